@@ -1,0 +1,55 @@
+"""The WAUC loss for a training loop of your own."""
+
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor, nn
+
+from .costs import CostSet, as_costs
+from .errors import InputError, suggest
+from .methods.wauc_terms import KERNELS, OuterProblem, SmoothInner, bilevel_loss, descend
+from .training.batches import Classes
+
+__all__ = ["WAUCLoss"]
+
+
+class WAUCLoss(nn.Module):
+    """`loss(logits, labels)`, for any optimiser. Its gradient includes the implicit term.
+
+    The thresholds are a buffer: each call in training mode moves them, as batch norm moves its statistics.
+    `positive_share` is that of the training set, whatever the batches hold.
+    """
+
+    costs: Tensor
+    thresholds: Tensor
+
+    def __init__(
+        self,
+        costs: ArrayLike | CostSet,
+        positive_share: float,
+        *,
+        kernel: str = "gaussian",
+        beta: float = 7.0,
+        bandwidth: float = 0.2,
+        inner_steps: int = 3,
+    ) -> None:
+        super().__init__()
+        if kernel not in KERNELS:
+            raise InputError(f"unknown kernel {kernel!r}. {suggest(kernel, KERNELS)}")
+        if not 0 < positive_share < 1:
+            raise InputError(f"positive_share must lie strictly between 0 and 1, got {positive_share}")
+        if not (beta > 0 and bandwidth > 0 and inner_steps >= 1):
+            raise InputError(f"beta, bandwidth and inner_steps must be above 0, got {beta}, {bandwidth}, {inner_steps}")
+        self._outer = OuterProblem(kernel, beta, bandwidth)
+        self._positive_share, self._inner_steps = positive_share, inner_steps
+        self.register_buffer("costs", torch.tensor(as_costs(costs), dtype=torch.float32))
+        self.register_buffer("thresholds", torch.full_like(self.costs, 0.5))
+
+    def forward(self, logits: Tensor, labels: Tensor) -> Tensor:
+        if logits.numel() != labels.numel():
+            raise InputError(f"expected one logit per label, got {tuple(logits.shape)} and {tuple(labels.shape)}")
+        scores = logits.flatten().to(torch.promote_types(logits.dtype, self.costs.dtype)).sigmoid()
+        classes = Classes(labels.flatten().to(scores.dtype))
+        inner = SmoothInner(self.costs, self._positive_share, classes, self._outer.beta)
+        if self.training:
+            descend(inner, scores, self.thresholds, self._inner_steps)
+        return bilevel_loss(self._outer, inner, scores, self.thresholds, classes).squeeze()

@@ -1,0 +1,92 @@
+"""What the trainer asks of a method."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..models.network import ModelSpec
+from ..options import TrainOptions
+from ..space import Settings, Space
+from ..training.batches import Rows
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Task:
+    """All that a method may see: the training rows, never the others."""
+
+    rows: np.ndarray
+    labels: np.ndarray
+    costs: np.ndarray | None
+    model: ModelSpec
+    options: TrainOptions
+    seed: int = 0
+    device: torch.device = torch.device("cpu")  # noqa: RUF009 (immutable)
+    backbone: Path | None = None
+
+    @cached_property
+    def positive_share(self) -> float:
+        return np.count_nonzero(self.labels) / len(self.labels)
+
+
+class Method(ABC):
+    """Trains one model for each of `settings`: a stack, if the method and the model are both stackable."""
+
+    space: ClassVar[Space] = {}
+    # When false, `task.costs` is None and one training serves every cost distribution.
+    uses_costs: ClassVar[bool] = False
+    # The method cuts its scores at 1 - c, and thresholds are not refitted.
+    fixed_thresholds: ClassVar[bool] = False
+    # The kind of model that it always trains, whatever the options ask for.
+    own_model: ClassVar[str | None] = None
+    stackable: ClassVar[bool] = False
+    # Settings that steer control flow, so the members of a stack must agree on them.
+    shared_settings: ClassVar[tuple[str, ...]] = ()
+    resumable: ClassVar[bool] = False
+
+    def __init__(self, task: Task, settings: Sequence[Settings]) -> None:
+        self.task, self.members = task, list(settings)
+        self.settings = self.members[0]
+
+    @classmethod
+    def search_space(cls, options: TrainOptions) -> Space:
+        return cls.space
+
+    @classmethod
+    def objection(cls, settings: Settings) -> str | None:
+        """Why these settings cannot be used together, if they cannot."""
+        return None
+
+    @classmethod
+    def active(cls, settings: Settings) -> Settings:
+        """The settings without those that others switch off."""
+        return settings
+
+    @classmethod
+    def steps_per_epoch(cls, rows: int, options: TrainOptions) -> float:
+        return -(-rows // options.batch_size)
+
+    @abstractmethod
+    def run_epoch(self, epoch: int) -> None: ...
+
+    @abstractmethod
+    def logits(self, rows: Rows) -> np.ndarray:
+        """(members, rows). Called within `for_evaluation`, as `weights` is."""
+
+    @abstractmethod
+    def weights(self, member: int) -> dict[str, Tensor]:
+        """A copy that `restore_network` accepts."""
+
+    def for_evaluation(self) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def state(self) -> list[Tensor]:
+        """For a resumable method, every tensor that training changes. A checkpoint is copied into them."""
+        return []

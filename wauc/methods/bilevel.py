@@ -1,0 +1,57 @@
+"""WAUC learning (SACCL, Shao et al. 2023): the model maximises WAUC at thresholds that minimise cost."""
+
+from typing import ClassVar
+
+from torch import Tensor
+
+from ..space import FROM_ONE, Choice, Settings
+from ..training.batches import Classes
+from .gradient import LossMethod
+from .thresholded import BANDWIDTH, BETA
+from .wauc_terms import InnerProblem, OuterProblem, PenaltyInner, SmoothInner, bilevel_loss, descend
+
+_PENALTY_SETTINGS = ("kappa", "M", "M_prime")
+_PENALTY_GRID = Choice(64, (32, 64, 128, 256, 512, 1024))
+
+
+class BilevelWAUC(LossMethod):
+    kernel: ClassVar[str]
+    stackable = True
+    uses_costs = True
+    shared_settings = ("inner", "inner_steps")
+    space = {
+        "beta": BETA,
+        "bandwidth": BANDWIDTH,
+        "inner_steps": Choice(3, (3,), integer=True, legal=FROM_ONE),
+        "inner": Choice("smooth", ("smooth", "penalty")),
+        **dict.fromkeys(_PENALTY_SETTINGS, _PENALTY_GRID),
+    }
+
+    @classmethod
+    def active(cls, settings: Settings) -> Settings:
+        unused = _PENALTY_SETTINGS if settings["inner"] == "smooth" else ()
+        return {name: value for name, value in settings.items() if name not in unused}
+
+    def setup(self) -> None:
+        self.thresholds = self.per_member([0.5] * len(self.costs))
+        self.outer = OuterProblem(self.kernel, self.column("beta")[..., None], self.column("bandwidth")[..., None])
+        penalised = self.settings["inner"] == "penalty"
+        self.penalty = [self.column(name)[..., None] for name in _PENALTY_SETTINGS if penalised]
+
+    def loss(self, logits: Tensor, classes: Classes) -> Tensor:
+        inner: InnerProblem
+        if self.penalty:
+            inner = PenaltyInner(self.costs, self.positive_share, classes, *self.penalty)
+        else:
+            inner = SmoothInner(self.costs, self.positive_share, classes, self.outer.beta)
+        scores = logits.sigmoid()
+        descend(inner, scores, self.thresholds, self.settings["inner_steps"])
+        return bilevel_loss(self.outer, inner, scores, self.thresholds, classes)
+
+
+class GaussianWAUC(BilevelWAUC):
+    kernel = "gaussian"
+
+
+class LogisticWAUC(BilevelWAUC):
+    kernel = "logistic"

@@ -1,0 +1,175 @@
+"""Methods that train a network on mini-batches."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ..models.network import Network
+from ..options import TrainOptions
+from ..space import FROM_ZERO, Range, Settings, Space
+from ..training.batches import Batch, Batches, Classes, Rows
+from ..training.optimizers import FusedOptimizer, StackOptimizer, rate_factor
+from .base import Method, Task
+
+WEIGHT_DECAY = Range(1e-4, 1e-5, 1e-3, log=True, legal=FROM_ZERO)
+_OPTIMIZER_SPACES: dict[str, Space] = {
+    "sgd": {"lr": Range(1e-2, 1e-5, 1e-2, log=True), "weight_decay": WEIGHT_DECAY},
+    "adamw": {
+        "lr": Range(2e-3, 2e-4, 2e-2, log=True),
+        "weight_decay": Range(1e-2, 1e-4, 1.0, log=True, legal=FROM_ZERO),
+    },
+}
+_BATCH_NORM_BATCHES = 8
+# The average of the weights forgets with this time constant, as a share of all steps.
+_AVERAGING_WINDOW = 0.1
+
+
+class GradientMethod(Method):
+    """Owns the network and the batches. A subclass supplies `update`."""
+
+    resumable = True
+    # Batches keep the classes' natural ratio, whatever `positive_share` says.
+    natural_ratio: ClassVar[bool] = False
+
+    def __init__(self, task: Task, settings: Sequence[Settings]) -> None:
+        super().__init__(task, settings)
+        self.positive_share = task.positive_share
+        self.network = Network(task.model, len(settings), task.backbone).to(task.device)
+        if task.options.compile:
+            self.network.compile(mode="reduce-overhead", dynamic=False)
+        self.parameters: list[Tensor] = [weight for weight in self.network.parameters() if weight.requires_grad]
+        self.batches = Batches(
+            Rows(task.rows, task.device),
+            task.labels,
+            batch_size=task.options.batch_size,
+            least_share=0 if self.natural_ratio else task.options.positive_share,
+            augment=task.options.augment,
+            seed=task.seed,
+        )
+        self.total_steps = task.options.epochs * self.batches.per_epoch
+        self.epoch = self.steps_done = 0
+        # Weights to evaluate in place of the current ones.
+        self.averages: list[Tensor] = []
+        self._state = list(self.network.state_dict().values())
+        self.setup()
+
+    def setup(self) -> None:
+        """Makes the method's own tensors. Pass those that training changes through `keep`."""
+
+    @abstractmethod
+    def update(self, batch: Batch) -> None: ...
+
+    def keep(self, tensor: Tensor) -> Tensor:
+        """Has a tensor saved in checkpoints. Change it only in place."""
+        self._state.append(tensor)
+        return tensor
+
+    def column(self, name: str) -> Tensor:
+        """A setting's value for each member, as (members, 1)."""
+        return self.tensor([[member[name]] for member in self.members])
+
+    def tensor(self, values: object) -> Tensor:
+        return torch.tensor(values, dtype=torch.float32).to(self.task.device)
+
+    def per_member(self, values: Sequence[float] | np.ndarray) -> Tensor:
+        """State that starts the same for each member, as (members, len(values))."""
+        return self.keep(self.tensor(values).repeat(len(self.members), 1))
+
+    def per_weight(self, column: Tensor) -> Tensor:
+        """A column in the shape that broadcasts over any one parameter."""
+        return column if self.task.model.stackable else column.reshape(())
+
+    def gradients(self, loss: Tensor, variables: Sequence[Tensor]) -> list[Tensor]:
+        return list(torch.autograd.grad(loss.sum(), variables, allow_unused=True, materialize_grads=True))
+
+    def run_epoch(self, epoch: int) -> None:
+        self.network.train()
+        self.epoch, self.steps_done = epoch, epoch * self.batches.per_epoch
+        for batch in self.batches.draw(self.batches.per_epoch, epoch):
+            self.update(batch)
+            self.steps_done += 1
+
+    @contextmanager
+    def for_evaluation(self) -> Iterator[None]:
+        live = list(self.network.state_dict().values()) if self.averages else []
+        saved = [tensor.clone() for tensor in live]
+        if self.averages:
+            copy_into(self.parameters, self.averages)
+            self._refit_batch_norm()
+        self.network.eval()
+        try:
+            yield
+        finally:
+            copy_into(live, saved)
+
+    def logits(self, rows: Rows) -> np.ndarray:
+        return rows.logits(self.network)
+
+    def weights(self, member: int) -> dict[str, Tensor]:
+        return self.network.member_weights(member)
+
+    def state(self) -> list[Tensor]:
+        return self._state
+
+    def _refit_batch_norm(self) -> None:
+        """The running statistics belong to the last iterate, not to an average of iterates."""
+        if any(isinstance(module, nn.modules.batchnorm._BatchNorm) for module in self.network.modules()):
+            batches = self.batches.draw(_BATCH_NORM_BATCHES, self.epoch, 0)
+            torch.optim.swa_utils.update_bn((batch.rows for batch in batches), self.network)
+
+
+class LossMethod(GradientMethod):
+    """A method that is a loss, minimised by the optimiser and schedule of the options.
+
+    Define `loss`, and list its hyperparameters in `space`; their values are in `self.settings`.
+    With `uses_costs = True` the cost set is `self.costs`.
+    """
+
+    optimizer: StackOptimizer | FusedOptimizer
+
+    def __init__(self, task: Task, settings: Sequence[Settings]) -> None:
+        if task.costs is not None:
+            self.costs = torch.tensor(task.costs, dtype=torch.float32).to(task.device)
+        super().__init__(task, settings)
+        kind = task.options.optimizer
+        if task.model.stackable:
+            self.optimizer = StackOptimizer(kind, self.parameters[0], self.column("lr"), self.column("weight_decay"))
+        else:
+            self.optimizer = FusedOptimizer(kind, self.network, self.settings["lr"], self.settings["weight_decay"])
+        self._state += self.optimizer.tensors()
+        if task.options.average_weights:
+            self.averages = [self.keep(weight.detach().clone()) for weight in self.parameters]
+
+    @classmethod
+    def search_space(cls, options: TrainOptions) -> Space:
+        return {**_OPTIMIZER_SPACES[options.optimizer], **cls.space}
+
+    @abstractmethod
+    def loss(self, logits: Tensor, classes: Classes) -> Tensor:
+        """From one logit per row to a loss. A stackable method gets (members, rows), and gives one loss each."""
+
+    def update(self, batch: Batch) -> None:
+        logits = self.network(batch.rows)
+        self.loss(logits if self.stackable else logits[0], batch.classes).sum().backward()
+        progress = (self.steps_done + 0.5) / self.total_steps
+        self.optimizer.step(rate_factor(self.task.options.schedule, progress), self.steps_done)
+        if self.averages:
+            blend_into(self.averages, self.parameters, min(self.steps_done + 1, _AVERAGING_WINDOW * self.total_steps))
+
+
+@torch.no_grad()
+def copy_into(targets: Sequence[Tensor], sources: Sequence[Tensor]) -> None:
+    for target, source in zip(targets, sources, strict=True):
+        target.copy_(source)
+
+
+@torch.no_grad()
+def blend_into(averages: Sequence[Tensor], values: Sequence[Tensor], count: float) -> None:
+    """Takes `values` into running means, as their `count`-th term."""
+    for average, value in zip(averages, values, strict=True):
+        average.lerp_(value, 1 / max(count, 1))

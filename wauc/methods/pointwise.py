@@ -1,0 +1,63 @@
+"""Losses that look at one row at a time.
+
+Each is written with class means and the training share, so oversampling positives does not change it.
+"""
+
+from torch import Tensor
+from torch.nn.functional import softplus
+
+from ..space import Choice
+from ..training.batches import Classes
+from .gradient import LossMethod
+
+
+def _log_losses(logits: Tensor, classes: Classes) -> tuple[Tensor, Tensor]:
+    return classes.positive_mean(softplus(-logits)), classes.negative_mean(softplus(logits))
+
+
+class CrossEntropy(LossMethod):
+    stackable = True
+    natural_ratio = True
+
+    def loss(self, logits: Tensor, classes: Classes) -> Tensor:
+        positive, negative = _log_losses(logits, classes)
+        return self.positive_share * positive + (1 - self.positive_share) * negative
+
+
+class AdaCOS(CrossEntropy):
+    """Andrade and Okajima (2019) with no features to buy: log-loss, cut at the Bayes threshold."""
+
+    fixed_thresholds = True
+
+
+def class_balanced_weights(beta: float, positives: int, negatives: int) -> tuple[float, float]:
+    """Inverse effective counts (Cui et al. 2019), scaled to sum to 2."""
+    positive, negative = (1 / (1 - beta**count) for count in (positives, negatives))
+    return 2 * positive / (positive + negative), 2 * negative / (positive + negative)
+
+
+class ClassBalanced(LossMethod):
+    stackable = True
+    space = {"beta": Choice(0.999, (0.9, 0.99, 0.999, 0.9999), legal=(0, 0.99999999))}
+
+    def setup(self) -> None:
+        counts = [len(pool) for pool in self.batches.pools]
+        weights = self.tensor([class_balanced_weights(member["beta"], *counts) for member in self.members])
+        self.positive_weight = self.positive_share * weights[:, :1]
+        self.negative_weight = (1 - self.positive_share) * weights[:, 1:]
+
+    def loss(self, logits: Tensor, classes: Classes) -> Tensor:
+        positive, negative = _log_losses(logits, classes)
+        return self.positive_weight * positive + self.negative_weight * negative
+
+
+class CostSensitiveHinge(LossMethod):
+    """Charoenphakdee et al. (2021) with one output and no rejection. Linear in c, so the mean cost serves."""
+
+    stackable = True
+    uses_costs = True
+
+    def loss(self, logits: Tensor, classes: Classes) -> Tensor:
+        cost, share = self.costs.mean(), self.positive_share
+        misses, alarms = classes.positive_mean((1 - logits).relu()), classes.negative_mean((1 + logits).relu())
+        return cost * share * misses + (1 - cost) * (1 - share) * alarms

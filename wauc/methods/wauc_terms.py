@@ -1,0 +1,148 @@
+"""The outer and inner problems of WAUC learning (Shao et al. 2023), and the implicit gradient.
+
+Scores are (members, rows), thresholds (members, costs), and settings (members, 1, 1) or numbers.
+Both problems see a score and a threshold only through their gap, score - threshold, of shape
+(members, costs, rows). So every derivative has a closed form, and no second backward pass is needed.
+"""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn.functional import softplus
+
+from ..training.batches import Classes
+
+Setting = Tensor | float
+DAMPING = 0.1
+# Where the penalty is too weak to hold an indicator near 1, this keeps the inner problem bounded.
+_LARGEST_LEVEL = 1 - 1e-6
+
+
+def gaps_of(scores: Tensor, thresholds: Tensor) -> Tensor:
+    return scores.unsqueeze(-2) - thresholds.unsqueeze(-1)
+
+
+def gaussian_kernel(scaled: Tensor) -> tuple[Tensor, Tensor]:
+    """The density, and the derivative of its logarithm."""
+    return torch.exp(-0.5 * scaled * scaled) / math.sqrt(2 * math.pi), -scaled
+
+
+def logistic_kernel(scaled: Tensor) -> tuple[Tensor, Tensor]:
+    level = scaled.sigmoid()
+    return level * (1 - level), 1 - 2 * level
+
+
+KERNELS = {"gaussian": gaussian_kernel, "logistic": logistic_kernel}
+
+
+@dataclass(frozen=True)
+class OuterProblem:
+    """f = 1 - mean over costs of (smoothed true positive rate) * (density of negatives at the threshold)."""
+
+    kernel: str
+    beta: Setting
+    bandwidth: Setting
+
+    def value_and_slopes(self, gaps: Tensor, classes: Classes) -> tuple[Tensor, Tensor]:
+        """f as (members, 1), and its derivative in each gap."""
+        flagged = (self.beta * gaps).sigmoid()
+        kernel, log_slope = KERNELS[self.kernel](gaps / self.bandwidth)
+        hits, densities = flagged * classes.positive_weights, kernel * (classes.negative_weights / self.bandwidth)
+        recall, density = hits.sum(-1, keepdim=True), densities.sum(-1, keepdim=True)
+        share = -1 / gaps.shape[-2]
+        slopes = (share * self.beta * density) * hits * (1 - flagged)
+        slopes = slopes.addcmul(densities * log_slope, share * recall / self.bandwidth)
+        return 1 - (recall * density).mean(-2), slopes
+
+
+class SmoothInner:
+    """The cost with each step replaced by a sigmoid."""
+
+    def __init__(self, costs: Tensor, positive_share: Setting, classes: Classes, beta: Setting) -> None:
+        self.beta = beta
+        misses = costs[:, None] * positive_share * classes.positive_weights
+        self.flag_none = misses.sum(-1)
+        self.prices = (1 - costs[:, None]) * (1 - positive_share) * classes.negative_weights - misses
+
+    def value(self, gaps: Tensor) -> Tensor:
+        return self.flag_none + (self.prices * (self.beta * gaps).sigmoid()).sum(-1)
+
+    def slope(self, gaps: Tensor) -> Tensor:
+        """The derivative in each threshold."""
+        flagged = (self.beta * gaps).sigmoid()
+        return -((self.prices * flagged * (1 - flagged)).sum(-1, keepdim=True) * self.beta).squeeze(-1)
+
+    def curvatures(self, gaps: Tensor) -> Tensor:
+        """The second derivative in each gap."""
+        flagged = (self.beta * gaps).sigmoid()
+        return self.prices * flagged * (1 - flagged) * (1 - 2 * flagged) * (self.beta * self.beta)
+
+
+class PenaltyInner:
+    """Theorem 5.3, minimised over each row's relaxed indicator, and divided by M'.
+
+    The division moves no minimiser. It lets one inner rate and one damping serve the whole grid.
+    The term M * psi(threshold - 1) is left to the projection onto [0, 1], which enforces it exactly.
+    """
+
+    def __init__(
+        self, costs: Tensor, positive_share: Setting, classes: Classes, kappa: Setting, m: Setting, m_prime: Setting
+    ) -> None:
+        self.kappa, self.m, self.m_prime = kappa, m, m_prime
+        self.weights = classes.positive_weights + classes.negative_weights
+        misses, alarms = costs[:, None] * positive_share, (1 - costs[:, None]) * (1 - positive_share)
+        self.flag_none = misses.squeeze(-1)
+        self.prices = alarms * (1 - classes.labels) - misses * classes.labels
+
+    def indicators(self, gaps: Tensor) -> tuple[Tensor, Tensor]:
+        """Each row's best P or N, and the value of sigmoid(kappa * (P - 1)) that it aims at."""
+        levels = ((self.m_prime * gaps - self.prices) / self.m).clamp(0, _LARGEST_LEVEL)
+        return (1 + torch.log(levels / (1 - levels)) / self.kappa).clamp(min=0), levels
+
+    def value(self, gaps: Tensor) -> Tensor:
+        indicators, _ = self.indicators(gaps)
+        rows = self.prices * indicators + self.m_prime * (softplus(self.kappa * gaps) / self.kappa - indicators * gaps)
+        rows = rows + self.m * softplus(self.kappa * (indicators - 1)) / self.kappa
+        return (((self.weights * rows).sum(-1, keepdim=True) + self.flag_none[:, None]) / self.m_prime).squeeze(-1)
+
+    def slope(self, gaps: Tensor) -> Tensor:
+        return (self.weights * (self.indicators(gaps)[0] - (self.kappa * gaps).sigmoid())).sum(-1)
+
+    def curvatures(self, gaps: Tensor) -> Tensor:
+        indicators, levels = self.indicators(gaps)
+        free = (indicators > 0) & (levels < _LARGEST_LEVEL)
+        response = torch.where(free, self.m_prime / (self.m * self.kappa * levels * (1 - levels)), 0)
+        step = (self.kappa * gaps).sigmoid()
+        return self.weights * (self.kappa * step * (1 - step) - response)
+
+
+InnerProblem = SmoothInner | PenaltyInner
+
+
+@torch.no_grad()
+def descend(inner: InnerProblem, scores: Tensor, thresholds: Tensor, steps: int, rate: Setting = 1.0) -> None:
+    """Projected gradient steps on the thresholds, in place."""
+    for _ in range(steps):
+        thresholds.sub_(rate * inner.slope(gaps_of(scores, thresholds))).clamp_(0, 1)
+
+
+def bilevel_loss(
+    outer: OuterProblem,
+    inner: InnerProblem,
+    scores: Tensor,
+    thresholds: Tensor,
+    classes: Classes,
+    damping: float = DAMPING,
+) -> Tensor:
+    """Has the value of f, and the gradient of f when the thresholds follow the scores."""
+    with torch.no_grad():
+        gaps = gaps_of(scores, thresholds)
+        value, slopes = outer.value_and_slopes(gaps, classes)
+        curvatures = inner.curvatures(gaps)
+        # The inner Hessian is diagonal. A threshold on a bound does not move with the scores.
+        follows = ((thresholds > 0) & (thresholds < 1)).unsqueeze(-1)
+        pull = torch.where(follows, slopes.sum(-1, keepdim=True) / (curvatures.sum(-1, keepdim=True).abs() + damping), 0)
+        gradient = slopes.addcmul_(curvatures, pull, value=-1).sum(-2)
+    return value + ((scores - scores.detach()) * gradient).sum(-1, keepdim=True)

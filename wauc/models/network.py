@@ -1,0 +1,150 @@
+"""A model's description, which is stored with its weights, and the network built from it."""
+
+import json
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors.torch import load_file
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ..errors import InputError
+from ..importing import import_named, is_import_path
+from ..options import TrainOptions
+from .cnn import small_cnn
+from .dense import DenseStack
+from .resnet import resnet18
+from .trees import Trees
+
+BUILT_IN = ("auto", "linear", "mlp", "cnn", "resnet18")
+BACKBONE_CONFIG, BACKBONE_WEIGHTS = "config.json", "model.safetensors"
+_TIMM = "timm/"
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    """`shape` is one row's: (features,) for a table, or (channels, height, width) for images of 0 to 255."""
+
+    kind: str
+    shape: tuple[int, ...]
+    hidden: tuple[int, ...] = ()
+    input_size: int | None = None
+    mean: tuple[float, ...] = (0.485, 0.456, 0.406)
+    std: tuple[float, ...] = (0.229, 0.224, 0.225)
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "ModelSpec":
+        fields: dict[str, Any] = {key: tuple(it) if isinstance(it, list) else it for key, it in stored.items()}
+        return cls(**fields)
+
+    @property
+    def takes_images(self) -> bool:
+        return len(self.shape) == 3
+
+    @property
+    def stackable(self) -> bool:
+        return self.kind in ("linear", "mlp")
+
+
+def is_backbone(model: str) -> bool:
+    return model not in BUILT_IN and not is_import_path(model)
+
+
+def describe_model(options: TrainOptions, shape: tuple[int, ...], backbone: Path | None = None) -> ModelSpec:
+    """The model that `options` ask for on rows of this shape. `backbone` is a folder in timm's layout."""
+    kind, images = options.model, len(shape) == 3
+    if kind == "auto":
+        kind = "mlp" if not images else "resnet18" if min(shape[1:]) >= 32 else "cnn"
+    if not images and (kind in ("cnn", "resnet18") or is_backbone(kind)):
+        raise InputError(f"the model {kind!r} needs images; for a table use mlp or linear")
+    spec = ModelSpec(kind, shape, options.hidden if kind == "mlp" else (), options.input_size if images else None)
+    if not is_backbone(kind):
+        return spec
+    if backbone is None:
+        raise InputError(f"the model {kind!r} is not one of {', '.join(BUILT_IN)}, and has no backbone folder")
+    config = json.loads((backbone / BACKBONE_CONFIG).read_text())
+    trained = config.get("pretrained_cfg", {})
+    return replace(
+        spec,
+        kind="resnet18" if config["architecture"] == "resnet18" else _TIMM + config["architecture"],
+        mean=tuple(trained.get("mean", spec.mean)),
+        std=tuple(trained.get("std", spec.std)),
+    )
+
+
+class Network(nn.Module):
+    """From stored rows to float32 logits of shape (members, rows)."""
+
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, spec: ModelSpec, members: int = 1, backbone: Path | None = None) -> None:
+        super().__init__()
+        self.spec, self.members = spec, members
+        shape = spec.shape
+        if spec.takes_images:
+            self.register_buffer("mean", 255 * torch.tensor(spec.mean).view(3, 1, 1), persistent=False)
+            self.register_buffer("std", 255 * torch.tensor(spec.std).view(3, 1, 1), persistent=False)
+            keeps_grey = spec.stackable or spec.kind == "cnn"
+            if keeps_grey and shape[0] == 1:
+                self.mean, self.std = self.mean.mean(0, keepdim=True), self.std.mean(0, keepdim=True)
+            shape = (len(self.mean), *([spec.input_size] * 2 if spec.input_size else shape[1:]))
+        self.body = _body(spec, shape, members, None if backbone is None else load_file(backbone / BACKBONE_WEIGHTS))
+
+    def inputs(self, rows: Tensor) -> Tensor:
+        if self.spec.takes_images:
+            rows = (rows.float() - self.mean) / self.std
+            if self.spec.input_size and rows.shape[2:] != (self.spec.input_size,) * 2:
+                rows = functional.interpolate(rows, self.spec.input_size, mode="bilinear")
+        return rows
+
+    def forward(self, rows: Tensor) -> Tensor:
+        with torch.autocast("cuda", torch.bfloat16, enabled=rows.is_cuda and _has_bfloat16()):
+            logits = self.body(self.inputs(rows))
+        return logits.float().reshape(self.members, len(rows))
+
+    def member_weights(self, member: int) -> dict[str, Tensor]:
+        """A copy, on the CPU, of what a one-member network would hold."""
+        state = self.state_dict()
+        if self.spec.stackable:
+            state = {name: tensor[member : member + 1] for name, tensor in state.items()}
+        return {name: it.to("cpu", copy=True, memory_format=torch.contiguous_format) for name, it in state.items()}
+
+
+def restore_network(spec: ModelSpec, weights: dict[str, Tensor]) -> nn.Module:
+    if spec.kind == "trees":
+        return Trees(weights)
+    with torch.random.fork_rng(devices=[]):
+        network = Network(spec)
+    network.load_state_dict(weights)
+    return network.eval()
+
+
+def _has_bfloat16() -> bool:
+    return torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
+
+
+def _body(spec: ModelSpec, shape: tuple[int, ...], members: int, pretrained: dict[str, Tensor] | None) -> nn.Module:
+    if spec.stackable:
+        return DenseStack(torch.Size(shape).numel(), spec.hidden, members)
+    if spec.kind == "cnn":
+        return small_cnn(shape[0])
+    if spec.kind == "resnet18":
+        return resnet18(max(shape[1:]), pretrained)
+    if spec.kind.startswith(_TIMM):
+        return _timm_model(spec.kind.removeprefix(_TIMM), pretrained)
+    return import_named(spec.kind)(shape)
+
+
+def _timm_model(architecture: str, pretrained: dict[str, Tensor] | None) -> nn.Module:
+    import timm
+
+    model: Any = timm.create_model(architecture, num_classes=1)
+    if pretrained is not None:
+        heads = model.pretrained_cfg["classifier"]
+        prefixes = tuple(f"{head}." for head in ([heads] if isinstance(heads, str) else heads))
+        fresh = {name: tensor for name, tensor in model.state_dict().items() if name.startswith(prefixes)}
+        model.load_state_dict(pretrained | fresh)
+    return model.to(memory_format=torch.channels_last)

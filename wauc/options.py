@@ -1,0 +1,37 @@
+"""The training settings that are chosen, not searched."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from .errors import InputError
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainOptions:
+    """The `train` section of params.yaml. docs/settings.md explains each field."""
+
+    model: str = "auto"
+    hidden: tuple[int, ...] = (128, 64)
+    input_size: int | None = None
+    epochs: int = 20
+    batch_size: int = 256
+    positive_share: float = 0.2
+    augment: bool = True
+    optimizer: Literal["sgd", "adamw"] = "adamw"
+    schedule: Literal["constant", "cosine", "one-cycle"] = "one-cycle"
+    average_weights: bool = False
+    compile: bool = False
+
+    def __post_init__(self) -> None:
+        rules = {
+            "epochs": (self.epochs >= 1, "at least 1"),
+            "batch_size": (self.batch_size >= 2, "at least 2, to hold both classes"),
+            "positive_share": (0 <= self.positive_share <= 0.5, "between 0 (the natural ratio) and 0.5"),
+            "hidden": (all(width >= 1 for width in self.hidden), "a list of widths of at least 1"),
+            "input_size": (self.input_size is None or self.input_size >= 8, "at least 8"),
+            "optimizer": (self.optimizer in ("sgd", "adamw"), "sgd or adamw"),
+            "schedule": (self.schedule in ("constant", "cosine", "one-cycle"), "constant, cosine or one-cycle"),
+        }
+        for name, (holds, rule) in rules.items():
+            if not holds:
+                raise InputError(f"{name} must be {rule}, got {getattr(self, name)!r}")

@@ -1,0 +1,80 @@
+"""Nesterov SGD and AdamW, with a rate and a decay for each member of a stack."""
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ..models.network import Network
+
+_MOMENTUM = 0.9
+_BETAS = (0.9, 0.999)
+_EPSILON = 1e-8
+_WARM_UP_SHARE = 0.25
+
+
+def rate_factor(schedule: str, progress: float) -> float:
+    """The share of the peak rate, at a point in (0, 1) of training."""
+    if schedule == "constant":
+        return 1.0
+    if schedule == "one-cycle":
+        if progress < _WARM_UP_SHARE:
+            return progress / _WARM_UP_SHARE
+        progress = (progress - _WARM_UP_SHARE) / (1 - _WARM_UP_SHARE)
+    return (1 + math.cos(math.pi * progress)) / 2
+
+
+class StackOptimizer:
+    """torch.optim's updates for a (members, weights) tensor, which torch.optim cannot give a rate per row."""
+
+    def __init__(self, kind: str, weights: Tensor, rates: Tensor, decays: Tensor) -> None:
+        self.kind, self.weights, self.rates, self.decays = kind, weights, rates, decays
+        self.first, self.second = torch.zeros_like(weights), torch.zeros_like(weights)
+
+    @torch.no_grad()
+    def step(self, factor: float, steps_done: int) -> None:
+        gradient, self.weights.grad = self.weights.grad, None
+        assert gradient is not None
+        if self.kind == "sgd":
+            gradient.addcmul_(self.weights, self.decays)
+            torch.add(gradient, self.first, alpha=_MOMENTUM, out=self.first)
+            self.weights.addcmul_(gradient.add_(self.first, alpha=_MOMENTUM), self.rates, value=-factor)
+            return
+        first_bias, second_bias = (1 - beta ** (steps_done + 1) for beta in _BETAS)
+        self.first.lerp_(gradient, 1 - _BETAS[0])
+        self.second.mul_(_BETAS[1]).addcmul_(gradient, gradient, value=1 - _BETAS[1])
+        direction = self.first / self.second.sqrt().add_(_EPSILON * math.sqrt(second_bias))
+        self.weights.mul_(1 - factor * self.rates * self.decays)
+        self.weights.addcmul_(direction, self.rates, value=-factor * math.sqrt(second_bias) / first_bias)
+
+    def tensors(self) -> list[Tensor]:
+        return [self.first, self.second]
+
+
+class FusedOptimizer:
+    """torch's fused kernels, for one large model."""
+
+    def __init__(self, kind: str, network: Network, rate: float, decay: float) -> None:
+        self.rate = rate
+        weights = [weight for weight in network.parameters() if weight.requires_grad]
+        common: dict[str, Any] = {"lr": rate, "weight_decay": decay, "fused": weights[0].device.type != "meta"}
+        self.inner: torch.optim.Optimizer
+        if kind == "sgd":
+            self.inner = torch.optim.SGD(weights, momentum=_MOMENTUM, nesterov=True, **common)
+        else:
+            self.inner = torch.optim.AdamW(weights, betas=_BETAS, eps=_EPSILON, **common)
+        # Made now, not at the first step, so that a checkpoint has somewhere to load into.
+        for weight in weights:
+            names = ["momentum_buffer"] if kind == "sgd" else ["exp_avg", "exp_avg_sq"]
+            self.inner.state[weight] = {name: torch.zeros_like(weight) for name in names}
+            if kind == "adamw":
+                self.inner.state[weight]["step"] = torch.zeros((), device=weight.device if common["fused"] else "cpu")
+
+    def step(self, factor: float, steps_done: int) -> None:
+        self.inner.param_groups[0]["lr"] = self.rate * factor
+        self.inner.step()
+        self.inner.zero_grad()
+
+    def tensors(self) -> list[Tensor]:
+        return [tensor for state in self.inner.state.values() for tensor in state.values()]
