@@ -60,8 +60,10 @@ def _limit(point: np.ndarray, radius: float, l1: bool) -> None:
     weights = point[:-3]
     if l1:
         project_l1(weights, radius)
-    elif (square := _dot(weights, weights)) > radius * radius:
-        weights *= radius / np.sqrt(square)
+    else:
+        square = _dot(weights, weights)
+        if square > radius * radius:
+            weights *= radius / np.sqrt(square)
     point[-3] = min(max(point[-3], -radius), radius)
     point[-2] = min(max(point[-2], -radius), radius)
     point[-1] = min(max(point[-1], -2 * radius), 2 * radius)

@@ -1,0 +1,1 @@
+"""The orchestration behind the `wauc` command. Its modules are not a public API."""
