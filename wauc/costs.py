@@ -42,7 +42,10 @@ def as_costs(costs: "ArrayLike | CostSet") -> np.ndarray:
     """A checked vector of costs, from numbers, a `CostSet` or a specification."""
     if isinstance(costs, str):
         return cost_set(costs).values
-    values = np.atleast_1d(np.asarray(costs, dtype=np.float64))
+    try:
+        values = np.atleast_1d(np.asarray(costs, dtype=np.float64))
+    except (TypeError, ValueError):
+        raise InputError(f"costs must be numbers or one specification, such as 'beta(2,4)'; got {costs!r}") from None
     if values.ndim != 1 or values.size == 0:
         raise InputError(f"costs must be a non-empty list of numbers, got shape {values.shape}")
     outside = values[~((values >= 0) & (values <= 1))]

@@ -17,11 +17,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from .costs import as_costs
 from .errors import InputError, suggest
 from .methods import get_method
-from .methods.base import Task
+from .methods.base import Method, Task
 from .metrics import evaluate
 from .models.network import describe_model, restore_network
 from .options import TrainOptions
-from .space import defaults
+from .space import Settings, defaults
 from .thresholds import Calibration, to_scores
 from .training.batches import Rows
 from .training.loop import Trainer
@@ -69,11 +69,7 @@ class WAUCClassifier(ClassifierMixin, BaseEstimator):
             raise InputError("y holds only one class; two are needed")
         costs, method = as_costs(self.costs), get_method(self.method)
         options = TrainOptions(hidden=tuple(self.hidden), epochs=self.epochs, batch_size=self.batch_size)
-        space = method.search_space(options)
-        for name, value in (self.settings or {}).items():
-            if name not in space:
-                raise InputError(f"{self.method} has no setting {name!r}. {suggest(name, space)}")
-            space[name].check(value)
+        settings = self._checked_settings(method, options)
 
         random = check_random_state(self.random_state)
         train, held = self._split(labels, random)
@@ -96,7 +92,7 @@ class WAUCClassifier(ClassifierMixin, BaseEstimator):
             return {"objective": metrics.cost, "auc": metrics.auc}
 
         with torch.random.fork_rng(devices=[]):
-            trainer = Trainer(method, task, [defaults(space) | dict(self.settings or {})], rows[held], [judge])
+            trainer = Trainer(method, task, [settings], rows[held], [judge])
             while not trainer.finished:
                 trainer.run_epoch()
         outcome = trainer.outcomes[0][0]
@@ -124,6 +120,22 @@ class WAUCClassifier(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
         return tags
+
+    def _checked_settings(self, method: type[Method], options: TrainOptions) -> Settings:
+        space = method.search_space(options)
+        settings = defaults(space)
+        for name, value in (self.settings or {}).items():
+            if name not in space:
+                raise InputError(f"{self.method} has no setting {name!r}. {suggest(name, space)}")
+            try:
+                space[name].check(value)
+            except InputError as error:
+                raise InputError(f"the setting {name!r} of {self.method} {error}") from None
+            # A parameter grid often holds numpy's scalars.
+            settings[name] = value.item() if isinstance(value, np.generic) else value
+        if objection := method.objection(settings):
+            raise InputError(f"{self.method}: {objection}")
+        return settings
 
     def _log_odds(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)

@@ -1,12 +1,15 @@
 """The WAUC loss for a training loop of your own."""
 
+import math
+from numbers import Integral
+
 import torch
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 from .costs import CostSet, as_costs
 from .errors import InputError, suggest
-from .methods.wauc_terms import KERNELS, OuterProblem, SmoothInner, bilevel_loss, descend
+from .methods.wauc_terms import INNER_RATE, KERNELS, OuterProblem, SmoothInner, bilevel_loss, descend
 from .training.batches import Classes
 
 __all__ = ["WAUCLoss"]
@@ -31,18 +34,22 @@ class WAUCLoss(nn.Module):
         beta: float = 7.0,
         bandwidth: float = 0.2,
         inner_steps: int = 3,
+        inner_rate: float = INNER_RATE,
     ) -> None:
         super().__init__()
         if kernel not in KERNELS:
             raise InputError(f"unknown kernel {kernel!r}. {suggest(kernel, KERNELS)}")
         if not 0 < positive_share < 1:
             raise InputError(f"positive_share must lie strictly between 0 and 1, got {positive_share}")
-        if not (beta > 0 and bandwidth > 0 and inner_steps >= 1):
-            raise InputError(f"beta, bandwidth and inner_steps must be above 0, got {beta}, {bandwidth}, {inner_steps}")
+        for name, value in {"beta": beta, "bandwidth": bandwidth, "inner_rate": inner_rate}.items():
+            if not 0 < value < math.inf:
+                raise InputError(f"{name} must be a finite number above 0, got {value}")
+        if not isinstance(inner_steps, Integral) or inner_steps < 1:
+            raise InputError(f"inner_steps must be a whole number of at least 1, got {inner_steps}")
         self._outer = OuterProblem(kernel, beta, bandwidth)
-        self._positive_share, self._inner_steps = positive_share, inner_steps
+        self._positive_share, self._inner_steps, self._inner_rate = positive_share, inner_steps, inner_rate
         self.register_buffer("costs", torch.tensor(as_costs(costs), dtype=torch.float32))
-        self.register_buffer("thresholds", torch.full_like(self.costs, 0.5))
+        self.register_buffer("thresholds", 1 - self.costs)
 
     def forward(self, logits: Tensor, labels: Tensor) -> Tensor:
         if logits.numel() != labels.numel():
@@ -51,5 +58,5 @@ class WAUCLoss(nn.Module):
         classes = Classes(labels.flatten().to(scores.dtype))
         inner = SmoothInner(self.costs, self._positive_share, classes, self._outer.beta)
         if self.training:
-            descend(inner, scores, self.thresholds, self._inner_steps)
+            descend(inner, scores, self.thresholds, self._inner_steps, self._inner_rate)
         return bilevel_loss(self._outer, inner, scores, self.thresholds, classes).squeeze()

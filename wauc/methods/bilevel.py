@@ -4,11 +4,11 @@ from typing import ClassVar
 
 from torch import Tensor
 
-from ..space import FROM_ONE, Choice, Settings
+from ..space import FROM_ONE, Choice, Range, Settings
 from ..training.batches import Classes
 from .gradient import LossMethod
 from .thresholded import BANDWIDTH, BETA
-from .wauc_terms import InnerProblem, OuterProblem, PenaltyInner, SmoothInner, bilevel_loss, descend
+from .wauc_terms import INNER_RATE, InnerProblem, OuterProblem, PenaltyInner, SmoothInner, bilevel_loss, descend
 
 _PENALTY_SETTINGS = ("kappa", "M", "M_prime")
 _PENALTY_GRID = Choice(64, (32, 64, 128, 256, 512, 1024))
@@ -23,6 +23,7 @@ class BilevelWAUC(LossMethod):
         "beta": BETA,
         "bandwidth": BANDWIDTH,
         "inner_steps": Choice(3, (3,), integer=True, legal=FROM_ONE),
+        "inner_rate": Range(INNER_RATE, 0.01, 1, log=True),
         "inner": Choice("smooth", ("smooth", "penalty")),
         **dict.fromkeys(_PENALTY_SETTINGS, _PENALTY_GRID),
     }
@@ -33,7 +34,8 @@ class BilevelWAUC(LossMethod):
         return {name: value for name, value in settings.items() if name not in unused}
 
     def setup(self) -> None:
-        self.thresholds = self.per_member([0.5] * len(self.costs))
+        self.thresholds = self.keep((1 - self.costs).repeat(len(self.members), 1))
+        self.inner_rate = self.column("inner_rate")
         self.outer = OuterProblem(self.kernel, self.column("beta")[..., None], self.column("bandwidth")[..., None])
         penalised = self.settings["inner"] == "penalty"
         self.penalty = [self.column(name)[..., None] for name in _PENALTY_SETTINGS if penalised]
@@ -45,7 +47,7 @@ class BilevelWAUC(LossMethod):
         else:
             inner = SmoothInner(self.costs, self.positive_share, classes, self.outer.beta)
         scores = logits.sigmoid()
-        descend(inner, scores, self.thresholds, self.settings["inner_steps"])
+        descend(inner, scores, self.thresholds, self.settings["inner_steps"], self.inner_rate)
         return bilevel_loss(self.outer, inner, scores, self.thresholds, classes)
 
 

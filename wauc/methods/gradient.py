@@ -153,11 +153,13 @@ class LossMethod(GradientMethod):
     def loss(self, logits: Tensor, classes: Classes) -> Tensor:
         """From one logit per row to a loss. A stackable method gets (members, rows), and gives one loss each."""
 
+    def scheduled_factor(self) -> float:
+        return rate_factor(self.task.options.schedule, (self.steps_done + 0.5) / self.total_steps)
+
     def update(self, batch: Batch) -> None:
         logits = self.network(batch.rows)
         self.loss(logits if self.stackable else logits[0], batch.classes).sum().backward()
-        progress = (self.steps_done + 0.5) / self.total_steps
-        self.optimizer.step(rate_factor(self.task.options.schedule, progress), self.steps_done)
+        self.optimizer.step(self.scheduled_factor(), self.steps_done)
         if self.averages:
             blend_into(self.averages, self.parameters, min(self.steps_done + 1, _AVERAGING_WINDOW * self.total_steps))
 

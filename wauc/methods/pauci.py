@@ -50,7 +50,8 @@ class InstancewisePartialAUC(GradientMethod):
         "weight_decay": WEIGHT_DECAY,
         "k": Range(1.0, 1, 10),
         "m": Range(100, 10, 100, integer=True, legal=FROM_ONE),
-        "nu": Range(0.2, 0, 1, legal=FROM_ZERO),
+        # From 0.2 on, a small CNN's scores saturate within a few steps.
+        "nu": Range(0.07, 0, 1, legal=FROM_ZERO),
         "lambda": Range(0.2, 0, 1, legal=FROM_ZERO),
         "c1": Range(1.0, 0, 1, legal=FROM_ZERO),
         "c2": Range(1.0, 0, 1, legal=FROM_ZERO),

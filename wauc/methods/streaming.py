@@ -28,7 +28,11 @@ class OnePassMethod(Method):
         super().__init__(task, settings)
         self.inputs = Network(task.model).inputs
         self.chunk_rows = max(_CHUNK_VALUES // task.rows[0].size, 1)
-        # Scaling is preprocessing: it reads no label, and the learner still sees each row once.
+        # Centring and scaling are preprocessing: they read no label, and the learner still sees each row once.
+        # Uncentred rows, such as pixels, spend most of their unit norm on an offset that ranks nothing.
+        self.centre = np.zeros(1, dtype=np.float32)
+        total = sum(rows.sum(0, dtype=np.float64) for rows, _ in self._chunks(0, len(task.rows)))
+        self.centre = np.asarray(total / len(task.rows), dtype=np.float32)
         bound = max(float(np.linalg.norm(rows, self.norm, axis=1).max()) for rows, _ in self._chunks(0, len(task.rows)))
         self.learner = self.new_learner(bound or 1.0)
 
@@ -49,14 +53,17 @@ class OnePassMethod(Method):
 
     def weights(self, member: int) -> dict[str, Tensor]:
         with np.errstate(all="ignore"):
-            return {"body.weights": torch.tensor([[*self.learner.coef_, self.learner.intercept_]]).float()}
+            slopes = self.learner.coef_
+            weights = np.append(slopes, self.learner.intercept_ - slopes @ self.centre)
+        return {"body.weights": torch.from_numpy(weights).float().unsqueeze(0)}
 
     def _chunks(self, start: int, stop: int, shuffled: bool = False) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         for first in range(start, stop, self.chunk_rows):
             indices = np.arange(first, min(first + self.chunk_rows, stop))
             if shuffled:
                 indices = shuffled_positions(indices, len(self.task.rows), self.task.seed)
-            yield self.inputs(torch.from_numpy(self.task.rows[indices])).flatten(1).numpy(), self.task.labels[indices]
+            rows = self.inputs(torch.from_numpy(self.task.rows[indices])).flatten(1).numpy()
+            yield rows - self.centre, self.task.labels[indices]
 
 
 def shuffled_positions(indices: np.ndarray, count: int, seed: int) -> np.ndarray:

@@ -6,9 +6,10 @@ from torch import Tensor
 
 from ..costs import DEFAULT_SIZE, quantile_levels
 from ..space import Choice, Range
-from ..training.batches import Classes
+from ..training.batches import Batch, Classes
+from ..training.optimizers import StackOptimizer
 from .gradient import LossMethod
-from .wauc_terms import OuterProblem, SmoothInner, descend, gaps_of
+from .wauc_terms import OuterProblem, SmoothInner, gaps_of
 
 BETA = Range(7.0, 1, 10)
 BANDWIDTH = Range(0.2, 0.1, 0.5)
@@ -40,12 +41,18 @@ class ExpectedCost(LossMethod):
     space = {"beta": BETA}
 
     def setup(self) -> None:
-        self.thresholds = self.keep((1 - self.costs).repeat(len(self.members), 1))
-        self.beta, self.rate = self.column("beta")[..., None], self.column("lr")
+        self.thresholds = self.keep((1 - self.costs).repeat(len(self.members), 1)).requires_grad_()
+        self.beta, rates = self.column("beta")[..., None], self.column("lr")
+        # The model's optimiser, but no decay: that would pull every threshold towards 0.
+        self.threshold_optimizer = StackOptimizer(self.task.options.optimizer, self.thresholds, rates, 0 * rates)
+        for tensor in self.threshold_optimizer.tensors():
+            self.keep(tensor)
 
     def loss(self, logits: Tensor, classes: Classes) -> Tensor:
-        scores = logits.sigmoid()
         smoothed = SmoothInner(self.costs, self.positive_share, classes, self.beta)
-        value = smoothed.value(gaps_of(scores, self.thresholds)).mean(-1, keepdim=True)
-        descend(smoothed, scores, self.thresholds, steps=1, rate=self.rate)
-        return value
+        return smoothed.value(gaps_of(logits.sigmoid(), self.thresholds)).mean(-1, keepdim=True)
+
+    def update(self, batch: Batch) -> None:
+        super().update(batch)
+        self.threshold_optimizer.step(self.scheduled_factor(), self.steps_done)
+        self.thresholds.detach().clamp_(0, 1)

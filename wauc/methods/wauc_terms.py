@@ -16,6 +16,8 @@ from ..training.batches import Classes
 
 Setting = Tensor | float
 DAMPING = 0.1
+# At a rate near 1 the thresholds reach a bound before the scores spread out, and the scores follow them there.
+INNER_RATE = 0.1
 # Where the penalty is too weak to hold an indicator near 1, this keeps the inner problem bounded.
 _LARGEST_LEVEL = 1 - 1e-6
 
@@ -122,7 +124,7 @@ InnerProblem = SmoothInner | PenaltyInner
 
 
 @torch.no_grad()
-def descend(inner: InnerProblem, scores: Tensor, thresholds: Tensor, steps: int, rate: Setting = 1.0) -> None:
+def descend(inner: InnerProblem, scores: Tensor, thresholds: Tensor, steps: int, rate: Setting) -> None:
     """Projected gradient steps on the thresholds, in place."""
     for _ in range(steps):
         thresholds.sub_(rate * inner.slope(gaps_of(scores, thresholds))).clamp_(0, 1)
@@ -143,6 +145,8 @@ def bilevel_loss(
         curvatures = inner.curvatures(gaps)
         # The inner Hessian is diagonal. A threshold on a bound does not move with the scores.
         follows = ((thresholds > 0) & (thresholds < 1)).unsqueeze(-1)
-        pull = torch.where(follows, slopes.sum(-1, keepdim=True) / (curvatures.sum(-1, keepdim=True).abs() + damping), 0)
+        pull = torch.where(
+            follows, slopes.sum(-1, keepdim=True) / (curvatures.sum(-1, keepdim=True).abs() + damping), 0
+        )
         gradient = slopes.addcmul_(curvatures, pull, value=-1).sum(-2)
     return value + ((scores - scores.detach()) * gradient).sum(-1, keepdim=True)
