@@ -84,7 +84,7 @@ def shuffled_positions(indices: np.ndarray, count: int, seed: int) -> np.ndarray
 
 
 class PDSG(OnePassMethod):
-    space = {"rate": Range(10.0, 0.1, 100, log=True), "radius": _RADIUS}
+    space = {"rate": Range(3.0, 0.1, 100, log=True), "radius": _RADIUS}
 
     def new_learner(self, data_bound: float) -> learners.OnePassLearner:
         return learners.PDSG(**self.settings, l1=self.norm == np.inf, data_bound=data_bound)
@@ -92,10 +92,12 @@ class PDSG(OnePassMethod):
 
 class PDSGL1(PDSG):
     norm = np.inf
+    # Rows scaled by their largest entry are longer, so the same rate would overshoot.
+    space = {"rate": Range(1.0, 0.1, 100, log=True), "radius": _RADIUS}
 
 
 class FSAUC(OnePassMethod):
-    space = {"rate": Range(1.0, 2**-10, 2**10, log=True), "radius": _RADIUS}
+    space = {"rate": Range(0.25, 2**-10, 2**10, log=True), "radius": _RADIUS}
 
     def new_learner(self, data_bound: float) -> learners.OnePassLearner:
         return learners.FSAUC(len(self.task.rows), **self.settings, data_bound=data_bound)

@@ -76,7 +76,7 @@ class PDSG(OnePassLearner):
     With `l1` the weights stay in an l1 ball, and `data_bound` should be the largest absolute entry.
     """
 
-    def __init__(self, rate: float = 10.0, radius: float = 100.0, *, l1: bool = False, data_bound: float = 1.0) -> None:
+    def __init__(self, rate: float = 3.0, radius: float = 100.0, *, l1: bool = False, data_bound: float = 1.0) -> None:
         super().__init__(rate, data_bound)
         _require_positive(radius=radius)
         self._radius, self._l1 = float(radius), l1
@@ -98,7 +98,7 @@ class FSAUC(OnePassLearner):
     The model is the average of the current stage.
     """
 
-    def __init__(self, total_rows: int, rate: float = 1.0, radius: float = 100.0, *, data_bound: float = 1.0) -> None:
+    def __init__(self, total_rows: int, rate: float = 0.25, radius: float = 100.0, *, data_bound: float = 1.0) -> None:
         super().__init__(rate, data_bound)
         _require_positive(total_rows=total_rows, radius=radius)
         self._radius = float(radius)
