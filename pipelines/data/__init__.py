@@ -1,0 +1,1 @@
+"""One reader for each source, and the one format that they all prepare."""

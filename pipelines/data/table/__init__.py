@@ -1,0 +1,1 @@
+"""Users' tables: reading them as they were really saved, and turning columns into features."""

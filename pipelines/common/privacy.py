@@ -1,0 +1,25 @@
+"""Keeps the dependencies from calling home, and credentials out of all that is printed or stored."""
+
+import os
+import re
+
+# Each is read at import, so they are set before anything else loads.
+_QUIET = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "",
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_MODEL_CATALOG_URI": "",
+    "DVC_NO_ANALYTICS": "1",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+}
+_USER_INFO = re.compile(r"(?<=://)[^\s/]\S*@")
+_SECRET_OPTION = re.compile(r"(?i)([?&;][\w-]*(?:password|passwd|pwd|secret|token|key|signature)[\w-]*=)[^&;\s'\"]+")
+
+
+def switch_off_telemetry() -> None:
+    os.environ.update(_QUIET)
+
+
+def redact(text: str) -> str:
+    return _SECRET_OPTION.sub(r"\1***", _USER_INFO.sub("***@", text))

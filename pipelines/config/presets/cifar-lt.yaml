@@ -1,0 +1,43 @@
+# The protocol of Shao et al. (2023): ResNet-18 from scratch on six long-tailed CIFAR subsets.
+study:
+  name: cifar-lt
+  datasets: [cifar10-lt-1, cifar10-lt-2, cifar10-lt-3, cifar100-lt-1, cifar100-lt-2, cifar100-lt-3]
+  methods: [ce, bce, exauc, sqauc, nwauc, pauc-poly, pauc-exp, pauci, cs-hinge, adacos, ecl, wauc-gau, wauc-log]
+  costs: ["normal(0.5,1)", "uniform(0.5,1)", "beta(2,4)"]
+  seeds: 3
+  select_by: cost
+  thresholds: empirical
+  analyses: []
+
+train:
+  model: resnet18
+  epochs: 50
+  batch_size: 256
+  positive_share: 0.2
+  augment: true
+  optimizer: sgd
+  schedule: cosine
+
+sweep:
+  trials: 20
+  search: random
+  asha: false
+  cpus_per_trial: 1
+  gpus_per_trial: auto
+  address: null
+
+tracking:
+  uri: null
+
+# An archive, its unpacked folder, the Hugging Face parquet files or class folders. null downloads the archive.
+sources:
+  cifar10: null
+  cifar100: null
+
+# Add these to study.methods for rows beyond the paper's protocol.
+recipes:
+  pretrained:
+    method: ce
+    train: {model: timm/resnet18.a1_in1k, input_size: 64, epochs: 4, optimizer: adamw, schedule: one-cycle}
+    space: {lr: {low: 0.0005, high: 0.005}}
+    thresholds: auto

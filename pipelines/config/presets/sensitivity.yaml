@@ -1,0 +1,52 @@
+# The further studies of Shao et al. (2023): sensitivity, the penalty problem's gap, and robustness.
+study:
+  name: sensitivity
+  datasets: [randhie]
+  methods: [ce, bce, exauc, sqauc, nwauc, pauc-poly, pauc-exp, pauci, cs-hinge, adacos, ecl, wauc-gau, wauc-log,
+            smoothing, steps, kernel, problem]
+  costs: ["normal(0.5,1)"]
+  seeds: 5
+  select_by: cost
+  thresholds: empirical
+  analyses: [sensitivity, penalty-gap, robustness]
+
+train:
+  model: auto
+  epochs: 10
+  batch_size: 256
+  optimizer: adamw
+  schedule: one-cycle
+
+sweep:
+  trials: 4
+  search: random
+  asha: false
+  cpus_per_trial: 1
+  gpus_per_trial: auto
+  address: null
+
+tracking:
+  uri: null
+
+sources:
+  cifar10: null
+  cifar100: null
+
+# Each value under `vary` is a row. The rate and the weight decay are tuned for each.
+recipes:
+  smoothing:
+    method: wauc-gau
+    space: {inner: smooth, bandwidth: 0.2}
+    vary: {beta: [3, 5, 7, 9, 11]}
+  steps:
+    method: wauc-gau
+    space: {inner: smooth, beta: 7, bandwidth: 0.2}
+    vary: {inner_steps: [2, 4, 6, 8, 10]}
+  kernel:
+    method: wauc-gau
+    space: {inner: smooth, beta: 7}
+    vary: {bandwidth: [0.1, 0.2, 0.3, 0.4, 0.5]}
+  problem:
+    method: wauc-gau
+    space: {beta: 7, bandwidth: 0.2}
+    vary: {inner: [smooth, penalty]}

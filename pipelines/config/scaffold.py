@@ -1,0 +1,104 @@
+"""Makes a new study from a preset."""
+
+import io
+import shutil
+import subprocess
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.comments import CommentedSeq
+
+from wauc.errors import InputError, suggest
+
+from ..common.files import write_atomically
+from .study import describe_yaml_error
+
+_PRESETS, _TEMPLATES = Path(__file__).parent / "presets", Path(__file__).parent / "templates"
+_OUTPUTS = ("params.yaml", "dvc.yaml", "sweep.json", "reports", "model", "analyses")
+
+
+def preset_names() -> list[str]:
+    return sorted(path.stem for path in _PRESETS.glob("*.yaml"))
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
+    """Each is KEY=VALUE, with the value in YAML."""
+    changes = {}
+    for assignment in assignments:
+        key, equals, text = assignment.partition("=")
+        if not equals or not key.strip():
+            raise InputError(f"--set takes KEY=VALUE, such as sweep.trials=8; got {assignment!r}")
+        try:
+            changes[key.strip()] = YAML(typ="safe", pure=True).load(text)
+        except YAMLError as error:
+            raise InputError(f"--set {key}: the value is not valid YAML: {describe_yaml_error(error)}") from None
+    return changes
+
+
+def params_text(preset: str, changes: Mapping[str, Any]) -> str:
+    """The preset with each dotted key changed, and its comments kept."""
+    if preset not in preset_names():
+        raise InputError(f"unknown preset {preset!r}. {suggest(preset, preset_names())}")
+    yaml = YAML()
+    yaml.preserve_quotes, yaml.width = True, 120
+    yaml.representer.add_representer(type(None), lambda out, _: out.represent_scalar("tag:yaml.org,2002:null", "null"))
+    document = yaml.load((_PRESETS / f"{preset}.yaml").read_text())
+    for key, value in changes.items():
+        *parents, last = key.split(".")
+        section = document
+        for parent in parents:
+            if section.get(parent) is None:
+                section[parent] = {}
+            section = section[parent]
+            if not isinstance(section, dict):
+                raise InputError(f"--set {key}: {parent} holds a value, not further keys")
+        if isinstance(value, list):
+            value = CommentedSeq(value)
+            value.fa.set_flow_style()
+        section[last] = value
+    text = io.StringIO()
+    yaml.dump(document, text)
+    return text.getvalue()
+
+
+def check_vacant(folder: Path, datasets: Iterable[str]) -> None:
+    """DVC deletes a stage's outputs before it runs, so none of them may be the user's."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file; name a folder for the study")
+    for name in (*_OUTPUTS, *(f"data/{dataset}" for dataset in datasets)):
+        if (folder / name).exists():
+            raise InputError(f"{folder / name} exists, and the study would overwrite it. Choose another folder")
+
+
+def create_study(folder: Path, params: str) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(_TEMPLATES / "dvc.yaml", folder / "dvc.yaml")
+    for name in ("gitignore", "dvcignore"):
+        _append_lines(folder / f".{name}", (_TEMPLATES / name).read_text())
+    _start_dvc(folder)
+    write_atomically(folder / "params.yaml", params)
+
+
+def _append_lines(path: Path, text: str) -> None:
+    present = path.read_text().splitlines() if path.exists() else []
+    write_atomically(path, "\n".join([*present, *(line for line in text.splitlines() if line not in present)]) + "\n")
+
+
+def _start_dvc(folder: Path) -> None:
+    from dvc.repo import Repo
+
+    def git(*arguments: str) -> bool:
+        return subprocess.run(["git", *arguments], cwd=folder, capture_output=True, check=False).returncode == 0
+
+    has_git = shutil.which("git") is not None
+    # DVC refuses a folder that the surrounding repository ignores.
+    if has_git and (not git("rev-parse", "--git-dir") or git("check-ignore", "-q", "dvc.yaml")):
+        git("init", "-q")
+    if (folder / ".dvc").is_dir():
+        repo = Repo(str(folder))
+    else:
+        repo = Repo.init(str(folder), no_scm=not has_git, subdir=has_git and not (folder / ".git").exists())
+    with repo, repo.config.edit() as config:
+        config["core"] |= {"analytics": False, "check_update": False}

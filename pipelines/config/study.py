@@ -1,0 +1,93 @@
+"""A study: a folder with params.yaml, and where its stages put things."""
+
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML, YAMLError
+
+from wauc.errors import InputError
+from wauc.options import TrainOptions
+
+from .datasets import Dataset, dataset_settings
+from .schema import Params, with_overrides
+from .section import bad_setting, check_name
+
+
+@dataclass(frozen=True)
+class Study:
+    folder: Path
+    # Under `dvc exp run --temp` the folder is a throwaway copy, and this is the real one.
+    home: Path
+    params: Params
+    datasets: dict[str, Dataset]
+
+    @classmethod
+    def open(cls, folder: Path) -> "Study":
+        path = folder / "params.yaml"
+        if not path.is_file():
+            raise InputError(f"{folder.absolute()} has no params.yaml. Start a study with `wauc init DIR`")
+        try:
+            given = YAML(typ="safe", pure=True).load(path.read_bytes())
+        except YAMLError as error:
+            raise InputError(f"params.yaml is not valid YAML: {describe_yaml_error(error)}") from None
+        return cls.from_settings(folder, given)
+
+    @classmethod
+    def from_settings(cls, folder: Path, given: Any) -> "Study":
+        folder, params = folder.resolve(), Params.parse(given)
+        with_overrides(TrainOptions(), params.train, "train")
+        datasets = {}
+        for name in [*params.datasets, *params.study.datasets]:
+            try:
+                check_name(name)
+            except ValueError as error:
+                raise bad_setting("datasets", error) from None
+            datasets[name] = dataset_settings(params, name)
+        study = cls(folder, _home_of(folder), params, {name: datasets[name] for name in params.study.datasets})
+        # Last on the path, so that a folder of the user's never hides an installed package.
+        sys.path += [path for path in dict.fromkeys(map(str, (folder, study.home))) if path not in sys.path]
+        return study
+
+    def locate(self, given: str) -> Path:
+        """A path from params.yaml. An experiment's copy lacks untracked files, so the real folder serves those."""
+        path = Path(given).expanduser()
+        return self.folder / path if os.path.exists(self.folder / path) else self.home / path
+
+    def prepared(self, dataset: str) -> Path:
+        return self.folder / "data" / dataset
+
+    @property
+    def manifest(self) -> Path:
+        return self.folder / "sweep.json"
+
+    @property
+    def reports(self) -> Path:
+        return self.folder / "reports"
+
+    @property
+    def models(self) -> Path:
+        return self.folder / "model"
+
+    @property
+    def storage(self) -> str:
+        given = self.params.sweep.storage
+        return given if "://" in given else str(self.home / Path(given).expanduser())
+
+
+def describe_yaml_error(error: YAMLError) -> str:
+    """Without the quoted line, which may hold a password."""
+    mark = getattr(error, "problem_mark", None)
+    problem = str(getattr(error, "problem", None) or getattr(error, "reason", "unreadable")).split(" with value")[0]
+    return f"line {mark.line + 1}: {problem}" if mark else problem
+
+
+def _home_of(folder: Path) -> Path:
+    if root := os.environ.get("DVC_ROOT"):
+        copies = Path(root).resolve() / ".dvc" / "tmp" / "exps"
+        if folder.is_relative_to(copies):
+            copy_root = next(parent for parent in (folder, *folder.parents) if (parent / ".dvc").is_dir())
+            return copies.parents[2] / folder.relative_to(copy_root)
+    return folder
