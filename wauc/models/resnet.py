@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ..errors import InputError
-from .convolution import CroppedConv, specialised
+from .convolution import BatchNorm, Convolution, arrange
 
 
 def resnet18(image_size: int = 32, weights: Mapping[str, Tensor] | None = None) -> "ResNet18":
@@ -20,39 +20,31 @@ def resnet18(image_size: int = 32, weights: Mapping[str, Tensor] | None = None) 
     return ResNet18(image_size, weights)
 
 
-def _conv(before: int, after: int, kernel: int, stride: int) -> nn.Conv2d:
-    conv = nn.Conv2d(before, after, kernel, stride, padding=kernel // 2, bias=False)
-    nn.init.kaiming_normal_(conv.weight, mode="fan_out", nonlinearity="relu")
-    return conv
-
-
 class _Block(nn.Module):
     def __init__(self, before: int, after: int) -> None:
         super().__init__()
-        self.stride = 1 if before == after else 2
-        self.conv1: nn.Module = _conv(before, after, 3, self.stride)
-        self.bn1 = nn.BatchNorm2d(after)
-        self.conv2: nn.Module = _conv(after, after, 3, 1)
-        self.bn2 = nn.BatchNorm2d(after)
-        shortcut = [] if before == after else [_conv(before, after, 1, 2), nn.BatchNorm2d(after)]
+        stride = 1 if before == after else 2
+        self.conv1, self.bn1 = Convolution(before, after, 3, stride), BatchNorm(after, relu=True)
+        self.conv2, self.bn2 = Convolution(after, after, 3, 1), BatchNorm(after, relu=True)
+        shortcut = [] if before == after else [Convolution(before, after, 1, 2), BatchNorm(after, relu=False)]
         self.downsample = nn.Sequential(*shortcut)
 
-    def specialise(self, side: int) -> int:
+    def crop(self, side: int) -> int:
         """Adapts to input maps of this side, and returns the side of the output."""
-        assert isinstance(self.conv1, nn.Conv2d) and isinstance(self.conv2, nn.Conv2d)
-        after = -(-side // self.stride)
-        self.conv1, self.conv2 = specialised(self.conv1, side), specialised(self.conv2, after)
+        after = -(-side // self.conv1.stride)
+        self.conv1.crop(side)
+        self.conv2.crop(after)
         return after
 
     def forward(self, maps: Tensor) -> Tensor:
-        inner = self.bn1(self.conv1(maps)).relu_()
-        return self.bn2(self.conv2(inner)).add_(self.downsample(maps)).relu_()
+        return self.bn2(self.conv2(self.bn1(self.conv1(maps))), self.downsample(maps))
 
 
 class ResNet18(nn.Module):
     def __init__(self, image_size: int, weights: Mapping[str, Tensor] | None) -> None:
         super().__init__()
-        self.conv1, self.bn1 = _conv(3, 64, 7, 2), nn.BatchNorm2d(64)
+        self.conv1, self.bn1 = nn.Conv2d(3, 64, 7, 2, 3, bias=False), nn.BatchNorm2d(64)
+        nn.init.kaiming_normal_(self.conv1.weight, mode="fan_out", nonlinearity="relu")
         self.layer1, self.layer2, self.layer3, self.layer4 = (
             nn.Sequential(_Block(before, after), _Block(after, after))
             for before, after in ((64, 64), (64, 128), (128, 256), (256, 512))
@@ -62,22 +54,20 @@ class ResNet18(nn.Module):
             self._load_torchvision(weights)
         side = -(-image_size // 4)
         for block in [module for module in self.modules() if isinstance(module, _Block)]:
-            side = block.specialise(side)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+            side = block.crop(side)
 
     def forward(self, images: Tensor) -> Tensor:
         maps = self.bn1(self.conv1(images.contiguous(memory_format=torch.channels_last)))
         # Pooling commutes with ReLU, which then has a quarter of the pixels to visit.
-        maps = functional.max_pool2d(maps, 3, 2, 1).relu_()
+        maps = arrange(functional.max_pool2d(maps, 3, 2, 1).relu_())
         maps = self.layer4(self.layer3(self.layer2(self.layer1(maps))))
         return self.fc(maps.mean((2, 3))).squeeze(1)
 
     def torchvision_weights(self) -> dict[str, Tensor]:
         """A state dict for `torchvision.models.resnet18(num_classes=1)`."""
         weights = self.state_dict()
-        for name, module in self.named_modules():
-            if isinstance(module, CroppedConv):
-                weights[f"{name}.weight"] = module.kernel().detach()
+        for name, convolution in self._convolutions().items():
+            weights[name] = convolution.kernel().detach().permute(3, 2, 0, 1)
         return {name: tensor.clone(memory_format=torch.contiguous_format) for name, tensor in weights.items()}
 
     def _load_torchvision(self, weights: Mapping[str, Tensor]) -> None:
@@ -85,6 +75,12 @@ class ResNet18(nn.Module):
         if "fc.weight" not in weights or len(weights["fc.weight"]) != 1:
             weights |= {"fc.weight": self.fc.weight, "fc.bias": self.fc.bias}
         try:
+            for name in weights.keys() & self._convolutions().keys():
+                weights[name] = weights[name].permute(2, 3, 1, 0)
             self.load_state_dict(weights)
         except RuntimeError as error:
             raise InputError(f"these are not the weights of a ResNet-18: {str(error)[:300]}") from error
+
+    def _convolutions(self) -> dict[str, Convolution]:
+        """By the name of their weight."""
+        return {f"{name}.weight": module for name, module in self.named_modules() if isinstance(module, Convolution)}

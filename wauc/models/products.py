@@ -1,0 +1,54 @@
+"""Float32 matrix products on a CPU, through whichever of torch's two libraries is quicker there."""
+
+from functools import cache
+from typing import Any
+
+import torch
+from torch import Tensor
+
+# Thinner products are bound by memory, and MKL has less overhead.
+_THINNEST = 16
+
+
+def product(left: Tensor, right: Tensor) -> Tensor:
+    """`left @ right` for two matrices, or for two equally long stacks of them."""
+    thin = min(left.shape[-2:]) < _THINNEST
+    return (
+        left @ right if thin or left.dtype != torch.float32 or not _onednn_is_exact() else _Product.apply(left, right)
+    )
+
+
+class _Product(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, left: Tensor, right: Tensor) -> Tensor:
+        wants_left, wants_right = context.needs_input_grad
+        context.save_for_backward(left if wants_right else None, right if wants_left else None)
+        return _onednn_product(left, right)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor | None]:
+        left, right = context.saved_tensors
+        return (
+            None if right is None else product(gradient, right.mT),
+            None if left is None else product(left.mT, gradient),
+        )
+
+
+def _onednn_product(left: Tensor, right: Tensor) -> Tensor:
+    # MKL leaves AVX-512 unused on AMD processors, and torch hands a float32 product to oneDNN only
+    # when allowed to round it to bfloat16. oneDNN takes up that permission only where there is AMX.
+    settings: Any = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
+    before, settings.fp32_precision = settings.fp32_precision, "bf16"
+    try:
+        return left @ right
+    finally:
+        settings.fp32_precision = before
+
+
+@cache
+def _onednn_is_exact() -> bool:
+    """Whether `_onednn_product` keeps all of float32's digits on this machine."""
+    if torch.backends.cpu.get_cpu_capability() != "AVX512" or torch.cpu._is_amx_tile_supported():
+        return False
+    fine = torch.full((256, 256), 1 + 2**-20, dtype=torch.float32, device="cpu")
+    return torch.equal(_onednn_product(fine, torch.eye(256, dtype=torch.float32, device="cpu")), fine)
