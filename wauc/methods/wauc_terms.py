@@ -81,12 +81,17 @@ class SmoothInner:
         flagged = (self.beta * gaps).sigmoid()
         return self.prices * flagged * (1 - flagged) * (1 - 2 * flagged) * (self.beta * self.beta)
 
+    def wall(self, thresholds: Tensor) -> tuple[Setting, Setting]:
+        """The slope and curvature of any term in the thresholds alone."""
+        return 0.0, 0.0
+
 
 class PenaltyInner:
     """Theorem 5.3, minimised over each row's relaxed indicator, and divided by M'.
 
     The division moves no minimiser. It lets one inner rate and one damping serve the whole grid.
-    The term M * psi(threshold - 1) is left to the projection onto [0, 1], which enforces it exactly.
+    `objective` is the whole of it. `value`, `slope` and `curvatures` cover the terms in the gaps, and
+    `wall` the term M * psi(threshold - 1), without which the minimiser sits at 1 whatever the cost.
     """
 
     def __init__(
@@ -109,6 +114,15 @@ class PenaltyInner:
         rows = rows + self.m * softplus(self.kappa * (indicators - 1)) / self.kappa
         return (((self.weights * rows).sum(-1, keepdim=True) + self.flag_none[:, None]) / self.m_prime).squeeze(-1)
 
+    def objective(self, scores: Tensor, thresholds: Tensor) -> Tensor:
+        wall = self.m * softplus(self.kappa * (thresholds.unsqueeze(-1) - 1)) / (self.kappa * self.m_prime)
+        return self.value(gaps_of(scores, thresholds)) + wall.squeeze(-1)
+
+    def wall(self, thresholds: Tensor) -> tuple[Setting, Setting]:
+        level = (self.kappa * (thresholds.unsqueeze(-1) - 1)).sigmoid()
+        slope = self.m / self.m_prime * level
+        return slope.squeeze(-1), (slope * self.kappa * (1 - level)).squeeze(-1)
+
     def slope(self, gaps: Tensor) -> Tensor:
         return (self.weights * (self.indicators(gaps)[0] - (self.kappa * gaps).sigmoid())).sum(-1)
 
@@ -127,7 +141,8 @@ InnerProblem = SmoothInner | PenaltyInner
 def descend(inner: InnerProblem, scores: Tensor, thresholds: Tensor, steps: int, rate: Setting) -> None:
     """Projected gradient steps on the thresholds, in place."""
     for _ in range(steps):
-        thresholds.sub_(rate * inner.slope(gaps_of(scores, thresholds))).clamp_(0, 1)
+        slope = inner.slope(gaps_of(scores, thresholds)) + inner.wall(thresholds)[0]
+        thresholds.sub_(rate * slope).clamp_(0, 1)
 
 
 def bilevel_loss(
@@ -144,9 +159,8 @@ def bilevel_loss(
         value, slopes = outer.value_and_slopes(gaps, classes)
         curvatures = inner.curvatures(gaps)
         # The inner Hessian is diagonal. A threshold on a bound does not move with the scores.
-        follows = ((thresholds > 0) & (thresholds < 1)).unsqueeze(-1)
-        pull = torch.where(
-            follows, slopes.sum(-1, keepdim=True) / (curvatures.sum(-1, keepdim=True).abs() + damping), 0
-        )
+        hessian = curvatures.sum(-1) + inner.wall(thresholds)[1]
+        follows = (thresholds > 0) & (thresholds < 1)
+        pull = torch.where(follows, slopes.sum(-1) / (hessian.abs() + damping), 0).unsqueeze(-1)
         gradient = slopes.addcmul_(curvatures, pull, value=-1).sum(-2)
     return value + ((scores - scores.detach()) * gradient).sum(-1, keepdim=True)
