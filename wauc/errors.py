@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+__all__ = ["InputError"]
+
 
 class InputError(ValueError):
     """Bad data or settings. The message names the cause and, where there is one, the fix."""

@@ -93,7 +93,7 @@ class PDSG(OnePassMethod):
 class PDSGL1(PDSG):
     norm = np.inf
     # Rows scaled by their largest entry are longer, so the same rate would overshoot.
-    space = {"rate": Range(1.0, 0.1, 100, log=True), "radius": _RADIUS}
+    space = {"rate": Range(0.3, 0.01, 100, log=True), "radius": _RADIUS}
 
 
 class FSAUC(OnePassMethod):

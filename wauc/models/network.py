@@ -10,7 +10,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..errors import InputError
+from ..errors import InputError, suggest
 from ..importing import import_named, is_import_path
 from ..options import TrainOptions
 from .cnn import small_cnn
@@ -58,17 +58,22 @@ def describe_model(options: TrainOptions, shape: tuple[int, ...], backbone: Path
     if kind == "auto":
         kind = "mlp" if not images else "resnet18" if min(shape[1:]) >= 32 else "cnn"
     if not images and (kind in ("cnn", "resnet18") or is_backbone(kind)):
-        raise InputError(f"the model {kind!r} needs images; for a table use mlp or linear")
+        fix = "Use mlp or linear." if kind in BUILT_IN else suggest(kind, ("auto", "linear", "mlp"))
+        raise InputError(f"the model {kind!r} needs images, and the data is a table. {fix}")
     spec = ModelSpec(kind, shape, options.hidden if kind == "mlp" else (), options.input_size if images else None)
     if not is_backbone(kind):
         return spec
     if backbone is None:
         raise InputError(f"the model {kind!r} is not one of {', '.join(BUILT_IN)}, and has no backbone folder")
-    config = json.loads((backbone / BACKBONE_CONFIG).read_text())
+    try:
+        config = json.loads((backbone / BACKBONE_CONFIG).read_text())
+        architecture = config["architecture"]
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{backbone} is not in timm's layout: no {BACKBONE_CONFIG} names an architecture") from error
     trained = config.get("pretrained_cfg", {})
     return replace(
         spec,
-        kind="resnet18" if config["architecture"] == "resnet18" else _TIMM + config["architecture"],
+        kind="resnet18" if architecture == "resnet18" else _TIMM + architecture,
         mean=tuple(trained.get("mean", spec.mean)),
         std=tuple(trained.get("std", spec.std)),
     )
@@ -141,10 +146,15 @@ def _body(spec: ModelSpec, shape: tuple[int, ...], members: int, pretrained: dic
 def _timm_model(architecture: str, pretrained: dict[str, Tensor] | None) -> nn.Module:
     import timm
 
+    if not timm.is_model(architecture):
+        raise InputError(f"timm has no architecture {architecture!r}. {suggest(architecture, timm.list_models())}")
     model: Any = timm.create_model(architecture, num_classes=1)
     if pretrained is not None:
         heads = model.pretrained_cfg["classifier"]
         prefixes = tuple(f"{head}." for head in ([heads] if isinstance(heads, str) else heads))
         fresh = {name: tensor for name, tensor in model.state_dict().items() if name.startswith(prefixes)}
-        model.load_state_dict(pretrained | fresh)
+        try:
+            model.load_state_dict(pretrained | fresh)
+        except RuntimeError as error:
+            raise InputError(f"these are not the weights of {architecture}: {str(error)[:300]}") from error
     return model.to(memory_format=torch.channels_last)
