@@ -13,8 +13,6 @@ from torch.nn import functional
 from .products import product
 from .winograd import LARGEST_SIDE, convolve
 
-# With fewer images, transforming the kernels takes longer than it saves.
-SMALLEST_BATCH = 1
 # Between (images, channels, height, width) and (height, width, images, channels), in either direction.
 _SWAP = (2, 3, 0, 1)
 
@@ -23,7 +21,7 @@ def suits_products(maps: Tensor) -> bool:
     """Otherwise plain operations do better: on cuDNN, in the compiler, or in bfloat16."""
     if maps.device.type != "cpu" or torch.compiler.is_compiling() or torch.is_autocast_enabled("cpu"):
         return False
-    return len(maps) >= SMALLEST_BATCH and max(maps.shape[2:]) <= LARGEST_SIDE
+    return len(maps) > 0 and max(maps.shape[2:]) <= LARGEST_SIDE
 
 
 def arrange(maps: Tensor) -> Tensor:

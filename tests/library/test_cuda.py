@@ -1,0 +1,129 @@
+"""Training on a real GPU. Needs nothing but the library, torch and pytest."""
+
+import numpy as np
+import pytest
+import torch
+
+from wauc.methods import get_method
+from wauc.methods.base import Task
+from wauc.metrics import evaluate
+from wauc.models import resnet18
+from wauc.models.network import describe_model, restore_network
+from wauc.options import TrainOptions
+from wauc.space import defaults
+from wauc.training import batches
+from wauc.training.loop import Trainer
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+
+DEVICE = torch.device("cuda")
+# Listed, because finding them in the registry would import numba and LightGBM.
+GRADIENT_METHODS = [
+    *("ce", "bce", "exauc", "sqauc", "nwauc", "pauc-poly", "pauc-exp", "pauci", "cs-hinge", "adacos", "ecl"),
+    *("wauc-gau", "wauc-log", "pga", "ppd-sg", "ppd-adagrad", "aucm"),
+]
+COSTS = np.array([0.3, 0.5, 0.7])
+TABLE, IMAGES = (8,), (3, 32, 32)
+
+
+def easy_rows(count, shape, seed):
+    """The positives are higher in every feature, or brighter."""
+    labels = (np.arange(count) % 4 == 0).astype(np.int8)
+    rows = np.random.default_rng(seed).normal(size=(count, *shape)) + labels.reshape(-1, *[1] * len(shape))
+    return ((100 + 30 * rows).clip(0, 255).astype(np.uint8) if shape == IMAGES else rows.astype(np.float32)), labels
+
+
+def new_trainer(name, shape, **options):
+    method, options = get_method(name), TrainOptions(**{"epochs": 4, "batch_size": 64} | options)
+    (rows, labels), (held_rows, held_labels) = easy_rows(1024, shape, seed=0), easy_rows(300, shape, seed=1)
+    costs = COSTS if method.uses_costs else None
+    task = Task(
+        rows=rows, labels=labels, costs=costs, model=describe_model(options, shape), options=options, device=DEVICE
+    )
+
+    def judge(scores):
+        auc = evaluate(held_labels, scores, COSTS).auc
+        return {"objective": -auc, "auc": auc}
+
+    return Trainer(method, task, [defaults(method.search_space(options))], held_rows, [judge])
+
+
+def finish(trainer):
+    while not trainer.finished:
+        trainer.run_epoch()
+    return trainer.outcomes[0][0]
+
+
+def best_auc(outcome):
+    return max(metrics["auc"] for metrics in outcome.history)
+
+
+def run_epoch_without_waiting(method):
+    # The first epoch sets up cuDNN and the allocators, which may wait.
+    method.run_epoch(0)
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        method.run_epoch(1)
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    return method.steps_done == 2 * method.batches.per_epoch
+
+
+def test_resnet_has_the_outputs_and_gradients_that_it_has_on_the_cpu():
+    torch.manual_seed(0)
+    model, images, results = resnet18().double(), torch.randn(8, *IMAGES).double(), []
+    for device in ("cpu", DEVICE):
+        logits = model.to(device)(images.to(device))
+        results.append([logits, *torch.autograd.grad(logits.square().sum(), list(model.parameters()))])
+    torch.testing.assert_close(*results, rtol=1e-6, atol=1e-8, check_device=False)
+
+
+@pytest.mark.parametrize("shape", [TABLE, IMAGES])
+def test_the_model_runs_in_bfloat16_and_the_loss_in_float32(shape):
+    if not torch.cuda.is_bf16_supported(including_emulation=False):
+        pytest.skip("needs a GPU with bfloat16")
+    method, seen = new_trainer("wauc-gau", shape).method, []
+    method.network.body.register_forward_hook(lambda module, inputs, output: seen.append(output.dtype))
+    batch = next(method.batches.draw(1, 0))
+    loss = method.loss(method.network(batch.rows), batch.classes)
+    assert seen == [torch.bfloat16]
+    assert {tensor.dtype for tensor in (loss, *method.parameters)} == {torch.float32}
+
+
+@pytest.mark.parametrize("shape", [TABLE, IMAGES])
+@pytest.mark.parametrize("name", GRADIENT_METHODS)
+def test_an_epoch_never_waits_for_the_device(name, shape):
+    assert run_epoch_without_waiting(new_trainer(name, shape, batch_size=256).method)
+
+
+def test_rows_too_large_for_the_device_are_sent_without_waiting(monkeypatch):
+    monkeypatch.setattr(batches, "_DEVICE_SHARE", 0)
+    method = new_trainer("ce", IMAGES).method
+    assert not method.batches.rows.tensor.is_cuda
+    assert run_epoch_without_waiting(method)
+
+
+@pytest.mark.parametrize("name", GRADIENT_METHODS)
+def test_every_method_learns(name):
+    assert best_auc(finish(new_trainer(name, TABLE, epochs=10))) > 0.85
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+@pytest.mark.parametrize("shape", [TABLE, IMAGES])
+def test_a_model_learns_and_then_scores_alike_on_the_cpu(shape, compiled):
+    trainer = new_trainer("wauc-gau", shape, compile=compiled)
+    outcome = finish(trainer)
+    assert best_auc(outcome) > 0.9
+    network = restore_network(trainer.task.model, outcome.weights)
+    on_cpu = network(trainer.validation.tensor.cpu())[0].detach().numpy()
+    assert np.linalg.norm(on_cpu - outcome.validation_logits) < 0.1 * np.linalg.norm(on_cpu)
+
+
+@pytest.mark.parametrize("shape", [TABLE, IMAGES])
+def test_training_goes_on_from_a_checkpoint_as_if_never_stopped(shape, monkeypatch):
+    monkeypatch.setattr(torch.backends.cudnn, "deterministic", True)
+    unbroken, resumed = (new_trainer("wauc-gau", shape, epochs=2) for _ in range(2))
+    unbroken.run_epoch()
+    resumed.restore(unbroken.checkpoint())
+    assert finish(resumed).history == finish(unbroken).history
+    torch.testing.assert_close(resumed.method.state(), unbroken.method.state())
