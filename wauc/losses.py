@@ -1,7 +1,6 @@
 """The WAUC loss for a training loop of your own."""
 
 import math
-from numbers import Integral
 
 import torch
 from numpy.typing import ArrayLike
@@ -44,10 +43,10 @@ class WAUCLoss(nn.Module):
         for name, value in {"beta": beta, "bandwidth": bandwidth, "inner_rate": inner_rate}.items():
             if not 0 < value < math.inf:
                 raise InputError(f"{name} must be a finite number above 0, got {value}")
-        if not isinstance(inner_steps, Integral) or inner_steps < 1:
+        if inner_steps < 1 or inner_steps % 1:
             raise InputError(f"inner_steps must be a whole number of at least 1, got {inner_steps}")
         self._outer = OuterProblem(kernel, beta, bandwidth)
-        self._positive_share, self._inner_steps, self._inner_rate = positive_share, inner_steps, inner_rate
+        self._positive_share, self._inner_steps, self._inner_rate = positive_share, int(inner_steps), inner_rate
         self.register_buffer("costs", torch.tensor(as_costs(costs), dtype=torch.float32))
         self.register_buffer("thresholds", 1 - self.costs)
 

@@ -4,8 +4,9 @@ import hashlib
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from numbers import Integral, Real
 from typing import Any
+
+import numpy as np
 
 from .errors import InputError
 
@@ -81,7 +82,8 @@ def draw(space: Space, *key: int) -> Settings:
 
 
 def _check_number(value: Any, legal: tuple[float, float], integer: bool) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral if integer else Real) or not math.isfinite(value):
+    kinds: Any = int | np.integer if integer else int | float | np.integer | np.floating
+    if isinstance(value, bool) or not isinstance(value, kinds) or not math.isfinite(value):
         raise InputError(f"must be {'a whole' if integer else 'a finite'} number, got {value!r}")
     if not legal[0] <= value <= legal[1]:
         floor = "above 0" if legal[0] == ABOVE_ZERO[0] else f"at least {legal[0]:g}"

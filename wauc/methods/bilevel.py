@@ -23,7 +23,7 @@ class BilevelWAUC(LossMethod):
         "beta": BETA,
         "bandwidth": BANDWIDTH,
         "inner_steps": Choice(3, (3,), integer=True, legal=FROM_ONE),
-        "inner_rate": Range(INNER_RATE, 0.01, 1, log=True),
+        "inner_rate": Range(INNER_RATE, 0.1, 1, log=True),
         "inner": Choice("smooth", ("smooth", "penalty")),
         **dict.fromkeys(_PENALTY_SETTINGS, _PENALTY_GRID),
     }
@@ -34,6 +34,7 @@ class BilevelWAUC(LossMethod):
         return {name: value for name, value in settings.items() if name not in unused}
 
     def setup(self) -> None:
+        # From a common start they would all reach a bound while the scores are still constant.
         self.thresholds = self.keep((1 - self.costs).repeat(len(self.members), 1))
         self.inner_rate = self.column("inner_rate")
         self.outer = OuterProblem(self.kernel, self.column("beta")[..., None], self.column("bandwidth")[..., None])

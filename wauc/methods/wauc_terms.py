@@ -16,8 +16,8 @@ from ..training.batches import Classes
 
 Setting = Tensor | float
 DAMPING = 0.1
-# At a rate near 1 the thresholds reach a bound before the scores spread out, and the scores follow them there.
-INNER_RATE = 0.1
+# Slower thresholds can suit a small model, but lag behind a deep one, whose scores then split towards 0 and 1.
+INNER_RATE = 1.0
 # Where the penalty is too weak to hold an indicator near 1, this keeps the inner problem bounded.
 _LARGEST_LEVEL = 1 - 1e-6
 
