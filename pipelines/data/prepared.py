@@ -19,7 +19,7 @@ _FEW = 30
 
 @dataclass(frozen=True)
 class Prepared:
-    """Arrays `x` and `y`; `groups` if rows were split in groups; `amounts` with a column per name in `amounts`."""
+    """Arrays `x` and `y`; where they apply, `groups`, `amounts` (a column per name) and a table's `rows`."""
 
     folder: Path
     fingerprint: str

@@ -1,0 +1,1 @@
+"""The `sweep` stage: plans the trials, and runs them on Ray Tune."""

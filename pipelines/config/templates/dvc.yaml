@@ -3,12 +3,16 @@
 stages:
   check:
     cmd: wauc check
+    deps:
+      - params.yaml
+    # Other sections stay out of dvc.lock, as a URI in them may hold a password.
     params:
-      - params.yaml:
+      - study
     outs:
       - .wauc/inputs: {cache: false}
       - .wauc/library: {cache: false, persist: true}
       - .wauc/pipelines: {cache: false, persist: true}
+      - .wauc/store: {cache: false, persist: true}
 
   prepare:
     foreach: ${study.datasets}

@@ -33,7 +33,7 @@ def prepare_table(settings: Table, path: Path, amounts: dict[str, bool], writer:
     reserved = [settings.label, *filter(None, (settings.group, settings.time)), *settings.drop, *unknown_yet]
     withheld, forced = ([sheet.find(name) for name in names] for names in (reserved, settings.categories))
 
-    arrays = {"y": read_labels(sheet, settings.label, settings.positive)}
+    arrays = {"y": read_labels(sheet, settings.label, settings.positive), "rows": np.arange(len(sheet))}
     assigned = _split(sheet, settings, arrays)
     if amounts:
         arrays["amounts"] = np.column_stack([read_amounts(sheet, name) for name in amounts])

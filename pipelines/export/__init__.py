@@ -1,0 +1,1 @@
+"""The winner, packed to be used elsewhere."""

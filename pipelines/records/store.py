@@ -1,0 +1,128 @@
+"""The files of all trials, in a folder or a bucket."""
+
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock, Timeout
+from safetensors import SafetensorError
+from safetensors.numpy import load
+
+from wauc.errors import InputError
+
+from ..common.files import PARTIAL, from_json, to_json, write_atomically
+from ..common.messages import StageError, first_line, say, warn
+from .record import FORMAT, Record
+
+IDENTITY = "store.json"
+RECORDS, SCORES, WEIGHTS, CHECKPOINTS = "records", "scores", "weights", "checkpoints"
+
+
+class Store:
+    def __init__(self, location: str) -> None:
+        self.location = location
+        self.folder = None if "://" in location else Path(location)
+
+    def read(self, kind: str, name: str) -> bytes | None:
+        with suppress(FileNotFoundError):
+            path = self._path(kind, name)
+            return Path(path).read_bytes() if self.folder else self._bucket().cat_file(path)
+        return None
+
+    def write(self, kind: str, name: str, content: bytes) -> None:
+        if self.folder:
+            write_atomically(Path(self._path(kind, name)), content)
+        else:
+            self._bucket().pipe_file(self._path(kind, name), content)
+
+    def delete(self, kind: str, name: str) -> None:
+        with suppress(FileNotFoundError):
+            path = self._path(kind, name)
+            Path(path).unlink() if self.folder else self._bucket().rm_file(path)
+
+    def sizes(self, kind: str) -> dict[str, int]:
+        with suppress(FileNotFoundError):
+            if self.folder:
+                return {it.stem: it.stat().st_size for it in (self.folder / kind).glob("[!.]*")}
+            listed = self._bucket().ls(f"{self.location.rstrip('/')}/{kind}", detail=True, refresh=True)
+            return {Path(it["name"]).stem: it["size"] for it in listed}
+        return {}
+
+    def save(self, record: Record, scores: bytes | None = None, weights: bytes | None = None) -> None:
+        """The record goes last: it is what marks the trial as done."""
+        for kind, content in ((WEIGHTS, weights), (SCORES, scores)):
+            if content is not None:
+                self.write(kind, record.id, content)
+        self.write(RECORDS, record.id, to_json(FORMAT, asdict(replace(record, scores_size=len(scores or b"")))).encode())
+
+    def record(self, trial: str) -> Record | None:
+        """None if there is none, or it is damaged."""
+        if (content := self.read(RECORDS, trial)) is None:
+            return None
+        try:
+            return Record(**from_json(content, FORMAT, self._path(RECORDS, trial)))
+        except InputError:
+            raise
+        except (ValueError, TypeError):
+            warn(f"the record of trial {trial} is damaged, so that trial counts as not done")
+            return None
+
+    def logits(self, trial: str) -> dict[str, np.ndarray]:
+        """Of the best epoch, under `val` and `test`."""
+        return self.tensors(SCORES, trial)
+
+    def tensors(self, kind: str, trial: str) -> dict[str, np.ndarray]:
+        try:
+            return load(self.read(kind, trial) or b"")
+        except SafetensorError:
+            self.delete(kind, trial)
+            raise StageError(f"the {kind} of trial {trial} are missing or damaged. Run `dvc repro` again") from None
+
+    def is_whole(self, kind: str, trial: str) -> bool:
+        with suppress(SafetensorError):
+            load(self.read(kind, trial) or b"")
+            return True
+        return False
+
+    def identity(self) -> str:
+        """Tells this store's MLflow runs from those of other studies. Also shows that the store can be used."""
+        try:
+            with suppress(ValueError, KeyError):
+                return from_json(self.read("", IDENTITY) or b"", FORMAT, IDENTITY)["id"]
+            self.write("", IDENTITY, to_json(FORMAT, {"id": uuid.uuid4().hex}).encode())
+            return from_json(self.read("", IDENTITY) or b"", FORMAT, IDENTITY)["id"]
+        except Exception as error:
+            raise InputError(f"params.yaml: sweep.storage: cannot use {self.location}: {first_line(error)}") from None
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """One stage at a time in a folder. A bucket has no locks, but each write to it is atomic."""
+        if not self.folder:
+            yield
+            return
+        self.folder.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(self.folder / ".lock")
+        try:
+            lock.acquire(timeout=0)
+        except Timeout:
+            say(f"Waiting for another wauc that is using {self.folder}")
+            lock.acquire()
+        try:
+            for partial in self.folder.rglob(f".*{PARTIAL}"):
+                partial.unlink(missing_ok=True)
+            yield
+        finally:
+            lock.release()
+
+    def _path(self, kind: str, name: str) -> str:
+        parts = (kind, f"{name}.{'json' if kind == RECORDS else 'safetensors'}") if kind else (name,)
+        return "/".join((self.location.rstrip("/"), *parts))
+
+    def _bucket(self) -> Any:
+        import fsspec
+
+        return fsspec.filesystem(self.location.split("://")[0], use_listings_cache=False)

@@ -1,0 +1,75 @@
+"""What a sweep would do, and how long a short probe says that it would take."""
+
+import time
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from wauc.training.process import tune_process
+
+from ..common.messages import counted
+from ..config.study import Study
+from ..data.prepared import Prepared
+from ..records.store import Store
+from .jobs import Job, pack
+from .launcher import cluster_address, launch, local_cpus
+from .plan import Plan
+from .progress import spoken_time
+from .training import Training
+
+_PROBE_BATCHES = {True: 32, False: 3}
+
+
+class _Sample(Prepared):
+    """An even spread of each class's rows, in about the splits' true proportions."""
+
+    share = 1.0
+
+    def array(self, split: str, name: str) -> np.ndarray:
+        labels = super().array(split, "y")
+        classes = [np.flatnonzero(labels == label) for label in (0, 1)]
+        rows = [it[np.linspace(0, len(it) - 1, max(round(self.share * len(it)), 1)).astype(int)] for it in classes]
+        return super().array(split, name)[np.concatenate(rows)]
+
+
+def dry_run(study: Study) -> str:
+    settings = study.params.sweep
+    plan = Plan(study, Store(study.storage))
+    wanted = plan.advance()
+    unknown = {search: count for search in plan.searches if (count := plan.yet_unknown(search))}
+    total = len(plan.known) + sum(unknown.values())
+    summary = f"{counted(total, 'trial')}: {len(plan.done):,} done, {total - len(plan.done):,} to run."
+    if not wanted:
+        return summary
+
+    on_gpu = torch.cuda.is_available() and settings.gpus_per_trial != 0
+    slots = max(local_cpus(settings) // settings.cpus_per_trial, 1)
+    if on_gpu or cluster_address(settings):
+        with launch(settings, []) as cluster:
+            slots = cluster.slots
+    tune_process(settings.cpus_per_trial)
+    # Trials that wait on results are costed as the defaults on further seeds.
+    later = [it.trial(it.trials[0].blank.settings, seed + 1) for it, count in unknown.items() for seed in range(count)]
+    probes: dict[object, float] = {}
+    seconds = []
+    for job in pack(wanted + later):
+        kind = job.data.digest, job.method, job.options, len(job.blanks), len(job.costings)
+        if kind not in probes:
+            probes[kind] = _probe(job, torch.device("cuda" if on_gpu else "cpu"))
+        seconds.append(probes[kind])
+    estimate = spoken_time(max(sum(seconds) / slots, *seconds))
+    return f"{summary}\nAbout {estimate} of training, {slots} at a time, going by a short probe on this machine."
+
+
+def _probe(job: Job, device: torch.device) -> float:
+    data = _Sample.open(job.data.folder)
+    assert isinstance(data, _Sample)
+    rows = data.counts["train"]["rows"]
+    data.share = min(_PROBE_BATCHES[job.model.stackable or job.model.kind == "trees"] * job.options.batch_size / rows, 1)
+    training = Training(replace(job, options=replace(job.options, epochs=max(job.options.epochs, 2))), data, job.backbone and job.backbone.folder, device)
+    # The first epoch also pays for warming up.
+    training.run_epoch()
+    began = time.perf_counter()
+    training.run_epoch()
+    return (time.perf_counter() - began) / data.share * job.options.epochs

@@ -1,0 +1,159 @@
+"""The only place that starts Ray: on loopback for one machine, or joined to a cluster."""
+
+import logging
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from unittest import mock
+
+import joblib
+import psutil
+
+from wauc.errors import InputError
+
+from ..common.messages import first_line
+from ..common.privacy import switch_off_telemetry
+from ..common.sources import copy_code, is_installed
+from ..config.schema import SweepSection
+from ..config.section import bad_setting
+
+# A socket's path may have 103 bytes, and Ray adds up to 68 to ours.
+_LONGEST_TEMP = 20
+_OBJECT_STORE_BYTES = 200 << 20
+_QUIET_TUNE = {
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",
+    "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",
+    # Records are the state that a sweep resumes from, so Tune's snapshots would be wasted.
+    "TUNE_GLOBAL_CHECKPOINT_S": "1000000000",
+    "RAY_CHDIR_TO_TRIAL_DIR": "0",
+    "RAY_AIR_NEW_OUTPUT": "0",
+}
+
+
+@dataclass(frozen=True)
+class Cluster:
+    is_remote: bool
+    per_trial: dict[str, float]
+    # How many trials can run at once.
+    slots: int
+    scratch: Path
+
+
+def cluster_address(settings: SweepSection) -> str | None:
+    address = settings.address or os.environ.get("RAY_ADDRESS")
+    if address and address.startswith(("ray://", "http://", "https://")):
+        raise bad_setting(
+            "sweep.address",
+            f"{address} (from this key or RAY_ADDRESS) is no cluster's own address. Run on one of its nodes, "
+            "or through `ray job submit`, with HOST:6379 or auto",
+        )
+    return None if address in (None, "", "local") else address
+
+
+def local_cpus(settings: SweepSection) -> int:
+    """Within the process's affinity and its container's quota."""
+    return settings.cpus or joblib.cpu_count()
+
+
+@contextmanager
+def launch(settings: SweepSection, user_sources: list[Path]) -> Iterator[Cluster]:
+    address = cluster_address(settings)
+    if address is None and settings.cpus_per_trial > local_cpus(settings):
+        raise bad_setting("sweep.cpus_per_trial", f"this machine gives us only {local_cpus(settings)} CPUs; lower it")
+    switch_off_telemetry()
+    os.environ.update(_QUIET_TUNE)
+    if address is None:
+        # Despite its name, this is what keeps Ray on loopback. It is read at import.
+        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+    import ray
+
+    temp = tempfile.gettempdir()
+    scratch = Path(tempfile.mkdtemp(prefix="wauc-", dir=temp if len(os.fsencode(temp)) <= _LONGEST_TEMP else "/tmp"))
+    try:
+        if address is None:
+            _start_local(settings, scratch)
+        else:
+            _join(address, copy_code(scratch / "code", [it for it in user_sources if not is_installed(it)]))
+        yield _allot(settings, address is not None, scratch)
+    finally:
+        # Workers and agents would notice by themselves that Ray has gone, but only seconds later.
+        started = [it for it in psutil.Process().children(recursive=True) if address is None]
+        ray.shutdown()
+        for process in started:
+            with suppress(psutil.Error):
+                process.kill()
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _start_local(settings: SweepSection, scratch: Path) -> None:
+    import ray
+    from ray._private.node import Node
+
+    os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = str(settings.cpus_per_trial)
+    # Even with the dashboard off, this server asks the cloud metadata addresses where it is running.
+    with mock.patch.object(Node, "start_api_server"):
+        ray.init(
+            address="local",
+            num_cpus=local_cpus(settings),
+            num_gpus=settings.gpus,
+            object_store_memory=_OBJECT_STORE_BYTES,
+            include_dashboard=False,
+            log_to_driver=False,
+            logging_level=logging.CRITICAL,
+            _temp_dir=str(scratch),
+        )
+
+
+def _join(address: str, code: list[Path]) -> None:
+    import ray
+
+    # By default Ray tries a dead address for ten minutes and more.
+    os.environ.setdefault("RAY_py_gcs_connect_timeout_s", "10")
+    try:
+        with mock.patch("ray._private.ray_constants.NUM_REDIS_GET_RETRIES", 1):
+            ray.init(
+                address=address,
+                runtime_env={"py_modules": [str(path) for path in code]},
+                log_to_driver=False,
+                logging_level=logging.CRITICAL,
+            )
+    except Exception as error:
+        raise InputError(
+            f"cannot join the Ray cluster at {address} ({first_line(error)}). "
+            "This machine must be one of its nodes, and hold its token"
+        ) from None
+
+
+def _allot(settings: SweepSection, is_remote: bool, scratch: Path) -> Cluster:
+    import ray
+    from ray._private.state import state
+
+    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    growth = (state.get_max_resources_from_cluster_config() if is_remote else None) or {}
+    gpus = settings.gpus_per_trial
+    if gpus == "auto":
+        gpus = float(any(it.get("GPU", 0) for it in (*nodes, growth)))
+    cpus = settings.cpus_per_trial
+
+    def room(node: dict[str, float]) -> int:
+        # A share never spans two GPUs.
+        return int(min(node.get("CPU", 0) // cpus, node.get("GPU", 0) * int(1 / gpus + 1e-9) if gpus else float("inf")))
+
+    slots = sum(map(room, nodes))
+    if settings.autoscale or room(growth) > slots:
+        # Waiting trials are what makes an autoscaler add nodes.
+        slots = max(slots, min(room(growth) or 64, 256))
+    if not slots:
+        short = "gpus" if gpus and not any(node.get("GPU", 0) for node in nodes) else "cpus"
+        most = [max(node.get(kind, 0) for node in nodes) for kind in ("CPU", "GPU")]
+        raise bad_setting(
+            f"sweep.{short}_per_trial",
+            f"a trial needs {cpus} CPUs and {gpus:g} GPUs on one node, and nodes have at most {most[0]:g} and "
+            f"{most[1]:g}. Ask for less, or set sweep.autoscale if the cluster will grow",
+        )
+    return Cluster(is_remote, {"cpu": cpus, "gpu": gpus}, slots, scratch)

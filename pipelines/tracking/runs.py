@@ -1,0 +1,159 @@
+"""Brings MLflow's runs into line with the records. Doing so twice changes nothing."""
+
+import math
+import re
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from ..common.files import digest
+from ..config.study import Study
+from ..records.manifest import Cell
+from ..records.record import Record
+from .connection import connect
+
+_STATUSES = {"running": "RUNNING", "completed": "FINISHED", "pruned": "KILLED", "diverged": "FAILED", "failed": "FAILED"}
+_CURVES = ("wauc", "cost", "auc", "money_lost")
+# A batch may hold 1,000 entries, and an epoch's metrics must not be split between two.
+_EPOCHS_A_BATCH = 200
+
+
+@dataclass
+class _Run:
+    id: str
+    status: str
+    # A digest of what was last logged in full.
+    content: str = ""
+    epochs: int | None = 0
+
+
+class Runs:
+    """The runs of one trial store, each found by a tag that holds our own key for it."""
+
+    def __init__(self, study: Study, store_id: str) -> None:
+        self.client, self.experiment = connect(study)
+        self.store_id = store_id
+        self._runs = {
+            run.data.tags["wauc.key"]: _Run(run.info.run_id, run.info.status, run.data.tags.get("wauc.content", ""), None)
+            for run in self._existing()
+        }
+
+    def log_trial(self, cell: Cell, record: Record) -> None:
+        status, content = _STATUSES[record.status], digest(record.status, len(record.history), record.error)
+        if self.is_current(record.id, content, status):
+            return
+        parent = self._sweep_run(cell)
+        if record.status == "running" and parent.status != "RUNNING":
+            self._set_status(parent, "RUNNING")
+        tags = {"wauc.kind": "trial", "wauc.trial": record.id, "mlflow.parentRunId": parent.id}
+        run = self.ensure(record.id, f"{cell.name} {record.id[:6]} seed {record.seed}", tags, record.started)
+        curves = self._new_epochs(run, record)
+        while len(batch := list(islice(curves, _EPOCHS_A_BATCH))) == _EPOCHS_A_BATCH:
+            self.client.log_batch(run.id, metrics=[metric for epoch in batch for metric in epoch])
+        chosen = {}
+        if record.status == "completed":
+            chosen = {f"best_val_{it}": record.best[it] for it in _CURVES if it in record.best}
+            chosen |= {"best_epoch": record.best_epoch, "seconds": record.seconds}
+        # Only the options that set the result: a parameter can never be changed.
+        options = {name: it for name, it in record.options.items() if name not in ("compile", "model", "hidden")}
+        model = {"model": record.model["kind"], "hidden": list(record.model["hidden"])}
+        about = {"dataset": record.dataset, "costs": record.costs, "method": record.method, "seed": record.seed}
+        options["hidden"] = model.pop("hidden")
+        params = about | model | {f"train.{name}": it for name, it in options.items()} | record.settings
+        tags = {"wauc.status": record.status, "wauc.error": record.error, "wauc.code_version": record.code_version}
+        self.write(run, content, chosen, params, tags, [metric for epoch in batch for metric in epoch])
+        run.epochs = max(run.epochs or 0, len(record.history))
+        self._set_status(run, status, record.started + record.seconds)
+
+    def log_result(self, cell: Cell, metrics: Mapping[str, float], tags: Mapping[str, Any]) -> None:
+        status, content = "FINISHED" if metrics else "FAILED", digest(metrics, tags)
+        if not self.is_current(cell.key, content, status):
+            run = self._sweep_run(cell)
+            self.write(run, content, metrics, _sweep_params(cell), tags)
+            self._set_status(run, status)
+
+    def close(self, succeeded: bool) -> None:
+        """Ends what is still open: a sweep as finished if it was, and anything else as killed."""
+        for run in self._runs.values():
+            if run.status == "RUNNING":
+                self._set_status(run, "FINISHED" if succeeded else "KILLED")
+
+    def is_current(self, key: str, content: str, status: str) -> bool:
+        return key in self._runs and (self._runs[key].content, self._runs[key].status) == (content, status)
+
+    def ensure(self, key: str, name: str, tags: Mapping[str, str], started: float | None = None) -> _Run:
+        if key not in self._runs:
+            tags = {"wauc.store": self.store_id, "wauc.key": key, **tags}
+            created = self.client.create_run(self.experiment, _milliseconds(started), tags, name[:250])
+            self._runs[key] = _Run(created.info.run_id, "RUNNING")
+        return self._runs[key]
+
+    def finish(self, key: str, content: str) -> None:
+        self.write(self._runs[key], content, {}, {}, {})
+        self._set_status(self._runs[key], "FINISHED")
+
+    def write(
+        self,
+        run: _Run,
+        content: str,
+        metrics: Mapping[str, float],
+        params: Mapping[str, Any],
+        tags: Mapping[str, Any],
+        curves: list[Any] | None = None,
+    ) -> None:
+        from mlflow.entities import Metric, Param, RunTag
+
+        now = _milliseconds(None)
+        self.client.log_batch(
+            run.id,
+            metrics=[*(curves or []), *(Metric(_key(k), v, now, 0) for k, v in metrics.items() if math.isfinite(v))],
+            params=[] if run.content else [Param(_key(name), str(value)[:6000]) for name, value in params.items()],
+            tags=[RunTag(_key(k), str(v)[:5000]) for k, v in {**tags, "wauc.content": content}.items() if v != "" or run.content],
+        )
+        run.content = content
+
+    def _sweep_run(self, cell: Cell) -> _Run:
+        run = self.ensure(cell.key, f"{cell.name} | {cell.dataset} | {cell.costs}", {"wauc.kind": "sweep"})
+        if not run.content:
+            self.write(run, "begun", {}, _sweep_params(cell), {})
+        return run
+
+    def _new_epochs(self, run: _Run, record: Record) -> Iterator[list[Any]]:
+        from mlflow.entities import Metric
+
+        if run.epochs is None:
+            run.epochs = max((metric.step for metric in self.client.get_metric_history(run.id, "val_cost")), default=0)
+        for epoch, metrics in enumerate(record.history[run.epochs :], run.epochs + 1):
+            at = _milliseconds(record.started + metrics["seconds"])
+            yield [Metric(f"val_{name}", metrics[name], at, epoch) for name in _CURVES if name in metrics]
+
+    def _set_status(self, run: _Run, status: str, ended: float | None = None) -> None:
+        if status != run.status:
+            if status == "RUNNING":
+                self.client.update_run(run.id, status)
+            else:
+                self.client.set_terminated(run.id, status, _milliseconds(ended))
+            run.status = status
+
+    def _existing(self) -> Iterator[Any]:
+        token = None
+        while True:
+            # The id is our own hexadecimal: no text of the user's enters a filter.
+            page = self.client.search_runs([self.experiment], f"tags.`wauc.store` = '{self.store_id}'", page_token=token)
+            yield from page
+            if not (token := page.token):
+                return
+
+
+def _sweep_params(cell: Cell) -> dict[str, str]:
+    return {"dataset": cell.dataset, "costs": cell.costs, "method": cell.name, "model": cell.model}
+
+
+def _key(name: str) -> str:
+    return re.sub(r"[^\w.\- ]", "_", name)[:250]
+
+
+def _milliseconds(seconds: float | None) -> int:
+    return int(1000 * (seconds or time.time()))
