@@ -37,7 +37,7 @@ class _Transform:
             matrices = []
         # These are cached, and a later training step could not save tensors made in inference mode.
         with torch.inference_mode(False):
-            self.matrices = [torch.tensor(matrix, dtype=dtype, device="cpu") for matrix in matrices]
+            self.matrices = [torch.tensor(matrix.copy(), dtype=dtype, device="cpu") for matrix in matrices]
 
     def __call__(self, grid: Tensor) -> Tensor:
         """The result is contiguous, and left for the caller to shape."""

@@ -5,7 +5,7 @@ import platform
 
 import torch
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
 
 
 def tune_process(threads: int) -> None:
@@ -17,3 +17,5 @@ def tune_process(threads: int) -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_THRESHOLD, 1 << 28)
         libc.mallopt(_M_TRIM_THRESHOLD, 1 << 30)
+        # Threads other than the first allocate from 64 MB heaps, which only this keeps once they are empty.
+        libc.mallopt(_M_TOP_PAD, 1 << 26)
