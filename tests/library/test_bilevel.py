@@ -149,6 +149,11 @@ def test_trained_thresholds_fall_as_a_miss_gets_dearer_and_scores_stay_spread():
     assert expit(trainer.method.logits(trainer.validation)).std() > 0.05
 
 
+@pytest.mark.parametrize(("schedule", "rate"), [("one-cycle", 0.01), ("cosine", 0.003), ("constant", 0.003)])
+def test_sgd_starts_more_gently_without_a_warm_up(schedule, rate):
+    assert trainer_for("wauc-gau", optimizer="sgd", schedule=schedule).method.settings["lr"] == rate
+
+
 def test_penalty_settings_count_only_under_the_penalty_problem():
     method = get_method("wauc-log")
     assert "kappa" not in method.active(defaults(method.space))

@@ -1,16 +1,19 @@
 """WAUC learning (SACCL, Shao et al. 2023): the model maximises WAUC at thresholds that minimise cost."""
 
+from dataclasses import replace
 from typing import ClassVar
 
 from torch import Tensor
 
-from ..space import FROM_ONE, Choice, Range, Settings
+from ..options import TrainOptions
+from ..space import FROM_ONE, Choice, Range, Settings, Space
 from ..training.batches import Classes
 from .gradient import LossMethod
 from .thresholded import BANDWIDTH, BETA
 from .wauc_terms import INNER_RATE, InnerProblem, OuterProblem, PenaltyInner, SmoothInner, bilevel_loss, descend
 
 _PENALTY_SETTINGS = ("kappa", "M", "M_prime")
+_COLD_START_RATE = 3e-3
 _PENALTY_GRID = Choice(64, (32, 64, 128, 256, 512, 1024))
 
 
@@ -27,6 +30,14 @@ class BilevelWAUC(LossMethod):
         "inner": Choice("smooth", ("smooth", "penalty")),
         **dict.fromkeys(_PENALTY_SETTINGS, _PENALTY_GRID),
     }
+
+    @classmethod
+    def search_space(cls, options: TrainOptions) -> Space:
+        space = dict(super().search_space(options))
+        if options.optimizer == "sgd" and options.schedule != "one-cycle":
+            # With no warm-up, the usual rate splits a deep model's scores towards 0 and 1, and they stay there.
+            space["lr"] = replace(space["lr"], default=_COLD_START_RATE)
+        return space
 
     @classmethod
     def active(cls, settings: Settings) -> Settings:
