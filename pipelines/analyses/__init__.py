@@ -1,0 +1,1 @@
+"""The papers' further experiments, computed from a finished sweep."""

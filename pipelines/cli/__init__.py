@@ -1,0 +1,33 @@
+"""The `wauc` command. Each command imports what it needs when it runs, so that help is instant."""
+
+import errno
+import sys
+
+from wauc.errors import InputError
+
+from ..common.messages import StageError, say
+from ..common.privacy import switch_off_telemetry
+
+
+def main() -> None:
+    switch_off_telemetry()
+    from . import own_data, stages  # noqa: F401 (they register their commands)
+    from .app import app
+
+    try:
+        app(prog_name="wauc")
+    except InputError as error:
+        _exit(2, str(error))
+    except StageError as error:
+        _exit(1, str(error))
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            _exit(1, f"the disk is full ({error}). Finished work is safe: free some space, and run again")
+        if error.errno in (errno.EACCES, errno.EROFS, errno.ENOTDIR, errno.EEXIST, errno.ENAMETOOLONG):
+            _exit(2, str(error))
+        raise
+
+
+def _exit(status: int, message: str) -> None:
+    say(f"error: {message}")
+    sys.exit(status)

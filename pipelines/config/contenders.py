@@ -55,7 +55,8 @@ class Contender:
         return [user_source(name) for name in (self.method, self.options.model) if is_import_path(name)]
 
 
-def contenders(study: Study, dataset: str) -> list[Contender]:
+def contenders(study: Study, dataset: str, with_files: bool = True) -> list[Contender]:
+    """Without files, the rows that need a user's module or a backbone are left out."""
     params = study.params
     names = [name for name in params.study.methods if name != ENSEMBLE]
     if not names:
@@ -68,12 +69,19 @@ def contenders(study: Study, dataset: str) -> list[Contender]:
 
     options = with_overrides(TrainOptions(), params.train, "train")
     options = with_overrides(options, study.datasets[dataset].train, f"datasets.{dataset}.train")
-    rows = [row for name in names for row in _expand(study, name, options)]
+    ready = [name for name in names if with_files or not _needs_files(study, name, options)]
+    rows = [row for name in ready for row in _expand(study, name, options)]
     everywhere = params.sweep.space.get(_EVERY_METHOD, {})
     settings = {name: None for row in rows for name in row.space}
-    for name in everywhere.keys() - settings:
+    for name in everywhere.keys() - settings if ready == names else ():
         raise bad_setting(f"sweep.space.all.{name}", f"no method has this setting. {suggest(str(name), settings)}")
     return rows
+
+
+def _needs_files(study: Study, name: str, options: TrainOptions) -> bool:
+    recipe = study.params.recipes.get(name, Recipe(method=name))
+    model = with_overrides(options, recipe.train, f"recipes.{name}.train").model
+    return is_import_path(recipe.method) or is_import_path(model) or "/" in model
 
 
 def _expand(study: Study, name: str, options: TrainOptions) -> list[Contender]:

@@ -36,7 +36,11 @@ class Section(BaseModel):
             error = failure.errors()[0]
         cause = error.get("ctx", {}).get("error")
         # Pydantic puts the branch of a union, such as 'float' or 'literal[...]', into the location.
-        path = [str(part) for part in error["loc"] if not re.fullmatch(r"str|int|float|bool|.*\[.*|constrained-.*", str(part))]
+        path = [
+            str(part)
+            for part in error["loc"]
+            if not re.fullmatch(r"str|int|float|bool|.*\[.*|constrained-.*", str(part))
+        ]
         path = [part for part in (key, *path, cause.key if isinstance(cause, _UnknownKey) else "") if part]
         if cause:
             problem = str(cause)

@@ -19,7 +19,9 @@ class _Bounds(Section):
 def overridden(space: Space, overrides: Any, key: str) -> Space:
     """An override is one value, a list of choices, or any of low, high, log and default."""
     if not isinstance(overrides, dict):
-        raise bad_setting(key, f"must map settings to ranges, such as {{lr: {{low: 0.001, high: 0.1}}}}; got {overrides!r}")
+        raise bad_setting(
+            key, f"must map settings to ranges, such as {{lr: {{low: 0.001, high: 0.1}}}}; got {overrides!r}"
+        )
     changed = dict(space)
     for name, given in overrides.items():
         if name not in space:

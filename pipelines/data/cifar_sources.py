@@ -75,7 +75,15 @@ def read_pool(edition: Edition, source: Path) -> Pool:
         parts = list(_parts(edition, source))
     except InputError:
         raise
-    except (OSError, EOFError, KeyError, ValueError, tarfile.TarError, pickle.UnpicklingError, pa.ArrowException) as error:
+    except (
+        OSError,
+        EOFError,
+        KeyError,
+        ValueError,
+        tarfile.TarError,
+        pickle.UnpicklingError,
+        pa.ArrowException,
+    ) as error:
         raise InputError(f"cannot read {source} as {edition.name}: {first_line(error)}") from None
     if not parts:
         raise InputError(
@@ -91,8 +99,12 @@ def read_pool(edition: Edition, source: Path) -> Pool:
 def _parts(edition: Edition, source: Path) -> Iterator[Pool]:
     files = sorted(visible_files(source), key=lambda it: _test_last(it.name)) if source.is_dir() else [source]
     batches = {file.name: file for file in files if re.fullmatch(edition.batch, file.name)}
-    archives = [file for file in files if file.name in edition.archives or (file == source and tarfile.is_tarfile(file))]
-    parquet = [file for file in files if file.suffix == ".parquet" and edition.label_keys[1] in pq.read_schema(file).names]
+    archives = [
+        file for file in files if file.name in edition.archives or (file == source and tarfile.is_tarfile(file))
+    ]
+    parquet = [
+        file for file in files if file.suffix == ".parquet" and edition.label_keys[1] in pq.read_schema(file).names
+    ]
     if batches:
         yield from _batches(edition, {name: file.read_bytes() for name, file in batches.items()})
     elif archives:

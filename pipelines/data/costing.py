@@ -17,7 +17,9 @@ from .table.cost_file import read_cost_file
 from .table.sheet import normal_name
 
 FROM_DATA = "from-data"
-_PER_ROW = re.compile(r"(?i)\s*miss\s*=(.+?),\s*(?:false[ _-])?alarm\s*=(.+?)(?:,\s*known\s*=\s*(yes|no|true|false))?\s*")
+_PER_ROW = re.compile(
+    r"(?i)\s*miss\s*=(.+?),\s*(?:false[ _-])?alarm\s*=(.+?)(?:,\s*known\s*=\s*(yes|no|true|false))?\s*"
+)
 _FACTOR = re.compile(r"(?i)\s*(\d*\.?\d+(?:e[-+]?\d+)?)\s*(?:\*(.+))?")
 _RANGE = re.compile(r"\s*[-+\d.e]+\s*(?:\.\.|to|-)\s*[-+\d.e]+\s*|\s*-[\d.]+\s*")
 # Gives a column's values by its name.

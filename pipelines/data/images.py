@@ -60,11 +60,17 @@ def prepare_images(settings: Images, folder: Path, writer: PreparedWriter) -> No
     names = np.array([path.relative_to(folder).parts[0] for path in paths])
     classes, sizes = np.unique(names, return_counts=True)
     if len(classes) < 2:
-        raise InputError(f"{folder} needs a folder of images for each of at least two classes. For a table, give `label`")
+        raise InputError(
+            f"{folder} needs a folder of images for each of at least two classes. For a table, give `label`"
+        )
     if len(paths) < len(files):
         left = sorted(set(files) - set(paths))
-        writer.notes.append(f"Left out {counted(len(left), 'file')} such as {left[0].name}: no image in a class folder.")
-    positive = positive_classes(dict(zip(classes.tolist(), sizes.tolist(), strict=True)), settings.positive, str(folder))
+        writer.notes.append(
+            f"Left out {counted(len(left), 'file')} such as {left[0].name}: no image in a class folder."
+        )
+    positive = positive_classes(
+        dict(zip(classes.tolist(), sizes.tolist(), strict=True)), settings.positive, str(folder)
+    )
     labels = np.isin(names, positive)
     assigned = splits.stratified(labels, settings.split, settings.seed)
 

@@ -51,7 +51,9 @@ def prepare_jane_street(settings: JaneStreet, source: Path, writer: PreparedWrit
         writer.append_splits(assigned, arrays)
 
     fitted = zip(live, centres.tolist(), scales.tolist(), strict=True)
-    writer.encoder = Encoder([NumberColumn(files.features[at], centre, scale) for at, centre, scale in fitted]).to_json()
+    writer.encoder = Encoder(
+        [NumberColumn(files.features[at], centre, scale) for at, centre, scale in fitted]
+    ).to_json()
     writer.amounts = [RETURN]
     writer.synthetic |= has_watermark(next(iter(files)).features[0])
     spans = ", ".join(f"{days[split_of_day == at][0]}-{days[split_of_day == at][-1]}" for at in range(3))

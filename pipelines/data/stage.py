@@ -68,7 +68,9 @@ def prepare(study: Study, name: str) -> Prepared:
 
 def check_replaceable(folder: Path) -> None:
     if folder.exists() and not (folder.is_dir() and _only_ours(folder)):
-        raise InputError(f"{folder} holds files of yours, and prepared data goes there. Move them, or rename the dataset")
+        raise InputError(
+            f"{folder} holds files of yours, and prepared data goes there. Move them, or rename the dataset"
+        )
 
 
 def _only_ours(folder: Path) -> bool:

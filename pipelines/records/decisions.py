@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wauc.metrics import Ranking, constant_losses
+from wauc.metrics import Ranking
 from wauc.thresholds import Calibration, choose_rule, fit_thresholds
 
 from ..data.costing import Costing
@@ -23,19 +23,22 @@ class Priced:
     @classmethod
     def of(cls, data: Prepared, split: str, costing: Costing) -> "Priced":
         labels, per_row = data.array(split, "y"), costing.per_row
-        return cls(costing, labels, per_row.amounts(lambda it: data.amount(split, it), len(labels)) if per_row else None)
+        return cls(
+            costing, labels, per_row.amounts(lambda it: data.amount(split, it), len(labels)) if per_row else None
+        )
 
     @property
     def stakes(self) -> np.ndarray:
         costs = self.costing.costs
         return np.ones(len(costs)) if costs.stakes is None else costs.stakes
 
-    def constant_loss(self) -> float:
-        """Per row, of the better of flagging all and flagging none."""
-        if self.amounts is None:
-            return float(np.mean(self.stakes * constant_losses(self.costing.costs.values, self.labels.mean())))
-        miss, alarm = self.amounts
-        return float(min(np.mean(miss * self.labels), np.mean(alarm * (1 - self.labels))))
+    def constant_losses(self) -> np.ndarray:
+        """Each row's loss under the better of flagging all and flagging none."""
+        if self.amounts is not None:
+            return min((self.losses_of(np.full(len(self.labels), it)) for it in (False, True)), key=np.sum)
+        costs, share = self.costing.costs.values, self.labels.mean()
+        thresholds = np.where(costs * share > (1 - costs) * (1 - share), -np.inf, np.inf)
+        return losses_over_set(self.labels, np.zeros(len(self.labels)), thresholds, costs, self.stakes)
 
     def losses_of(self, flagged: np.ndarray) -> np.ndarray:
         assert self.amounts is not None

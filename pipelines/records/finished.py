@@ -32,6 +32,10 @@ class Comparison:
     costing: Costing
     cells: list[Cell]
 
+    @property
+    def label(self) -> str:
+        return self.dataset + " (synthetic)" * self.data.synthetic
+
 
 def describe_inputs(data: Prepared, resolved: list[Costing]) -> dict[str, Any]:
     return {"fingerprint": data.fingerprint, "costs": {costing.spec: costing.key for costing in resolved}}
@@ -51,6 +55,10 @@ class Finished:
                 cells = [cell for cell in self.manifest.cells if (cell.dataset, cell.costs) == (name, costing.spec)]
                 self.comparisons.append(Comparison(name, data, costing, cells))
         self.records: dict[str, Record] = self.manifest.records(self.store)
+
+    def under_first_costs(self) -> list[Comparison]:
+        """One comparison for each dataset."""
+        return [it for it in self.comparisons if it.costing.spec == self.comparisons[0].costing.spec]
 
     def good_finals(self, cell: Cell) -> dict[int, list[str]]:
         """By seed, without the seeds on which a member diverged or failed."""

@@ -57,7 +57,9 @@ class Store:
         for kind, content in ((WEIGHTS, weights), (SCORES, scores)):
             if content is not None:
                 self.write(kind, record.id, content)
-        self.write(RECORDS, record.id, to_json(FORMAT, asdict(replace(record, scores_size=len(scores or b"")))).encode())
+        self.write(
+            RECORDS, record.id, to_json(FORMAT, asdict(replace(record, scores_size=len(scores or b"")))).encode()
+        )
 
     def record(self, trial: str) -> Record | None:
         """None if there is none, or it is damaged."""

@@ -1,0 +1,1 @@
+"""The `report` stage: tables, plots and the verdict, as functions of the trial records."""

@@ -28,11 +28,15 @@ def propose(contender: Contender, results: Sequence[tuple[Settings, Record]], se
             space[name] = distributions.FloatDistribution(it.low, it.high, log=it.log)
     sampler = optuna.samplers.TPESampler(n_startup_trials=0, seed=(1000 * seed + len(results)) % 2**32)
     study = optuna.create_study(sampler=sampler)
-    objectives = [record.best["objective"] if record.status in ("completed", "pruned") else None for _, record in results]
+    objectives = [
+        record.best["objective"] if record.status in ("completed", "pruned") else None for _, record in results
+    ]
     # A finite score, worse than all others, steers the search away from what diverged.
     worst = 1 + max((value for value in objectives if value is not None), default=0)
     for (settings, _), value in zip(results, objectives, strict=True):
-        study.add_trial(optuna.create_trial(params=settings, distributions=space, value=worst if value is None else value))
+        study.add_trial(
+            optuna.create_trial(params=settings, distributions=space, value=worst if value is None else value)
+        )
 
     batch: list[Settings] = []
     for _ in range(_MOST_ASKED):

@@ -83,7 +83,9 @@ class Dispatcher:
             if blank.id in self.plan.done:
                 raise StageError(f"the winner, {job.method}, could not be trained again for its weights: {error}")
             sweeps, seconds = self.plan.failed_before.get(blank.id, 0) + 1, (time.time() - started) / len(job.trials)
-            failed = replace(blank, status="failed", error=error, failed_sweeps=sweeps, started=started, seconds=seconds)
+            failed = replace(
+                blank, status="failed", error=error, failed_sweeps=sweeps, started=started, seconds=seconds
+            )
             self.plan.store.save(failed)
         self._collect(job)
 

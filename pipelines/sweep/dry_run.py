@@ -66,8 +66,15 @@ def _probe(job: Job, device: torch.device) -> float:
     data = _Sample.open(job.data.folder)
     assert isinstance(data, _Sample)
     rows = data.counts["train"]["rows"]
-    data.share = min(_PROBE_BATCHES[job.model.stackable or job.model.kind == "trees"] * job.options.batch_size / rows, 1)
-    training = Training(replace(job, options=replace(job.options, epochs=max(job.options.epochs, 2))), data, job.backbone and job.backbone.folder, device)
+    data.share = min(
+        _PROBE_BATCHES[job.model.stackable or job.model.kind == "trees"] * job.options.batch_size / rows, 1
+    )
+    training = Training(
+        replace(job, options=replace(job.options, epochs=max(job.options.epochs, 2))),
+        data,
+        job.backbone and job.backbone.folder,
+        device,
+    )
     # The first epoch also pays for warming up.
     training.run_epoch()
     began = time.perf_counter()

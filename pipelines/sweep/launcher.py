@@ -60,11 +60,25 @@ def local_cpus(settings: SweepSection) -> int:
     return settings.cpus or joblib.cpu_count()
 
 
+def check_local_resources(settings: SweepSection) -> None:
+    if cluster_address(settings) is not None:
+        return
+    if settings.cpus_per_trial > local_cpus(settings):
+        raise bad_setting("sweep.cpus_per_trial", f"this machine gives us only {local_cpus(settings)} CPUs; lower it")
+    if settings.gpus_per_trial not in ("auto", 0) and not (settings.gpus or _detects_gpus()):
+        raise bad_setting("sweep.gpus_per_trial", "this machine has no GPU; set it to 0 or auto")
+
+
+def _detects_gpus() -> bool:
+    import torch
+
+    return torch.cuda.is_available()
+
+
 @contextmanager
 def launch(settings: SweepSection, user_sources: list[Path]) -> Iterator[Cluster]:
+    check_local_resources(settings)
     address = cluster_address(settings)
-    if address is None and settings.cpus_per_trial > local_cpus(settings):
-        raise bad_setting("sweep.cpus_per_trial", f"this machine gives us only {local_cpus(settings)} CPUs; lower it")
     switch_off_telemetry()
     os.environ.update(_QUIET_TUNE)
     if address is None:

@@ -29,7 +29,9 @@ class Plan:
             resolved, rows = costings(study, data), contenders(study, name)
             self.inputs[name] = describe_inputs(data, resolved)
             try:
-                tables = [TablePlan([Search(study.params, name, data, it, row) for row in rows], store) for it in resolved]
+                tables = [
+                    TablePlan([Search(study.params, name, data, it, row) for row in rows], store) for it in resolved
+                ]
             except InputError as error:
                 raise bad_setting("train.model", f"on {name}, {error}") from None
             self.tables += tables

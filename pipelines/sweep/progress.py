@@ -40,7 +40,9 @@ class Progress:
 
     def close(self) -> None:
         trained = sum(share == 1 for share, _ in self._shares.values())
-        self._print(f"{self._counts()}: {trained:,} trained now, {max(len(self.plan.done) - trained, 0):,} reused", "\n")
+        self._print(
+            f"{self._counts()}: {trained:,} trained now, {max(len(self.plan.done) - trained, 0):,} reused", "\n"
+        )
 
     def _print(self, line: str, end: str) -> None:
         print(f"\r\x1b[K{line}" if self._on_terminal else line, end=end, file=sys.stderr, flush=True)
@@ -70,4 +72,6 @@ class Progress:
 
 def _work(search: Search) -> float:
     shared_by = 1 if search.method.uses_costs else len(search.params.study.costs)
-    return search.data.counts["train"]["rows"] * math.prod(search.data.shape) * search.contender.options.epochs / shared_by
+    return (
+        search.data.counts["train"]["rows"] * math.prod(search.data.shape) * search.contender.options.epochs / shared_by
+    )

@@ -110,7 +110,9 @@ class Search:
 
 def _describe_space(contender: Contender) -> dict[str, dict[str, Any]]:
     return {
-        name: {"choices": list(it.options)} if isinstance(it, Choice) else {"low": it.low, "high": it.high, "log": it.log}
+        name: {"choices": list(it.options)}
+        if isinstance(it, Choice)
+        else {"low": it.low, "high": it.high, "log": it.log}
         for name, it in contender.space.items()
         if (len(it.options) > 1 if isinstance(it, Choice) else it.low < it.high)
     }

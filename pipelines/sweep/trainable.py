@@ -87,7 +87,9 @@ class JobRunner(tune.Trainable):
         data, backbone = order.depot.fetch(job.data), job.backbone and order.depot.fetch(job.backbone)
         if order.time_limit:
             # A watchdog thread in C ends the process even when a hung call holds the interpreter's lock.
-            faulthandler.dump_traceback_later(max(order.time_limit * len(job.blanks) - self.spent, 0.01), exit=True, file=2)
+            faulthandler.dump_traceback_later(
+                max(order.time_limit * len(job.blanks) - self.spent, 0.01), exit=True, file=2
+            )
         began = time.monotonic()
         if self.training is None:
             device = torch.device("cuda" if ray.get_gpu_ids() and torch.cuda.is_available() else "cpu")

@@ -51,12 +51,16 @@ class Training:
     def resume(self, checkpoint: bytes) -> None:
         self.trainer.restore(checkpoint)
         self.resumed_from = self.trainer.epochs_done
-        self._seconds_before = max((it["seconds"] for _, outcome in self._outcomes() for it in outcome.history), default=0)
+        self._seconds_before = max(
+            (it["seconds"] for _, outcome in self._outcomes() for it in outcome.history), default=0
+        )
 
     def snapshots(self) -> list[Record]:
         seconds = (time.time() - self.started + self._seconds_before * len(self.job.blanks)) / len(self.job.trials)
         progress: dict[str, Any] = {"started": self.started, "seconds": seconds, "resumed_from": self.resumed_from}
-        return [replace(blank, history=list(it.history), place=self.place, **progress) for blank, it in self._outcomes()]
+        return [
+            replace(blank, history=list(it.history), place=self.place, **progress) for blank, it in self._outcomes()
+        ]
 
     def results(self) -> Iterator[tuple[Record, bytes | None, bytes | None]]:
         """Each record with its scores, and with its weights if it might be exported."""
@@ -70,7 +74,11 @@ class Training:
                 tested[model] = self.trainer.logits(outcome, self.data.array("test", "x"))
             # No test row may change a trial's fate, so an overflow there is scored, not marked as divergence.
             scores = save_arrays({"val": outcome.validation_logits, "test": np.nan_to_num(tested[model])})
-            yield replace(record, status="completed"), scores, save_tensors(outcome.weights) if record.seed == 0 else None
+            yield (
+                replace(record, status="completed"),
+                scores,
+                save_tensors(outcome.weights) if record.seed == 0 else None,
+            )
 
     def _outcomes(self) -> Iterator[tuple[Record, Outcome]]:
         for blanks, outcomes in zip(self.job.blanks, self.trainer.outcomes, strict=True):

@@ -73,7 +73,11 @@ class _Listener(_Hook, tune.Callback):
         raise_if_interrupted()
         error = trial.get_error()
         out_of_memory = isinstance(error, OutOfMemoryError) or "low on memory" in str(error)
-        cause = "it ran out of memory" if out_of_memory else f"its worker died ({first_line(getattr(error, 'cause', None) or error)})"
+        cause = (
+            "it ran out of memory"
+            if out_of_memory
+            else f"its worker died ({first_line(getattr(error, 'cause', None) or error)})"
+        )
         self.dispatcher.crashed(trial.trial_id, cause)
 
 
@@ -82,7 +86,9 @@ def run_jobs(dispatcher: Dispatcher, cluster: Cluster) -> None:
     settings, depot = study.params.sweep, Depot.open(dispatcher.plan.store, cluster.is_remote)
     paths = [] if cluster.is_remote else [str(study.folder), str(study.home)]
     source = _Source(dispatcher)
-    source.order = lambda job: Order(job, depot, settings.cpus_per_trial, settings.time_limit, settings.checkpoint_seconds, paths)
+    source.order = lambda job: Order(
+        job, depot, settings.cpus_per_trial, settings.time_limit, settings.checkpoint_seconds, paths
+    )
     os.environ["TUNE_MAX_PENDING_TRIALS_PG"] = str(2 * cluster.slots)
     logging.getLogger("ray").setLevel(logging.CRITICAL)
     tuner = tune.Tuner(

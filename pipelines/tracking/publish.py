@@ -31,7 +31,11 @@ def publish(finished: Finished, tables: list[Table]) -> None:
             metrics = {f"test_{name}": row[name] for name in _LOGGED if not math.isnan(row.get(name, math.nan))}
             if metrics:
                 metrics["val_objective"] = cell.validation
-            tags = {"wauc.winner": cell.winner, "wauc.best_settings": row["settings"], "wauc.synthetic": row["synthetic"]}
+            tags = {
+                "wauc.winner": cell.winner,
+                "wauc.best_settings": row["settings"],
+                "wauc.synthetic": row["synthetic"],
+            }
             runs.log_result(cell, metrics, tags)
     _log_report(runs, finished)
     runs.close(succeeded=False)

@@ -14,7 +14,13 @@ from ..records.manifest import Cell
 from ..records.record import Record
 from .connection import connect
 
-_STATUSES = {"running": "RUNNING", "completed": "FINISHED", "pruned": "KILLED", "diverged": "FAILED", "failed": "FAILED"}
+_STATUSES = {
+    "running": "RUNNING",
+    "completed": "FINISHED",
+    "pruned": "KILLED",
+    "diverged": "FAILED",
+    "failed": "FAILED",
+}
 _CURVES = ("wauc", "cost", "auc", "money_lost")
 # A batch may hold 1,000 entries, and an epoch's metrics must not be split between two.
 _EPOCHS_A_BATCH = 200
@@ -36,7 +42,9 @@ class Runs:
         self.client, self.experiment = connect(study)
         self.store_id = store_id
         self._runs = {
-            run.data.tags["wauc.key"]: _Run(run.info.run_id, run.info.status, run.data.tags.get("wauc.content", ""), None)
+            run.data.tags["wauc.key"]: _Run(
+                run.info.run_id, run.info.status, run.data.tags.get("wauc.content", ""), None
+            )
             for run in self._existing()
         }
 
@@ -56,14 +64,8 @@ class Runs:
         if record.status == "completed":
             chosen = {f"best_val_{it}": record.best[it] for it in _CURVES if it in record.best}
             chosen |= {"best_epoch": record.best_epoch, "seconds": record.seconds}
-        # Only the options that set the result: a parameter can never be changed.
-        options = {name: it for name, it in record.options.items() if name not in ("compile", "model", "hidden")}
-        model = {"model": record.model["kind"], "hidden": list(record.model["hidden"])}
-        about = {"dataset": record.dataset, "costs": record.costs, "method": record.method, "seed": record.seed}
-        options["hidden"] = model.pop("hidden")
-        params = about | model | {f"train.{name}": it for name, it in options.items()} | record.settings
         tags = {"wauc.status": record.status, "wauc.error": record.error, "wauc.code_version": record.code_version}
-        self.write(run, content, chosen, params, tags, [metric for epoch in batch for metric in epoch])
+        self.write(run, content, chosen, _trial_params(record), tags, [metric for epoch in batch for metric in epoch])
         run.epochs = max(run.epochs or 0, len(record.history))
         self._set_status(run, status, record.started + record.seconds)
 
@@ -110,7 +112,11 @@ class Runs:
             run.id,
             metrics=[*(curves or []), *(Metric(_key(k), v, now, 0) for k, v in metrics.items() if math.isfinite(v))],
             params=[] if run.content else [Param(_key(name), str(value)[:6000]) for name, value in params.items()],
-            tags=[RunTag(_key(k), str(v)[:5000]) for k, v in {**tags, "wauc.content": content}.items() if v != "" or run.content],
+            tags=[
+                RunTag(_key(k), str(v)[:5000])
+                for k, v in {**tags, "wauc.content": content}.items()
+                if v != "" or run.content
+            ],
         )
         run.content = content
 
@@ -141,10 +147,18 @@ class Runs:
         token = None
         while True:
             # The id is our own hexadecimal: no text of the user's enters a filter.
-            page = self.client.search_runs([self.experiment], f"tags.`wauc.store` = '{self.store_id}'", page_token=token)
+            page = self.client.search_runs(
+                [self.experiment], f"tags.`wauc.store` = '{self.store_id}'", page_token=token
+            )
             yield from page
             if not (token := page.token):
                 return
+
+
+def _trial_params(record: Record) -> dict[str, Any]:
+    about = {"dataset": record.dataset, "costs": record.costs, "method": record.method, "seed": record.seed}
+    options = record.options | {"hidden": list(record.model["hidden"])}
+    return about | {"model": record.model["kind"]} | {f"train.{it}": options[it] for it in options} | record.settings
 
 
 def _sweep_params(cell: Cell) -> dict[str, str]:

@@ -56,6 +56,7 @@ stages:
     metrics:
       - reports/metrics.json: {cache: false}
     plots:
+      - reports/savings.csv: {cache: false, template: bar_horizontal, x: savings, y: result}
       - reports/plots: {cache: false}
 
   analyse:

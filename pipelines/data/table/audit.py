@@ -51,14 +51,18 @@ def _auc_alone(column: Values, labels: np.ndarray, train: np.ndarray) -> float:
         cells = np.searchsorted(np.quantile(filled[fit], np.linspace(0, 1, 33), method="lower"), filled)
         ordered = Ranking(labels[train], filled[train]).auc()
     size = int(cells.max()) + 1
-    rates = (np.bincount(cells[fit], labels[fit], size) + labels[fit].mean()) / (np.bincount(cells[fit], None, size) + 1)
+    rates = (np.bincount(cells[fit], labels[fit], size) + labels[fit].mean()) / (
+        np.bincount(cells[fit], None, size) + 1
+    )
     return max(Ranking(labels[held], rates[cells[held]]).auc(), ordered, 1 - ordered)
 
 
 def _repeated_rows(values: dict[str, Values], assigned: np.ndarray) -> int:
     hashes = np.zeros(len(assigned), np.uint64)
     for column in values.values():
-        bits = column.codes if isinstance(column, Categories) else (np.nan_to_num(column, nan=np.pi) + 0.0).view(np.int64)
+        bits = (
+            column.codes if isinstance(column, Categories) else (np.nan_to_num(column, nan=np.pi) + 0.0).view(np.int64)
+        )
         hashes = (hashes ^ bits.astype(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
         hashes ^= hashes >> np.uint64(31)
     return sum(int(np.isin(hashes[assigned == split], hashes[assigned < split]).sum()) for split in (1, 2))

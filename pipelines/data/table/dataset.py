@@ -107,6 +107,8 @@ def _fit_column(sheet: Sheet, name: str, as_category: bool, train: np.ndarray) -
         days = read_dates(sheet, name, _OR_DECLARE)
         return DateColumn.fit(name, days[train]), days
     if (count := len(sheet.column(name).unique())) > MAX_CATEGORIES:
-        raise InputError(f"{sheet.path}: the column {name!r} has {count:,} categories, over {MAX_CATEGORIES:,}; drop it")
+        raise InputError(
+            f"{sheet.path}: the column {name!r} has {count:,} categories, over {MAX_CATEGORIES:,}; drop it"
+        )
     categories = read_categories(sheet, name)
     return CategoryColumn.fit(name, take(categories, train)), categories

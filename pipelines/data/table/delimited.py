@@ -143,7 +143,11 @@ def _header(
     filled = [sum(map(bool, map(str.strip, cells))) for _, cells in head]
     named = [len({normal_name(cell) for cell in cells} & set(expected)) for _, cells in head]
     # A title fills fewer cells than the rows do.
-    wide = [at for at, count in enumerate(filled) if count >= min(np.median(filled), max(filled) - 1, 3) and count > (max(filled) > 1)]
+    wide = [
+        at
+        for at, count in enumerate(filled)
+        if count >= min(np.median(filled), max(filled) - 1, 3) and count > (max(filled) > 1)
+    ]
     at = max(wide, key=lambda at: (named[at], -at))
     if at:
         notes.append(f"{path.name}: skipped {counted(at, 'row')} above the header, which is row {head[at][0]}.")

@@ -67,5 +67,7 @@ def _with_partitions(sheet: Sheet, folder: Path) -> Sheet:
     for part in sheet.path.relative_to(folder).parts[:-1]:
         key, equals, value = unquote(part).partition("=")
         if equals and normal_name(key) not in sheet.headers:
-            table = table.append_column(key, pa.repeat("" if value == "__HIVE_DEFAULT_PARTITION__" else value, len(sheet)))
+            table = table.append_column(
+                key, pa.repeat("" if value == "__HIVE_DEFAULT_PARTITION__" else value, len(sheet))
+            )
     return Sheet(table, sheet.origins, sheet.dialect, sheet.delimiter, sheet.notes)

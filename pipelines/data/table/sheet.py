@@ -62,7 +62,9 @@ class Sheet:
         try:
             text = pc.utf8_trim_whitespace(column.cast(pa.large_string()))
         except pa.ArrowException:
-            raise InputError(f"{self.path}: the column {name!r} holds {column.type}, which cannot be used; drop it") from None
+            raise InputError(
+                f"{self.path}: the column {name!r} holds {column.type}, which cannot be used; drop it"
+            ) from None
         tokens = pa.array([*_MISSING, *(token.strip().lower() for token in self.dialect.missing)], pa.large_string())
         return pc.if_else(pc.is_in(pc.utf8_lower(text), tokens), None, text)
 

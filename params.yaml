@@ -1,0 +1,40 @@
+# Real data that ships inside the dependencies. docs/settings.md lists every key.
+study:
+  name: quickstart
+  datasets: [randhie, digits]
+  methods: [ce, bce, exauc, sqauc, nwauc, pauc-poly, pauc-exp, pauci, cs-hinge, adacos, ecl, wauc-gau, wauc-log, gbdt]
+  costs: ["normal(0.5,1)", "beta(2,4)"]
+  seeds: 3
+  select_by: cost
+  thresholds: auto
+  analyses: []
+
+train:
+  model: auto
+  epochs: 10
+  batch_size: 256
+  optimizer: adamw
+  schedule: one-cycle
+
+sweep:
+  trials: 4
+  search: random
+  asha: false
+  cpus_per_trial: 1
+  gpus_per_trial: auto
+  address: null
+
+tracking:
+  uri: null
+
+sources:
+  cifar10: null
+  cifar100: null
+  jane_street: null
+
+datasets:
+  randhie:
+    at_least: 8  # doctor visits in a year that make a row positive
+  digits:
+    positive: [8]
+    train: {batch_size: 64, augment: false}  # a mirrored digit is another shape

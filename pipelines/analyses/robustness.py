@@ -1,0 +1,104 @@
+"""Each method's cost when the class share or the costs at test time are not those of training.
+
+A loss depends on the test rows only through the two error rates, so another share is a reweighting.
+"""
+
+from itertools import product
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from wauc.costs import cost_set
+from wauc.metrics import Ranking, constant_losses, losses_at
+from wauc.thresholds import fit_thresholds
+
+from ..records.decisions import Policy, Priced
+from ..records.finished import Comparison, Finished
+from ..records.manifest import Cell
+from ..report.plotting import line_styles, new_figure, plain_log
+from .finding import Finding
+
+_OTHER_COSTS = ("normal(0.5,1)", "uniform(0.5,1)", "beta(2,4)")
+_ODDS_FACTORS = (0.25, 0.5, 1.0, 2.0, 4.0)
+# Whether the thresholds stay those of the old share, or are refitted for the new one.
+_THRESHOLDS = ("kept", "refitted")
+
+
+def robustness(finished: Finished) -> Finding:
+    finding = Finding()
+    for comparison in finished.comparisons:
+        cells = [cell for cell in comparison.cells if not cell.varied and finished.good_finals(cell)]
+        rows = [row for cell in cells for row in _shifted(finished, comparison, cell)]
+        if not rows:
+            continue
+        title = f"{comparison.label}, trained for {comparison.costing.spec}"
+        finding.rows += rows
+        finding.plots[title] = _plot(rows, title)
+        for kind in _THRESHOLDS:
+            means = {
+                it.name: np.mean([row["cost"] for row in _where(rows, method=it.name, thresholds=kind)]) for it in cells
+            }
+            ranked = ", ".join(f"{name} {means[name]:.4f}" for name in sorted(means, key=means.__getitem__))
+            finding.summary.append(f"{title}, mean cost over all shifts with thresholds {kind}: {ranked}")
+    return finding
+
+
+def _shifted(finished: Finished, comparison: Comparison, cell: Cell) -> list[dict[str, Any]]:
+    data, trained = comparison.data, comparison.costing
+    validation, labels = Priced.of(data, "val", trained), data.array("test", "y")
+    cost_sets = {trained.spec: trained.costs.values} | {spec: cost_set(spec).values for spec in _OTHER_COSTS}
+    seeds = []
+    for members in finished.good_finals(cell).values():
+        scores = finished.scores(data, members)
+        seeds.append(
+            (
+                scores.validation,
+                Policy.fit(validation, scores.validation, cell.thresholds).rule,
+                Ranking(labels, scores.test),
+            )
+        )
+    rows = []
+    for (spec, costs), factor, kind in product(cost_sets.items(), _ODDS_FACTORS, _THRESHOLDS):
+        share = float(_with_odds_times(factor, labels.mean()))
+        # Multiplying the odds of a positive moves the best threshold just as multiplying the cost of a miss does.
+        assumed = _with_odds_times(factor, costs) if kind == "refitted" else costs
+        rates = [test.rates(fit_thresholds(validation.labels, scores, assumed, rule)) for scores, rule, test in seeds]
+        cost = float(np.mean([losses_at(costs, share, *it) for it in rates]))
+        constant = float(constant_losses(costs, share).mean())
+        rows.append(
+            {"dataset": comparison.label, "trained_costs": trained.spec, "method": cell.name, "test_costs": spec}
+            | {
+                "positive_share": share,
+                "thresholds": kind,
+                "cost": cost,
+                "savings": 1 - cost / constant if constant else np.nan,
+            }
+        )
+    return rows
+
+
+def _with_odds_times(factor: float, chance: np.ndarray) -> np.ndarray:
+    return factor * chance / (factor * chance + (1 - chance))
+
+
+def _where(rows: list[dict[str, Any]], **wanted: str) -> list[dict[str, Any]]:
+    return [row for row in rows if wanted.items() <= row.items()]
+
+
+def _plot(rows: list[dict[str, Any]], title: str) -> Figure:
+    specs, names = (list(dict.fromkeys(row[key] for row in rows)) for key in ("test_costs", "method"))
+    figure = new_figure(1.6 + 3.2 * len(specs), 6)
+    figure.suptitle(title)
+    for kind, line in zip(_THRESHOLDS, figure.subplots(2, len(specs), sharex=True, squeeze=False), strict=True):
+        line[0].set_ylabel(f"% saved, thresholds {kind}")
+        for spec, axes in zip(specs, line, strict=True):
+            for name, style in line_styles(names).items():
+                own = _where(rows, method=name, test_costs=spec, thresholds=kind)
+                shares = [100 * row["positive_share"] for row in own]
+                axes.plot(shares, [100 * row["savings"] for row in own], linewidth=2 if "wauc-" in name else 1, **style)
+            plain_log(axes, "x")
+            axes.set_xticks(shares, [f"{share:.3g}" for share in shares])
+            axes.set(title=f"Tested under {spec}", xlabel="% positive at test time" * (kind == _THRESHOLDS[-1]))
+    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside right center")
+    return figure

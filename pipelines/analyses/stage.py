@@ -1,0 +1,33 @@
+"""The `analyse` stage: analyses/NAME/ gets results.csv and plots."""
+
+from wauc.errors import InputError, suggest
+
+from ..common.escaping import csv_text, slug
+from ..common.files import replacing_folder, write_atomically
+from ..config.study import Study
+from ..records.finished import Finished
+from ..report.plotting import as_png
+from .convergence import convergence
+from .penalty_gap import penalty_gap
+from .rates import rates
+from .robustness import robustness
+from .sensitivity import sensitivity
+
+_ANALYSES = {
+    "convergence": convergence,
+    "rates": rates,
+    "sensitivity": sensitivity,
+    "penalty-gap": penalty_gap,
+    "robustness": robustness,
+}
+
+
+def analyse(study: Study, name: str) -> list[str]:
+    if name not in _ANALYSES:
+        raise InputError(f"unknown analysis {name!r}. {suggest(name, _ANALYSES)}")
+    finding, folder = _ANALYSES[name](Finished(study)), study.folder / "analyses" / name
+    write_atomically(folder / "results.csv", csv_text(finding.rows))
+    with replacing_folder(folder / "plots") as plots:
+        for title, figure in finding.plots.items():
+            (plots / f"{slug(title)}.png").write_bytes(as_png(figure))
+    return [*(finding.summary or ["No method of this study lends itself to this analysis."]), f"Wrote {folder}"]

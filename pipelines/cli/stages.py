@@ -1,0 +1,135 @@
+"""The commands that make a study and run its stages."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ..common.messages import say, warn
+from .app import COSTS_HELP, Assignments, StudyFolder, app
+
+if TYPE_CHECKING:
+    from ..config.study import Study
+
+
+def _open(folder: Path) -> "Study":
+    from ..common.interrupts import stop_on_signals, stop_with_dvc
+    from ..config.study import Study
+
+    stop_on_signals()
+    stop_with_dvc()
+    return Study.open(folder)
+
+
+@app.command()
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    preset: Annotated[
+        str, typer.Option(help="quickstart, cifar-lt, jane-street, auc-max, sensitivity or own-data.")
+    ] = "quickstart",
+    assignments: Assignments = None,
+) -> None:
+    """Start a study, in which `dvc repro` does the rest."""
+    from ..config.scaffold import parse_assignments
+    from ..workflow.creation import new_study
+
+    new_study(folder, preset, parse_assignments(assignments or []), with_files=False)
+    say(f"Made a study in {folder}. Run `dvc repro` there; its settings are in params.yaml.")
+
+
+@app.command()
+def check(study: StudyFolder = Path()) -> None:
+    """Validate params.yaml, and tell DVC what each stage depends on."""
+    from ..workflow.checks import check_study
+    from ..workflow.dvc_inputs import write_inputs
+
+    opened = _open(study)
+    check_study(opened, with_files=True)
+    write_inputs(opened)
+
+
+@app.command()
+def prepare(datasets: Annotated[list[str] | None, typer.Argument()] = None, study: StudyFolder = Path()) -> None:
+    """Read, split and encode the named datasets, or all of the study's."""
+    from ..data import stage
+
+    opened = _open(study)
+    for name in datasets or opened.datasets:
+        data = stage.prepare(opened, name)
+        counts = (f"{split} {it['rows']:,} ({it['positives']:,} positive)" for split, it in data.counts.items())
+        print(f"{name}{' (synthetic)' * data.synthetic}: {', '.join(counts)}", *data.notes, sep="\n  ", flush=True)
+        for warning in data.warnings:
+            warn(f"{name}: {warning}")
+
+
+@app.command()
+def sweep(
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count the trials, and estimate their time.")] = False,
+    study: StudyFolder = Path(),
+) -> None:
+    """Tune every method on Ray, and log each trial to MLflow."""
+    opened = _open(study)
+    from ..workflow import running
+
+    if dry_run:
+        print(running.estimate(opened))
+        return
+    try:
+        running.sweep(opened)
+    except KeyboardInterrupt:
+        say("\nInterrupted. Finished trials are kept; run again to resume.")
+        raise typer.Exit(130) from None
+
+
+@app.command()
+def report(study: StudyFolder = Path()) -> None:
+    """Write the tables, plots and verdict, and export the winner."""
+    opened = _open(study)
+    from ..workflow import running
+
+    running.report(opened)
+
+
+@app.command()
+def analyse(name: str, study: StudyFolder = Path()) -> None:
+    """Run convergence, rates, sensitivity, penalty-gap or robustness."""
+    from ..analyses import stage
+
+    print(*stage.analyse(_open(study), name), sep="\n")
+
+
+@app.command()
+def whatif(costs: Annotated[str, typer.Option(metavar="SPEC", help=COSTS_HELP)], study: StudyFolder = Path()) -> None:
+    """Redo the comparison for other costs, with no training."""
+    from ..records.finished import Finished
+    from ..report.formats import print_tables
+    from ..report.whatif import what_if
+
+    tables = what_if(Finished(_open(study)), costs)
+    say(f"Costs: {tables[0].comparison.costing.describe()}")
+    print_tables(tables)
+
+
+@app.command()
+def ui(port: Annotated[int, typer.Option(min=1, max=65535)] = 5000, study: StudyFolder = Path()) -> None:
+    """Serve the study's MLflow UI, on this machine only."""
+    from ..config.study import Study
+    from ..tracking.ui import serve
+
+    serve(Study.open(study), port)
+
+
+@app.command()
+def synthesize(
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    layout: Annotated[str, typer.Option(help="2020-csv, 2020-parquet or 2024.")] = "2024",
+    rows: int = 60_000,
+    days: int = 120,
+    features: Annotated[int | None, typer.Option(help="Default: as many as the real files have.")] = None,
+) -> None:
+    """Write synthetic files in a Jane Street layout."""
+    from ..data import synthetic
+
+    say(
+        f"Wrote {synthetic.synthesize(folder, layout, rows, days, features)}. Reports on it will say that it is synthetic."
+    )

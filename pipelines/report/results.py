@@ -1,0 +1,146 @@
+"""The test results of one table: the first place where test labels meet scores."""
+
+import json
+import math
+from collections import Counter
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+
+from wauc.metrics import Ranking
+
+from ..data.jane_street import RETURN
+from ..records.decisions import Policy, Priced
+from ..records.finished import Comparison, Finished, Scores
+from ..records.manifest import Cell
+from .diagnostics import edge_flags, has_collapsed
+from .intervals import Bootstrap, Interval, Losses
+from .trading import trade
+
+BASELINE = "ce"
+METRICS = ("wauc", "cost", "auc", "savings")
+
+
+@dataclass
+class Result:
+    cell: Cell
+    # A row of results.csv. A cell with no good trial has only its names and counts.
+    row: dict[str, Any]
+    by_seed: list[dict[str, float]] = field(default_factory=list)
+    losses: Losses | None = None
+    # The first seed's threshold rule.
+    rule: str = ""
+    intervals: dict[str, Interval] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Table:
+    comparison: Comparison
+    results: list[Result]
+    # Per test row, and in money if the costs are.
+    constant_loss: float
+    resampled: str
+
+    @property
+    def good(self) -> list[Result]:
+        return [result for result in self.results if result.by_seed]
+
+    @property
+    def winner(self) -> Result | None:
+        return next((result for result in self.results if result.cell.winner), None)
+
+    @property
+    def baseline(self) -> Result | None:
+        return next((result for result in self.good if result.cell.name == BASELINE), None)
+
+    @property
+    def dataset_label(self) -> str:
+        return self.comparison.label
+
+    @property
+    def title(self) -> str:
+        return f"{self.dataset_label}, costs {self.comparison.costing.spec}"
+
+
+def tabulate(finished: Finished, comparison: Comparison) -> Table:
+    tester = _Tester(finished, comparison)
+    bootstrap = tester.bootstrap
+    constant = Losses({0: bootstrap.pool(tester.test.constant_losses())})
+    resampled = f"{bootstrap.units:,} test {'rows' if bootstrap.units == bootstrap.rows else 'groups or days'}"
+    table = Table(
+        comparison, list(map(tester.result, comparison.cells)), constant.mean.sum() / bootstrap.rows, resampled
+    )
+    for result in table.good:
+        assert result.losses is not None
+        result.intervals = {
+            "loss": bootstrap.interval(result.losses),
+            "saved": bootstrap.interval(constant, result.losses),
+        }
+        for name, other in (("vs_ce", table.baseline), ("vs_winner", table.winner)):
+            if other is not None:
+                result.intervals[name] = bootstrap.interval(result.losses, other.losses)
+        for name, interval in result.intervals.items():
+            result.row |= {name: interval.value, f"{name}_low": interval.low, f"{name}_high": interval.high}
+        if difference := result.intervals.get("vs_winner"):
+            result.row["tied_with_winner"] = difference.low <= 0 <= difference.high
+        if comparison.costing.in_money:
+            result.row["money_saved"] = result.row["saved"] * bootstrap.rows
+    return table
+
+
+class _Tester:
+    def __init__(self, finished: Finished, comparison: Comparison) -> None:
+        self.finished, self.data = finished, comparison.data
+        self.validation, self.test = (Priced.of(self.data, split, comparison.costing) for split in ("val", "test"))
+        groups = self.data.array("test", "groups") if "groups" in self.data.arrays else None
+        self.bootstrap = Bootstrap(len(self.test.labels), groups)
+
+    def result(self, cell: Cell) -> Result:
+        records, finals = self.finished.records, self.finished.good_finals(cell)
+        row: dict[str, Any] = {"dataset": cell.dataset, "costs": cell.costs, "method": cell.name, "seeds": len(finals)}
+        result = Result(cell, row | dict.fromkeys(METRICS, math.nan))
+        flags, settings, rules, pooled = [] if finals else ["no good trial"], {}, [], {}
+        for seed, members in finals.items():
+            scores = self.finished.scores(self.data, members)
+            policy = Policy.fit(self.validation, scores.validation, cell.thresholds)
+            result.by_seed.append(self._metrics(scores, policy))
+            pooled[seed] = self.bootstrap.pool(policy.row_losses(self.test, scores.test))
+            rules.append(policy.rule)
+            flags += ["collapsed scores"] * has_collapsed(scores.validation)
+        if finals:
+            result.losses, result.rule = Losses(pooled), rules[0]
+            values = {name: np.array([seed[name] for seed in result.by_seed]) for name in result.by_seed[0]}
+            result.row |= {name: float(it.mean()) for name, it in values.items()}
+            result.row |= {
+                f"{name}_sd": float(it.std(ddof=1)) if len(it) > 1 else math.nan for name, it in values.items()
+            }
+            result.row |= self._default(cell) | {"first_seed_cost": result.by_seed[0]["cost"]}
+            chosen = [records[trial] for trial in cell.finals[0]]
+            settings = chosen[0].settings if cell.searched else {"members": [record.method for record in chosen]}
+            flags += edge_flags(cell, settings) + ["not every seed finished"] * (len(finals) < len(cell.finals))
+        statuses = Counter(records[trial].status for trial in cell.trials)
+        result.row |= {
+            "winner": cell.winner,
+            "val_objective": math.nan if cell.validation is None else cell.validation,
+            "trials": len(cell.searched),
+            **{status: statuses[status] for status in ("pruned", "diverged", "failed")},
+            "model": cell.model,
+            "pretrained": cell.pretrained,
+            "synthetic": self.data.synthetic,
+            "thresholds": "/".join(sorted(set(rules))),
+            "settings": json.dumps(settings),
+            "flags": "; ".join(dict.fromkeys(flags)),
+        }
+        return result
+
+    def _metrics(self, scores: Scores, policy: Policy) -> dict[str, float]:
+        metrics = Ranking(self.test.labels, scores.test).evaluate(self.test.costing.costs.values, policy.thresholds)
+        return asdict(metrics) | (trade(self.data, scores) if RETURN in self.data.amounts else {})
+
+    def _default(self, cell: Cell) -> dict[str, float]:
+        if not cell.searched or self.finished.records[cell.searched[0]].status != "completed":
+            return {}
+        scores = self.finished.scores(self.data, cell.searched[:1])
+        metrics = self._metrics(scores, Policy.fit(self.validation, scores.validation, cell.thresholds))
+        return {f"default_{name}": metrics[name] for name in ("cost", "auc")}

@@ -1,0 +1,117 @@
+"""The answer in words: what to use, what it saves, and how sure that is."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.stats import rankdata
+
+from ..common.messages import counted
+from .intervals import LEVEL, Interval
+from .results import BASELINE, Table
+
+_NAMED = 6
+
+
+@dataclass(frozen=True)
+class Verdict:
+    headline: str
+    detail: str
+
+
+def amount(value: float) -> str:
+    """Three digits or more, and never an exponent."""
+    if not math.isfinite(value) or value == 0:
+        return "0" if value == 0 else "n/a"
+    return f"{value:,.{min(max(2 - math.floor(math.log10(abs(value))), 0), 8)}f}"
+
+
+def verdict(table: Table) -> Verdict:
+    if (winner := table.winner) is None:
+        return Verdict(f"On {table.title}, no method had a good trial.", "")
+    name, saved = winner.cell.name, winner.intervals["saved"]
+    level = f"{LEVEL:.0%} interval"
+    if table.constant_loss <= 0:
+        headline = f"On {table.title}, a constant decision loses nothing, so no model is needed."
+    else:
+        share = _percent(saved.scaled(1 / table.constant_loss), level)
+        if table.comparison.costing.in_money:
+            share = f"{amount(1000 * saved.value)} per 1,000 rows, or {share},"
+        if saved.low > 0:
+            headline = f"On {table.title}, use {name}: it saves {share} over the best constant decision."
+        else:
+            headline = (
+                f"On {table.title}, {name} does best on validation, but it is not shown to beat "
+                f"the best constant decision: it saves {share.rstrip(',')}."
+            )
+    return Verdict(headline, " ".join(filter(None, (_against_baseline(table), _against_others(table), _basis(table)))))
+
+
+def overall_headline(tables: list[Table]) -> str:
+    """For several tables: the one method to use if there can be only one, chosen by its validation ranks."""
+    judged = [table for table in tables if table.winner and table.constant_loss > 0]
+    everywhere = [{result.cell.name: result for result in table.good} for table in judged]
+    names = [name for name in everywhere[0] if all(name in results for results in everywhere)] if judged else []
+    if len(judged) < 2 or not names:
+        return verdict((judged or tables)[0]).headline
+    ranks = np.mean([rankdata([results[name].cell.validation for name in names]) for results in everywhere], axis=0)
+    name = names[int(ranks.argmin())]
+    own = [results[name] for results in everywhere]
+    shares = [result.row["saved"] / table.constant_loss for result, table in zip(own, judged, strict=True)]
+    sure = sum(result.intervals["saved"].low > 0 for result in own)
+    level = sum(result.intervals["vs_winner"].low <= 0 for result in own)
+    return (
+        f"For one method throughout, use {name}: it saves {min(shares):.0%} to {max(shares):.0%} over the best constant "
+        f"decision, beyond the noise in {sure} of {len(own)} comparisons, and keeps level with the winner in {level}."
+    )
+
+
+def mean_ranks(tables: list[Table]) -> dict[str, float]:
+    """By test loss, best first. A cell with no good trial ranks last."""
+    ranks: dict[str, list[float]] = {}
+    for table in tables:
+        losses = [round(result.row.get("loss", math.inf), 12) for result in table.results]
+        for result, rank in zip(table.results, rankdata(losses), strict=True):
+            ranks.setdefault(result.cell.name, []).append(rank)
+    return dict(sorted(((name, float(np.mean(own))) for name, own in ranks.items()), key=lambda it: it[1]))
+
+
+def _percent(interval: Interval, level: str) -> str:
+    if not math.isfinite(interval.low):
+        return f"{interval.value:.1%} (no interval)"
+    return f"{interval.value:.1%} ({level} {interval.low:.1%} to {interval.high:.1%})"
+
+
+def _against_baseline(table: Table) -> str:
+    if table.winner is None or table.baseline in (None, table.winner):
+        return ""
+    assert table.baseline is not None
+    difference, base = table.winner.intervals["vs_ce"], table.baseline.row["loss"]
+    rival = f"{BASELINE} with a tuned threshold"
+    if difference.low <= 0 <= difference.high or base <= 0:
+        return f"It cannot be told from {rival}." if base > 0 else f"On the test rows {rival} loses nothing."
+    if difference.value > 0:
+        return f"On the test rows it loses {_percent(difference.scaled(1 / base), 'from')} more than {rival}."
+    gain = Interval(-difference.value, -difference.high, -difference.low)
+    return f"It loses {_percent(gain.scaled(1 / base), 'from')} less than {rival}."
+
+
+def _against_others(table: Table) -> str:
+    others = sorted((it for it in table.good if it is not table.winner), key=lambda it: it.row["loss"])
+    tied = [it.cell.name for it in others if it.row["tied_with_winner"]]
+    better = [it.cell.name for it in others if it.intervals["vs_winner"].high < 0]
+    if not others:
+        return ""
+    sentence = f"{len(tied)} of the {counted(len(others), 'other method')} cannot be told from it{_listed(tied)}."
+    return f"{sentence} {len(better)} did better on the test rows{_listed(better)}." if better else sentence
+
+
+def _listed(names: list[str]) -> str:
+    return f" ({', '.join(names[:_NAMED])}{', ...' * (len(names) > _NAMED)})" if names else ""
+
+
+def _basis(table: Table) -> str:
+    assert table.winner is not None
+    seeds = table.winner.row["seeds"]
+    spread = f"and {seeds} seeds" if seeds > 1 else "alone: one seed says nothing of the luck of training"
+    return f"It was chosen on validation rows; the intervals are over {table.resampled} {spread}."

@@ -1,0 +1,46 @@
+"""Refuses bad settings before any work starts."""
+
+from wauc.errors import InputError
+
+from ..config import datasets as kinds
+from ..config.contenders import contenders
+from ..config.section import bad_setting
+from ..config.study import Study
+from ..data.costing import FROM_DATA, RowCosts, read_cost_set
+from ..data.stage import check_replaceable, find_source
+from ..sweep.launcher import check_local_resources
+from ..tracking.connection import tracking_uri
+
+
+def check_study(study: Study, with_files: bool) -> None:
+    """A new study may name files that the user has yet to put in place, so those checks can wait."""
+    for name, settings in study.datasets.items():
+        if with_files:
+            find_source(study, name)
+            check_replaceable(study.prepared(name))
+        for spec in study.params.study.costs:
+            try:
+                _check_costs(study, spec, name, settings)
+            except InputError as error:
+                if with_files or "does not exist" not in str(error):
+                    raise bad_setting("study.costs", error) from None
+        images = isinstance(settings, kinds.Images | kinds.Cifar | kinds.Digits)
+        for contender in contenders(study, name, with_files):
+            try:
+                contender.model((3, 32, 32) if images else (1,))
+            except InputError as error:
+                raise bad_setting("train.model", f"on {name}, {error}") from None
+    tracking_uri(study)
+    if with_files:
+        check_local_resources(study.params.sweep)
+
+
+def _check_costs(study: Study, spec: str, name: str, settings: kinds.Dataset) -> None:
+    if spec == FROM_DATA:
+        if not isinstance(settings, kinds.JaneStreet):
+            raise InputError(f"{FROM_DATA} suits only Jane Street data, not {name}. Give a distribution or amounts")
+    elif RowCosts.parse(spec):
+        if not isinstance(settings, kinds.Table):
+            raise InputError(f"{spec!r} names a column, and {name} is not a table of yours")
+    else:
+        read_cost_set(spec, study.locate(spec))

@@ -1,0 +1,73 @@
+"""Writes .wauc/, through which dvc.yaml depends on things that it cannot name.
+
+dvc.yaml can loop over names, but cannot look up a dataset's path or find an installed package. So each
+stage depends on a file with just its own settings, and on links to its files and code.
+"""
+
+import json
+import os
+from pathlib import Path
+
+from ..common.files import digest, replacing_folder, write_atomically
+from ..common.sources import LIBRARY, PIPELINES, python_files
+from ..config.backbones import BACKBONE_FILES
+from ..config.contenders import contenders
+from ..config.study import Study
+from ..data.costing import amount_columns, is_file
+from ..data.stage import find_source
+from ..records.rerun import watched_folder
+from ..records.store import IDENTITY, Store
+from ..tracking.connection import database_file, tracking_uri
+
+# These change where and how fast trials run, never their results.
+_PLACEMENT = {"stack", "cpus_per_trial", "gpus_per_trial", "cpus", "gpus", "address", "autoscale", "checkpoint_seconds"}
+
+
+def write_inputs(study: Study) -> None:
+    hidden, params = study.folder / ".wauc", study.params
+    Store(study.storage).identity()
+    Store(str(watched_folder(study))).identity()
+    write_atomically(hidden / "nothing", "")
+    with replacing_folder(hidden / "inputs") as inputs:
+        for name, settings in study.datasets.items():
+            source = find_source(study, name)
+            own = settings.model_dump(exclude={"train", "path"}) | {"amounts": amount_columns(params.study.costs)}
+            write_atomically(inputs / "datasets" / f"{name}.json", json.dumps(own))
+            _link(study, hidden / "sources" / name, source or hidden / "nothing")
+        swept = {
+            "study": params.study.model_dump(exclude={"name", "analyses"}),
+            "sweep": params.sweep.model_dump(exclude=_PLACEMENT),
+            "train": [params.train, *(settings.train for settings in study.datasets.values())],
+            "recipes": {name: recipe.model_dump() for name, recipe in params.recipes.items()},
+        }
+        # Digests, as a URI may hold a password.
+        write_atomically(inputs / "sweep" / "settings", digest(swept))
+        write_atomically(inputs / "report.json", json.dumps(digest(params.study.name, tracking_uri(study))))
+        for index, file in enumerate(_sweep_files(study)):
+            _link(study, inputs / "sweep" / f"{index}-{file.name}", file)
+    _link(study, hidden / "library", LIBRARY)
+    _link(study, hidden / "pipelines", PIPELINES)
+    _link(study, hidden / "records", watched_folder(study))
+    _link(study, hidden / "store", watched_folder(study) / IDENTITY)
+
+
+def link_tracking_store(study: Study) -> None:
+    hidden, database = study.folder / ".wauc", database_file(study)
+    write_atomically(hidden / "nothing", "")
+    _link(study, hidden / "tracked", database if database and database.exists() else hidden / "nothing")
+
+
+def _sweep_files(study: Study) -> list[Path]:
+    files = [path for path in map(study.locate, study.params.study.costs) if is_file(path)]
+    for contender in (contender for name in study.datasets for contender in contenders(study, name)):
+        files += [file for source in contender.user_sources() for file in python_files(source)]
+        files += [contender.backbone / name for name in BACKBONE_FILES] if contender.backbone else []
+    return list(dict.fromkeys(files))
+
+
+def _link(study: Study, link: Path, target: Path) -> None:
+    """Relative within the study, so that it can be moved."""
+    link.parent.mkdir(parents=True, exist_ok=True)
+    link.unlink(missing_ok=True)
+    target = Path(os.path.abspath(target))
+    link.symlink_to(os.path.relpath(target, link.parent) if target.is_relative_to(study.folder) else target)
