@@ -10,7 +10,7 @@ import torch
 from matplotlib.figure import Figure
 
 from wauc.costs import cost_set
-from wauc.methods.wauc_terms import PenaltyInner, gaps_of
+from wauc.methods.wauc_terms import PenaltyInner
 from wauc.metrics import Ranking, losses_at
 from wauc.training.batches import Classes
 
@@ -61,11 +61,10 @@ def _grid(full: Ranking) -> list[dict[str, float]]:
     exact = float(losses_at(costs[:, None], _SHARE, *ranking.rates(every_cut)).min(axis=1).mean())
     cuts = np.union1d(np.linspace(0, 1, _CUTS), np.quantile(scores, np.linspace(0, 1, _CUTS)))
     thresholds = torch.tensor(cuts)[:, None].expand(-1, _COSTS)
-    gaps = gaps_of(torch.tensor(scores), thresholds)
     rows = []
     for (row, m_prime), (column, m) in product(enumerate(_M_PRIME), enumerate(_M)):
         inner = PenaltyInner(torch.tensor(costs), _SHARE, Classes(torch.tensor(labels)), m, m, m_prime)
-        least = (m_prime * inner.value(gaps, thresholds)).min(dim=0)
+        least = (m_prime * inner.objective(torch.tensor(scores), thresholds)).min(dim=0)
         optimum = float(least.values.mean())
         found = float(losses_at(costs, _SHARE, *ranking.rates(cuts[least.indices.numpy()])).mean())
         rows.append(

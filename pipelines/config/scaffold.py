@@ -1,6 +1,7 @@
 """Makes a new study from a preset."""
 
 import io
+import logging
 import shutil
 import subprocess
 from collections.abc import Iterable, Mapping
@@ -92,6 +93,7 @@ def _start_dvc(folder: Path) -> None:
     def git(*arguments: str) -> bool:
         return subprocess.run(["git", *arguments], cwd=folder, capture_output=True, check=False).returncode == 0
 
+    logging.getLogger("dvc").setLevel(logging.ERROR)
     has_git = shutil.which("git") is not None
     # DVC refuses a folder that the surrounding repository ignores.
     if has_git and (not git("rev-parse", "--git-dir") or git("check-ignore", "-q", "dvc.yaml")):

@@ -15,7 +15,7 @@ from ..records.decisions import Policy, Priced
 from ..records.finished import Comparison, Finished, Scores
 from ..records.manifest import Cell
 from .diagnostics import edge_flags, has_collapsed
-from .intervals import Bootstrap, Interval, Losses
+from .intervals import Bootstrap, Interval, Losses, interval, share_saved
 from .trading import trade
 
 BASELINE = "ce"
@@ -66,26 +66,21 @@ class Table:
 def tabulate(finished: Finished, comparison: Comparison) -> Table:
     tester = _Tester(finished, comparison)
     bootstrap = tester.bootstrap
-    constant = Losses({0: bootstrap.pool(tester.test.constant_losses())})
+    constant = bootstrap.resample([(0, tester.test.constant_losses())])
     resampled = f"{bootstrap.units:,} test {'rows' if bootstrap.units == bootstrap.rows else 'groups or days'}"
-    table = Table(
-        comparison, list(map(tester.result, comparison.cells)), constant.mean.sum() / bootstrap.rows, resampled
-    )
+    table = Table(comparison, list(map(tester.result, comparison.cells)), constant.mean, resampled)
     for result in table.good:
         assert result.losses is not None
-        result.intervals = {
-            "loss": bootstrap.interval(result.losses),
-            "saved": bootstrap.interval(constant, result.losses),
-        }
+        result.intervals = {"loss": interval(result.losses), "share_saved": share_saved(result.losses, constant)}
         for name, other in (("vs_ce", table.baseline), ("vs_winner", table.winner)):
             if other is not None:
-                result.intervals[name] = bootstrap.interval(result.losses, other.losses)
-        for name, interval in result.intervals.items():
-            result.row |= {name: interval.value, f"{name}_low": interval.low, f"{name}_high": interval.high}
+                result.intervals[name] = interval(result.losses, other.losses)
+        for name, span in result.intervals.items():
+            result.row |= {name: span.value, f"{name}_low": span.low, f"{name}_high": span.high}
         if difference := result.intervals.get("vs_winner"):
             result.row["tied_with_winner"] = difference.low <= 0 <= difference.high
         if comparison.costing.in_money:
-            result.row["money_saved"] = result.row["saved"] * bootstrap.rows
+            result.row["money_saved"] = (constant.mean - result.losses.mean) * bootstrap.rows
     return table
 
 
@@ -100,16 +95,16 @@ class _Tester:
         records, finals = self.finished.records, self.finished.good_finals(cell)
         row: dict[str, Any] = {"dataset": cell.dataset, "costs": cell.costs, "method": cell.name, "seeds": len(finals)}
         result = Result(cell, row | dict.fromkeys(METRICS, math.nan))
-        flags, settings, rules, pooled = [] if finals else ["no good trial"], {}, [], {}
+        flags, settings, rules, row_losses = [] if finals else ["no good trial"], {}, [], {}
         for seed, members in finals.items():
             scores = self.finished.scores(self.data, members)
             policy = Policy.fit(self.validation, scores.validation, cell.thresholds)
             result.by_seed.append(self._metrics(scores, policy))
-            pooled[seed] = self.bootstrap.pool(policy.row_losses(self.test, scores.test))
+            row_losses[seed] = policy.row_losses(self.test, scores.test)
             rules.append(policy.rule)
             flags += ["collapsed scores"] * has_collapsed(scores.validation)
         if finals:
-            result.losses, result.rule = Losses(pooled), rules[0]
+            result.losses, result.rule = self.bootstrap.resample(row_losses.items()), rules[0]
             values = {name: np.array([seed[name] for seed in result.by_seed]) for name in result.by_seed[0]}
             result.row |= {name: float(it.mean()) for name, it in values.items()}
             result.row |= {

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from ..common.messages import counted
-from .intervals import LEVEL, Interval
+from .intervals import LEVEL, Interval, share_saved
 from .results import BASELINE, Table
 
 _NAMED = 6
@@ -29,14 +29,13 @@ def amount(value: float) -> str:
 def verdict(table: Table) -> Verdict:
     if (winner := table.winner) is None:
         return Verdict(f"On {table.title}, no method had a good trial.", "")
-    name, saved = winner.cell.name, winner.intervals["saved"]
-    level = f"{LEVEL:.0%} interval"
+    name, saved = winner.cell.name, winner.intervals["share_saved"]
     if table.constant_loss <= 0:
         headline = f"On {table.title}, a constant decision loses nothing, so no model is needed."
     else:
-        share = _percent(saved.scaled(1 / table.constant_loss), level)
+        share = _percent(saved)
         if table.comparison.costing.in_money:
-            share = f"{amount(1000 * saved.value)} per 1,000 rows, or {share},"
+            share = f"{amount(1000 * saved.value * table.constant_loss)} per 1,000 rows, or {share},"
         if saved.low > 0:
             headline = f"On {table.title}, use {name}: it saves {share} over the best constant decision."
         else:
@@ -48,7 +47,7 @@ def verdict(table: Table) -> Verdict:
 
 
 def overall_headline(tables: list[Table]) -> str:
-    """For several tables: the one method to use if there can be only one, chosen by its validation ranks."""
+    """For several tables: the method to use if there can be only one, by its validation ranks."""
     judged = [table for table in tables if table.winner and table.constant_loss > 0]
     everywhere = [{result.cell.name: result for result in table.good} for table in judged]
     names = [name for name in everywhere[0] if all(name in results for results in everywhere)] if judged else []
@@ -57,12 +56,13 @@ def overall_headline(tables: list[Table]) -> str:
     ranks = np.mean([rankdata([results[name].cell.validation for name in names]) for results in everywhere], axis=0)
     name = names[int(ranks.argmin())]
     own = [results[name] for results in everywhere]
-    shares = [result.row["saved"] / table.constant_loss for result, table in zip(own, judged, strict=True)]
-    sure = sum(result.intervals["saved"].low > 0 for result in own)
+    shares = [result.row["share_saved"] for result in own]
+    sure = sum(result.intervals["share_saved"].low > 0 for result in own)
     level = sum(result.intervals["vs_winner"].low <= 0 for result in own)
     return (
-        f"For one method throughout, use {name}: it saves {min(shares):.0%} to {max(shares):.0%} over the best constant "
-        f"decision, beyond the noise in {sure} of {len(own)} comparisons, and keeps level with the winner in {level}."
+        f"For one method throughout, use {name}: it saves {min(shares):.0%} to {max(shares):.0%} over the best "
+        f"constant decision, beyond the noise in {sure} of {len(own)} comparisons, "
+        f"and keeps level with the winner in {level}."
     )
 
 
@@ -76,24 +76,22 @@ def mean_ranks(tables: list[Table]) -> dict[str, float]:
     return dict(sorted(((name, float(np.mean(own))) for name, own in ranks.items()), key=lambda it: it[1]))
 
 
-def _percent(interval: Interval, level: str) -> str:
-    if not math.isfinite(interval.low):
-        return f"{interval.value:.1%} (no interval)"
-    return f"{interval.value:.1%} ({level} {interval.low:.1%} to {interval.high:.1%})"
+def _percent(share: Interval) -> str:
+    if not math.isfinite(share.low):
+        return f"{share.value:.1%} (too little data for an interval)"
+    return f"{share.value:.1%} ({LEVEL:.0%} interval {share.low:.1%} to {share.high:.1%})"
 
 
 def _against_baseline(table: Table) -> str:
-    if table.winner is None or table.baseline in (None, table.winner):
+    winner, baseline = table.winner, table.baseline
+    if not (winner and winner.losses and baseline and baseline.losses) or baseline is winner:
         return ""
-    assert table.baseline is not None
-    difference, base = table.winner.intervals["vs_ce"], table.baseline.row["loss"]
-    rival = f"{BASELINE} with a tuned threshold"
-    if difference.low <= 0 <= difference.high or base <= 0:
-        return f"It cannot be told from {rival}." if base > 0 else f"On the test rows {rival} loses nothing."
+    difference, rival = winner.intervals["vs_ce"], f"{BASELINE} with a tuned threshold"
+    if difference.low <= 0 <= difference.high:
+        return f"It cannot be told from {rival}."
     if difference.value > 0:
-        return f"On the test rows it loses {_percent(difference.scaled(1 / base), 'from')} more than {rival}."
-    gain = Interval(-difference.value, -difference.high, -difference.low)
-    return f"It loses {_percent(gain.scaled(1 / base), 'from')} less than {rival}."
+        return f"On the test rows it loses more than {rival}."
+    return f"Against {rival} it saves {_percent(share_saved(winner.losses, baseline.losses))}."
 
 
 def _against_others(table: Table) -> str:

@@ -21,13 +21,14 @@ from ..tracking.connection import database_file, tracking_uri
 
 # These change where and how fast trials run, never their results.
 _PLACEMENT = {"stack", "cpus_per_trial", "gpus_per_trial", "cpus", "gpus", "address", "autoscale", "checkpoint_seconds"}
+_STAND_IN = "Links lead here when there is no file to watch.\n"
 
 
 def write_inputs(study: Study) -> None:
     hidden, params = study.folder / ".wauc", study.params
     Store(study.storage).identity()
     Store(str(watched_folder(study))).identity()
-    write_atomically(hidden / "nothing", "")
+    write_atomically(hidden / "nothing", _STAND_IN)
     with replacing_folder(hidden / "inputs") as inputs:
         for name, settings in study.datasets.items():
             source = find_source(study, name)
@@ -53,7 +54,7 @@ def write_inputs(study: Study) -> None:
 
 def link_tracking_store(study: Study) -> None:
     hidden, database = study.folder / ".wauc", database_file(study)
-    write_atomically(hidden / "nothing", "")
+    write_atomically(hidden / "nothing", _STAND_IN)
     _link(study, hidden / "tracked", database if database and database.exists() else hidden / "nothing")
 
 

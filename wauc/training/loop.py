@@ -2,6 +2,7 @@
 
 import json
 import math
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -55,6 +56,8 @@ class Trainer:
         self.method = method(task, settings)
         self.outcomes = [[Outcome() for _ in judges] for _ in settings]
         self.epochs_done = 0
+        # Spent by this object on training, without validation.
+        self.seconds = 0.0
 
     @property
     def finished(self) -> bool:
@@ -63,7 +66,11 @@ class Trainer:
     def run_epoch(self) -> None:
         # Seeding each epoch afresh means that a checkpoint needs no generator state.
         torch.manual_seed(int(np.random.SeedSequence([self.task.seed, self.epochs_done]).generate_state(1)[0]))
+        began = time.perf_counter()
         self.method.run_epoch(self.epochs_done)
+        if self.task.device.type == "cuda":
+            torch.cuda.synchronize(self.task.device)
+        self.seconds += time.perf_counter() - began
         self.epochs_done += 1
         with self.method.for_evaluation():
             for member, logits in enumerate(self.method.logits(self.validation)):

@@ -16,7 +16,7 @@ train:
   positive_share: 0.2
   augment: true
   optimizer: sgd
-  schedule: cosine
+  schedule: one-cycle
 
 sweep:
   trials: 20
