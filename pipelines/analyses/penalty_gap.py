@@ -46,7 +46,7 @@ def penalty_gap(finished: Finished) -> Finding:
         finding.plots[comparison.dataset] = _heat_maps(rows, f"{comparison.label}, validation scores of {cell.name}")
         gaps, found = ([row[name] for row in rows] for name in ("gap", "cost_at_its_thresholds"))
         finding.summary.append(
-            f"{comparison.label}: the squared gap runs from {min(gaps):.3g} to {max(gaps):.3g} (published: 0.005 to "
+            f"{comparison.label}: the squared gap is {min(gaps):.3g} to {max(gaps):.3g} (published: 0.005 to "
             f"0.058). Its thresholds cost {min(found):.3f} to {max(found):.3f}; the best cost {rows[0]['exact_cost']:.3f}"
         )
     return finding

@@ -120,6 +120,21 @@ def ui(port: Annotated[int, typer.Option(min=1, max=65535)] = 5000, study: Study
 
 
 @app.command()
+def node(
+    join: Annotated[str | None, typer.Option(metavar="HOST:PORT", help="The head. Without it, be the head.")] = None,
+    ip: Annotated[str, typer.Option(help="This node's address, as the others reach it.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(help="The head's port.")] = 6379,
+    cpus: Annotated[int | None, typer.Option(min=0, help="Default: those that this process may use.")] = None,
+    gpus: Annotated[int | None, typer.Option(min=0, help="Default: those that it can see.")] = None,
+    jobs_port: Annotated[int | None, typer.Option(help="Serve `ray job submit` here, on loopback.")] = None,
+) -> None:
+    """Run a node of a Ray cluster, with token authentication and no telemetry."""
+    from ..sweep.node import run_node
+
+    run_node(join, ip, port, cpus, gpus, jobs_port)
+
+
+@app.command()
 def synthesize(
     folder: Annotated[Path, typer.Argument(metavar="DIR")],
     layout: Annotated[str, typer.Option(help="2020-csv, 2020-parquet or 2024.")] = "2024",
@@ -130,6 +145,4 @@ def synthesize(
     """Write synthetic files in a Jane Street layout."""
     from ..data import synthetic
 
-    say(
-        f"Wrote {synthetic.synthesize(folder, layout, rows, days, features)}. Reports on it will say that it is synthetic."
-    )
+    say(f"Wrote {synthetic.synthesize(folder, layout, rows, days, features)}. Reports will call it synthetic.")

@@ -49,6 +49,7 @@ def _from_hub(name: str) -> Path:
         return Path(cached).parent
     say(f"Downloading {name} from Hugging Face")
     try:
-        return Path([hf_hub_download(name, file) for file in BACKBONE_FILES][0]).parent
+        hf_hub_download(name, BACKBONE_WEIGHTS)
+        return Path(hf_hub_download(name, BACKBONE_CONFIG)).parent
     except Exception as error:
         raise InputError(f"{name!r} is no folder, and cannot be downloaded ({first_line(error)})") from None

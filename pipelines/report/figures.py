@@ -67,7 +67,15 @@ def _savings(table: Table) -> Figure:
     for at, result in enumerate(results):
         saved = result.intervals["share_saved"].scaled(100)
         colour = COLOURS[0] if result.cell.winner else "#5b6570" if result.row["tied_with_winner"] else GREY
-        axes.plot([max(saved.low, saved.value - 100), saved.high], [at, at], saved.value, at, "o", color=colour, markersize=4.5)
+        axes.plot(
+            [max(saved.low, saved.value - 100), saved.high],
+            [at, at],
+            saved.value,
+            at,
+            "o",
+            color=colour,
+            markersize=4.5,
+        )
     axes.set_yticks(range(len(results)), [result.cell.name[:32] for result in results])
     axes.set(title="Winner in blue; dark if it cannot be told apart", xlabel="% saved over the best constant decision")
     axes.grid(axis="x", color="#eef0f2")

@@ -1,4 +1,4 @@
-"""The only place that starts Ray: on loopback for one machine, or joined to a cluster."""
+"""Starts Ray for a sweep: on loopback for one machine, or joined to a cluster."""
 
 import logging
 import os
@@ -75,33 +75,46 @@ def _detects_gpus() -> bool:
     return torch.cuda.is_available()
 
 
+def choose_network(host: str) -> None:
+    """Must come before Ray is imported."""
+    switch_off_telemetry()
+    if host in ("127.0.0.1", "localhost"):
+        # Despite its name, this is what keeps Ray on loopback.
+        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    temp = tempfile.gettempdir()
+    scratch = Path(tempfile.mkdtemp(prefix="wauc-", dir=temp if len(os.fsencode(temp)) <= _LONGEST_TEMP else "/tmp"))
+    try:
+        yield scratch
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
 @contextmanager
 def launch(settings: SweepSection, user_sources: list[Path]) -> Iterator[Cluster]:
     check_local_resources(settings)
     address = cluster_address(settings)
-    switch_off_telemetry()
+    choose_network((address or "localhost").rsplit(":", 1)[0])
     os.environ.update(_QUIET_TUNE)
-    if address is None:
-        # Despite its name, this is what keeps Ray on loopback. It is read at import.
-        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
     import ray
 
-    temp = tempfile.gettempdir()
-    scratch = Path(tempfile.mkdtemp(prefix="wauc-", dir=temp if len(os.fsencode(temp)) <= _LONGEST_TEMP else "/tmp"))
-    try:
-        if address is None:
-            _start_local(settings, scratch)
-        else:
-            _join(address, copy_code(scratch / "code", [it for it in user_sources if not is_installed(it)]))
-        yield _allot(settings, address is not None, scratch)
-    finally:
-        # Workers and agents would notice by themselves that Ray has gone, but only seconds later.
-        started = [it for it in psutil.Process().children(recursive=True) if address is None]
-        ray.shutdown()
-        for process in started:
-            with suppress(psutil.Error):
-                process.kill()
-        shutil.rmtree(scratch, ignore_errors=True)
+    with scratch_folder() as scratch:
+        try:
+            if address is None:
+                _start_local(settings, scratch)
+            else:
+                _join(address, copy_code(scratch / "code", [it for it in user_sources if not is_installed(it)]))
+            yield _allot(settings, address is not None, scratch)
+        finally:
+            # Workers and agents would notice by themselves that Ray has gone, but only seconds later.
+            started = psutil.Process().children(recursive=True) if address is None else []
+            ray.shutdown()
+            for process in started:
+                with suppress(psutil.Error):
+                    process.kill()
 
 
 def _start_local(settings: SweepSection, scratch: Path) -> None:

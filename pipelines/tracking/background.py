@@ -44,9 +44,7 @@ class Tracker:
                 return
             except Exception as error:
                 if not self._warned and not self._interrupted:
-                    warn(
-                        f"cannot log to MLflow ({first_line(error)}). Training goes on, and the runs are filled in later"
-                    )
+                    warn(f"cannot log to MLflow ({first_line(error)}). Training goes on; runs are filled in later")
                 self._warned = True
             with self._changed:
                 if self._changed.wait_for(lambda: self._closing, _RETRY_SECONDS):

@@ -25,7 +25,7 @@ def tracking_uri(study: Study) -> str:
     uri = study.params.tracking.uri or os.environ.get("MLFLOW_TRACKING_URI") or f"{_SQLITE}mlflow.db"
     if uri.startswith(_SQLITE):
         return f"{_SQLITE}{study.home / uri.removeprefix(_SQLITE)}"
-    if ":" not in uri and uri != "databricks" or uri.startswith("file:"):
+    if (":" not in uri and uri != "databricks") or uri.startswith("file:"):
         raise bad_setting("tracking.uri", "MLflow has retired folder stores. Use sqlite:///FILE, or a server's URL")
     return uri
 
@@ -97,6 +97,7 @@ def _follow_move(database: Path, old: str, new: str) -> None:
     with closing(sqlite3.connect(database, timeout=30)) as connection, connection:
         for table, column in _LOCATIONS.items():
             connection.execute(
-                f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) WHERE instr({column}, :old) = 1",
+                f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
+                f"WHERE instr({column}, :old) = 1",
                 {"old": old, "new": new},
             )

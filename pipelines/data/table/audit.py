@@ -21,7 +21,7 @@ def audit(values: dict[str, Values], labels: np.ndarray, assigned: np.ndarray) -
         if _is_id_like(name, column):
             yield f"the column {name!r} looks like an id, which says nothing about new rows. Drop it"
         elif (auc := _auc_alone(column, labels, train)) >= _LEAKING_AUC:
-            yield f"the column {name!r} alone gives the label away (AUC {auc:.3f}). Drop it unless it is known in advance"
+            yield f"the column {name!r} alone gives the label away (AUC {auc:.3f}). Drop it unless known in advance"
     if repeated := _repeated_rows(values, assigned):
         yield (
             f"{counted(repeated, 'held-out row')} ({repeated / np.count_nonzero(assigned):.1%}) duplicate the features "
