@@ -47,7 +47,8 @@ def penalty_gap(finished: Finished) -> Finding:
         gaps, found = ([row[name] for row in rows] for name in ("gap", "cost_at_its_thresholds"))
         finding.summary.append(
             f"{comparison.label}: the squared gap is {min(gaps):.3g} to {max(gaps):.3g} (published: 0.005 to "
-            f"0.058). Its thresholds cost {min(found):.3f} to {max(found):.3f}; the best cost {rows[0]['exact_cost']:.3f}"
+            f"0.058). Its thresholds cost {min(found):.3f} to {max(found):.3f}, "
+            f"and the best ones {rows[0]['exact_cost']:.3f}"
         )
     return finding
 

@@ -60,7 +60,7 @@ class SweepSection(Section):
     trials: Count = 8
     search: Literal["random", "optuna"] = "random"
     asha: bool = False
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
     space: Overrides = {}
     stack: Count = 16
     cpus_per_trial: Count = 1
@@ -69,9 +69,9 @@ class SweepSection(Section):
     gpus: Annotated[int, Field(ge=0)] | None = None
     address: str | None = None
     autoscale: bool = False
-    storage: str = Field("trials", min_length=1)
+    storage: str = Field(default="trials", min_length=1)
     time_limit: Annotated[float, Field(gt=0)] | None = None
-    checkpoint_seconds: float = Field(5, ge=0)
+    checkpoint_seconds: float = Field(default=5, ge=0)
 
 
 class TrackingSection(Section):

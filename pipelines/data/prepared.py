@@ -36,7 +36,7 @@ class Prepared:
     @classmethod
     def open(cls, folder: Path) -> "Prepared":
         meta = read_json(folder / "meta.json", FORMAT, "Run `dvc repro`, or `wauc prepare`")
-        return cls(folder, **meta | {"shape": tuple(meta["shape"])})
+        return cls(folder, shape=tuple(meta.pop("shape")), **meta)
 
     def array(self, split: str, name: str) -> np.ndarray:
         path = self.folder / f"{split}_{name}.npy"

@@ -53,7 +53,7 @@ class Manifest:
     @classmethod
     def read(cls, path: Path) -> "Manifest":
         stored = read_json(path, FORMAT, "Run `dvc repro`, or `wauc sweep`")
-        return cls(**stored | {"cells": [Cell(**cell) for cell in stored["cells"]]})
+        return cls(cells=[Cell(**cell) for cell in stored.pop("cells")], **stored)
 
     def write(self, path: Path) -> None:
         write_atomically(path, to_json(FORMAT, asdict(self)))

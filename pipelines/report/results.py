@@ -95,7 +95,8 @@ class _Tester:
         records, finals = self.finished.records, self.finished.good_finals(cell)
         row: dict[str, Any] = {"dataset": cell.dataset, "costs": cell.costs, "method": cell.name, "seeds": len(finals)}
         result = Result(cell, row | dict.fromkeys(METRICS, math.nan))
-        flags, settings, rules, row_losses = [] if finals else ["no good trial"], {}, [], {}
+        settings: dict[str, Any] = {}
+        flags, rules, row_losses = [] if finals else ["no good trial"], [], {}
         for seed, members in finals.items():
             scores = self.finished.scores(self.data, members)
             policy = Policy.fit(self.validation, scores.validation, cell.thresholds)

@@ -72,7 +72,7 @@ def _probe(job: Job, device: torch.device) -> float:
     training = Training(
         replace(job, options=replace(job.options, epochs=max(job.options.epochs, 2))),
         data,
-        job.backbone and job.backbone.folder,
+        job.backbone.folder if job.backbone else None,
         device,
     )
     # The first epoch also pays for warming up.

@@ -92,7 +92,7 @@ def _job(stack: list[list[Trial]]) -> Job:
         options=search.contender.options,
         model=search.model,
         data=Bundle(data.folder, data.fingerprint, names),
-        backbone=backbone and Bundle(backbone, backbone_digest(backbone), tuple(BACKBONE_FILES)),
+        backbone=Bundle(backbone, backbone_digest(backbone), tuple(BACKBONE_FILES)) if backbone else None,
         costings=[trial.search.costing for trial in stack[0]],
         select_by=search.params.study.select_by,
         blanks=[[trial.blank for trial in member] for member in stack],

@@ -4,7 +4,7 @@ import logging
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -167,7 +167,7 @@ def _allot(settings: SweepSection, is_remote: bool, scratch: Path) -> Cluster:
         gpus = float(any(it.get("GPU", 0) for it in (*nodes, growth)))
     cpus = settings.cpus_per_trial
 
-    def room(node: dict[str, float]) -> int:
+    def room(node: Mapping[str, float]) -> int:
         # A share never spans two GPUs.
         return int(min(node.get("CPU", 0) // cpus, node.get("GPU", 0) * int(1 / gpus + 1e-9) if gpus else float("inf")))
 

@@ -19,9 +19,7 @@ def run_node(join: str | None, ip: str, port: int, cpus: int | None, gpus: int |
     token = Path(os.environ.get("RAY_AUTH_TOKEN_PATH") or Path.home() / ".ray" / "auth_token")
     if "RAY_AUTH_TOKEN" not in os.environ:
         if not token.is_file():
-            raise InputError(
-                f"there is no token in {token}. Run `ray get-auth-token --generate`, and copy it to each node"
-            )
+            raise InputError(f"{token} is missing. Run `ray get-auth-token --generate`, and copy it to each node")
         os.environ["RAY_AUTH_TOKEN_PATH"] = str(token)
     os.environ["RAY_AUTH_MODE"] = "token"
     choose_network(ip)

@@ -59,7 +59,7 @@ class JobRunner(tune.Trainable):
     def reset_config(self, new_config: dict[str, Any]) -> bool:
         self.order: Order = new_config["order"]
         self.training: Training | None = None
-        self.spent = 0.0
+        self.spent = self.saved_at = 0.0
         sys.path += [path for path in self.order.import_paths if path not in sys.path]
         return True
 
@@ -84,7 +84,7 @@ class JobRunner(tune.Trainable):
 
     def _advance(self) -> Report:
         order, job = self.order, self.order.job
-        data, backbone = order.depot.fetch(job.data), job.backbone and order.depot.fetch(job.backbone)
+        data, backbone = order.depot.fetch(job.data), order.depot.fetch(job.backbone) if job.backbone else None
         if order.time_limit:
             # A watchdog thread in C ends the process even when a hung call holds the interpreter's lock.
             faulthandler.dump_traceback_later(

@@ -71,7 +71,7 @@ class _Listener(_Hook, tune.Callback):
 
     def on_trial_error(self, iteration: int, trials: list[Trial], trial: Trial, **info: Any) -> None:
         raise_if_interrupted()
-        error = trial.get_error()
+        error: Any = trial.get_error()
         out_of_memory = isinstance(error, OutOfMemoryError) or "low on memory" in str(error)
         cause = (
             "it ran out of memory"

@@ -7,7 +7,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from filelock import FileLock
 
@@ -24,7 +24,7 @@ _LOCATIONS = {"experiments": "artifact_location", "runs": "artifact_uri", "logge
 def tracking_uri(study: Study) -> str:
     uri = study.params.tracking.uri or os.environ.get("MLFLOW_TRACKING_URI") or f"{_SQLITE}mlflow.db"
     if uri.startswith(_SQLITE):
-        return f"{_SQLITE}{study.home / uri.removeprefix(_SQLITE)}"
+        return _sqlite_uri(study.home / uri.removeprefix(_SQLITE))
     if (":" not in uri and uri != "databricks") or uri.startswith("file:"):
         raise bad_setting("tracking.uri", "MLflow has retired folder stores. Use sqlite:///FILE, or a server's URL")
     return uri
@@ -32,7 +32,7 @@ def tracking_uri(study: Study) -> str:
 
 def database_file(study: Study) -> Path | None:
     uri = tracking_uri(study)
-    return Path(uri.removeprefix(_SQLITE)) if uri.startswith(_SQLITE) else None
+    return Path(unquote(uri.removeprefix(_SQLITE))) if uri.startswith(_SQLITE) else None
 
 
 def artifact_root(study: Study) -> Path:
@@ -77,6 +77,10 @@ def connect(study: Study) -> tuple[Any, str]:
     return client, experiment.experiment_id
 
 
+def _sqlite_uri(path: Path) -> str:
+    return _SQLITE + str(path).replace("%", "%25").replace("?", "%3F")
+
+
 def _create(database: Path) -> None:
     """MLflow cannot open a database whose set-up was interrupted, so it is built aside."""
     from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
@@ -87,7 +91,7 @@ def _create(database: Path) -> None:
             return
         with tempfile.TemporaryDirectory(PARTIAL, ".mlflow", database.parent) as folder:
             partial = Path(folder, database.name)
-            SqlAlchemyStore(f"{_SQLITE}{partial}", (database.parent / "mlartifacts").as_uri()).engine.dispose()
+            SqlAlchemyStore(_sqlite_uri(partial), (database.parent / "mlartifacts").as_uri()).engine.dispose()
             database.with_name(f"{database.name}-journal").unlink(missing_ok=True)
             partial.replace(database)
 

@@ -82,7 +82,7 @@ class CategoryColumn:
 
     def read(self, sheet: Sheet) -> Categories:
         values = read_categories(sheet, self.name)
-        if others := np.count_nonzero(self._positions(values) == len(self.categories)):
+        if others := int(np.count_nonzero(self._positions(values) == len(self.categories))):
             sheet.notes.append(f"{self.name}: {counted(others, 'row')} of a rare or unseen category count as 'other'.")
         return values
 

@@ -1,0 +1,172 @@
+"""From a user's file to a model that runs elsewhere, with the method and model of docs/extending.md."""
+
+import json
+import re
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from ruamel.yaml import YAML
+from sklearn.metrics import roc_auc_score
+
+from samples import claims, write_csv
+from studies import ROOT, StudyFolder, run
+from wauc.costs import cost_set
+from wauc.metrics import optimal_thresholds
+from wauc_pipelines.config.study import Study
+from wauc_pipelines.data.synthetic import synthesize
+from wauc_pipelines.export.model import ExportedModel, exported_folders
+from wauc_pipelines.records.finished import Finished
+
+BY_ROW, RANGE = "miss=0.1*amount,alarm=40", "a miss costs 200 to 500, a false alarm 60"
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("own")
+    study = StudyFolder(folder / "study")
+    study.source = write_csv(folder / "my claims.csv", claims(3000), "cp1252", delimiter=";")
+    manual = (ROOT / "docs/extending.md").read_text()
+    study.folder.mkdir()
+    (study / "mine.py").write_text("\n".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)))
+    example = YAML(typ="safe").load(re.search(r"```yaml\n(.*?)```", manual, re.DOTALL)[1])
+    study.output = run(
+        *(
+            "wauc",
+            "compare",
+            study.source,
+            "--label",
+            "Fraud",
+            "--costs",
+            RANGE,
+            "--costs",
+            BY_ROW,
+            "--out",
+            study.folder,
+        ),
+        *("--methods", ",".join([*example["study"]["methods"], "gbdt", "ensemble"]), "--trials", 2, "--seeds", 1),
+        *("--epochs", 4, "--set", f"recipes={json.dumps(example['recipes'])}", "--set", "sweep.cpus=1"),
+    )
+    return study
+
+
+def winner_scores(study, index):
+    finished = Finished(Study.open(study.folder))
+    comparison = finished.comparisons[index]
+    winner = next(cell for cell in comparison.cells if cell.winner)
+    return (
+        comparison.data,
+        finished.scores(comparison.data, winner.finals[0]),
+        next(row for row in study.results() if row["winner"] == "True" and row["costs"] == comparison.costing.spec),
+    )
+
+
+def test_the_costs_are_read_back_and_every_method_learns(study):
+    assert "a miss costs 200 to 500 (uniform), a false alarm 60" in study.output
+    assert "a miss costs 0.1 times the row's 'amount', a false alarm 40 (known when deciding)" in study.output
+    assert len(study.results()) == 10
+    assert all(float(row["auc"]) > 0.7 and float(row["money_saved"]) > 0 for row in study.results())
+
+
+def test_predict_agrees_with_the_test_scores_and_the_money(study, tmp_path):
+    run("wauc", "predict", study.folder, study.source, "--costs", BY_ROW, "--out", tmp_path / "scored.csv")
+    data, scores, row = winner_scores(study, 1)
+    test = pd.read_csv(tmp_path / "scored.csv").iloc[data.array("test", "rows")]
+    np.testing.assert_allclose(test.score, scores.test, atol=1e-5)
+    fraud, miss = test.fraud == "yes", 0.1 * test.amount
+    lost = miss[fraud & (test.decision == 0)].sum() + 40 * (~fraud & (test.decision == 1)).sum()
+    assert min(miss[fraud].sum(), 40 * (~fraud).sum()) - lost == pytest.approx(float(row["money_saved"]))
+
+
+def test_predict_at_another_cost_keeps_the_users_columns(study, tmp_path):
+    rows = [[*row, extra] for row, extra in zip(claims(50, seed=1), ["score", *["=1+1"] * 50], strict=True)]
+    rows[1][2] = "atlantis"
+    output = run(
+        "wauc",
+        "predict",
+        study.folder,
+        write_csv(tmp_path / "new.csv", rows),
+        "--costs",
+        "0.999",
+        "--out",
+        tmp_path / "a.csv",
+    )
+    scored = pd.read_csv(tmp_path / "a.csv")
+    assert "1 row of a rare or unseen category" in output
+    assert set(scored.score) == {"'=1+1"}
+    assert scored.decision.mean() > 0.8
+    assert scored.wauc_score.between(0, 1).all()
+    absent = write_csv(tmp_path / "new.csv", [row[1:] for row in rows])
+    assert "no column 'amount'" in run("wauc", "predict", study.folder, absent, "--out", tmp_path / "b.csv", status=2)
+
+
+def test_the_exported_hull_gives_the_thresholds_of_any_cost(study):
+    from dataclasses import replace
+
+    data, scores, _ = winner_scores(study, 0)
+    model, costs = (
+        replace(ExportedModel.load(exported_folders(study / "model")[0]), rule="empirical"),
+        cost_set("normal(0.5,0.4)"),
+    )
+    expected = optimal_thresholds(data.array("val", "y"), scores.validation, costs)
+    assert [model.threshold_at(cost) for cost in costs.values] == list(expected)
+    assert {path.suffix for path in (study / "model").rglob("*.*")} == {".json", ".safetensors"}
+
+
+def test_the_mlflow_model_runs_in_a_new_process(study, tmp_path):
+    script = f"""
+import mlflow, pandas
+mlflow.set_tracking_uri({f"sqlite:///{study / 'mlflow.db'}"!r})
+logged = mlflow.search_logged_models(["1"], output_format="list")
+model = mlflow.pyfunc.load_model(next(it.model_uri for it in logged if it.params["costs"] == {RANGE!r}))
+model.predict(pandas.read_csv({str(study.source)!r}, sep=";", encoding="cp1252")).to_csv("scored.csv")
+"""
+    run(sys.executable, "-c", script, cwd=tmp_path)
+    data, scores, _ = winner_scores(study, 0)
+    np.testing.assert_allclose(
+        pd.read_csv(tmp_path / "scored.csv").score[data.array("test", "rows")], scores.test, atol=1e-5
+    )
+    assert not list((study / "mlartifacts").rglob("*.pkl"))
+
+
+def test_evaluate_scores_any_models_file(tmp_path):
+    random = np.random.default_rng(0)
+    labels = random.random(200) < 0.3
+    margins = (labels + random.normal(size=200)).round(2)
+    rows = [
+        ["Y", "Margin"],
+        *([str(label), str(it).replace(".", ",")] for label, it in zip(labels, margins, strict=True)),
+    ]
+    path = write_csv(tmp_path / "a.csv", rows, delimiter=";")
+    output = run("wauc", "evaluate", path, "--label", "y", "--score", "margin", "--costs", "miss=9,alarm=1", "--json")
+    metrics = json.loads(output.splitlines()[-1])
+    least = min(9 * (labels & (margins <= cut)).sum() + (~labels & (margins > cut)).sum() for cut in (-9, *margins))
+    assert metrics["auc"] == pytest.approx(roc_auc_score(labels, margins))
+    assert [metrics["money_lost"], metrics["cost"], metrics["wauc"]] == [
+        pytest.approx(least),
+        pytest.approx(least / 2000),
+        None,
+    ]
+
+
+def test_a_bad_file_leaves_no_study(tmp_path):
+    path = write_csv(tmp_path / "a.csv", claims())
+    assert "Did you mean 'fraud'" in run(
+        "wauc", "compare", path, "--label", "frod", "--out", tmp_path / "study", status=2
+    )
+    assert not (tmp_path / "study").exists()
+
+
+def test_the_jane_street_preset_is_marked_synthetic_and_reports_profit(tmp_path):
+    changes = {"study.methods": ["ce"], "study.seeds": 1, "sweep.trials": 1, "sweep.cpus": 1, "train.batch_size": 128}
+    study = StudyFolder.create(tmp_path / "trades", changes, "jane-street", base={"train.epochs": 3})
+    synthesize(study / "raw/jane-street", "2024", rows=30_000, days=60, features=16)
+    study.repro()
+    (row,) = study.results()
+    assert float(row["profit"]) > max(float(row["profit_take_every_trade"]), 0)
+    assert row["synthetic"] == "True"
+    for name in ("tables.md", "tables.tex", "index.html"):
+        assert all(
+            it in (study / "reports" / name).read_text() for it in ("(synthetic)", "take every trade", "take none")
+        )

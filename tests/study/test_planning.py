@@ -1,0 +1,147 @@
+"""The plan and its jobs, trained here in the test's own process."""
+
+import shutil
+
+import numpy as np
+import pytest
+import torch
+
+from studies import SMALL, StudyFolder
+from wauc_pipelines.config.study import Study
+from wauc_pipelines.data.prepared import Prepared
+from wauc_pipelines.data.stage import prepare
+from wauc_pipelines.records.finished import Finished
+from wauc_pipelines.records.store import Store
+from wauc_pipelines.report.diagnostics import edge_flags, has_collapsed, importances
+from wauc_pipelines.sweep import identity
+from wauc_pipelines.sweep.dry_run import dry_run
+from wauc_pipelines.sweep.jobs import pack
+from wauc_pipelines.sweep.plan import Plan
+from wauc_pipelines.sweep.training import Training
+
+
+def carry_out(folder):
+    """Returns the jobs that were needed."""
+    study = Study.open(folder.folder)
+    if not study.prepared("randhie").exists():
+        prepare(study, "randhie")
+    store, jobs = Store(study.storage), []
+    plan = Plan(study, store)
+    while wanted := pack(plan.advance()):
+        for job in wanted:
+            training = Training(job, Prepared.open(job.data.folder), None, torch.device("cpu"))
+            while not training.trainer.finished:
+                training.run_epoch()
+            for result in training.results():
+                store.save(*result)
+                plan.finish(store.record(result[0].id))
+        jobs += wanted
+    plan.drop_beaten_weights()
+    plan.manifest().write(study.manifest)
+    return jobs
+
+
+def models_trained(jobs):
+    return sum(len(job.blanks) for job in jobs)
+
+
+def curves(folder):
+    return {name: [epoch["auc"] for epoch in it["history"]] for name, it in folder.records().items()}
+
+
+def test_only_what_is_new_is_trained(tmp_path):
+    study = StudyFolder.create(tmp_path / "a", {"study.costs": ["0.9", "0.7"], "study.seeds": 1})
+    # ce never sees the costs, so its three trials serve both; wauc-gau needs three for each.
+    assert (models_trained(carry_out(study)), len(study.records())) == (9, 12)
+    assert carry_out(study) == []
+    study.change({"sweep.trials": 4})
+    assert models_trained(carry_out(study)) == 3
+    study.change({"study.methods": ["bce", *SMALL["study.methods"]]})
+    assert {job.method for job in carry_out(study)} == {"bce"}
+    study.change({"study.seeds": 2})
+    assert {job.blanks[0][0].seed for job in carry_out(study)} == {1}
+    assert len(list((study / "trials/weights").iterdir())) == 6
+    study.change({"train.epochs": 1, "study.seeds": 1})
+    assert models_trained(carry_out(study)) == 16
+
+
+def test_stacking_changes_no_result(tmp_path):
+    stacked, alone = (StudyFolder.create(tmp_path / str(size), {"sweep.stack": size}) for size in (16, 1))
+    assert len(carry_out(stacked)) < len(carry_out(alone))
+    assert curves(stacked) == {name: pytest.approx(aucs, abs=1e-5) for name, aucs in curves(alone).items()}
+
+
+def test_test_rows_change_no_choice(tmp_path):
+    studies = [StudyFolder.create(tmp_path / name, {"study.methods": ["ce", "bce", "ensemble"]}) for name in "ab"]
+    data = prepare(Study.open(studies[1].folder), "randhie")
+    for name in "xy":
+        np.save(
+            data.folder / f"test_{name}.npy", np.random.default_rng(ord(name)).permutation(data.array("test", name))
+        )
+    for study in studies:
+        carry_out(study)
+    assert (studies[0] / "sweep.json").read_text() == (studies[1] / "sweep.json").read_text()
+    assert curves(studies[0]) == curves(studies[1])
+
+
+def test_optuna_resumes_to_the_same_search_and_learns(tmp_path):
+    changes = {"study.methods": ["ce"], "study.seeds": 1, "study.select_by": "auc", "sweep.search": "optuna"}
+    changes |= {"sweep.trials": 24, "sweep.space": {"ce": {"lr": {"low": 1e-7, "high": 0.1}}}}
+    whole, resumed = (
+        StudyFolder.create(tmp_path / "a", changes),
+        StudyFolder.create(tmp_path / "b", changes | {"sweep.trials": 10}),
+    )
+    carry_out(whole)
+    carry_out(resumed)
+    resumed.change(changes)
+    assert models_trained(carry_out(resumed)) <= 15
+    finished = Finished(Study.open(resumed.folder))
+    cell = finished.manifest.cells[0]
+    assert cell.searched == Finished(Study.open(whole.folder)).manifest.cells[0].searched
+    aucs = [finished.records[trial].best["auc"] for trial in cell.searched]
+    assert np.mean(aucs[8:]) > np.mean(aucs[:8]) + 0.02
+    shares = importances(cell, finished.records)
+    assert shares["lr"] > 0.7 > shares["weight_decay"]
+    assert edge_flags(cell, {"lr": 0.09, "weight_decay": 0.01}) == ["lr at the top of its range"]
+
+
+def test_files_cut_short_are_redone_and_no_others(tmp_path):
+    study = StudyFolder.create(tmp_path / "a")
+    carry_out(study)
+    before = curves(study)
+    winner = next(cell for cell in Finished(Study.open(study.folder)).manifest.cells if cell.winner).finals[0][0]
+    others = [name for name in before if name != winner]
+    for path in (f"weights/{winner}.safetensors", f"records/{others[0]}.json", f"scores/{others[1]}.safetensors"):
+        (study / "trials" / path).write_bytes((study / "trials" / path).read_bytes()[:100])
+    assert {trial for job in carry_out(study) for trial in job.trials} == {winner, *others[:2]}
+    assert curves(study) == before
+
+
+def test_the_code_version_follows_code_but_not_comments(tmp_path):
+    source = identity.LIBRARY / "methods" / "pointwise.py"
+    versions = []
+    for name, (old, new) in enumerate(
+        [("", ""), ("Losses that look", "Losses which look"), ("2 * positive", "3 * positive")]
+    ):
+        copy = shutil.copy(source, tmp_path / f"{name}.py")
+        copy.write_text(source.read_text().replace(old, new) + "# A remark.\n" * name)
+        versions.append(identity._file_version(copy))
+    assert versions[0] == versions[1] != versions[2]
+    reached = {path.name for path in identity._with_imports(frozenset([source]))}
+    assert {"gradient.py", "optimizers.py", "winograd.py", "augment.py"} <= reached
+    assert "bilevel.py" not in reached
+
+
+def test_a_dry_run_counts_and_trains_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr("wauc_pipelines.sweep.dry_run.tune_process", lambda threads: None)
+    study = StudyFolder.create(tmp_path / "a")
+    carry_out(study)
+    study.change({"study.methods": ["ce", "wauc-gau", "gbdt"]})
+    summary = dry_run(Study.open(study.folder))
+    assert summary.startswith("12 trials: 8 done, 4 to run.\nAbout ")
+    assert len(study.records()) == 8
+
+
+def test_collapse_is_a_sliver_of_scores():
+    assert has_collapsed(np.linspace(0.499, 0.501, 100))
+    assert not has_collapsed(np.linspace(0.01, 0.2, 100))

@@ -1,0 +1,32 @@
+"""Loaded by every Python process that a test starts. It refuses any address but loopback, before it is used."""
+
+import ipaddress
+import os
+import socket
+import sys
+
+_ALLOWED = [ipaddress.ip_network(it) for it in ("127.0.0.0/8", "::1/128", *os.environ.get("GUARD_ALLOWS", "").split())]
+
+
+def _is_allowed(host):
+    host = host.decode() if isinstance(host, bytes) else host
+    try:
+        return any(ipaddress.ip_address(host.removeprefix("::ffff:")) in network for network in _ALLOWED)
+    except ValueError:
+        return host in ("localhost", socket.gethostname())
+
+
+def _watch(event, arguments):
+    if event in ("socket.connect", "socket.sendto") and isinstance(arguments[1], tuple):
+        host = arguments[1][0]
+    elif event in ("socket.getaddrinfo", "socket.gethostbyname") and arguments[0] not in (None, "", "0.0.0.0", "::"):
+        host = arguments[0]
+    else:
+        return
+    if not _is_allowed(host):
+        with open(os.environ["GUARD_LOG"], "a") as log:
+            log.write(f"{event} {host}\n")
+        raise PermissionError(f"tests may not reach {host}")
+
+
+sys.addaudithook(_watch)
