@@ -100,8 +100,9 @@ def _against_others(table: Table) -> str:
     better = [it.cell.name for it in others if it.intervals["vs_winner"].high < 0]
     if not others:
         return ""
-    sentence = f"{len(tied)} of the {counted(len(others), 'other method')} cannot be told from it{_listed(tied)}."
-    return f"{sentence} {len(better)} did better on the test rows{_listed(better)}." if better else sentence
+    sentences = [f"{counted(len(tied), 'method')} cannot be told from it{_listed(tied)}."] * bool(tied)
+    sentences += [f"{counted(len(better), 'method')} did better on the test rows{_listed(better)}."] * bool(better)
+    return " ".join(sentences) or "Every other method lost more, beyond the noise."
 
 
 def _listed(names: list[str]) -> str:

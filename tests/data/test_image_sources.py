@@ -81,9 +81,7 @@ def test_every_layout_gives_the_same_pool(kind, tmp_path):
         for read, expected in zip(read_pool(EDITIONS[kind], source), (images, classes), strict=True):
             np.testing.assert_array_equal(read, expected)
     write_folders(tmp_path / "folders", images, map(str, classes))
-    np.testing.assert_array_equal(
-        read_pool(EDITIONS[kind], tmp_path / "folders")[0], images[np.argsort(classes, stable=True)]
-    )
+    np.testing.assert_array_equal(read_pool(EDITIONS[kind], tmp_path / "folders")[0], images)
 
 
 def test_the_long_tail_has_the_papers_counts():

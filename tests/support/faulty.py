@@ -8,7 +8,7 @@ from pathlib import Path
 from wauc.methods.pointwise import CrossEntropy
 from wauc.space import Choice
 
-SWITCHES = Path("SWITCHES_FOLDER")
+SWITCHES = Path(os.environ.get("TEST_SWITCHES", "absent"))
 
 
 def _once(name):

@@ -120,8 +120,7 @@ class StudyFolder:
         study.preset, study.changes = preset, base | (changes or {})
         create_study(study.folder, params_text(preset, study.changes))
         if "faulty" in str(study.changes):
-            source = (SUPPORT / "faulty.py").read_text()
-            (study / "faulty.py").write_text(source.replace("SWITCHES_FOLDER", study.switches.as_posix()))
+            shutil.copy(SUPPORT / "faulty.py", study.folder)
             study.switches.mkdir(exist_ok=True)
         return study
 
@@ -142,7 +141,7 @@ class StudyFolder:
         return copied
 
     def start(self, *arguments, env=None):
-        return Command(*arguments, cwd=self.folder, env=env)
+        return Command(*arguments, cwd=self.folder, env={"TEST_SWITCHES": str(self.switches)} | (env or {}))
 
     def run(self, *arguments, status=0, env=None):
         return self.start(*arguments, env=env).finish(status)

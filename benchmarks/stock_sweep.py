@@ -1,0 +1,65 @@
+"""The baseline of the sweep benchmark: a study's trials on Ray Tune, set up as its tutorials do."""
+
+import math
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wauc.options import TrainOptions
+from wauc_pipelines.config.contenders import contenders
+from wauc_pipelines.config.study import Study
+from wauc_pipelines.sweep.launcher import launch
+
+
+def train(config: dict[str, Any], arrays: dict[str, np.ndarray], options: TrainOptions, costs: str) -> None:
+    import torch
+    from ray import tune
+    from torch import nn
+    from torch.utils.data import DataLoader, TensorDataset
+
+    from wauc.metrics import evaluate
+
+    torch.manual_seed(0)
+    rows, labels, validation = (torch.tensor(arrays[name]).float() for name in ("train_x", "train_y", "val_x"))
+    loader = DataLoader(TensorDataset(rows, labels), batch_size=options.batch_size, shuffle=True)
+    first, second = options.hidden
+    model = nn.Sequential(
+        nn.Linear(rows.shape[1], first), nn.ReLU(), nn.Linear(first, second), nn.ReLU(), nn.Linear(second, 1)
+    )
+    optimizer = torch.optim.AdamW(model.parameters(), **config["settings"])
+    steps = options.epochs * math.ceil(len(rows) / options.batch_size)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(
+        optimizer, config["settings"]["lr"], steps, pct_start=0.25, cycle_momentum=False
+    )
+    for _ in range(options.epochs):
+        for batch, targets in loader:
+            optimizer.zero_grad()
+            nn.functional.binary_cross_entropy_with_logits(model(batch).squeeze(1), targets).backward()
+            optimizer.step()
+            schedule.step()
+        with torch.no_grad():
+            metrics = evaluate(arrays["val_y"], model(validation).squeeze(1).double().sigmoid().numpy(), costs)
+        tune.report({"val_wauc": metrics.wauc, "val_cost": metrics.cost, "val_auc": metrics.auc})
+
+
+def main(folder: Path) -> None:
+    study = Study.open(folder)
+    (contender,), sweep = contenders(study, "mine"), study.params.sweep
+    arrays = {name: np.load(folder / f"data/mine/{name}.npy") for name in ("train_x", "train_y", "val_x", "val_y")}
+    # Our launcher keeps Ray on loopback. It also turns off Tune's file loggers, which helps the baseline.
+    with launch(sweep, []) as cluster:
+        from ray import tune
+        from ray.air.integrations.mlflow import MLflowLoggerCallback
+
+        logger = MLflowLoggerCallback(f"sqlite:///{folder}/stock.db", experiment_name="stock")
+        tune.Tuner(
+            tune.with_parameters(train, arrays=arrays, options=contender.options, costs=study.params.study.costs[0]),
+            param_space={"settings": tune.grid_search([contender.drawn(sweep.seed, at) for at in range(sweep.trials)])},
+            run_config=tune.RunConfig(storage_path=str(cluster.scratch / "tune"), callbacks=[logger], verbose=0),
+        ).fit()
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

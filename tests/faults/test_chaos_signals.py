@@ -1,0 +1,63 @@
+"""The driver is stopped at seeded random moments of all three stages."""
+
+import os
+import random
+import signal
+import time
+
+import psutil
+import pytest
+
+pytestmark = pytest.mark.chaos
+STAGES = ("prepare", "sweep", "sweep", "sweep", "report")
+# A terminal signals the whole group; an operator or the kernel picks DVC, or the stage itself.
+BLOWS = [
+    (signal.SIGINT, "group"),
+    *((it, whom) for it in (signal.SIGTERM, signal.SIGKILL) for whom in ("dvc", "stage", "group")),
+]
+
+
+def stage_process(command, stage):
+    for process in command.processes():
+        try:
+            if stage in process.cmdline()[2:3]:
+                return process
+        except psutil.Error:
+            continue
+    return None
+
+
+@pytest.fixture(scope="module")
+def durations(undisturbed, tmp_path_factory):
+    from studies import StudyFolder
+
+    study, seconds = StudyFolder.create(tmp_path_factory.mktemp("timed") / "study", undisturbed.changes), {}
+    for stage in dict.fromkeys(STAGES):
+        began = time.monotonic()
+        study.start("wauc", stage).process.wait()
+        seconds[stage] = time.monotonic() - began
+    return seconds
+
+
+@pytest.mark.parametrize("moment", range(20))
+def test_one_more_repro_makes_up_for_a_signal(moment, study, undisturbed, durations):
+    stage, (number, whom) = STAGES[moment % len(STAGES)], BLOWS[moment % len(BLOWS)]
+    command = study.start("dvc", "repro")
+    command.wait_for(lambda: f"> wauc {stage}" in command.output and stage_process(command, stage))
+    victim = stage_process(command, stage)
+    time.sleep(0.85 * durations[stage] * random.Random(moment).random() ** 0.5)
+    if whom == "group":
+        os.killpg(command.process.pid, number)
+    elif whom == "stage" and victim.is_running():
+        victim.send_signal(number)
+    else:
+        command.process.send_signal(number)
+    command.finish(status=None)
+    assert command.process.returncode != 0
+    finished = study.stamps()
+    print(f"{number.name} to {whom} in {stage}, with {len(finished)} trials finished")
+
+    study.repro()
+    assert study.tables() == undisturbed.tables()
+    assert finished.items() <= study.stamps().items()
+    study.assert_tracked()
