@@ -35,7 +35,7 @@ def figures(finished: Finished, table: Table) -> Iterator[tuple[str, str, Figure
     curves.plot(_COSTS, constant_losses(_COSTS, share), ":", color="black", label="best constant decision")
     curves.set(title="Test loss at each cost (first seed)", ylabel="loss", ylim=(0, None))
     curves.legend()
-    density.hist(table.comparison.costing.costs.values, np.linspace(0, 1, 41), color="#5b6570")
+    density.hist(table.comparison.costing.costs.values, np.linspace(0, 1, 21), color="#5b6570")
     density.set(xlabel="c = miss / (miss + false alarm)", ylabel="your costs", yticks=[])
     yield "costs", "Test loss against the cost, above the cost distribution", cost_figure
     roc.plot([0, 1], [0, 1], ":", color="black")

@@ -69,9 +69,10 @@ def rank_grids(tables: list[Table]) -> list[Grid]:
 def certainty_grid(table: Table) -> Grid:
     unit = "money lost per row" if table.comparison.costing.in_money else "cost"
     header = ["method", f"{unit} (95% interval)", "difference from ce", "against the winner"]
+    style = f",.{min(max(3 - math.floor(math.log10(table.constant_loss or 1)), 0), 8)}f"
     rows = []
     for result in sorted(table.results, key=lambda result: result.row.get("loss", math.inf)):
-        spans = [_span(result.intervals.get(name), signed=name != "loss") for name in ("loss", "vs_ce")]
+        spans = [_span(result.intervals.get("loss"), style), _span(result.intervals.get("vs_ce"), f"+{style}")]
         rows.append([Entry(_label(result), int(result.cell.winner)), *spans, Entry(_standing(result))])
     return Grid(f"{table.title}: how sure", header, rows)
 
@@ -128,11 +129,10 @@ def _label(result: Result) -> str:
     return f"{cell.name} (linear)" if cell.model == "linear" else cell.name
 
 
-def _span(interval: Interval | None, signed: bool) -> Entry:
-    if interval is None or (signed and interval.low == interval.high == 0):
+def _span(interval: Interval | None, style: str) -> Entry:
+    if interval is None or (style.startswith("+") and interval.low == interval.high == 0):
         return Entry("")
-    value, low, high = ("+" * (signed and it > 0) + amount(it) for it in (interval.value, interval.low, interval.high))
-    return Entry(f"{value} ({low} to {high})")
+    return Entry(f"{interval.value:{style}} ({interval.low:{style}} to {interval.high:{style}})")
 
 
 def _standing(result: Result) -> str:

@@ -41,6 +41,8 @@ class Table:
     # Per test row, and in money if the costs are.
     constant_loss: float
     resampled: str
+    # What makes validation objectives comparable between tables.
+    validation_scale: float
 
     @property
     def good(self) -> list[Result]:
@@ -68,7 +70,8 @@ def tabulate(finished: Finished, comparison: Comparison) -> Table:
     bootstrap = tester.bootstrap
     constant = bootstrap.resample([(0, tester.test.constant_losses())])
     resampled = f"{bootstrap.units:,} test {'rows' if bootstrap.units == bootstrap.rows else 'groups or days'}"
-    table = Table(comparison, list(map(tester.result, comparison.cells)), constant.mean, resampled)
+    scale = float(tester.validation.constant_losses().mean()) if finished.manifest.select_by == "cost" else 1.0
+    table = Table(comparison, list(map(tester.result, comparison.cells)), constant.mean, resampled, scale or 1.0)
     for result in table.good:
         assert result.losses is not None
         result.intervals = {"loss": interval(result.losses), "share_saved": share_saved(result.losses, constant)}

@@ -47,14 +47,18 @@ def verdict(table: Table) -> Verdict:
 
 
 def overall_headline(tables: list[Table]) -> str:
-    """For several tables: the method to use if there can be only one, by its validation ranks."""
+    """For several tables: the method to use if there can be only one, chosen on validation."""
     judged = [table for table in tables if table.winner and table.constant_loss > 0]
     everywhere = [{result.cell.name: result for result in table.good} for table in judged]
     names = [name for name in everywhere[0] if all(name in results for results in everywhere)] if judged else []
     if len(judged) < 2 or not names:
         return verdict((judged or tables)[0]).headline
-    ranks = np.mean([rankdata([results[name].cell.validation for name in names]) for results in everywhere], axis=0)
-    name = names[int(ranks.argmin())]
+    # Not by ranks, in which a hair's breadth on one dataset would outweigh a gulf on another.
+    scales = [table.validation_scale for table in judged]
+    name = min(
+        names,
+        key=lambda it: sum(own[it].row["val_objective"] / scale for own, scale in zip(everywhere, scales, strict=True)),
+    )
     own = [results[name] for results in everywhere]
     shares = [result.row["share_saved"] for result in own]
     sure = sum(result.intervals["share_saved"].low > 0 for result in own)
@@ -62,7 +66,7 @@ def overall_headline(tables: list[Table]) -> str:
     return (
         f"For one method throughout, use {name}: it saves {min(shares):.0%} to {max(shares):.0%} over the best "
         f"constant decision, beyond the noise in {sure} of {len(own)} comparisons, "
-        f"and keeps level with the winner in {level}."
+        f"and is level with the best choice in {level}."
     )
 
 

@@ -17,6 +17,7 @@ from ..config.section import bad_setting
 from ..config.study import Study
 
 _SQLITE = "sqlite:///"
+_EMPTY_DATABASE_BYTES = 4096
 _HOME_TAG = "wauc.artifact_root"
 _LOCATIONS = {"experiments": "artifact_location", "runs": "artifact_uri", "logged_models": "artifact_location"}
 
@@ -59,7 +60,7 @@ def connect(study: Study) -> tuple[Any, str]:
         logging.getLogger(name).setLevel(logging.CRITICAL)
     database_utils.MAX_RETRY_COUNT = 1
     uri, database, name = tracking_uri(study), database_file(study), study.params.study.name
-    if database and not (database.exists() and database.stat().st_size):
+    if database and not _has_tables(database):
         _create(database)
     client = MlflowClient(uri)
     root = artifact_root(study).as_uri()
@@ -81,13 +82,17 @@ def _sqlite_uri(path: Path) -> str:
     return _SQLITE + str(path).replace("%", "%25").replace("?", "%3F")
 
 
+def _has_tables(database: Path) -> bool:
+    return database.exists() and database.stat().st_size > _EMPTY_DATABASE_BYTES
+
+
 def _create(database: Path) -> None:
     """MLflow cannot open a database whose set-up was interrupted, so it is built aside."""
     from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
     database.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(database.with_name(f"{database.name}.lock")):
-        if database.exists() and database.stat().st_size:
+        if _has_tables(database):
             return
         with tempfile.TemporaryDirectory(PARTIAL, ".mlflow", database.parent) as folder:
             partial = Path(folder, database.name)

@@ -6,6 +6,9 @@ stage depends on a file with just its own settings, and on links to its files an
 
 import json
 import os
+import shutil
+import sqlite3
+from contextlib import closing, suppress
 from pathlib import Path
 
 from ..common.files import digest, replacing_folder, write_atomically
@@ -16,8 +19,8 @@ from ..config.study import Study
 from ..data.costing import amount_columns, is_file
 from ..data.stage import find_source
 from ..records.rerun import watched_folder
-from ..records.store import IDENTITY, Store
-from ..tracking.connection import database_file, tracking_uri
+from ..records.store import Store
+from ..tracking.connection import tracking_uri
 
 # These change where and how fast trials run, never their results.
 _PLACEMENT = {"stack", "cpus_per_trial", "gpus_per_trial", "cpus", "gpus", "address", "autoscale", "checkpoint_seconds"}
@@ -49,13 +52,13 @@ def write_inputs(study: Study) -> None:
     _link(study, hidden / "library", LIBRARY)
     _link(study, hidden / "pipelines", PIPELINES)
     _link(study, hidden / "records", watched_folder(study))
-    _link(study, hidden / "store", watched_folder(study) / IDENTITY)
 
 
-def link_tracking_store(study: Study) -> None:
-    hidden, database = study.folder / ".wauc", database_file(study)
-    write_atomically(hidden / "nothing", _STAND_IN)
-    _link(study, hidden / "tracked", database if database and database.exists() else hidden / "nothing")
+def stand_in_for_database(study: Study) -> None:
+    """DVC expects mlflow.db after a report, even in an experiment's copy or when the runs go to a server."""
+    with suppress(sqlite3.Error), closing(sqlite3.connect(study.folder / "mlflow.db")) as database:
+        if not (study.folder / "mlflow.db").stat().st_size:
+            database.execute("PRAGMA user_version = 0")
 
 
 def _sweep_files(study: Study) -> list[Path]:
@@ -69,6 +72,9 @@ def _sweep_files(study: Study) -> list[Path]:
 def _link(study: Study, link: Path, target: Path) -> None:
     """Relative within the study, so that it can be moved."""
     link.parent.mkdir(parents=True, exist_ok=True)
+    if link.is_dir() and not link.is_symlink():
+        # Some ways of copying a study turn its links into folders.
+        shutil.rmtree(link)
     link.unlink(missing_ok=True)
     target = Path(os.path.abspath(target))
     link.symlink_to(os.path.relpath(target, link.parent) if target.is_relative_to(study.folder) else target)

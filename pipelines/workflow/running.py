@@ -33,7 +33,7 @@ def report(study: Study) -> None:
     from ..report.page import report_warnings
     from ..report.stage import write_reports
     from ..tracking.publish import publish
-    from .dvc_inputs import link_tracking_store
+    from .dvc_inputs import stand_in_for_database
 
     with Store(study.storage).locked():
         try:
@@ -48,7 +48,7 @@ def report(study: Study) -> None:
         except Exception as error:
             warn(f"cannot log to MLflow ({first_line(error)}). Nothing is lost: the next `dvc repro` fills in the runs")
             request_rerun(study)
-        link_tracking_store(study)
+        stand_in_for_database(study)
         failed = [record for record in finished.records.values() if record.status == "failed"]
         if any(record.failed_sweeps == 1 for record in failed):
             say("The next `dvc repro` tries the failed trials once more.")

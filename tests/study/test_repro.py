@@ -123,7 +123,7 @@ def test_what_if_agrees_with_the_report_and_trains_nothing(study):
     same, other = (study.run("wauc", "whatif", "--costs", it) for it in ("uniform(0.5,1)", "miss=200..500,alarm=50"))
     assert all(f"{float(row['cost']):.4f}" in same for row in study.results())
     assert "a miss costs 200 to 500 (uniform), a false alarm 50" in other
-    assert "money saved" in other
+    assert "per 1,000 rows" in other
     assert study.stamps() == before
 
 

@@ -10,9 +10,10 @@ stages:
       - study
     outs:
       - .wauc/inputs: {cache: false}
-      - .wauc/library: {cache: false, persist: true}
-      - .wauc/pipelines: {cache: false, persist: true}
-      - .wauc/store: {cache: false, persist: true}
+      # Each lies behind a link, and goes missing when that link needs to be made again.
+      - .wauc/library/py.typed: {cache: false, persist: true}
+      - .wauc/pipelines/py.typed: {cache: false, persist: true}
+      - .wauc/records/store.json: {cache: false, persist: true}
 
   prepare:
     foreach: ${study.datasets}
@@ -51,8 +52,8 @@ stages:
       - reports/compute.csv: {cache: false}
       - reports/tables.md: {cache: false}
       - reports/tables.tex: {cache: false}
-      # A link to the tracking store, so that a deleted store is rebuilt.
-      - .wauc/tracked: {cache: false, persist: true}
+      # Listed so that a deleted store is rebuilt. With `persist`, DVC never removes it.
+      - mlflow.db: {cache: false, persist: true}
     metrics:
       - reports/metrics.json: {cache: false}
     plots:

@@ -1,0 +1,56 @@
+# A Ray cluster for wauc, for the KubeRay operator. Checked only as YAML: it has never been applied to Kubernetes.
+#   kubectl create secret generic wauc-token --from-literal=token="$(openssl rand -hex 32)"
+#   kubectl apply -f kuberay.yaml
+# Then run `dvc repro` in /studies/NAME on the head pod, with RAY_ADDRESS=auto.
+# KubeRay starts Ray itself, so the head may query the cloud's metadata service.
+apiVersion: ray.io/v1
+kind: RayCluster
+metadata:
+  name: wauc
+spec:
+  rayVersion: "2.61.0"
+  enableInTreeAutoscaling: true
+  autoscalerOptions:
+    env: &environment
+      - {name: RAY_AUTH_MODE, value: token}
+      - {name: RAY_AUTH_TOKEN, valueFrom: {secretKeyRef: {name: wauc-token, key: token}}}
+      - {name: RAY_USAGE_STATS_ENABLED, value: "0"}
+      - {name: RAY_USAGE_STATS_REPORT_URL, value: ""}
+  headGroupSpec:
+    rayStartParams: {num-cpus: "0"}
+    template:
+      spec:
+        containers:
+          - name: head
+            # Your own image, with wauc installed under constraints.txt.
+            image: &image wauc:0.1.0
+            env: *environment
+            resources:
+              limits: {cpu: "4", memory: 16Gi}
+            volumeMounts:
+              - {name: studies, mountPath: /studies}
+        volumes:
+          - {name: studies, persistentVolumeClaim: {claimName: wauc-studies}}
+  workerGroupSpecs:
+    - groupName: gpu
+      replicas: 1
+      minReplicas: 1
+      maxReplicas: 8
+      rayStartParams: {}
+      template:
+        spec:
+          containers:
+            - name: worker
+              image: *image
+              env: *environment
+              resources:
+                limits: {cpu: "8", memory: 32Gi, nvidia.com/gpu: "1"}
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: wauc-studies
+spec:
+  accessModes: [ReadWriteOnce]
+  resources:
+    requests: {storage: 200Gi}
