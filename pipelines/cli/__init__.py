@@ -1,6 +1,8 @@
 """The `wauc` command. Each command imports what it needs when it runs, so that help is instant."""
 
+import atexit
 import errno
+import gc
 import sys
 
 from wauc.errors import InputError
@@ -11,6 +13,9 @@ from ..common.privacy import switch_off_telemetry
 
 def main() -> None:
     switch_off_telemetry()
+    # Importing torch, Ray and MLflow makes millions of objects that never die. Scanning them costs seconds.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     from . import own_data, stages  # noqa: F401 (they register their commands)
     from .app import app
 

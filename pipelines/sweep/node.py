@@ -4,6 +4,7 @@ import os
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 from unittest import mock
 
@@ -23,9 +24,9 @@ def run_node(join: str | None, ip: str, port: int, cpus: int | None, gpus: int |
         os.environ["RAY_AUTH_TOKEN_PATH"] = str(token)
     os.environ["RAY_AUTH_MODE"] = "token"
     choose_network(ip)
-    from ray._private import services
+    from ray._private import ray_constants, services
     from ray._private.node import Node
-    from ray.scripts.scripts import start
+    from ray.scripts import scripts
 
     with scratch_folder() as scratch:
         options: dict[str, Any] = {"node-ip-address": ip, "num-gpus": gpus, "temp-dir": scratch}
@@ -41,8 +42,11 @@ def run_node(join: str | None, ip: str, port: int, cpus: int | None, gpus: int |
             quiet = mock.patch.object(
                 services, "start_api_server", _without_metadata(services.start_api_server, scratch)
             )
-        with quiet, mock.patch.object(Node, "start_ray_client_server"):
-            start.main([*arguments, *["--head"] * (not join), "--block", "--disable-usage-stats"], "ray start")
+        # Ray's command refuses to join in loopback mode, though Ray itself can. So only the command is told otherwise.
+        joinable = SimpleNamespace(**vars(ray_constants) | {"ENABLE_RAY_CLUSTER": True})
+        may_join = mock.patch.object(scripts, "ray_constants", joinable if join else ray_constants)
+        with quiet, may_join, mock.patch.object(Node, "start_ray_client_server"):
+            scripts.start.main([*arguments, *["--head"] * (not join), "--block", "--disable-usage-stats"], "ray start")
 
 
 def _without_metadata(start_server: Callable[..., Any], scratch: Path) -> Callable[..., Any]:

@@ -64,21 +64,25 @@ class Training:
 
     def results(self) -> Iterator[tuple[Record, bytes | None, bytes | None]]:
         """Each record with its scores, and with its weights if it might be exported."""
-        tested: dict[tuple[int, int], np.ndarray] = {}
+        scored: dict[tuple[int, int], bytes] = {}
         for index, (record, (_, outcome)) in enumerate(zip(self.snapshots(), self._outcomes(), strict=True)):
             if outcome.diverged:
                 yield replace(record, status="diverged"), None, None
                 continue
             model = index // len(self.job.costings), outcome.best_epoch
-            if model not in tested:
-                tested[model] = self.trainer.logits(outcome, self.data.array("test", "x"))
-            # No test row may change a trial's fate, so an overflow there is scored, not marked as divergence.
-            scores = save_arrays({"val": outcome.validation_logits, "test": np.nan_to_num(tested[model])})
-            yield (
-                replace(record, status="completed"),
-                scores,
-                save_tensors(outcome.weights) if record.seed == 0 else None,
-            )
+            if model not in scored:
+                scored[model] = self._scores(outcome)
+            weights = save_tensors(outcome.weights) if record.seed == 0 else None
+            yield replace(record, status="completed"), scored[model], weights
+
+    def _scores(self, outcome: Outcome) -> bytes:
+        validation = outcome.validation_logits
+        if self.job.model.stackable:
+            # Scored again alone, so that not even the last digit depends on the size of the stack.
+            validation = self.trainer.logits(outcome, self.data.array("val", "x"))
+        # No test row may change a trial's fate, so an overflow there is scored, not marked as divergence.
+        test = np.nan_to_num(self.trainer.logits(outcome, self.data.array("test", "x")))
+        return save_arrays({"val": validation, "test": test})
 
     def _outcomes(self) -> Iterator[tuple[Record, Outcome]]:
         for blanks, outcomes in zip(self.job.blanks, self.trainer.outcomes, strict=True):

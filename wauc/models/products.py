@@ -12,10 +12,16 @@ _THINNEST = 16
 
 def product(left: Tensor, right: Tensor) -> Tensor:
     """`left @ right` for two matrices, or for two equally long stacks of them."""
-    thin = min(left.shape[-2:]) < _THINNEST
-    return (
-        left @ right if thin or left.dtype != torch.float32 or not _onednn_is_exact() else _Product.apply(left, right)
-    )
+    return _Product.apply(left, right) if _suits_onednn(left) else left @ right
+
+
+def untracked_product(left: Tensor, right: Tensor) -> Tensor:
+    """The same without the overhead of autograd, for a backward pass that is written out."""
+    return _onednn_product(left, right) if _suits_onednn(left) else left @ right
+
+
+def _suits_onednn(left: Tensor) -> bool:
+    return min(left.shape[-2:]) >= _THINNEST and left.dtype == torch.float32 and _onednn_is_exact()
 
 
 class _Product(torch.autograd.Function):
