@@ -15,7 +15,7 @@ test: $(INSTALLED)
 	$(BIN)/pytest -n 2 --dist loadfile
 
 chaos: $(INSTALLED)
-	$(BIN)/pytest -m chaos
+	$(BIN)/pytest -m chaos -n 2
 
 bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks $(ONLY)

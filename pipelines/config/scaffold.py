@@ -17,7 +17,17 @@ from ..common.files import write_atomically
 from .study import describe_yaml_error
 
 _PRESETS, _TEMPLATES = Path(__file__).parent / "presets", Path(__file__).parent / "templates"
-_OUTPUTS = ("params.yaml", "dvc.yaml", "sweep.json", "reports", "model", "analyses")
+_OUTPUTS = (
+    "params.yaml",
+    "dvc.yaml",
+    "sweep.json",
+    "model",
+    "analyses",
+    "reports/plots",
+    "reports/index.html",
+    "reports/results.csv",
+)
+_HAS_GIT = shutil.which("git") is not None
 
 
 def preset_names() -> list[str]:
@@ -78,8 +88,22 @@ def create_study(folder: Path, params: str) -> None:
     shutil.copyfile(_TEMPLATES / "dvc.yaml", folder / "dvc.yaml")
     for name in ("gitignore", "dvcignore"):
         _append_lines(folder / f".{name}", (_TEMPLATES / name).read_text())
+    # DVC refuses a folder that the surrounding repository ignores.
+    outside_git = not _git(folder, "rev-parse", "--git-dir") or _git(folder, "check-ignore", "-q", "dvc.yaml")
+    own_repository = outside_git and _git(folder, "init", "-q")
     _start_dvc(folder)
     write_atomically(folder / "params.yaml", params)
+    if own_repository:
+        # `dvc exp run` needs a commit to start from.
+        author = (
+            () if _git(folder, "config", "user.email") else ("-c", "user.name=wauc", "-c", "user.email=wauc@localhost")
+        )
+        _git(folder, "add", "params.yaml", "dvc.yaml", ".gitignore", ".dvcignore", ".dvc")
+        _git(folder, *author, "commit", "-q", "-m", "Start a wauc study")
+
+
+def _git(folder: Path, *arguments: str) -> bool:
+    return _HAS_GIT and not subprocess.run(["git", *arguments], cwd=folder, capture_output=True, check=False).returncode
 
 
 def _append_lines(path: Path, text: str) -> None:
@@ -90,17 +114,10 @@ def _append_lines(path: Path, text: str) -> None:
 def _start_dvc(folder: Path) -> None:
     from dvc.repo import Repo
 
-    def git(*arguments: str) -> bool:
-        return subprocess.run(["git", *arguments], cwd=folder, capture_output=True, check=False).returncode == 0
-
     logging.getLogger("dvc").setLevel(logging.ERROR)
-    has_git = shutil.which("git") is not None
-    # DVC refuses a folder that the surrounding repository ignores.
-    if has_git and (not git("rev-parse", "--git-dir") or git("check-ignore", "-q", "dvc.yaml")):
-        git("init", "-q")
     if (folder / ".dvc").is_dir():
         repo = Repo(str(folder))
     else:
-        repo = Repo.init(str(folder), no_scm=not has_git, subdir=has_git and not (folder / ".git").exists())
+        repo = Repo.init(str(folder), no_scm=not _HAS_GIT, subdir=_HAS_GIT and not (folder / ".git").exists())
     with repo, repo.config.edit() as config:
         config["core"] |= {"analytics": False, "check_update": False}

@@ -93,9 +93,8 @@ class Store:
     def identity(self) -> str:
         """Tells this store's MLflow runs from those of other studies. Also shows that the store can be used."""
         try:
-            with suppress(ValueError, KeyError):
-                return from_json(self.read("", IDENTITY) or b"", FORMAT, IDENTITY)["id"]
-            self.write("", IDENTITY, to_json(FORMAT, {"id": uuid.uuid4().hex}).encode())
+            if not (self.read("", IDENTITY) or b"").endswith(b"}\n"):
+                self.write("", IDENTITY, to_json(FORMAT, {"id": uuid.uuid4().hex}).encode())
             return from_json(self.read("", IDENTITY) or b"", FORMAT, IDENTITY)["id"]
         except Exception as error:
             raise InputError(f"params.yaml: sweep.storage: cannot use {self.location}: {first_line(error)}") from None

@@ -8,6 +8,8 @@ import time
 import psutil
 import pytest
 
+from studies import StudyFolder
+
 pytestmark = pytest.mark.chaos
 STAGES = ("prepare", "sweep", "sweep", "sweep", "report")
 # A terminal signals the whole group; an operator or the kernel picks DVC, or the stage itself.
@@ -29,8 +31,6 @@ def stage_process(command, stage):
 
 @pytest.fixture(scope="module")
 def durations(undisturbed, tmp_path_factory):
-    from studies import StudyFolder
-
     study, seconds = StudyFolder.create(tmp_path_factory.mktemp("timed") / "study", undisturbed.changes), {}
     for stage in dict.fromkeys(STAGES):
         began = time.monotonic()
@@ -45,7 +45,9 @@ def test_one_more_repro_makes_up_for_a_signal(moment, study, undisturbed, durati
     command = study.start("dvc", "repro")
     command.wait_for(lambda: f"> wauc {stage}" in command.output and stage_process(command, stage))
     victim = stage_process(command, stage)
-    time.sleep(0.85 * durations[stage] * random.Random(moment).random() ** 0.5)
+    due = time.monotonic() + durations[stage] * random.Random(moment).random() ** 0.5
+    # However quick this run is, the blow must fall before its end.
+    command.wait_for(lambda: time.monotonic() > due or (study / "mlartifacts").exists())
     if whom == "group":
         os.killpg(command.process.pid, number)
     elif whom == "stage" and victim.is_running():

@@ -92,8 +92,6 @@ def test_two_studies_share_one_tracking_store(undisturbed, tmp_path):
 def test_experiments_and_forced_runs_lose_no_earlier_run(undisturbed, tmp_path):
     study = undisturbed.copy(tmp_path / "odd name 100%")
     author = {f"GIT_{role}_{field}": "wauc" for role in ("AUTHOR", "COMMITTER") for field in ("NAME", "EMAIL")}
-    study.run("git", "add", "-A")
-    study.run("git", "commit", "-m", "Start", env=author)
     before, runs = study.stamps(), {run.info.run_id for run in study.runs()}
     assert "0 trained now" in study.repro("-f")
     assert study.tables() == undisturbed.tables()

@@ -103,7 +103,7 @@ def test_the_table_follows_from_the_stored_scores(study):
 def test_every_trial_is_a_run_under_its_sweep(study):
     study.assert_tracked()
     runs = {run.info.run_id: run for run in study.runs()}
-    for trial in (run for run in runs.values() if run.data.tags["wauc.kind"] == "trial"):
+    for trial in [it for it in runs.values() if it.data.tags["wauc.kind"] == "trial"]:
         parent = runs[trial.data.tags["mlflow.parentRunId"]]
         assert parent.data.params["dataset"] == trial.data.params["dataset"]
         assert {"val_wauc", "val_cost", "val_auc"} <= trial.data.metrics.keys()
