@@ -3,6 +3,7 @@
 import atexit
 import errno
 import gc
+import io
 import sys
 
 from wauc.errors import InputError
@@ -16,6 +17,8 @@ def main() -> None:
     # Importing torch, Ray and MLflow makes millions of objects that never die. Scanning them costs seconds.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     from . import own_data, stages  # noqa: F401 (they register their commands)
     from .app import app
 
