@@ -85,7 +85,8 @@ def check_vacant(folder: Path, datasets: Iterable[str]) -> None:
 
 def create_study(folder: Path, params: str) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    shutil.copyfile(_TEMPLATES / "dvc.yaml", folder / "dvc.yaml")
+    # Under its own name, DVC would take the template for a pipeline wherever wauc lies within a project.
+    shutil.copyfile(_TEMPLATES / "stages.yaml", folder / "dvc.yaml")
     for name in ("gitignore", "dvcignore"):
         _append_lines(folder / f".{name}", (_TEMPLATES / name).read_text())
     # DVC refuses a folder that the surrounding repository ignores.

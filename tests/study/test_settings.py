@@ -75,8 +75,9 @@ def test_every_preset_is_valid_and_is_not_overwritten(preset, tmp_path):
 
 def test_the_root_study_is_the_quickstart():
     config = ROOT / "pipelines/config"
-    assert (ROOT / "dvc.yaml").read_text() == (config / "templates/dvc.yaml").read_text()
+    assert (ROOT / "dvc.yaml").read_text() == (config / "templates/stages.yaml").read_text()
     assert (ROOT / "params.yaml").read_text() == (config / "presets/quickstart.yaml").read_text()
+    assert "prepare@digits" in run("dvc", "stage", "list", "--all", "--fail", cwd=ROOT)
 
 
 def test_costs_survive_yamls_commas(tmp_path):
