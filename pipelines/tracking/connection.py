@@ -67,7 +67,6 @@ def connect(study: Study) -> tuple[Any, str]:
     experiment = client.get_experiment_by_name(name)
     if experiment is None:
         local = urlsplit(uri).scheme.split("+")[0] in ("sqlite", "postgresql", "mysql", "mssql")
-        # Without the kind, the UI opens on its pages for language models.
         tags = {"mlflow.experimentKind": "custom_model_development"} | ({_HOME_TAG: root} if database else {})
         return client, client.create_experiment(name, root if local else None, tags)
     if experiment.lifecycle_stage == "deleted":

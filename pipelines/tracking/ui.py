@@ -9,6 +9,8 @@ from ..common.messages import first_line, say
 from ..config.study import Study
 from .connection import artifact_root, connect, is_server, tracking_uri
 
+_VIEW = "workflowType=machine_learning&compareRunsMode=CHART"
+
 
 def serve(study: Study, port: int) -> None:
     uri = tracking_uri(study)
@@ -19,7 +21,7 @@ def serve(study: Study, port: int) -> None:
         _, experiment = connect(study)
     except Exception as error:
         raise InputError(f"cannot open the tracking store {uri}: {first_line(error)}") from None
-    say(f"Open http://127.0.0.1:{port}/#/experiments/{experiment}/runs")
+    say(f"Open http://127.0.0.1:{port}/#/experiments/{experiment}/runs?{_VIEW}")
     # In the environment, a password is hidden from other users' `ps`.
     environment = os.environ | {"MLFLOW_BACKEND_STORE_URI": uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
     options = ["--host", "127.0.0.1", "--port", str(port), "--workers", "1"]

@@ -32,7 +32,7 @@ sources:
   cifar10: null
   cifar100: null
 
-# Each value under `vary` is a row. The rate and the weight decay are tuned for each.
+# Each value under `vary` is a row. The settings that are left open are tuned for each.
 recipes:
   smoothing:
     method: wauc-gau
