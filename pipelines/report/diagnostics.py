@@ -47,9 +47,9 @@ def importances(cell: Cell, records: dict[str, Record]) -> dict[str, float]:
 
 
 def _level(searched: dict[str, Any], value: Any) -> float | None:
-    """Where the value lies in its range, from 0 to 1. Words, and pairs of choices, have no edge."""
+    """Where the value lies in its range, from 0 to 1. Words have no edge, and a few choices are nearly all edge."""
     if "choices" in searched:
         choices = searched["choices"]
-        return None if len(choices) < 3 or isinstance(value, str) else sorted(choices).index(value) / (len(choices) - 1)
+        return None if len(choices) < 4 or isinstance(value, str) else sorted(choices).index(value) / (len(choices) - 1)
     low, high, value = (math.log(it) if searched["log"] else it for it in (searched["low"], searched["high"], value))
     return (value - low) / (high - low)
