@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from ..errors import InputError
 from .convolution import BatchNorm, Convolution, arrange
-from .stem import pooled_stem
 
 
 def resnet18(image_size: int = 32, weights: Mapping[str, Tensor] | None = None) -> "ResNet18":
@@ -57,8 +57,9 @@ class ResNet18(nn.Module):
             side = block.crop(side)
 
     def forward(self, images: Tensor) -> Tensor:
+        maps = self.bn1(self.conv1(images.contiguous(memory_format=torch.channels_last)))
         # Pooling commutes with ReLU, which then has a quarter of the pixels to visit.
-        maps = arrange(pooled_stem(images, self.conv1, self.bn1).relu_())
+        maps = arrange(functional.max_pool2d(maps, 3, 2, 1).relu_())
         maps = self.layer4(self.layer3(self.layer2(self.layer1(maps))))
         return self.fc(maps.mean((2, 3))).squeeze(1)
 
