@@ -13,7 +13,9 @@ def test_the_gap_is_that_of_the_loss_over_all_pairs():
     loss, weights = rates.SquareLoss(rows, labels), random.normal(size=3)
 
     def over_pairs(at):
-        return np.mean([(1 - at @ (positive - negative)) ** 2 for positive in rows[labels] for negative in rows[~labels]])
+        return np.mean(
+            [(1 - at @ (positive - negative)) ** 2 for positive in rows[labels] for negative in rows[~labels]]
+        )
 
     assert loss.gap(weights) == pytest.approx(over_pairs(weights) - over_pairs(loss.optimum))
 
