@@ -5,13 +5,12 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
 
 import joblib
-import psutil
 
 from wauc.errors import InputError
 
@@ -20,6 +19,7 @@ from ..common.privacy import switch_off_telemetry
 from ..common.sources import copy_code, is_installed
 from ..config.schema import SweepSection
 from ..config.section import bad_setting
+from .janitor import janitor, marks
 
 # A socket's path may have 103 bytes, and Ray adds up to 68 to ours.
 _LONGEST_TEMP = 20
@@ -101,7 +101,7 @@ def launch(settings: SweepSection, user_sources: list[Path]) -> Iterator[Cluster
     os.environ.update(_QUIET_TUNE)
     import ray
 
-    with scratch_folder() as scratch:
+    with scratch_folder() as scratch, janitor(scratch):
         try:
             if address is None:
                 _start_local(settings, scratch)
@@ -109,12 +109,7 @@ def launch(settings: SweepSection, user_sources: list[Path]) -> Iterator[Cluster
                 _join(address, copy_code(scratch / "code", [it for it in user_sources if not is_installed(it)]))
             yield _allot(settings, address is not None, scratch)
         finally:
-            # Workers and agents would notice by themselves that Ray has gone, but only seconds later.
-            started = psutil.Process().children(recursive=True) if address is None else []
             ray.shutdown()
-            for process in started:
-                with suppress(psutil.Error):
-                    process.kill()
 
 
 def _start_local(settings: SweepSection, scratch: Path) -> None:
@@ -122,6 +117,7 @@ def _start_local(settings: SweepSection, scratch: Path) -> None:
     from ray._private.node import Node
 
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = str(settings.cpus_per_trial)
+    os.environ.update(marks(scratch))
     # Even with the dashboard off, this server asks the cloud metadata addresses where it is running.
     with mock.patch.object(Node, "start_api_server"):
         ray.init(

@@ -2,6 +2,10 @@
 
 import os
 import signal
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
 
 from servers import free_port, ray_node
 from studies import StudyFolder, run
@@ -23,6 +27,24 @@ def test_an_interrupted_sweep_fails_and_then_resumes_from_its_checkpoint(study, 
     assert finished.items() <= study.stamps().items()
     assert [record["resumed_from"] for record in study.records().values() if record["resumed_from"]] == [2] * 3
     study.assert_tracked()
+
+
+def test_a_driver_killed_while_ray_starts_leaves_nothing_behind(study):
+    def ray_folder():
+        for process in command.processes():
+            with suppress(psutil.Error):
+                arguments = process.cmdline()
+                if any(it.endswith("/agent.py") for it in arguments):
+                    return Path(next(it for it in arguments if it.startswith("--temp-dir=")).partition("=")[2])
+        return None
+
+    study.run("wauc", "prepare")
+    command, folders = study.start("wauc", "sweep"), []
+    command.wait_for(lambda: any(folders) or folders.append(ray_folder()))
+    assert folders[-1].is_dir()
+    command.process.kill()
+    command.finish(status=-signal.SIGKILL)
+    assert not folders[-1].exists()
 
 
 def test_bad_trials_are_counted_and_the_others_go_on(tmp_path):

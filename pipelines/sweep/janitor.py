@@ -1,0 +1,54 @@
+"""Ends Ray's processes and removes their folder when the driver is done, even if it was killed outright.
+
+Ray's agents outlive a driver that dies while they start, and otherwise notice only seconds later.
+This file also runs as a script, so it imports nothing of the package.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+
+_MARK = "WAUC_RAY_FOLDER"
+
+
+def marks(scratch: Path) -> dict[str, str]:
+    """The environment of the processes to end. Without SPT_NOENV, Ray's process titles would overwrite it."""
+    return {_MARK: str(scratch), "SPT_NOENV": "1"}
+
+
+@contextmanager
+def janitor(scratch: Path) -> Iterator[None]:
+    # In a session of its own, so that a signal to the driver's group spares it.
+    command = [sys.executable, "-P", __file__, str(scratch)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, start_new_session=True):
+        yield
+
+
+def _kill_marked(scratch: str) -> int:
+    killed = 0
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if process.environ().get(_MARK) == scratch:
+                process.kill()
+                killed += 1
+    return killed
+
+
+def _clean_up_after_driver(scratch: str) -> None:
+    # The pipe closes however the driver ends.
+    os.read(sys.stdin.fileno(), 1)
+    # A process may start another just before it is killed. One that is stuck must not hold us for ever.
+    for _ in range(20):
+        if not _kill_marked(scratch):
+            break
+    shutil.rmtree(scratch, ignore_errors=True)
+
+
+if __name__ == "__main__":
+    _clean_up_after_driver(sys.argv[1])
