@@ -2,7 +2,7 @@
 study:
   name: levers-images
   datasets: [cifar10-lt-1]
-  methods: [ce, sgd, cosine, constant, averaged, empirical, calibrated, ensemble]
+  methods: [ce, sgd, cosine, constant, averaged, empirical, calibrated, faster, constant-averaged, ensemble]
   costs: ["normal(0.5,1)", "uniform(0.5,1)", "beta(2,4)"]
   seeds: 3
   ensemble_size: 3
@@ -25,3 +25,6 @@ recipes:
   averaged: {method: ce, train: {average_weights: true}}
   empirical: {method: ce, thresholds: empirical}
   calibrated: {method: ce, thresholds: calibrated}
+  # A schedule halves the mean rate, so its peak must be tried higher.
+  faster: {method: ce, vary: {lr: [0.005, 0.01]}}
+  constant-averaged: {method: ce, train: {schedule: constant, average_weights: true}}

@@ -38,6 +38,6 @@ sources:
 recipes:
   pretrained:
     method: ce
-    train: {model: timm/resnet18.a1_in1k, input_size: 64, epochs: 4, optimizer: adamw, schedule: one-cycle}
+    train: {model: timm/resnet18.a1_in1k, input_size: 64, epochs: 4, optimizer: adamw, schedule: constant}
     space: {lr: {low: 0.0005, high: 0.005}}
     thresholds: auto

@@ -2,7 +2,8 @@
 study:
   name: jane-street
   datasets: [jane-street]
-  methods: [ce, bce, exauc, sqauc, nwauc, pauc-poly, pauc-exp, pauci, cs-hinge, adacos, ecl, wauc-gau, wauc-log, gbdt]
+  methods: [ce, bce, exauc, sqauc, nwauc, pauc-poly, pauc-exp, pauci, cs-hinge, adacos, ecl, wauc-gau, wauc-log, gbdt,
+            ensemble]
   costs: [from-data]
   seeds: 3
   select_by: cost

@@ -2,7 +2,8 @@
 study:
   name: quickstart
   datasets: [randhie, digits]
-  methods: [ce, bce, exauc, sqauc, nwauc, pauc-poly, pauc-exp, pauci, cs-hinge, adacos, ecl, wauc-gau, wauc-log, gbdt]
+  methods: [ce, bce, exauc, sqauc, nwauc, pauc-poly, pauc-exp, pauci, cs-hinge, adacos, ecl, wauc-gau, wauc-log, gbdt,
+            ensemble]
   costs: ["normal(0.5,1)", "beta(2,4)"]
   seeds: 3
   select_by: cost
