@@ -115,8 +115,8 @@ class _Tester:
                 f"{name}_sd": float(it.std(ddof=1)) if len(it) > 1 else math.nan for name, it in values.items()
             }
             result.row |= self._default(cell) | {"first_seed_cost": result.by_seed[0]["cost"]}
-            chosen = [records[trial] for trial in cell.finals[0]]
-            settings = chosen[0].settings if cell.searched else {"members": [record.method for record in chosen]}
+            chosen = cell.finals[0]
+            settings = records[chosen[0]].settings if cell.searched else {"members": list(map(self._row_name, chosen))}
             flags += edge_flags(cell, settings) + ["not every seed finished"] * (len(finals) < len(cell.finals))
         statuses = Counter(records[trial].status for trial in cell.trials)
         result.row |= {
@@ -132,6 +132,9 @@ class _Tester:
             "flags": "; ".join(dict.fromkeys(flags)),
         }
         return result
+
+    def _row_name(self, trial: str) -> str:
+        return next(cell.name for cell in self.finished.manifest.cells if trial in cell.searched)
 
     def _metrics(self, scores: Scores, policy: Policy) -> dict[str, float]:
         metrics = Ranking(self.test.labels, scores.test).evaluate(self.test.costing.costs.values, policy.thresholds)

@@ -1,5 +1,6 @@
 """The faults that are quick enough for every test run."""
 
+import json
 import os
 import signal
 from contextlib import suppress
@@ -53,13 +54,14 @@ def test_bad_trials_are_counted_and_the_others_go_on(tmp_path):
         "doomed": {"method": "faulty:Faulty", "space": {"fault": "diverge", "lr": 0.5, "weight_decay": 0.1}},
         "pruned": {"method": "ce", "space": {"lr": {"low": 1e-7, "high": 0.05, "default": 0.05}}},
     }
-    changes = {"study.methods": list(recipes), "recipes": recipes, "sweep.trials": 10, "study.seeds": 1}
+    changes = {"study.methods": [*recipes, "ensemble"], "recipes": recipes, "sweep.trials": 10, "study.seeds": 1}
     study = StudyFolder.create(tmp_path / "study", changes | {"sweep.asha": True, "train.epochs": 5})
     for fault in ("raise", "memory"):
         (study.switches / fault).touch()
     assert "no good trial for doomed on randhie: every trial diverged" in study.repro(status=255)
 
-    mixed, doomed, pruned = study.results()
+    mixed, doomed, pruned, ensemble = study.results()
+    assert set(json.loads(ensemble["settings"])["members"]) in ({"mixed"}, {"pruned"}, {"mixed", "pruned"})
     faults = [it["settings"]["fault"] for it in study.records().values() if "fault" in it["settings"]]
     assert int(mixed["failed"]) == faults.count("raise") + faults.count("memory") >= 2
     assert int(mixed["diverged"]) == faults.count("diverge") - 1 >= 1
