@@ -22,6 +22,12 @@ sweep:
   trials: 20
   search: random
   asha: false
+  space:
+    # Within the paper's ranges. At pauci's own defaults, or a large nu, a ResNet's scores saturate in one epoch.
+    pauci:
+      k: {low: 2, high: 4, default: 3}
+      nu: {low: 0.005, high: 0.05, log: true, default: 0.02}
+      c1: {low: 0.5}
   cpus_per_trial: 1
   gpus_per_trial: auto
   address: null
