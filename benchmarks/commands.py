@@ -14,7 +14,7 @@ import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from wauc_pipelines.config.scaffold import params_text
+from wauc.settings.presets import params_text
 
 from .timing import require
 
@@ -53,7 +53,7 @@ def measure(*arguments: Any, watch_memory: bool = False) -> Usage:
 
 
 def mlp_study(folder: Path, training_rows: int, trials: int) -> Path:
-    """Prepared, with `ce` on an MLP of 128-64 and batches of 256."""
+    """Dataset, with `ce` on an MLP of 128-64 and batches of 256."""
     random = np.random.default_rng(0)
     rows = random.standard_normal((round(training_rows / 0.7) + 1, FEATURES), np.float32)
     labels = rows[:, 0] + rows[:, 1] * rows[:, 2] + random.logistic(size=len(rows)) > 3

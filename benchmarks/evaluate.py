@@ -45,8 +45,8 @@ def main() -> None:
     require(error < TOLERANCE, f"the metrics differ from their definitions by {error:.1e}")
     require(memory < 1e9, f"evaluate held {memory / 1e6:.0f} MB")
 
-    contenders = {"ours": lambda: evaluate(labels, scores, costs), "theirs": lambda: roc_auc_score(labels, scores)}
-    seconds = race(contenders, rounds=3, warm_up=0)
+    candidates = {"ours": lambda: evaluate(labels, scores, costs), "theirs": lambda: roc_auc_score(labels, scores)}
+    seconds = race(candidates, rounds=3, warm_up=0)
     print_speed_up("evaluate, 10 million scores and 50 costs", seconds["ours"], seconds["theirs"], floor=3)
     print(f"  largest error {error:.1e}; arrays at their peak, inputs included, {memory / 1e6:.0f} MB")
 

@@ -4,7 +4,7 @@ import json
 import tempfile
 from pathlib import Path
 
-from wauc_pipelines.config.scaffold import params_text
+from wauc.settings.presets import params_text
 from wauc_pipelines.data.synthetic import synthesize
 
 from .commands import WAUC, measure

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from wauc.options import TrainOptions
-from wauc_pipelines.config.contenders import contenders
 from wauc_pipelines.config.study import Study
 from wauc_pipelines.sweep.launcher import launch
 
@@ -46,7 +45,7 @@ def train(config: dict[str, Any], arrays: dict[str, np.ndarray], options: TrainO
 
 def main(folder: Path) -> None:
     study = Study.open(folder)
-    (contender,), sweep = contenders(study, "mine"), study.params.sweep
+    (candidate,), sweep = study.candidates("mine"), study.params.sweep
     arrays = {name: np.load(folder / f"data/mine/{name}.npy") for name in ("train_x", "train_y", "val_x", "val_y")}
     # Our launcher keeps Ray on loopback. It also turns off Tune's file loggers, which helps the baseline.
     with launch(sweep, []) as cluster:
@@ -55,8 +54,8 @@ def main(folder: Path) -> None:
 
         logger = MLflowLoggerCallback(f"sqlite:///{folder}/stock.db", experiment_name="stock")
         tune.Tuner(
-            tune.with_parameters(train, arrays=arrays, options=contender.options, costs=study.params.study.costs[0]),
-            param_space={"settings": tune.grid_search([contender.drawn(sweep.seed, at) for at in range(sweep.trials)])},
+            tune.with_parameters(train, arrays=arrays, options=candidate.options, costs=study.params.study.costs[0]),
+            param_space={"settings": tune.grid_search([candidate.drawn(sweep.seed, at) for at in range(sweep.trials)])},
             run_config=tune.RunConfig(storage_path=str(cluster.scratch / "tune"), callbacks=[logger], verbose=0),
         ).fit()
 

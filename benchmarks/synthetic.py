@@ -7,7 +7,7 @@ from wauc.costs import as_costs, cost_set
 from wauc.methods import get_method
 from wauc.methods.base import Task
 from wauc.methods.gradient import GradientMethod
-from wauc.models.network import describe_model
+from wauc.models.spec import describe_model
 from wauc.options import TrainOptions
 from wauc.space import defaults
 

@@ -5,11 +5,11 @@ import time
 from collections.abc import Callable
 
 
-def race(contenders: dict[str, Callable[[], object]], rounds: int, warm_up: int = 1) -> dict[str, float]:
+def race(candidates: dict[str, Callable[[], object]], rounds: int, warm_up: int = 1) -> dict[str, float]:
     """Median seconds for each. They take turns, so that a change in the machine's load hits all alike."""
-    seconds: dict[str, list[float]] = {name: [] for name in contenders}
+    seconds: dict[str, list[float]] = {name: [] for name in candidates}
     for turn in range(warm_up + rounds):
-        for name, run in contenders.items():
+        for name, run in candidates.items():
             start = time.perf_counter()
             run()
             if turn >= warm_up:

@@ -1,6 +1,20 @@
-"""Cost-sensitive learning: exact metrics, training methods and one trainer.
+"""Which training method, settings and decision rule lose the least, for imbalanced data and uncertain costs."""
 
-Import the submodule you need. `costs` and `metrics` do not load torch.
-"""
+import importlib
+from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+if TYPE_CHECKING:
+    from .api import compare
+    from .model.loading import load_model
+
+__all__ = ["compare", "load_model"]
+__version__ = "0.2.0"
+
+_HOMES = {"compare": ".api", "load_model": ".model.loading"}
+
+
+def __getattr__(name: str) -> Any:
+    """Imported on first use, so that `wauc.metrics` and `wauc --help` load neither torch nor pandas."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'wauc' has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES[name], __name__), name)

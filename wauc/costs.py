@@ -31,6 +31,11 @@ class CostSet:
     description: str
     stakes: np.ndarray | None = None
 
+    @property
+    def mean(self) -> float:
+        """Losses are linear in c, so one who does not yet know the cost does best to decide at its mean."""
+        return float(np.average(self.values, weights=self.stakes))
+
     def __array__(self, dtype: None = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.values, dtype=dtype)
 

@@ -10,6 +10,10 @@ class InputError(ValueError):
     """Bad data or settings. The message names the cause and, where there is one, the fix."""
 
 
+class SettingError(InputError):
+    """A bad value in params.yaml, or in the options that stand for it. The message starts with the key."""
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     """A sentence that points from a misspelt name to the right ones."""
     names = list(known)

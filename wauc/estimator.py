@@ -14,12 +14,14 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .costs import as_costs
+from .costs import CostSet, as_costs, cost_set
+from .decisions.rule import DecisionRule
 from .errors import InputError, suggest
 from .methods import get_method
 from .methods.base import Method, Task
 from .metrics import evaluate
-from .models.network import describe_model, restore_network
+from .models.network import restore_network
+from .models.spec import describe_model
 from .options import TrainOptions
 from .space import Settings, defaults
 from .thresholds import Calibration, to_scores
@@ -99,8 +101,10 @@ class WAUCClassifier(ClassifierMixin, BaseEstimator):
         if outcome.diverged:
             raise InputError(f"{self.method} diverged with these settings; lower its rate")
         self._weights = {name: tensor.numpy() for name, tensor in outcome.weights.items()}
-        self._calibration = Calibration.fit(labels[held], to_scores(outcome.validation_logits))
-        self._cut = logit(1 - costs.mean())
+        scores = to_scores(outcome.validation_logits)
+        self._calibration = Calibration() if method.fixed_thresholds else Calibration.fit(labels[held], scores)
+        given = cost_set(self.costs) if isinstance(self.costs, str) else self.costs
+        self._cut = logit(1 - (given.mean if isinstance(given, CostSet) else costs.mean()))
         return self
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
@@ -113,8 +117,9 @@ class WAUCClassifier(ClassifierMixin, BaseEstimator):
         return self._log_odds(X) - np.clip(self._cut, -1e3, 1e3)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        flagged = self.decision_function(X) > 0
-        return self.classes_[flagged.astype(int)]
+        scores = to_scores(self._logits(X))
+        rule = DecisionRule("calibrated", self._calibration).at_cost(expit(-self._cut))
+        return self.classes_[rule.decide(scores).astype(int)]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -138,12 +143,16 @@ class WAUCClassifier(ClassifierMixin, BaseEstimator):
         return settings
 
     def _log_odds(self, X: ArrayLike) -> np.ndarray:
+        logits = self._logits(X)
+        return self._calibration.slope * logits + self._calibration.offset
+
+    def _logits(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
         rows = self._scaler.transform(validate_data(self, X, reset=False, dtype=np.float64))
         network = restore_network(self._model, {name: torch.tensor(it) for name, it in self._weights.items()})
         # Float64 makes a row's score independent of the rows that it is scored with.
         logits = Rows(rows, torch.device("cpu")).logits(getattr(network, "body", network).double())[0]
-        return self._calibration.slope * logits.astype(np.float64) + self._calibration.offset
+        return logits.astype(np.float64)
 
     def _split(self, labels: np.ndarray, random: np.random.RandomState) -> tuple[np.ndarray, np.ndarray]:
         if not 0 <= self.validation_fraction <= 0.5:

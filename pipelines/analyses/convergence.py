@@ -2,33 +2,33 @@
 
 import numpy as np
 
+from wauc.comparison.comparison import Comparison, Table
+from wauc.comparison.manifest import Cell
 from wauc.methods import get_method
+from wauc.report.plotting import line_styles, new_figure, plain_log
 
-from ..records.finished import Comparison, Finished
-from ..records.manifest import Cell
-from ..report.plotting import line_styles, new_figure, plain_log
 from .finding import Finding
 
 
-def convergence(finished: Finished) -> Finding:
+def convergence(comparison: Comparison) -> Finding:
     finding = Finding()
-    for comparison in finished.under_first_costs():
-        cells = [cell for cell in comparison.cells if cell.searched and finished.good_finals(cell)]
+    for table in comparison.under_first_costs():
+        cells = [cell for cell in table.cells if cell.searched and comparison.good_finals(cell)]
         one_pass = [cell for cell in cells if get_method(cell.method).own_model == "linear"]
         for kind, own in (("one-pass", one_pass), ("deep", [cell for cell in cells if cell not in one_pass])):
             if own:
-                _race(finished, comparison, kind, own, finding)
+                _race(comparison, table, kind, own, finding)
     return finding
 
 
-def _race(finished: Finished, comparison: Comparison, kind: str, cells: list[Cell], finding: Finding) -> None:
-    train = comparison.data.counts["train"]
-    title = f"{comparison.label}, {train['positives'] / train['rows']:.1%} positive"
-    figure = finding.plots[f"{comparison.dataset}-{kind}"] = new_figure(9, 3.6)
+def _race(comparison: Comparison, table: Table, kind: str, cells: list[Cell], finding: Finding) -> None:
+    train = table.data.counts["train"]
+    title = f"{table.label}, {train['positives'] / train['rows']:.1%} positive"
+    figure = finding.plots[f"{table.dataset}-{kind}"] = new_figure(9, 3.6)
     by_step, by_time = figure.subplots(1, 2, sharey=True)
     styles, ends = line_styles(cell.name for cell in cells), []
     for cell in cells:
-        records = [finished.records[members[0]] for members in finished.good_finals(cell).values()]
+        records = [comparison.records[members[0]] for members in comparison.good_finals(cell).values()]
         aucs, seconds = (
             np.array([[it[key] for it in record.history] for record in records]) for key in ("auc", "seconds")
         )
@@ -42,7 +42,7 @@ def _race(finished: Finished, comparison: Comparison, kind: str, cells: list[Cel
         by_time.plot(times, aucs.mean(axis=0), **styles[cell.name])
         finding.rows += [
             {
-                "dataset": comparison.label,
+                "dataset": table.label,
                 "method": cell.name,
                 "iterations": round(step),
                 "seconds": time,

@@ -9,13 +9,13 @@ import numpy as np
 import torch
 from matplotlib.figure import Figure
 
+from wauc.comparison.comparison import Comparison
 from wauc.costs import cost_set
 from wauc.methods.wauc_terms import PenaltyInner
 from wauc.metrics import Ranking, losses_at
+from wauc.report.plotting import new_figure
 from wauc.training.batches import Classes
 
-from ..records.finished import Finished
-from ..report.plotting import new_figure
 from .finding import Finding
 
 _M, _M_PRIME = (64, 128, 256, 512, 1024, 2048), (32, 64, 128, 256, 512, 1024)
@@ -31,22 +31,20 @@ _PUBLISHED = (
 _SHARE, _COSTS, _CUTS, _ROWS_A_CLASS = 0.5, 20, 101, 300
 
 
-def penalty_gap(finished: Finished) -> Finding:
+def penalty_gap(comparison: Comparison) -> Finding:
     finding = Finding()
-    for comparison in finished.under_first_costs():
-        cells = [cell for cell in comparison.cells if cell.finals]
+    for table in comparison.under_first_costs():
+        cells = [cell for cell in table.cells if cell.finals]
         if not cells:
             continue
         cell = next((cell for cell in cells if cell.method == "wauc-gau"), cells[0])
-        ranking = Ranking(
-            comparison.data.array("val", "y"), finished.scores(comparison.data, cell.finals[0]).validation
-        )
+        ranking = Ranking(table.data.array("val", "y"), comparison.scores(table.data, cell.finals[0]).validation)
         rows = _grid(ranking)
-        finding.rows += [{"dataset": comparison.label, "scores_of": cell.name} | row for row in rows]
-        finding.plots[comparison.dataset] = _heat_maps(rows, f"{comparison.label}, validation scores of {cell.name}")
+        finding.rows += [{"dataset": table.label, "scores_of": cell.name} | row for row in rows]
+        finding.plots[table.dataset] = _heat_maps(rows, f"{table.label}, validation scores of {cell.name}")
         gaps, found = ([row[name] for row in rows] for name in ("gap", "cost_at_its_thresholds"))
         finding.summary.append(
-            f"{comparison.label}: the squared gap is {min(gaps):.3g} to {max(gaps):.3g} (published: 0.005 to "
+            f"{table.label}: the squared gap is {min(gaps):.3g} to {max(gaps):.3g} (published: 0.005 to "
             f"0.058). Its thresholds cost {min(found):.3f} to {max(found):.3f}, "
             f"and the best ones {rows[0]['exact_cost']:.3f}"
         )

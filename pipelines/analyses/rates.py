@@ -9,11 +9,12 @@ from itertools import product
 
 import numpy as np
 
+from wauc.comparison.comparison import Comparison, Table
+from wauc.data.features import fit_encoding
 from wauc.online import FSAUC, OPAUC, PDSG
 from wauc.online.learners import OnePassLearner
+from wauc.report.plotting import line_styles, new_figure, plain_log
 
-from ..records.finished import Comparison, Finished
-from ..report.plotting import line_styles, new_figure, plain_log
 from .finding import Finding
 
 _SIZES = 2 ** np.arange(10, 19, 2)
@@ -40,21 +41,19 @@ class SquareLoss:
             )
 
 
-def rates(finished: Finished) -> Finding:
+def rates(comparison: Comparison) -> Finding:
     finding = Finding()
-    comparisons = finished.under_first_costs()
-    figure = finding.plots["objective-gap"] = new_figure(0.6 + 3.8 * len(comparisons), 3.8)
-    for comparison, axes in zip(
-        comparisons, figure.subplots(1, len(comparisons), sharey=True, squeeze=False)[0], strict=True
-    ):
-        gaps, slopes = _gaps(comparison), {}
+    tables = comparison.under_first_costs()
+    figure = finding.plots["objective-gap"] = new_figure(0.6 + 3.8 * len(tables), 3.8)
+    for table, axes in zip(tables, figure.subplots(1, len(tables), sharey=True, squeeze=False)[0], strict=True):
+        gaps, slopes = _gaps(table), {}
         for name, style in line_styles(gaps).items():
             slopes[name] = float(np.polyfit(np.log(_SIZES), np.log(gaps[name]), 1)[0])
             axes.plot(
                 _SIZES, gaps[name], marker="o", markersize=3, **style | {"label": f"{name}: slope {slopes[name]:.2f}"}
             )
             finding.rows += [
-                {"dataset": comparison.label, "method": name, "n": int(size), "gap": gap, "slope": slopes[name]}
+                {"dataset": table.label, "method": name, "n": int(size), "gap": gap, "slope": slopes[name]}
                 for size, gap in zip(_SIZES, gaps[name], strict=True)
             ]
         for power, dashes in ((1, ":"), (0.5, "--")):
@@ -68,16 +67,16 @@ def rates(finished: Finished) -> Finding:
             )
         plain_log(axes, "x")
         plain_log(axes, "y")
-        axes.set(title=comparison.label, xlabel="rows seen, n")
+        axes.set(title=table.label, xlabel="rows seen, n")
         axes.legend()
-        finding.summary.append(f"{comparison.label}, slopes: {', '.join(f'{it} {slopes[it]:.2f}' for it in slopes)}")
+        finding.summary.append(f"{table.label}, slopes: {', '.join(f'{it} {slopes[it]:.2f}' for it in slopes)}")
     figure.axes[0].set_ylabel("square loss above its minimum")
     return finding
 
 
-def _gaps(comparison: Comparison) -> dict[str, list[float]]:
+def _gaps(table: Table) -> dict[str, list[float]]:
     """Each method is tuned for each n on some streams, and measured on others."""
-    rows, labels = _population(comparison)
+    rows, labels = _population(table)
     loss = SquareLoss(rows, labels)
     l2, l1, largest = np.linalg.norm(loss.optimum), np.abs(loss.optimum).sum(), float(np.abs(rows).max())
     learners: dict[str, Callable[[int, float, float], OnePassLearner]] = {
@@ -106,9 +105,11 @@ def _gaps(comparison: Comparison) -> dict[str, list[float]]:
     return gaps
 
 
-def _population(comparison: Comparison) -> tuple[np.ndarray, np.ndarray]:
+def _population(table: Table) -> tuple[np.ndarray, np.ndarray]:
     """Centred, and scaled into the unit ball. Wide rows, such as images, are first projected at random."""
-    stored, labels = (comparison.data.array("train", name) for name in ("x", "y"))
+    stored, labels = (table.data.array("train", name) for name in ("x", "y"))
+    if table.data.schema and not table.data.encoding:
+        stored = fit_encoding("one-hot", table.data.schema, stored, labels)[1]
     step = -(-len(labels) // _MOST_ROWS)
     rows = stored[::step].reshape(len(labels[::step]), -1).astype(np.float32)
     if rows.shape[1] > _MOST_FEATURES:

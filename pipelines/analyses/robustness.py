@@ -9,14 +9,12 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from wauc.comparison.comparison import Comparison, Table
+from wauc.comparison.manifest import Cell
 from wauc.costs import cost_set
 from wauc.metrics import Ranking, constant_losses, losses_at
-from wauc.thresholds import fit_thresholds
+from wauc.report.plotting import line_styles, new_figure, plain_log
 
-from ..records.decisions import Policy, Priced
-from ..records.finished import Comparison, Finished
-from ..records.manifest import Cell
-from ..report.plotting import line_styles, new_figure, plain_log
 from .finding import Finding
 
 _OTHER_COSTS = ("normal(0.5,1)", "uniform(0.5,1)", "beta(2,4)")
@@ -25,14 +23,14 @@ _ODDS_FACTORS = (0.25, 0.5, 1.0, 2.0, 4.0)
 _THRESHOLDS = ("kept", "refitted")
 
 
-def robustness(finished: Finished) -> Finding:
+def robustness(comparison: Comparison) -> Finding:
     finding = Finding()
-    for comparison in finished.comparisons:
-        cells = [cell for cell in comparison.cells if not cell.varied and finished.good_finals(cell)]
-        rows = [row for cell in cells for row in _shifted(finished, comparison, cell)]
+    for table in comparison.tables:
+        cells = [cell for cell in table.cells if not cell.varied and comparison.good_finals(cell)]
+        rows = [row for cell in cells for row in _shifted(comparison, table, cell)]
         if not rows:
             continue
-        title = f"{comparison.label}, trained for {comparison.costing.spec}"
+        title = f"{table.label}, trained for {table.costs.spec}"
         finding.rows += rows
         finding.plots[title] = _plot(rows, title)
         for kind in _THRESHOLDS:
@@ -44,30 +42,24 @@ def robustness(finished: Finished) -> Finding:
     return finding
 
 
-def _shifted(finished: Finished, comparison: Comparison, cell: Cell) -> list[dict[str, Any]]:
-    data, trained = comparison.data, comparison.costing
-    validation, labels = Priced.of(data, "val", trained), data.array("test", "y")
-    cost_sets = {trained.spec: trained.costs.values} | {spec: cost_set(spec).values for spec in _OTHER_COSTS}
-    seeds = []
-    for members in finished.good_finals(cell).values():
-        scores = finished.scores(data, members)
-        seeds.append(
-            (
-                scores.validation,
-                Policy.fit(validation, scores.validation, cell.thresholds).rule,
-                Ranking(labels, scores.test),
-            )
-        )
+def _shifted(comparison: Comparison, table: Table, cell: Cell) -> list[dict[str, Any]]:
+    data, trained = table.data, table.costs
+    labels = data.array("test", "y")
+    cost_sets = {trained.spec: trained.values} | {spec: cost_set(spec).values for spec in _OTHER_COSTS}
+    seeds = [
+        (comparison.rule(table, cell, seed), Ranking(labels, comparison.scores(data, members).test))
+        for seed, members in comparison.good_finals(cell).items()
+    ]
     rows = []
     for (spec, costs), factor, kind in product(cost_sets.items(), _ODDS_FACTORS, _THRESHOLDS):
         share = float(_with_odds_times(factor, labels.mean()))
         # Multiplying the odds of a positive moves the best threshold just as multiplying the cost of a miss does.
         assumed = _with_odds_times(factor, costs) if kind == "refitted" else costs
-        rates = [test.rates(fit_thresholds(validation.labels, scores, assumed, rule)) for scores, rule, test in seeds]
+        rates = [test.rates(rule.thresholds(assumed)) for rule, test in seeds]
         cost = float(np.mean([losses_at(costs, share, *it) for it in rates]))
         constant = float(constant_losses(costs, share).mean())
         rows.append(
-            {"dataset": comparison.label, "trained_costs": trained.spec, "method": cell.name, "test_costs": spec}
+            {"dataset": table.label, "trained_costs": trained.spec, "method": cell.name, "test_costs": spec}
             | {
                 "positive_share": share,
                 "thresholds": kind,

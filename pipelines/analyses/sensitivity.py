@@ -2,18 +2,19 @@
 
 from dataclasses import replace
 
-from ..records.finished import Finished
-from ..report.plotting import COLOURS, new_figure
-from ..report.results import tabulate
+from wauc.comparison.comparison import Comparison
+from wauc.report.plotting import COLOURS, new_figure
+from wauc.report.results import tabulate
+
 from .finding import Finding
 
 _METRICS = {"wauc": "test WAUC", "cost": "test cost"}
 
 
-def sensitivity(finished: Finished) -> Finding:
+def sensitivity(comparison: Comparison) -> Finding:
     finding = Finding()
-    for comparison in finished.comparisons:
-        table = tabulate(finished, replace(comparison, cells=[cell for cell in comparison.cells if cell.varied]))
+    for table in comparison.tables:
+        table = tabulate(comparison, replace(table, cells=[cell for cell in table.cells if cell.varied]))
         families = list(dict.fromkeys(result.cell.family for result in table.good))
         if not families:
             continue
@@ -31,7 +32,7 @@ def sensitivity(finished: Finished) -> Finding:
                     axes.plot([at] * len(own), own, "o", color=COLOURS[0], markersize=3, alpha=0.7)
             column[1].set_xticks(range(len(labels)), labels)
             column[1].set_xlabel(setting)
-            names = {"dataset": comparison.label, "costs": comparison.costing.spec, "setting": setting}
+            names = {"dataset": table.label, "costs": table.costs.spec, "setting": setting}
             for label, result in zip(labels, results, strict=True):
                 finding.rows += [names | {"value": label, "seed": at} | seed for at, seed in enumerate(result.by_seed)]
             means = (

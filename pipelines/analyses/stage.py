@@ -1,12 +1,12 @@
 """The `analyse` stage: analyses/NAME/ gets results.csv and plots."""
 
+from wauc.common.escaping import csv_text, slug
+from wauc.common.files import replacing_folder, write_atomically
 from wauc.errors import InputError, suggest
+from wauc.report.plotting import as_png
 
-from ..common.escaping import csv_text, slug
-from ..common.files import replacing_folder, write_atomically
 from ..config.study import Study
-from ..records.finished import Finished
-from ..report.plotting import as_png
+from ..records.reading import read_comparison
 from .convergence import convergence
 from .penalty_gap import penalty_gap
 from .rates import rates
@@ -25,7 +25,7 @@ _ANALYSES = {
 def analyse(study: Study, name: str) -> list[str]:
     if name not in _ANALYSES:
         raise InputError(f"unknown analysis {name!r}. {suggest(name, _ANALYSES)}")
-    finding, folder = _ANALYSES[name](Finished(study)), study.folder / "analyses" / name
+    finding, folder = _ANALYSES[name](read_comparison(study)), study.folder / "analyses" / name
     write_atomically(folder / "results.csv", csv_text(finding.rows))
     with replacing_folder(folder / "plots") as plots:
         for title, figure in finding.plots.items():

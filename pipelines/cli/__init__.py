@@ -6,9 +6,9 @@ import gc
 import io
 import sys
 
-from wauc.errors import InputError
+from wauc.common.messages import StageError, say
+from wauc.errors import InputError, SettingError
 
-from ..common.messages import StageError, say
 from ..common.privacy import switch_off_telemetry
 
 
@@ -24,6 +24,8 @@ def main() -> None:
 
     try:
         app(prog_name="wauc")
+    except SettingError as error:
+        _exit(2, f"params.yaml: {error}")
     except InputError as error:
         _exit(2, str(error))
     except StageError as error:

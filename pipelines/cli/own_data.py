@@ -12,16 +12,16 @@ from wauc.errors import InputError
 from .app import COSTS_HELP, Assignments, DayFirst, Decimal, Encoding, Positive, app
 
 if TYPE_CHECKING:
-    from ..config.datasets import Dialect
+    from wauc.settings.datasets import Dialect
 
 
 def _dialect(encoding: str | None, decimal: str | None, day_first: bool | None) -> "Dialect":
-    from ..config.datasets import Dialect
+    from wauc.settings.datasets import Dialect
 
     try:
         return Dialect.parse({"encoding": encoding, "decimal": decimal, "day_first": day_first})
     except InputError as error:
-        raise InputError(str(error).replace("params.yaml: ", "--")) from None
+        raise InputError(f"--{error}") from None
 
 
 @app.command()
@@ -61,16 +61,8 @@ def compare(
         "decimal": decimal,
         "day_first": day_first,
     }
-    listed = methods and [name.strip() for name in methods.split(",") if name.strip()]
-    changes = {
-        "study.costs": costs,
-        "study.methods": listed,
-        "sweep.trials": trials,
-        "study.seeds": seeds,
-        "train.epochs": epochs,
-    }
-    given = [{key: value for key, value in it.items() if value is not None} for it in (dataset, changes)]
-    compare_file(path, out, given[0], given[1] | parse_assignments(assignments or []))
+    options = {"costs": costs, "methods": methods, "trials": trials, "seeds": seeds, "epochs": epochs}
+    compare_file(path, out, dataset, options, parse_assignments(assignments or []))
 
 
 @app.command()

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..common.messages import say, warn
+from wauc.common.messages import say, warn
+
 from .app import COSTS_HELP, Assignments, StudyFolder, app
 
 if TYPE_CHECKING:
@@ -56,8 +57,7 @@ def prepare(datasets: Annotated[list[str] | None, typer.Argument()] = None, stud
     opened = _open(study)
     for name in datasets or opened.datasets:
         data = stage.prepare(opened, name)
-        counts = (f"{split} {it['rows']:,} ({it['positives']:,} positive)" for split, it in data.counts.items())
-        print(f"{name}{' (synthetic)' * data.synthetic}: {', '.join(counts)}", *data.notes, sep="\n  ", flush=True)
+        print(data.describe(name), *data.notes, sep="\n  ", flush=True)
         for warning in data.warnings:
             warn(f"{name}: {warning}")
 
@@ -101,12 +101,15 @@ def analyse(name: str, study: StudyFolder = Path()) -> None:
 @app.command()
 def whatif(costs: Annotated[str, typer.Option(metavar="SPEC", help=COSTS_HELP)], study: StudyFolder = Path()) -> None:
     """Redo the comparison for other costs, with no training."""
-    from ..records.finished import Finished
-    from ..report.formats import print_tables
-    from ..report.whatif import what_if
+    from wauc.report.formats import print_tables
+    from wauc.report.whatif import what_if
 
-    tables = what_if(Finished(_open(study)), costs)
-    say(f"Costs: {tables[0].comparison.costing.describe()}")
+    from ..records.reading import read_comparison
+
+    opened = _open(study)
+    path = Path(costs) if Path(costs[:200]).exists() else opened.locate(costs)
+    tables = what_if(read_comparison(opened), costs, path)
+    say(f"Costs: {tables[0].costs.describe()}")
     print_tables(tables)
 
 

@@ -1,1 +1,1 @@
-"""Small helpers that every stage may use."""
+"""Signals, telemetry and the shipping of code."""

@@ -1,7 +1,6 @@
-"""Keeps the dependencies from calling home, and credentials out of all that is printed or stored."""
+"""Keeps the dependencies from calling home."""
 
 import os
-import re
 
 # Each is read at import, so they are set before anything else loads.
 _QUIET = {
@@ -13,13 +12,7 @@ _QUIET = {
     "DVC_NO_ANALYTICS": "1",
     "HF_HUB_DISABLE_TELEMETRY": "1",
 }
-_USER_INFO = re.compile(r"(?<=://)[^\s/]\S*@")
-_SECRET_OPTION = re.compile(r"(?i)([?&;][\w-]*(?:password|passwd|pwd|secret|token|key|signature)[\w-]*=)[^&;\s'\"]+")
 
 
 def switch_off_telemetry() -> None:
     os.environ.update(_QUIET)
-
-
-def redact(text: str) -> str:
-    return _SECRET_OPTION.sub(r"\1***", _USER_INFO.sub("***@", text))

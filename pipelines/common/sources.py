@@ -1,30 +1,12 @@
-"""Where the code of wauc and of users' own methods lies, so that it can be hashed and shipped."""
+"""Copies of the code, for Ray workers and MLflow models."""
 
-import importlib.util
 import shutil
-import sysconfig
 from collections.abc import Iterable
 from pathlib import Path
 
-import wauc
+from wauc.common.sources import LIBRARY, python_files
 
-LIBRARY = Path(wauc.__file__).parent
 PIPELINES = Path(__file__).parents[1]
-
-
-def user_source(import_path: str) -> Path:
-    """The file, or the top package's folder, that holds `package.module:name`."""
-    spec = importlib.util.find_spec(import_path.split(":")[0].split(".")[0])
-    assert spec is not None
-    return Path(next(iter(spec.submodule_search_locations or [str(spec.origin)])))
-
-
-def is_installed(source: Path) -> bool:
-    return any(source.is_relative_to(sysconfig.get_path(kind)) for kind in ("purelib", "platlib"))
-
-
-def python_files(source: Path) -> list[Path]:
-    return sorted(source.rglob("*.py")) if source.is_dir() else [source]
 
 
 def copy_code(folder: Path, user_sources: Iterable[Path]) -> list[Path]:

@@ -1,1 +1,1 @@
-"""params.yaml: its schema, its presets, and the study folder around it."""
+"""A study: its folder, and how a new one is made."""

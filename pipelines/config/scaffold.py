@@ -1,22 +1,21 @@
 """Makes a new study from a preset."""
 
-import io
 import logging
 import shutil
 import subprocess
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML, YAMLError
-from ruamel.yaml.comments import CommentedSeq
+from ruamel.yaml import YAMLError
 
-from wauc.errors import InputError, suggest
+from wauc.common.files import write_atomically
+from wauc.errors import InputError
+from wauc.settings.presets import parse_yaml
 
-from ..common.files import write_atomically
 from .study import describe_yaml_error
 
-_PRESETS, _TEMPLATES = Path(__file__).parent / "presets", Path(__file__).parent / "templates"
+_TEMPLATES = Path(__file__).parent / "templates"
 _OUTPUTS = (
     "params.yaml",
     "dvc.yaml",
@@ -30,10 +29,6 @@ _OUTPUTS = (
 _HAS_GIT = shutil.which("git") is not None
 
 
-def preset_names() -> list[str]:
-    return sorted(path.stem for path in _PRESETS.glob("*.yaml"))
-
-
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
     """Each is KEY=VALUE, with the value in YAML."""
     changes = {}
@@ -42,36 +37,10 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
         if not equals or not key.strip():
             raise InputError(f"--set takes KEY=VALUE, such as sweep.trials=8; got {assignment!r}")
         try:
-            changes[key.strip()] = YAML(typ="safe", pure=True).load(text)
+            changes[key.strip()] = parse_yaml(text)
         except YAMLError as error:
             raise InputError(f"--set {key}: the value is not valid YAML: {describe_yaml_error(error)}") from None
     return changes
-
-
-def params_text(preset: str, changes: Mapping[str, Any]) -> str:
-    """The preset with each dotted key changed, and its comments kept."""
-    if preset not in preset_names():
-        raise InputError(f"unknown preset {preset!r}. {suggest(preset, preset_names())}")
-    yaml = YAML()
-    yaml.preserve_quotes, yaml.width = True, 120
-    yaml.representer.add_representer(type(None), lambda out, _: out.represent_scalar("tag:yaml.org,2002:null", "null"))
-    document = yaml.load((_PRESETS / f"{preset}.yaml").read_text())
-    for key, value in changes.items():
-        *parents, last = key.split(".")
-        section = document
-        for parent in parents:
-            if section.get(parent) is None:
-                section[parent] = {}
-            section = section[parent]
-            if not isinstance(section, dict):
-                raise InputError(f"--set {key}: {parent} holds a value, not further keys")
-        if isinstance(value, list):
-            value = CommentedSeq(value)
-            value.fa.set_flow_style()
-        section[last] = value
-    text = io.StringIO()
-    yaml.dump(document, text)
-    return text.getvalue()
 
 
 def check_vacant(folder: Path, datasets: Iterable[str]) -> None:

@@ -4,16 +4,17 @@ import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAMLError
 
 from wauc.errors import InputError
-from wauc.options import TrainOptions
+from wauc.settings.datasets import DatasetSettings, study_datasets
+from wauc.settings.presets import parse_yaml
+from wauc.settings.schema import Params
 
-from .datasets import Dataset, dataset_settings
-from .schema import Params, with_overrides
-from .section import bad_setting, check_name
+if TYPE_CHECKING:
+    from wauc.comparison.candidates import Candidate
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Study:
     # Under `dvc exp run --temp` the folder is a throwaway copy, and this is the real one.
     home: Path
     params: Params
-    datasets: dict[str, Dataset]
+    datasets: dict[str, DatasetSettings]
 
     @classmethod
     def open(cls, folder: Path) -> "Study":
@@ -30,7 +31,7 @@ class Study:
         if not path.is_file():
             raise InputError(f"{folder.absolute()} has no params.yaml. Start a study with `wauc init DIR`")
         try:
-            given = YAML(typ="safe", pure=True).load(path.read_bytes())
+            given = parse_yaml(path.read_bytes())
         except YAMLError as error:
             raise InputError(f"params.yaml is not valid YAML: {describe_yaml_error(error)}") from None
         return cls.from_settings(folder, given)
@@ -38,15 +39,7 @@ class Study:
     @classmethod
     def from_settings(cls, folder: Path, given: Any) -> "Study":
         folder, params = folder.resolve(), Params.parse(given)
-        with_overrides(TrainOptions(), params.train, "train")
-        datasets = {}
-        for name in [*params.datasets, *params.study.datasets]:
-            try:
-                check_name(name)
-            except ValueError as error:
-                raise bad_setting("datasets", error) from None
-            datasets[name] = dataset_settings(params, name)
-        study = cls(folder, _home_of(folder), params, {name: datasets[name] for name in params.study.datasets})
+        study = cls(folder, _home_of(folder), params, study_datasets(params))
         # Last on the path, so that a folder of the user's never hides an installed package.
         sys.path += [path for path in dict.fromkeys(map(str, (folder, study.home))) if path not in sys.path]
         return study
@@ -55,6 +48,11 @@ class Study:
         """A path from params.yaml. An experiment's copy lacks untracked files, so the real folder serves those."""
         path = Path(given).expanduser()
         return self.folder / path if os.path.exists(self.folder / path) else self.home / path
+
+    def candidates(self, dataset: str, with_files: bool = True) -> "list[Candidate]":
+        from wauc.comparison.candidates import candidates
+
+        return candidates(self.params, dataset, self.datasets[dataset], self.locate, with_files)
 
     def prepared(self, dataset: str) -> Path:
         return self.folder / "data" / dataset

@@ -1,1 +1,1 @@
-"""One reader for each source, and the one format that they all prepare."""
+"""The `prepare` stage, and the datasets that are known by name."""

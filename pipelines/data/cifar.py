@@ -4,14 +4,14 @@ from pathlib import Path
 
 import numpy as np
 
+from wauc.common.messages import counted
+from wauc.data import splits
+from wauc.data.dataset import DatasetWriter
+from wauc.data.images import pixel_digest
 from wauc.errors import InputError
+from wauc.settings.datasets import Cifar
 
-from ..common.messages import counted
-from ..config.datasets import Cifar
-from . import splits
 from .cifar_sources import EDITIONS, read_pool
-from .images import pixel_digest
-from .prepared import PreparedWriter
 
 # The first class's nominal size, and the images that a class has.
 _HEADS = {"cifar10": (6000, 6000), "cifar100": (1000, 600)}
@@ -31,7 +31,7 @@ def long_tail_sizes(kind: str, imbalance: float) -> list[int]:
     return [min(int(head * imbalance ** (index / (classes - 1)) + 1e-9), available) for index in range(classes)]
 
 
-def prepare_cifar(settings: Cifar, source: Path, writer: PreparedWriter) -> None:
+def prepare_cifar(settings: Cifar, source: Path, writer: DatasetWriter) -> None:
     edition = EDITIONS[settings.kind]
     if max(settings.positive) >= edition.classes:
         raise InputError(f"{edition.name} has no class {max(settings.positive)}; `positive` counts from 0")
@@ -44,7 +44,6 @@ def prepare_cifar(settings: Cifar, source: Path, writer: PreparedWriter) -> None
 
     assigned = splits.stratified(classes[kept], settings.split, settings.seed)
     writer.append_splits(assigned, {"x": images[kept], "y": np.isin(classes[kept], settings.positive)})
-    writer.encoder = {"kind": "images"}
     writer.notes.append(f"{edition.name} (Krizhevsky 2009), long-tailed. Positive classes: {settings.positive}.")
     if published := _PUBLISHED.get((settings.kind, tuple(settings.positive))):
         train = writer.counts["train"]

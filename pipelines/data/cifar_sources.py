@@ -13,10 +13,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from wauc.common.messages import first_line, say
+from wauc.data.images import is_image, read_image, visible_files
 from wauc.errors import InputError
-
-from ..common.messages import first_line, say
-from .images import is_image, read_image, visible_files
 
 _SHAPE = (3, 32, 32)
 _ARRAY_PARTS = {"_reconstruct", "ndarray", "dtype", "_frombuffer", "scalar"}

@@ -6,20 +6,19 @@ from pathlib import Path
 
 import numpy as np
 
+from wauc.common.messages import counted
+from wauc.data.costs import RETURN
+from wauc.data.dataset import DatasetWriter
+from wauc.data.encoding import Encoding, Standard, squash
+from wauc.data.schema import Column, Schema
 from wauc.errors import InputError
+from wauc.settings.datasets import JaneStreet
 
-from ..common.messages import counted
-from ..config.datasets import JaneStreet
 from .jane_street_files import TradeFiles, Trades
-from .prepared import PreparedWriter
 from .synthetic import has_watermark
-from .table.encoder import Encoder, NumberColumn, squash
-
-# What a taken trade earns: weight times response.
-RETURN = "trade return"
 
 
-def prepare_jane_street(settings: JaneStreet, source: Path, writer: PreparedWriter) -> None:
+def prepare_jane_street(settings: JaneStreet, source: Path, writer: DatasetWriter) -> None:
     files = TradeFiles(source)
     left_out: Counter[str] = Counter()
     # Which days train is known only at the end of the pass, so the moments are kept day by day.
@@ -50,10 +49,10 @@ def prepare_jane_street(settings: JaneStreet, source: Path, writer: PreparedWrit
         }
         writer.append_splits(assigned, arrays)
 
-    fitted = zip(live, centres.tolist(), scales.tolist(), strict=True)
-    writer.encoder = Encoder(
-        [NumberColumn(files.features[at], centre, scale) for at, centre, scale in fitted]
-    ).to_json()
+    writer.schema = Schema([Column(files.features[at]) for at in live])
+    writer.encoding = Encoding(
+        [Standard(at, *it) for at, it in enumerate(zip(centres.tolist(), scales.tolist(), strict=True))]
+    )
     writer.amounts = [RETURN]
     writer.synthetic |= has_watermark(next(iter(files)).features[0])
     spans = ", ".join(f"{days[split_of_day == at][0]}-{days[split_of_day == at][-1]}" for at in range(3))

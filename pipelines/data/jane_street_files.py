@@ -10,9 +10,8 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 
+from wauc.common.messages import first_line
 from wauc.errors import InputError
-
-from ..common.messages import first_line
 
 _BATCH_ROWS = 32_768
 WHERE_TO_GET_IT = (

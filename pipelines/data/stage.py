@@ -2,16 +2,18 @@
 
 from pathlib import Path
 
+from wauc.common.files import replacing_folder
+from wauc.data import images
+from wauc.data.costs import Costs, amount_columns, study_costs
+from wauc.data.dataset import Dataset, DatasetWriter
+from wauc.data.preparation import prepare_table
+from wauc.data.table.reader import read_table
 from wauc.errors import InputError
+from wauc.settings import datasets as kinds
+from wauc.settings.section import bad_setting
 
-from ..common.files import replacing_folder
-from ..config import datasets as kinds
-from ..config.section import bad_setting
 from ..config.study import Study
-from . import bundled, cifar, cifar_sources, images, jane_street, jane_street_files
-from .costing import Costing, amount_columns, resolve_costing
-from .prepared import Prepared, PreparedWriter
-from .table.dataset import prepare_table
+from . import bundled, cifar, cifar_sources, jane_street, jane_street_files
 
 
 def find_source(study: Study, name: str) -> Path | None:
@@ -41,12 +43,12 @@ def find_source(study: Study, name: str) -> Path | None:
     return source
 
 
-def prepare(study: Study, name: str) -> Prepared:
+def prepare(study: Study, name: str) -> Dataset:
     if name not in study.datasets:
         raise InputError(f"{name!r} is not in study.datasets, which has: {', '.join(study.datasets)}")
     settings, source = study.datasets[name], find_source(study, name)
     check_replaceable(study.prepared(name))
-    with replacing_folder(study.prepared(name)) as folder, PreparedWriter(folder) as writer:
+    with replacing_folder(study.prepared(name)) as folder, DatasetWriter(folder) as writer:
         writer.synthetic = settings.synthetic
         match settings, source:
             case kinds.Randhie() as randhie, _:
@@ -61,9 +63,10 @@ def prepare(study: Study, name: str) -> Prepared:
             case kinds.Images() as pictures, Path() as path:
                 images.prepare_images(pictures, path, writer)
             case kinds.Table() as table, Path() as path:
-                prepare_table(table, path, amount_columns(study.params.study.costs), writer)
+                sheet = read_table(path, table, [table.label, *table.drop])
+                prepare_table(table, sheet, amount_columns(study.params.study.costs), writer)
         writer.finish(name)
-    return Prepared.open(study.prepared(name))
+    return Dataset.open(study.prepared(name))
 
 
 def check_replaceable(folder: Path) -> None:
@@ -77,7 +80,7 @@ def _only_ours(folder: Path) -> bool:
     return all(it.name == "meta.json" or it.match("*_*.npy") for it in folder.iterdir())
 
 
-def costings(study: Study, data: Prepared) -> list[Costing]:
-    section = study.params.study
-    size, seed = section.cost_set_size, section.cost_seed
-    return [resolve_costing(spec, study.locate(spec), data, size, seed) for spec in section.costs]
+def open_prepared(study: Study) -> dict[str, tuple[Dataset, list[Costs]]]:
+    """Each dataset, with the study's costs made concrete for it."""
+    opened = {name: Dataset.open(study.prepared(name)) for name in study.datasets}
+    return {name: (data, study_costs(study.params.study, data, study.locate)) for name, data in opened.items()}

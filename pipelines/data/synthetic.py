@@ -9,9 +9,8 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 
+from wauc.common.files import replacing_folder
 from wauc.errors import InputError
-
-from ..common.files import replacing_folder
 
 LAYOUTS = ("2020-csv", "2020-parquet", "2024")
 # The first row ends with these. They are exact in float16, so the mark survives any copy or conversion.

@@ -1,1 +1,1 @@
-"""The winner, packed to be used elsewhere."""
+"""Exported models as files, as a command and in MLflow."""

@@ -1,27 +1,22 @@
 """`wauc predict`: a file in, and the same file out with scores and decisions."""
 
 import gzip
-import sys
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
-from wauc.errors import InputError, suggest
-
-from ..common.escaping import FORMULA, spreadsheet_cell
-from ..common.files import write_atomically
-from ..common.messages import counted, first_line, say, warn
-from ..config.datasets import Dialect
-from ..data.images import image_files, is_image
-from ..data.table.encoder import Encoder
-from ..data.table.reader import read_table
-from ..data.table.sheet import normal_name
-from .model import INDEX, ExportedModel, exported_folders
-from .scoring import decision_rule, score_images, score_sheet
+from wauc.common.escaping import FORMULA, spreadsheet_cell
+from wauc.common.files import write_atomically
+from wauc.common.messages import counted, first_line, say, warn
+from wauc.data.images import image_files, is_image
+from wauc.data.table.reader import read_table
+from wauc.data.table.sheet import normal_name
+from wauc.errors import InputError
+from wauc.model.loading import choose_model
+from wauc.settings.datasets import Dialect
 
 
 def predict(folder: Path, source: Path, out: Path, costs: str | None, dataset: str | None, dialect: Dialect) -> None:
@@ -30,47 +25,27 @@ def predict(folder: Path, source: Path, out: Path, costs: str | None, dataset: s
     if out.is_dir() or out.resolve().is_relative_to(source.resolve()):
         raise InputError(f"--out must name a file apart from the input, got {out}")
     paths = image_files(source) if source.is_dir() else [source] * is_image(source)
-    model = _choose_model(folder, dataset, costs, bool(paths))
-    sys.path.append(str(folder.resolve()))
-    decide, stated = decision_rule(model, costs)
-    if model.takes_images:
+    model = choose_model(folder, dataset, costs, bool(paths))
+    *_, stated = model.rule_for(costs)
+    if model.schema is None:
         if not paths:
             raise InputError(f"the model of {model.dataset} scores images, and {source} holds none")
-        sheet, table, scores = None, pa.table({"path": list(map(str, paths))}), score_images(model, paths)
+        table, predicted = pa.table({"path": list(map(str, paths))}), model.predict(paths, costs)
     else:
-        encoder = Encoder.from_json(model.encoder)
-        dialect = dialect.model_copy(update={"missing": [*encoder.missing, *dialect.missing]})
-        sheet = read_table(source, dialect, [column.name for column in encoder.columns])
-        table, scores = sheet.table, score_sheet(model, sheet)
+        dialect = dialect.model_copy(update={"missing": [*model.schema.missing, *dialect.missing]})
+        sheet = read_table(source, dialect, [column.name for column in model.schema.columns])
+        table, predicted = sheet.table, model.predict(sheet, costs)
         for note in sheet.notes:
             say(note)
-    decisions = decide(scores, sheet)
-    for name, values in (("score", scores), ("decision", decisions.astype(np.int8))):
+    for name, values in predicted.items():
         while name in map(normal_name, table.column_names):
             warn(f"the file has a column {name!r} of its own, so the new one is 'wauc_{name}'")
             name = f"wauc_{name}"
         table = table.append_column(name, pa.array(values))
     write_atomically(out, _serialised(table, out))
     trained = f"{model.method}, trained on {'synthetic ' * model.synthetic}{model.dataset}"
-    say(f"{stated}. Flagged {int(decisions.sum()):,} of {counted(len(scores), 'row')} with {trained}. Wrote {out}")
-
-
-def _choose_model(folder: Path, dataset: str | None, costs: str | None, images: bool) -> ExportedModel:
-    """`folder` is a study, its model folder, or one model."""
-    if (folder / "model.json").is_file():
-        return ExportedModel.load(folder)
-    models = list(map(ExportedModel.load, exported_folders(folder if (folder / INDEX).is_file() else folder / "model")))
-    if not models:
-        raise InputError(f"the study in {folder} exported no model, as none of its trials was good")
-    names = list(dict.fromkeys(model.dataset for model in models))
-    if dataset is None:
-        fitting = list(dict.fromkeys(model.dataset for model in models if model.takes_images == images)) or names[:1]
-        if len(fitting) > 1:
-            raise InputError(f"the study has models for {', '.join(fitting)}; choose one with --dataset")
-        dataset = fitting[0]
-    if dataset not in names:
-        raise InputError(f"the study has no model for {dataset!r}. {suggest(dataset, names)}")
-    return min((model for model in models if model.dataset == dataset), key=lambda model: model.costs != costs)
+    flagged = f"{predicted.decision.sum():,} of {counted(len(predicted), 'row')}"
+    say(f"{stated}. Flagged {flagged} with {trained}. Wrote {out}")
 
 
 def _serialised(table: pa.Table, out: Path) -> bytes:

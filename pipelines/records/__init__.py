@@ -1,1 +1,1 @@
-"""Trial records, which are the truth: every table and every MLflow run can be rebuilt from them."""
+"""Where a study keeps its trial records."""

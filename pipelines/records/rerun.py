@@ -6,14 +6,15 @@ DVC reruns a stage only if its inputs have changed, so the request is a file amo
 import uuid
 from pathlib import Path
 
-from ..common.files import write_atomically
+from wauc.common.files import write_atomically
+
 from ..config.study import Study
-from .store import Store
+from .store import FileStore
 
 
 def watched_folder(study: Study) -> Path:
     """DVC cannot watch a bucket, so a local folder stands in for one."""
-    return Store(study.storage).folder or study.home / "trials"
+    return FileStore(study.storage).folder or study.home / "trials"
 
 
 def request_rerun(study: Study) -> None:

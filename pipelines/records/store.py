@@ -3,26 +3,21 @@
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from filelock import FileLock, Timeout
-from safetensors import SafetensorError
-from safetensors.numpy import load
 
-from wauc.errors import InputError
-
-from ..common.files import PARTIAL, from_json, to_json, write_atomically
-from ..common.messages import StageError, first_line, say, warn
-from .record import FORMAT, Record
+from wauc.common.files import PARTIAL, from_json, to_json, write_atomically
+from wauc.common.messages import first_line, say
+from wauc.comparison.record import FORMAT
+from wauc.comparison.store import RECORDS, TrialStore
+from wauc.settings.section import bad_setting
 
 IDENTITY = "store.json"
-RECORDS, SCORES, WEIGHTS, CHECKPOINTS = "records", "scores", "weights", "checkpoints"
 
 
-class Store:
+class FileStore(TrialStore):
     def __init__(self, location: str) -> None:
         self.location = location
         self.folder = None if "://" in location else Path(location)
@@ -52,44 +47,6 @@ class Store:
             return {Path(it["name"]).stem: it["size"] for it in listed}
         return {}
 
-    def save(self, record: Record, scores: bytes | None = None, weights: bytes | None = None) -> None:
-        """The record goes last: it is what marks the trial as done."""
-        for kind, content in ((WEIGHTS, weights), (SCORES, scores)):
-            if content is not None:
-                self.write(kind, record.id, content)
-        self.write(
-            RECORDS, record.id, to_json(FORMAT, asdict(replace(record, scores_size=len(scores or b"")))).encode()
-        )
-
-    def record(self, trial: str) -> Record | None:
-        """None if there is none, or it is damaged."""
-        if (content := self.read(RECORDS, trial)) is None:
-            return None
-        try:
-            return Record(**from_json(content, FORMAT, self._path(RECORDS, trial)))
-        except InputError:
-            raise
-        except (ValueError, TypeError):
-            warn(f"the record of trial {trial} is damaged, so that trial counts as not done")
-            return None
-
-    def logits(self, trial: str) -> dict[str, np.ndarray]:
-        """Of the best epoch, under `val` and `test`."""
-        return self.tensors(SCORES, trial)
-
-    def tensors(self, kind: str, trial: str) -> dict[str, np.ndarray]:
-        try:
-            return load(self.read(kind, trial) or b"")
-        except SafetensorError:
-            self.delete(kind, trial)
-            raise StageError(f"the {kind} of trial {trial} are missing or damaged. Run `dvc repro` again") from None
-
-    def is_whole(self, kind: str, trial: str) -> bool:
-        with suppress(SafetensorError):
-            load(self.read(kind, trial) or b"")
-            return True
-        return False
-
     def identity(self) -> str:
         """Tells this store's MLflow runs from those of other studies. Also shows that the store can be used."""
         try:
@@ -97,7 +54,7 @@ class Store:
                 self.write("", IDENTITY, to_json(FORMAT, {"id": uuid.uuid4().hex}).encode())
             return from_json(self.read("", IDENTITY) or b"", FORMAT, IDENTITY)["id"]
         except Exception as error:
-            raise InputError(f"params.yaml: sweep.storage: cannot use {self.location}: {first_line(error)}") from None
+            raise bad_setting("sweep.storage", f"cannot use {self.location}: {first_line(error)}") from None
 
     @contextmanager
     def locked(self) -> Iterator[None]:

@@ -1,1 +1,1 @@
-"""The `report` stage: tables, plots and the verdict, as functions of the trial records."""
+"""The `report` stage, and `wauc evaluate`."""

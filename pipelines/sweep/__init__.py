@@ -1,1 +1,1 @@
-"""The `sweep` stage: plans the trials, and runs them on Ray Tune."""
+"""The `sweep` stage: runs a plan's trials on Ray Tune."""

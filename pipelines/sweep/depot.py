@@ -9,9 +9,9 @@ import ray
 from filelock import FileLock
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from ..common.files import replacing_folder
-from ..records.store import Store
-from .jobs import Bundle
+from wauc.common.files import replacing_folder
+from wauc.comparison.stacks import Bundle
+from wauc.comparison.store import TrialStore
 
 _CHUNK = 1 << 25
 
@@ -21,7 +21,7 @@ class StorageError(RuntimeError):
 
 
 class _Clerk:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: TrialStore) -> None:
         self.store = store
 
     def call(self, method: str, *arguments: Any) -> Any:
@@ -35,12 +35,12 @@ class _Clerk:
 
 @dataclass(frozen=True)
 class Depot:
-    store: Store
+    store: TrialStore
     driver_node: str
     clerk: Any
 
     @classmethod
-    def open(cls, store: Store, in_cluster: bool) -> "Depot":
+    def open(cls, store: TrialStore, in_cluster: bool) -> "Depot":
         node = ray.get_runtime_context().get_node_id()
         if not in_cluster:
             return cls(store, node, None)

@@ -1,18 +1,19 @@
-"""Hands out jobs, and decides what follows when one reports, ends or crashes."""
+"""Hands out stacks, and decides what follows when one reports, ends or crashes."""
 
 import time
 from collections import deque
 from dataclasses import replace
 
-from ..common.messages import StageError, warn
-from ..records.record import Record
-from ..records.store import CHECKPOINTS
+from wauc.common.messages import StageError, warn
+from wauc.comparison.plan import Plan
+from wauc.comparison.progress import Progress
+from wauc.comparison.record import Record
+from wauc.comparison.search import Trial
+from wauc.comparison.stacks import Stack, pack
+from wauc.comparison.store import CHECKPOINTS
+
 from ..tracking.background import Tracker
-from .jobs import Job, pack
-from .plan import Plan
-from .progress import Progress
 from .pruning import Pruner
-from .search import Trial
 from .trainable import Report
 
 _CRASHES_ALLOWED = 2
@@ -22,7 +23,7 @@ class Dispatcher:
     def __init__(self, plan: Plan, wanted: list[Trial], slots: int, tracker: Tracker, progress: Progress) -> None:
         self.plan, self.slots, self.tracker, self.progress = plan, slots, tracker, progress
         self.queue = deque(pack(wanted, slots))
-        self.running: dict[str, Job] = {}
+        self.running: dict[str, Stack] = {}
         self._pruner = Pruner(plan)
         self._started: dict[str, float] = {}
         self._latest: dict[str, Report] = {}
@@ -31,7 +32,7 @@ class Dispatcher:
     def finished(self) -> bool:
         return not self.queue and not self.running
 
-    def next_job(self, name: str) -> Job | None:
+    def next_stack(self, name: str) -> Stack | None:
         # Tune keeps an actor for reuse only if another trial is already waiting for one.
         if not self.queue or len(self.running) >= 2 * self.slots:
             return None
@@ -52,50 +53,38 @@ class Dispatcher:
         return self.running[name].prunable and any(map(self._pruner.should_stop, report.snapshots))
 
     def ended(self, name: str) -> None:
-        job, report = self.running.pop(name), self._latest.pop(name)
+        stack, report = self.running.pop(name), self._latest.pop(name)
         if report.error:
-            self._failed(name, job, report.error)
+            self._failed(name, stack, report.error)
             return
         for record in report.snapshots:
             self.plan.store.save(replace(record, status="pruned"))
-        self._collect(job)
+        self._collect(stack)
 
     def crashed(self, name: str, cause: str) -> None:
-        job, limit = self.running.pop(name), self.plan.study.params.sweep.time_limit
+        stack, limit = self.running.pop(name), self.plan.params.sweep.time_limit
         self._latest.pop(name, None)
-        if limit and time.time() - self._started.get(name, time.time()) >= limit * len(job.blanks):
-            self._failed(name, job, f"it ran past sweep.time_limit ({limit:g} s)")
-        elif job.crashes < _CRASHES_ALLOWED:
-            warn(f"{job.method}: {cause}; starting it again from its last checkpoint")
-            self.queue.appendleft(replace(job, crashes=job.crashes + 1))
+        if limit and time.time() - self._started.get(name, time.time()) >= limit * len(stack.blanks):
+            self._failed(name, stack, f"it ran past sweep.time_limit ({limit:g} s)")
+        elif stack.crashes < _CRASHES_ALLOWED:
+            warn(f"{stack.method}: {cause}; starting it again from its last checkpoint")
+            self.queue.appendleft(replace(stack, crashes=stack.crashes + 1))
         else:
-            self._failed(name, job, cause)
+            self._failed(name, stack, cause)
 
-    def _failed(self, name: str, job: Job, error: str) -> None:
-        if len(job.blanks) > 1:
+    def _failed(self, name: str, stack: Stack, error: str) -> None:
+        if len(stack.blanks) > 1:
             # One member may be at fault, so each gets a try alone.
-            self.plan.store.delete(CHECKPOINTS, job.key)
-            self.queue.extendleft(job.split(len(job.blanks)))
+            self.plan.store.delete(CHECKPOINTS, stack.key)
+            self.queue.extendleft(stack.split(len(stack.blanks)))
             return
-        warn(f"a trial of {job.method} on {job.blanks[0][0].dataset} failed: {error}")
-        started = self._started.get(name, time.time())
-        for blank in job.blanks[0]:
-            if blank.id in self.plan.done:
-                raise StageError(f"the winner, {job.method}, could not be trained again for its weights: {error}")
-            sweeps, seconds = self.plan.failed_before.get(blank.id, 0) + 1, (time.time() - started) / len(job.trials)
-            failed = replace(
-                blank, status="failed", error=error, failed_sweeps=sweeps, started=started, seconds=seconds
-            )
-            self.plan.store.save(failed)
-        self._collect(job)
+        self.plan.fail(stack.blanks[0], error, self._started.get(name, time.time()))
+        self._collect(stack)
 
-    def _collect(self, job: Job) -> None:
-        for trial in job.trials:
-            if (record := self.plan.store.record(trial)) is None:
-                raise StageError(f"the record of trial {trial} has gone from {self.plan.store.location}; run again")
-            self.plan.finish(record)
+    def _collect(self, stack: Stack) -> None:
+        for record in self.plan.collect(stack.trials):
             self._show(record)
-        self.plan.store.delete(CHECKPOINTS, job.key)
+        self.plan.store.delete(CHECKPOINTS, stack.key)
         self.queue += pack(self.plan.advance(), self.slots - len(self.running) - len(self.queue))
         self.plan.drop_beaten_weights()
 

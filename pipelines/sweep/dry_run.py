@@ -6,22 +6,22 @@ from dataclasses import replace
 import numpy as np
 import torch
 
+from wauc.common.messages import counted
+from wauc.comparison.progress import spoken_time
+from wauc.comparison.stacks import Stack, pack
+from wauc.comparison.training import Training
+from wauc.data.dataset import Dataset
 from wauc.training.process import tune_process
 
-from ..common.messages import counted
 from ..config.study import Study
-from ..data.prepared import Prepared
-from ..records.store import Store
-from .jobs import Job, pack
+from ..records.store import FileStore
 from .launcher import cluster_address, launch, local_cpus
-from .plan import Plan
-from .progress import spoken_time
-from .training import Training
+from .stage import plan_study
 
 _PROBE_BATCHES = {True: 32, False: 3}
 
 
-class _Sample(Prepared):
+class _Sample(Dataset):
     """An even spread of each class's rows, in about the splits' true proportions."""
 
     share = 1.0
@@ -35,7 +35,7 @@ class _Sample(Prepared):
 
 def dry_run(study: Study) -> str:
     settings = study.params.sweep
-    plan = Plan(study, Store(study.storage))
+    plan = plan_study(study, FileStore(study.storage))
     wanted = plan.advance()
     unknown = {search: count for search in plan.searches if (count := plan.yet_unknown(search))}
     total = len(plan.known) + sum(unknown.values())
@@ -53,30 +53,30 @@ def dry_run(study: Study) -> str:
     later = [it.trial(it.trials[0].blank.settings, seed + 1) for it, count in unknown.items() for seed in range(count)]
     probes: dict[object, float] = {}
     seconds = []
-    for job in pack(wanted + later):
-        kind = job.data.digest, job.method, job.options, len(job.blanks), len(job.costings)
+    for stack in pack(wanted + later):
+        kind = stack.data.digest, stack.method, stack.options, len(stack.blanks), len(stack.costs)
         if kind not in probes:
-            probes[kind] = _probe(job, torch.device("cuda" if on_gpu else "cpu"))
+            probes[kind] = _probe(stack, torch.device("cuda" if on_gpu else "cpu"))
         seconds.append(probes[kind])
     estimate = spoken_time(max(sum(seconds) / slots, *seconds))
     return f"{summary}\nAbout {estimate} of training, {slots} at a time, going by a short probe on this machine."
 
 
-def _probe(job: Job, device: torch.device) -> float:
-    data = _Sample.open(job.data.folder)
+def _probe(stack: Stack, device: torch.device) -> float:
+    data = _Sample.open(stack.data.folder)
     assert isinstance(data, _Sample)
     rows = data.counts["train"]["rows"]
     data.share = min(
-        _PROBE_BATCHES[job.model.stackable or job.model.kind == "trees"] * job.options.batch_size / rows, 1
+        _PROBE_BATCHES[stack.model.stackable or stack.model.kind == "trees"] * stack.options.batch_size / rows, 1
     )
     training = Training(
-        replace(job, options=replace(job.options, epochs=max(job.options.epochs, 2))),
+        replace(stack, options=replace(stack.options, epochs=max(stack.options.epochs, 2))),
         data,
-        job.backbone.folder if job.backbone else None,
+        stack.backbone.folder if stack.backbone else None,
         device,
     )
     # The first epoch also pays for warming up.
     training.run_epoch()
     began = time.perf_counter()
     training.run_epoch()
-    return (time.perf_counter() - began) / data.share * job.options.epochs
+    return (time.perf_counter() - began) / data.share * stack.options.epochs

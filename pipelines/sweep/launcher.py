@@ -12,13 +12,14 @@ from unittest import mock
 
 import joblib
 
+from wauc.common.messages import first_line
+from wauc.common.sources import is_installed
 from wauc.errors import InputError
+from wauc.settings.schema import SweepSection
+from wauc.settings.section import bad_setting
 
-from ..common.messages import first_line
 from ..common.privacy import switch_off_telemetry
-from ..common.sources import copy_code, is_installed
-from ..config.schema import SweepSection
-from ..config.section import bad_setting
+from ..common.sources import copy_code
 from .janitor import janitor, marks
 
 # A socket's path may have 103 bytes, and Ray adds up to 68 to ours.

@@ -5,9 +5,9 @@ from typing import Any
 
 from ray.tune.schedulers import ASHAScheduler, TrialScheduler
 
-from ..records.record import Record
-from .plan import Plan
-from .search import Search
+from wauc.comparison.plan import Plan
+from wauc.comparison.record import Record
+from wauc.comparison.search import Search
 
 
 class Pruner:
@@ -19,7 +19,7 @@ class Pruner:
     def should_stop(self, record: Record) -> bool:
         search = self.plan.known[record.id].search
         if search not in self._schedulers:
-            epochs = search.contender.options.epochs
+            epochs = search.candidate.options.epochs
             self._schedulers[search] = ASHAScheduler(
                 time_attr="epoch",
                 metric="objective",

@@ -1,46 +1,54 @@
 """The `sweep` stage."""
 
+from wauc.common.messages import say
+from wauc.comparison.manifest import Manifest
+from wauc.comparison.plan import Plan
+from wauc.comparison.progress import Progress
+from wauc.comparison.search import Trial
+from wauc.comparison.store import CHECKPOINTS
+
 from ..common.interrupts import stop_on_signals
-from ..common.messages import say
 from ..config.study import Study
-from ..records.manifest import Manifest
-from ..records.store import CHECKPOINTS, Store
+from ..data.stage import open_prepared
+from ..records.rerun import last_request
+from ..records.store import FileStore
 from ..tracking.background import Tracker
 from .launcher import launch
-from .plan import Plan
-from .progress import Progress
-from .search import Trial
+
+
+def plan_study(study: Study, store: FileStore) -> Plan:
+    return Plan(study.params, open_prepared(study), {name: study.candidates(name) for name in study.datasets}, store)
 
 
 def sweep(study: Study) -> Manifest:
-    store = Store(study.storage)
+    store = FileStore(study.storage)
     with store.locked():
         identity = store.identity()
-        plan = Plan(study, store)
-        for dataset, costing in {(it.dataset, it.costing.spec): it.costing for it in plan.searches}.items():
-            if dataset[0] == plan.searches[0].dataset or costing.per_row or costing.spec == "from-data":
-                say(f"Costs {costing.spec}: {costing.describe()}")
+        plan = plan_study(study, store)
+        for dataset, costs in {(it.dataset, it.costs.spec): it.costs for it in plan.searches}.items():
+            if dataset[0] == plan.searches[0].dataset or costs.per_row or costs.spec == "from-data":
+                say(f"Costs {costs.spec}: {costs.describe()}")
         wanted, progress = plan.advance(), Progress(plan)
         # A manifest of other settings must not outlive an interrupted sweep.
         study.manifest.unlink(missing_ok=True)
         if wanted:
             with Tracker(study, identity) as tracker:
-                _run(plan, wanted, tracker, progress)
+                _run(study, plan, wanted, tracker, progress)
         progress.close()
         plan.drop_beaten_weights()
         for leftover in store.sizes(CHECKPOINTS) if store.folder else ():
             store.delete(CHECKPOINTS, leftover)
-        manifest = plan.manifest()
+        manifest = plan.manifest(last_request(study))
         manifest.write(study.manifest)
     return manifest
 
 
-def _run(plan: Plan, wanted: list[Trial], tracker: Tracker, progress: Progress) -> None:
-    sources = [source for search in plan.searches for source in search.contender.user_sources()]
-    with launch(plan.study.params.sweep, list(dict.fromkeys(sources))) as cluster:
+def _run(study: Study, plan: Plan, wanted: list[Trial], tracker: Tracker, progress: Progress) -> None:
+    sources = [source for search in plan.searches for source in search.candidate.user_sources()]
+    with launch(plan.params.sweep, list(dict.fromkeys(sources))) as cluster:
         stop_on_signals()
         # Ray reads its network settings at import, so nothing may import it before the launcher does.
         from .dispatcher import Dispatcher
-        from .tuner import run_jobs
+        from .tuner import run_stacks
 
-        run_jobs(Dispatcher(plan, wanted, cluster.slots, tracker, progress), cluster)
+        run_stacks(Dispatcher(plan, wanted, cluster.slots, tracker, progress), cluster, study)

@@ -1,10 +1,9 @@
-"""The Ray Tune actor. It lives through many jobs, and reports on each every few seconds."""
+"""The Ray Tune actor. It lives through many stacks, and reports on each every few seconds."""
 
 import faulthandler
 import os
 import sys
 import time
-import traceback
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,15 +12,15 @@ import torch
 from ray import tune
 from safetensors import SafetensorError
 
+from wauc.common.messages import describe_failure
+from wauc.comparison.record import Record
+from wauc.comparison.stacks import Stack
+from wauc.comparison.store import CHECKPOINTS
+from wauc.comparison.training import Training
+from wauc.data.dataset import Dataset
 from wauc.training.process import tune_process
 
-from ..common.messages import first_line
-from ..data.prepared import Prepared
-from ..records.record import Record
-from ..records.store import CHECKPOINTS
 from .depot import Depot, StorageError
-from .jobs import Job
-from .training import Training
 
 _REPORT_SECONDS = 3.0
 
@@ -30,7 +29,7 @@ _REPORT_SECONDS = 3.0
 class Order:
     """One object, because Tune would flatten a dictionary into the trial's name."""
 
-    job: Job
+    stack: Stack
     depot: Depot
     threads: int
     time_limit: float | None
@@ -38,7 +37,7 @@ class Order:
     import_paths: list[str]
 
     def __repr__(self) -> str:
-        return "job"
+        return "stack"
 
     def __deepcopy__(self, memo: object) -> "Order":
         return self
@@ -51,7 +50,7 @@ class Report:
     storage_error: str = ""
 
 
-class JobRunner(tune.Trainable):
+class StackRunner(tune.Trainable):
     def setup(self, config: dict[str, Any]) -> None:
         self.reset_config(config)
         tune_process(self.order.threads)
@@ -70,10 +69,9 @@ class JobRunner(tune.Trainable):
             report = Report(storage_error=str(error))
         except Exception as error:
             if "CUDA error" in str(error):
-                # Such an error poisons the process, so the next job must get a new one.
+                # Such an error poisons the process, so the next stack must get a new one.
                 raise
-            frame = traceback.extract_tb(error.__traceback__)[-1]
-            report = Report(error=f"{first_line(error)} ({os.path.basename(frame.filename)}, line {frame.lineno})")
+            report = Report(error=describe_failure(error))
         finally:
             faulthandler.cancel_dump_traceback_later()
         if not report.snapshots:
@@ -83,17 +81,17 @@ class JobRunner(tune.Trainable):
         return {"report": report, "done": not report.snapshots}
 
     def _advance(self) -> Report:
-        order, job = self.order, self.order.job
-        data, backbone = order.depot.fetch(job.data), order.depot.fetch(job.backbone) if job.backbone else None
+        order, stack = self.order, self.order.stack
+        data, backbone = order.depot.fetch(stack.data), order.depot.fetch(stack.backbone) if stack.backbone else None
         if order.time_limit:
             # A watchdog thread in C ends the process even when a hung call holds the interpreter's lock.
             faulthandler.dump_traceback_later(
-                max(order.time_limit * len(job.blanks) - self.spent, 0.01), exit=True, file=2
+                max(order.time_limit * len(stack.blanks) - self.spent, 0.01), exit=True, file=2
             )
         began = time.monotonic()
         if self.training is None:
             device = torch.device("cuda" if ray.get_gpu_ids() and torch.cuda.is_available() else "cpu")
-            self.training = Training(job, Prepared.open(data), backbone, device)
+            self.training = Training(stack, Dataset.open(data), backbone, device)
             self._start(self.training)
         training, trainer = self.training, self.training.trainer
         while not trainer.finished:
@@ -101,9 +99,9 @@ class JobRunner(tune.Trainable):
             if trainer.finished:
                 break
             if trainer.method.resumable and time.monotonic() - self.saved_at >= order.checkpoint_seconds:
-                order.depot.call("write", CHECKPOINTS, job.key, trainer.checkpoint())
+                order.depot.call("write", CHECKPOINTS, stack.key, trainer.checkpoint())
                 self.saved_at = time.monotonic()
-            if job.prunable or time.monotonic() - began >= _REPORT_SECONDS:
+            if stack.prunable or time.monotonic() - began >= _REPORT_SECONDS:
                 self.spent += time.monotonic() - began
                 return Report(training.snapshots())
         for result in list(training.results()):
@@ -117,9 +115,9 @@ class JobRunner(tune.Trainable):
             "threads": torch.get_num_threads(),
             "visible_gpus": os.environ.get("CUDA_VISIBLE_DEVICES", "") if ray.get_gpu_ids() else "",
         }
-        if checkpoint := self.order.depot.call("read", CHECKPOINTS, self.order.job.key):
+        if checkpoint := self.order.depot.call("read", CHECKPOINTS, self.order.stack.key):
             try:
                 training.resume(checkpoint)
             except SafetensorError:
-                # It was cut short. Nothing has been loaded, so the job starts afresh.
+                # It was cut short. Nothing has been loaded, so the stack starts afresh.
                 return

@@ -1,4 +1,4 @@
-"""Runs a dispatcher's jobs as the trials of one Ray Tune experiment, so that all methods share the same actors."""
+"""Runs a dispatcher's stacks as the trials of one Ray Tune experiment, so that all methods share the same actors."""
 
 import logging
 import os
@@ -12,13 +12,15 @@ from ray.tune.experiment import Trial
 from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
+from wauc.common.messages import StageError, first_line
+from wauc.comparison.stacks import Stack
+
 from ..common.interrupts import raise_if_interrupted
-from ..common.messages import StageError, first_line
+from ..config.study import Study
 from .depot import Depot
 from .dispatcher import Dispatcher
-from .jobs import Job
 from .launcher import Cluster
-from .trainable import JobRunner, Order
+from .trainable import Order, StackRunner
 
 
 class _Hook:
@@ -32,13 +34,13 @@ class _Hook:
 
 
 class _Source(_Hook, Searcher):
-    order: Callable[[Job], Order]
+    order: Callable[[Stack], Order]
 
     def suggest(self, trial_id: str) -> Any:
         if self.dispatcher.finished:
             return Searcher.FINISHED
-        job = self.dispatcher.next_job(trial_id)
-        return job and {"order": self.order(job)}
+        stack = self.dispatcher.next_stack(trial_id)
+        return stack and {"order": self.order(stack)}
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
         """The callback hears of this too, with the cause of an error."""
@@ -81,18 +83,17 @@ class _Listener(_Hook, tune.Callback):
         self.dispatcher.crashed(trial.trial_id, cause)
 
 
-def run_jobs(dispatcher: Dispatcher, cluster: Cluster) -> None:
-    study = dispatcher.plan.study
+def run_stacks(dispatcher: Dispatcher, cluster: Cluster, study: Study) -> None:
     settings, depot = study.params.sweep, Depot.open(dispatcher.plan.store, cluster.is_remote)
     paths = [] if cluster.is_remote else [str(study.folder), str(study.home)]
     source = _Source(dispatcher)
-    source.order = lambda job: Order(
-        job, depot, settings.cpus_per_trial, settings.time_limit, settings.checkpoint_seconds, paths
+    source.order = lambda stack: Order(
+        stack, depot, settings.cpus_per_trial, settings.time_limit, settings.checkpoint_seconds, paths
     )
     os.environ["TUNE_MAX_PENDING_TRIALS_PG"] = str(2 * cluster.slots)
     logging.getLogger("ray").setLevel(logging.CRITICAL)
     tuner = tune.Tuner(
-        tune.with_resources(JobRunner, cluster.per_trial),
+        tune.with_resources(StackRunner, cluster.per_trial),
         tune_config=tune.TuneConfig(
             search_alg=source,
             scheduler=_Stopper(dispatcher),

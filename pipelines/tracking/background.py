@@ -3,10 +3,11 @@
 import threading
 from typing import Self
 
-from ..common.messages import first_line, warn
+from wauc.common.messages import first_line, warn
+from wauc.comparison.manifest import Cell
+from wauc.comparison.record import Record
+
 from ..config.study import Study
-from ..records.manifest import Cell
-from ..records.record import Record
 from .runs import Runs
 
 _RETRY_SECONDS = 30

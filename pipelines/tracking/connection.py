@@ -11,9 +11,10 @@ from urllib.parse import unquote, urlsplit
 
 from filelock import FileLock
 
-from ..common.files import PARTIAL
+from wauc.common.files import PARTIAL
+from wauc.settings.section import bad_setting
+
 from ..common.privacy import switch_off_telemetry
-from ..config.section import bad_setting
 from ..config.study import Study
 
 _SQLITE = "sqlite:///"

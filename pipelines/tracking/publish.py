@@ -5,12 +5,16 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from ..common.escaping import slug
-from ..common.files import digest, digest_files
-from ..common.sources import copy_code, is_installed, user_source
-from ..export.model import ExportedModel, exported_folders
-from ..records.finished import Finished
-from ..report.results import Table
+from wauc.common.escaping import slug
+from wauc.common.files import digest, digest_files
+from wauc.common.sources import is_installed, user_source
+from wauc.comparison.comparison import Comparison
+from wauc.model.loading import exported_folders, load_model
+from wauc.report.results import ScoredTable
+
+from ..common.sources import copy_code
+from ..config.study import Study
+from ..records.store import FileStore
 from .connection import tracking_uri
 from .runs import Runs
 
@@ -21,13 +25,13 @@ _MODEL_NEEDS = (
 )
 
 
-def publish(finished: Finished, tables: list[Table]) -> None:
-    runs = Runs(finished.study, finished.store.identity())
+def publish(study: Study, comparison: Comparison, tables: list[ScoredTable]) -> None:
+    runs = Runs(study, FileStore(study.storage).identity())
     for table in tables:
         for result in table.results:
             cell, row = result.cell, result.row
             for trial in cell.trials:
-                runs.log_trial(cell, finished.records[trial])
+                runs.log_trial(cell, comparison.records[trial])
             metrics = {f"test_{name}": row[name] for name in _LOGGED if not math.isnan(row.get(name, math.nan))}
             if metrics:
                 metrics["val_objective"] = cell.validation
@@ -37,13 +41,12 @@ def publish(finished: Finished, tables: list[Table]) -> None:
                 "wauc.synthetic": row["synthetic"],
             }
             runs.log_result(cell, metrics, tags)
-    _log_report(runs, finished)
+    _log_report(runs, study, comparison)
     runs.close(succeeded=False)
 
 
-def _log_report(runs: Runs, finished: Finished) -> None:
-    study = finished.study
-    key = digest(digest_files([study.reports / "results.csv"]), [cell.finals for cell in finished.manifest.cells])
+def _log_report(runs: Runs, study: Study, comparison: Comparison) -> None:
+    key = digest(digest_files([study.reports / "results.csv"]), [cell.finals for cell in comparison.manifest.cells])
     if runs.is_current(key, "logged", "FINISHED"):
         return
     run = runs.ensure(key, "report", {"wauc.kind": "report"})
@@ -56,7 +59,7 @@ def _log_report(runs: Runs, finished: Finished) -> None:
 def _log_model(runs: Runs, run_id: str, folder: Path, uri: str) -> None:
     import mlflow
 
-    model = ExportedModel.load(folder)
+    model = load_model(folder)
     own = [source for source in map(user_source, model.import_paths) if not is_installed(source)]
     mlflow.set_tracking_uri(uri)
     # The model carries its code, so it runs where wauc is not installed.

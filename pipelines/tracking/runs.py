@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from ..common.files import digest
+from wauc.common.files import digest
+from wauc.comparison.manifest import Cell
+from wauc.comparison.record import Record
+
 from ..config.study import Study
-from ..records.manifest import Cell
-from ..records.record import Record
 from .connection import connect
 
 _STATUSES = {

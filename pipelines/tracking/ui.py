@@ -3,9 +3,9 @@
 import os
 import sys
 
+from wauc.common.messages import first_line, say
 from wauc.errors import InputError
 
-from ..common.messages import first_line, say
 from ..config.study import Study
 from .connection import artifact_root, connect, is_server, tracking_uri
 

@@ -1,12 +1,11 @@
 """Refuses bad settings before any work starts."""
 
+from wauc.data.costs import FROM_DATA, RowCosts, read_cost_set
 from wauc.errors import InputError
+from wauc.settings import datasets as kinds
+from wauc.settings.section import bad_setting
 
-from ..config import datasets as kinds
-from ..config.contenders import contenders
-from ..config.section import bad_setting
 from ..config.study import Study
-from ..data.costing import FROM_DATA, RowCosts, read_cost_set
 from ..data.stage import check_replaceable, find_source
 from ..sweep.launcher import check_local_resources
 from ..tracking.connection import tracking_uri
@@ -25,9 +24,9 @@ def check_study(study: Study, with_files: bool) -> None:
                 if with_files or "does not exist" not in str(error):
                     raise bad_setting("study.costs", error) from None
         images = isinstance(settings, kinds.Images | kinds.Cifar | kinds.Digits)
-        for contender in contenders(study, name, with_files):
+        for candidate in study.candidates(name, with_files):
             try:
-                contender.model((3, 32, 32) if images else (1,))
+                candidate.model((3, 32, 32) if images else (1,))
             except InputError as error:
                 raise bad_setting("train.model", f"on {name}, {error}") from None
     tracking_uri(study)
@@ -35,7 +34,7 @@ def check_study(study: Study, with_files: bool) -> None:
         check_local_resources(study.params.sweep)
 
 
-def _check_costs(study: Study, spec: str, name: str, settings: kinds.Dataset) -> None:
+def _check_costs(study: Study, spec: str, name: str, settings: kinds.DatasetSettings) -> None:
     if spec == FROM_DATA:
         if not isinstance(settings, kinds.JaneStreet):
             raise InputError(f"{FROM_DATA} suits only Jane Street data, not {name}. Give a distribution or amounts")

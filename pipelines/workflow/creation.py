@@ -10,23 +10,23 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
-
+from wauc.common.messages import StageError, say
+from wauc.data.costs import is_file, study_costs
+from wauc.data.images import image_files
 from wauc.errors import InputError
+from wauc.settings.own_data import own_data_changes
+from wauc.settings.presets import params_text, parse_yaml
 
-from ..common.messages import StageError, say
-from ..config.scaffold import check_vacant, create_study, params_text
+from ..config.scaffold import check_vacant, create_study
 from ..config.study import Study
-from ..data.costing import is_file
-from ..data.images import image_files
-from ..data.stage import costings, prepare
+from ..data.stage import prepare
 from .checks import check_study
 
 
 def new_study(folder: Path, preset: str, changes: dict[str, Any], with_files: bool) -> None:
     """Nothing is written unless the settings are good."""
     text = params_text(preset, changes)
-    study = Study.from_settings(folder, YAML(typ="safe", pure=True).load(text))
+    study = Study.from_settings(folder, parse_yaml(text))
     check_vacant(folder, study.datasets)
     check_study(study, with_files)
     if with_files:
@@ -34,32 +34,30 @@ def new_study(folder: Path, preset: str, changes: dict[str, Any], with_files: bo
             # A trial run, so that a bad file is refused with no half-made study left behind.
             rehearsal = replace(study, folder=Path(scratch), home=study.folder)
             for name in study.datasets:
-                costings(rehearsal, prepare(rehearsal, name))
+                study_costs(study.params.study, prepare(rehearsal, name), study.locate)
     create_study(folder, text)
 
 
-def compare_file(path: Path, folder: Path, dataset: dict[str, Any], changes: dict[str, Any]) -> None:
+def compare_file(
+    path: Path, folder: Path, dataset: dict[str, Any], options: dict[str, Any], assigned: dict[str, Any]
+) -> None:
     if not path.exists():
         raise InputError(f"{path} does not exist")
     if path.is_dir() and image_files(path):
         # The folders are the labels, so --label can only mean the positive one.
         label = dataset.pop("label", None)
         if label and (path / label).is_dir():
-            dataset.setdefault("positive", [label])
-    elif "label" not in dataset:
+            dataset["positive"] = dataset["positive"] or [label]
+    elif dataset["label"] is None:
         raise InputError("name the column to predict, with --label")
     name = re.sub(r"[^A-Za-z0-9_-]+", "-", path.resolve().name.split(".")[0]).strip("-_")[:60] or "data"
+    changes = own_data_changes(name, {"path": _from_study(path, folder)} | dataset, options) | assigned
     if isinstance(specs := changes.get("study.costs"), list):
         changes["study.costs"] = [_from_study(Path(it), folder) if is_file(Path(str(it))) else it for it in specs]
-    own = {
-        "study.name": name,
-        "study.datasets": [name],
-        "datasets": {name: {"path": _from_study(path, folder)} | dataset},
-    }
     settings = folder / "params.yaml"
     # The same command again resumes its study.
-    if not (settings.is_file() and settings.read_text() == params_text("own-data", own | changes)):
-        new_study(folder, "own-data", own | changes, with_files=True)
+    if not (settings.is_file() and settings.read_text() == params_text("own-data", changes)):
+        new_study(folder, "own-data", changes, with_files=True)
     environment = os.environ | {"PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])}
     if subprocess.run(
         [sys.executable, "-P", "-m", "dvc", "repro"], cwd=folder, env=environment, check=False

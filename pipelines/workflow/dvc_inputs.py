@@ -11,15 +11,16 @@ import sqlite3
 from contextlib import closing, suppress
 from pathlib import Path
 
-from ..common.files import digest, replacing_folder, write_atomically
-from ..common.sources import LIBRARY, PIPELINES, python_files
-from ..config.backbones import BACKBONE_FILES
-from ..config.contenders import contenders
+from wauc.common.files import digest, replacing_folder, write_atomically
+from wauc.common.sources import LIBRARY, python_files
+from wauc.data.costs import amount_columns, is_file
+from wauc.models.backbones import BACKBONE_FILES
+
+from ..common.sources import PIPELINES
 from ..config.study import Study
-from ..data.costing import amount_columns, is_file
 from ..data.stage import find_source
 from ..records.rerun import watched_folder
-from ..records.store import Store
+from ..records.store import FileStore
 from ..tracking.connection import tracking_uri
 
 # These change where and how fast trials run, never their results.
@@ -29,8 +30,8 @@ _STAND_IN = "Links lead here when there is no file to watch.\n"
 
 def write_inputs(study: Study) -> None:
     hidden, params = study.folder / ".wauc", study.params
-    Store(study.storage).identity()
-    Store(str(watched_folder(study))).identity()
+    FileStore(study.storage).identity()
+    FileStore(str(watched_folder(study))).identity()
     write_atomically(hidden / "nothing", _STAND_IN)
     with replacing_folder(hidden / "inputs") as inputs:
         for name, settings in study.datasets.items():
@@ -63,9 +64,9 @@ def stand_in_for_database(study: Study) -> None:
 
 def _sweep_files(study: Study) -> list[Path]:
     files = [path for path in map(study.locate, study.params.study.costs) if is_file(path)]
-    for contender in (contender for name in study.datasets for contender in contenders(study, name)):
-        files += [file for source in contender.user_sources() for file in python_files(source)]
-        files += [contender.backbone / name for name in BACKBONE_FILES] if contender.backbone else []
+    for candidate in (candidate for name in study.datasets for candidate in study.candidates(name)):
+        files += [file for source in candidate.user_sources() for file in python_files(source)]
+        files += [candidate.backbone / name for name in BACKBONE_FILES] if candidate.backbone else []
     return list(dict.fromkeys(files))
 
 

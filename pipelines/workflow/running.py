@@ -1,11 +1,12 @@
 """The sweep and report stages as users meet them: what is printed, and what happens after a failure."""
 
-from ..common.messages import StageError, first_line, say, warn
+from wauc.common.messages import StageError, first_line, say, warn
+
 from ..config.study import Study
 from ..data.stage import prepare
-from ..records.finished import Finished
+from ..records.reading import read_comparison
 from ..records.rerun import request_rerun
-from ..records.store import Store
+from ..records.store import FileStore
 from ..sweep import stage as sweep_stage
 from .checks import check_study
 
@@ -28,28 +29,29 @@ def sweep(study: Study) -> None:
 
 
 def report(study: Study) -> None:
-    from ..export.writer import export_winners
-    from ..report.formats import print_tables
-    from ..report.page import report_warnings
+    from wauc.report.formats import print_tables
+    from wauc.report.page import report_warnings
+
+    from ..export.stage import export_winners
     from ..report.stage import write_reports
     from ..tracking.publish import publish
     from .dvc_inputs import stand_in_for_database
 
-    with Store(study.storage).locked():
+    with FileStore(study.storage).locked():
         try:
-            finished = Finished(study)
-            tables = write_reports(finished)
-            export_winners(finished)
+            comparison = read_comparison(study)
+            tables = write_reports(comparison, study.reports)
+            export_winners(comparison, study.models)
         except StageError:
             request_rerun(study)
             raise
         try:
-            publish(finished, tables)
+            publish(study, comparison, tables)
         except Exception as error:
             warn(f"cannot log to MLflow ({first_line(error)}). Nothing is lost: the next `dvc repro` fills in the runs")
             request_rerun(study)
         stand_in_for_database(study)
-        failed = [record for record in finished.records.values() if record.status == "failed"]
+        failed = [record for record in comparison.records.values() if record.status == "failed"]
         if any(record.failed_sweeps == 1 for record in failed):
             say("The next `dvc repro` tries the failed trials once more.")
             request_rerun(study)
@@ -58,8 +60,4 @@ def report(study: Study) -> None:
     for warning in report_warnings(tables):
         warn(warning)
     say(f"The full report is {study.reports / 'index.html'}")
-    if empty := [cell for cell in finished.manifest.cells if not cell.finals]:
-        errors = [finished.records[trial].error for trial in empty[0].trials]
-        cause = next(filter(None, errors), "every trial diverged; lower its rate under sweep.space")
-        names = ", ".join(dict.fromkeys(f"{cell.name} on {cell.dataset}" for cell in empty))
-        raise StageError(f"no good trial for {names}: {cause}")
+    comparison.require_good_trials()

@@ -17,11 +17,11 @@ import torchvision
 from PIL import Image
 
 from samples import prepared
+from wauc.data import splits
+from wauc.data.dataset import SPLITS
 from wauc.errors import InputError
-from wauc_pipelines.data import splits
 from wauc_pipelines.data.cifar import long_tail_sizes
 from wauc_pipelines.data.cifar_sources import EDITIONS, read_pool
-from wauc_pipelines.data.prepared import SPLITS
 
 BATCHES = {"cifar10": [*(f"data_batch_{at}" for at in range(1, 6)), "test_batch"], "cifar100": ["train", "test"]}
 

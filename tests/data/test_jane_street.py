@@ -4,13 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from samples import open_study, prepared
+from samples import costs_of, open_study, prepared
+from wauc.data.costs import RETURN
+from wauc.data.dataset import SPLITS
 from wauc.errors import InputError
-from wauc_pipelines.data.jane_street import RETURN
-from wauc_pipelines.data.prepared import SPLITS
-from wauc_pipelines.data.stage import costings
+from wauc.report.trading import profit_and_utility
 from wauc_pipelines.data.synthetic import LAYOUTS, synthesize
-from wauc_pipelines.report.trading import profit_and_utility
 
 
 def prepare_trades(tmp_path, source):
@@ -38,7 +37,7 @@ def test_preparation_agrees_with_pandas(layout, tmp_path):
     stakes = (train.weight * train.resp.abs()).groupby([train.date, train.resp > 0]).mean().unstack()
     study = open_study(tmp_path / "study", {}, "jane-street", costs="from-data")
     expected = np.quantile(stakes[True] / stakes.sum(axis=1), (np.arange(50) + 0.5) / 50)
-    np.testing.assert_allclose(costings(study, data)[0].costs.values, expected, rtol=1e-5)
+    np.testing.assert_allclose(costs_of(study, data)[0].values, expected, rtol=1e-5)
 
 
 def test_float16_and_empty_columns(tmp_path):

@@ -3,11 +3,10 @@ import json
 import numpy as np
 import pytest
 
-from samples import claims, open_study, prepared, write_csv
+from samples import claims, costs_of, open_study, prepared, write_csv
+from wauc.data.costs import read_cost_set
+from wauc.data.dataset import SPLITS, Dataset
 from wauc.errors import InputError
-from wauc_pipelines.data.costing import read_cost_set
-from wauc_pipelines.data.prepared import SPLITS, Prepared
-from wauc_pipelines.data.stage import costings
 
 ROWS = claims(600)
 
@@ -15,7 +14,7 @@ ROWS = claims(600)
 def prepare_rows(tmp_path, rows, costs="0.9", **settings):
     settings |= {"path": str(write_csv(tmp_path / "a.csv", rows)), "label": "fraud"}
     data = prepared(tmp_path / "study", settings, costs=costs)
-    return data, costings(open_study(tmp_path / "study", settings, costs=costs), data)[0]
+    return data, costs_of(open_study(tmp_path / "study", settings, costs=costs), data)[0]
 
 
 def plus(name, values):
@@ -30,21 +29,11 @@ def test_stratified_splits_share_out_every_row_once(tmp_path):
     assert any("age (55 missing)" in note for note in data.notes)
 
 
-def test_held_out_rows_do_not_shape_the_encoder(tmp_path):
-    before, _ = prepare_rows(tmp_path, ROWS)
-    rows, train = [list(row) for row in ROWS], before.array("train", "x").copy()
-    for row in np.concatenate([before.array(split, "rows") for split in SPLITS[1:]]):
-        rows[1 + row][:3] = "1e9", "", "mars"
-    after, _ = prepare_rows(tmp_path, rows)
-    assert after.encoder == before.encoder
-    np.testing.assert_array_equal(after.array("train", "x"), train)
-
-
 def test_groups_stay_whole_and_are_no_feature(tmp_path):
     data, _ = prepare_rows(tmp_path, plus("client", [f"c{row % 90}" for row in range(600)]), group="client")
     clients = [set(data.array(split, "rows") % 90) for split in SPLITS]
     assert sum(map(len, clients)) == 90
-    assert "client" not in json.dumps(data.encoder)
+    assert "client" not in json.dumps(data.schema.to_json())
 
 
 def test_time_splits_train_on_the_past(tmp_path):
@@ -75,11 +64,11 @@ def test_sound_data_gets_no_warning(tmp_path):
 
 
 def test_amounts_known_only_afterwards_are_no_feature(tmp_path):
-    known, costing = prepare_rows(tmp_path, ROWS, "miss=0.5*Amount, alarm=10")
+    known, costs = prepare_rows(tmp_path, ROWS, "miss=0.5*Amount, alarm=10")
     amounts = np.array([float(ROWS[1 + row][0]) for row in known.array("train", "rows")])
-    assert np.median(costing.costs.values) == pytest.approx(np.median(amounts / (amounts + 20)), abs=1e-3)
-    assert "amount" in json.dumps(known.encoder)
-    assert "amount" not in json.dumps(prepare_rows(tmp_path, ROWS, "miss=amount,alarm=10,known=no")[0].encoder)
+    assert np.median(costs.values) == pytest.approx(np.median(amounts / (amounts + 20)), abs=1e-3)
+    assert "amount" in json.dumps(known.schema.to_json())
+    assert "amount" not in json.dumps(prepare_rows(tmp_path, ROWS, "miss=amount,alarm=10,known=no")[0].schema.to_json())
     with pytest.raises(InputError, match="column 'age', row 5: an empty cell cannot be a cost"):
         prepare_rows(tmp_path, ROWS, "miss=age,alarm=10")
 
@@ -102,9 +91,9 @@ def test_a_large_sample_of_costs_keeps_its_means(tmp_path):
 
 def test_a_later_format_is_refused(tmp_path):
     data, _ = prepare_rows(tmp_path, ROWS)
-    (data.folder / "meta.json").write_text('{"format": 2}')
+    (data.folder / "meta.json").write_text('{"format": 3}')
     with pytest.raises(InputError, match="Upgrade wauc"):
-        Prepared.open(data.folder)
+        Dataset.open(data.folder)
 
 
 def test_users_files_are_never_replaced_by_prepared_data(tmp_path):

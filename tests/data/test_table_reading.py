@@ -10,11 +10,11 @@ import pyarrow.parquet as pq
 import pytest
 
 from samples import claims, prepared, write_csv
+from wauc.data.table.dates import read_dates
+from wauc.data.table.numbers import read_numbers
+from wauc.data.table.reader import read_table
 from wauc.errors import InputError
-from wauc_pipelines.config.datasets import Dialect
-from wauc_pipelines.data.table.dates import read_dates
-from wauc_pipelines.data.table.numbers import read_numbers
-from wauc_pipelines.data.table.reader import read_table
+from wauc.settings.datasets import Dialect
 
 ROWS = claims()
 

@@ -8,7 +8,8 @@ from wauc.methods import get_method
 from wauc.methods.base import Task
 from wauc.metrics import evaluate
 from wauc.models import resnet18
-from wauc.models.network import describe_model, restore_network
+from wauc.models.network import restore_network
+from wauc.models.spec import describe_model
 from wauc.options import TrainOptions
 from wauc.space import defaults
 from wauc.training import batches

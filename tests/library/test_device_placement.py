@@ -9,7 +9,7 @@ from torch.utils._pytree import tree_leaves
 from wauc.methods import METHOD_NAMES, LossMethod, get_method
 from wauc.methods.base import Task
 from wauc.methods.gradient import GradientMethod
-from wauc.models.network import describe_model
+from wauc.models.spec import describe_model
 from wauc.options import TrainOptions
 from wauc.space import defaults
 

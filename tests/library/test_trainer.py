@@ -11,7 +11,8 @@ from toy_training import current_logits, finish, images, table, trainer_for
 from wauc.errors import InputError
 from wauc.methods import LossMethod
 from wauc.models.dense import DenseStack
-from wauc.models.network import ModelSpec, Network, describe_model, restore_network
+from wauc.models.network import Network, restore_network
+from wauc.models.spec import ModelSpec, describe_model
 from wauc.options import TrainOptions
 from wauc.training.optimizers import FusedOptimizer, StackOptimizer, rate_factor
 

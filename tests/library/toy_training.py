@@ -9,7 +9,7 @@ from wauc.costs import cost_set
 from wauc.methods import get_method
 from wauc.methods.base import Task
 from wauc.metrics import evaluate
-from wauc.models.network import describe_model
+from wauc.models.spec import describe_model
 from wauc.options import TrainOptions
 from wauc.space import defaults
 from wauc.training.batches import Batch, Classes

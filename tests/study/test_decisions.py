@@ -1,16 +1,20 @@
 """Losses and thresholds against row-by-row loops, and the intervals' coverage by simulation."""
 
+import json
+
 import numpy as np
 import pytest
 from scipy.special import expit
 
+from wauc.common.escaping import csv_text, latex, markdown
+from wauc.comparison.ensemble import choose_members
+from wauc.comparison.judge import Judge
 from wauc.costs import cost_set
-from wauc.metrics import evaluate
-from wauc_pipelines.common.escaping import csv_text, latex, markdown
-from wauc_pipelines.data.costing import Costing, RowCosts
-from wauc_pipelines.records.decisions import Judge, Policy, Priced, most_gainful_cut
-from wauc_pipelines.records.ensemble import choose_members
-from wauc_pipelines.report.intervals import Bootstrap, interval, share_saved
+from wauc.data.costs import Costs, RowCosts
+from wauc.decisions.priced import Priced
+from wauc.decisions.rule import DecisionRule, most_gainful_cut
+from wauc.metrics import evaluate, optimal_thresholds
+from wauc.report.intervals import Bootstrap, interval, share_saved
 
 
 def scored(seed, count=300):
@@ -20,21 +24,23 @@ def scored(seed, count=300):
 
 
 @pytest.mark.parametrize("spec", ["normal(0.5,1)", "miss=200..500,alarm=10..30"])
-@pytest.mark.parametrize("rule", ["empirical", "calibrated", "fixed"])
-def test_row_losses_add_up_to_the_cost(spec, rule):
-    costing = Costing(spec, cost_set(spec))
+@pytest.mark.parametrize("kind", ["empirical", "calibrated", "fixed"])
+def test_row_losses_add_up_to_the_cost(spec, kind):
+    costs = Costs(spec, cost_set(spec))
     (fit_labels, fit_scores), (labels, scores) = scored(0), scored(1)
-    policy, test = Policy.fit(Priced(costing, fit_labels, None), fit_scores, rule), Priced(costing, labels, None)
-    terms = list(zip(costing.costs.values, test.stakes, policy.thresholds, strict=True))
+    rule, test = DecisionRule.fit(Priced(costs, fit_labels, None), fit_scores, kind), Priced(costs, labels, None)
+    terms = list(zip(costs.values, test.stakes, rule.thresholds(costs.values), strict=True))
     expected = [
         np.mean([stake * (c * (score <= cut) if label else (1 - c) * (score > cut)) for c, stake, cut in terms])
         for label, score in zip(labels, scores, strict=True)
     ]
-    np.testing.assert_allclose(policy.row_losses(test, scores), expected, atol=1e-10)
+    np.testing.assert_allclose(rule.informed_losses(test, scores), expected, atol=1e-10)
     constant = np.mean([stake * min(c * labels.mean(), (1 - c) * (1 - labels.mean())) for c, stake, _ in terms])
     assert test.constant_losses().mean() == pytest.approx(constant)
-    if not costing.in_money:
-        assert np.mean(expected) == pytest.approx(evaluate(labels, scores, costing.costs, policy.thresholds).cost)
+    if not costs.in_money:
+        assert np.mean(expected) == pytest.approx(
+            evaluate(labels, scores, costs.cost_set, rule.thresholds(costs.values)).cost
+        )
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -44,15 +50,23 @@ def test_the_most_gainful_cut_beats_every_other(seed):
     assert gains[scores > most_gainful_cut(scores, gains)].sum() == pytest.approx(best)
 
 
+@pytest.mark.parametrize("seed", range(30))
+def test_the_hull_gives_the_best_threshold_at_any_cost(seed):
+    (labels, scores), costs = scored(seed, 20 + 10 * seed), cost_set("normal(0.5,0.4)").values
+    rule = DecisionRule.fit(Priced(Costs("", cost_set(0.5)), labels), scores, "empirical")
+    stored = DecisionRule.from_json(**json.loads(json.dumps(rule.to_json(), allow_nan=False)))
+    assert list(stored.thresholds(costs)) == list(optimal_thresholds(labels, scores, costs))
+
+
 def test_known_amounts_decide_row_by_row_and_unknown_ones_cannot():
     losses = {}
     for known in ("yes", "no"):
-        costing = Costing("", cost_set(0.5), RowCosts.parse(f"miss=amount,alarm=5,known={known}"))
+        costs = Costs("", cost_set(0.5), RowCosts.parse(f"miss=amount,alarm=5,known={known}"))
         (fit_labels, fit_scores), (labels, scores) = scored(0, 5000), scored(1, 5000)
         amounts = np.random.default_rng(2).lognormal(2, 1.5, 5000), np.full(5000, 5.0)
-        policy = Policy.fit(Priced(costing, fit_labels, amounts), fit_scores, "auto")
-        losses[known] = policy.row_losses(Priced(costing, labels, amounts), scores).mean()
-    ideal = Priced(costing, labels, amounts).losses_of(scores * amounts[0] > (1 - scores) * 5).mean()
+        rule = DecisionRule.fit(Priced(costs, fit_labels, amounts), fit_scores, "auto")
+        losses[known] = rule.losses(Priced(costs, labels, amounts), scores).mean()
+    ideal = Priced(costs, labels, amounts).losses_of(scores * amounts[0] > (1 - scores) * 5).mean()
     assert losses["yes"] == pytest.approx(ideal, rel=0.03)
     assert losses["no"] > 1.3 * ideal
 
@@ -61,7 +75,7 @@ def test_an_ensemble_takes_what_complements_and_leaves_noise():
     random = np.random.default_rng(0)
     left, right, noise = random.normal(size=(3, 4000))
     labels = (random.random(4000) < expit(2 * left + 2 * right - 2)).astype(np.int8)
-    judge = Judge(Priced(Costing("", cost_set("uniform(0,1)")), labels, None), "cost")
+    judge = Judge(Priced(Costs("", cost_set("uniform(0,1)")), labels, None), "cost")
     assert sorted(choose_members({"noise": noise, "left": 9 * left, "right": right / 9}, judge, 2)) == ["left", "right"]
 
 

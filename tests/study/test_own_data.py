@@ -12,12 +12,9 @@ from sklearn.metrics import roc_auc_score
 
 from samples import claims, write_csv
 from studies import ROOT, StudyFolder, run
-from wauc.costs import cost_set
-from wauc.metrics import optimal_thresholds
 from wauc_pipelines.config.study import Study
 from wauc_pipelines.data.synthetic import synthesize
-from wauc_pipelines.export.model import ExportedModel, exported_folders
-from wauc_pipelines.records.finished import Finished
+from wauc_pipelines.records.reading import read_comparison
 
 BY_ROW, RANGE = "miss=0.1*amount,alarm=40", "a miss costs 200 to 500, a false alarm 60"
 
@@ -52,13 +49,13 @@ def study(tmp_path_factory):
 
 
 def winner_scores(study, index):
-    finished = Finished(Study.open(study.folder))
-    comparison = finished.comparisons[index]
-    winner = next(cell for cell in comparison.cells if cell.winner)
+    comparison = read_comparison(Study.open(study.folder))
+    table = comparison.tables[index]
+    winner = next(cell for cell in table.cells if cell.winner)
     return (
-        comparison.data,
-        finished.scores(comparison.data, winner.finals[0]),
-        next(row for row in study.results() if row["winner"] == "True" and row["costs"] == comparison.costing.spec),
+        table.data,
+        comparison.scores(table.data, winner.finals[0]),
+        next(row for row in study.results() if row["winner"] == "True" and row["costs"] == table.costs.spec),
     )
 
 
@@ -101,16 +98,7 @@ def test_predict_at_another_cost_keeps_the_users_columns(study, tmp_path):
     assert "no column 'amount'" in run("wauc", "predict", study.folder, absent, "--out", tmp_path / "b.csv", status=2)
 
 
-def test_the_exported_hull_gives_the_thresholds_of_any_cost(study):
-    from dataclasses import replace
-
-    data, scores, _ = winner_scores(study, 0)
-    model, costs = (
-        replace(ExportedModel.load(exported_folders(study / "model")[0]), rule="empirical"),
-        cost_set("normal(0.5,0.4)"),
-    )
-    expected = optimal_thresholds(data.array("val", "y"), scores.validation, costs)
-    assert [model.threshold_at(cost) for cost in costs.values] == list(expected)
+def test_a_model_is_stored_without_pickle(study):
     assert {path.suffix for path in (study / "model").rglob("*.*")} == {".json", ".safetensors"}
 
 

@@ -1,4 +1,4 @@
-"""The plan and its jobs, trained here in the test's own process."""
+"""The plan and its stacks, trained here in the test's own process."""
 
 import shutil
 
@@ -7,42 +7,42 @@ import pytest
 import torch
 
 from studies import SMALL, StudyFolder
+from wauc.comparison import identity
+from wauc.comparison.stacks import pack
+from wauc.comparison.training import Training
+from wauc.data.dataset import Dataset
+from wauc.report.diagnostics import edge_flags, has_collapsed, importances
 from wauc_pipelines.config.study import Study
-from wauc_pipelines.data.prepared import Prepared
 from wauc_pipelines.data.stage import prepare
-from wauc_pipelines.records.finished import Finished
-from wauc_pipelines.records.store import Store
-from wauc_pipelines.report.diagnostics import edge_flags, has_collapsed, importances
-from wauc_pipelines.sweep import identity
+from wauc_pipelines.records.reading import read_comparison
+from wauc_pipelines.records.store import FileStore
 from wauc_pipelines.sweep.dry_run import dry_run
-from wauc_pipelines.sweep.jobs import pack
-from wauc_pipelines.sweep.plan import Plan
-from wauc_pipelines.sweep.training import Training
+from wauc_pipelines.sweep.stage import plan_study
 
 
 def carry_out(folder):
-    """Returns the jobs that were needed."""
+    """Returns the stacks that were needed."""
     study = Study.open(folder.folder)
     if not study.prepared("randhie").exists():
         prepare(study, "randhie")
-    store, jobs = Store(study.storage), []
-    plan = Plan(study, store)
+    store, stacks = FileStore(study.storage), []
+    plan = plan_study(study, store)
     while wanted := pack(plan.advance()):
-        for job in wanted:
-            training = Training(job, Prepared.open(job.data.folder), None, torch.device("cpu"))
+        for stack in wanted:
+            training = Training(stack, Dataset.open(stack.data.folder), None, torch.device("cpu"))
             while not training.trainer.finished:
                 training.run_epoch()
             for result in training.results():
                 store.save(*result)
-                plan.finish(store.record(result[0].id))
-        jobs += wanted
+                plan.collect([result[0].id])
+        stacks += wanted
     plan.drop_beaten_weights()
     plan.manifest().write(study.manifest)
-    return jobs
+    return stacks
 
 
-def models_trained(jobs):
-    return sum(len(job.blanks) for job in jobs)
+def models_trained(stacks):
+    return sum(len(stack.blanks) for stack in stacks)
 
 
 def curves(folder):
@@ -57,9 +57,9 @@ def test_only_what_is_new_is_trained(tmp_path):
     study.change({"sweep.trials": 4})
     assert models_trained(carry_out(study)) == 3
     study.change({"study.methods": ["bce", *SMALL["study.methods"]]})
-    assert {job.method for job in carry_out(study)} == {"bce"}
+    assert {stack.method for stack in carry_out(study)} == {"bce"}
     study.change({"study.seeds": 2})
-    assert {job.blanks[0][0].seed for job in carry_out(study)} == {1}
+    assert {stack.blanks[0][0].seed for stack in carry_out(study)} == {1}
     assert len(list((study / "trials/weights").iterdir())) == 6
     study.change({"train.epochs": 1, "study.seeds": 1})
     assert models_trained(carry_out(study)) == 16
@@ -95,12 +95,12 @@ def test_optuna_resumes_to_the_same_search_and_learns(tmp_path):
     carry_out(resumed)
     resumed.change(changes)
     assert models_trained(carry_out(resumed)) <= 15
-    finished = Finished(Study.open(resumed.folder))
-    cell = finished.manifest.cells[0]
-    assert cell.searched == Finished(Study.open(whole.folder)).manifest.cells[0].searched
-    aucs = [finished.records[trial].best["auc"] for trial in cell.searched]
+    comparison = read_comparison(Study.open(resumed.folder))
+    cell = comparison.manifest.cells[0]
+    assert cell.searched == read_comparison(Study.open(whole.folder)).manifest.cells[0].searched
+    aucs = [comparison.records[trial].best["auc"] for trial in cell.searched]
     assert np.mean(aucs[8:]) > np.mean(aucs[:8]) + 0.02
-    shares = importances(cell, finished.records)
+    shares = importances(cell, comparison.records)
     assert shares["lr"] > 0.7 > shares["weight_decay"]
     assert edge_flags(cell, {"lr": 0.09, "weight_decay": 0.01}) == ["lr at the top of its range"]
 
@@ -109,11 +109,11 @@ def test_files_cut_short_are_redone_and_no_others(tmp_path):
     study = StudyFolder.create(tmp_path / "a")
     carry_out(study)
     before = curves(study)
-    winner = next(cell for cell in Finished(Study.open(study.folder)).manifest.cells if cell.winner).finals[0][0]
+    winner = next(cell for cell in read_comparison(Study.open(study.folder)).manifest.cells if cell.winner).finals[0][0]
     others = [name for name in before if name != winner]
     for path in (f"weights/{winner}.safetensors", f"records/{others[0]}.json", f"scores/{others[1]}.safetensors"):
         (study / "trials" / path).write_bytes((study / "trials" / path).read_bytes()[:100])
-    assert {trial for job in carry_out(study) for trial in job.trials} == {winner, *others[:2]}
+    assert {trial for stack in carry_out(study) for trial in stack.trials} == {winner, *others[:2]}
     assert curves(study) == before
 
 

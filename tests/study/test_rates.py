@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from samples import prepared
+from wauc.comparison.comparison import Table
 from wauc_pipelines.analyses import rates
-from wauc_pipelines.records.finished import Comparison
 
 
 def test_the_gap_is_that_of_the_loss_over_all_pairs():
@@ -22,6 +22,6 @@ def test_the_gap_is_that_of_the_loss_over_all_pairs():
 
 def test_every_learners_gap_falls_with_more_rows(tmp_path, monkeypatch):
     monkeypatch.setattr(rates, "_SIZES", np.array([256, 8192]))
-    gaps = rates._gaps(Comparison("randhie", prepared(tmp_path, {"at_least": 2}, "randhie"), None, []))
+    gaps = rates._gaps(Table("randhie", prepared(tmp_path, {"at_least": 2}, "randhie"), None, []))
     assert list(gaps) == ["pdsg", "pdsg-l1", "fsauc", "opauc"]
     assert all(0 < many < few / 5 for few, many in gaps.values())

@@ -4,12 +4,12 @@ import pytest
 from ruamel.yaml import YAML
 
 from studies import ROOT, run
+from wauc.common.messages import redact
 from wauc.errors import InputError
 from wauc.options import TrainOptions
-from wauc_pipelines.common.privacy import redact
-from wauc_pipelines.config import datasets, schema
-from wauc_pipelines.config.contenders import contenders
-from wauc_pipelines.config.scaffold import params_text, parse_assignments, preset_names
+from wauc.settings import datasets, schema
+from wauc.settings.presets import params_text, preset_names
+from wauc_pipelines.config.scaffold import parse_assignments
 from wauc_pipelines.config.study import Study
 from wauc_pipelines.workflow.checks import check_study
 from wauc_pipelines.workflow.creation import new_study
@@ -76,7 +76,7 @@ def test_every_preset_is_valid_and_is_not_overwritten(preset, tmp_path):
 def test_the_root_study_is_the_quickstart():
     config = ROOT / "pipelines/config"
     assert (ROOT / "dvc.yaml").read_text() == (config / "templates/stages.yaml").read_text()
-    assert (ROOT / "params.yaml").read_text() == (config / "presets/quickstart.yaml").read_text()
+    assert (ROOT / "params.yaml").read_text() == (ROOT / "wauc/settings/preset_files/quickstart.yaml").read_text()
     assert "prepare@digits" in run("dvc", "stage", "list", "--all", "--fail", cwd=ROOT)
 
 
@@ -88,7 +88,7 @@ def test_costs_survive_yamls_commas(tmp_path):
 def test_ranges_are_overridden_from_the_general_to_the_particular(tmp_path):
     space = "sweep.space={all: {lr: {low: 1e-1, high: 1}}, wauc-gau: {beta: [2, 4]}}"
     study = study_with(tmp_path, space, "study.methods=[ce, mine]", "recipes.mine={method: wauc-gau, space: {lr: 0.5}}")
-    ce, mine = ([row.drawn(0, index) for index in range(30)] for row in contenders(study, "randhie"))
+    ce, mine = ([row.drawn(0, index) for index in range(30)] for row in study.candidates("randhie"))
     assert ce[0]["lr"] == 0.1
     assert all(0.1 <= it["lr"] <= 1 for it in ce)
     assert {(it["lr"], it["beta"]) for it in mine} == {(0.5, 2), (0.5, 4)}

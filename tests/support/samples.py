@@ -5,6 +5,7 @@ import datetime
 
 import numpy as np
 
+from wauc.data.costs import study_costs
 from wauc_pipelines.config.study import Study
 from wauc_pipelines.data.stage import prepare
 
@@ -35,3 +36,7 @@ def open_study(folder, settings, name="mine", costs="0.9", **sections):
 
 def prepared(folder, settings, name="mine", **more):
     return prepare(open_study(folder, settings, name, **more), name)
+
+
+def costs_of(study, data):
+    return study_costs(study.params.study, data, study.locate)

@@ -15,7 +15,8 @@ from pathlib import Path
 
 import psutil
 
-from wauc_pipelines.config.scaffold import create_study, params_text
+from wauc.settings.presets import params_text
+from wauc_pipelines.config.scaffold import create_study
 
 SUPPORT = Path(__file__).parent
 ROOT = SUPPORT.parents[1]

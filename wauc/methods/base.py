@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..models.network import ModelSpec
+from ..models.spec import ModelSpec
 from ..options import TrainOptions
 from ..space import Settings, Space
 from ..training.batches import Rows

@@ -52,7 +52,7 @@ class Trainer:
     ) -> None:
         self.task, self.judges = task, judges
         self.validation = Rows(validation_rows, task.device)
-        torch.manual_seed(task.seed)
+        self._seed(task.seed)
         self.method = method(task, settings)
         self.outcomes = [[Outcome() for _ in judges] for _ in settings]
         self.epochs_done = 0
@@ -65,7 +65,7 @@ class Trainer:
 
     def run_epoch(self) -> None:
         # Seeding each epoch afresh means that a checkpoint needs no generator state.
-        torch.manual_seed(int(np.random.SeedSequence([self.task.seed, self.epochs_done]).generate_state(1)[0]))
+        self._seed(int(np.random.SeedSequence([self.task.seed, self.epochs_done]).generate_state(1)[0]))
         began = time.perf_counter()
         self.method.run_epoch(self.epochs_done)
         if self.task.device.type == "cuda":
@@ -103,6 +103,11 @@ class Trainer:
             outcome.history, outcome.diverged = progress[index]
             outcome.weights = {name.removeprefix(prefix): it for name, it in tensors.items() if name.startswith(prefix)}
             outcome.validation_logits = tensors[f"logits/{index}"].numpy()
+
+    def _seed(self, seed: int) -> None:
+        # Trees may be training in a thread beside a network, and must leave its generator alone.
+        if self.task.model.is_network:
+            torch.manual_seed(seed)
 
     def _all_outcomes(self) -> list[Outcome]:
         return [outcome for member in self.outcomes for outcome in member]

@@ -1,0 +1,13 @@
+"""The comparison that a study's sweep left behind."""
+
+from wauc.comparison.comparison import Comparison
+from wauc.comparison.manifest import Manifest
+
+from ..config.study import Study
+from ..data.stage import open_prepared
+from .store import FileStore
+
+
+def read_comparison(study: Study) -> Comparison:
+    manifest = Manifest.read(study.manifest)
+    return Comparison(study.params, open_prepared(study), manifest, FileStore(study.storage))

@@ -1,0 +1,112 @@
+"""The whole comparison, as one call on rows in memory."""
+
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .common.messages import say, warn
+from .comparison.candidates import candidates
+from .comparison.comparison import Comparison
+from .comparison.local import run_locally
+from .comparison.plan import Plan
+from .comparison.store import MemoryStore
+from .data.costs import amount_columns, study_costs
+from .data.dataset import Dataset, DatasetWriter
+from .data.preparation import prepare_table
+from .data.table.reader import read_frame, read_table
+from .errors import InputError
+from .model.export import winning_model
+from .report.formats import print_tables
+from .report.notebook import Report
+from .report.results import tabulate
+from .settings.datasets import Table, study_datasets
+from .settings.own_data import own_data_changes
+from .settings.presets import params_text, parse_yaml
+from .settings.schema import Params
+
+Name = str | int
+
+
+def compare(
+    frame: Any,
+    label: Name,
+    costs: str | float | Sequence[str | float] | None = None,
+    *,
+    methods: str | Sequence[str] | None = None,
+    trials: int | None = None,
+    seeds: int | None = None,
+    epochs: int | None = None,
+    positive: Any = None,
+    drop: Name | Sequence[Name] | None = None,
+    group: Name | None = None,
+    time: Name | None = None,
+    category: Name | Sequence[Name] | None = None,
+    missing: Any = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    day_first: bool | None = None,
+    set: Mapping[str, Any] | None = None,
+    name: str = "data",
+) -> Report:
+    """Compares methods on a data frame, or a file's path, and gives the results and the winning model.
+
+    The keywords are the options of `wauc compare`, and None keeps a default. `set` maps dotted keys of params.yaml
+    to values, and `name` is what the results call the data.
+    """
+    is_path = isinstance(frame, str | Path)
+    dataset = {
+        "path": str(frame) if is_path else "",
+        "label": label,
+        "positive": positive,
+        "drop": drop,
+        "group": group,
+    }
+    dataset |= {"time": time, "categories": category, "missing": missing}
+    dataset |= {"encoding": encoding, "decimal": decimal, "day_first": day_first}
+    specs = [costs] if np.isscalar(costs) else costs
+    options = {"costs": specs, "methods": methods, "trials": trials, "seeds": seeds, "epochs": epochs}
+    changes = own_data_changes(name, _plain(dataset), _plain(options)) | _plain(set or {})
+    params = Params.parse(parse_yaml(params_text("own-data", changes)))
+    settings = study_datasets(params).get(name)
+    if not isinstance(settings, Table) or len(params.study.datasets) > 1:
+        raise InputError("wauc.compare takes one table, with its `label`. For images or several datasets, use a study")
+    rows = candidates(params, name, settings, Path)
+    sheet = (
+        read_table(Path(frame), settings, [settings.label, *settings.drop]) if is_path else read_frame(frame, settings)
+    )
+
+    with tempfile.TemporaryDirectory(prefix="wauc-") as folder:
+        with DatasetWriter(Path(folder)) as writer:
+            writer.synthetic = settings.synthetic
+            prepare_table(settings, sheet, amount_columns(params.study.costs), writer)
+            writer.finish(name)
+        data = Dataset.open(Path(folder))
+        inputs, store = {name: (data, study_costs(params.study, data, Path))}, MemoryStore()
+        say("\n  ".join([data.describe(name), *data.notes]))
+        for warning in data.warnings:
+            warn(warning)
+        for it in inputs[name][1]:
+            say(f"Costs {it.spec}: {it.describe()}")
+        plan = Plan(params, inputs, {name: rows}, store)
+        run_locally(plan)
+        return _report(Comparison(params, inputs, plan.manifest(), store))
+
+
+def _report(comparison: Comparison) -> Report:
+    models = {table.costs.spec: model for table in comparison.tables if (model := winning_model(comparison, table))}
+    if len(models) < len(comparison.tables):
+        comparison.require_good_trials()
+    tables = [tabulate(comparison, table) for table in comparison.tables]
+    print_tables(tables)
+    return Report(tables, models)
+
+
+def _plain(value: Any) -> Any:
+    """As YAML would give it: numpy's scalars are numbers, and tuples, arrays and indexes are lists."""
+    if isinstance(value, Mapping):
+        return {key: _plain(it) for key, it in value.items()}
+    value = value.tolist() if hasattr(value, "tolist") else str(value) if isinstance(value, Path) else value
+    return [_plain(it) for it in value] if isinstance(value, list | tuple) else value

@@ -1,0 +1,1 @@
+"""Candidates and their trials, and the choices that are made from the trials' records."""

@@ -1,0 +1,127 @@
+"""The rows of a comparison: each name in `study.methods`, with its recipe and search space resolved."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from ..common.sources import user_source
+from ..errors import InputError, suggest
+from ..importing import import_named, is_import_path
+from ..methods import METHOD_NAMES, get_method
+from ..models.backbones import find_backbone
+from ..models.spec import ModelSpec, describe_model, is_backbone
+from ..options import TrainOptions
+from ..settings.datasets import DatasetSettings
+from ..settings.schema import Params, Recipe, with_overrides
+from ..settings.section import bad_setting
+from ..settings.spaces import overridden
+from ..space import Settings, Space, defaults, draw
+
+ENSEMBLE = "ensemble"
+_EVERY_METHOD = "all"
+_REDRAWS = 1000
+# From a path in the settings to where it points.
+Locate = Callable[[str], Path]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    name: str
+    method: str
+    options: TrainOptions
+    space: Space
+    thresholds: str
+    backbone: Path | None
+    # The recipe's name, and the settings that set this row apart from its siblings.
+    family: str
+    varied: dict[str, Any]
+
+    def model(self, shape: tuple[int, ...]) -> ModelSpec:
+        spec = describe_model(self.options, shape, self.backbone)
+        own = get_method(self.method).own_model
+        return replace(spec, kind=own, hidden=()) if own else spec
+
+    def drawn(self, seed: int, index: int) -> Settings:
+        """The defaults first, then random settings to which the method has no objection."""
+        method = get_method(self.method)
+        settings = draw(self.space, seed, index, 0) if index else defaults(self.space)
+        for attempt in range(1, _REDRAWS):
+            if not (objection := method.objection(settings)):
+                return settings
+            settings = draw(self.space, seed, index, attempt)
+        raise bad_setting(f"sweep.space.{self.name}", f"no usable settings in these ranges: {objection}")
+
+    def user_sources(self) -> list[Path]:
+        return [user_source(name) for name in (self.method, self.options.model) if is_import_path(name)]
+
+
+def candidates(
+    params: Params, dataset: str, settings: DatasetSettings, locate: Locate, with_files: bool = True
+) -> list[Candidate]:
+    """Without files, the rows that need a user's module or a backbone are left out."""
+    names = [name for name in params.study.methods if name != ENSEMBLE]
+    if not names:
+        raise bad_setting("study.methods", "an ensemble needs other methods to draw on")
+    for reserved in {ENSEMBLE, _EVERY_METHOD} & params.recipes.keys():
+        raise bad_setting(f"recipes.{reserved}", "this name is reserved; choose another")
+    known = [_EVERY_METHOD, *METHOD_NAMES, *params.recipes, *names, *(it.method for it in params.recipes.values())]
+    for name in params.sweep.space.keys() - known:
+        raise bad_setting(f"sweep.space.{name}", f"no such method. {suggest(name, known)}")
+
+    options = with_overrides(TrainOptions(), params.train, "train")
+    options = with_overrides(options, settings.train, f"datasets.{dataset}.train")
+    ready = [name for name in names if with_files or not _needs_files(params, name, options)]
+    rows = [row for name in ready for row in _expand(params, name, options, locate)]
+    everywhere = params.sweep.space.get(_EVERY_METHOD, {})
+    searched = {name: None for row in rows for name in row.space}
+    for name in everywhere.keys() - searched if ready == names else ():
+        raise bad_setting(f"sweep.space.all.{name}", f"no method has this setting. {suggest(str(name), searched)}")
+    return rows
+
+
+def _needs_files(params: Params, name: str, options: TrainOptions) -> bool:
+    recipe = params.recipes.get(name, Recipe(method=name))
+    model = with_overrides(options, recipe.train, f"recipes.{name}.train").model
+    return is_import_path(recipe.method) or is_import_path(model) or "/" in model
+
+
+def _expand(params: Params, name: str, options: TrainOptions, locate: Locate) -> list[Candidate]:
+    recipe = params.recipes.get(name, Recipe(method=name))
+    key = f"recipes.{name}.method" if name in params.recipes else "study.methods"
+    if recipe.method not in METHOD_NAMES and not is_import_path(recipe.method):
+        known = [*METHOD_NAMES, *([] if name in params.recipes else [*params.recipes, ENSEMBLE])]
+        raise bad_setting(key, f"unknown method {recipe.method!r}. {suggest(recipe.method, known)}")
+    try:
+        method = get_method(recipe.method)
+    except InputError as error:
+        raise bad_setting(key, error) from None
+    options = with_overrides(options, recipe.train, f"recipes.{name}.train")
+    if method.own_model:
+        options = replace(options, model="linear", input_size=None)
+    try:
+        backbone = find_backbone(options.model, locate(options.model)) if is_backbone(options.model) else None
+        if is_import_path(options.model):
+            import_named(options.model)
+    except InputError as error:
+        raise bad_setting(f"recipes.{name}.train.model" if "model" in recipe.train else "train.model", error) from None
+
+    space = method.search_space(options)
+    everywhere = params.sweep.space.get(_EVERY_METHOD, {})
+    if isinstance(everywhere, dict):
+        everywhere = {setting: given for setting, given in everywhere.items() if setting in space}
+    space = overridden(space, everywhere, "sweep.space.all")
+    for owner in dict.fromkeys((recipe.method, name)):
+        space = overridden(space, params.sweep.space.get(owner, {}), f"sweep.space.{owner}")
+    space = overridden(space, recipe.space, f"recipes.{name}.space")
+
+    thresholds = "fixed" if method.fixed_thresholds else recipe.thresholds or params.study.thresholds
+    rows = []
+    for values in product(*recipe.vary.values()):
+        varied = dict(zip(recipe.vary, values, strict=True))
+        label = " ".join([name, *(f"{setting}={value}" for setting, value in varied.items())])
+        fixed = overridden(space, varied, f"recipes.{name}.vary")
+        rows.append(Candidate(label, recipe.method, options, fixed, thresholds, backbone, name, varied))
+        rows[-1].drawn(params.sweep.seed, 0)
+    return rows

@@ -1,0 +1,87 @@
+"""Finished trials and what was chosen among them: all that a report or an analysis may read."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..common.messages import StageError
+from ..data.costs import Costs
+from ..data.dataset import Dataset
+from ..decisions.priced import Priced
+from ..decisions.rule import DecisionRule
+from ..errors import InputError
+from ..settings.schema import Params
+from .ensemble import blend, member_calibrations
+from .manifest import Cell, Manifest
+from .record import Record
+from .store import TrialStore
+
+# Each dataset by name, with the costs made concrete for it.
+Inputs = dict[str, tuple[Dataset, list[Costs]]]
+
+
+@dataclass(frozen=True)
+class Scores:
+    validation: np.ndarray
+    test: np.ndarray
+
+
+@dataclass(frozen=True)
+class Table:
+    """The cells of one table."""
+
+    dataset: str
+    data: Dataset
+    costs: Costs
+    cells: list[Cell]
+
+    @property
+    def label(self) -> str:
+        return self.dataset + " (synthetic)" * self.data.synthetic
+
+
+def describe_inputs(data: Dataset, resolved: list[Costs]) -> dict[str, Any]:
+    return {"fingerprint": data.fingerprint, "costs": {costs.spec: costs.key for costs in resolved}}
+
+
+class Comparison:
+    def __init__(self, params: Params, inputs: Inputs, manifest: Manifest, store: TrialStore) -> None:
+        self.params, self.manifest, self.store = params, manifest, store
+        self.tables: list[Table] = []
+        for name, (data, resolved) in inputs.items():
+            if manifest.inputs.get(name) != describe_inputs(data, resolved):
+                raise InputError(f"the data or the costs of {name} have changed since the sweep. Run `dvc repro`")
+            for costs in resolved:
+                cells = [cell for cell in manifest.cells if (cell.dataset, cell.costs) == (name, costs.spec)]
+                self.tables.append(Table(name, data, costs, cells))
+        self.records: dict[str, Record] = manifest.records(store)
+
+    def under_first_costs(self) -> list[Table]:
+        """One comparison for each dataset."""
+        return [it for it in self.tables if it.costs.spec == self.tables[0].costs.spec]
+
+    def good_finals(self, cell: Cell) -> dict[int, list[str]]:
+        """By seed, without the seeds on which a member diverged or failed."""
+        return {
+            seed: members
+            for seed, members in enumerate(cell.finals)
+            if all(self.records[trial].status == "completed" for trial in members)
+        }
+
+    def require_good_trials(self) -> None:
+        if empty := [cell for cell in self.manifest.cells if not cell.finals]:
+            errors = [self.records[trial].error for trial in empty[0].trials]
+            cause = next(filter(None, errors), "every trial diverged; lower its rate under sweep.space")
+            names = ", ".join(dict.fromkeys(f"{cell.name} on {cell.dataset}" for cell in empty))
+            raise StageError(f"no good trial for {names}: {cause}")
+
+    def rule(self, table: Table, cell: Cell, seed: int = 0) -> DecisionRule:
+        """The first seed's is the one that is deployed."""
+        scores = self.scores(table.data, cell.finals[seed]).validation
+        return DecisionRule.fit(Priced.of(table.data, "val", table.costs), scores, cell.thresholds)
+
+    def scores(self, data: Dataset, members: list[str]) -> Scores:
+        stored = [self.store.logits(trial) for trial in members]
+        calibrations = member_calibrations(data.array("val", "y"), [logits["val"] for logits in stored])
+        return Scores(*(blend(calibrations, [logits[split] for logits in stored]) for split in ("val", "test")))

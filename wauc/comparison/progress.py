@@ -1,0 +1,77 @@
+"""One line of progress, with an estimate of the time left."""
+
+import math
+import sys
+import time
+from collections import Counter
+
+from .plan import Plan
+from .record import Record
+from .search import Search
+
+_TERMINAL_SECONDS, _LOG_SECONDS = 0.5, 15.0
+
+
+def spoken_time(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+class Progress:
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self._on_terminal = sys.stderr.isatty() or "ipykernel" in sys.modules
+        self._began = self._shown = time.monotonic()
+        # For the trials of this sweep: the share of the epochs that is done, and the seconds that this took.
+        self._shares: dict[str, tuple[float, float]] = {}
+
+    def note(self, record: Record) -> None:
+        if not self._shares:
+            # Starting Ray says nothing about the pace of the trials.
+            self._began = max(self._began, time.monotonic() - (time.time() - record.started))
+        share = len(record.history) / record.options["epochs"] if record.status == "running" else 1.0
+        self._shares[record.id] = share, record.seconds
+
+    def show(self) -> None:
+        if time.monotonic() - self._shown >= (_TERMINAL_SECONDS if self._on_terminal else _LOG_SECONDS):
+            self._shown = time.monotonic()
+            self._print(f"{self._counts()}{self._estimate()}", "" if self._on_terminal else "\n")
+
+    def close(self) -> None:
+        trained = sum(share == 1 for share, _ in list(self._shares.values()))
+        self._print(
+            f"{self._counts()}: {trained:,} trained now, {max(len(self.plan.done) - trained, 0):,} reused", "\n"
+        )
+
+    def _print(self, line: str, end: str) -> None:
+        print(f"\r{line:<79}" if self._on_terminal else line, end=end, file=sys.stderr, flush=True)
+
+    def _counts(self) -> str:
+        total = len(self.plan.known) + sum(map(self.plan.yet_unknown, self.plan.searches))
+        statuses = Counter(record.status for record in self.plan.done.values() if record.status != "completed")
+        others = f" ({', '.join(f'{count} {status}' for status, count in statuses.items())})" if statuses else ""
+        return f"{len(self.plan.done):,} of {total:,} trials done{others}"
+
+    def _estimate(self) -> str:
+        done, seconds = (dict.fromkeys(self.plan.searches, 0.0) for _ in range(2))
+        left = {search: float(self.plan.yet_unknown(search)) for search in self.plan.searches}
+        for name, trial in self.plan.known.items():
+            share, spent = self._shares.get(name, (0.0, 0.0))
+            done[trial.search] += share
+            seconds[trial.search] += spent
+            left[trial.search] += 0 if name in self.plan.done else 1 - share
+        if not sum(seconds.values()):
+            return ""
+        # A search that has not begun is taken to go at the others' pace, for the size of its data.
+        pace = sum(seconds.values()) / sum(share * _work(search) for search, share in done.items())
+        each = {it: seconds[it] / done[it] if done[it] else pace * _work(it) for it in left}
+        scale = (time.monotonic() - self._began) / sum(seconds.values())
+        return f", about {spoken_time(scale * sum(left[it] * each[it] for it in left))} left"
+
+
+def _work(search: Search) -> float:
+    shared_by = 1 if search.method.uses_costs else len(search.params.study.costs)
+    return (
+        search.data.counts["train"]["rows"] * math.prod(search.data.shape) * search.candidate.options.epochs / shared_by
+    )

@@ -1,0 +1,50 @@
+"""What is kept of one trial, under one cost distribution."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from ..space import Settings
+
+FORMAT = 1
+Status = Literal["running", "completed", "pruned", "diverged", "failed"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    id: str
+    dataset: str
+    costs: str
+    method: str
+    settings: Settings
+    seed: int
+    options: dict[str, Any]
+    model: dict[str, Any]
+    code_version: str
+    steps_per_epoch: float
+    status: Status = "running"
+    # Per epoch: the validation objective, wauc, cost and auc, and the seconds of training so far.
+    history: list[dict[str, float]] = field(default_factory=list)
+    started: float = 0.0
+    # This record's share of the time, where one stack served several.
+    seconds: float = 0.0
+    # The node, the device and the GPUs that it could see.
+    place: dict[str, Any] = field(default_factory=dict)
+    resumed_from: int = 0
+    error: str = ""
+    failed_sweeps: int = 0
+    scores_size: int = 0
+
+    @property
+    def best_epoch(self) -> int:
+        """Counted from 1."""
+        ranks = [(epoch["objective"], -epoch["auc"]) for epoch in self.history]
+        return 1 + ranks.index(min(ranks))
+
+    @property
+    def best(self) -> dict[str, float]:
+        return self.history[self.best_epoch - 1]
+
+    @property
+    def rank(self) -> tuple[float, float]:
+        """Lower is better."""
+        return self.best["objective"], -self.best["auc"]

@@ -1,0 +1,117 @@
+"""One method's search, on one dataset under one cost distribution."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from ..common.files import digest
+from ..data.costs import Costs
+from ..data.dataset import Dataset
+from ..methods import get_method
+from ..models.backbones import backbone_digest
+from ..settings.schema import Params
+from ..space import Choice, Settings
+from . import bayesian
+from .candidates import Candidate
+from .identity import code_version
+from .manifest import Cell
+from .record import Record
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    search: "Search"
+    # Trials with the same training differ only in the costs that judge their epochs.
+    training: str
+    blank: Record
+
+    @property
+    def id(self) -> str:
+        return self.blank.id
+
+
+class Search:
+    def __init__(self, params: Params, dataset: str, data: Dataset, costs: Costs, candidate: Candidate) -> None:
+        self.params, self.dataset, self.data, self.costs, self.candidate = params, dataset, data, costs, candidate
+        self.method, self.model = get_method(candidate.method), candidate.model(data.shape)
+        self.code_version = code_version(candidate)
+        # A backbone counts by its weights, wherever they lie. Compiling changes only the rounding.
+        options = asdict(candidate.options) | {"model": None, "hidden": None, "compile": None}
+        self.family = digest(
+            data.fingerprint,
+            candidate.method,
+            options,
+            asdict(self.model),
+            candidate.backbone and backbone_digest(candidate.backbone),
+            self.code_version,
+            costs.key if self.method.uses_costs else None,
+        )
+        self.trials: list[Trial] = []
+        self._proposed: list[Settings] = []
+        self._made: dict[str, Trial] = {}
+        self.cell = Cell(
+            key=digest(self.family, dataset, costs.spec, costs.key, params.study.select_by, candidate.name),
+            dataset=dataset,
+            costs=costs.spec,
+            name=candidate.name,
+            method=candidate.method,
+            model=self.model.kind,
+            pretrained=candidate.backbone is not None,
+            thresholds=candidate.thresholds,
+            family=candidate.family,
+            varied=candidate.varied,
+            space=_describe_space(candidate),
+        )
+
+    def trial(self, settings: Settings, seed: int) -> Trial:
+        training = digest(self.family, settings, seed)
+        if training not in self._made:
+            options = self.candidate.options
+            blank = Record(
+                id=digest(training, self.costs.key, self.params.study.select_by),
+                dataset=self.dataset,
+                costs=self.costs.spec,
+                method=self.candidate.method,
+                settings=settings,
+                seed=seed,
+                options=asdict(options),
+                model=asdict(self.model),
+                code_version=self.code_version,
+                steps_per_epoch=self.method.steps_per_epoch(self.data.counts["train"]["rows"], options),
+            )
+            self._made[training] = Trial(self, training, blank)
+        return self._made[training]
+
+    def propose(self, done: Mapping[str, Record]) -> None:
+        """Extends `trials` as far as the results so far allow."""
+        sweep = self.params.sweep
+        while len(self._proposed) < sweep.trials:
+            index = len(self._proposed)
+            if sweep.search == "random" or index < bayesian.RANDOM_START:
+                batch = [self.candidate.drawn(sweep.seed, index)]
+            elif all(trial.id in done for trial in self.trials):
+                results = [done[trial.id] for trial in self.trials]
+                batch = bayesian.propose(self.candidate, list(zip(self._proposed, results, strict=True)), sweep.seed)
+            else:
+                return
+            for settings in batch[: sweep.trials - index]:
+                self._proposed.append(settings)
+                self.trials.append(self.trial(self.method.active(settings), 0))
+
+    def is_over(self, done: Mapping[str, Record]) -> bool:
+        return len(self.trials) == self.params.sweep.trials and all(trial.id in done for trial in self.trials)
+
+    def ranked(self, done: Mapping[str, Record]) -> list[Trial]:
+        """The completed trials, best first."""
+        completed = [it for it in dict.fromkeys(self.trials) if it.id in done and done[it.id].status == "completed"]
+        return sorted(completed, key=lambda trial: done[trial.id].rank)
+
+
+def _describe_space(candidate: Candidate) -> dict[str, dict[str, Any]]:
+    return {
+        name: {"choices": list(it.options)}
+        if isinstance(it, Choice)
+        else {"low": it.low, "high": it.high, "log": it.log}
+        for name, it in candidate.space.items()
+        if (len(it.options) > 1 if isinstance(it, Choice) else it.low < it.high)
+    }

@@ -1,0 +1,101 @@
+"""What validation chooses within one table: each method's settings, the ensemble, and the winner."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from ..common.files import digest
+from ..decisions.priced import Priced
+from .candidates import ENSEMBLE
+from .ensemble import blend, choose_members, member_calibrations
+from .judge import Judge
+from .manifest import Cell
+from .record import Record
+from .search import Search, Trial
+from .store import TrialStore
+
+Done = Mapping[str, Record]
+
+
+class TablePlan:
+    def __init__(self, searches: list[Search], store: TrialStore) -> None:
+        self.searches, self.store = searches, store
+        first = searches[0]
+        self.study = first.params.study
+        self.judge = Judge(Priced.of(first.data, "val", first.costs), self.study.select_by)
+        self.cells = [search.cell for search in searches]
+        # By cell name: the trials, all of seed 0, whose settings were chosen.
+        self.chosen: dict[str, list[Trial]] = {}
+        self.has_ensemble = ENSEMBLE in self.study.methods
+        self.concluded = False
+        if self.has_ensemble:
+            self.cells.append(
+                Cell(
+                    key=digest([cell.key for cell in self.cells]),
+                    dataset=first.dataset,
+                    costs=first.costs.spec,
+                    name=ENSEMBLE,
+                    method=ENSEMBLE,
+                    model=ENSEMBLE,
+                    thresholds=self.study.thresholds,
+                    family=ENSEMBLE,
+                )
+            )
+
+    def choose(self, search: Search, done: Done) -> list[Trial]:
+        """For a search that is over. Returns the trials that this calls for."""
+        search.cell.searched = list(dict.fromkeys(trial.id for trial in search.trials))
+        wanted = self._fix(search.cell, search.ranked(done)[:1])
+        if self.has_ensemble and len(self.chosen) == len(self.searches):
+            pool = {trial.id: trial for trial in self.contending(done)}
+            logits = {trial: self.store.logits(trial)["val"] for trial in pool}
+            members = choose_members(logits, self.judge, self.study.ensemble_size) if pool else []
+            wanted += self._fix(self.cells[-1], [pool[member] for member in members])
+            self.cells[-1].pretrained = any(pool[member].search.cell.pretrained for member in members)
+        return wanted
+
+    def contending(self, done: Done) -> list[Trial]:
+        """The trials that might still be exported, and so keep their weights."""
+        if ENSEMBLE in self.chosen:
+            return [trial for trials in self.chosen.values() for trial in trials]
+        ranked = [search.ranked(done) for search in self.searches]
+        best = [trials[0] for trials in ranked if trials]
+        if not self.has_ensemble:
+            return best
+        everyone = sorted((trial for trials in ranked for trial in trials), key=lambda trial: done[trial.id].rank)
+        return best + everyone[: 2 * self.study.ensemble_size]
+
+    def can_conclude(self, done: Done) -> bool:
+        return len(self.chosen) == len(self.cells) and all(it in done for cell in self.cells for it in cell.trials)
+
+    def conclude(self, done: Done) -> list[Trial]:
+        """Names the winner, and returns the trials to export."""
+        self.concluded = True
+        ranks = {}
+        for cell in self.cells:
+            seeds = [it for it in cell.finals if all(done[trial].status == "completed" for trial in it)]
+            if seeds:
+                rank = np.mean([self._rank(members, done) for members in seeds], axis=0).round(12)
+                cell.validation = float(rank[0])
+                # Settings that diverge on another seed are not ones to recommend.
+                ranks[cell.name] = (len(seeds) < len(cell.finals), *rank)
+        if not ranks:
+            return []
+        winner = min(ranks, key=ranks.__getitem__)
+        for cell in self.cells:
+            cell.winner = cell.name == winner
+        return self.chosen[winner]
+
+    def _fix(self, cell: Cell, chosen: list[Trial]) -> list[Trial]:
+        self.chosen[cell.name] = chosen
+        seeds = range(self.study.seeds if chosen else 0)
+        finals = [[trial.search.trial(trial.blank.settings, seed) for trial in chosen] for seed in seeds]
+        cell.finals = [[trial.id for trial in members] for members in finals]
+        return [trial for members in finals for trial in members]
+
+    def _rank(self, members: list[str], done: Done) -> tuple[float, float]:
+        if len(members) == 1:
+            return done[members[0]].rank
+        logits = [self.store.logits(trial)["val"] for trial in members]
+        metrics = self.judge(blend(member_calibrations(self.judge.validation.labels, logits), logits))
+        return metrics["objective"], -metrics["auc"]

@@ -1,0 +1,140 @@
+"""Prepared rows: meta.json, and for each split .npy files that are memory-mapped to be read."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from ..common.files import digest, digest_files, read_json, to_json
+from ..errors import InputError
+from .encoding import Encoding
+from .schema import Schema
+from .version_1 import upgraded
+
+FORMAT = 2
+SPLITS = ("train", "val", "test")
+_FEW = 30
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Arrays `x` and `y`; where they apply, `groups`, `amounts` (a column per name) and a table's `rows`."""
+
+    folder: Path
+    fingerprint: str
+    shape: tuple[int, ...]
+    counts: dict[str, dict[str, int]]
+    arrays: list[str]
+    amounts: list[str]
+    # None for images.
+    schema: Schema | None
+    # Set where `x` holds features already. Otherwise a table's `x` holds typed rows.
+    encoding: Encoding | None
+    synthetic: bool
+    notes: list[str]
+    warnings: list[str]
+
+    @classmethod
+    def open(cls, folder: Path) -> "Dataset":
+        meta = read_json(folder / "meta.json", FORMAT, "Run `dvc repro`, or `wauc prepare`", upgraded)
+        schema, encoding = meta.pop("schema"), meta.pop("encoding")
+        return cls(
+            folder,
+            shape=tuple(meta.pop("shape")),
+            schema=schema and Schema.from_json(schema),
+            encoding=encoding and Encoding.from_json(encoding),
+            **meta,
+        )
+
+    def describe(self, name: str) -> str:
+        counts = (f"{split} {it['rows']:,} ({it['positives']:,} positive)" for split, it in self.counts.items())
+        return f"{name}{' (synthetic)' * self.synthetic}: {', '.join(counts)}"
+
+    def array(self, split: str, name: str) -> np.ndarray:
+        path = self.folder / f"{split}_{name}.npy"
+        try:
+            return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
+        except (ValueError, EOFError, FileNotFoundError) as error:
+            raise InputError(f"{path} is missing or damaged ({error}). Run `wauc prepare`") from None
+
+    def amount(self, split: str, name: str) -> np.ndarray:
+        if name not in self.amounts:
+            raise InputError(f"{self.folder} lacks the column {name!r}. Add these costs to study.costs, and rerun")
+        return self.array(split, "amounts")[:, self.amounts.index(name)]
+
+
+class DatasetWriter(ExitStack):
+    """Appends to the files as rows come, so that memory does not grow with them."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        self.folder = folder
+        self.notes: list[str] = []
+        self.warnings: list[str] = []
+        self.amounts: list[str] = []
+        self.schema: Schema | None = None
+        self.encoding: Encoding | None = None
+        self.synthetic = False
+        self.counts = {split: {"rows": 0, "positives": 0} for split in SPLITS}
+        self._files: dict[tuple[str, str], IO[bytes]] = {}
+        self._layouts: dict[str, tuple[np.dtype, tuple[int, ...]]] = {}
+
+    def append(self, split: str, arrays: Mapping[str, np.ndarray]) -> None:
+        for name, array in arrays.items():
+            array = np.ascontiguousarray(array, dtype=np.int8 if name == "y" else None)
+            if (split, name) not in self._files:
+                self._layouts[name] = array.dtype, array.shape[1:]
+                self._files[split, name] = self.enter_context((self.folder / f"{split}_{name}.npy").open("wb"))
+                self._write_header(split, name)
+            self._files[split, name].write(array.reshape(-1).data)
+        self.counts[split]["rows"] += len(arrays["y"])
+        self.counts[split]["positives"] += int(np.count_nonzero(arrays["y"]))
+
+    def append_splits(self, assigned: np.ndarray, arrays: Mapping[str, np.ndarray]) -> None:
+        """`assigned` holds each row's index into SPLITS."""
+        for index, split in enumerate(SPLITS):
+            rows = np.flatnonzero(assigned == index)
+            self.append(split, {name: array[rows] for name, array in arrays.items()})
+
+    def finish(self, name: str) -> None:
+        self._check_classes(name)
+        for split, array in self._files:
+            self._write_header(split, array)
+        self.close()
+        kinds = self.schema and [column.kind for column in self.schema.columns]
+        meta = {
+            "fingerprint": digest(digest_files(self.folder.glob("*.npy")), self.amounts, kinds),
+            "shape": self._layouts["x"][1],
+            "counts": self.counts,
+            "arrays": list(self._layouts),
+            "amounts": self.amounts,
+            "schema": self.schema and self.schema.to_json(),
+            "encoding": self.encoding and self.encoding.to_json(),
+            "synthetic": self.synthetic,
+            "notes": self.notes,
+            "warnings": self.warnings,
+        }
+        (self.folder / "meta.json").write_text(to_json(FORMAT, meta))
+
+    def _write_header(self, split: str, name: str) -> None:
+        # NumPy pads the header so that the row count can be rewritten in place.
+        dtype, shape = self._layouts[name]
+        file = self._files[split, name]
+        file.seek(0)
+        header = {"descr": dtype.str, "fortran_order": False, "shape": (self.counts[split]["rows"], *shape)}
+        np.lib.format.write_array_header_1_0(file, header)
+
+    def _check_classes(self, name: str) -> None:
+        sizes = [
+            (size, kind, split)
+            for split, count in self.counts.items()
+            for kind, size in (("positives", count["positives"]), ("negatives", count["rows"] - count["positives"]))
+        ]
+        size, kind, split = min(sizes)
+        if size == 0:
+            raise InputError(f"{name}: the {split} split has no {kind}. Bring more rows, or change `split`")
+        if size < _FEW:
+            self.warnings.append(f"too few {kind} to trust a comparison: only {size} in the {split} split")

@@ -1,0 +1,115 @@
+"""From typed rows to the features that a model takes. An encoding is stored as JSON, with its model."""
+
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+_PERIODS = np.array([365.2425, 7.0, 1.0])
+# One-hot rows are far larger than their text, so this many values are encoded at a time.
+_CHUNK_VALUES = 1 << 23
+
+
+def squash(standard: np.ndarray) -> np.ndarray:
+    """Nearly the identity within two deviations and logarithmic beyond, so outliers cannot swamp a network."""
+    return np.nan_to_num(2 * np.arcsinh(standard / 2), copy=False).astype(np.float32, copy=False)
+
+
+@dataclass(frozen=True)
+class Step:
+    """Makes features of one column. This one passes it on as it is, blanks included."""
+
+    column: int
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        """From (rows,) to (rows, features)."""
+        largest = np.finfo(np.float32).max
+        return values.clip(-largest, largest)[:, None]
+
+
+@dataclass(frozen=True)
+class Standard(Step):
+    """Standardised and squashed. A blank takes the mean."""
+
+    centre: float
+    scale: float
+    flags_missing: bool = False
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        return np.column_stack([squash((values - self.centre) / self.scale), *[np.isnan(values)] * self.flags_missing])
+
+
+@dataclass(frozen=True)
+class Cycles(Step):
+    """A date's place in the year, the week and the day."""
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        angles = 2 * np.pi * (values[:, None] / _PERIODS % 1)
+        return np.nan_to_num(np.hstack([np.sin(angles), np.cos(angles)]))
+
+
+@dataclass(frozen=True)
+class OneHot(Step):
+    """A feature for each of the sorted `codes`, and a last one for all others."""
+
+    codes: list[int]
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        return np.eye(len(self.codes) + 1, dtype=np.float32)[_positions(self.codes, values)]
+
+
+@dataclass(frozen=True)
+class Lookup(Step):
+    """A row of `table` for each of the sorted `codes`, and a last one for all others."""
+
+    codes: list[int]
+    table: list[list[float]]
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        return np.array(self.table, float)[_positions(self.codes, values)]
+
+
+@dataclass(frozen=True)
+class Curves(Step):
+    """Piecewise linear functions of a number. Each has its value at every knot, and then that for a blank."""
+
+    knots: list[float]
+    curves: list[list[float]]
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        blank = np.isnan(values)
+        return np.column_stack([np.where(blank, it[-1], np.interp(values, self.knots, it[:-1])) for it in self.curves])
+
+
+_STEPS = {step.__name__: step for step in (Step, Standard, Cycles, OneHot, Lookup, Curves)}
+
+
+@dataclass(frozen=True)
+class Encoding:
+    steps: list[Step]
+    # The features that are codes of categories, for trees that split on those.
+    categorical: list[int] = field(default_factory=list)
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Encoding":
+        return cls([_STEPS[kind](**fields) for kind, fields in stored["steps"]], stored["categorical"])
+
+    def to_json(self) -> dict[str, Any]:
+        return {"steps": [[type(it).__name__, asdict(it)] for it in self.steps], "categorical": self.categorical}
+
+    @cached_property
+    def width(self) -> int:
+        return sum(step(np.zeros(1)).shape[1] for step in self.steps)
+
+    @property
+    def chunk_rows(self) -> int:
+        return max(_CHUNK_VALUES // self.width, 1)
+
+    def __call__(self, rows: np.ndarray) -> np.ndarray:
+        return np.hstack([step(rows[:, step.column]) for step in self.steps], dtype=np.float32)
+
+
+def _positions(codes: list[int], values: np.ndarray) -> np.ndarray:
+    found = np.searchsorted(codes, values)
+    return np.where(np.append(codes, -1)[found] == values, found, len(codes))

@@ -1,0 +1,1 @@
+"""From scores and costs to decisions."""

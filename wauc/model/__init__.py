@@ -1,0 +1,1 @@
+"""What is deployed: a schema, members and a decision rule."""

@@ -1,0 +1,37 @@
+"""The winner of a table, as a model."""
+
+from ..comparison.comparison import Comparison, Table
+from ..comparison.ensemble import member_calibrations
+from ..comparison.store import WEIGHTS
+from ..models.fitted import encoding_arrays
+from ..models.spec import ModelSpec
+from .model import Member, Model
+
+
+def winning_model(comparison: Comparison, table: Table) -> Model | None:
+    """As trained on the first seed. None if no trial was good."""
+    if (cell := next((cell for cell in table.cells if cell.winner), None)) is None:
+        return None
+    data, store, trials = table.data, comparison.store, cell.finals[0]
+    calibrations = member_calibrations(data.array("val", "y"), [store.logits(trial)["val"] for trial in trials])
+    members = [
+        Member(
+            trial=record.id,
+            method=record.method,
+            settings=record.settings,
+            model=ModelSpec.from_json(record.model),
+            calibration=calibration,
+            arrays=store.tensors(WEIGHTS, record.id) | encoding_arrays(data.encoding),
+        )
+        for record, calibration in zip(map(comparison.records.__getitem__, trials), calibrations, strict=True)
+    ]
+    return Model(
+        dataset=cell.dataset,
+        costs=cell.costs,
+        method=cell.name,
+        synthetic=data.synthetic,
+        shape=list(data.shape),
+        schema=data.schema,
+        members=members,
+        rule=comparison.rule(table, cell),
+    )

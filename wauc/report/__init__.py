@@ -1,0 +1,1 @@
+"""Tables, plots and the verdict, as functions of a Comparison."""

@@ -1,0 +1,147 @@
+"""The report's tables, before they take a format."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ..comparison.comparison import Comparison
+from ..data.costs import RETURN
+from .intervals import Interval
+from .results import METRICS, Result, ScoredTable
+from .trading import constant_trades
+from .verdict import amount, mean_ranks
+
+_LABELS = {"wauc": "WAUC", "auc": "AUC", "money_saved": "money saved"}
+_FORMATS: dict[str, Callable[[float], str]] = {
+    "wauc": "{:.3f}".format,
+    "auc": "{:.3f}".format,
+    "cost": "{:.4f}".format,
+    "savings": "{:.1%}".format,
+}
+_WIDEST = 8
+
+
+@dataclass(frozen=True)
+class Entry:
+    text: str
+    # 1 for the best of its column, 2 for the second.
+    place: int = 0
+    spread: str = ""
+
+
+@dataclass(frozen=True)
+class Grid:
+    title: str
+    header: list[str]
+    rows: list[list[Entry]]
+
+
+def comparison_grids(tables: list[ScoredTable]) -> list[Grid]:
+    """Methods by datasets, for each cost distribution. Many datasets get a grid for each metric."""
+    grids = []
+    for costs in dict.fromkeys(table.costs.spec for table in tables):
+        sharing = [table for table in tables if table.costs.spec == costs]
+        columns = [(table, metric) for table in sharing for metric in _metrics_of(table)]
+        if len(columns) <= _WIDEST or len(sharing) == 1:
+            prefix = [f"{table.label} " * (len(sharing) > 1) for table, _ in columns]
+            header = [start + _LABELS.get(metric, metric) for start, (_, metric) in zip(prefix, columns, strict=True)]
+            grids.append(_grid(sharing[0].title if len(sharing) == 1 else f"Costs {costs}", header, columns))
+            continue
+        for metric in dict.fromkeys(metric for _, metric in columns):
+            chosen = [column for column in columns if column[1] == metric]
+            title = f"Costs {costs}: {_LABELS.get(metric, metric)}"
+            grids.append(_grid(title, [table.label for table, _ in chosen], chosen))
+    return grids
+
+
+def rank_grids(tables: list[ScoredTable]) -> list[Grid]:
+    if len(tables) < 2:
+        return []
+    rows = []
+    for name, rank in mean_ranks(tables).items():
+        own = [result for table in tables for result in table.results if result.cell.name == name]
+        counts = [sum(bool(result.row.get(key)) for result in own) for key in ("winner", "tied_with_winner")]
+        rows.append([Entry(name), Entry(f"{rank:.1f}"), *(Entry(f"{count} of {len(own)}") for count in counts)])
+    header = ["method", "mean rank", "won on validation", "winner, or tied with it"]
+    return [Grid("Ranks by test loss, over all datasets and costs", header, rows)]
+
+
+def certainty_grid(table: ScoredTable) -> Grid:
+    unit = "money lost per row" if table.costs.in_money else "cost"
+    header = ["method", f"{unit} (95% interval)", "difference from ce", "against the winner"]
+    style = f",.{min(max(3 - math.floor(math.log10(table.constant_loss or 1)), 0), 8)}f"
+    rows = []
+    for result in sorted(table.results, key=lambda result: result.row.get("loss", math.inf)):
+        spans = [_span(result.intervals.get("loss"), style), _span(result.intervals.get("vs_ce"), f"+{style}")]
+        rows.append([Entry(_label(result), int(result.cell.winner)), *spans, Entry(_standing(result))])
+    return Grid(f"{table.title}: how sure", header, rows)
+
+
+def search_grid(comparison: Comparison, table: ScoredTable, with_time: bool) -> Grid:
+    header = ["method", "cost by default", "tuned", "trials", *["seconds"] * with_time, "setbacks", "flags"]
+    rows = []
+    for result in table.results:
+        row = result.row
+        costs = [f"{row[name]:.4f}" if name in row else "n/a" for name in ("default_cost", "first_seed_cost")]
+        setbacks = ", ".join(f"{row[status]} {status}" for status in ("pruned", "diverged", "failed") if row[status])
+        seconds = [f"{compute_seconds(comparison, result):,.0f}"] * with_time
+        rows.append(list(map(Entry, [_label(result), *costs, str(row["trials"]), *seconds, setbacks, row["flags"]])))
+    return Grid(f"{table.title}: the searches (first seed)", header, rows)
+
+
+def compute_seconds(comparison: Comparison, result: Result) -> float:
+    return sum(comparison.records[trial].seconds for trial in result.cell.trials)
+
+
+def _metrics_of(table: ScoredTable) -> list[str]:
+    money, trades = table.costs.in_money, RETURN in table.data.amounts
+    return [*METRICS, *["money_saved"] * money, *["profit", "utility"] * trades]
+
+
+def _grid(title: str, header: list[str], columns: list[tuple[ScoredTable, str]]) -> Grid:
+    labels = {result.cell.name: _label(result) for table, _ in reversed(columns) for result in table.results}
+    entries = [_column(table, metric) for table, metric in columns]
+    names = dict.fromkeys(name for column in entries for name in column)
+    rows = [[Entry(labels.get(name, name)), *(column.get(name, Entry("")) for column in entries)] for name in names]
+    return Grid(title, ["method", *header], rows)
+
+
+def _column(table: ScoredTable, metric: str) -> dict[str, Entry]:
+    show = _FORMATS.get(metric, amount)
+    values = {result.cell.name: result.row[metric] for result in table.good if math.isfinite(result.row[metric])}
+    # Ranked as printed, so that figures which look equal are marked alike.
+    podium = list(dict.fromkeys(map(show, sorted(values.values(), reverse=metric != "cost"))))[:2]
+    column = {result.cell.name: Entry("n/a" if result.by_seed else "no good trial") for result in table.results}
+    for result in table.good:
+        if (name := result.cell.name) in values:
+            text, spread = show(values[name]), result.row.get(f"{metric}_sd", math.nan)
+            place = podium.index(text) + 1 if text in podium else 0
+            column[name] = Entry(text, place, show(spread) if math.isfinite(spread) else "")
+    if metric in ("profit", "utility"):
+        column |= {name: Entry(show(it[metric])) for name, it in constant_trades(table.data).items()}
+    return column
+
+
+def _label(result: Result) -> str:
+    cell = result.cell
+    if cell.pretrained and "pretrained" not in cell.name:
+        return f"{cell.name} (pretrained)"
+    return f"{cell.name} (linear)" if cell.model == "linear" else cell.name
+
+
+def _span(interval: Interval | None, style: str) -> Entry:
+    if interval is None or (style.startswith("+") and interval.low == interval.high == 0):
+        return Entry("")
+    return Entry(f"{interval.value:{style}} ({interval.low:{style}} to {interval.high:{style}})")
+
+
+def _standing(result: Result) -> str:
+    if not result.by_seed or result.cell.winner:
+        return "chosen on validation" if result.cell.winner else "no good trial"
+    return (
+        "cannot be told apart"
+        if result.row["tied_with_winner"]
+        else "worse"
+        if result.row["vs_winner"] > 0
+        else "better"
+    )

@@ -1,0 +1,32 @@
+"""What `wauc.compare` gives back."""
+
+import io
+
+import pandas as pd
+
+from ..model.model import Model
+from .formats import results_csv
+from .page import render_summary
+from .results import ScoredTable
+from .verdict import verdict
+
+
+class Report:
+    """`results` has the rows of results.csv. `models` has the winner for each cost specification."""
+
+    def __init__(self, tables: list[ScoredTable], models: dict[str, Model]) -> None:
+        self.results = pd.read_csv(io.StringIO(results_csv(tables)), dtype={"dataset": str, "costs": str})
+        self.models = models
+        self.verdict = "\n\n".join(f"{it.headline} {it.detail}" for it in map(verdict, tables))
+        self._html = render_summary(tables)
+
+    @property
+    def model(self) -> Model:
+        """The winner under the first costs."""
+        return next(iter(self.models.values()))
+
+    def __repr__(self) -> str:
+        return self.verdict
+
+    def _repr_html_(self) -> str:
+        return self._html

@@ -1,0 +1,143 @@
+"""The settings of each kind of dataset, and the datasets that are known by name."""
+
+import codecs
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from ..errors import suggest
+from ..options import TrainOptions
+from .schema import Overrides, Params, with_overrides
+from .section import Section, bad_setting, check_name
+
+
+def _as_text(given: Any) -> Any:
+    return str(given) if isinstance(given, int | float) else given
+
+
+# YAML types a bare 1 or true, which may well be a column's name or a label.
+Text = Annotated[str, BeforeValidator(_as_text)]
+Texts = Annotated[list[Text], BeforeValidator(lambda given: given if isinstance(given, list) else [given])]
+
+
+class Dialect(Section):
+    """What a file cannot always say about itself."""
+
+    encoding: str | None = None
+    decimal: Literal[".", ","] | None = None
+    day_first: bool | None = None
+    missing: Texts = []
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        try:
+            return name and codecs.lookup(name).name
+        except LookupError:
+            raise ValueError(f"unknown encoding {name!r}; try utf-8, cp1252 or cp1251") from None
+
+
+class DatasetSettings(Section):
+    kind: str
+    seed: int = Field(0, ge=0)
+    split: list[Annotated[float, Field(gt=0)]] = Field([0.7, 0.15, 0.15], min_length=3, max_length=3)
+    synthetic: bool = False
+    train: Overrides = {}
+
+    @field_validator("split")
+    @classmethod
+    def _sums_to_one(cls, shares: list[float]) -> list[float]:
+        if abs(sum(shares) - 1) > 1e-6:
+            raise ValueError(f"the training, validation and test shares must sum to 1, got {sum(shares):g}")
+        return shares
+
+
+class Table(DatasetSettings, Dialect):
+    path: str
+    label: Text
+    positive: Texts = []
+    drop: Texts = []
+    categories: Texts = []
+    group: Text | None = None
+    time: Text | None = None
+
+    @model_validator(mode="after")
+    def _one_split(self) -> Self:
+        if self.group and self.time:
+            raise ValueError("give group or time, not both")
+        return self
+
+
+class Images(DatasetSettings):
+    path: str
+    positive: Texts = []
+    image_size: int = Field(32, ge=8, le=1024)
+
+
+class Cifar(DatasetSettings):
+    positive: list[Annotated[int, Field(ge=0)]] = Field(min_length=1)
+    imbalance: float = Field(0.01, gt=0, le=1)
+
+
+class Randhie(DatasetSettings):
+    at_least: int = Field(8, ge=1)
+
+
+class Digits(DatasetSettings):
+    positive: list[Annotated[int, Field(ge=0, le=9)]] = Field([8], min_length=1)
+
+
+class JaneStreet(DatasetSettings):
+    gap_days: int = Field(5, ge=0)
+    first_day: int = Field(0, ge=0)
+    last_day: Annotated[int, Field(ge=0)] | None = None
+
+
+_KINDS: dict[str, type[DatasetSettings]] = {
+    "table": Table,
+    "images": Images,
+    "cifar10": Cifar,
+    "cifar100": Cifar,
+    "randhie": Randhie,
+    "digits": Digits,
+    "jane-street": JaneStreet,
+}
+_NAMED: dict[str, dict[str, Any]] = {
+    "cifar10-lt-1": {"kind": "cifar10", "positive": [2]},
+    "cifar10-lt-2": {"kind": "cifar10", "positive": [1]},
+    "cifar10-lt-3": {"kind": "cifar10", "positive": [3]},
+    "cifar100-lt-1": {"kind": "cifar100", "positive": [6, 7, 14, 18, 24]},
+    "cifar100-lt-2": {"kind": "cifar100", "positive": [0, 51, 53, 57, 83]},
+    "cifar100-lt-3": {"kind": "cifar100", "positive": [15, 19, 21, 32, 38]},
+    "randhie": {"kind": "randhie"},
+    "digits": {"kind": "digits"},
+    "jane-street": {"kind": "jane-street"},
+}
+
+
+def study_datasets(params: Params) -> dict[str, DatasetSettings]:
+    """Those that the study compares. The others are checked too."""
+    with_overrides(TrainOptions(), params.train, "train")
+    datasets = {}
+    for name in [*params.datasets, *params.study.datasets]:
+        try:
+            check_name(name)
+        except ValueError as error:
+            raise bad_setting("datasets", error) from None
+        datasets[name] = _dataset_settings(params, name)
+    return {name: datasets[name] for name in params.study.datasets}
+
+
+def _dataset_settings(params: Params, name: str) -> DatasetSettings:
+    if name not in _NAMED and name not in params.datasets:
+        known = suggest(name, [*params.datasets, *_NAMED])
+        raise bad_setting("study.datasets", f"unknown dataset {name!r}. {known} Your own go under `datasets`")
+    given = params.datasets.get(name) or {}
+    if not isinstance(given, dict):
+        raise bad_setting(f"datasets.{name}", f"must be a mapping such as {{path: a.csv, label: y}}, got {given!r}")
+    if "path" not in given:
+        given = _NAMED.get(name, {}) | given
+    kind = given.get("kind", "images" if "path" in given and set(given) <= set(Images.model_fields) else "table")
+    if not isinstance(kind, str) or kind not in _KINDS:
+        raise bad_setting(f"datasets.{name}.kind", f"unknown kind {kind!r}. {suggest(str(kind), _KINDS)}")
+    return _KINDS[kind].parse(given | {"kind": kind}, f"datasets.{name}")

@@ -1,0 +1,119 @@
+"""The keys of params.yaml. docs/settings.md explains each."""
+
+import dataclasses
+import re
+from typing import Annotated, Any, Literal, get_type_hints
+
+from pydantic import AfterValidator, BeforeValidator, Field, create_model, field_validator
+
+from ..errors import InputError
+from ..options import TrainOptions
+from .section import Section, bad_setting, check_name
+
+Count = Annotated[int, Field(ge=1)]
+Name = Annotated[str, AfterValidator(check_name)]
+Rule = Literal["auto", "empirical", "calibrated"]
+Analysis = Literal["convergence", "rates", "sensitivity", "penalty-gap", "robustness"]
+Overrides = Annotated[dict[str, Any], BeforeValidator(lambda given: {} if given is None else given)]
+_CONTINUATION = re.compile(r"(?i)\s*(?:(?:a\s+)?(?:false[ _-])?alarm\s*(?:=|costs?|\d)|known\s*=)")
+
+
+class StudySection(Section):
+    name: str = Field("wauc", min_length=1, max_length=200)
+    datasets: list[Name] = Field(min_length=1)
+    methods: list[str] = Field(min_length=1)
+    costs: list[str] = Field(min_length=1)
+    seeds: Count = 3
+    cost_set_size: int = Field(50, ge=1, le=10_000)
+    cost_seed: Annotated[int, Field(ge=0)] | None = None
+    select_by: Literal["cost", "wauc", "auc"] = "cost"
+    thresholds: Rule = "auto"
+    ensemble_size: Count = 5
+    analyses: list[Analysis] = []
+
+    @field_validator("costs", mode="before")
+    @classmethod
+    def _rejoin(cls, given: Any) -> Any:
+        """YAML cuts [beta(2,4)] at its comma."""
+        if not isinstance(given, list):
+            return given
+        specs: list[Any] = []
+        for part in given:
+            part = str(part) if type(part) in (int, float) else part
+            if specs and isinstance(part, str) and isinstance(specs[-1], str):
+                if specs[-1].count("(") > specs[-1].count(")") or _CONTINUATION.match(part):
+                    part = f"{specs.pop()},{part}"
+            specs.append(part)
+        return specs
+
+    @field_validator("datasets", "methods", "costs", "analyses")
+    @classmethod
+    def _distinct(cls, names: list[str]) -> list[str]:
+        for name in names:
+            if names.count(name) > 1:
+                raise ValueError(f"{name!r} is listed twice; remove one")
+        return names
+
+
+class SweepSection(Section):
+    trials: Count = 8
+    search: Literal["random", "optuna"] = "random"
+    asha: bool = False
+    seed: int = Field(default=0, ge=0)
+    space: Overrides = {}
+    stack: Count = 16
+    cpus_per_trial: Count = 1
+    gpus_per_trial: Annotated[float, Field(ge=0, le=1)] | Literal["auto"] = "auto"
+    cpus: Count | None = None
+    gpus: Annotated[int, Field(ge=0)] | None = None
+    address: str | None = None
+    autoscale: bool = False
+    storage: str = Field(default="trials", min_length=1)
+    time_limit: Annotated[float, Field(gt=0)] | None = None
+    checkpoint_seconds: float = Field(default=5, ge=0)
+
+
+class TrackingSection(Section):
+    uri: str | None = None
+
+
+class SourcesSection(Section):
+    cifar10: str | None = None
+    cifar100: str | None = None
+    jane_street: str | None = None
+
+
+class Recipe(Section):
+    method: str
+    train: Overrides = {}
+    space: Overrides = {}
+    thresholds: Rule | None = None
+    vary: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
+
+
+class Params(Section):
+    study: StudySection
+    train: Overrides = {}
+    sweep: SweepSection = SweepSection()
+    tracking: TrackingSection = TrackingSection()
+    sources: SourcesSection = SourcesSection()
+    datasets: Overrides = {}
+    recipes: dict[Name, Recipe] = {}
+
+
+_TRAIN_FIELDS: dict[str, Any] = {
+    field.name: (list[int] if field.name == "hidden" else get_type_hints(TrainOptions)[field.name], field.default)
+    for field in dataclasses.fields(TrainOptions)
+}
+_Train = create_model("_Train", __base__=Section, **_TRAIN_FIELDS)
+
+
+def with_overrides(options: TrainOptions, overrides: dict[str, Any], key: str) -> TrainOptions:
+    checked = _Train.parse(overrides, key).model_dump(exclude_unset=True)
+    if "hidden" in checked:
+        checked["hidden"] = tuple(checked["hidden"])
+    try:
+        return dataclasses.replace(options, **checked)
+    except InputError as error:
+        name, problem = str(error).split(" ", 1)
+        raise bad_setting(f"{key}.{name}", problem) from None
