@@ -4,7 +4,7 @@ export DVC_NO_ANALYTICS := 1
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: repro test lint chaos bench
+.PHONY: repro test lint chaos bench arena
 
 repro: $(INSTALLED)
 	@# An unpacked archive has no Git repository, and DVC must be told.
@@ -19,6 +19,9 @@ chaos: $(INSTALLED)
 
 bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks $(ONLY)
+
+arena: $(INSTALLED)
+	$(BIN)/python -m benchmarks.arena $(or $(TABLES),$(error Name the folder of tables: make arena TABLES=DIR)) $(OPTIONS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

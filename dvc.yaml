@@ -22,6 +22,7 @@ stages:
       deps:
         - .wauc/inputs/datasets/${item}.json
         - .wauc/sources/${item}
+        - .wauc/library/data
         - .wauc/pipelines/data
       outs:
         - data/${item}
@@ -44,6 +45,7 @@ stages:
     deps:
       - sweep.json
       - .wauc/inputs/report.json
+      - .wauc/library
       - .wauc/pipelines
     outs:
       - model

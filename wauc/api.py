@@ -1,6 +1,7 @@
 """The whole comparison, as one call on rows in memory."""
 
 import tempfile
+import time as clock
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from .comparison.plan import Plan
 from .comparison.store import MemoryStore
 from .data.costs import amount_columns, study_costs
 from .data.dataset import Dataset, DatasetWriter
+from .data.folds import default_folds
 from .data.preparation import prepare_table
 from .data.table.reader import read_frame, read_table
 from .errors import InputError
@@ -39,6 +41,9 @@ def compare(
     trials: int | None = None,
     seeds: int | None = None,
     epochs: int | None = None,
+    folds: int | None = None,
+    time_budget: float | None = None,
+    refit: bool | None = None,
     positive: Any = None,
     drop: Name | Sequence[Name] | None = None,
     group: Name | None = None,
@@ -56,7 +61,7 @@ def compare(
     The keywords are the options of `wauc compare`, and None keeps a default. `set` maps dotted keys of params.yaml
     to values, and `name` is what the results call the data.
     """
-    is_path = isinstance(frame, str | Path)
+    started, is_path = clock.time(), isinstance(frame, str | Path)
     dataset = {
         "path": str(frame) if is_path else "",
         "label": label,
@@ -68,20 +73,22 @@ def compare(
     dataset |= {"encoding": encoding, "decimal": decimal, "day_first": day_first}
     specs = [costs] if np.isscalar(costs) else costs
     options = {"costs": specs, "methods": methods, "trials": trials, "seeds": seeds, "epochs": epochs}
-    changes = own_data_changes(name, _plain(dataset), _plain(options)) | _plain(set or {})
+    options |= {"folds": folds, "time_budget": time_budget, "refit": refit}
+    changes = own_data_changes(name, _plain(dataset), _plain(options), _plain(set or {}))
     params = Params.parse(parse_yaml(params_text("own-data", changes)))
     settings = study_datasets(params).get(name)
     if not isinstance(settings, Table) or len(params.study.datasets) > 1:
         raise InputError("wauc.compare takes one table, with its `label`. For images or several datasets, use a study")
-    rows = candidates(params, name, settings, Path)
     sheet = (
         read_table(Path(frame), settings, [settings.label, *settings.drop]) if is_path else read_frame(frame, settings)
     )
+    params = Params.parse(parse_yaml(params_text("own-data", {"study.folds": default_folds(len(sheet))} | changes)))
+    rows = candidates(params, name, settings, Path)
 
     with tempfile.TemporaryDirectory(prefix="wauc-") as folder:
         with DatasetWriter(Path(folder)) as writer:
             writer.synthetic = settings.synthetic
-            prepare_table(settings, sheet, amount_columns(params.study.costs), writer)
+            prepare_table(settings, sheet, amount_columns(params.study.costs), params.study.folds, writer)
             writer.finish(name)
         data = Dataset.open(Path(folder))
         inputs, store = {name: (data, study_costs(params.study, data, Path))}, MemoryStore()
@@ -90,7 +97,7 @@ def compare(
             warn(warning)
         for it in inputs[name][1]:
             say(f"Costs {it.spec}: {it.describe()}")
-        plan = Plan(params, inputs, {name: rows}, store)
+        plan = Plan(params, inputs, {name: rows}, store, started)
         run_locally(plan)
         return _report(Comparison(params, inputs, plan.manifest(), store))
 

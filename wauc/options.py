@@ -12,6 +12,7 @@ class TrainOptions:
 
     model: str = "auto"
     hidden: tuple[int, ...] = (128, 64)
+    features: Literal["auto", "one-hot", "typed"] = "auto"
     input_size: int | None = None
     epochs: int = 20
     batch_size: int = 256
@@ -29,6 +30,7 @@ class TrainOptions:
             "positive_share": (0 <= self.positive_share <= 0.5, "between 0 (the natural ratio) and 0.5"),
             "hidden": (all(width >= 1 for width in self.hidden), "a list of widths of at least 1"),
             "input_size": (self.input_size is None or self.input_size >= 8, "at least 8"),
+            "features": (self.features in ("auto", "one-hot", "typed"), "auto, one-hot or typed"),
             "optimizer": (self.optimizer in ("sgd", "adamw"), "sgd or adamw"),
             "schedule": (self.schedule in ("constant", "cosine", "one-cycle"), "constant, cosine or one-cycle"),
         }

@@ -45,6 +45,9 @@ class Range:
     def check(self, value: Any) -> None:
         _check_number(value, self.legal, self.integer)
 
+    def __contains__(self, value: Any) -> bool:
+        return self.low <= value <= self.high
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -63,6 +66,16 @@ class Choice:
             _check_number(value, self.legal, self.integer)
         elif value not in self.options:
             raise InputError(f"must be one of {', '.join(map(str, self.options))}; got {value!r}")
+
+    def __contains__(self, value: Any) -> bool:
+        return value in self.options
+
+
+class Argument(Choice):
+    """An argument of someone else's class, which alone can tell a good value."""
+
+    def check(self, value: Any) -> None:
+        return None
 
 
 Space = Mapping[str, Range | Choice]

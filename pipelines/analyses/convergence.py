@@ -22,8 +22,7 @@ def convergence(comparison: Comparison) -> Finding:
 
 
 def _race(comparison: Comparison, table: Table, kind: str, cells: list[Cell], finding: Finding) -> None:
-    train = table.data.counts["train"]
-    title = f"{table.label}, {train['positives'] / train['rows']:.1%} positive"
+    title = f"{table.label}, {table.data.training('y').mean():.1%} positive"
     figure = finding.plots[f"{table.dataset}-{kind}"] = new_figure(9, 3.6)
     by_step, by_time = figure.subplots(1, 2, sharey=True)
     styles, ends = line_styles(cell.name for cell in cells), []

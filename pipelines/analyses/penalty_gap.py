@@ -38,7 +38,7 @@ def penalty_gap(comparison: Comparison) -> Finding:
         if not cells:
             continue
         cell = next((cell for cell in cells if cell.method == "wauc-gau"), cells[0])
-        ranking = Ranking(table.data.array("val", "y"), comparison.scores(table.data, cell.finals[0]).validation)
+        ranking = Ranking(table.data.array("val", "y"), comparison.scores(table.data, cell).validation)
         rows = _grid(ranking)
         finding.rows += [{"dataset": table.label, "scores_of": cell.name} | row for row in rows]
         finding.plots[table.dataset] = _heat_maps(rows, f"{table.label}, validation scores of {cell.name}")

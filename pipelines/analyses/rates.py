@@ -107,8 +107,8 @@ def _gaps(table: Table) -> dict[str, list[float]]:
 
 def _population(table: Table) -> tuple[np.ndarray, np.ndarray]:
     """Centred, and scaled into the unit ball. Wide rows, such as images, are first projected at random."""
-    stored, labels = (table.data.array("train", name) for name in ("x", "y"))
-    if table.data.schema and not table.data.encoding:
+    stored, labels = (table.data.training(name) for name in ("x", "y"))
+    if table.data.schema and table.data.is_typed:
         stored = fit_encoding("one-hot", table.data.schema, stored, labels)[1]
     step = -(-len(labels) // _MOST_ROWS)
     rows = stored[::step].reshape(len(labels[::step]), -1).astype(np.float32)

@@ -47,8 +47,8 @@ def _shifted(comparison: Comparison, table: Table, cell: Cell) -> list[dict[str,
     labels = data.array("test", "y")
     cost_sets = {trained.spec: trained.values} | {spec: cost_set(spec).values for spec in _OTHER_COSTS}
     seeds = [
-        (comparison.rule(table, cell, seed), Ranking(labels, comparison.scores(data, members).test))
-        for seed, members in comparison.good_finals(cell).items()
+        (comparison.rule(table, cell, seed), Ranking(labels, comparison.scores(data, cell, seed).test))
+        for seed in comparison.good_finals(cell)
     ]
     rows = []
     for (spec, costs), factor, kind in product(cost_sets.items(), _ODDS_FACTORS, _THRESHOLDS):

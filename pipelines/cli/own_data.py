@@ -38,6 +38,13 @@ def compare(
     trials: Annotated[int | None, typer.Option(min=1, help="For each method.")] = None,
     seeds: Annotated[int | None, typer.Option(min=1)] = None,
     epochs: Annotated[int | None, typer.Option(min=1)] = None,
+    folds: Annotated[
+        int | None, typer.Option(min=1, help="Default: 5, and fewer for large tables. 1 is a single split.")
+    ] = None,
+    time_budget: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="Search for this long, in place of equal trials.")
+    ] = None,
+    refit: Annotated[bool | None, typer.Option(help="Train the winner again on all rows. Default: for tables.")] = None,
     group: Annotated[str | None, typer.Option(metavar="COL", help="Keep rows that share this in one split.")] = None,
     time: Annotated[str | None, typer.Option(metavar="COL", help="Train on the past, and test on the future.")] = None,
     category: Annotated[
@@ -61,7 +68,8 @@ def compare(
         "decimal": decimal,
         "day_first": day_first,
     }
-    options = {"costs": costs, "methods": methods, "trials": trials, "seeds": seeds, "epochs": epochs}
+    options: dict[str, Any] = {"costs": costs, "methods": methods, "trials": trials, "seeds": seeds, "epochs": epochs}
+    options |= {"folds": folds, "time_budget": time_budget, "refit": refit}
     compare_file(path, out, dataset, options, parse_assignments(assignments or []))
 
 

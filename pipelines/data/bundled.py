@@ -4,22 +4,26 @@ import numpy as np
 
 from wauc.data import splits
 from wauc.data.dataset import DatasetWriter
+from wauc.data.folds import inseparable, share_out, stratified_folds
 from wauc.data.schema import Column, Schema
 from wauc.settings.datasets import Digits, Randhie
 
 
-def prepare_randhie(settings: Randhie, writer: DatasetWriter) -> None:
+def prepare_randhie(settings: Randhie, folds: int, writer: DatasetWriter) -> None:
     from statsmodels.datasets import randhie
 
     frame = randhie.load_pandas().data
     labels = frame.pop("mdvis").to_numpy() >= settings.at_least
-    assigned = splits.stratified(labels, settings.split, settings.seed)
     rows, writer.schema = frame.to_numpy(float), Schema([Column(name) for name in frame.columns])
     writer.notes += [
         f"RAND Health Insurance Experiment, from statsmodels. Positive: at least {settings.at_least} doctor visits.",
-        "A person has a row for each year, and the file has no ids, so one person can be in two splits.",
+        "A person has a row for each year and no id, so identical rows stay together.",
     ]
-    writer.append_splits(assigned, {"x": rows, "y": labels})
+    arrays = {"x": rows, "y": labels, "groups": (units := inseparable(rows))}
+    if folds > 1:
+        writer.append_folds(stratified_folds(units, labels, folds, settings.split[2], settings.seed), arrays)
+    else:
+        writer.append_splits(share_out(units, labels, settings.split, settings.seed), arrays)
 
 
 def prepare_digits(settings: Digits, writer: DatasetWriter) -> None:

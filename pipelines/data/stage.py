@@ -52,7 +52,7 @@ def prepare(study: Study, name: str) -> Dataset:
         writer.synthetic = settings.synthetic
         match settings, source:
             case kinds.Randhie() as randhie, _:
-                bundled.prepare_randhie(randhie, writer)
+                bundled.prepare_randhie(randhie, study.params.study.folds, writer)
             case kinds.Digits() as digits, _:
                 bundled.prepare_digits(digits, writer)
             case kinds.Cifar() as subset, _:
@@ -64,7 +64,7 @@ def prepare(study: Study, name: str) -> Dataset:
                 images.prepare_images(pictures, path, writer)
             case kinds.Table() as table, Path() as path:
                 sheet = read_table(path, table, [table.label, *table.drop])
-                prepare_table(table, sheet, amount_columns(study.params.study.costs), writer)
+                prepare_table(table, sheet, amount_columns(study.params.study.costs), study.params.study.folds, writer)
         writer.finish(name)
     return Dataset.open(study.prepared(name))
 

@@ -14,7 +14,7 @@ from wauc.data.table.cost_file import read_amounts
 from wauc.data.table.labels import read_labels
 from wauc.data.table.numbers import read_numbers
 from wauc.data.table.reader import read_table
-from wauc.decisions.priced import Priced
+from wauc.decisions.priced import Priced, saving
 from wauc.decisions.rule import DecisionRule
 from wauc.metrics import evaluate, optimal_thresholds
 from wauc.settings.datasets import Dialect
@@ -48,8 +48,10 @@ def evaluate_file(
         centre, spread = fitting_scores.mean(), fitting_scores.std() or 1
         fitting_scores, scores = (expit((it - centre) / spread / 4) for it in (fitting_scores, scores))
     if rows.costs.in_money:
-        lost = float(DecisionRule.fit(fitting, fitting_scores, "empirical").informed_losses(rows, scores).sum())
-        metrics |= {"money_lost": lost, "money_saved": float(rows.constant_losses().sum()) - lost}
+        lost = DecisionRule.fit(fitting, fitting_scores, "empirical").informed_losses(rows, scores)
+        constant = rows.constant_losses()
+        metrics |= {"money_lost": float(lost.sum()), "money_saved": float(constant.sum() - lost.sum())}
+        metrics["savings"] = saving(lost, constant)
     if validation is None:
         say("The thresholds were fitted on these same rows, which flatters the cost. See --validation.")
     return metrics | {"rows": len(scores), "positives": int(rows.labels.sum())}

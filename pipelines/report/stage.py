@@ -10,7 +10,7 @@ from wauc.common.files import replacing_folder, write_atomically
 from wauc.comparison.comparison import Comparison
 from wauc.report.figures import figures
 from wauc.report.formats import LEGEND, as_latex, as_markdown, results_csv
-from wauc.report.grids import certainty_grid, comparison_grids, compute_seconds, rank_grids, search_grid
+from wauc.report.grids import certainty_grid, comparison_grids, rank_grids, search_grid
 from wauc.report.page import Plots, render_page, report_warnings
 from wauc.report.plotting import as_png
 from wauc.report.results import METRICS, Result, ScoredTable, tabulate
@@ -53,7 +53,7 @@ def _compute(comparison: Comparison, result: Result) -> dict[str, Any]:
     return {name: result.row[name] for name in ("dataset", "costs", "method")} | {
         "runs": len(records),
         "epochs": sum(len(record.history) for record in records),
-        "seconds": round(compute_seconds(comparison, result), 2),
+        "seconds": round(result.seconds, 2),
         "devices": "/".join(sorted({record.place["device"] for record in records if record.place})),
     }
 
@@ -63,7 +63,11 @@ def _dvc_metrics(tables: list[ScoredTable]) -> dict[str, Any]:
     metrics: dict[str, Any] = {}
     for table in tables:
         if winner := table.winner:
-            figures = {name: round(winner.row[name], 5) for name in METRICS if math.isfinite(winner.row[name])}
+            figures = {
+                name: round(winner.row[name], 5)
+                for name in (*METRICS, "deployed_saved")
+                if math.isfinite(winner.row[name])
+            }
             metrics.setdefault(table.label, {})[table.costs.spec] = {"method": winner.cell.name} | figures
     return metrics
 
@@ -73,5 +77,5 @@ def _markdown(comparison: Comparison, tables: list[ScoredTable]) -> str:
     parts += [markdown(f"{it.headline} {it.detail}") + "\n" for it in map(verdict, tables)]
     parts += [f"> {markdown(warning)}\n" for warning in report_warnings(tables)]
     parts += [f"{LEGEND} The best is bold and the second underlined.\n"]
-    details = [grid for it in tables for grid in (certainty_grid(it), search_grid(comparison, it, with_time=False))]
+    details = [grid for it in tables for grid in (certainty_grid(it), search_grid(it, with_time=False))]
     return "\n".join(parts + list(map(as_markdown, [*comparison_grids(tables), *rank_grids(tables), *details])))

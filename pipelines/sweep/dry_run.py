@@ -29,14 +29,20 @@ class _Sample(Dataset):
     def array(self, split: str, name: str) -> np.ndarray:
         labels = super().array(split, "y")
         classes = [np.flatnonzero(labels == label) for label in (0, 1)]
-        rows = [it[np.linspace(0, len(it) - 1, max(round(self.share * len(it)), 1)).astype(int)] for it in classes]
-        return super().array(split, name)[np.concatenate(rows)]
+        rows = [
+            it[np.linspace(0, len(it) - 1, max(round(self.share * len(it)), 1)).astype(int)]
+            for it in classes
+            if len(it)
+        ]
+        return super().array(split, name)[np.sort(np.concatenate(rows)) if rows else slice(None)]
 
 
 def dry_run(study: Study) -> str:
     settings = study.params.sweep
     plan = plan_study(study, FileStore(study.storage))
     wanted = plan.advance()
+    if wanted and settings.time_budget:
+        return f"As many trials as fit in {spoken_time(settings.time_budget)}, up to {settings.trials} a method."
     unknown = {search: count for search in plan.searches if (count := plan.yet_unknown(search))}
     total = len(plan.known) + sum(unknown.values())
     summary = f"{counted(total, 'trial')}: {len(plan.done):,} done, {total - len(plan.done):,} to run."
@@ -65,9 +71,9 @@ def dry_run(study: Study) -> str:
 def _probe(stack: Stack, device: torch.device) -> float:
     data = _Sample.open(stack.data.folder)
     assert isinstance(data, _Sample)
-    rows = data.counts["train"]["rows"]
+    rows = data.training_rows
     data.share = min(
-        _PROBE_BATCHES[stack.model.stackable or stack.model.kind == "trees"] * stack.options.batch_size / rows, 1
+        _PROBE_BATCHES[stack.model.stackable or not stack.model.is_network] * stack.options.batch_size / rows, 1
     )
     training = Training(
         replace(stack, options=replace(stack.options, epochs=max(stack.options.epochs, 2))),
@@ -75,6 +81,10 @@ def _probe(stack: Stack, device: torch.device) -> float:
         stack.backbone.folder if stack.backbone else None,
         device,
     )
+    if training.method.trains_at_once or training.method.own_epochs == 1:
+        began = time.perf_counter()
+        training.run_epoch()
+        return (time.perf_counter() - began) / data.share
     # The first epoch also pays for warming up.
     training.run_epoch()
     began = time.perf_counter()

@@ -1,5 +1,7 @@
 """The `sweep` stage."""
 
+import time
+
 from wauc.common.messages import say
 from wauc.comparison.manifest import Manifest
 from wauc.comparison.plan import Plan
@@ -15,9 +17,12 @@ from ..records.store import FileStore
 from ..tracking.background import Tracker
 from .launcher import launch
 
+_WORKER_START_SECONDS = 3.0
+
 
 def plan_study(study: Study, store: FileStore) -> Plan:
-    return Plan(study.params, open_prepared(study), {name: study.candidates(name) for name in study.datasets}, store)
+    started, candidates = time.time(), {name: study.candidates(name) for name in study.datasets}
+    return Plan(study.params, open_prepared(study), candidates, store, started)
 
 
 def sweep(study: Study) -> Manifest:
@@ -51,4 +56,8 @@ def _run(study: Study, plan: Plan, wanted: list[Trial], tracker: Tracker, progre
         from .dispatcher import Dispatcher
         from .tuner import run_stacks
 
+        if plan.budget:
+            # Tune keeps a worker only while a trial waits for it, and a new one must import torch again.
+            plan.budget.slots, plan.budget.waiting, plan.budget.latency = cluster.slots, 1, _WORKER_START_SECONDS
+            wanted += plan.advance()
         run_stacks(Dispatcher(plan, wanted, cluster.slots, tracker, progress), cluster, study)

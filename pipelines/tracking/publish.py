@@ -18,10 +18,21 @@ from ..records.store import FileStore
 from .connection import tracking_uri
 from .runs import Runs
 
-_LOGGED = ("wauc", "cost", "auc", "savings", "cost_oracle", "money_saved", "profit", "utility")
+_LOGGED = (
+    "wauc",
+    "cost",
+    "auc",
+    "savings",
+    "deployed_saved",
+    "vs_no_model",
+    "cost_oracle",
+    "money_saved",
+    "profit",
+    "utility",
+)
 _MODEL_NEEDS = (
     *("torch", "numpy", "scipy", "safetensors", "pyarrow", "pandas", "pillow", "pydantic", "python-dateutil"),
-    *("ruamel.yaml", "filelock", "lightgbm", "timm"),
+    *("ruamel.yaml", "filelock", "lightgbm", "timm", "catboost", "scikit-learn", "tabm"),
 )
 
 

@@ -19,12 +19,13 @@ _STATUSES = {
     "running": "RUNNING",
     "completed": "FINISHED",
     "pruned": "KILLED",
+    "unfinished": "KILLED",
     "diverged": "FAILED",
     "failed": "FAILED",
 }
-_CURVES = ("wauc", "cost", "auc", "money_lost")
+_CURVES = ("wauc", "cost", "auc", "money_lost", "log-loss", "weighted-log-loss")
 # A batch may hold 1,000 entries, and an epoch's metrics must not be split between two.
-_EPOCHS_A_BATCH = 200
+_EPOCHS_A_BATCH = 150
 
 
 @dataclass
@@ -56,13 +57,18 @@ class Runs:
         parent = self._sweep_run(cell)
         if record.status == "running" and parent.status != "RUNNING":
             self._set_status(parent, "RUNNING")
-        tags = {"wauc.kind": "trial", "wauc.trial": record.id, "mlflow.parentRunId": parent.id}
-        run = self.ensure(record.id, f"{cell.name} {record.id[:6]} seed {record.seed}", tags, record.started)
+        tags = {
+            "wauc.kind": "refit" if record.refit_epochs else "trial",
+            "wauc.trial": record.id,
+            "mlflow.parentRunId": parent.id,
+        }
+        which = "refit" if record.refit_epochs else f"seed {record.seed}"
+        run = self.ensure(record.id, f"{cell.name} {record.id[:6]} {which}", tags, record.started)
         curves = self._new_epochs(run, record)
         while len(batch := list(islice(curves, _EPOCHS_A_BATCH))) == _EPOCHS_A_BATCH:
             self.client.log_batch(run.id, metrics=[metric for epoch in batch for metric in epoch])
         chosen = {}
-        if record.status == "completed":
+        if record.status == "completed" and record.history:
             chosen = {f"best_val_{it}": record.best[it] for it in _CURVES if it in record.best}
             chosen |= {"best_epoch": record.best_epoch, "seconds": record.seconds}
         tags = {"wauc.status": record.status, "wauc.error": record.error, "wauc.code_version": record.code_version}

@@ -12,8 +12,11 @@ from typing import Any
 
 from wauc.common.messages import StageError, say
 from wauc.data.costs import is_file, study_costs
+from wauc.data.folds import default_folds
 from wauc.data.images import image_files
+from wauc.data.table.reader import read_table
 from wauc.errors import InputError
+from wauc.settings.datasets import Table
 from wauc.settings.own_data import own_data_changes
 from wauc.settings.presets import params_text, parse_yaml
 
@@ -43,7 +46,8 @@ def compare_file(
 ) -> None:
     if not path.exists():
         raise InputError(f"{path} does not exist")
-    if path.is_dir() and image_files(path):
+    preset = "own-images" if path.is_dir() and image_files(path) else "own-data"
+    if preset == "own-images":
         # The folders are the labels, so --label can only mean the positive one.
         label = dataset.pop("label", None)
         if label and (path / label).is_dir():
@@ -51,19 +55,28 @@ def compare_file(
     elif dataset["label"] is None:
         raise InputError("name the column to predict, with --label")
     name = re.sub(r"[^A-Za-z0-9_-]+", "-", path.resolve().name.split(".")[0]).strip("-_")[:60] or "data"
-    changes = own_data_changes(name, {"path": _from_study(path, folder)} | dataset, options) | assigned
+    changes = own_data_changes(name, {"path": _from_study(path, folder)} | dataset, options, assigned)
     if isinstance(specs := changes.get("study.costs"), list):
         changes["study.costs"] = [_from_study(Path(it), folder) if is_file(Path(str(it))) else it for it in specs]
-    settings = folder / "params.yaml"
-    # The same command again resumes its study.
-    if not (settings.is_file() and settings.read_text() == params_text("own-data", changes)):
-        new_study(folder, "own-data", changes, with_files=True)
+    # The same command again resumes its study, even one from the time when tables began as images do.
+    if not _has_settings(folder, "own-images", changes):
+        table = Study.from_settings(folder, parse_yaml(params_text(preset, changes))).datasets.get(name)
+        if isinstance(table, Table):
+            changes = {"study.folds": default_folds(len(read_table(path, table, [table.label, *table.drop])))} | changes
+        if not _has_settings(folder, preset, changes):
+            new_study(folder, preset, changes, with_files=True)
     environment = os.environ | {"PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])}
     if subprocess.run(
         [sys.executable, "-P", "-m", "dvc", "repro"], cwd=folder, env=environment, check=False
     ).returncode:
         raise StageError(f"the study did not finish. Run `dvc repro` in {folder} to go on")
     say(f"To score new rows: wauc predict {folder} FILE --out FILE")
+
+
+def _has_settings(folder: Path, preset: str, changes: dict[str, Any]) -> bool:
+    """The first line is a comment."""
+    path = folder / "params.yaml"
+    return path.is_file() and path.read_text().splitlines()[1:] == params_text(preset, changes).splitlines()[1:]
 
 
 def _from_study(path: Path, folder: Path) -> str:

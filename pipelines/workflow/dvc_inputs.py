@@ -37,6 +37,7 @@ def write_inputs(study: Study) -> None:
         for name, settings in study.datasets.items():
             source = find_source(study, name)
             own = settings.model_dump(exclude={"train", "path"}) | {"amounts": amount_columns(params.study.costs)}
+            own |= {"folds": params.study.folds} if settings.takes_folds else {}
             write_atomically(inputs / "datasets" / f"{name}.json", json.dumps(own))
             _link(study, hidden / "sources" / name, source or hidden / "nothing")
         swept = {

@@ -23,7 +23,7 @@ def estimate(study: Study) -> str:
 
 def sweep(study: Study) -> None:
     check_study(study, with_files=not all(study.prepared(name).exists() for name in study.datasets))
-    if not all(cell.finals for cell in sweep_stage.sweep(study).cells):
+    if sweep_stage.sweep(study).failed_cells:
         # DVC stops at this stage, so the report that explains the failure is written now.
         report(study)
 

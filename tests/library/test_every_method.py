@@ -21,6 +21,12 @@ ON_BATCHES = [case for case in VARIANTS if issubclass(get_method(case.values[0])
 IMAGES = {"data": images(40, 0), "validation": images(20, 1), "batch_size": 20}
 
 
+@pytest.mark.parametrize(("name", "settings"), ON_BATCHES)
+def test_learns_with_tabms_heads(name, settings):
+    trainer = finish(trainer_for(name, settings, model="tabm", epochs=4, batch_size=32))
+    assert max(epoch["auc"] for epoch in trainer.outcomes[0][0].history) > 0.8
+
+
 def with_short_stages(name, settings):
     """So that a few steps cross the borders of stages."""
     return settings | ({"stage_steps": 2} if "stage_steps" in get_method(name).space else {})
@@ -38,7 +44,7 @@ def test_learns_with_its_defaults(name, settings):
 def test_repeats_under_a_seed(name, settings):
     first, again, other = (current_logits(finish(trainer_for(name, settings, seed=it, epochs=2))) for it in (3, 3, 4))
     assert np.array_equal(first, again)
-    assert not np.array_equal(first, other)
+    assert np.array_equal(first, other) == (name == "logistic")
 
 
 @pytest.mark.parametrize(("name", "settings"), VARIANTS)
@@ -116,3 +122,15 @@ def test_methods_with_their_own_model_learn_from_pixels(name):
 def test_unknown_methods_are_explained(name, message):
     with pytest.raises(InputError, match=message):
         get_method(name)
+
+
+@pytest.mark.parametrize("splits", ["best", "random"])
+def test_a_stored_forest_scores_blanks_as_scikit_learn_does(splits):
+    def with_blanks(rows, labels):
+        return np.where(np.random.default_rng(0).random(rows.shape) < 0.2, np.nan, rows), labels
+
+    held = with_blanks(*table(400, 1))
+    trainer = finish(
+        trainer_for("forest", {"splits": splits}, data=with_blanks(*table(640, 0)), validation=held, epochs=1)
+    )
+    assert trainer.logits(trainer.outcomes[0][0], held[0]) == pytest.approx(current_logits(trainer)[0], abs=1e-6)

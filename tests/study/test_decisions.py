@@ -1,10 +1,12 @@
 """Losses and thresholds against row-by-row loops, and the intervals' coverage by simulation."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.special import expit
+from scipy.special import expit, logit
+from sklearn.metrics import log_loss
 
 from wauc.common.escaping import csv_text, latex, markdown
 from wauc.comparison.ensemble import choose_members
@@ -15,6 +17,7 @@ from wauc.decisions.priced import Priced
 from wauc.decisions.rule import DecisionRule, most_gainful_cut
 from wauc.metrics import evaluate, optimal_thresholds
 from wauc.report.intervals import Bootstrap, interval, share_saved
+from wauc.thresholds import Calibration
 
 
 def scored(seed, count=300):
@@ -76,7 +79,10 @@ def test_an_ensemble_takes_what_complements_and_leaves_noise():
     left, right, noise = random.normal(size=(3, 4000))
     labels = (random.random(4000) < expit(2 * left + 2 * right - 2)).astype(np.int8)
     judge = Judge(Priced(Costs("", cost_set("uniform(0,1)")), labels, None), "cost")
-    assert sorted(choose_members({"noise": noise, "left": 9 * left, "right": right / 9}, judge, 2)) == ["left", "right"]
+    assert sorted(choose_members({"noise": noise, "left": 9 * left, "right": right / 9}, judge, 2, False)) == [
+        "left",
+        "right",
+    ]
 
 
 @pytest.mark.parametrize(("days", "seed_noise"), [(None, 0.0), (None, 0.15), (30, 0.05)])
@@ -97,6 +103,55 @@ def test_intervals_cover_the_truth(days, seed_noise):
         assert (spans[1].high < 0) == (spans[2].low > 0)
     print("coverage", np.mean(covered, axis=0))
     assert np.mean(covered, axis=0) == pytest.approx([0.95] * 3, abs=0.04)
+
+
+@pytest.mark.parametrize("law", ["lognormal", "pareto"])
+def test_intervals_cover_the_truth_with_heavy_tailed_amounts(law):
+    """450 test rows beside 2,550 out-of-fold rows. The truth is that of two million."""
+    random, count = np.random.default_rng(0), 2_000_000
+    chances = expit(random.normal(-3, 1.3, count))
+    labels = random.random(count) < chances
+    amounts = random.lognormal(4, 2, count) if law == "lognormal" else 30 * (1 + random.pareto(1.5, count))
+    # The model, flagging none, and deciding by the amounts alone.
+    sides = [
+        np.where(labels, amounts * ~it, 10 * it) for it in (p * amounts > (1 - p) * 10 for p in (chances, 0, 0.09))
+    ]
+    model, none, blind = map(np.mean, sides)
+    test, validation, covered = Bootstrap(450, resamples=400), Bootstrap(2550, resamples=0), []
+    for _ in range(400):
+        here, there = random.integers(count, size=450), random.integers(count, size=2550)
+        losses = [test.resample([(0, side[here])]) for side in sides]
+        tails = [(test.deviations(side[here], 450), validation.deviations(side[there], 450)) for side in sides]
+        covered.append([])
+        for own in (losses, [replace(it, deviations=tail) for it, tail in zip(losses, tails, strict=True)]):
+            spans = interval(own[0]), share_saved(own[0], own[1]), interval(own[0], own[2])
+            truths = model, 1 - model / none, model - blind
+            covered[-1].append([span.low <= truth <= span.high for span, truth in zip(spans, truths, strict=True)])
+    plain, widened = np.mean(covered, axis=0)
+    print("coverage", plain, widened)
+    assert plain.min() < 0.85
+    assert widened.min() >= 0.9
+
+
+@pytest.mark.parametrize("select_by", ["log-loss", "weighted-log-loss"])
+def test_the_smooth_criteria_are_least_at_the_true_chances(select_by):
+    labels, chances = scored(0, 50_000)
+    judge = Judge(Priced(Costs("", cost_set("uniform(0.7,0.9)")), labels), select_by)
+    distorted = [expit(slope * logit(chances) + shift) for slope, shift in ((1, 0.2), (1, -0.2), (1.2, 0), (0.8, 0))]
+    assert judge.objective(chances) < min(map(judge.objective, distorted))
+    assert judge(distorted[0])["objective"] == pytest.approx(judge.objective(chances), rel=1e-3)
+    assert (judge.objective(chances) == pytest.approx(log_loss(labels, chances))) == (select_by == "log-loss")
+
+
+def test_an_ensembles_weights_come_near_the_best_on_a_grid():
+    random = np.random.default_rng(0)
+    truth = random.normal(-1, 2, 20_000)
+    labels = (random.random(20_000) < expit(truth)).astype(np.int8)
+    logits = {name: truth + random.normal(0, noise, 20_000) for name, noise in (("sharp", 1), ("blunt", 1.6))}
+    judge = Judge(Priced(Costs("", cost_set(0.5)), labels), "log-loss")
+    sharp, blunt = (Calibration.fit(labels, expit(it)).chances(expit(it)) for it in logits.values())
+    best = min(np.linspace(0, 1, 101), key=lambda share: log_loss(labels, share * sharp + (1 - share) * blunt))
+    assert choose_members(logits, judge, 2, True) == pytest.approx({"sharp": best, "blunt": 1 - best}, abs=0.03)
 
 
 def test_text_stays_text():

@@ -10,6 +10,7 @@ import pytest
 from ruamel.yaml import YAML
 from sklearn.metrics import roc_auc_score
 
+import wauc
 from samples import claims, write_csv
 from studies import ROOT, StudyFolder, run
 from wauc_pipelines.config.study import Study
@@ -43,7 +44,7 @@ def study(tmp_path_factory):
             study.folder,
         ),
         *("--methods", ",".join([*example["study"]["methods"], "gbdt", "ensemble"]), "--trials", 2, "--seeds", 1),
-        *("--epochs", 4, "--set", f"recipes={json.dumps(example['recipes'])}", "--set", "sweep.cpus=1"),
+        *("--epochs", 4, "--set", f"recipes={json.dumps(example['recipes'])}", "--set", "sweep.cpus=1", "--no-refit"),
     )
     return study
 
@@ -54,7 +55,7 @@ def winner_scores(study, index):
     winner = next(cell for cell in table.cells if cell.winner)
     return (
         table.data,
-        comparison.scores(table.data, winner.finals[0]),
+        comparison.scores(table.data, winner),
         next(row for row in study.results() if row["winner"] == "True" and row["costs"] == table.costs.spec),
     )
 
@@ -96,6 +97,23 @@ def test_predict_at_another_cost_keeps_the_users_columns(study, tmp_path):
     assert scored.wauc_score.between(0, 1).all()
     absent = write_csv(tmp_path / "new.csv", [row[1:] for row in rows])
     assert "no column 'amount'" in run("wauc", "predict", study.folder, absent, "--out", tmp_path / "b.csv", status=2)
+
+
+def test_a_notebook_gives_the_table_that_the_pipeline_gives(study, monkeypatch):
+    monkeypatch.syspath_prepend(study.folder)
+    params = YAML(typ="safe").load(study / "params.yaml")
+    frame = pd.read_csv(study.source, sep=";", encoding="cp1252")
+    options = {"methods": params["study"]["methods"], "trials": 2, "epochs": 4, "set": {"recipes": params["recipes"]}}
+    report = wauc.compare(frame, label="Fraud", costs=[RANGE, BY_ROW], name="my-claims", **options)
+    pd.testing.assert_frame_equal(report.results, pd.read_csv(study / "reports/results.csv"))
+
+
+def test_what_if_promises_what_predict_then_saves(study, tmp_path):
+    data, *_ = winner_scores(study, 0)
+    rows = pd.read_csv(study.source, sep=";", encoding="cp1252").iloc[data.array("test", "rows")]
+    flagged, fraud = wauc.load_model(study.folder).predict(rows, "beta(6,3)").decision == 1, rows.fraud == "yes"
+    saved = 1 - (2 * (fraud & ~flagged).sum() + (~fraud & flagged).sum()) / min(2 * fraud.sum(), (~fraud).sum())
+    assert f"it saves {saved:.1%}" in study.run("wauc", "whatif", "--costs", "beta(6,3)")
 
 
 def test_a_model_is_stored_without_pickle(study):

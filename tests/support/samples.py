@@ -4,6 +4,7 @@ import csv
 import datetime
 
 import numpy as np
+import pandas as pd
 
 from wauc.data.costs import study_costs
 from wauc_pipelines.config.study import Study
@@ -29,8 +30,8 @@ def write_csv(path, rows, encoding="utf-8", **dialect):
     return path
 
 
-def open_study(folder, settings, name="mine", costs="0.9", **sections):
-    study = {"datasets": [name], "methods": ["ce"], "costs": [costs]}
+def open_study(folder, settings, name="mine", costs="0.9", folds=1, **sections):
+    study = {"datasets": [name], "methods": ["ce"], "costs": [costs], "folds": folds}
     return Study.from_settings(folder, {"study": study, "datasets": {name: settings}} | sections)
 
 
@@ -40,3 +41,9 @@ def prepared(folder, settings, name="mine", **more):
 
 def costs_of(study, data):
     return study_costs(study.params.study, data, study.locate)
+
+
+def claims_frame(count=400, seed=0):
+    header, *rows = claims(count, seed)
+    frame = pd.DataFrame(rows, columns=header)
+    return frame.assign(amount=frame.amount.astype(float), age=pd.to_numeric(frame.age))

@@ -6,7 +6,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from ..common.sources import user_source
+from ..common.sources import is_installed, user_source
 from ..errors import InputError, suggest
 from ..importing import import_named, is_import_path
 from ..methods import METHOD_NAMES, get_method
@@ -17,11 +17,18 @@ from ..settings.datasets import DatasetSettings
 from ..settings.schema import Params, Recipe, with_overrides
 from ..settings.section import bad_setting
 from ..settings.spaces import overridden
-from ..space import Settings, Space, defaults, draw
+from ..space import Argument, Settings, Space, defaults, draw
+from .manifest import ENSEMBLE
 
-ENSEMBLE = "ensemble"
 _EVERY_METHOD = "all"
 _REDRAWS = 1000
+_RECIPES = {
+    "tabm": Recipe(
+        method="ce",
+        train={"model": "tabm", "optimizer": "adamw"},
+        space={"lr": {"low": 0.002, "high": 0.02, "default": 0.008}},
+    )
+}
 # From a path in the settings to where it points.
 Locate = Callable[[str], Path]
 
@@ -44,9 +51,13 @@ class Candidate:
         return replace(spec, kind=own, hidden=()) if own else spec
 
     def drawn(self, seed: int, index: int) -> Settings:
-        """The defaults first, then random settings to which the method has no objection."""
+        """The defaults first, then known good settings, then random ones to which the method has no objection."""
         method = get_method(self.method)
-        settings = draw(self.space, seed, index, 0) if index else defaults(self.space)
+        known = [{}, *method.known_settings(self.options)]
+        if index < len(known):
+            settings = defaults(self.space) | {name: it for name, it in known[index].items() if it in self.space[name]}
+        else:
+            settings = draw(self.space, seed, index, 0)
         for attempt in range(1, _REDRAWS):
             if not (objection := method.objection(settings)):
                 return settings
@@ -54,7 +65,15 @@ class Candidate:
         raise bad_setting(f"sweep.space.{self.name}", f"no usable settings in these ranges: {objection}")
 
     def user_sources(self) -> list[Path]:
-        return [user_source(name) for name in (self.method, self.options.model) if is_import_path(name)]
+        names = [self.options.model, *[self.method] * (not self.library)]
+        return [user_source(name) for name in names if is_import_path(name)]
+
+    @property
+    def library(self) -> str:
+        """The installed package of a scikit-learn classifier. It counts by its version, as it is large."""
+        if get_method(self.method).own_model != "estimator" or not is_installed(user_source(self.method)):
+            return ""
+        return self.method.split(":")[0].split(".")[0]
 
 
 def candidates(
@@ -72,6 +91,8 @@ def candidates(
 
     options = with_overrides(TrainOptions(), params.train, "train")
     options = with_overrides(options, settings.train, f"datasets.{dataset}.train")
+    if options.features == "auto":
+        options = replace(options, features="typed" if settings.takes_folds and params.study.folds > 1 else "one-hot")
     ready = [name for name in names if with_files or not _needs_files(params, name, options)]
     rows = [row for name in ready for row in _expand(params, name, options, locate)]
     everywhere = params.sweep.space.get(_EVERY_METHOD, {})
@@ -81,17 +102,21 @@ def candidates(
     return rows
 
 
+def _recipe(params: Params, name: str) -> Recipe:
+    return params.recipes.get(name) or _RECIPES.get(name) or Recipe(method=name)
+
+
 def _needs_files(params: Params, name: str, options: TrainOptions) -> bool:
-    recipe = params.recipes.get(name, Recipe(method=name))
+    recipe = _recipe(params, name)
     model = with_overrides(options, recipe.train, f"recipes.{name}.train").model
     return is_import_path(recipe.method) or is_import_path(model) or "/" in model
 
 
 def _expand(params: Params, name: str, options: TrainOptions, locate: Locate) -> list[Candidate]:
-    recipe = params.recipes.get(name, Recipe(method=name))
+    recipe = _recipe(params, name)
     key = f"recipes.{name}.method" if name in params.recipes else "study.methods"
     if recipe.method not in METHOD_NAMES and not is_import_path(recipe.method):
-        known = [*METHOD_NAMES, *([] if name in params.recipes else [*params.recipes, ENSEMBLE])]
+        known = [*METHOD_NAMES, *([] if name in params.recipes else [*params.recipes, *_RECIPES, ENSEMBLE])]
         raise bad_setting(key, f"unknown method {recipe.method!r}. {suggest(recipe.method, known)}")
     try:
         method = get_method(recipe.method)
@@ -99,7 +124,7 @@ def _expand(params: Params, name: str, options: TrainOptions, locate: Locate) ->
         raise bad_setting(key, error) from None
     options = with_overrides(options, recipe.train, f"recipes.{name}.train")
     if method.own_model:
-        options = replace(options, model="linear", input_size=None)
+        options = replace(options, model="linear", input_size=None, epochs=method.own_epochs or options.epochs)
     try:
         backbone = find_backbone(options.model, locate(options.model)) if is_backbone(options.model) else None
         if is_import_path(options.model):
@@ -108,13 +133,21 @@ def _expand(params: Params, name: str, options: TrainOptions, locate: Locate) ->
         raise bad_setting(f"recipes.{name}.train.model" if "model" in recipe.train else "train.model", error) from None
 
     space = method.search_space(options)
+    if name not in params.recipes:
+        # A built-in recipe's ranges give way to all of the user's.
+        space = overridden(space, recipe.space, name)
     everywhere = params.sweep.space.get(_EVERY_METHOD, {})
     if isinstance(everywhere, dict):
-        everywhere = {setting: given for setting, given in everywhere.items() if setting in space}
+        everywhere = {
+            setting: given
+            for setting, given in everywhere.items()
+            if setting in space and not isinstance(space[setting], Argument)
+        }
     space = overridden(space, everywhere, "sweep.space.all")
     for owner in dict.fromkeys((recipe.method, name)):
         space = overridden(space, params.sweep.space.get(owner, {}), f"sweep.space.{owner}")
-    space = overridden(space, recipe.space, f"recipes.{name}.space")
+    if name in params.recipes:
+        space = overridden(space, recipe.space, f"recipes.{name}.space")
 
     thresholds = "fixed" if method.fixed_thresholds else recipe.thresholds or params.study.thresholds
     rows = []

@@ -70,18 +70,25 @@ class Comparison:
         }
 
     def require_good_trials(self) -> None:
-        if empty := [cell for cell in self.manifest.cells if not cell.finals]:
+        if empty := self.manifest.failed_cells:
             errors = [self.records[trial].error for trial in empty[0].trials]
             cause = next(filter(None, errors), "every trial diverged; lower its rate under sweep.space")
             names = ", ".join(dict.fromkeys(f"{cell.name} on {cell.dataset}" for cell in empty))
             raise StageError(f"no good trial for {names}: {cause}")
 
+    def refits(self, cell: Cell) -> dict[str, str]:
+        """For each of the winner's members that was trained again on all rows, the trial that did so."""
+        pairs = zip(cell.finals[0], cell.refits, strict=True) if cell.refits else ()
+        return {member: refit for member, refit in pairs if self.records[refit].status == "completed"}
+
     def rule(self, table: Table, cell: Cell, seed: int = 0) -> DecisionRule:
         """The first seed's is the one that is deployed."""
-        scores = self.scores(table.data, cell.finals[seed]).validation
+        scores = self.scores(table.data, cell, seed).validation
         return DecisionRule.fit(Priced.of(table.data, "val", table.costs), scores, cell.thresholds)
 
-    def scores(self, data: Dataset, members: list[str]) -> Scores:
-        stored = [self.store.logits(trial) for trial in members]
+    def scores(self, data: Dataset, cell: Cell, seed: int = 0) -> Scores:
+        stored = [self.store.logits(trial) for trial in cell.finals[seed]]
         calibrations = member_calibrations(data.array("val", "y"), [logits["val"] for logits in stored])
-        return Scores(*(blend(calibrations, [logits[split] for logits in stored]) for split in ("val", "test")))
+        return Scores(
+            *(blend(calibrations, [logits[split] for logits in stored], cell.weights) for split in ("val", "test"))
+        )

@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import sys
 from functools import cache
 from pathlib import Path
 
@@ -20,6 +21,7 @@ _JUDGING = tuple(
         "decisions/rule",
         "data/encoding",
         "data/features",
+        "data/dataset",
         "thresholds",
     )
 )
@@ -32,7 +34,8 @@ def code_version(candidate: Candidate) -> str:
     classes = [it for it in get_method(candidate.method).__mro__ if it.__module__.startswith("wauc.")]
     files = _with_imports(frozenset([*_ALWAYS, *(Path(inspect.getfile(it)) for it in classes)]))
     own = {file for source in candidate.user_sources() for file in python_files(source)}
-    return digest(sorted(map(_file_version, {*files, *_JUDGING, *own})))
+    library = candidate.library and getattr(sys.modules[candidate.library], "__version__", "")
+    return digest(sorted(map(_file_version, {*files, *_JUDGING, *own})), library)
 
 
 @cache

@@ -23,6 +23,8 @@ def run_locally(plan: Plan) -> None:
     sweep, progress = plan.params.sweep, Progress(plan)
     slots = max((sweep.cpus or joblib.cpu_count()) // sweep.cpus_per_trial, 1)
     device = torch.device("cuda" if sweep.gpus_per_trial != 0 and torch.cuda.is_available() else "cpu")
+    if plan.budget:
+        plan.budget.slots = slots
     waiting, stop = pack(plan.advance()), threading.Event()
     running: dict[Future[str], Stack] = {}
     with _pool(slots, sweep.cpus_per_trial, stop) as pool:

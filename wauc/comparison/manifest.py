@@ -9,7 +9,8 @@ from ..common.messages import StageError
 from .record import Record
 from .store import TrialStore
 
-FORMAT = 1
+FORMAT = 2
+ENSEMBLE = "ensemble"
 
 
 @dataclass(kw_only=True)
@@ -32,13 +33,26 @@ class Cell:
     searched: list[str] = field(default_factory=list)
     # For each seed, the trials whose scores make the result: the best one, or an ensemble's members.
     finals: list[list[str]] = field(default_factory=list)
+    # Of an ensemble's members. Without them, all count alike.
+    weights: list[float] = field(default_factory=list)
+    # The winner's members again, trained on all rows.
+    refits: list[str] = field(default_factory=list)
+    # The time budget left it no trial.
+    out_of_time: bool = False
     # The mean objective over the seeds, and whether it is the least of its table.
     validation: float | None = None
     winner: bool = False
 
     @property
+    def lacking(self) -> str:
+        """Why it has no result, if it has none."""
+        return "out of time" if self.out_of_time else "no good trial"
+
+    @property
     def trials(self) -> list[str]:
-        return list(dict.fromkeys([*self.searched, *(trial for members in self.finals for trial in members)]))
+        return list(
+            dict.fromkeys([*self.searched, *(trial for members in self.finals for trial in members), *self.refits])
+        )
 
 
 @dataclass(frozen=True)
@@ -49,6 +63,11 @@ class Manifest:
     cells: list[Cell]
     # Differs when a report has asked for another pass, so that DVC runs that report again.
     pass_id: str = ""
+    time_budget: float | None = None
+
+    @property
+    def failed_cells(self) -> list[Cell]:
+        return [cell for cell in self.cells if not cell.finals and not cell.out_of_time]
 
     @classmethod
     def read(cls, path: Path) -> "Manifest":

@@ -8,6 +8,7 @@ from ..common.messages import StageError, warn
 from ..errors import InputError
 from ..settings.schema import Params
 from ..settings.section import bad_setting
+from .budget import Budget
 from .candidates import Candidate
 from .comparison import Inputs, describe_inputs
 from .manifest import Manifest
@@ -19,8 +20,14 @@ from .table_plan import TablePlan
 
 class Plan:
     def __init__(
-        self, params: Params, inputs: Inputs, candidates: Mapping[str, list[Candidate]], store: TrialStore
+        self,
+        params: Params,
+        inputs: Inputs,
+        candidates: Mapping[str, list[Candidate]],
+        store: TrialStore,
+        started: float | None = None,
     ) -> None:
+        """`started` is the time of day from which a time budget counts."""
         self.params, self.inputs, self.store = params, inputs, store
         self.tables: list[TablePlan] = []
         # A method's searches under all costs. They end together, so that shared winners train once.
@@ -39,12 +46,17 @@ class Plan:
         self.failed_before: dict[str, int] = {}
         self._stored, self._score_sizes = store.sizes(RECORDS), store.sizes(SCORES)
         self._weighted = set(store.sizes(WEIGHTS))
+        groups = [[search for search, _ in group] for group in self._open]
+        self.budget = (
+            Budget(params, self.tables, groups, store, started or time.time()) if params.sweep.time_budget else None
+        )
 
     def advance(self) -> list[Trial]:
         """The trials that have become possible since the last call, and are not done."""
         wanted: list[Trial] = []
         while True:
             known = len(self.known)
+            allowed_more = self.budget is not None and self.budget.allot(self.done)
             for group in list(self._open):
                 for search, _ in group:
                     search.propose(self.done)
@@ -52,12 +64,15 @@ class Plan:
                 if all(search.is_over(self.done) for search, _ in group):
                     self._open.remove(group)
                     wanted += self._admit([it for search, table in group for it in table.choose(search, self.done)])
-            if len(self.known) == known:
+            if len(self.known) == known and not allowed_more:
                 break
         for table in self.tables:
             if not table.concluded and table.can_conclude(self.done):
                 # Only if it lost to a trial that the study no longer holds, or the file was damaged.
                 wanted += [it for it in table.conclude(self.done) if not self._has_weights(it.id)]
+                wanted += self._admit(table.refits)
+        if self.budget:
+            self.budget.set_deadlines(wanted, self.done)
         return wanted
 
     def collect(self, trials: list[str]) -> list[Record]:
@@ -82,7 +97,7 @@ class Plan:
             )
 
     def drop_beaten_weights(self) -> None:
-        kept = {trial.id for table in self.tables for trial in table.contending(self.done)}
+        kept = {trial.id for table in self.tables for trial in (*table.contending(self.done), *table.refits)}
         for trial in (self._weighted & self.done.keys()) - kept:
             self.store.delete(WEIGHTS, trial)
             self._weighted.remove(trial)
@@ -91,12 +106,12 @@ class Plan:
         """How many more trials a search will ask for, at most."""
         if not any(search is member for group in self._open for member, _ in group):
             return 0
-        return self.params.sweep.trials - len(search.trials) + self.params.study.seeds - 1
+        return search.allowed - len(search.trials) + self.params.study.seeds - 1
 
     def manifest(self, pass_id: str = "") -> Manifest:
         inputs = {name: describe_inputs(*given) for name, given in self.inputs.items()}
         cells = [cell for table in self.tables for cell in table.cells]
-        return Manifest(inputs, self.params.study.select_by, cells, pass_id)
+        return Manifest(inputs, self.params.study.select_by, cells, pass_id, self.params.sweep.time_budget)
 
     def _admit(self, trials: list[Trial]) -> list[Trial]:
         wanted = []
@@ -115,6 +130,10 @@ class Plan:
         if record.status == "failed":
             self.failed_before[trial.id] = record.failed_sweeps
             return None
+        if record.cut_short_by not in (None, self.params.sweep.time_budget):
+            return None
+        if record.status == "completed" and record.refit_epochs:
+            return record if self._has_weights(trial.id) else None
         if record.status == "completed" and self._score_sizes.get(trial.id) != record.scores_size:
             warn(f"the scores of trial {trial.id} are damaged, so that trial counts as not done")
             return None

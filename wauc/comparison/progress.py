@@ -51,9 +51,11 @@ class Progress:
         total = len(self.plan.known) + sum(map(self.plan.yet_unknown, self.plan.searches))
         statuses = Counter(record.status for record in self.plan.done.values() if record.status != "completed")
         others = f" ({', '.join(f'{count} {status}' for status, count in statuses.items())})" if statuses else ""
-        return f"{len(self.plan.done):,} of {total:,} trials done{others}"
+        return f"{len(self.plan.done):,}{f' of {total:,}' * (not self.plan.budget)} trials done{others}"
 
     def _estimate(self) -> str:
+        if self.plan.budget:
+            return f", at most {spoken_time(self.plan.budget.left(self.plan.done))} left"
         done, seconds = (dict.fromkeys(self.plan.searches, 0.0) for _ in range(2))
         left = {search: float(self.plan.yet_unknown(search)) for search in self.plan.searches}
         for name, trial in self.plan.known.items():
@@ -73,5 +75,9 @@ class Progress:
 def _work(search: Search) -> float:
     shared_by = 1 if search.method.uses_costs else len(search.params.study.costs)
     return (
-        search.data.counts["train"]["rows"] * math.prod(search.data.shape) * search.candidate.options.epochs / shared_by
+        search.data.training_rows
+        * search.data.folds
+        * math.prod(search.data.shape)
+        * search.candidate.options.epochs
+        / shared_by
     )

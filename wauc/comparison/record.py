@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 from ..space import Settings
 
-FORMAT = 1
-Status = Literal["running", "completed", "pruned", "diverged", "failed"]
+FORMAT = 2
+Status = Literal["running", "completed", "pruned", "diverged", "failed", "unfinished"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +33,10 @@ class Record:
     error: str = ""
     failed_sweeps: int = 0
     scores_size: int = 0
+    # For a refit on all rows, which has weights but no scores or history: the epochs that validation chose.
+    refit_epochs: int | None = None
+    # The time budget that stopped it early. With no epoch done, it is `unfinished`.
+    cut_short_by: float | None = None
 
     @property
     def best_epoch(self) -> int:

@@ -1,5 +1,6 @@
 """One method's search, on one dataset under one cost distribution."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -18,12 +19,15 @@ from .manifest import Cell
 from .record import Record
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Trial:
     search: "Search"
     # Trials with the same training differ only in the costs that judge their epochs.
     training: str
     blank: Record
+    # Under a time budget: the time of day at which it stops, and whether it must do one epoch even so.
+    deadline: float = math.inf
+    essential: bool = False
 
     @property
     def id(self) -> str:
@@ -47,6 +51,9 @@ class Search:
             costs.key if self.method.uses_costs else None,
         )
         self.trials: list[Trial] = []
+        # How many trials it may have so far. A time budget raises this one at a time, and then closes the search.
+        self.closed = params.sweep.time_budget is None
+        self.allowed = params.sweep.trials if self.closed else 0
         self._proposed: list[Settings] = []
         self._made: dict[str, Trial] = {}
         self.cell = Cell(
@@ -63,8 +70,8 @@ class Search:
             space=_describe_space(candidate),
         )
 
-    def trial(self, settings: Settings, seed: int) -> Trial:
-        training = digest(self.family, settings, seed)
+    def trial(self, settings: Settings, seed: int, refit_epochs: int | None = None) -> Trial:
+        training = digest(self.family, settings, seed, refit_epochs)
         if training not in self._made:
             options = self.candidate.options
             blank = Record(
@@ -77,7 +84,8 @@ class Search:
                 options=asdict(options),
                 model=asdict(self.model),
                 code_version=self.code_version,
-                steps_per_epoch=self.method.steps_per_epoch(self.data.counts["train"]["rows"], options),
+                steps_per_epoch=self.method.steps_per_epoch(self.data.training_rows, options),
+                refit_epochs=refit_epochs,
             )
             self._made[training] = Trial(self, training, blank)
         return self._made[training]
@@ -85,7 +93,7 @@ class Search:
     def propose(self, done: Mapping[str, Record]) -> None:
         """Extends `trials` as far as the results so far allow."""
         sweep = self.params.sweep
-        while len(self._proposed) < sweep.trials:
+        while len(self._proposed) < self.allowed:
             index = len(self._proposed)
             if sweep.search == "random" or index < bayesian.RANDOM_START:
                 batch = [self.candidate.drawn(sweep.seed, index)]
@@ -94,12 +102,12 @@ class Search:
                 batch = bayesian.propose(self.candidate, list(zip(self._proposed, results, strict=True)), sweep.seed)
             else:
                 return
-            for settings in batch[: sweep.trials - index]:
+            for settings in batch[: self.allowed - index]:
                 self._proposed.append(settings)
                 self.trials.append(self.trial(self.method.active(settings), 0))
 
     def is_over(self, done: Mapping[str, Record]) -> bool:
-        return len(self.trials) == self.params.sweep.trials and all(trial.id in done for trial in self.trials)
+        return self.closed and len(self.trials) == self.allowed and all(trial.id in done for trial in self.trials)
 
     def ranked(self, done: Mapping[str, Record]) -> list[Trial]:
         """The completed trials, best first."""

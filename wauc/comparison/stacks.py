@@ -35,6 +35,9 @@ class Stack:
     # By member of the stack, then by costs.
     blanks: list[list[Record]]
     prunable: bool
+    time_budget: float | None
+    deadline: float
+    essential: bool
     crashes: int = 0
 
     @property
@@ -70,13 +73,14 @@ def pack(trials: list[Trial], slots: int = 1) -> list[Stack]:
 
 
 def _is_prunable(trial: Trial) -> bool:
-    """The defaults and the final seeds always run to the end."""
-    return trial.search.params.sweep.asha and trial.blank.seed == 0 and trial is not trial.search.trials[0]
+    """The defaults, the final seeds and the refits always run to the end."""
+    is_searched = trial.blank.seed == 0 and not trial.blank.refit_epochs
+    return trial.search.params.sweep.asha and is_searched and trial is not trial.search.trials[0]
 
 
 def _stack_key(member: list[Trial]) -> str | None:
     trial, search = member[0], member[0].search
-    if not (search.method.stackable and search.model.stackable) or _is_prunable(trial):
+    if not (search.method.stackable and search.model.stackable) or _is_prunable(trial) or trial.blank.refit_epochs:
         return None
     shared = [trial.blank.settings[name] for name in search.method.shared_settings]
     return digest(search.family, trial.blank.seed, shared, [it.search.costs.key for it in member])
@@ -96,4 +100,7 @@ def _stack(stack: list[list[Trial]]) -> Stack:
         select_by=search.params.study.select_by,
         blanks=[[trial.blank for trial in member] for member in stack],
         prunable=_is_prunable(stack[0][0]),
+        time_budget=search.params.sweep.time_budget,
+        deadline=min(member[0].deadline for member in stack),
+        essential=any(member[0].essential for member in stack),
     )

@@ -7,15 +7,15 @@ import numpy as np
 
 from ..common.messages import counted
 from ..metrics import Ranking
+from .folds import twins
 from .schema import Column, Schema
-from .splits import twins
 
 _LEAKING_AUC = 0.98
 _ID_NAME = re.compile(r"(^|[\W_])(id|key|uuid|index|no|nr|number)$|^unnamed|^column 1$")
 
 
 def audit(schema: Schema, rows: np.ndarray, labels: np.ndarray, assigned: np.ndarray) -> Iterator[str]:
-    train = np.flatnonzero(assigned == 0)
+    train = np.flatnonzero(assigned == 0 if (assigned == 0).any() else assigned == 1)
     for column, values in zip(schema.columns, rows.T, strict=True):
         name = column.name
         if _is_id_like(column, values):

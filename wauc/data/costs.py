@@ -152,8 +152,10 @@ def resolve_costs(spec: str, path: Path, data: Dataset, size: int, seed: int | N
     if spec == FROM_DATA:
         return Costs(spec, _daily_costs(data, size))
     if per_row := RowCosts.parse(spec):
-        rows = data.counts["train"]["rows"]
-        return Costs(spec, per_row.as_cost_set(lambda name: data.amount("train", name), rows, size), per_row)
+        splits = ("train", "val") if data.folds > 1 else ("train",)
+        rows = sum(data.counts[split]["rows"] for split in splits)
+        columns = {name: np.concatenate([data.amount(split, name) for split in splits]) for name in per_row.columns}
+        return Costs(spec, per_row.as_cost_set(columns.__getitem__, rows, size), per_row)
     return Costs(spec, read_cost_set(spec, path, size, seed))
 
 

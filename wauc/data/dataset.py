@@ -11,7 +11,8 @@ import numpy as np
 from ..common.files import digest, digest_files, read_json, to_json
 from ..errors import InputError
 from .encoding import Encoding
-from .schema import Schema
+from .folds import TEST, TRAINING_ONLY
+from .schema import Column, Schema
 from .version_1 import upgraded
 
 FORMAT = 2
@@ -21,7 +22,11 @@ _FEW = 30
 
 @dataclass(frozen=True)
 class Dataset:
-    """Arrays `x` and `y`; where they apply, `groups`, `amounts` (a column per name) and a table's `rows`."""
+    """Arrays `x` and `y`; where they apply, `fold`, `groups`, `amounts` (a column per name) and a table's `rows`.
+
+    `val` has the rows that get validation scores, in the order of their folds. A fold trains on `train` and on the
+    other folds, or only the earlier ones where they run `forward` in time. A single split is one fold.
+    """
 
     folder: Path
     fingerprint: str
@@ -36,6 +41,8 @@ class Dataset:
     synthetic: bool
     notes: list[str]
     warnings: list[str]
+    folds: int = 1
+    forward: bool = False
 
     @classmethod
     def open(cls, folder: Path) -> "Dataset":
@@ -50,8 +57,41 @@ class Dataset:
         )
 
     def describe(self, name: str) -> str:
-        counts = (f"{split} {it['rows']:,} ({it['positives']:,} positive)" for split, it in self.counts.items())
-        return f"{name}{' (synthetic)' * self.synthetic}: {', '.join(counts)}"
+        names = {"train": "train", "val": f"{self.folds} folds of" if self.folds > 1 else "val", "test": "test"}
+        parts = (
+            f"{names[split]} {it['rows']:,} ({it['positives']:,} positive)"
+            for split, it in self.counts.items()
+            if it["rows"]
+        )
+        return f"{name}{' (synthetic)' * self.synthetic}: {', '.join(parts)}"
+
+    @property
+    def is_typed(self) -> bool:
+        return self.schema is not None and self.encoding is None
+
+    @property
+    def rows(self) -> int:
+        return sum(count["rows"] for count in self.counts.values())
+
+    @property
+    def training_rows(self) -> int:
+        """About how many a fold trains on."""
+        return self.counts["train"]["rows"] + self.counts["val"]["rows"] * (self.folds - 1) // self.folds
+
+    def training(self, name: str, fold: int = 0) -> np.ndarray:
+        if self.folds == 1:
+            return self.array("train", name)
+        folds = self.array("val", "fold")
+        return np.concatenate(
+            [self.array("train", name), self.array("val", name)[folds < fold if self.forward else folds != fold]]
+        )
+
+    def validation(self, name: str, fold: int = 0) -> np.ndarray:
+        return self.array("val", name)[self.array("val", "fold") == fold if self.folds > 1 else slice(None)]
+
+    def everything(self, name: str) -> np.ndarray:
+        """With the test rows, so only for the refit."""
+        return np.concatenate([self.array(split, name) for split in SPLITS])
 
     def array(self, split: str, name: str) -> np.ndarray:
         path = self.folder / f"{split}_{name}.npy"
@@ -61,9 +101,14 @@ class Dataset:
             raise InputError(f"{path} is missing or damaged ({error}). Run `wauc prepare`") from None
 
     def amount(self, split: str, name: str) -> np.ndarray:
-        if name not in self.amounts:
-            raise InputError(f"{self.folder} lacks the column {name!r}. Add these costs to study.costs, and rerun")
-        return self.array(split, "amounts")[:, self.amounts.index(name)]
+        if name in self.amounts:
+            return self.array(split, "amounts")[:, self.amounts.index(name)]
+        if self.schema and self.is_typed and Column(name) in self.schema.columns:
+            values = self.array(split, "x")[:, self.schema.columns.index(Column(name))]
+            if not (values >= 0).all():
+                raise InputError(f"the column {name!r} has blank or negative values, which cannot be costs")
+            return values
+        raise InputError(f"{self.folder} lacks the column {name!r}. Add these costs to study.costs, and rerun")
 
 
 class DatasetWriter(ExitStack):
@@ -78,6 +123,7 @@ class DatasetWriter(ExitStack):
         self.schema: Schema | None = None
         self.encoding: Encoding | None = None
         self.synthetic = False
+        self.folds, self.forward = 1, False
         self.counts = {split: {"rows": 0, "positives": 0} for split in SPLITS}
         self._files: dict[tuple[str, str], IO[bytes]] = {}
         self._layouts: dict[str, tuple[np.dtype, tuple[int, ...]]] = {}
@@ -99,6 +145,20 @@ class DatasetWriter(ExitStack):
             rows = np.flatnonzero(assigned == index)
             self.append(split, {name: array[rows] for name, array in arrays.items()})
 
+    def append_folds(self, folds: np.ndarray, arrays: Mapping[str, np.ndarray]) -> np.ndarray:
+        """`folds` holds each row's fold, TRAINING_ONLY or TEST. Returns each row's index into SPLITS."""
+        self.folds, self.forward = int(folds.max()) + 1, bool((folds == TRAINING_ONLY).any())
+        for fold in range(max(self.folds, 1)):
+            trains = (folds != TEST) & (folds < fold if self.forward else folds != fold)
+            if len(np.unique(arrays["y"][trains])) < 2:
+                raise InputError("a fold would train on one class alone. Bring more rows or groups, or set folds to 1")
+        assigned, order = (
+            np.select([folds == TRAINING_ONLY, folds == TEST], [0, 2], 1),
+            np.argsort(folds, kind="stable"),
+        )
+        self.append_splits(assigned[order], {key: it[order] for key, it in {**arrays, "fold": folds}.items()})
+        return assigned
+
     def finish(self, name: str) -> None:
         self._check_classes(name)
         for split, array in self._files:
@@ -106,7 +166,7 @@ class DatasetWriter(ExitStack):
         self.close()
         kinds = self.schema and [column.kind for column in self.schema.columns]
         meta = {
-            "fingerprint": digest(digest_files(self.folder.glob("*.npy")), self.amounts, kinds),
+            "fingerprint": digest(digest_files(self.folder.glob("*.npy")), self.amounts, kinds, self.forward),
             "shape": self._layouts["x"][1],
             "counts": self.counts,
             "arrays": list(self._layouts),
@@ -115,6 +175,8 @@ class DatasetWriter(ExitStack):
             "encoding": self.encoding and self.encoding.to_json(),
             "synthetic": self.synthetic,
             "notes": self.notes,
+            "folds": self.folds,
+            "forward": self.forward,
             "warnings": self.warnings,
         }
         (self.folder / "meta.json").write_text(to_json(FORMAT, meta))
@@ -131,6 +193,7 @@ class DatasetWriter(ExitStack):
         sizes = [
             (size, kind, split)
             for split, count in self.counts.items()
+            if split != "train" or self.folds == 1 or self.forward
             for kind, size in (("positives", count["positives"]), ("negatives", count["rows"] - count["positives"]))
         ]
         size, kind, split = min(sizes)

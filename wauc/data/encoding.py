@@ -1,10 +1,12 @@
 """From typed rows to the features that a model takes. An encoding is stored as JSON, with its model."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+
+from .derived import Derived, positions
 
 _PERIODS = np.array([365.2425, 7.0, 1.0])
 # One-hot rows are far larger than their text, so this many values are encoded at a time.
@@ -56,7 +58,7 @@ class OneHot(Step):
     codes: list[int]
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
-        return np.eye(len(self.codes) + 1, dtype=np.float32)[_positions(self.codes, values)]
+        return np.eye(len(self.codes) + 1, dtype=np.float32)[positions(self.codes, values)]
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ class Lookup(Step):
     table: list[list[float]]
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
-        return np.array(self.table, float)[_positions(self.codes, values)]
+        return np.array(self.table, float)[positions(self.codes, values)]
 
 
 @dataclass(frozen=True)
@@ -90,13 +92,17 @@ class Encoding:
     steps: list[Step]
     # The features that are codes of categories, for trees that split on those.
     categorical: list[int] = field(default_factory=list)
+    # The steps see these after the typed columns.
+    derived: list[Derived] = field(default_factory=list)
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Encoding":
-        return cls([_STEPS[kind](**fields) for kind, fields in stored["steps"]], stored["categorical"])
+        steps = [_STEPS[kind](**fields) for kind, fields in stored["steps"]]
+        return cls(steps, stored["categorical"], [Derived(**fields) for fields in stored["derived"]])
 
     def to_json(self) -> dict[str, Any]:
-        return {"steps": [[type(it).__name__, asdict(it)] for it in self.steps], "categorical": self.categorical}
+        steps = [[type(step).__name__, vars(step)] for step in self.steps]
+        return {"steps": steps, "categorical": self.categorical, "derived": list(map(vars, self.derived))}
 
     @cached_property
     def width(self) -> int:
@@ -107,9 +113,9 @@ class Encoding:
         return max(_CHUNK_VALUES // self.width, 1)
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
+        rows = with_derived(rows, self.derived)
         return np.hstack([step(rows[:, step.column]) for step in self.steps], dtype=np.float32)
 
 
-def _positions(codes: list[int], values: np.ndarray) -> np.ndarray:
-    found = np.searchsorted(codes, values)
-    return np.where(np.append(codes, -1)[found] == values, found, len(codes))
+def with_derived(rows: np.ndarray, derived: list[Derived]) -> np.ndarray:
+    return np.column_stack([rows, *(column(rows) for column in derived)]) if derived else rows

@@ -10,6 +10,7 @@ from . import splits
 from .audit import audit
 from .dataset import DatasetWriter
 from .features import OWN_FEATURES
+from .folds import TEST, forward_folds, inseparable, stratified_folds
 from .schema import Column, Schema
 from .table.categories import read_categories
 from .table.cost_file import read_amounts
@@ -25,21 +26,34 @@ _ENOUGH_DAYS = 20
 _OR_DECLARE = ". Correct it, list the value under `missing`, or list the column under `categories`"
 
 
-def prepare_table(settings: Table, sheet: Sheet, amounts: dict[str, bool], writer: DatasetWriter) -> None:
+def prepare_table(settings: Table, sheet: Sheet, amounts: dict[str, bool], folds: int, writer: DatasetWriter) -> None:
     """`amounts` names the columns of per-row costs, and says whether each is known when deciding."""
     unknown_yet = [name for name, known in amounts.items() if not known]
     reserved = [settings.label, *filter(None, (settings.group, settings.time)), *settings.drop, *unknown_yet]
     withheld, forced = ([sheet.find(name) for name in names] for names in (reserved, settings.categories))
 
     arrays = {"y": read_labels(sheet, settings.label, settings.positive), "rows": np.arange(len(sheet))}
-    assigned = _split(sheet, settings, arrays)
+    if (groups := _groups(sheet, settings)) is not None:
+        arrays["groups"] = groups
     if amounts:
         arrays["amounts"] = np.column_stack([read_amounts(sheet, name) for name in amounts])
     # In the order of their names, so that reordering a file's columns changes nothing.
     names = sorted(sheet.headers.keys() - withheld)
     typed = [_read_column(sheet, name, name in forced) for name in names]
-    writer.schema, arrays["x"] = _varying(sheet, typed, assigned == 0)
-    writer.append_splits(assigned, arrays)
+    if folds == 1:
+        assigned = _split(settings, arrays["y"], groups)
+        writer.schema, arrays["x"] = _varying(sheet, typed, assigned == 0)
+        writer.append_splits(assigned, arrays)
+    else:
+        if groups is not None and settings.time:
+            parts = forward_folds(groups, folds, settings.split[2])
+        else:
+            arrays["groups"] = inseparable(
+                np.column_stack([values for _, values in typed] or [arrays["rows"] + 0.0]), groups
+            )
+            parts = stratified_folds(arrays["groups"], arrays["y"], folds, settings.split[2], settings.seed)
+        writer.schema, arrays["x"] = _varying(sheet, typed, parts != TEST)
+        assigned = writer.append_folds(parts, arrays)
     writer.amounts = list(amounts)
     writer.notes += sheet.notes
     if others := dict.fromkeys(withheld[1:]):
@@ -47,22 +61,28 @@ def prepare_table(settings: Table, sheet: Sheet, amounts: dict[str, bool], write
     writer.warnings += audit(writer.schema, arrays["x"], arrays["y"], assigned)
 
 
-def _split(sheet: Sheet, settings: Table, arrays: dict[str, np.ndarray]) -> np.ndarray:
-    """Adds `groups` to the arrays where whole groups or periods stay together."""
+def _groups(sheet: Sheet, settings: Table) -> np.ndarray | None:
+    """Each row's group, or its period in time order, where those stay whole."""
     if settings.group:
         groups = read_categories(sheet, settings.group)
         sheet.require(settings.group, ~groups.among([""]), "{} is no group. Fill it in, or remove the row")
-        arrays["groups"] = groups.codes
-        return splits.grouped(groups.codes, arrays["y"], settings.split, settings.seed)
+        return groups.codes
+    if not settings.time:
+        return None
+    dated = looks_like_dates(sheet, settings.time)
+    times = read_dates(sheet, settings.time) if dated else read_numbers(sheet, settings.time, " or a date")
+    sheet.require(settings.time, ~np.isnan(times), "{} is no time. Fill it in, or remove the row")
+    if dated and len(np.unique(np.floor(times))) >= _ENOUGH_DAYS:
+        times = np.floor(times)
+    return np.unique(times, return_inverse=True)[1]
+
+
+def _split(settings: Table, labels: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
+    if groups is None:
+        return splits.stratified(labels, settings.split, settings.seed)
     if settings.time:
-        dated = looks_like_dates(sheet, settings.time)
-        times = read_dates(sheet, settings.time) if dated else read_numbers(sheet, settings.time, " or a date")
-        sheet.require(settings.time, ~np.isnan(times), "{} is no time. Fill it in, or remove the row")
-        if dated and len(np.unique(np.floor(times))) >= _ENOUGH_DAYS:
-            times = np.floor(times)
-        arrays["groups"] = np.unique(times, return_inverse=True)[1]
-        return splits.time_ordered(arrays["groups"], settings.split)
-    return splits.stratified(arrays["y"], settings.split, settings.seed)
+        return splits.time_ordered(groups, settings.split)
+    return splits.grouped(groups, labels, settings.split, settings.seed)
 
 
 def _varying(sheet: Sheet, typed: list[tuple[Column, np.ndarray]], train: np.ndarray) -> tuple[Schema, np.ndarray]:

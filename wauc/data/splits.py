@@ -1,4 +1,4 @@
-"""Each function gives every row 0 (training), 1 (validation) or 2 (test)."""
+"""Which rows train, validate and test. A split gives each row 0 (training), 1 (validation) or 2 (test)."""
 
 from collections.abc import Sequence
 
@@ -32,16 +32,6 @@ def grouped(groups: np.ndarray, labels: np.ndarray, shares: Sequence[float], see
 def time_ordered(periods: np.ndarray, shares: Sequence[float]) -> np.ndarray:
     """Whole periods, numbered from 0 in time order."""
     return _in_order(np.bincount(periods), shares)[periods]
-
-
-def twins(rows: np.ndarray) -> np.ndarray:
-    """A number for each typed row that identical rows share, counted in the order of first appearance."""
-    hashes = np.zeros(len(rows), np.uint64)
-    for values in rows.T:
-        hashes = (hashes ^ (np.nan_to_num(values, nan=np.pi) + 0.0).view(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
-        hashes ^= hashes >> np.uint64(31)
-    _, first, inverse = np.unique(hashes, return_index=True, return_inverse=True)
-    return np.argsort(np.argsort(first))[inverse]
 
 
 def _in_order(sizes: np.ndarray, shares: Sequence[float]) -> np.ndarray:

@@ -62,3 +62,8 @@ class Priced:
         return self.losses_at(
             np.zeros(len(self.labels)), np.where(costs * share > (1 - costs) * (1 - share), -np.inf, np.inf)
         )
+
+
+def saving(losses: np.ndarray, constant_losses: np.ndarray) -> float:
+    """The share of a constant decision's loss that is saved. NaN if that decision is free."""
+    return float(1 - losses.sum() / constant_losses.sum()) if constant_losses.any() else np.nan

@@ -34,6 +34,9 @@ _REGISTRY = {
     "ppd-adagrad": "proximal.PPDAdaGrad",
     "aucm": "aucm.AUCMargin",
     "gbdt": "boosting.BoostedTrees",
+    "catboost": "categorical_boosting.CatBoost",
+    "forest": "forest.Forest",
+    "logistic": "logistic.Logistic",
 }
 METHOD_NAMES = tuple(_REGISTRY)
 
@@ -46,6 +49,12 @@ def get_method(name: str) -> type[Method]:
     if not is_import_path(name):
         raise InputError(f"unknown method {name!r}. {suggest(name, METHOD_NAMES)}")
     method = import_named(name)
+    if inspect.isclass(method) and hasattr(method, "fit") and hasattr(method, "get_params"):
+        from .classifier import as_method
+
+        return as_method(method)
     if not (inspect.isclass(method) and issubclass(method, Method)) or inspect.isabstract(method):
-        raise InputError(f"{name} must be a subclass of wauc.methods.LossMethod that defines loss()")
+        raise InputError(
+            f"{name} must be a subclass of wauc.methods.LossMethod that defines loss(), or a scikit-learn classifier"
+        )
     return method

@@ -1,5 +1,6 @@
 """What the trainer asks of a method."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -12,10 +13,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..data.features import Style
 from ..models.spec import ModelSpec
 from ..options import TrainOptions
 from ..space import Settings, Space
 from ..training.batches import Rows
+
+# The setting by which boosted trees search with and without derived columns, so that their errors differ.
+DERIVED = "derived"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -30,6 +35,14 @@ class Task:
     seed: int = 0
     device: torch.device = torch.device("cpu")  # noqa: RUF009 (immutable)
     backbone: Path | None = None
+    # The features that are codes of categories.
+    categorical: tuple[int, ...] = ()
+    # A refit stops at the epoch that validation chose, on the same schedule.
+    last_epoch: int | None = None
+
+    @property
+    def epochs(self) -> int:
+        return self.last_epoch or self.options.epochs
 
     @cached_property
     def positive_share(self) -> float:
@@ -50,6 +63,12 @@ class Method(ABC):
     # Settings that steer control flow, so the members of a stack must agree on them.
     shared_settings: ClassVar[tuple[str, ...]] = ()
     resumable: ClassVar[bool] = False
+    # The epochs that it always takes, whatever the options ask for.
+    own_epochs: ClassVar[int | None] = None
+    # All its training is in the first epoch, so it must watch `deadline` itself, and set `hurried` if it stops early.
+    trains_at_once: ClassVar[bool] = False
+    deadline: float = math.inf
+    hurried: bool = False
 
     def __init__(self, task: Task, settings: Sequence[Settings]) -> None:
         self.task, self.members = task, list(settings)
@@ -58,6 +77,16 @@ class Method(ABC):
     @classmethod
     def search_space(cls, options: TrainOptions) -> Space:
         return cls.space
+
+    @classmethod
+    def known_settings(cls, options: TrainOptions) -> Sequence[Settings]:
+        """Changes to the defaults that often do well. A search tries them before any random settings."""
+        return ()
+
+    @classmethod
+    def encoding_style(cls, options: TrainOptions) -> Style:
+        """How a table's typed columns become its features."""
+        return "splines" if options.features == "typed" else "one-hot"
 
     @classmethod
     def objection(cls, settings: Settings) -> str | None:

@@ -7,15 +7,23 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..data.features import Style
+from ..models.tabular import flat
 from ..models.trees import pack_trees, tree_logits
 from ..options import TrainOptions
-from ..space import FROM_ONE, FROM_ZERO, Range, Settings
+from ..space import FROM_ONE, FROM_ZERO, Choice, Range, Settings, Space
 from ..training.batches import Rows
-from .base import Method, Task
+from .base import DERIVED, Method, Task
 
 # The epochs share these out, so a short schedule for the networks does not weaken the trees.
 _TREES = 400
 _SHARE = (1e-3, 1.0)
+_WHEN_TYPED = {"extra_trees": Choice(False, (False, True)), DERIVED: Choice(True, (False, True))}
+_KNOWN: list[Settings] = [
+    {"extra_trees": True, "min_data_in_leaf": 5, "feature_fraction": 0.7, DERIVED: False},
+    {"learning_rate": 0.03, "min_data_in_leaf": 10, "feature_fraction": 0.5},
+    {"num_leaves": 6, "lambda_l2": 5.0, "feature_fraction": 0.5},
+]
 
 
 class BoostedTrees(Method):
@@ -31,6 +39,8 @@ class BoostedTrees(Method):
 
     def __init__(self, task: Task, settings: Sequence[Settings]) -> None:
         super().__init__(task, settings)
+        # Each tree is scored once: the validation rows, the trees summed so far, and their logits.
+        self._scored: tuple[Rows | None, int, Tensor | float] = None, 0, 0.0
         parameters = self.settings | {
             "objective": "binary",
             "bagging_freq": 1,
@@ -40,8 +50,24 @@ class BoostedTrees(Method):
             "num_threads": torch.get_num_threads(),
             "verbosity": -1,
         }
-        rows = np.asarray(task.rows, dtype=np.float32).reshape(len(task.rows), -1)
-        self.booster = lightgbm.Booster(parameters, lightgbm.Dataset(rows, np.array(task.labels), params=parameters))
+        parameters.pop(DERIVED, None)
+        categorical = list(task.categorical)
+        rows = lightgbm.Dataset(
+            flat(task.rows), np.array(task.labels), categorical_feature=categorical, params=parameters
+        )
+        self.booster = lightgbm.Booster(parameters, rows)
+
+    @classmethod
+    def search_space(cls, options: TrainOptions) -> Space:
+        return {**cls.space, **_WHEN_TYPED} if options.features == "typed" else cls.space
+
+    @classmethod
+    def known_settings(cls, options: TrainOptions) -> Sequence[Settings]:
+        return _KNOWN if options.features == "typed" else ()
+
+    @classmethod
+    def encoding_style(cls, options: TrainOptions) -> Style:
+        return "native-or-rates" if options.features == "typed" else "one-hot"
 
     @classmethod
     def steps_per_epoch(cls, rows: int, options: TrainOptions) -> float:
@@ -52,7 +78,13 @@ class BoostedTrees(Method):
             self.booster.update()
 
     def logits(self, rows: Rows) -> np.ndarray:
-        return torch.cat([tree_logits(self.booster, chunk) for chunk in rows.chunks()], dim=1).numpy()
+        _, done, logits = self._scored if self._scored[0] is rows else (None, 0, 0.0)
+        if (trees := self.booster.current_iteration()) > done or not done:
+            logits = logits + torch.cat(
+                [tree_logits(self.booster, it, done, torch.float64) for it in rows.chunks()], dim=1
+            )
+        self._scored = rows, trees, logits
+        return np.asarray(logits, dtype=np.float32)
 
     def weights(self, member: int) -> dict[str, Tensor]:
         return pack_trees(self.booster.model_to_string())

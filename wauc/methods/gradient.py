@@ -50,6 +50,7 @@ class GradientMethod(Method):
             least_share=0 if self.natural_ratio else task.options.positive_share,
             augment=task.options.augment,
             seed=task.seed,
+            heads=task.model.heads,
         )
         self.total_steps = task.options.epochs * self.batches.per_epoch
         self.epoch = self.steps_done = 0

@@ -14,6 +14,7 @@ def winning_model(comparison: Comparison, table: Table) -> Model | None:
         return None
     data, store, trials = table.data, comparison.store, cell.finals[0]
     calibrations = member_calibrations(data.array("val", "y"), [store.logits(trial)["val"] for trial in trials])
+    records, refits = [comparison.records[trial] for trial in trials], comparison.refits(cell)
     members = [
         Member(
             trial=record.id,
@@ -21,9 +22,11 @@ def winning_model(comparison: Comparison, table: Table) -> Model | None:
             settings=record.settings,
             model=ModelSpec.from_json(record.model),
             calibration=calibration,
-            arrays=store.tensors(WEIGHTS, record.id) | encoding_arrays(data.encoding),
+            arrays=store.tensors(WEIGHTS, refits.get(record.id, record.id)) | encoding_arrays(data.encoding),
+            weight=weight,
+            refitted=record.id in refits,
         )
-        for record, calibration in zip(map(comparison.records.__getitem__, trials), calibrations, strict=True)
+        for record, calibration, weight in zip(records, calibrations, cell.weights or [1.0] * len(trials), strict=True)
     ]
     return Model(
         dataset=cell.dataset,

@@ -20,7 +20,7 @@ from ..data.table.sheet import Sheet
 from ..decisions.rule import DecisionRule
 from ..errors import InputError
 from ..importing import is_import_path
-from ..models.fitted import Fitted
+from ..models.fitted import Fitted, split_folds
 from ..models.spec import ModelSpec
 from ..models.tabular import Arrays
 from ..settings.datasets import Dialect
@@ -43,17 +43,20 @@ class Member:
     model: ModelSpec
     calibration: Calibration
     arrays: Arrays
+    weight: float = 1.0
+    # Whether it learnt from all rows. If not, its logit is the mean of its folds' models.
+    refitted: bool = False
 
     def to_json(self) -> dict[str, Any]:
-        own = {name: getattr(self, name) for name in ("trial", "method", "settings")}
+        own = {name: getattr(self, name) for name in ("trial", "method", "settings", "weight", "refitted")}
         return own | {"model": asdict(self.model), "calibration": asdict(self.calibration)}
 
     def logits(self, rows: np.ndarray) -> np.ndarray:
-        return self._fitted(rows)
+        return np.mean([fold(rows) for fold in self._folds], axis=0)
 
     @cached_property
-    def _fitted(self) -> Fitted:
-        return Fitted(self.model, self.arrays)
+    def _folds(self) -> list[Fitted]:
+        return [Fitted(self.model, arrays) for arrays in split_folds(self.arrays)]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -127,7 +130,8 @@ class Model:
     @property
     def import_paths(self) -> list[str]:
         """The user's own code that it needs."""
-        return [member.model.kind for member in self.members if is_import_path(member.model.kind)]
+        names = (it.method if it.model.kind == "estimator" else it.model.kind for it in self.members)
+        return [name for name in names if is_import_path(name)]
 
     def __repr__(self) -> str:
         return (
@@ -135,7 +139,8 @@ class Model:
         )
 
     def _scores(self, rows: np.ndarray) -> np.ndarray:
-        return blend([it.calibration for it in self.members], [it.logits(rows) for it in self.members])
+        calibrations, weights = [it.calibration for it in self.members], [it.weight for it in self.members]
+        return blend(calibrations, [member.logits(rows) for member in self.members], weights)
 
     def _score_images(self, images: np.ndarray) -> np.ndarray:
         if not images.size:

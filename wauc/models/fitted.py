@@ -1,8 +1,9 @@
 """A trial's stored weights, as a function from rows to logits. Only networks import torch."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from ..data.encoding import Encoding
 from .spec import ModelSpec
 from .tabular import SCORERS, Arrays, as_array
 
+Value = TypeVar("Value")
 ENCODING = "encoding"
 _IMAGES_AT_A_TIME = 256
 
@@ -18,8 +20,23 @@ def encoding_arrays(encoding: Encoding | None) -> Arrays:
     return {ENCODING: as_array(json.dumps(encoding.to_json()).encode())} if encoding else {}
 
 
+def join_folds(folds: Sequence[dict[str, Value]]) -> dict[str, Value]:
+    """One mapping for all folds' weights. A single split's keep their own names."""
+    if len(folds) == 1:
+        return folds[0]
+    return {f"{fold}/{name}": value for fold, weights in enumerate(folds) for name, value in weights.items()}
+
+
+def split_folds(weights: dict[str, Value]) -> list[dict[str, Value]]:
+    folds: dict[int, dict[str, Value]] = {}
+    for key, value in weights.items():
+        fold, _, name = key.rpartition("/")
+        folds.setdefault(int(fold or 0), {})[name] = value
+    return [folds[fold] for fold in sorted(folds)]
+
+
 class Fitted:
-    """One model, with the encoding that was fitted beside it."""
+    """One fold's model, with the encoding that was fitted beside it."""
 
     def __init__(self, spec: ModelSpec, arrays: Arrays) -> None:
         arrays = dict(arrays)

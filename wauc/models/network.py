@@ -57,6 +57,9 @@ class Network(nn.Module):
     def forward(self, rows: Tensor) -> Tensor:
         with torch.autocast("cuda", torch.bfloat16, enabled=rows.is_cuda and _has_bfloat16()):
             logits = self.body(self.inputs(rows))
+        if self.spec.heads > 1:
+            # In training the heads stand end to end, as if each saw a copy of the batch.
+            return logits.float().permute(2, 1, 0).flatten(1) if self.training else logits.float().mean(1).T
         return logits.float().reshape(self.members, len(rows))
 
     def member_weights(self, member: int) -> dict[str, Tensor]:
@@ -68,8 +71,8 @@ class Network(nn.Module):
 
 
 def restore_network(spec: ModelSpec, weights: dict[str, Tensor]) -> nn.Module:
-    if spec.kind == "trees":
-        return Trees(weights)
+    if not spec.is_network:
+        return Trees(weights, spec.kind)
     with torch.random.fork_rng(devices=[]):
         network = Network(spec)
     network.load_state_dict(weights)
@@ -83,6 +86,11 @@ def _has_bfloat16() -> bool:
 def _body(spec: ModelSpec, shape: tuple[int, ...], members: int, pretrained: dict[str, Tensor] | None) -> nn.Module:
     if spec.stackable:
         return DenseStack(torch.Size(shape).numel(), spec.hidden, members)
+    if spec.kind == "tabm":
+        from tabm import TabM
+
+        layers: dict[str, Any] = {"n_blocks": len(spec.hidden), "d_block": spec.hidden[-1], "dropout": 0.0}
+        return TabM.make(n_num_features=shape[0], d_out=1, k=spec.heads, arch_type="tabm-mini", **layers)
     if spec.kind == "cnn":
         return small_cnn(shape[0])
     if spec.kind == "resnet18":

@@ -8,8 +8,9 @@ from typing import Any
 from ..errors import InputError, suggest
 from ..importing import is_import_path
 from ..options import TrainOptions
+from .tabular import SCORERS
 
-BUILT_IN = ("auto", "linear", "mlp", "cnn", "resnet18")
+BUILT_IN = ("auto", "linear", "mlp", "tabm", "cnn", "resnet18")
 BACKBONE_CONFIG, BACKBONE_WEIGHTS = "config.json", "model.safetensors"
 TIMM = "timm/"
 
@@ -36,7 +37,12 @@ class ModelSpec:
 
     @property
     def is_network(self) -> bool:
-        return self.kind != "trees"
+        return self.kind not in SCORERS
+
+    @property
+    def heads(self) -> int:
+        """How many logits it gives a row in training. Each has a loss of its own, and their mean is the score."""
+        return 8 if self.kind == "tabm" else 1
 
     @property
     def stackable(self) -> bool:
@@ -53,9 +59,13 @@ def describe_model(options: TrainOptions, shape: tuple[int, ...], backbone: Path
     if kind == "auto":
         kind = "mlp" if not images else "resnet18" if min(shape[1:]) >= 32 else "cnn"
     if not images and (kind in ("cnn", "resnet18") or is_backbone(kind)):
-        fix = "Use mlp or linear." if kind in BUILT_IN else suggest(kind, ("auto", "linear", "mlp"))
+        fix = "Use mlp or linear." if kind in BUILT_IN else suggest(kind, ("auto", "linear", "mlp", "tabm"))
         raise InputError(f"the model {kind!r} needs images, and the data is a table. {fix}")
-    spec = ModelSpec(kind, shape, options.hidden if kind == "mlp" else (), options.input_size if images else None)
+    if kind == "tabm" and (images or not options.hidden):
+        raise InputError("the model 'tabm' needs a table, and at least one width under `hidden`")
+    spec = ModelSpec(
+        kind, shape, options.hidden if kind in ("mlp", "tabm") else (), options.input_size if images else None
+    )
     if not is_backbone(kind):
         return spec
     if backbone is None:

@@ -12,6 +12,7 @@ from ..comparison.record import Record
 LEAST_TRIALS = 8
 _EDGE = 0.05
 _SLIVER = 0.02
+FEW_ROWS, _LARGE_SHARE = 5, 1 / 3
 
 
 def edge_flags(cell: Cell, settings: dict[str, Any]) -> list[str]:
@@ -28,12 +29,19 @@ def has_collapsed(scores: np.ndarray) -> bool:
     return bool(high - low < _SLIVER)
 
 
+def largest_rows_share(saved: np.ndarray) -> float:
+    """The share of all gains and losses that falls on the few largest rows, or 0 if it is small."""
+    sizes = np.sort(np.abs(saved))
+    share = float(sizes[-FEW_ROWS:].sum() / sizes.sum()) if sizes.any() else 0.0
+    return share if share >= _LARGE_SHARE else 0.0
+
+
 def importances(cell: Cell, records: dict[str, Record]) -> dict[str, float]:
     """For each setting alone, the share of the variance in the trials' ranks that it explains, beyond chance.
 
     A parabola in the setting's rank, by adjusted R squared. Trials that diverged rank last.
     """
-    trials = [records[trial] for trial in cell.searched if records[trial].status != "failed"]
+    trials = [records[trial] for trial in cell.searched if records[trial].status not in ("failed", "unfinished")]
     shares = {}
     for name in cell.space:
         having = [record for record in trials if name in record.settings]

@@ -84,7 +84,7 @@ def _draw_decisions(
     comparison: Comparison, table: ScoredTable, result: Result, curves: Any, roc: Any, style: dict[str, Any]
 ) -> None:
     data = table.data
-    scores = comparison.scores(data, result.cell.finals[0])
+    scores = comparison.scores(data, result.cell)
     test = Ranking(data.array("test", "y"), scores.test)
     assert result.rule is not None
     curves.plot(_COSTS, test.losses(_COSTS, result.rule.thresholds(_COSTS)), **style)

@@ -12,7 +12,9 @@ from .results import ScoredTable
 from .trading import constant_trades
 from .verdict import mean_ranks, verdict
 
-LEGEND = "Test results: mean and standard deviation over seeds, with thresholds fitted on validation rows."
+LEGEND = (
+    "Test results: mean and standard deviation over seeds, with a threshold for each cost, fitted on validation scores."
+)
 
 
 def results_csv(tables: list[ScoredTable]) -> str:

@@ -4,19 +4,19 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ..comparison.comparison import Comparison
 from ..data.costs import RETURN
 from .intervals import Interval
 from .results import METRICS, Result, ScoredTable
 from .trading import constant_trades
 from .verdict import amount, mean_ranks
 
-_LABELS = {"wauc": "WAUC", "auc": "AUC", "money_saved": "money saved"}
+_LABELS = {"wauc": "WAUC", "auc": "AUC", "money_saved": "money saved", "deployed_saved": "predict saves"}
 _FORMATS: dict[str, Callable[[float], str]] = {
     "wauc": "{:.3f}".format,
     "auc": "{:.3f}".format,
     "cost": "{:.4f}".format,
     "savings": "{:.1%}".format,
+    "deployed_saved": "{:.1%}".format,
 }
 _WIDEST = 8
 
@@ -41,7 +41,7 @@ def comparison_grids(tables: list[ScoredTable]) -> list[Grid]:
     grids = []
     for costs in dict.fromkeys(table.costs.spec for table in tables):
         sharing = [table for table in tables if table.costs.spec == costs]
-        columns = [(table, metric) for table in sharing for metric in _metrics_of(table)]
+        columns = [(table, metric) for table in sharing for metric in _metrics_of(table, len(sharing) == 1)]
         if len(columns) <= _WIDEST or len(sharing) == 1:
             prefix = [f"{table.label} " * (len(sharing) > 1) for table, _ in columns]
             header = [start + _LABELS.get(metric, metric) for start, (_, metric) in zip(prefix, columns, strict=True)]
@@ -68,34 +68,47 @@ def rank_grids(tables: list[ScoredTable]) -> list[Grid]:
 
 def certainty_grid(table: ScoredTable) -> Grid:
     unit = "money lost per row" if table.costs.in_money else "cost"
-    header = ["method", f"{unit} (95% interval)", "difference from ce", "against the winner"]
+    header = [
+        "method",
+        f"{unit} (95% interval)",
+        "difference from ce",
+        "predict saves",
+        "difference from no model",
+        "against the winner",
+    ]
     style = f",.{min(max(3 - math.floor(math.log10(table.constant_loss or 1)), 0), 8)}f"
     rows = []
     for result in sorted(table.results, key=lambda result: result.row.get("loss", math.inf)):
         spans = [_span(result.intervals.get("loss"), style), _span(result.intervals.get("vs_ce"), f"+{style}")]
+        spans += [
+            _span(result.intervals.get("deployed_saved"), ".1%"),
+            _span(result.intervals.get("vs_no_model"), f"+{style}"),
+        ]
         rows.append([Entry(_label(result), int(result.cell.winner)), *spans, Entry(_standing(result))])
     return Grid(f"{table.title}: how sure", header, rows)
 
 
-def search_grid(comparison: Comparison, table: ScoredTable, with_time: bool) -> Grid:
+def search_grid(table: ScoredTable, with_time: bool) -> Grid:
     header = ["method", "cost by default", "tuned", "trials", *["seconds"] * with_time, "setbacks", "flags"]
     rows = []
     for result in table.results:
         row = result.row
         costs = [f"{row[name]:.4f}" if name in row else "n/a" for name in ("default_cost", "first_seed_cost")]
         setbacks = ", ".join(f"{row[status]} {status}" for status in ("pruned", "diverged", "failed") if row[status])
-        seconds = [f"{compute_seconds(comparison, result):,.0f}"] * with_time
+        seconds = [f"{result.seconds:,.0f}"] * with_time
         rows.append(list(map(Entry, [_label(result), *costs, str(row["trials"]), *seconds, setbacks, row["flags"]])))
     return Grid(f"{table.title}: the searches (first seed)", header, rows)
 
 
-def compute_seconds(comparison: Comparison, result: Result) -> float:
-    return sum(comparison.records[trial].seconds for trial in result.cell.trials)
-
-
-def _metrics_of(table: ScoredTable) -> list[str]:
+def _metrics_of(table: ScoredTable, alone: bool) -> list[str]:
+    varies = not table.costs.per_row and len(set(table.costs.values)) > 1
     money, trades = table.costs.in_money, RETURN in table.data.amounts
-    return [*METRICS, *["money_saved"] * money, *["profit", "utility"] * trades]
+    return [
+        *METRICS,
+        *["deployed_saved"] * (alone and varies),
+        *["money_saved"] * money,
+        *["profit", "utility"] * trades,
+    ]
 
 
 def _grid(title: str, header: list[str], columns: list[tuple[ScoredTable, str]]) -> Grid:
@@ -111,7 +124,7 @@ def _column(table: ScoredTable, metric: str) -> dict[str, Entry]:
     values = {result.cell.name: result.row[metric] for result in table.good if math.isfinite(result.row[metric])}
     # Ranked as printed, so that figures which look equal are marked alike.
     podium = list(dict.fromkeys(map(show, sorted(values.values(), reverse=metric != "cost"))))[:2]
-    column = {result.cell.name: Entry("n/a" if result.by_seed else "no good trial") for result in table.results}
+    column = {result.cell.name: Entry("n/a" if result.by_seed else result.cell.lacking) for result in table.results}
     for result in table.good:
         if (name := result.cell.name) in values:
             text, spread = show(values[name]), result.row.get(f"{metric}_sd", math.nan)
@@ -137,7 +150,7 @@ def _span(interval: Interval | None, style: str) -> Entry:
 
 def _standing(result: Result) -> str:
     if not result.by_seed or result.cell.winner:
-        return "chosen on validation" if result.cell.winner else "no good trial"
+        return "chosen on validation" if result.cell.winner else result.cell.lacking
     return (
         "cannot be told apart"
         if result.row["tied_with_winner"]

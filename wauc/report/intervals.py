@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.optimize import brentq
@@ -31,6 +32,8 @@ class Losses:
     by_seed: dict[int, float]
     resampled: np.ndarray
     blocks: int
+    # Where amounts may be heavy-tailed: what each block adds to the mean's error, of the test and the validation rows.
+    deviations: tuple[np.ndarray, np.ndarray] | None = None
 
     @property
     def mean(self) -> float:
@@ -45,9 +48,9 @@ class Bootstrap:
         units = np.arange(rows) if groups is None else np.unique(groups, return_inverse=True)[1]
         self.rows, self.units = rows, int(units.max()) + 1
         self._blocks = (random.permutation(self.units) % _MOST_BLOCKS)[units]
-        sizes = np.bincount(self._blocks)
+        sizes = self._sizes = np.bincount(self._blocks)
         drawn = random.integers(len(sizes), size=(resamples, len(sizes)))
-        counts = np.array([np.bincount(blocks, minlength=len(sizes)) for blocks in drawn])
+        counts = np.array([np.bincount(blocks, minlength=len(sizes)) for blocks in drawn]).reshape(-1, len(sizes))
         self._weights = counts / (counts @ sizes)[:, None]
 
     def resample(self, row_losses: Iterable[tuple[int, np.ndarray]]) -> Losses:
@@ -55,6 +58,12 @@ class Bootstrap:
         pooled = {seed: np.bincount(self._blocks, losses) for seed, losses in row_losses}
         means = {seed: float(blocks.sum() / self.rows) for seed, blocks in pooled.items()}
         return Losses(means, self._weights @ np.mean(list(pooled.values()), axis=0), self._weights.shape[1])
+
+    def deviations(self, row_losses: np.ndarray, test_rows: int) -> np.ndarray:
+        """One for each block. Their squares sum to the variance of a mean over `test_rows` rows like these."""
+        return (np.bincount(self._blocks, row_losses) - self._sizes * row_losses.mean()) / math.sqrt(
+            self.rows * test_rows
+        )
 
 
 def interval(losses: Losses, baseline: Losses | None = None, factor: float = 1.0) -> Interval:
@@ -71,12 +80,26 @@ def interval(losses: Losses, baseline: Losses | None = None, factor: float = 1.0
     parts = [(float(resampled.var()) * losses.blocks / (losses.blocks - 1), losses.blocks - 1)]
     parts += [(float(it.var(ddof=1)) / len(it), len(it) - 1) for it in totals if len(it) > 1]
     variance = sum(part for part, _ in parts)
-    if variance < 1e-30:
-        return Interval(value, value, value)
     # Welch and Satterthwaite: three seeds say little about their own spread.
-    freedom = 1 / sum((part / variance) ** 2 / degrees for part, degrees in parts)
-    reach = float(stdtrit(freedom, (1 + LEVEL) / 2)) * math.sqrt(variance)
-    return Interval(value, value - reach, value + reach)
+    freedom = 1 / sum((part / variance) ** 2 / degrees for part, degrees in parts) if variance > 1e-30 else parts[0][1]
+    down, up = (
+        float(stdtrit(freedom, (1 + LEVEL) / 2)) * math.sqrt(total) if (total := variance + unseen) > 1e-30 else 0.0
+        for unseen in _unseen_tails(losses, baseline, factor)
+    )
+    return Interval(value, value - down, value + up)
+
+
+def _unseen_tails(losses: Losses, baseline: Losses | None, factor: float) -> list[float]:
+    """The variance below and above the mean that the validation rows show, beyond that of the test rows.
+
+    Test rows that lack the rare large amounts give a mean that is off and a variance that is too small, both at once.
+    """
+    if losses.deviations is None:
+        return [0.0, 0.0]
+    others: Any = baseline.deviations if baseline and baseline.deviations else (0.0, 0.0)
+    test, validation = (own - factor * other for own, other in zip(losses.deviations, others, strict=True))
+    spreads = [[np.square(np.maximum(side * it, 0)).sum() for it in (validation, test)] for side in (-1, 1)]
+    return [max(float(there - here), 0.0) for there, here in spreads]
 
 
 def share_saved(losses: Losses, baseline: Losses) -> Interval:

@@ -19,7 +19,7 @@ Plots = list[tuple[str, bytes]]
 
 
 def render_page(comparison: Comparison, tables: list[ScoredTable], plots: list[Plots]) -> str:
-    datasets = {table.label: table.data for table in tables}
+    datasets = {table.dataset: table.data for table in tables}
     return _TEMPLATES.get_template("index.html").render(
         name=comparison.params.study.name,
         headline=overall_headline(tables),
@@ -56,7 +56,7 @@ def _section(comparison: Comparison, table: ScoredTable, plots: Plots) -> dict[s
         "costs": table.costs.describe(),
         "settings": table.winner and table.winner.row["settings"],
         "certainty": certainty_grid(table),
-        "search": search_grid(comparison, table, with_time=True),
+        "search": search_grid(table, with_time=True),
         "images": [(description, base64.b64encode(png).decode()) for description, png in plots],
         "too_few_trials": all(result.row["trials"] < LEAST_TRIALS for result in table.results),
         "errors": list(dict.fromkeys(f"{name} failed: {error}" for name, error in failures if error)),

@@ -3,18 +3,19 @@
 import json
 import math
 from collections import Counter
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
 
 from ..comparison.comparison import Comparison, Scores, Table
+from ..comparison.judge import Judge
 from ..comparison.manifest import Cell
 from ..data.costs import RETURN
-from ..decisions.priced import Priced
+from ..decisions.priced import Priced, saving
 from ..decisions.rule import DecisionRule
 from ..metrics import Ranking
-from .diagnostics import edge_flags, has_collapsed
+from .diagnostics import edge_flags, has_collapsed, largest_rows_share
 from .intervals import Bootstrap, Interval, Losses, interval, share_saved
 from .trading import trade
 
@@ -28,7 +29,14 @@ class Result:
     # A row of results.csv. A cell with no good trial has only its names and counts.
     row: dict[str, Any]
     by_seed: list[dict[str, float]] = field(default_factory=list)
+    # When each cost is known, over all seeds; and as `predict` decides, with the first seed.
     losses: Losses | None = None
+    deployed: Losses | None = None
+    # The share of the saving that the few largest rows make, if it is large.
+    carried: float = 0.0
+    seconds: float = 0.0
+    # How many of its members were trained again on all rows.
+    refits: int = 0
     # The first seed's.
     rule: DecisionRule | None = None
     intervals: dict[str, Interval] = field(default_factory=dict)
@@ -37,11 +45,16 @@ class Result:
 @dataclass(frozen=True)
 class ScoredTable(Table):
     results: list[Result]
-    # Per test row, and in money if the costs are.
+    # Per test row, and in money if the costs are: with a constant decision for each cost, and with one for all.
     constant_loss: float
+    one_constant_loss: float
     resampled: str
     # What makes validation objectives comparable between tables.
     validation_scale: float
+    select_by: str
+    time_budget: float | None
+    # A last sentence for the verdict.
+    note: str = ""
 
     @property
     def good(self) -> list[Result]:
@@ -62,26 +75,40 @@ class ScoredTable(Table):
 
 def tabulate(comparison: Comparison, given: Table) -> ScoredTable:
     tester = _Tester(comparison, given)
-    bootstrap = tester.bootstrap
-    constant = bootstrap.resample([(0, tester.test.constant_losses())])
-    resampled = f"{bootstrap.units:,} test {'rows' if bootstrap.units == bootstrap.rows else 'groups or days'}"
-    scale = float(tester.validation.constant_losses().mean()) if comparison.manifest.select_by == "cost" else 1.0
+    bootstrap, test, validation = tester.bootstrap, tester.test, tester.validation
+    flags_all, blind = test.best_constant(), DecisionRule.without_model(validation)
+    both = (validation, test)
+    constant = tester.resample(
+        {0: [rows.constant_losses() if rows.amounts is None else _always(rows, flags_all) for rows in both]}
+    )
+    # `predict` makes one decision whatever the cost turns out to be, so its rival is one constant decision.
+    one_constant = tester.resample({0: [_always(rows, flags_all) for rows in both]})
+    no_model = tester.resample({0: [blind.losses(rows, np.zeros(len(rows.labels))) for rows in both]})
+    select_by = comparison.manifest.select_by
+    scale = (
+        1.0
+        if select_by in ("auc", "wauc")
+        else Judge(validation, select_by)(np.full(len(validation.labels), 0.5))["objective"]
+    )
     table = ScoredTable(
-        given.dataset,
-        given.data,
-        given.costs,
-        given.cells,
-        list(map(tester.result, given.cells)),
-        constant.mean,
-        resampled,
-        scale or 1.0,
+        **{it.name: getattr(given, it.name) for it in fields(Table)},
+        results=list(map(tester.result, given.cells)),
+        constant_loss=constant.mean,
+        one_constant_loss=one_constant.mean,
+        resampled=f"{bootstrap.units:,} {'test rows' if bootstrap.units == bootstrap.rows else 'groups of test rows'}",
+        validation_scale=scale or 1.0,
+        select_by=select_by,
+        time_budget=comparison.manifest.time_budget,
     )
     for result in table.good:
         assert result.losses is not None
+        assert result.deployed is not None
         result.intervals = {"loss": interval(result.losses), "share_saved": share_saved(result.losses, constant)}
         for name, other in (("vs_ce", table.baseline), ("vs_winner", table.winner)):
             if other is not None:
                 result.intervals[name] = interval(result.losses, other.losses)
+        result.intervals["deployed_saved"] = share_saved(result.deployed, one_constant)
+        result.intervals["vs_no_model"] = interval(result.deployed, no_model)
         for name, span in result.intervals.items():
             result.row |= {name: span.value, f"{name}_low": span.low, f"{name}_high": span.high}
         if difference := result.intervals.get("vs_winner"):
@@ -91,64 +118,97 @@ def tabulate(comparison: Comparison, given: Table) -> ScoredTable:
     return table
 
 
+def _always(rows: Priced, flags: bool) -> np.ndarray:
+    return rows.losses_of(np.full(len(rows.labels), flags))
+
+
 class _Tester:
     def __init__(self, comparison: Comparison, table: Table) -> None:
         self.comparison, self.data = comparison, table.data
         self.validation, self.test = (Priced.of(self.data, split, table.costs) for split in ("val", "test"))
-        groups = self.data.array("test", "groups") if "groups" in self.data.arrays else None
-        self.bootstrap = Bootstrap(len(self.test.labels), groups)
+        self.constant_losses = self.test.constant_losses()
+        groups = [self.data.array(it, "groups") if "groups" in self.data.arrays else None for it in ("val", "test")]
+        self.bootstrap = Bootstrap(len(self.test.labels), groups[1])
+        self._validation_blocks = Bootstrap(len(self.validation.labels), groups[0], resamples=0)
+
+    def resample(self, by_seed: dict[int, list[np.ndarray]]) -> Losses:
+        """From each seed's losses on the validation rows and on the test rows."""
+        losses = self.bootstrap.resample((seed, test) for seed, (_, test) in by_seed.items())
+        if self.test.amounts is None:
+            return losses
+        validation, test = (np.mean(split, axis=0) for split in zip(*by_seed.values(), strict=True))
+        deviations = (
+            self.bootstrap.deviations(test, len(test)),
+            self._validation_blocks.deviations(validation, len(test)),
+        )
+        return replace(losses, deviations=deviations)
 
     def result(self, cell: Cell) -> Result:
         records, finals = self.comparison.records, self.comparison.good_finals(cell)
         row: dict[str, Any] = {"dataset": cell.dataset, "costs": cell.costs, "method": cell.name, "seeds": len(finals)}
         result = Result(cell, row | dict.fromkeys(METRICS, math.nan))
+        result.seconds, result.refits = (
+            sum(records[it].seconds for it in cell.trials),
+            len(self.comparison.refits(cell)),
+        )
         settings: dict[str, Any] = {}
-        flags, rules, row_losses = [] if finals else ["no good trial"], [], {}
-        for seed, members in finals.items():
-            scores = self.comparison.scores(self.data, members)
+        flags, kinds, informed = [] if finals else [cell.lacking], set(), {}
+        for seed in finals:
+            scores = self.comparison.scores(self.data, cell, seed)
             rule = DecisionRule.fit(self.validation, scores.validation, cell.thresholds)
+            splits = (self.validation, scores.validation), (self.test, scores.test)
+            informed[seed] = [rule.informed_losses(*split) for split in splits]
             result.by_seed.append(self._metrics(scores, rule))
-            row_losses[seed] = rule.informed_losses(self.test, scores.test)
-            rules.append(rule)
+            kinds.add(rule.kind)
             flags += ["collapsed scores"] * has_collapsed(scores.validation)
+            if result.rule is None:
+                result.rule, deployed = rule, [rule.losses(*split) for split in splits]
+                result.deployed = self.resample({seed: deployed})
+                if self.test.amounts is not None:
+                    result.carried = largest_rows_share(self.constant_losses - deployed[1])
         if finals:
-            result.losses, result.rule = self.bootstrap.resample(row_losses.items()), rules[0]
+            result.losses = self.resample(informed)
             values = {name: np.array([seed[name] for seed in result.by_seed]) for name in result.by_seed[0]}
             result.row |= {name: float(it.mean()) for name, it in values.items()}
             result.row |= {
                 f"{name}_sd": float(it.std(ddof=1)) if len(it) > 1 else math.nan for name, it in values.items()
             }
             result.row |= self._default(cell) | {"first_seed_cost": result.by_seed[0]["cost"]}
-            chosen = cell.finals[0]
-            settings = records[chosen[0]].settings if cell.searched else {"members": list(map(self._row_name, chosen))}
+            settings = records[cell.finals[0][0]].settings if cell.searched else self._members(cell)
             flags += edge_flags(cell, settings) + ["not every seed finished"] * (len(finals) < len(cell.finals))
+            flags += ["cut short by the time budget"] * any(records[it].cut_short_by for it in cell.finals[0])
+            flags += ["a few rows carry the saving"] * bool(result.carried)
         statuses = Counter(records[trial].status for trial in cell.trials)
         result.row |= {
             "winner": cell.winner,
             "val_objective": math.nan if cell.validation is None else cell.validation,
-            "trials": len(cell.searched),
+            "trials": sum(records[trial].status != "unfinished" for trial in cell.searched),
             **{status: statuses[status] for status in ("pruned", "diverged", "failed")},
             "model": cell.model,
             "pretrained": cell.pretrained,
             "synthetic": self.data.synthetic,
-            "thresholds": "/".join(sorted({rule.kind for rule in rules})),
+            "thresholds": "/".join(sorted(kinds)),
             "settings": json.dumps(settings),
             "flags": "; ".join(dict.fromkeys(flags)),
         }
         return result
 
-    def _row_name(self, trial: str) -> str:
-        return next(cell.name for cell in self.comparison.manifest.cells if trial in cell.searched)
+    def _members(self, ensemble: Cell) -> dict[str, Any]:
+        cells = self.comparison.manifest.cells
+        names = [next(cell.name for cell in cells if trial in cell.searched) for trial in ensemble.finals[0]]
+        weights = [round(weight, 3) for weight in ensemble.weights]
+        return {"members": names} | ({"weights": weights} if self.data.folds > 1 or len(set(weights)) > 1 else {})
 
     def _metrics(self, scores: Scores, rule: DecisionRule) -> dict[str, float]:
-        metrics = Ranking(self.test.labels, scores.test).evaluate(
-            self.test.costs.values, rule.thresholds(self.test.costs.values)
-        )
-        return asdict(metrics) | (trade(self.data, scores) if RETURN in self.data.amounts else {})
+        test, values = self.test, self.test.costs.values
+        metrics = asdict(Ranking(test.labels, scores.test).evaluate(values, rule.thresholds(values)))
+        if test.costs.in_money:
+            metrics["savings"] = saving(rule.informed_losses(test, scores.test), self.constant_losses)
+        return metrics | (trade(self.data, scores) if RETURN in self.data.amounts else {})
 
     def _default(self, cell: Cell) -> dict[str, float]:
         if not cell.searched or self.comparison.records[cell.searched[0]].status != "completed":
             return {}
-        scores = self.comparison.scores(self.data, cell.searched[:1])
+        scores = self.comparison.scores(self.data, replace(cell, finals=[cell.searched[:1]]))
         metrics = self._metrics(scores, DecisionRule.fit(self.validation, scores.validation, cell.thresholds))
         return {f"default_{name}": metrics[name] for name in ("cost", "auc")}

@@ -44,6 +44,11 @@ class DatasetSettings(Section):
     synthetic: bool = False
     train: Overrides = {}
 
+    @property
+    def takes_folds(self) -> bool:
+        """Images and Jane Street's trades keep a single split."""
+        return self.kind in ("table", "randhie")
+
     @field_validator("split")
     @classmethod
     def _sums_to_one(cls, shares: list[float]) -> list[float]:

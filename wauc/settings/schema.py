@@ -26,7 +26,9 @@ class StudySection(Section):
     seeds: Count = 3
     cost_set_size: int = Field(50, ge=1, le=10_000)
     cost_seed: Annotated[int, Field(ge=0)] | None = None
-    select_by: Literal["cost", "wauc", "auc"] = "cost"
+    select_by: Literal["cost", "log-loss", "weighted-log-loss", "wauc", "auc"] = "cost"
+    folds: int = Field(1, ge=1, le=100)
+    refit: bool = False
     thresholds: Rule = "auto"
     ensemble_size: Count = 5
     analyses: list[Analysis] = []
@@ -70,6 +72,7 @@ class SweepSection(Section):
     autoscale: bool = False
     storage: str = Field(default="trials", min_length=1)
     time_limit: Annotated[float, Field(gt=0)] | None = None
+    time_budget: Annotated[float, Field(gt=0)] | None = None
     checkpoint_seconds: float = Field(default=5, ge=0)
 
 

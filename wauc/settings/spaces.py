@@ -1,10 +1,11 @@
 """Search ranges as params.yaml overrides them."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
 from ..errors import InputError, suggest
-from ..space import Choice, Range, Space
+from ..space import Argument, Choice, Range, Space
 from .section import Section, bad_setting
 
 
@@ -41,10 +42,20 @@ def _choice(original: Range | Choice, given: Any) -> Choice:
         original.check(option)
     options = [_like(original, option) for option in options]
     default = original.default if original.default in options else options[0]
-    return Choice(default, tuple(dict.fromkeys(options)), original.integer, original.legal)
+    distinct = tuple(it for at, it in enumerate(options) if it not in options[:at])
+    return (
+        Argument(default, distinct)
+        if isinstance(original, Argument)
+        else Choice(default, distinct, original.integer, original.legal)
+    )
 
 
 def _range(original: Range | Choice, bounds: _Bounds) -> Range:
+    if isinstance(original, Argument):
+        if bounds.low is None or bounds.high is None:
+            raise InputError("a range for this argument needs both low and high")
+        whole = isinstance(bounds.low, int) and isinstance(bounds.high, int)
+        original = Range(bounds.low, bounds.low, bounds.high, integer=whole, legal=(-math.inf, math.inf))
     if isinstance(original.default, str | bool):
         raise InputError("takes a list of choices, not a range")
     if isinstance(original, Choice):

@@ -74,7 +74,15 @@ class Batches:
     """Every batch holds the same number of positives. Its rows depend on the seed and the stream alone."""
 
     def __init__(
-        self, rows: Rows, labels: np.ndarray, *, batch_size: int, least_share: float, augment: bool, seed: int
+        self,
+        rows: Rows,
+        labels: np.ndarray,
+        *,
+        batch_size: int,
+        least_share: float,
+        augment: bool,
+        seed: int,
+        heads: int = 1,
     ) -> None:
         self.rows, self.seed = rows, seed
         self.augment = augment and rows.tensor.ndim == 4
@@ -84,7 +92,7 @@ class Batches:
         share = min(max(len(self.pools[0]) / len(labels), least_share), 1 - least_share)
         positives = min(max(round(share * self.size), 1), self.size - 1)
         self.counts = [positives, self.size - positives]
-        self.classes = Classes(send((torch.arange(self.size) < positives).float(), rows.device))
+        self.classes = Classes(send((torch.arange(self.size) < positives).float().repeat(heads), rows.device))
 
     def draw(self, count: int, *stream: int) -> Iterator[Batch]:
         random = np.random.default_rng([self.seed, len(stream), *stream])

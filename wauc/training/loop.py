@@ -4,6 +4,7 @@ import json
 import math
 import time
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,6 +13,7 @@ from safetensors.torch import load, save
 from torch import Tensor
 
 from ..methods.base import Method, Task
+from ..models.fitted import join_folds, split_folds
 from ..models.network import restore_network
 from ..space import Settings
 from ..thresholds import to_scores
@@ -19,6 +21,8 @@ from .batches import Rows
 
 # From validation scores to metrics. The epoch of least "objective" is kept; "auc" breaks ties.
 Judge = Callable[[np.ndarray], dict[str, float]]
+# Of the time that is left. Scoring takes the rest.
+_TRAINING_SHARE = 0.9
 
 
 @dataclass
@@ -42,48 +46,70 @@ def rank(metrics: dict[str, float]) -> tuple[float, float]:
 
 
 class Trainer:
+    """Given a task and validation rows for each fold, it trains them in step, and judges all their scores at once."""
+
     def __init__(
         self,
         method: type[Method],
-        task: Task,
+        task: Task | Sequence[Task],
         settings: Sequence[Settings],
-        validation_rows: np.ndarray,
+        validation_rows: np.ndarray | Sequence[np.ndarray],
         judges: Sequence[Judge],
     ) -> None:
-        self.task, self.judges = task, judges
-        self.validation = Rows(validation_rows, task.device)
-        self._seed(task.seed)
-        self.method = method(task, settings)
+        tasks = [task] if isinstance(task, Task) else task
+        held = [validation_rows] if isinstance(validation_rows, np.ndarray) else validation_rows
+        self.folds: list[tuple[Method, Rows]] = []
+        for own, rows in zip(tasks, held, strict=True):
+            _seed(own, own.seed)
+            self.folds.append((method(own, settings), Rows(rows, own.device)))
+        self.task, self.judges, (self.method, self.validation) = tasks[0], judges, self.folds[0]
         self.outcomes = [[Outcome() for _ in judges] for _ in settings]
         self.epochs_done = 0
+        self.out_of_time = False
         # Spent by this object on training, without validation.
         self.seconds = 0.0
 
     @property
     def finished(self) -> bool:
-        return self.epochs_done == self.task.options.epochs or all(member[0].diverged for member in self.outcomes)
+        ended = self.epochs_done == self.task.epochs or self.out_of_time
+        return ended or all(member[0].diverged for member in self.outcomes)
 
-    def run_epoch(self) -> None:
-        # Seeding each epoch afresh means that a checkpoint needs no generator state.
-        self._seed(int(np.random.SeedSequence([self.task.seed, self.epochs_done]).generate_state(1)[0]))
-        began = time.perf_counter()
-        self.method.run_epoch(self.epochs_done)
-        if self.task.device.type == "cuda":
-            torch.cuda.synchronize(self.task.device)
-        self.seconds += time.perf_counter() - began
+    @property
+    def cut_short(self) -> bool:
+        return self.out_of_time or any(method.hurried for method, _ in self.folds)
+
+    def run_epoch(self, deadline: float = math.inf) -> None:
+        """Past `deadline`, a time of day, it gives the epoch up, and the earlier ones stand."""
+        for fold, (method, _) in enumerate(self.folds):
+            if (left := deadline - time.time()) < 0 and not (method.trains_at_once and self.epochs_done):
+                self.out_of_time = True
+                return
+            method.deadline = time.time() + _TRAINING_SHARE * left / (len(self.folds) - fold)
+            # Seeding each epoch afresh means that a checkpoint needs no generator state.
+            _seed(method.task, int(np.random.SeedSequence([method.task.seed, self.epochs_done]).generate_state(1)[0]))
+            began = time.perf_counter()
+            method.run_epoch(self.epochs_done)
+            if self.task.device.type == "cuda":
+                torch.cuda.synchronize(self.task.device)
+            self.seconds += time.perf_counter() - began
         self.epochs_done += 1
-        with self.method.for_evaluation():
-            for member, logits in enumerate(self.method.logits(self.validation)):
+        scored = []
+        with ExitStack() as evaluating:
+            for method, rows in self.folds:
+                evaluating.enter_context(method.for_evaluation())
+                scored.append(method.logits(rows))
+            for member, logits in enumerate(np.concatenate(scored, axis=1)):
                 self._judge(member, logits)
 
-    def logits(self, outcome: Outcome, rows: np.ndarray) -> np.ndarray:
+    def logits(self, outcome: Outcome, rows: np.ndarray, fold: int = 0) -> np.ndarray:
         """The best epoch's logits, from a network rebuilt just as an exported one is."""
-        network = restore_network(self.task.model, outcome.weights).to(self.task.device)
+        weights = split_folds(outcome.weights)[fold]
+        network = restore_network(self.folds[fold][0].task.model, weights).to(self.task.device)
         return Rows(rows, self.task.device).logits(network)[0]
 
     def checkpoint(self) -> bytes:
         """Safetensors that hold all that the next epoch depends on. Only for a `resumable` method."""
-        tensors = {f"method/{index}": tensor for index, tensor in enumerate(self.method.state())}
+        tensors = {f"method/{index}": tensor for index, tensor in enumerate(self._state())}
         for index, outcome in enumerate(self._all_outcomes()):
             tensors |= {f"best/{index}/{name}": tensor for name, tensor in outcome.weights.items()}
             tensors[f"logits/{index}"] = torch.from_numpy(outcome.validation_logits)
@@ -96,7 +122,7 @@ class Trainer:
     def restore(self, checkpoint: bytes) -> None:
         tensors = load(checkpoint)
         self.epochs_done, progress = json.loads(tensors["progress"].numpy().tobytes())
-        for index, tensor in enumerate(self.method.state()):
+        for index, tensor in enumerate(self._state()):
             tensor.copy_(tensors[f"method/{index}"])
         for index, outcome in enumerate(self._all_outcomes()):
             prefix = f"best/{index}/"
@@ -104,10 +130,8 @@ class Trainer:
             outcome.weights = {name.removeprefix(prefix): it for name, it in tensors.items() if name.startswith(prefix)}
             outcome.validation_logits = tensors[f"logits/{index}"].numpy()
 
-    def _seed(self, seed: int) -> None:
-        # Trees may be training in a thread beside a network, and must leave its generator alone.
-        if self.task.model.is_network:
-            torch.manual_seed(seed)
+    def _state(self) -> list[Tensor]:
+        return [tensor for method, _ in self.folds for tensor in method.state()]
 
     def _all_outcomes(self) -> list[Outcome]:
         return [outcome for member in self.outcomes for outcome in member]
@@ -122,6 +146,12 @@ class Trainer:
         for judge, outcome in zip(self.judges, outcomes, strict=True):
             metrics = judge(scores)
             if rank(metrics) < min(map(rank, outcome.history), default=(math.inf, 0.0)):
-                weights = weights or self.method.weights(member)
+                weights = weights or join_folds([method.weights(member) for method, _ in self.folds])
                 outcome.weights, outcome.validation_logits = weights, logits.copy()
             outcome.history.append(metrics)
+
+
+def _seed(task: Task, seed: int) -> None:
+    # Trees may be training in a thread beside a network, and must leave its generator alone.
+    if task.model.is_network:
+        torch.manual_seed(seed)

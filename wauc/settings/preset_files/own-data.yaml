@@ -1,23 +1,28 @@
-# Your own table or images. `wauc compare` fills this in. docs/settings.md lists every key.
+# Your own table. `wauc compare` fills this in. docs/settings.md lists every key.
 study:
   name: own-data
   datasets: [mine]
-  methods: [ce, bce, sqauc, cs-hinge, wauc-gau, aucm, gbdt, ensemble]
+  methods: [gbdt, logistic, catboost, forest, tabm, ce, wauc-gau, ensemble]
   costs: ["uniform(0,1)"]
-  seeds: 3
-  select_by: cost
-  thresholds: auto
+  folds: 5
+  seeds: 1
+  select_by: log-loss
+  thresholds: calibrated
+  ensemble_size: 10
+  refit: true
   analyses: []
 
 train:
   model: auto
+  features: typed
   epochs: 20
   batch_size: 256
   optimizer: adamw
   schedule: one-cycle
 
 sweep:
-  trials: 8
+  trials: 3
+  time_budget: null
   search: random
   asha: false
   cpus_per_trial: 1

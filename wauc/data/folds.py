@@ -1,0 +1,86 @@
+"""Folds for cross-validation, beside the test rows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+# What a row gets in place of a fold's number.
+TRAINING_ONLY, TEST = -1, -2
+# More identical rows than both of these are a common value, not a repeated case, and would swamp a fold.
+_COMMON_SHARE, _COMMON_ROWS = 0.05, 20
+
+
+def default_folds(rows: int) -> int:
+    """With many rows, more folds only cost time."""
+    return 5 if rows < 100_000 else 3 if rows < 500_000 else 2
+
+
+def twins(rows: np.ndarray) -> np.ndarray:
+    """A number for each typed row that identical rows share, counted in the order of first appearance."""
+    hashes = np.zeros(len(rows), np.uint64)
+    for values in rows.T:
+        hashes = (hashes ^ (np.nan_to_num(values, nan=np.pi) + 0.0).view(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
+        hashes ^= hashes >> np.uint64(31)
+    _, first, inverse = np.unique(hashes, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first))[inverse]
+
+
+def inseparable(rows: np.ndarray, groups: np.ndarray | None = None) -> np.ndarray:
+    """A number for each row, shared by those that must stay together: identical rows, and those of one group."""
+    same, count = twins(rows), len(rows)
+    common = np.bincount(same)[same] > max(_COMMON_SHARE * count, _COMMON_ROWS)
+    same[common] = count + np.flatnonzero(common)
+    if groups is None:
+        return np.unique(same, return_inverse=True)[1]
+    links = coo_array((np.ones(count), (groups, count + same)), shape=(3 * count, 3 * count))
+    joined = np.unique(connected_components(links, directed=False)[1][groups], return_inverse=True)[1]
+    # Identical rows can chain most groups into one, and then only the groups can be kept whole.
+    return joined if np.bincount(joined).max() <= np.bincount(groups).max() + 2 * _COMMON_SHARE * count else groups
+
+
+def share_out(units: np.ndarray, labels: np.ndarray, shares: Sequence[float], seed: int) -> np.ndarray:
+    """Each row's part. Units stay whole, and every part comes close to its share of each class."""
+    random, wanted = np.random.default_rng(seed), np.array(shares)[:, None]
+    counts = np.column_stack([np.bincount(units, labels == label) for label in (0, 1)])
+    sizes, totals = counts.sum(axis=1), counts.sum(axis=0)
+    order, parts, filled = random.permutation(len(counts)), np.zeros(len(counts), int), np.zeros((len(shares), 2))
+    several = order[sizes[order] > 1]
+    # The largest go first, each to where it adds least to the squared distance from the shares.
+    for unit in several[np.argsort(-sizes[several], kind="stable")]:
+        parts[unit] = (counts[unit] * (2 * filled + counts[unit]) / (totals**2 * wanted)).sum(axis=1).argmin()
+        filled[parts[unit]] += counts[unit]
+    for label in (0, 1):
+        single = order[(sizes[order] == 1) & (counts[order, label] == 1)]
+        room = np.maximum(wanted[:, 0] * totals[label] - filled[:, label], 0)
+        parts[single] = _cut(np.ones(len(single)), room + 1e-9)
+    return parts[units]
+
+
+def stratified_folds(units: np.ndarray, labels: np.ndarray, folds: int, test_share: float, seed: int) -> np.ndarray:
+    parts = share_out(units, labels, [test_share, *[(1 - test_share) / folds] * folds], seed)
+    mixed = [part for part in range(folds + 1) if len(np.unique(labels[parts == part])) == 2]
+    if mixed and mixed[0] != 0:
+        # Too few groups or positives to go round: the test rows take the smallest fold that has both classes.
+        parts[parts == min(mixed, key=lambda part: np.count_nonzero(parts == part))] = 0
+    return _renumbered(np.where(parts == 0, TEST, parts))
+
+
+def forward_folds(periods: np.ndarray, folds: int, test_share: float) -> np.ndarray:
+    """Whole periods, numbered from 0 in time order. The first half of those before the test rows only trains."""
+    half = (1 - test_share) / 2
+    parts = _cut(np.bincount(periods), np.array([half, *[half / folds] * folds, test_share]))
+    parts[0], parts[-1] = 0, folds + 1
+    return _renumbered(np.array([TRAINING_ONLY, *range(folds), TEST])[parts[periods]])
+
+
+def _cut(sizes: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Cuts a sequence into runs whose sizes are in proportion to the shares."""
+    return np.searchsorted(np.cumsum(shares[:-1]) / shares.sum() * sizes.sum(), np.cumsum(sizes) - sizes / 2)
+
+
+def _renumbered(folds: np.ndarray) -> np.ndarray:
+    """Too few groups or periods leave a fold empty."""
+    folds[folds >= 0] = np.unique(folds[folds >= 0], return_inverse=True)[1]
+    return folds

@@ -1,0 +1,87 @@
+"""Random forests and extremely randomised trees, by scikit-learn."""
+
+import time
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+from torch import Tensor
+
+from ..data.features import Style
+from ..models.tabular import flat, vote_logits
+from ..options import TrainOptions
+from ..space import FROM_ONE, Choice, Range, Settings
+from ..training.batches import Rows
+from .base import Method
+
+_TREES_AT_A_TIME = 25
+# A tree grows on at most this many rows, or a large table's forest would take gigabytes.
+_MOST_ROWS = 20_000
+
+
+class Forest(Method):
+    own_model = "forest"
+    own_epochs = 1
+    trains_at_once = True
+    space = {
+        "splits": Choice("best", ("best", "random")),
+        "min_samples_leaf": Range(3, 1, 30, log=True, integer=True, legal=FROM_ONE),
+        # A split looks at features ** breadth of the features: 0.5 is the usual square root.
+        "breadth": Range(0.5, 0.3, 0.8, legal=(0.0, 1.0)),
+        "trees": Choice(150, (150,), integer=True, legal=FROM_ONE),
+    }
+
+    @classmethod
+    def known_settings(cls, options: TrainOptions) -> Sequence[Settings]:
+        return [{"splits": "random", "breadth": 0.75}, {"min_samples_leaf": 1}]
+
+    @classmethod
+    def encoding_style(cls, options: TrainOptions) -> Style:
+        return "rates"
+
+    @classmethod
+    def steps_per_epoch(cls, rows: int, options: TrainOptions) -> float:
+        return 1
+
+    def run_epoch(self, epoch: int) -> None:
+        if epoch:
+            return
+        rows, settings = flat(self.task.rows), self.settings
+        sampled = {"bootstrap": True, "max_samples": _MOST_ROWS} if len(rows) > _MOST_ROWS else {}
+        self.forest = (RandomForestClassifier if settings["splits"] == "best" else ExtraTreesClassifier)(
+            criterion="entropy",
+            min_samples_leaf=settings["min_samples_leaf"],
+            max_features=round(rows.shape[1] ** settings["breadth"]),
+            random_state=self.task.seed,
+            warm_start=True,
+            n_jobs=torch.get_num_threads(),
+            **sampled,
+        )
+        for grown in range(0, settings["trees"], _TREES_AT_A_TIME):
+            if grown and time.time() > self.deadline:
+                self.hurried = True
+                break
+            self.forest.set_params(n_estimators=min(grown + _TREES_AT_A_TIME, settings["trees"])).fit(
+                rows, self.task.labels
+            )
+
+    def logits(self, rows: Rows) -> np.ndarray:
+        # One thread adds the votes in a fixed order.
+        chances = self.forest.set_params(n_jobs=1).predict_proba(flat(rows.tensor.cpu().numpy()))[:, 1]
+        return vote_logits(chances, self.forest.n_estimators).astype(np.float32)[None]
+
+    def weights(self, member: int) -> dict[str, Tensor]:
+        """The nodes of all trees, end to end. `value` is a split's threshold, or a leaf's share of positives."""
+        trees = [estimator.tree_ for estimator in self.forest.estimators_]
+        roots = np.cumsum([0, *(tree.node_count for tree in trees[:-1])])
+        indices = {
+            "roots": [roots],
+            "left": [root + tree.children_left for root, tree in zip(roots, trees, strict=True)],
+            "right": [root + tree.children_right for root, tree in zip(roots, trees, strict=True)],
+            "feature": [tree.feature for tree in trees],
+        }
+        arrays = {name: np.concatenate(parts).astype(np.int32) for name, parts in indices.items()}
+        arrays["value"] = np.concatenate([np.where(it.feature >= 0, it.threshold, it.value[:, 0, 1]) for it in trees])
+        arrays["blank_left"] = np.concatenate([tree.missing_go_to_left for tree in trees]).astype(bool)
+        return {name: torch.from_numpy(array) for name, array in arrays.items()}
