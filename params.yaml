@@ -5,9 +5,11 @@ study:
   methods: [ce, bce, exauc, sqauc, nwauc, pauc-poly, pauc-exp, pauci, cs-hinge, adacos, ecl, wauc-gau, wauc-log, gbdt,
             ensemble]
   costs: ["normal(0.5,1)", "beta(2,4)"]
-  seeds: 3
-  select_by: cost
-  thresholds: auto
+  folds: 5  # for tables; images keep a single split
+  seeds: 1
+  select_by: log-loss
+  thresholds: calibrated
+  refit: true
   analyses: []
 
 train:
@@ -18,7 +20,7 @@ train:
   schedule: one-cycle
 
 sweep:
-  trials: 4
+  trials: 3
   search: random
   asha: false
   cpus_per_trial: 1
@@ -36,6 +38,7 @@ sources:
 datasets:
   randhie:
     at_least: 8  # doctor visits in a year that make a row positive
+    train: {batch_size: 512}
   digits:
     positive: [8]
     train: {batch_size: 64, augment: false}  # a mirrored digit is another shape

@@ -62,6 +62,7 @@ def mlp_study(folder: Path, training_rows: int, trials: int) -> Path:
         pa.table({f"x{at}": it for at, it in enumerate(rows.T)} | {"label": labels}), folder / "mine.parquet"
     )
     changes = {"datasets.mine.path": "mine.parquet", "study.methods": ["ce"], "study.costs": [COSTS], "study.seeds": 1}
+    changes |= {"study.folds": 1, "study.refit": False, "study.select_by": "cost", "train.features": "one-hot"}
     (folder / "params.yaml").write_text(
         params_text("own-data", changes | {"sweep.trials": trials, "train.epochs": EPOCHS})
     )

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from wauc.data.dataset import Dataset
+from wauc.data.features import fit_encoding
 from wauc.options import TrainOptions
 from wauc_pipelines.config.study import Study
 from wauc_pipelines.sweep.launcher import launch
@@ -46,7 +48,10 @@ def train(config: dict[str, Any], arrays: dict[str, np.ndarray], options: TrainO
 def main(folder: Path) -> None:
     study = Study.open(folder)
     (candidate,), sweep = study.candidates("mine"), study.params.sweep
-    arrays = {name: np.load(folder / f"data/mine/{name}.npy") for name in ("train_x", "train_y", "val_x", "val_y")}
+    data = Dataset.open(study.prepared("mine"))
+    encoding, rows = fit_encoding("one-hot", data.schema, data.training("x"), data.training("y"))
+    arrays = {"train_x": rows, "train_y": data.training("y"), "val_x": encoding(data.validation("x"))}
+    arrays["val_y"] = data.validation("y")
     # Our launcher keeps Ray on loopback. It also turns off Tune's file loggers, which helps the baseline.
     with launch(sweep, []) as cluster:
         from ray import tune

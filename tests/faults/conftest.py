@@ -4,6 +4,7 @@ from studies import StudyFolder
 
 FAULTY = {
     "study.methods": ["ce", "faulty:Faulty"],
+    "study.folds": 2,
     "train.epochs": 4,
     "sweep.checkpoint_seconds": 0,
     "sweep.space": {"faulty:Faulty": {"fault": "none"}},

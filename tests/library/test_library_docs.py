@@ -18,7 +18,7 @@ def test_every_example_runs_and_learns():
 
 
 def test_the_public_names_are_those_exported():
-    rows = re.findall(r"^\| `(wauc\.\w+)` \| (.*?) \|", (DOCS / "library.md").read_text(), re.MULTILINE)
+    rows = re.findall(r"^\| `(wauc(?:\.\w+)?)` \| (.*?) \|", (DOCS / "library.md").read_text(), re.MULTILINE)
     assert rows
     for module, names in rows:
         assert set(re.findall(r"\w+", names)) == set(importlib.import_module(module).__all__)

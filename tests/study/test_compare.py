@@ -176,7 +176,8 @@ def test_it_needs_no_orchestration_and_trees_score_without_torch(tmp_path):
     start = "import sys, pandas, wauc; rows = pandas.read_parquet('a.parquet'); "
     end = "; assert not {%s} & set(sys.modules)"
     train = (
-        "wauc.compare(rows, 'fraud', methods='gbdt,forest,catboost,ensemble', trials=1, folds=2).model.save('model')"
+        "wauc.compare(rows, 'fraud', methods='gbdt,forest,catboost,ensemble', trials=1, folds=2)"
+    train += ".model.save('model')"
     )
     output = run(sys.executable, "-c", start + train + end % "'ray', 'mlflow', 'dvc'", cwd=tmp_path)
     assert output.index("trials done") < output.index("ensemble") < output.index("It was chosen by")

@@ -145,3 +145,24 @@ def test_a_dry_run_counts_and_trains_nothing(tmp_path, monkeypatch):
 def test_collapse_is_a_sliver_of_scores():
     assert has_collapsed(np.linspace(0.499, 0.501, 100))
     assert not has_collapsed(np.linspace(0.01, 0.2, 100))
+
+
+def test_a_spent_budget_trains_nothing_again_and_a_larger_one_redoes_what_was_cut_short(tmp_path):
+    study = StudyFolder.create(tmp_path / "a", {"sweep.time_budget": 1e-6, "study.seeds": 1})
+    carry_out(study)
+    assert [(it["method"], len(it["history"])) for it in study.records().values()] == [("ce", 1)]
+    assert carry_out(study) == []
+    study.change({"sweep.time_budget": 1e6})
+    carry_out(study)
+    assert [len(it["history"]) for it in study.records().values()] == [2] * 6
+
+
+def test_a_lost_refit_is_redone_alone(tmp_path):
+    study = StudyFolder.create(tmp_path / "a", {"study.refit": True, "study.folds": 2, "study.seeds": 1})
+    carry_out(study)
+    winner = next(cell for cell in read_comparison(Study.open(study.folder)).manifest.cells if cell.winner)
+    (refit,), records = winner.refits, study.records()
+    costs = [epoch["objective"] for epoch in records[winner.finals[0][0]]["history"]]
+    assert records[refit]["refit_epochs"] == 1 + costs.index(min(costs))
+    (study / f"trials/weights/{refit}.safetensors").unlink()
+    assert [stack.trials for stack in carry_out(study)] == [[refit]]

@@ -24,6 +24,10 @@ SMALL = {
     "study.datasets": ["randhie"],
     "study.methods": ["ce", "wauc-gau"],
     "study.costs": ["normal(0.5,1)"],
+    "study.folds": 1,
+    "study.refit": False,
+    "study.select_by": "cost",
+    "study.thresholds": "auto",
     "study.seeds": 2,
     "sweep.trials": 3,
     "sweep.cpus": 1,
@@ -31,6 +35,7 @@ SMALL = {
     "train.epochs": 2,
     "train.hidden": [8],
     "train.batch_size": 1024,
+    "datasets.randhie.train": {},
 }
 
 

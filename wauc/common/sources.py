@@ -4,7 +4,14 @@ import importlib.util
 import sysconfig
 from pathlib import Path
 
+from ..importing import is_import_path
+
 LIBRARY = Path(__file__).parents[1]
+
+
+def has_source(name: str) -> bool:
+    """Whether it names a user's code in a file. A notebook's own classes are in `__main__`."""
+    return is_import_path(name) and not name.startswith("__main__:")
 
 
 def user_source(import_path: str) -> Path:

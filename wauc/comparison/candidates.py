@@ -1,12 +1,13 @@
 """The rows of a comparison: each name in `study.methods`, with its recipe and search space resolved."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 from typing import Any
 
-from ..common.sources import is_installed, user_source
+from ..common.sources import has_source, is_installed, user_source
 from ..errors import InputError, suggest
 from ..importing import import_named, is_import_path
 from ..methods import METHOD_NAMES, get_method
@@ -66,14 +67,13 @@ class Candidate:
 
     def user_sources(self) -> list[Path]:
         names = [self.options.model, *[self.method] * (not self.library)]
-        return [user_source(name) for name in names if is_import_path(name)]
+        return [user_source(name) for name in names if has_source(name)]
 
     @property
     def library(self) -> str:
         """The installed package of a scikit-learn classifier. It counts by its version, as it is large."""
-        if get_method(self.method).own_model != "estimator" or not is_installed(user_source(self.method)):
-            return ""
-        return self.method.split(":")[0].split(".")[0]
+        is_classifier = get_method(self.method).own_model == "estimator" and has_source(self.method)
+        return re.split("[.:]", self.method)[0] if is_classifier and is_installed(user_source(self.method)) else ""
 
 
 def candidates(

@@ -16,7 +16,7 @@ from ..data.encoding import Encoding
 from ..data.features import fit_encoding
 from ..decisions.priced import Priced
 from ..methods import get_method
-from ..methods.base import DERIVED, Task
+from ..methods.base import Task
 from ..models.fitted import encoding_arrays, join_folds, split_folds
 from ..training import loop
 from ..training.loop import Outcome, Trainer
@@ -89,7 +89,7 @@ class Training:
         stack, encoding = self.stack, None
         if self.data.schema and self.data.is_typed:
             style = self.method.encoding_style(stack.options)
-            derive = stack.blanks[0][0].settings.get(DERIVED, style == "splines")
+            derive = self.method.derives(stack.blanks[0][0].settings, stack.options)
             encoding, rows = fit_encoding(style, self.data.schema, rows, labels, derive)
         self.encodings.append(encoding)
         return Task(

@@ -6,11 +6,12 @@ Trees can only approximate these, by many splits. They are chosen on a fold's tr
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from .schema import Schema
+if TYPE_CHECKING:
+    from .schema import Schema
 
 Item = TypeVar("Item")
 _MOST_RATIOS, _MOST_DEVIATIONS = 12, 6
@@ -46,7 +47,7 @@ def positions(codes: Sequence[int], values: np.ndarray) -> np.ndarray:
     return np.where(np.append(codes, -1)[found] == values, found, len(codes))
 
 
-def fit_derived(schema: Schema, rows: np.ndarray) -> list[Derived]:
+def fit_derived(schema: "Schema", rows: np.ndarray) -> list[Derived]:
     amounts, groups = [], []
     for at, column in enumerate(schema.columns):
         distinct = np.unique(rows[~np.isnan(rows[:, at]), at])

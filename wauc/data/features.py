@@ -1,14 +1,16 @@
 """Fits an encoding on one fold's training rows, in the style that a method asks for."""
 
 from itertools import pairwise
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from scipy.special import logit, ndtri
 
 from .derived import fit_derived
 from .encoding import Curves, Cycles, Encoding, Lookup, OneHot, Standard, Step, with_derived
-from .schema import Schema
+
+if TYPE_CHECKING:
+    from .schema import Schema
 
 # docs/data.md says what each makes of a number and of a category.
 Style = Literal["one-hot", "splines", "native", "native-or-rates", "rates"]
@@ -23,7 +25,7 @@ _PIECES, _MOST_PIECES = 8, 2000
 
 
 def fit_encoding(
-    style: Style, schema: Schema, rows: np.ndarray, labels: np.ndarray, derive: bool = False
+    style: Style, schema: "Schema", rows: np.ndarray, labels: np.ndarray, derive: bool = False
 ) -> tuple[Encoding, np.ndarray]:
     """The encoding, and the features of these rows."""
     steps: list[Step] = []

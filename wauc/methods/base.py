@@ -89,6 +89,11 @@ class Method(ABC):
         return "splines" if options.features == "typed" else "one-hot"
 
     @classmethod
+    def derives(cls, settings: Settings, options: TrainOptions) -> bool:
+        """Whether it also gets a table's derived columns."""
+        return settings.get(DERIVED, cls.encoding_style(options) == "splines")
+
+    @classmethod
     def objection(cls, settings: Settings) -> str | None:
         """Why these settings cannot be used together, if they cannot."""
         return None
