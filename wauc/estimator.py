@@ -70,7 +70,9 @@ class WAUCClassifier(ClassifierMixin, BaseEstimator):
         if len(self.classes_) == 1:
             raise InputError("y holds only one class; two are needed")
         costs, method = as_costs(self.costs), get_method(self.method)
-        options = TrainOptions(hidden=tuple(self.hidden), epochs=self.epochs, batch_size=self.batch_size)
+        options = TrainOptions(
+            hidden=tuple(self.hidden), epochs=method.own_epochs or self.epochs, batch_size=self.batch_size
+        )
         settings = self._checked_settings(method, options)
 
         random = check_random_state(self.random_state)

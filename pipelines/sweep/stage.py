@@ -1,6 +1,6 @@
 """The `sweep` stage."""
 
-import time
+import psutil
 
 from wauc.common.messages import say
 from wauc.comparison.manifest import Manifest
@@ -17,11 +17,11 @@ from ..records.store import FileStore
 from ..tracking.background import Tracker
 from .launcher import launch
 
-_WORKER_START_SECONDS = 3.0
+_WORKER_START_SECONDS = 4.0
 
 
-def plan_study(study: Study, store: FileStore) -> Plan:
-    started, candidates = time.time(), {name: study.candidates(name) for name in study.datasets}
+def plan_study(study: Study, store: FileStore, started: float | None = None) -> Plan:
+    candidates = {name: study.candidates(name) for name in study.datasets}
     return Plan(study.params, open_prepared(study), candidates, store, started)
 
 
@@ -29,7 +29,7 @@ def sweep(study: Study) -> Manifest:
     store = FileStore(study.storage)
     with store.locked():
         identity = store.identity()
-        plan = plan_study(study, store)
+        plan = plan_study(study, store, psutil.Process().create_time())
         for dataset, costs in {(it.dataset, it.costs.spec): it.costs for it in plan.searches}.items():
             if dataset[0] == plan.searches[0].dataset or costs.per_row or costs.spec == "from-data":
                 say(f"Costs {costs.spec}: {costs.describe()}")
@@ -58,6 +58,7 @@ def _run(study: Study, plan: Plan, wanted: list[Trial], tracker: Tracker, progre
 
         if plan.budget:
             # Tune keeps a worker only while a trial waits for it, and a new one must import torch again.
-            plan.budget.slots, plan.budget.waiting, plan.budget.latency = cluster.slots, 1, _WORKER_START_SECONDS
+            plan.budget.begin(cluster.slots, waiting=1, latency=_WORKER_START_SECONDS)
+            plan.budget.set_deadlines(wanted, plan.done)
             wanted += plan.advance()
         run_stacks(Dispatcher(plan, wanted, cluster.slots, tracker, progress), cluster, study)

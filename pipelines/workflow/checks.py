@@ -23,10 +23,9 @@ def check_study(study: Study, with_files: bool) -> None:
             except InputError as error:
                 if with_files or "does not exist" not in str(error):
                     raise bad_setting("study.costs", error) from None
-        images = isinstance(settings, kinds.Images | kinds.Cifar | kinds.Digits)
         for candidate in study.candidates(name, with_files):
             try:
-                candidate.model((3, 32, 32) if images else (1,))
+                candidate.model((3, 32, 32) if settings.has_images else (1,))
             except InputError as error:
                 raise bad_setting("train.model", f"on {name}, {error}") from None
     tracking_uri(study)

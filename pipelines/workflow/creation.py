@@ -61,7 +61,7 @@ def compare_file(
     # The same command again resumes its study, even one from the time when tables began as images do.
     if not _has_settings(folder, "own-images", changes):
         table = Study.from_settings(folder, parse_yaml(params_text(preset, changes))).datasets.get(name)
-        if isinstance(table, Table):
+        if isinstance(table, Table) and "study.folds" not in changes:
             changes = {"study.folds": default_folds(len(read_table(path, table, [table.label, *table.drop])))} | changes
         if not _has_settings(folder, preset, changes):
             new_study(folder, preset, changes, with_files=True)

@@ -20,7 +20,7 @@ def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("method", ["wauc-gau", "bce", "pauci", "ppd-sg", "fsauc", "gbdt"])
+@pytest.mark.parametrize("method", ["wauc-gau", "bce", "pauci", "ppd-sg", "fsauc", "gbdt", "forest"])
 def test_each_family_gives_calibrated_chances(method):
     chances = WAUCClassifier(method, random_state=0).fit(ROWS, LABELS).predict_proba(NEW_ROWS)[:, 1]
     assert roc_auc_score(NEW_LABELS, chances) > 0.88

@@ -173,12 +173,11 @@ def test_bad_input_is_named(options, message):
 
 def test_it_needs_no_orchestration_and_trees_score_without_torch(tmp_path):
     CLAIMS.to_parquet(tmp_path / "a.parquet")
-    start = "import sys, pandas, wauc; rows = pandas.read_parquet('a.parquet'); "
+    start = "import sys, pandas, wauc; from sklearn.naive_bayes import GaussianNB; "
+    start += "rows = pandas.read_parquet('a.parquet'); "
     end = "; assert not {%s} & set(sys.modules)"
-    train = (
-        "wauc.compare(rows, 'fraud', methods='gbdt,forest,catboost,ensemble', trials=1, folds=2)"
-    train += ".model.save('model')"
-    )
+    methods = "gbdt,forest,catboost,__main__:GaussianNB,ensemble"
+    train = f"wauc.compare(rows, 'fraud', methods={methods!r}, trials=1, folds=2).model.save('model')"
     output = run(sys.executable, "-c", start + train + end % "'ray', 'mlflow', 'dvc'", cwd=tmp_path)
     assert output.index("trials done") < output.index("ensemble") < output.index("It was chosen by")
     run(sys.executable, "-c", start + "wauc.load_model('model').predict(rows)" + end % "'torch'", cwd=tmp_path)

@@ -14,6 +14,8 @@ from .table_plan import Done, TablePlan
 FORMAT = 1
 # Of the budget, left for choosing the ensemble and for trials that stop a little late.
 _MARGIN = 0.03
+# Start-up is charged only up to this share of the budget, or a short one would train nothing.
+_START_UP_SHARE = 0.2
 # A method outside the ensemble gets time as if it had this weight there.
 _LEAST_WEIGHT = 0.03
 # A method's searches, under all the costs of one dataset.
@@ -28,7 +30,6 @@ class Budget:
     ) -> None:
         self.params, self.tables, self.groups, self.store, self.started = params, tables, groups, store, started
         self.seconds = params.sweep.time_budget or math.inf
-        # What runs the trials sets these: how many run at once, how many more must wait, and a new worker's start-up.
         self.slots, self.waiting, self.latency = 1, 0, 0.0
         self._trained: set[str] = set()
         self._blend: tuple[int, dict[Trial, float]] = 0, {}
@@ -39,6 +40,11 @@ class Budget:
         # Once the time is spent, the same study gets the same trials again, and trains nothing.
         with suppress(ValueError):
             self._close(from_json(store.read("", self._name) or b"", FORMAT, self._name)["trials"])
+
+    def begin(self, slots: int, waiting: int = 0, latency: float = 0.0) -> None:
+        """From the runner: how many trials run at once, how many more must wait, and a new worker's start-up time."""
+        self.slots, self.waiting, self.latency = slots, waiting, latency
+        self.started = max(self.started, time.time() + latency - _START_UP_SHARE * self.seconds)
 
     def allot(self, done: Done) -> bool:
         """Allows one more trial, or closes the searches. False if it must wait for results."""

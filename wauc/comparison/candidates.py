@@ -93,6 +93,9 @@ def candidates(
     options = with_overrides(options, settings.train, f"datasets.{dataset}.train")
     if options.features == "auto":
         options = replace(options, features="typed" if settings.takes_folds and params.study.folds > 1 else "one-hot")
+    if settings.has_images:
+        # The built-in recipes are for tables, and a study may have both kinds of data.
+        names = [name for name in names if name not in _RECIPES or name in params.recipes] or names
     ready = [name for name in names if with_files or not _needs_files(params, name, options)]
     rows = [row for name in ready for row in _expand(params, name, options, locate)]
     everywhere = params.sweep.space.get(_EVERY_METHOD, {})

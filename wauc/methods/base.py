@@ -63,7 +63,8 @@ class Method(ABC):
     # Settings that steer control flow, so the members of a stack must agree on them.
     shared_settings: ClassVar[tuple[str, ...]] = ()
     resumable: ClassVar[bool] = False
-    # The epochs that it always takes, whatever the options ask for.
+    # The style of features and the epochs that it always takes, whatever the options ask for.
+    own_style: ClassVar[Style | None] = None
     own_epochs: ClassVar[int | None] = None
     # All its training is in the first epoch, so it must watch `deadline` itself, and set `hurried` if it stops early.
     trains_at_once: ClassVar[bool] = False
@@ -86,7 +87,7 @@ class Method(ABC):
     @classmethod
     def encoding_style(cls, options: TrainOptions) -> Style:
         """How a table's typed columns become its features."""
-        return "splines" if options.features == "typed" else "one-hot"
+        return cls.own_style or ("splines" if options.features == "typed" else "one-hot")
 
     @classmethod
     def derives(cls, settings: Settings, options: TrainOptions) -> bool:
@@ -105,7 +106,7 @@ class Method(ABC):
 
     @classmethod
     def steps_per_epoch(cls, rows: int, options: TrainOptions) -> float:
-        return -(-rows // options.batch_size)
+        return 1 if cls.own_epochs else -(-rows // options.batch_size)
 
     @abstractmethod
     def run_epoch(self, epoch: int) -> None: ...

@@ -12,7 +12,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..data.features import Style
 from ..models.tabular import as_array, catboost_pool
 from ..options import TrainOptions
 from ..space import FROM_ZERO, Choice, Range, Settings
@@ -27,6 +26,7 @@ class CatBoost(Method):
 
     own_model = "catboost"
     trains_at_once = True
+    own_style = "native"
     space = {
         "learning_rate": Range(0.05, 0.02, 0.2, log=True, legal=(1e-6, 1.0)),
         "depth": Range(6, 3, 8, integer=True, legal=(1, 16)),
@@ -43,10 +43,6 @@ class CatBoost(Method):
             {"depth": 7, "rsm": 0.5, "l2_leaf_reg": 5.0, "one_hot_max_size": 8, DERIVED: True},
             {"depth": 4, "learning_rate": 0.08},
         ]
-
-    @classmethod
-    def encoding_style(cls, options: TrainOptions) -> Style:
-        return "native"
 
     @classmethod
     def steps_per_epoch(cls, rows: int, options: TrainOptions) -> float:

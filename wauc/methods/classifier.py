@@ -7,10 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..data.features import Style
 from ..errors import InputError
 from ..models.tabular import as_array, estimator_logits, flat
-from ..options import TrainOptions
 from ..space import Argument, Settings
 from ..training.batches import Rows
 from .base import Method
@@ -22,19 +20,12 @@ class Classifier(Method):
     estimator_class: ClassVar[Any]
     own_model = "estimator"
     own_epochs = 1
+    # Not every classifier takes blanks or codes.
+    own_style = "one-hot"
 
     @classmethod
     def active(cls, settings: Settings) -> Settings:
         return {name: value for name, value in settings.items() if value is not None}
-
-    @classmethod
-    def encoding_style(cls, options: TrainOptions) -> Style:
-        """Not every classifier takes blanks or codes."""
-        return "one-hot"
-
-    @classmethod
-    def steps_per_epoch(cls, rows: int, options: TrainOptions) -> float:
-        return 1
 
     def run_epoch(self, epoch: int) -> None:
         if epoch == 0:

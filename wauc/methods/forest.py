@@ -8,7 +8,6 @@ import torch
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from torch import Tensor
 
-from ..data.features import Style
 from ..models.tabular import flat, vote_logits
 from ..options import TrainOptions
 from ..space import FROM_ONE, Choice, Range, Settings
@@ -23,6 +22,7 @@ _MOST_ROWS = 20_000
 class Forest(Method):
     own_model = "forest"
     own_epochs = 1
+    own_style = "rates"
     trains_at_once = True
     space = {
         "splits": Choice("best", ("best", "random")),
@@ -35,14 +35,6 @@ class Forest(Method):
     @classmethod
     def known_settings(cls, options: TrainOptions) -> Sequence[Settings]:
         return [{"splits": "random", "breadth": 0.75}, {"min_samples_leaf": 1}]
-
-    @classmethod
-    def encoding_style(cls, options: TrainOptions) -> Style:
-        return "rates"
-
-    @classmethod
-    def steps_per_epoch(cls, rows: int, options: TrainOptions) -> float:
-        return 1
 
     def run_epoch(self, epoch: int) -> None:
         if epoch:

@@ -7,9 +7,7 @@ import torch
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 
-from ..data.features import Style
 from ..models.tabular import flat
-from ..options import TrainOptions
 from ..space import Settings
 from ..training.batches import Rows
 from .base import Method, Task
@@ -23,18 +21,11 @@ class Logistic(Method):
 
     own_model = "logistic"
     own_epochs = 8
+    own_style = "splines"
 
     def __init__(self, task: Task, settings: Sequence[Settings]) -> None:
         super().__init__(task, settings)
         self.model = LogisticRegression(max_iter=1000, warm_start=True)
-
-    @classmethod
-    def encoding_style(cls, options: TrainOptions) -> Style:
-        return "splines"
-
-    @classmethod
-    def steps_per_epoch(cls, rows: int, options: TrainOptions) -> float:
-        return 1
 
     def run_epoch(self, epoch: int) -> None:
         self.model.set_params(C=np.geomspace(*_PATH, self.task.options.epochs + 1)[epoch + 1])

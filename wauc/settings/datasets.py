@@ -45,6 +45,10 @@ class DatasetSettings(Section):
     train: Overrides = {}
 
     @property
+    def has_images(self) -> bool:
+        return self.kind in ("images", "cifar10", "cifar100", "digits")
+
+    @property
     def takes_folds(self) -> bool:
         """Images and Jane Street's trades keep a single split."""
         return self.kind in ("table", "randhie")
