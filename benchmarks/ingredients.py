@@ -5,15 +5,19 @@ library's own judge, ensemble and decision rule.
 """
 
 import argparse
+import json
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from joblib import Memory, Parallel, delayed
 from scipy.special import logit
 
+from wauc.common.escaping import slug
+from wauc.common.files import write_atomically
 from wauc.comparison.candidates import Candidate, candidates
 from wauc.comparison.ensemble import blend, choose_members, member_calibrations
 from wauc.comparison.judge import Judge
@@ -155,17 +159,25 @@ def savings(contest: Contest, methods: list[str]) -> dict[str, float]:
     return found
 
 
+def kept_savings(out: Path, methods: list[str], third: int, contest: Contest) -> dict[str, float]:
+    path = out / f"{contest.name}-{third}-{slug(','.join(methods))}.json"
+    if not path.exists():
+        write_atomically(path, json.dumps(savings(contest, methods)))
+    return json.loads(path.read_text())
+
+
 def main() -> None:
     default = parse_yaml(params_text("own-data", {}))["study"]["methods"][:-1]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", type=Path)
     parser.add_argument("--thirds", type=int, default=3, help="How many thirds of each table to hold out in turn.")
     parser.add_argument("--methods", default=",".join(default))
-    parser.add_argument("--out", default="build/ingredients", help="What is finished here is not redone.")
+    parser.add_argument("--out", type=Path, default="build/ingredients", help="What is finished here is not redone.")
     arguments = parser.parse_args()
-    kept = Memory(arguments.out, verbose=0).cache(savings)
-    played = [contest for third in range(arguments.thirds) for contest in contests(arguments.tables, third)]
-    found = pd.DataFrame(Parallel(-1)(delayed(kept)(contest, arguments.methods.split(",")) for contest in played))
+    played = [(third, it) for third in range(arguments.thirds) for it in contests(arguments.tables, third)]
+    with ProcessPoolExecutor() as pool:
+        work = partial(kept_savings, arguments.out, arguments.methods.split(","))
+        found = pd.DataFrame(pool.map(work, *zip(*played, strict=True)))
     changes = found.sub(found["the defaults"], axis=0)
     print(pd.DataFrame({"saving": found.mean(), "change": changes.mean(), "standard error": changes.sem()}).round(4))
 

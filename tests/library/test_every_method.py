@@ -23,7 +23,7 @@ IMAGES = {"data": images(40, 0), "validation": images(20, 1), "batch_size": 20}
 
 @pytest.mark.parametrize(("name", "settings"), ON_BATCHES)
 def test_learns_with_tabms_heads(name, settings):
-    trainer = finish(trainer_for(name, settings, model="tabm", epochs=4, batch_size=32))
+    trainer = finish(trainer_for(name, settings, model="tabm", epochs=10, batch_size=32, hidden=(64,)))
     assert max(epoch["auc"] for epoch in trainer.outcomes[0][0].history) > 0.8
 
 
