@@ -77,7 +77,7 @@ def variants(methods: list[str]) -> dict[str, Variant]:
         "equal weights": Variant(weighted=False),
         "no ensemble": Variant(members=1),
         "one trial a method": Variant(trials=1),
-        "no derived columns": Variant(derive=False),
+        "one trial, no derived columns": Variant(trials=1, derive=False),
     } | {f"without {name}": Variant(without=name) for name in methods}
 
 

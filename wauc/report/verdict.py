@@ -79,6 +79,9 @@ def mean_ranks(tables: list[ScoredTable]) -> dict[str, float]:
 
 
 def _percent(share: Interval) -> str:
+    if share.low == share.high:
+        # With no error, or no flag, on any test row, resampling shows no spread.
+        return f"{share.value:.1%} (the test rows give no interval)"
     if not math.isfinite(share.low):
         return f"{share.value:.1%} (too little data for an interval)"
     return f"{share.value:.1%} ({LEVEL:.0%} interval {share.low:.1%} to {share.high:.1%})"
