@@ -58,7 +58,7 @@ def compare_file(
     changes = own_data_changes(name, {"path": _from_study(path, folder)} | dataset, options, assigned)
     if isinstance(specs := changes.get("study.costs"), list):
         changes["study.costs"] = [_from_study(Path(it), folder) if is_file(Path(str(it))) else it for it in specs]
-    # The same command again resumes its study, even one from the time when tables began as images do.
+    # The same command again resumes its study, and wauc 0.1 gave tables the settings of `own-images` too.
     if not _has_settings(folder, "own-images", changes):
         table = Study.from_settings(folder, parse_yaml(params_text(preset, changes))).datasets.get(name)
         if isinstance(table, Table) and "study.folds" not in changes:

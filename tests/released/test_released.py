@@ -70,12 +70,15 @@ def test_its_records_give_its_report_with_no_training_and_its_runs_are_kept(stud
     study.assert_tracked()
 
 
-def test_its_pipeline_runs_and_trains_the_same_models(study):
+def test_its_command_resumes_its_pipeline_and_trains_the_same_models(study):
     stages = (study / "dvc.yaml").read_text()
     create_study(study.folder, (study / "params.yaml").read_text())
     (study / "dvc.yaml").write_text(stages)
-    before = study.stamps()
-    study.repro()
+    before, command = study.stamps(), [part for costs in COSTS[:3] for part in ("--costs", costs)]
+    command += ["--methods", "ce,wauc-gau,gbdt,ensemble", "--trials", 2, "--seeds", 2, "--epochs", 4]
+    for assignment in ("train.hidden=[8]", "train.batch_size=32", "sweep.space.gbdt.num_leaves=3"):
+        command += ["--set", assignment]
+    study.run("wauc", "compare", "claims.csv", "--label", "fraud", "--out", ".", *command)
     assert before.items() < study.stamps().items()
     # Another CPU rounds differently, which can move a threshold past a row.
     assert_same_results(study, ["method", "seeds", "trials", "default_auc"], atol=0.02)

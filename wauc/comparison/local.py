@@ -24,7 +24,8 @@ def run_locally(plan: Plan) -> None:
     slots = max((sweep.cpus or joblib.cpu_count()) // sweep.cpus_per_trial, 1)
     device = torch.device("cuda" if sweep.gpus_per_trial != 0 and torch.cuda.is_available() else "cpu")
     if plan.budget:
-        plan.budget.begin(slots)
+        # A network may be waiting for its turn, and a tree can use that core.
+        plan.budget.begin(slots, waiting=int(slots > 1))
     waiting, stop = pack(plan.advance()), threading.Event()
     running: dict[Future[str], Stack] = {}
     with _pool(slots, sweep.cpus_per_trial, stop) as pool:
