@@ -1,4 +1,4 @@
-# The same levers on a pretrained ResNet-18, at CIFAR's own 32 pixels.
+# One training lever at a time, on a pretrained ResNet-18 at CIFAR's own 32 pixels.
 study:
   name: levers-images
   datasets: [cifar10-lt-1]
