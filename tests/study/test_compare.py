@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from sklearn.linear_model import LogisticRegression
 
 import wauc
 from samples import claims_frame, prepared
@@ -89,6 +90,21 @@ def test_only_the_refit_sees_the_test_rows(tmp_path):
     assert right[1] < 0.9
 
 
+class Drifting(LogisticRegression):
+    """Its scores move when it sees every row."""
+
+    def fit(self, X, y):
+        super().fit(X, y)
+        self.intercept_ += 3 * (len(X) == len(CLAIMS))
+        return self
+
+
+def test_a_refit_that_leaves_its_calibration_is_not_deployed():
+    report = wauc.compare(CLAIMS, "fraud", methods=[f"{__name__}:Drifting"])
+    assert "the model that was tested is deployed" in report.verdict
+    assert report.model.predict(CLAIMS).score.mean() == pytest.approx((CLAIMS.fraud == "yes").mean(), abs=0.02)
+
+
 def test_test_rows_change_no_choice(tmp_path):
     changed = CLAIMS.copy()
     changed.loc[held_out(CLAIMS, tmp_path).index, ["amount", "région"]] = [[1e6 + at, f"a{at}"] for at in range(225)]
@@ -133,7 +149,6 @@ def test_a_time_budget_too_small_for_all_still_gives_a_model():
 def test_a_time_budget_goes_to_the_method_that_pays(monkeypatch):
     """On a clock that a trial's every fold moves on by a second."""
     from sklearn.dummy import DummyClassifier
-    from sklearn.linear_model import LogisticRegression
 
     now = [0.0]
     monkeypatch.setattr(time, "time", lambda: 1e9 + now[0])

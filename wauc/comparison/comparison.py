@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.special import logit
 
 from ..common.messages import StageError
 from ..data.costs import Costs
@@ -11,12 +12,18 @@ from ..data.dataset import Dataset
 from ..decisions.priced import Priced
 from ..decisions.rule import DecisionRule
 from ..errors import InputError
+from ..models.fitted import Fitted
+from ..models.spec import ModelSpec
 from ..settings.schema import Params
+from ..thresholds import Calibration, to_scores
 from .ensemble import blend, member_calibrations
 from .manifest import Cell, Manifest
 from .record import Record
-from .store import TrialStore
+from .store import WEIGHTS, TrialStore
 
+_CHECKED_ROWS = 5000
+# A factor of two in the odds of a positive.
+_MOST_SHIFT = np.log(2)
 # Each dataset by name, with the costs made concrete for it.
 Inputs = dict[str, tuple[Dataset, list[Costs]]]
 
@@ -49,6 +56,7 @@ class Comparison:
     def __init__(self, params: Params, inputs: Inputs, manifest: Manifest, store: TrialStore) -> None:
         self.params, self.manifest, self.store = params, manifest, store
         self.tables: list[Table] = []
+        self._usable: dict[str, bool] = {}
         for name, (data, resolved) in inputs.items():
             if manifest.inputs.get(name) != describe_inputs(data, resolved):
                 raise InputError(f"the data or the costs of {name} have changed since the sweep. Run `dvc repro`")
@@ -76,10 +84,22 @@ class Comparison:
             names = ", ".join(dict.fromkeys(f"{cell.name} on {cell.dataset}" for cell in empty))
             raise StageError(f"no good trial for {names}: {cause}")
 
-    def refits(self, cell: Cell) -> dict[str, str]:
-        """For each of the winner's members that was trained again on all rows, the trial that did so."""
+    def refits(self, data: Dataset, cell: Cell) -> dict[str, str]:
+        """For each of the winner's members that is deployed as trained on all rows, the trial that did so."""
         pairs = zip(cell.finals[0], cell.refits, strict=True) if cell.refits else ()
-        return {member: refit for member, refit in pairs if self.records[refit].status == "completed"}
+        return {member: refit for member, refit in pairs if self._is_usable(data, member, refit)}
+
+    def _is_usable(self, data: Dataset, member: str, refit: str) -> bool:
+        """A refit inherits its folds' calibration, and a loss that leaves the scores' scale free may not keep to it."""
+        if refit not in self._usable and self.records[refit].status == "completed":
+            held = to_scores(self.store.logits(member)["val"])
+            some = slice(None, None, -(-len(held) // _CHECKED_ROWS))
+            model = Fitted(ModelSpec.from_json(self.records[refit].model), self.store.tensors(WEIGHTS, refit))
+            calibration = Calibration.fit(data.array("val", "y"), held)
+            scores = held[some], to_scores(model(data.array("val", "x")[some]))
+            before, after = (logit(calibration.chances(it).mean()) for it in scores)
+            self._usable[refit] = bool(abs(after - before) < _MOST_SHIFT)
+        return self._usable.get(refit, False)
 
     def rule(self, table: Table, cell: Cell, seed: int = 0) -> DecisionRule:
         """The first seed's is the one that is deployed."""

@@ -14,7 +14,7 @@ def winning_model(comparison: Comparison, table: Table) -> Model | None:
         return None
     data, store, trials = table.data, comparison.store, cell.finals[0]
     calibrations = member_calibrations(data.array("val", "y"), [store.logits(trial)["val"] for trial in trials])
-    records, refits = [comparison.records[trial] for trial in trials], comparison.refits(cell)
+    records, refits = [comparison.records[trial] for trial in trials], comparison.refits(data, cell)
     members = [
         Member(
             trial=record.id,

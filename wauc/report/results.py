@@ -149,7 +149,7 @@ class _Tester:
         result = Result(cell, row | dict.fromkeys(METRICS, math.nan))
         result.seconds, result.refits = (
             sum(records[it].seconds for it in cell.trials),
-            len(self.comparison.refits(cell)),
+            len(self.comparison.refits(self.data, cell)),
         )
         settings: dict[str, Any] = {}
         flags, kinds, informed = [] if finals else [cell.lacking], set(), {}

@@ -165,7 +165,9 @@ def _refit(table: ScoredTable, winner: Result) -> str:
     if not (wanted := len(winner.cell.refits)):
         return ""
     if not winner.refits:
-        return "The refit on all rows did not finish, so the deployed model is the one that was tested."
+        return (
+            "The refit on all rows did not finish, or left its calibration, so the model that was tested is deployed."
+        )
     which = (
         "the deployed model" if winner.refits == wanted else f"{winner.refits} of the deployed model's {wanted} members"
     )
