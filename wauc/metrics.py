@@ -16,7 +16,7 @@ BANDWIDTH = 0.2
 # A second-order expansion in bins this narrow is within 1e-10 of the row-by-row sum.
 _DENSITY_BINS = 8192
 # Losses that differ by rounding alone are a tie.
-_TIE = 1 + 1e-13
+TIE = 1 + 1e-13
 
 
 @dataclass(frozen=True)
@@ -139,7 +139,7 @@ def _cheapest(misses: np.ndarray, alarms: np.ndarray, costs: np.ndarray) -> np.n
     """For ascending costs, the last index of least c * misses + (1 - c) * alarms."""
     if len(misses) * len(costs) <= 100_000 or len(costs) == 1:
         losses = costs[:, None] * misses + (1 - costs[:, None]) * alarms
-        best = losses <= losses.min(axis=1, keepdims=True) * _TIE
+        best = losses <= losses.min(axis=1, keepdims=True) * TIE
         return len(misses) - 1 - best[:, ::-1].argmax(axis=1)
     # The best cut falls as the cost rises, so the middle cost splits the cuts between the others.
     half = len(costs) // 2

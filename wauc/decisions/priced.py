@@ -49,15 +49,18 @@ class Priced:
         misses, alarms = (np.cumsum([0, *(self.stakes * it)[order]]) / len(costs) for it in (costs, 1 - costs))
         return np.where(self.labels == 1, misses[-1] - misses[flagging], alarms[flagging])
 
+    def losses_always(self, flags: bool) -> np.ndarray:
+        return self.losses_of(np.full(len(self.labels), flags))
+
     def best_constant(self) -> bool:
         """Whether flagging every row loses less than flagging none."""
-        none, every = (self.losses_of(np.full(len(self.labels), it)).sum() for it in (False, True))
+        none, every = (self.losses_always(it).sum() for it in (False, True))
         return bool(every < none)
 
     def constant_losses(self) -> np.ndarray:
         """Each row's loss under the better of flagging all and flagging none, chosen anew for each cost."""
         if self.amounts is not None:
-            return self.losses_of(np.full(len(self.labels), self.best_constant()))
+            return self.losses_always(self.best_constant())
         costs, share = self.costs.values, self.labels.mean()
         return self.losses_at(
             np.zeros(len(self.labels)), np.where(costs * share > (1 - costs) * (1 - share), -np.inf, np.inf)

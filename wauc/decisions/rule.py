@@ -7,13 +7,11 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 from scipy.special import logit
 
+from ..metrics import TIE
 from ..thresholds import Calibration, choose_rule
 
 if TYPE_CHECKING:
     from .priced import Amounts, Priced
-
-# Losses that differ by rounding alone are a tie.
-_TIE = 1 + 1e-13
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +56,7 @@ class DecisionRule:
             return self.calibration.thresholds(costs)
         cuts, misses, alarms = np.array(self.hull).T
         losses = np.outer(costs, misses) + np.outer(1 - costs, alarms)
-        best = np.argmax(losses <= losses.min(axis=1, keepdims=True) * _TIE, axis=1)
+        best = np.argmax(losses <= losses.min(axis=1, keepdims=True) * TIE, axis=1)
         return np.where(costs == 1, -np.inf, cuts[best])
 
     def decide(self, scores: np.ndarray, amounts: "Amounts | None" = None) -> np.ndarray:

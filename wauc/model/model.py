@@ -20,7 +20,7 @@ from ..data.table.sheet import Sheet
 from ..decisions.rule import DecisionRule
 from ..errors import InputError
 from ..importing import is_import_path
-from ..models.fitted import Fitted, split_folds
+from ..models.fitted import IMAGES_AT_A_TIME, Fitted, split_folds
 from ..models.spec import ModelSpec
 from ..models.tabular import Arrays
 from ..settings.datasets import Dialect
@@ -28,7 +28,6 @@ from ..thresholds import Calibration
 
 FORMAT = 2
 DESCRIPTION = "model.json"
-_IMAGES_AT_A_TIME = 256
 
 
 def weights_file(folder: Path, member: int) -> Path:
@@ -149,7 +148,7 @@ class Model:
             if list(images.shape[1:]) != self.shape:
                 raise InputError(f"expected images of shape (n, {', '.join(map(str, self.shape))}), got {images.shape}")
             return self._scores(images)
-        chunks = np.array_split(images.flatten(), range(_IMAGES_AT_A_TIME, images.size, _IMAGES_AT_A_TIME))
+        chunks = np.array_split(images.flatten(), range(IMAGES_AT_A_TIME, images.size, IMAGES_AT_A_TIME))
         return np.concatenate(
             [self._scores(np.stack([read_image(Path(it), self.shape) for it in paths])) for paths in chunks]
         )

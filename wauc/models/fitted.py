@@ -13,7 +13,7 @@ from .tabular import SCORERS, Arrays, as_array
 
 Value = TypeVar("Value")
 ENCODING = "encoding"
-_IMAGES_AT_A_TIME = 256
+IMAGES_AT_A_TIME = 256
 
 
 def encoding_arrays(encoding: Encoding | None) -> Arrays:
@@ -46,7 +46,7 @@ class Fitted:
         self._logits = SCORERS[spec.kind](arrays) if spec.kind in SCORERS else _network(spec, arrays)
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
-        size = self.encoding.chunk_rows if self.encoding else _IMAGES_AT_A_TIME
+        size = self.encoding.chunk_rows if self.encoding else IMAGES_AT_A_TIME
         chunks = (rows[start : start + size] for start in range(0, len(rows), size))
         logits = np.concatenate([self._logits(self.encoding(it) if self.encoding else it) for it in chunks])
         return np.nan_to_num(logits.astype(np.float32))

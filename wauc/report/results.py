@@ -79,10 +79,10 @@ def tabulate(comparison: Comparison, given: Table) -> ScoredTable:
     flags_all, blind = test.best_constant(), DecisionRule.without_model(validation)
     both = (validation, test)
     constant = tester.resample(
-        {0: [rows.constant_losses() if rows.amounts is None else _always(rows, flags_all) for rows in both]}
+        {0: [rows.constant_losses() if rows.amounts is None else rows.losses_always(flags_all) for rows in both]}
     )
     # `predict` makes one decision whatever the cost turns out to be, so its rival is one constant decision.
-    one_constant = tester.resample({0: [_always(rows, flags_all) for rows in both]})
+    one_constant = tester.resample({0: [rows.losses_always(flags_all) for rows in both]})
     no_model = tester.resample({0: [blind.losses(rows, np.zeros(len(rows.labels))) for rows in both]})
     select_by = comparison.manifest.select_by
     scale = (
@@ -116,10 +116,6 @@ def tabulate(comparison: Comparison, given: Table) -> ScoredTable:
         if table.costs.in_money:
             result.row["money_saved"] = (constant.mean - result.losses.mean) * bootstrap.rows
     return table
-
-
-def _always(rows: Priced, flags: bool) -> np.ndarray:
-    return rows.losses_of(np.full(len(rows.labels), flags))
 
 
 class _Tester:
