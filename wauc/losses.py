@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from .costs import CostSet, as_costs
 from .errors import InputError, suggest
-from .methods.wauc_terms import INNER_RATE, KERNELS, OuterProblem, SmoothInner, bilevel_loss, descend
+from .methods.wauc_terms import INNER_RATE, KERNELS, OuterProblem, SmoothInner, anchor_loss, bilevel_loss, descend
 from .training.batches import Classes
 
 __all__ = ["WAUCLoss"]
@@ -19,6 +19,7 @@ class WAUCLoss(nn.Module):
 
     The thresholds are a buffer: each call in training mode moves them, as batch norm moves its statistics.
     `positive_share` is that of the training set, whatever the batches hold.
+    `anchor` weights a cross-entropy that holds the scores' scale. 0 is the paper's loss, which can collapse; 1 holds.
     """
 
     costs: Tensor
@@ -34,6 +35,7 @@ class WAUCLoss(nn.Module):
         bandwidth: float = 0.2,
         inner_steps: int = 3,
         inner_rate: float = INNER_RATE,
+        anchor: float = 0.0,
     ) -> None:
         super().__init__()
         if kernel not in KERNELS:
@@ -45,6 +47,9 @@ class WAUCLoss(nn.Module):
                 raise InputError(f"{name} must be a finite number above 0, got {value}")
         if inner_steps < 1 or inner_steps % 1:
             raise InputError(f"inner_steps must be a whole number of at least 1, got {inner_steps}")
+        if not 0 <= anchor < math.inf:
+            raise InputError(f"anchor must be a finite number of at least 0, got {anchor}")
+        self._anchor = anchor
         self._outer = OuterProblem(kernel, beta, bandwidth)
         self._positive_share, self._inner_steps, self._inner_rate = positive_share, int(inner_steps), inner_rate
         self.register_buffer("costs", torch.tensor(as_costs(costs), dtype=torch.float32))
@@ -53,9 +58,13 @@ class WAUCLoss(nn.Module):
     def forward(self, logits: Tensor, labels: Tensor) -> Tensor:
         if logits.numel() != labels.numel():
             raise InputError(f"expected one logit per label, got {tuple(logits.shape)} and {tuple(labels.shape)}")
-        scores = logits.flatten().to(torch.promote_types(logits.dtype, self.costs.dtype)).sigmoid()
+        logits = logits.flatten().to(torch.promote_types(logits.dtype, self.costs.dtype))
+        scores = logits.sigmoid()
         classes = Classes(labels.flatten().to(scores.dtype))
         inner = SmoothInner(self.costs, self._positive_share, classes, self._outer.beta)
         if self.training:
             descend(inner, scores, self.thresholds, self._inner_steps, self._inner_rate)
-        return bilevel_loss(self._outer, inner, scores, self.thresholds, classes).squeeze()
+        loss = bilevel_loss(self._outer, inner, scores, self.thresholds, classes)
+        if self._anchor:
+            loss = loss + self._anchor * anchor_loss(logits, classes, self._positive_share)
+        return loss.squeeze()

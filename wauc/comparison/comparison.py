@@ -79,8 +79,10 @@ class Comparison:
 
     def require_good_trials(self) -> None:
         if empty := self.manifest.failed_cells:
-            errors = [self.records[trial].error for trial in empty[0].trials]
-            cause = next(filter(None, errors), "every trial diverged; lower its rate under sweep.space")
+            records = [self.records[trial] for trial in empty[0].trials]
+            diverged = "".join([f" (the first: {it.error})" for it in records if it.error][:1])
+            diverged = f"every trial diverged{diverged}; lower its rate under sweep.space"
+            cause = next((it.error for it in records if it.status == "failed"), diverged)
             names = ", ".join(dict.fromkeys(f"{cell.name} on {cell.dataset}" for cell in empty))
             raise StageError(f"no good trial for {names}: {cause}")
 

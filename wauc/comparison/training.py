@@ -75,7 +75,8 @@ class Training:
         scored: dict[tuple[int, int], bytes] = {}
         for index, (record, (_, outcome)) in enumerate(zip(self.snapshots(), self._outcomes(), strict=True)):
             if outcome.diverged:
-                yield replace(record, status="diverged"), None, None
+                error = f"its scores became NaN or infinite in epoch {len(outcome.history) + 1}"
+                yield replace(record, status="diverged", error=error), None, None
             elif not outcome.history or (self.refit_epochs and self.trainer.cut_short):
                 yield replace(record, status="unfinished"), None, None
             else:

@@ -119,6 +119,10 @@ class Method(ABC):
     def weights(self, member: int) -> dict[str, Tensor]:
         """A copy that `restore_network` accepts."""
 
+    def training_losses(self) -> np.ndarray | None:
+        """Each member's mean loss over the last epoch, if the method has one."""
+        return None
+
     def for_evaluation(self) -> AbstractContextManager[None]:
         return nullcontext()
 

@@ -6,11 +6,20 @@ from typing import ClassVar
 from torch import Tensor
 
 from ..options import TrainOptions
-from ..space import FROM_ONE, Choice, Range, Settings, Space
+from ..space import FROM_ONE, FROM_ZERO, Choice, Range, Settings, Space
 from ..training.batches import Classes
 from .gradient import LossMethod
 from .thresholded import BANDWIDTH, BETA
-from .wauc_terms import INNER_RATE, InnerProblem, OuterProblem, PenaltyInner, SmoothInner, bilevel_loss, descend
+from .wauc_terms import (
+    INNER_RATE,
+    InnerProblem,
+    OuterProblem,
+    PenaltyInner,
+    SmoothInner,
+    anchor_loss,
+    bilevel_loss,
+    descend,
+)
 
 _PENALTY_SETTINGS = ("kappa", "M", "M_prime")
 _COLD_START_RATE = 3e-3
@@ -23,6 +32,7 @@ class BilevelWAUC(LossMethod):
     uses_costs = True
     shared_settings = ("inner", "inner_steps")
     space = {
+        "anchor": Range(1.0, 0.5, 5, log=True, legal=FROM_ZERO),
         "beta": BETA,
         "bandwidth": BANDWIDTH,
         "inner_steps": Choice(3, (3,), integer=True, legal=FROM_ONE),
@@ -47,7 +57,7 @@ class BilevelWAUC(LossMethod):
     def setup(self) -> None:
         # From a common start they would all reach a bound while the scores are still constant.
         self.thresholds = self.keep((1 - self.costs).repeat(len(self.members), 1))
-        self.inner_rate = self.column("inner_rate")
+        self.anchor, self.inner_rate = self.column("anchor"), self.column("inner_rate")
         self.outer = OuterProblem(self.kernel, self.column("beta")[..., None], self.column("bandwidth")[..., None])
         penalised = self.settings["inner"] == "penalty"
         self.penalty = [self.column(name)[..., None] for name in _PENALTY_SETTINGS if penalised]
@@ -60,7 +70,8 @@ class BilevelWAUC(LossMethod):
             inner = SmoothInner(self.costs, self.positive_share, classes, self.outer.beta)
         scores = logits.sigmoid()
         descend(inner, scores, self.thresholds, self.settings["inner_steps"], self.inner_rate)
-        return bilevel_loss(self.outer, inner, scores, self.thresholds, classes)
+        literal = bilevel_loss(self.outer, inner, scores, self.thresholds, classes)
+        return literal + self.anchor * anchor_loss(logits, classes, self.positive_share)
 
 
 class GaussianWAUC(BilevelWAUC):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import lightgbm
 import numpy as np
 import torch
+from scipy.special import expit
 from torch import Tensor
 
 from ..data.features import Style
@@ -14,6 +15,7 @@ from ..options import TrainOptions
 from ..space import FROM_ONE, FROM_ZERO, Choice, Range, Settings, Space
 from ..training.batches import Rows
 from .base import DERIVED, Method, Task
+from .tailored import EMPHASIS_SPACE, LOGITS, emphasis
 
 # The epochs share these out, so a short schedule for the networks does not weaken the trees.
 _TREES = 400
@@ -50,7 +52,8 @@ class BoostedTrees(Method):
             "num_threads": torch.get_num_threads(),
             "verbosity": -1,
         }
-        parameters.pop(DERIVED, None)
+        for own in (DERIVED, *EMPHASIS_SPACE):
+            parameters.pop(own, None)
         categorical = list(task.categorical)
         rows = lightgbm.Dataset(
             flat(task.rows), np.array(task.labels), categorical_feature=categorical, params=parameters
@@ -75,7 +78,10 @@ class BoostedTrees(Method):
 
     def run_epoch(self, epoch: int) -> None:
         for _ in range(int(self.steps_per_epoch(len(self.task.rows), self.task.options))):
-            self.booster.update()
+            self.add_tree()
+
+    def add_tree(self) -> None:
+        self.booster.update()
 
     def logits(self, rows: Rows) -> np.ndarray:
         _, done, logits = self._scored if self._scored[0] is rows else (None, 0, 0.0)
@@ -88,3 +94,24 @@ class BoostedTrees(Method):
 
     def weights(self, member: int) -> dict[str, Tensor]:
         return pack_trees(self.booster.model_to_string())
+
+
+class TailoredTrees(BoostedTrees):
+    """The objective is the loss of `tailored`."""
+
+    uses_costs = True
+    space = {**BoostedTrees.space, **EMPHASIS_SPACE}
+
+    def __init__(self, task: Task, settings: Sequence[Settings]) -> None:
+        super().__init__(task, settings)
+        assert task.costs is not None
+        self.emphasis = emphasis(task.costs, self.settings["floor"], self.settings["width"])
+
+    def add_tree(self) -> None:
+        # The first tree is on log-loss, as only LightGBM's own objective starts from the share of positives.
+        self.booster.update(fobj=self.derivatives if self.booster.current_iteration() else None)
+
+    def derivatives(self, logits: np.ndarray, rows: object) -> tuple[np.ndarray, np.ndarray]:
+        """The curvature is that expected at the model's own chances, which is never negative."""
+        weights, chances = np.interp(logits, LOGITS, self.emphasis), expit(logits)
+        return weights * (chances - self.task.labels), weights * chances * (1 - chances)

@@ -56,6 +56,7 @@ class GradientMethod(Method):
         self.epoch = self.steps_done = 0
         # Weights to evaluate in place of the current ones.
         self.averages: list[Tensor] = []
+        self._losses: list[Tensor] = []
         self._state = list(self.network.state_dict().values())
         self.setup()
 
@@ -86,14 +87,21 @@ class GradientMethod(Method):
         return column if self.task.model.stackable else column.reshape(())
 
     def gradients(self, loss: Tensor, variables: Sequence[Tensor]) -> list[Tensor]:
+        self._losses.append(loss.detach())
         return list(torch.autograd.grad(loss.sum(), variables, allow_unused=True, materialize_grads=True))
 
     def run_epoch(self, epoch: int) -> None:
         self.network.train()
+        self._losses.clear()
         self.epoch, self.steps_done = epoch, epoch * self.batches.per_epoch
         for batch in self.batches.draw(self.batches.per_epoch, epoch):
             self.update(batch)
             self.steps_done += 1
+
+    def training_losses(self) -> np.ndarray | None:
+        if not self._losses:
+            return None
+        return torch.stack(self._losses).mean(0).reshape(len(self.members), -1).sum(1).cpu().numpy()
 
     @contextmanager
     def for_evaluation(self) -> Iterator[None]:
@@ -159,7 +167,9 @@ class LossMethod(GradientMethod):
 
     def update(self, batch: Batch) -> None:
         logits = self.network(batch.rows)
-        self.loss(logits if self.stackable else logits[0], batch.classes).sum().backward()
+        loss = self.loss(logits if self.stackable else logits[0], batch.classes)
+        self._losses.append(loss.detach())
+        loss.sum().backward()
         self.optimizer.step(self.scheduled_factor(), self.steps_done)
         if self.averages:
             blend_into(self.averages, self.parameters, min(self.steps_done + 1, _AVERAGING_WINDOW * self.total_steps))

@@ -11,8 +11,16 @@ from ..training.batches import Classes
 from .gradient import LossMethod
 
 
-def _log_losses(logits: Tensor, classes: Classes) -> tuple[Tensor, Tensor]:
-    return classes.positive_mean(softplus(-logits)), classes.negative_mean(softplus(logits))
+def _log_losses(logits: Tensor, classes: Classes, weights: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    misses, alarms = softplus(-logits), softplus(logits)
+    if weights is not None:
+        misses, alarms = weights * misses, weights * alarms
+    return classes.positive_mean(misses), classes.negative_mean(alarms)
+
+
+def cross_entropy(logits: Tensor, classes: Classes, positive_share: float, weights: Tensor | None = None) -> Tensor:
+    positive, negative = _log_losses(logits, classes, weights)
+    return positive_share * positive + (1 - positive_share) * negative
 
 
 class CrossEntropy(LossMethod):
@@ -20,8 +28,7 @@ class CrossEntropy(LossMethod):
     natural_ratio = True
 
     def loss(self, logits: Tensor, classes: Classes) -> Tensor:
-        positive, negative = _log_losses(logits, classes)
-        return self.positive_share * positive + (1 - self.positive_share) * negative
+        return cross_entropy(logits, classes, self.positive_share)
 
 
 class AdaCOS(CrossEntropy):

@@ -13,6 +13,7 @@ from torch import Tensor
 from torch.nn.functional import softplus
 
 from ..training.batches import Classes
+from .pointwise import cross_entropy
 
 Setting = Tensor | float
 DAMPING = 0.1
@@ -164,3 +165,12 @@ def bilevel_loss(
         pull = torch.where(follows, slopes.sum(-1) / (hessian.abs() + damping), 0).unsqueeze(-1)
         gradient = slopes.addcmul_(curvatures, pull, value=-1).sum(-2)
     return value + ((scores - scores.detach()) * gradient).sum(-1, keepdim=True)
+
+
+def anchor_loss(logits: Tensor, classes: Classes, positive_share: float) -> Tensor:
+    """Cross-entropy as a share of the labels' entropy, so that one weight suits any imbalance.
+
+    Nothing in f fixes the scale of the scores, and a proper loss does.
+    """
+    entropy = -sum(share * math.log(share) for share in (positive_share, 1 - positive_share))
+    return cross_entropy(logits, classes, positive_share) / entropy

@@ -98,8 +98,9 @@ class Trainer:
             for method, rows in self.folds:
                 evaluating.enter_context(method.for_evaluation())
                 scored.append(method.logits(rows))
+            losses = [it for method, _ in self.folds if (it := method.training_losses()) is not None]
             for member, logits in enumerate(np.concatenate(scored, axis=1)):
-                self._judge(member, logits)
+                self._judge(member, logits, float(np.mean(losses, axis=0)[member]) if losses else math.nan)
 
     def logits(self, outcome: Outcome, rows: np.ndarray, fold: int = 0) -> np.ndarray:
         """The best epoch's logits, from a network rebuilt just as an exported one is."""
@@ -136,7 +137,7 @@ class Trainer:
     def _all_outcomes(self) -> list[Outcome]:
         return [outcome for member in self.outcomes for outcome in member]
 
-    def _judge(self, member: int, logits: np.ndarray) -> None:
+    def _judge(self, member: int, logits: np.ndarray, loss: float) -> None:
         outcomes = self.outcomes[member]
         if outcomes[0].diverged or not np.isfinite(logits).all():
             for outcome in outcomes:
@@ -144,7 +145,7 @@ class Trainer:
             return
         scores, weights = to_scores(logits), None
         for judge, outcome in zip(self.judges, outcomes, strict=True):
-            metrics = judge(scores)
+            metrics = judge(scores) | ({"train_loss": loss} if math.isfinite(loss) else {})
             if rank(metrics) < min(map(rank, outcome.history), default=(math.inf, 0.0)):
                 weights = weights or join_folds([method.weights(member) for method, _ in self.folds])
                 outcome.weights, outcome.validation_logits = weights, logits.copy()
