@@ -1,66 +1,64 @@
-# All settings are in params.yaml. `check` validates them, and writes under .wauc/ the part of them,
-# and links to the files and code, that each later stage depends on.
+# All settings are in params.yaml. `check` validates them, links your files under .inputs/, and writes a digest of
+# what each later stage depends on. So a change reruns only the stages that it touches.
 stages:
   check:
     cmd: wauc check
     deps:
       - params.yaml
-    # Other sections stay out of dvc.lock, as a URI in them may hold a password.
+      - wauc
+      - pipelines
+    # Other keys stay out of dvc.lock, as they may hold a path or a password.
     params:
-      - study
+      - study.datasets
+      - study.methods
     outs:
-      - .wauc/inputs: {cache: false}
-      # Each lies behind a link, and goes missing when that link needs to be made again.
-      - .wauc/library/py.typed: {cache: false, persist: true}
-      - .wauc/pipelines/py.typed: {cache: false, persist: true}
-      - .wauc/records/store.json: {cache: false, persist: true}
+      # An edit to a linked file shows as a change to this output, and so runs the stage again.
+      - .inputs/files: {cache: false}
+      - .inputs/digests: {persist: true}
 
   prepare:
     foreach: ${study.datasets}
     do:
       cmd: wauc prepare '${item}'
       deps:
-        - .wauc/inputs/datasets/${item}.json
-        - .wauc/sources/${item}
-        - .wauc/library/data
-        - .wauc/pipelines/data
+        - .inputs/digests/datasets/${item}
+        - .inputs/sources/${item}
       outs:
         - data/${item}
 
-  # Trial records are no output of this stage: DVC would delete them before every run.
+  # trials/, tune/ and mlflow.db gather the work of every run, so they are no outputs: a checkout would undo them.
   sweep:
     cmd: wauc sweep
     deps:
       - data
-      - .wauc/inputs/sweep
-      - .wauc/records
-      - .wauc/library
-      - .wauc/pipelines/records
-      - .wauc/pipelines/sweep
+      - .inputs/digests/sweep
+      - .inputs/files
+      - .inputs/rerun
     outs:
-      - sweep.json: {cache: false}
+      - sweep.json
+      - trials-used: {persist: true}
 
   report:
     cmd: wauc report
     deps:
       - sweep.json
-      - .wauc/inputs/report.json
-      - .wauc/library
-      - .wauc/pipelines
+      - trials-used
+      - .inputs/digests/report
     outs:
       - model
-      - reports/index.html: {cache: false}
-      - reports/results.csv: {cache: false}
-      - reports/compute.csv: {cache: false}
-      - reports/tables.md: {cache: false}
-      - reports/tables.tex: {cache: false}
-      # Listed so that a deleted store is rebuilt. With `persist`, DVC never removes it.
-      - mlflow.db: {cache: false, persist: true}
+      - reports/index.html
+      - reports/results.csv
+      - reports/compute.csv
+      - reports/tables.md
+      - reports/tables.tex
     metrics:
-      - reports/metrics.json: {cache: false}
+      - reports/metrics.json
     plots:
-      - reports/savings.csv: {cache: false, template: bar_horizontal, x: savings, y: result}
-      - reports/plots: {cache: false}
+      - reports/savings.csv: {template: bar_horizontal, x: savings, y: result}
+      - reports/cost.csv: {template: bar_horizontal, x: cost, y: result}
+      - reports/wauc.csv: {template: bar_horizontal, x: wauc, y: result}
+      - reports/auc.csv: {template: bar_horizontal, x: auc, y: result}
+      - reports/plots
 
   analyse:
     foreach: ${study.analyses}
@@ -68,8 +66,8 @@ stages:
       cmd: wauc analyse '${item}'
       deps:
         - sweep.json
-        - .wauc/pipelines/analyses
+        - .inputs/digests/report
       outs:
-        - analyses/${item}/results.csv: {cache: false}
+        - analyses/${item}/results.csv
       plots:
-        - analyses/${item}/plots: {cache: false}
+        - analyses/${item}/plots

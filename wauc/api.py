@@ -11,7 +11,8 @@ import numpy as np
 from .common.messages import say, warn
 from .comparison.candidates import candidates
 from .comparison.comparison import Comparison
-from .comparison.local import run_locally
+from .comparison.dispatcher import Dispatcher
+from .comparison.local import run_in_threads
 from .comparison.plan import Plan
 from .comparison.store import MemoryStore
 from .data.costs import amount_columns, study_costs
@@ -79,6 +80,8 @@ def compare(
     settings = study_datasets(params).get(name)
     if not isinstance(settings, Table) or len(params.study.datasets) > 1:
         raise InputError("wauc.compare takes one table, with its `label`. For images or several datasets, use a study")
+    if params.sweep.search != "random" or params.sweep.scheduler_name:
+        raise InputError("sweep.search and sweep.scheduler are Ray Tune's, so they need a study: use `wauc compare`")
     sheet = (
         read_table(Path(frame), settings, [settings.label, *settings.drop]) if is_path else read_frame(frame, settings)
     )
@@ -98,7 +101,8 @@ def compare(
         for it in inputs[name][1]:
             say(f"Costs {it.spec}: {it.describe()}")
         plan = Plan(params, inputs, {name: rows}, store, started)
-        run_locally(plan)
+        run_in_threads(dispatcher := Dispatcher(plan))
+        dispatcher.progress.close()
         return _report(Comparison(params, inputs, plan.manifest(), store))
 
 

@@ -2,6 +2,7 @@
 
 import importlib
 import re
+import traceback
 from typing import Any
 
 from .errors import InputError
@@ -17,5 +18,8 @@ def import_named(path: str) -> Any:
     module, name = path.split(":")
     try:
         return getattr(importlib.import_module(module), name)
-    except (ImportError, AttributeError, SyntaxError) as error:
-        raise InputError(f"cannot import {path!r}: {error}. Install it, or put its file in the study") from error
+    except Exception as error:
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        where = f" ({frame.filename}, line {frame.lineno})" if frame.name == "<module>" else ""
+        fix = "Install it, or put its file in the study" if isinstance(error, ImportError) else "Correct it"
+        raise InputError(f"cannot import {path!r}: {error}{where}. {fix}") from error

@@ -17,6 +17,10 @@ StudyFolder = Annotated[Path, typer.Option("--study", metavar="DIR", help="The s
 Assignments = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a key of params.yaml. The value is YAML.")
 ]
+InProcess = Annotated[
+    bool,
+    typer.Option("--in-process", envvar="WAUC_IN_PROCESS", help="Run the trials in turn, without Ray, to debug them."),
+]
 Positive = Annotated[list[str] | None, typer.Option(metavar="VALUE", help="The positive label, if it is not yes or 1.")]
 Encoding = Annotated[str | None, typer.Option(help="The file's encoding, if it is neither Unicode nor Windows-1252.")]
 Decimal = Annotated[str | None, typer.Option(metavar=".|,", help="The decimal mark, where the file leaves it open.")]

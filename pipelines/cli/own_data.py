@@ -9,7 +9,7 @@ import typer
 
 from wauc.errors import InputError
 
-from .app import COSTS_HELP, Assignments, DayFirst, Decimal, Encoding, Positive, app
+from .app import COSTS_HELP, Assignments, DayFirst, Decimal, Encoding, InProcess, Positive, app
 
 if TYPE_CHECKING:
     from wauc.settings.datasets import Dialect
@@ -55,6 +55,7 @@ def compare(
     decimal: Decimal = None,
     day_first: DayFirst = None,
     assignments: Assignments = None,
+    in_process: InProcess = False,
 ) -> None:
     """Compare methods on your own data, and leave an ordinary study behind."""
     from ..config.scaffold import parse_assignments
@@ -70,7 +71,7 @@ def compare(
     }
     options: dict[str, Any] = {"costs": costs, "methods": methods, "trials": trials, "seeds": seeds, "epochs": epochs}
     options |= {"folds": folds, "time_budget": time_budget, "refit": refit}
-    compare_file(path, out, dataset, options, parse_assignments(assignments or []))
+    compare_file(path, out, dataset, options, parse_assignments(assignments or []), in_process)
 
 
 @app.command()

@@ -7,7 +7,7 @@ import typer
 
 from wauc.common.messages import say, warn
 
-from .app import COSTS_HELP, Assignments, StudyFolder, app
+from .app import COSTS_HELP, Assignments, InProcess, StudyFolder, app
 
 if TYPE_CHECKING:
     from ..config.study import Study
@@ -43,10 +43,19 @@ def check(study: StudyFolder = Path()) -> None:
     """Validate params.yaml, and tell DVC what each stage depends on."""
     from ..workflow.checks import check_study
     from ..workflow.dvc_inputs import write_inputs
+    from ..workflow.old_stages import write_old_inputs
 
     opened = _open(study)
     check_study(opened, with_files=True)
-    write_inputs(opened)
+    (write_old_inputs if opened.stages_version == 1 else write_inputs)(opened)
+
+
+@app.command()
+def upgrade(study: StudyFolder = Path()) -> None:
+    """Give a study of wauc 0.1 the present dvc.yaml. Its trials and runs stay."""
+    from ..workflow import old_stages
+
+    old_stages.upgrade(_open(study))
 
 
 @app.command()
@@ -65,6 +74,7 @@ def prepare(datasets: Annotated[list[str] | None, typer.Argument()] = None, stud
 @app.command()
 def sweep(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count the trials, and estimate their time.")] = False,
+    in_process: InProcess = False,
     study: StudyFolder = Path(),
 ) -> None:
     """Tune every method on Ray, and log each trial to MLflow."""
@@ -75,7 +85,7 @@ def sweep(
         print(running.estimate(opened))
         return
     try:
-        running.sweep(opened)
+        running.sweep(opened, in_process)
     except KeyboardInterrupt:
         say("\nInterrupted. Finished trials are kept; run again to resume.")
         raise typer.Exit(130) from None
@@ -118,8 +128,10 @@ def ui(port: Annotated[int, typer.Option(min=1, max=65535)] = 5000, study: Study
     """Serve the study's MLflow UI, on this machine only."""
     from ..config.study import Study
     from ..tracking.ui import serve
+    from ..workflow.running import restore_runs
 
-    serve(Study.open(study), port)
+    restore_runs(opened := Study.open(study))
+    serve(opened, port)
 
 
 @app.command()

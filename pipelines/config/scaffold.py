@@ -1,9 +1,11 @@
 """Makes a new study from a preset."""
 
 import logging
+import os
+import re
 import shutil
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +15,18 @@ from wauc.common.files import write_atomically
 from wauc.errors import InputError
 from wauc.settings.presets import parse_yaml
 
-from .study import describe_yaml_error
+from .study import INPUTS, Study, describe_yaml_error
 
 _TEMPLATES = Path(__file__).parent / "templates"
+# Under its own name, DVC would take the template for a pipeline wherever wauc lies within a project.
+STAGES = _TEMPLATES / "stages.yaml"
 _OUTPUTS = (
     "params.yaml",
     "dvc.yaml",
     "sweep.json",
     "model",
+    "trials-used",
+    INPUTS,
     "analyses",
     "reports/plots",
     "reports/index.html",
@@ -52,24 +58,36 @@ def check_vacant(folder: Path, datasets: Iterable[str]) -> None:
             raise InputError(f"{folder / name} exists, and the study would overwrite it. Choose another folder")
 
 
-def create_study(folder: Path, params: str) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    # Under its own name, DVC would take the template for a pipeline wherever wauc lies within a project.
-    shutil.copyfile(_TEMPLATES / "stages.yaml", folder / "dvc.yaml")
-    for name in ("gitignore", "dvcignore"):
-        _append_lines(folder / f".{name}", (_TEMPLATES / name).read_text())
+def create_study(folder: Path, params: str, before_commit: Callable[[], None] = lambda: None) -> None:
+    (folder / INPUTS).mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(STAGES, folder / "dvc.yaml")
+    write_ignore_rules(folder)
     # DVC refuses a folder that the surrounding repository ignores.
     outside_git = not _git(folder, "rev-parse", "--git-dir") or _git(folder, "check-ignore", "-q", "dvc.yaml")
     own_repository = outside_git and _git(folder, "init", "-q")
     _start_dvc(folder)
     write_atomically(folder / "params.yaml", params)
+    before_commit()
     if own_repository:
         # `dvc exp run` needs a commit to start from.
         author = (
             () if _git(folder, "config", "user.email") else ("-c", "user.name=wauc", "-c", "user.email=wauc@localhost")
         )
-        _git(folder, "add", "params.yaml", "dvc.yaml", ".gitignore", ".dvcignore", ".dvc")
+        _git(folder, "add", "params.yaml", "dvc.yaml", ".gitignore", ".dvcignore", ".dvc", INPUTS)
         _git(folder, *author, "commit", "-q", "-m", "Start a wauc study")
+
+
+def write_ignore_rules(folder: Path) -> None:
+    for name in ("gitignore", "dvcignore"):
+        _append_lines(folder / f".{name}", (_TEMPLATES / name).read_text())
+
+
+def ignore_storage(study: Study) -> None:
+    """Keeps a folder of trials that lies within the study out of Git."""
+    storage = Path(os.path.normpath(study.storage))
+    if study.home in storage.parents:
+        pattern = re.sub(r"([\\*?\[ ])", r"\\\1", storage.relative_to(study.home).as_posix())
+        _append_lines(study.home / ".gitignore", f"/{pattern}/")
 
 
 def _git(folder: Path, *arguments: str) -> bool:
@@ -78,7 +96,8 @@ def _git(folder: Path, *arguments: str) -> bool:
 
 def _append_lines(path: Path, text: str) -> None:
     present = path.read_text().splitlines() if path.exists() else []
-    write_atomically(path, "\n".join([*present, *(line for line in text.splitlines() if line not in present)]) + "\n")
+    if new := [line for line in text.splitlines() if line not in present]:
+        write_atomically(path, "\n".join([*present, *new]) + "\n")
 
 
 def _start_dvc(folder: Path) -> None:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from ruamel.yaml import YAMLError
 
+from wauc.common.sources import is_installed, python_files, user_sources
 from wauc.errors import InputError
 from wauc.settings.datasets import DatasetSettings, study_datasets
 from wauc.settings.presets import parse_yaml
@@ -15,6 +16,8 @@ from wauc.settings.schema import Params
 
 if TYPE_CHECKING:
     from wauc.comparison.candidates import Candidate
+
+INPUTS = ".inputs"
 
 
 @dataclass(frozen=True)
@@ -54,8 +57,31 @@ class Study:
 
         return candidates(self.params, dataset, self.datasets[dataset], self.locate, with_files)
 
+    def sweep_files(self) -> list[Path]:
+        """The files that the trials depend on, beside the data: costs, code and backbones."""
+        from wauc.data.costs import is_file
+        from wauc.models.backbones import BACKBONE_FILES
+
+        files, sweep = list(filter(is_file, map(self.locate, self.params.study.costs))), self.params.sweep
+        sources = user_sources([sweep.search, sweep.scheduler or ""])
+        sources = [it for it in sources if not is_installed(it)]
+        for candidate in (candidate for name in self.datasets for candidate in self.candidates(name)):
+            sources += candidate.user_sources()
+            files += [candidate.backbone / name for name in BACKBONE_FILES] if candidate.backbone else []
+        return list(dict.fromkeys([*files, *(file for source in sources for file in python_files(source))]))
+
     def prepared(self, dataset: str) -> Path:
         return self.folder / "data" / dataset
+
+    @property
+    def stages_version(self) -> int | None:
+        """Of its dvc.yaml, if it has one. Version 1 depends on links to wauc's installation."""
+        path = self.folder / "dvc.yaml"
+        return None if not path.is_file() else 1 if b".wauc/inputs" in path.read_bytes() else 2
+
+    @property
+    def inputs(self) -> Path:
+        return self.folder / INPUTS
 
     @property
     def manifest(self) -> Path:

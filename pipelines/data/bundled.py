@@ -5,7 +5,7 @@ import numpy as np
 from wauc.data import splits
 from wauc.data.dataset import DatasetWriter
 from wauc.data.folds import inseparable, share_out, stratified_folds
-from wauc.data.schema import Column, Schema
+from wauc.data.schema import Schema
 from wauc.settings.datasets import Digits, Randhie
 
 
@@ -14,7 +14,7 @@ def prepare_randhie(settings: Randhie, folds: int, writer: DatasetWriter) -> Non
 
     frame = randhie.load_pandas().data
     labels = frame.pop("mdvis").to_numpy() >= settings.at_least
-    rows, writer.schema = frame.to_numpy(float), Schema([Column(name) for name in frame.columns])
+    rows, writer.schema = frame.to_numpy(float), Schema.of_numbers(list(frame.columns))
     writer.notes += [
         f"RAND Health Insurance Experiment, from statsmodels. Positive: at least {settings.at_least} doctor visits.",
         "A person has a row for each year and no id, so identical rows stay together.",

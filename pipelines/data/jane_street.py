@@ -10,7 +10,7 @@ from wauc.common.messages import counted
 from wauc.data.costs import RETURN
 from wauc.data.dataset import DatasetWriter
 from wauc.data.encoding import Encoding, Standard, squash
-from wauc.data.schema import Column, Schema
+from wauc.data.schema import Schema
 from wauc.errors import InputError
 from wauc.settings.datasets import JaneStreet
 
@@ -49,7 +49,7 @@ def prepare_jane_street(settings: JaneStreet, source: Path, writer: DatasetWrite
         }
         writer.append_splits(assigned, arrays)
 
-    writer.schema = Schema([Column(files.features[at]) for at in live])
+    writer.schema = Schema.of_numbers([files.features[at] for at in live])
     writer.encoding = Encoding(
         [Standard(at, *it) for at, it in enumerate(zip(centres.tolist(), scales.tolist(), strict=True))]
     )

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from wauc.common.files import replacing_folder
+from wauc.common.files import digest_files, replacing_folder
 from wauc.data import images
 from wauc.data.costs import Costs, amount_columns, study_costs
 from wauc.data.dataset import Dataset, DatasetWriter
@@ -12,6 +12,7 @@ from wauc.errors import InputError
 from wauc.settings import datasets as kinds
 from wauc.settings.section import bad_setting
 
+from ..common.watching import unchanged
 from ..config.study import Study
 from . import bundled, cifar, cifar_sources, jane_street, jane_street_files
 
@@ -48,7 +49,8 @@ def prepare(study: Study, name: str) -> Dataset:
         raise InputError(f"{name!r} is not in study.datasets, which has: {', '.join(study.datasets)}")
     settings, source = study.datasets[name], find_source(study, name)
     check_replaceable(study.prepared(name))
-    with replacing_folder(study.prepared(name)) as folder, DatasetWriter(folder) as writer:
+    watched = unchanged([source] if source else [], "`wauc prepare`")
+    with replacing_folder(study.prepared(name)) as folder, watched, DatasetWriter(folder) as writer:
         writer.synthetic = settings.synthetic
         match settings, source:
             case kinds.Randhie() as randhie, _:
@@ -63,10 +65,16 @@ def prepare(study: Study, name: str) -> Dataset:
             case kinds.Images() as pictures, Path() as path:
                 images.prepare_images(pictures, path, writer)
             case kinds.Table() as table, Path() as path:
+                writer.source_digest = source_digest(path)
                 sheet = read_table(path, table, [table.label, *table.drop])
                 prepare_table(table, sheet, amount_columns(study.params.study.costs), study.params.study.folds, writer)
         writer.finish(name)
     return Dataset.open(study.prepared(name))
+
+
+def source_digest(source: Path | None) -> str:
+    """Of a single file."""
+    return digest_files([source]) if source and source.is_file() else ""
 
 
 def check_replaceable(folder: Path) -> None:

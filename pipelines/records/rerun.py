@@ -11,16 +11,24 @@ from wauc.common.files import write_atomically
 from ..config.study import Study
 from .store import FileStore
 
+_AT_REST = "wauc changes this file when the next `dvc repro` has trials or MLflow runs to make up for.\n"
 
-def watched_folder(study: Study) -> Path:
-    """DVC cannot watch a bucket, so a local folder stands in for one."""
+
+def request_folder(study: Study) -> Path:
+    """The store's, or a local one that stands in for a bucket."""
     return FileStore(study.storage).folder or study.home / "trials"
 
 
 def request_rerun(study: Study) -> None:
-    write_atomically(watched_folder(study) / "rerun", uuid.uuid4().hex)
+    request = uuid.uuid4().hex
+    write_atomically(request_folder(study) / "rerun", request)
+    if study.stages_version == 2:
+        write_atomically(study.inputs / "rerun", f"{_AT_REST}{request}\n")
 
 
-def last_request(study: Study) -> str:
-    path = watched_folder(study) / "rerun"
+def accept_request(study: Study) -> str:
+    """The last request's id. In sweep.json, it makes DVC run the report again too."""
+    if study.stages_version == 2:
+        write_atomically(study.inputs / "rerun", _AT_REST)
+    path = request_folder(study) / "rerun"
     return path.read_text() if path.exists() else ""

@@ -11,10 +11,11 @@ from filelock import FileLock, Timeout
 from wauc.common.files import PARTIAL, from_json, to_json, write_atomically
 from wauc.common.messages import first_line, say
 from wauc.comparison.record import FORMAT
-from wauc.comparison.store import RECORDS, TrialStore
+from wauc.comparison.store import LOGS, RECORDS, TrialStore
 from wauc.settings.section import bad_setting
 
 IDENTITY = "store.json"
+_SUFFIXES = {RECORDS: "json", LOGS: "log"}
 
 
 class FileStore(TrialStore):
@@ -24,19 +25,19 @@ class FileStore(TrialStore):
 
     def read(self, kind: str, name: str) -> bytes | None:
         with suppress(FileNotFoundError):
-            path = self._path(kind, name)
+            path = self.path(kind, name)
             return Path(path).read_bytes() if self.folder else self._bucket().cat_file(path)
         return None
 
     def write(self, kind: str, name: str, content: bytes) -> None:
         if self.folder:
-            write_atomically(Path(self._path(kind, name)), content)
+            write_atomically(Path(self.path(kind, name)), content)
         else:
-            self._bucket().pipe_file(self._path(kind, name), content)
+            self._bucket().pipe_file(self.path(kind, name), content)
 
     def delete(self, kind: str, name: str) -> None:
         with suppress(FileNotFoundError):
-            path = self._path(kind, name)
+            path = self.path(kind, name)
             Path(path).unlink() if self.folder else self._bucket().rm_file(path)
 
     def sizes(self, kind: str) -> dict[str, int]:
@@ -76,8 +77,8 @@ class FileStore(TrialStore):
         finally:
             lock.release()
 
-    def _path(self, kind: str, name: str) -> str:
-        parts = (kind, f"{name}.{'json' if kind == RECORDS else 'safetensors'}") if kind else (name,)
+    def path(self, kind: str, name: str) -> str:
+        parts = (kind, f"{name}.{_SUFFIXES.get(kind, 'safetensors')}") if kind else (name,)
         return "/".join((self.location.rstrip("/"), *parts))
 
     def _bucket(self) -> Any:

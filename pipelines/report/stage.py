@@ -20,18 +20,24 @@ from wauc.report.verdict import verdict
 def write_reports(comparison: Comparison, reports: Path) -> list[ScoredTable]:
     tables = [tabulate(comparison, table) for table in comparison.tables]
     results = [(table, result) for table in tables for result in table.results]
-    grids = comparison_grids(tables)
+    exact = comparison_grids(tables, tell_apart=True)
     files: dict[str, str | bytes] = {
         "results.csv": results_csv(tables),
         # Apart from the results, which are the same on every run.
         "compute.csv": csv_text(_compute(comparison, result) for _, result in results),
-        "savings.csv": csv_text(
-            {"result": f"{table.title}: {it.cell.name}", "savings": it.row["savings"]} for table, it in results
-        ),
         "metrics.json": json.dumps(_dvc_metrics(tables), indent=1),
         "tables.md": _markdown(comparison, tables),
-        "tables.tex": "\n".join(["% Needs the packages booktabs and graphicx.", *map(as_latex, grids)]),
+        "tables.tex": "\n".join(
+            [
+                "% Needs the packages booktabs and graphicx.",
+                *(as_latex(it, comparison.params.study.name) for it in exact),
+            ]
+        ),
     }
+    for metric in METRICS:
+        files[f"{metric}.csv"] = csv_text(
+            {"result": f"{table.title}: {it.label}", metric: it.row[metric]} for table, it in results
+        )
     plots: list[Plots] = []
     for table in tables:
         drawn = [(name, description, as_png(figure)) for name, description, figure in figures(comparison, table)]
@@ -59,16 +65,17 @@ def _compute(comparison: Comparison, result: Result) -> dict[str, Any]:
 
 
 def _dvc_metrics(tables: list[ScoredTable]) -> dict[str, Any]:
-    """The winners alone: DVC prints a column for each figure, and results.csv has the rest."""
+    """By dataset and costs: the winner's name and figures, and then each method's."""
+
+    def figures(result: Result) -> dict[str, float]:
+        names = (*METRICS, "deployed_saved")
+        return {name: round(result.row[name], 6) for name in names if math.isfinite(result.row[name])}
+
     metrics: dict[str, Any] = {}
     for table in tables:
         if winner := table.winner:
-            figures = {
-                name: round(winner.row[name], 5)
-                for name in (*METRICS, "deployed_saved")
-                if math.isfinite(winner.row[name])
-            }
-            metrics.setdefault(table.label, {})[table.costs.spec] = {"method": winner.cell.name} | figures
+            own = {"method": winner.cell.name} | figures(winner) | {it.cell.name: figures(it) for it in table.good}
+            metrics.setdefault(table.label, {})[table.costs.spec] = own
     return metrics
 
 

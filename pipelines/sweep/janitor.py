@@ -8,6 +8,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -15,6 +16,8 @@ from pathlib import Path
 import psutil
 
 _MARK = "WAUC_RAY_FOLDER"
+# A socket's path may have 103 bytes, and Ray adds up to 68 to ours.
+_LONGEST_TEMP = 20
 
 
 def marks(scratch: Path) -> dict[str, str]:
@@ -23,11 +26,14 @@ def marks(scratch: Path) -> dict[str, str]:
 
 
 @contextmanager
-def janitor(scratch: Path) -> Iterator[None]:
+def scratch_folder() -> Iterator[Path]:
+    """A folder for Ray. Once we leave it, or die, it goes, and so do the processes that carry its marks."""
+    temp = tempfile.gettempdir()
+    scratch = tempfile.mkdtemp(prefix="wauc-", dir=temp if len(os.fsencode(temp)) <= _LONGEST_TEMP else "/tmp")
     # In a session of its own, so that a signal to the driver's group spares it.
-    command = [sys.executable, "-P", __file__, str(scratch)]
+    command = [sys.executable, "-P", __file__, scratch]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, start_new_session=True):
-        yield
+        yield Path(scratch)
 
 
 def _kill_marked(scratch: str) -> int:

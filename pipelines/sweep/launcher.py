@@ -2,13 +2,10 @@
 
 import logging
 import os
-import shutil
-import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from unittest import mock
 
 import joblib
 
@@ -20,10 +17,9 @@ from wauc.settings.section import bad_setting
 
 from ..common.privacy import switch_off_telemetry
 from ..common.sources import copy_code
-from .janitor import janitor, marks
+from .janitor import marks, scratch_folder
+from .ray_internals import autoscaler_limits, one_connection_attempt, without_api_server
 
-# A socket's path may have 103 bytes, and Ray adds up to 68 to ours.
-_LONGEST_TEMP = 20
 _OBJECT_STORE_BYTES = 200 << 20
 _QUIET_TUNE = {
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
@@ -84,25 +80,20 @@ def choose_network(host: str) -> None:
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
 
 
-@contextmanager
-def scratch_folder() -> Iterator[Path]:
-    temp = tempfile.gettempdir()
-    scratch = Path(tempfile.mkdtemp(prefix="wauc-", dir=temp if len(os.fsencode(temp)) <= _LONGEST_TEMP else "/tmp"))
-    try:
-        yield scratch
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+def prepare_import(settings: SweepSection) -> None:
+    """Ray reads these at import."""
+    choose_network((cluster_address(settings) or "localhost").rsplit(":", 1)[0])
+    os.environ.update(_QUIET_TUNE)
 
 
 @contextmanager
 def launch(settings: SweepSection, user_sources: list[Path]) -> Iterator[Cluster]:
     check_local_resources(settings)
     address = cluster_address(settings)
-    choose_network((address or "localhost").rsplit(":", 1)[0])
-    os.environ.update(_QUIET_TUNE)
+    prepare_import(settings)
     import ray
 
-    with scratch_folder() as scratch, janitor(scratch):
+    with scratch_folder() as scratch:
         try:
             if address is None:
                 _start_local(settings, scratch)
@@ -115,12 +106,10 @@ def launch(settings: SweepSection, user_sources: list[Path]) -> Iterator[Cluster
 
 def _start_local(settings: SweepSection, scratch: Path) -> None:
     import ray
-    from ray._private.node import Node
 
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = str(settings.cpus_per_trial)
     os.environ.update(marks(scratch))
-    # Even with the dashboard off, this server asks the cloud metadata addresses where it is running.
-    with mock.patch.object(Node, "start_api_server"):
+    with without_api_server():
         ray.init(
             address="local",
             num_cpus=local_cpus(settings),
@@ -136,10 +125,8 @@ def _start_local(settings: SweepSection, scratch: Path) -> None:
 def _join(address: str, code: list[Path]) -> None:
     import ray
 
-    # By default Ray tries a dead address for ten minutes and more.
-    os.environ.setdefault("RAY_py_gcs_connect_timeout_s", "10")
     try:
-        with mock.patch("ray._private.ray_constants.NUM_REDIS_GET_RETRIES", 1):
+        with one_connection_attempt():
             ray.init(
                 address=address,
                 runtime_env={"py_modules": [str(path) for path in code]},
@@ -155,10 +142,9 @@ def _join(address: str, code: list[Path]) -> None:
 
 def _allot(settings: SweepSection, is_remote: bool, scratch: Path) -> Cluster:
     import ray
-    from ray._private.state import state
 
     nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-    growth = (state.get_max_resources_from_cluster_config() if is_remote else None) or {}
+    growth = autoscaler_limits() if is_remote else {}
     gpus = settings.gpus_per_trial
     if gpus == "auto":
         gpus = float(any(it.get("GPU", 0) for it in (*nodes, growth)))

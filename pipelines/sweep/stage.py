@@ -2,63 +2,84 @@
 
 import psutil
 
-from wauc.common.messages import say
+from wauc.common.messages import say, warn
+from wauc.comparison.dispatcher import Dispatcher
+from wauc.comparison.local import run_in_turn
 from wauc.comparison.manifest import Manifest
 from wauc.comparison.plan import Plan
-from wauc.comparison.progress import Progress
-from wauc.comparison.search import Trial
-from wauc.comparison.store import CHECKPOINTS
+from wauc.comparison.store import CHECKPOINTS, LOGS
 
 from ..common.interrupts import stop_on_signals
+from ..common.watching import unchanged
 from ..config.study import Study
 from ..data.stage import open_prepared
-from ..records.rerun import last_request
+from ..records.rerun import accept_request
+from ..records.sharing import restore_shared, share
 from ..records.store import FileStore
 from ..tracking.background import Tracker
+from .experiments import Experiments
 from .launcher import launch
+from .searching import attach_searcher
 
 _WORKER_START_SECONDS = 4.0
 
 
 def plan_study(study: Study, store: FileStore, started: float | None = None) -> Plan:
+    restore_shared(study, store)
     candidates = {name: study.candidates(name) for name in study.datasets}
-    return Plan(study.params, open_prepared(study), candidates, store, started)
+    plan = Plan(study.params, open_prepared(study), candidates, store, started)
+    for search in plan.searches:
+        attach_searcher(search)
+    return plan
 
 
-def sweep(study: Study) -> Manifest:
+def sweep(study: Study, in_process: bool = False) -> Manifest:
     store = FileStore(study.storage)
     with store.locked():
-        identity = store.identity()
-        plan = plan_study(study, store, psutil.Process().create_time())
-        for dataset, costs in {(it.dataset, it.costs.spec): it.costs for it in plan.searches}.items():
-            if dataset[0] == plan.searches[0].dataset or costs.per_row or costs.spec == "from-data":
-                say(f"Costs {costs.spec}: {costs.describe()}")
-        wanted, progress = plan.advance(), Progress(plan)
-        # A manifest of other settings must not outlive an interrupted sweep.
-        study.manifest.unlink(missing_ok=True)
-        if wanted:
-            with Tracker(study, identity) as tracker:
-                _run(study, plan, wanted, tracker, progress)
-        progress.close()
-        plan.drop_beaten_weights()
-        for leftover in store.sizes(CHECKPOINTS) if store.folder else ():
-            store.delete(CHECKPOINTS, leftover)
-        manifest = plan.manifest(last_request(study))
+        with unchanged(study.sweep_files(), "the sweep"):
+            plan = _carry_out(study, store, in_process)
+        manifest = plan.manifest(accept_request(study))
+        share(study, store, manifest)
         manifest.write(study.manifest)
     return manifest
 
 
-def _run(study: Study, plan: Plan, wanted: list[Trial], tracker: Tracker, progress: Progress) -> None:
-    sources = [source for search in plan.searches for source in search.candidate.user_sources()]
-    with launch(plan.params.sweep, list(dict.fromkeys(sources))) as cluster:
+def _carry_out(study: Study, store: FileStore, in_process: bool) -> Plan:
+    identity = store.identity()
+    plan = plan_study(study, store, psutil.Process().create_time())
+    for dataset, costs in {(it.dataset, it.costs.spec): it.costs for it in plan.searches}.items():
+        if dataset[0] == plan.searches[0].dataset or costs.per_row or costs.spec == "from-data":
+            say(f"Costs {costs.spec}: {costs.describe()}")
+    dispatcher, experiments = Dispatcher(plan), Experiments(plan, study.home / "tune")
+    # A manifest of other settings must not outlive an interrupted sweep.
+    study.manifest.unlink(missing_ok=True)
+    if dispatcher.wanted:
+        with Tracker(study, identity) as tracker:
+            dispatcher.watchers = tracker.log, experiments.log
+            (_run_here if in_process else _run_on_ray)(study, dispatcher)
+    dispatcher.progress.close()
+    if dispatcher.logs:
+        say(f"What the trials printed is in {store.location}/{LOGS}")
+    experiments.complete()
+    plan.drop_beaten_weights()
+    for leftover in store.sizes(CHECKPOINTS) if store.folder else ():
+        store.delete(CHECKPOINTS, leftover)
+    return plan
+
+
+def _run_here(study: Study, dispatcher: Dispatcher) -> None:
+    if study.params.sweep.scheduler_name or study.params.sweep.time_limit:
+        warn("without Ray, no scheduler or time limit stops a trial")
+    run_in_turn(dispatcher)
+
+
+def _run_on_ray(study: Study, dispatcher: Dispatcher) -> None:
+    sources = [source for search in dispatcher.plan.searches for source in search.candidate.user_sources()]
+    with launch(study.params.sweep, list(dict.fromkeys(sources))) as cluster:
         stop_on_signals()
         # Ray reads its network settings at import, so nothing may import it before the launcher does.
-        from .dispatcher import Dispatcher
         from .tuner import run_stacks
 
-        if plan.budget:
-            # Tune keeps a worker only while a trial waits for it, and a new one must import torch again.
-            plan.budget.begin(cluster.slots, waiting=1, latency=_WORKER_START_SECONDS)
-            plan.budget.set_deadlines(wanted, plan.done)
-            wanted += plan.advance()
-        run_stacks(Dispatcher(plan, wanted, cluster.slots, tracker, progress), cluster, study)
+        # Tune keeps a worker only while a trial waits for it, and a new one must import torch again.
+        dispatcher.begin(cluster.slots, spare=1, latency=_WORKER_START_SECONDS, spread=True)
+        run_stacks(dispatcher, cluster, study)

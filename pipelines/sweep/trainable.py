@@ -1,18 +1,21 @@
 """The Ray Tune actor. It lives through many stacks, and reports on each every few seconds."""
 
 import faulthandler
+import io
 import os
 import sys
 import time
+from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass, field
 from typing import Any
 
 import ray
 import torch
 from ray import tune
+from ray.tune.experiment import Trial
 from safetensors import SafetensorError
 
-from wauc.common.messages import describe_failure
+from wauc.comparison.failure import Failure
 from wauc.comparison.record import Record
 from wauc.comparison.stacks import Stack
 from wauc.comparison.store import CHECKPOINTS
@@ -21,7 +24,10 @@ from wauc.data.dataset import Dataset
 from wauc.training.process import tune_process
 
 from .depot import Depot, StorageError
+from .results import tune_results
 
+# The key of a trial's config that is not one of its settings.
+ORDER = "wauc"
 _REPORT_SECONDS = 3.0
 
 
@@ -45,9 +51,15 @@ class Order:
 
 @dataclass(frozen=True, repr=False)
 class Report:
-    snapshots: list[Record] = field(default_factory=list)
-    error: str = ""
+    # The records so far. Once `done`, they are in the store.
+    records: list[Record] = field(default_factory=list)
+    done: bool = True
+    failure: Failure | None = None
     storage_error: str = ""
+
+
+def stack_of(trial: Trial) -> Stack:
+    return trial.config[ORDER].stack
 
 
 class StackRunner(tune.Trainable):
@@ -56,29 +68,33 @@ class StackRunner(tune.Trainable):
         tune_process(self.order.threads)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
-        self.order: Order = new_config["order"]
+        self.order: Order = new_config[ORDER]
         self.training: Training | None = None
         self.spent = self.saved_at = 0.0
         sys.path += [path for path in self.order.import_paths if path not in sys.path]
         return True
 
     def step(self) -> dict[str, Any]:
+        printed = io.StringIO()
         try:
-            report = self._advance()
+            with redirect_stdout(printed), redirect_stderr(printed):
+                report = self._advance()
         except StorageError as error:
             report = Report(storage_error=str(error))
         except Exception as error:
             if "CUDA error" in str(error):
                 # Such an error poisons the process, so the next stack must get a new one.
                 raise
-            report = Report(error=describe_failure(error))
+            report = Report(failure=Failure.of(error))
         finally:
             faulthandler.cancel_dump_traceback_later()
-        if not report.snapshots:
+        if report.done:
             self.training = None
             # Other trials may share this GPU.
             torch.cuda.empty_cache()
-        return {"report": report, "done": not report.snapshots}
+        scheduled = [it for it in report.records if self.order.stack.scheduled and it.status != "diverged"]
+        results = tune_results(scheduled[0]) if scheduled else []
+        return (results[-1] if results else {}) | {"report": report, "printed": printed.getvalue(), "done": report.done}
 
     def _advance(self) -> Report:
         order, stack = self.order, self.order.stack
@@ -101,12 +117,13 @@ class StackRunner(tune.Trainable):
             if trainer.method.resumable and time.monotonic() - self.saved_at >= order.checkpoint_seconds:
                 order.depot.call("write", CHECKPOINTS, stack.key, trainer.checkpoint())
                 self.saved_at = time.monotonic()
-            if stack.prunable or time.monotonic() - began >= _REPORT_SECONDS:
+            if stack.scheduled or time.monotonic() - began >= _REPORT_SECONDS:
                 self.spent += time.monotonic() - began
-                return Report(training.snapshots())
-        for result in list(training.results()):
+                return Report(training.snapshots(), done=False)
+        results = list(training.results())
+        for result in results:
             order.depot.call("save", *result)
-        return Report()
+        return Report([record for record, *_ in results if stack.scheduled])
 
     def _start(self, training: Training) -> None:
         self.saved_at = time.monotonic()

@@ -1,49 +1,57 @@
-"""Runs a dispatcher's stacks as the trials of one Ray Tune experiment, so that all methods share the same actors."""
+"""Runs a dispatcher's stacks on one Tuner, so that all searches share the same workers."""
 
 import logging
 import os
+import time
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from ray import tune
 from ray.exceptions import OutOfMemoryError
 from ray.tune.experiment import Trial
-from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
-from wauc.common.messages import StageError, first_line
+from wauc.common.messages import StageError, redact, warn
+from wauc.comparison.dispatcher import Dispatcher
+from wauc.comparison.failure import Failure
 from wauc.comparison.stacks import Stack
+from wauc.errors import InputError
 
 from ..common.interrupts import raise_if_interrupted
 from ..config.study import Study
 from .depot import Depot
-from .dispatcher import Dispatcher
 from .launcher import Cluster
-from .trainable import Order, StackRunner
+from .scheduling import Schedulers
+from .trainable import ORDER, Order, Report, StackRunner, stack_of
+
+_CRASHES_ALLOWED = 2
 
 
-class _Hook:
-    def __init__(self, dispatcher: Dispatcher) -> None:
+class _Source(Searcher):
+    """Hands Tune the stacks that the searches have asked for."""
+
+    def __init__(self, dispatcher: Dispatcher, order: Callable[[Stack], Order]) -> None:
         super().__init__()
-        self.dispatcher = dispatcher
+        self.dispatcher, self.order = dispatcher, order
 
     def __getstate__(self) -> dict[str, Any]:
-        """Tune pickles its parts for `Tuner.restore`, which is never used."""
         return {}
 
-
-class _Source(_Hook, Searcher):
-    order: Callable[[Stack], Order]
-
     def suggest(self, trial_id: str) -> Any:
-        if self.dispatcher.finished:
-            return Searcher.FINISHED
-        stack = self.dispatcher.next_stack(trial_id)
-        return stack and {"order": self.order(stack)}
+        if not self.dispatcher.waiting:
+            return Searcher.FINISHED if self.dispatcher.finished else None
+        stack = self.dispatcher.take(self.dispatcher.waiting[0])
+        return (stack.blanks[0][0].settings if len(stack.blanks) == 1 else {}) | {ORDER: self.order(stack)}
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
         """The callback hears of this too, with the cause of an error."""
+
+    def on_pause(self, trial_id: str) -> None:
+        """BOHB's scheduler calls this."""
+
+    on_unpause = on_pause
 
     def get_state(self) -> dict[str, Any]:
         return {}
@@ -52,51 +60,84 @@ class _Source(_Hook, Searcher):
         """The records are the state."""
 
 
-class _Stopper(_Hook, FIFOScheduler):
-    def on_trial_result(self, tune_controller: Any, trial: Trial, result: dict[str, Any]) -> str:
-        return self.STOP if self.dispatcher.should_prune(trial.trial_id, result["report"]) else self.CONTINUE
+class _Listener(tune.Callback):
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        self.dispatcher = dispatcher
+        self.error: Exception | None = None
+        self.started: dict[Trial, float] = {}
+        self.latest: dict[Trial, Report] = {}
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {}
 
-class _Listener(_Hook, tune.Callback):
     def on_step_begin(self, iteration: int, trials: list[Trial], **info: Any) -> None:
         raise_if_interrupted()
+        if self.error:
+            raise self.error
         self.dispatcher.progress.show()
 
     def on_trial_start(self, iteration: int, trials: list[Trial], trial: Trial, **info: Any) -> None:
-        self.dispatcher.started(trial.trial_id)
+        self.started[trial] = time.time()
 
     def on_trial_result(self, iteration: int, trials: list[Trial], trial: Trial, result: Any, **info: Any) -> None:
-        self.dispatcher.reported(trial.trial_id, result["report"])
+        report = self.latest[trial] = result["report"]
+        if report.storage_error:
+            raise StageError(f"{report.storage_error}. Finished trials are safe: fix this, and run again")
+        self.dispatcher.printed(stack_of(trial), result["printed"])
+        if not report.done:
+            self.dispatcher.show(report.records)
 
     def on_trial_complete(self, iteration: int, trials: list[Trial], trial: Trial, **info: Any) -> None:
-        self.dispatcher.ended(trial.trial_id)
+        try:
+            self._conclude(trial)
+        except Exception as error:
+            # Raised here, Tune would count it as the trial's.
+            self.error = error
+
+    def _conclude(self, trial: Trial) -> None:
+        stack, report = stack_of(trial), self.latest.pop(trial, None)
+        if report is None:
+            raise StageError("sweep.scheduler stopped a trial before its first epoch, which leaves nothing to record")
+        if report.failure:
+            self.dispatcher.failed(stack, report.failure, self.started[trial])
+        elif report.done:
+            self.dispatcher.ended(stack)
+        else:
+            self.dispatcher.pruned(stack, report.records)
 
     def on_trial_error(self, iteration: int, trials: list[Trial], trial: Trial, **info: Any) -> None:
+        """Tune could retry by itself, but would take a trial that passed its time limit for a crash."""
         raise_if_interrupted()
+        stack, started = stack_of(trial), self.started.get(trial, time.time())
         error: Any = trial.get_error()
         out_of_memory = isinstance(error, OutOfMemoryError) or "low on memory" in str(error)
-        cause = (
-            "it ran out of memory"
-            if out_of_memory
-            else f"its worker died ({first_line(getattr(error, 'cause', None) or error)})"
-        )
-        self.dispatcher.crashed(trial.trial_id, cause)
+        cause = "it ran out of memory" if out_of_memory else "its worker died"
+        limit = self.dispatcher.plan.params.sweep.time_limit
+        if limit and time.time() - started >= limit * len(stack.blanks):
+            self.dispatcher.failed(stack, Failure(f"it ran past sweep.time_limit ({limit:g} s)"), started)
+        elif stack.crashes < _CRASHES_ALLOWED:
+            warn(f"{stack.method}: {cause}; starting it again from its last checkpoint")
+            self.dispatcher.retry(stack, [replace(stack, crashes=stack.crashes + 1)])
+        else:
+            self.dispatcher.failed(stack, Failure(cause, redact(str(error or ""))), started)
 
 
 def run_stacks(dispatcher: Dispatcher, cluster: Cluster, study: Study) -> None:
     settings, depot = study.params.sweep, Depot.open(dispatcher.plan.store, cluster.is_remote)
     paths = [] if cluster.is_remote else [str(study.folder), str(study.home)]
-    source = _Source(dispatcher)
-    source.order = lambda stack: Order(
-        stack, depot, settings.cpus_per_trial, settings.time_limit, settings.checkpoint_seconds, paths
-    )
-    os.environ["TUNE_MAX_PENDING_TRIALS_PG"] = str(2 * cluster.slots)
+
+    def order(stack: Stack) -> Order:
+        return Order(stack, depot, settings.cpus_per_trial, settings.time_limit, settings.checkpoint_seconds, paths)
+
+    # Tune keeps a worker for reuse only if another trial is already waiting for one.
+    os.environ["TUNE_MAX_PENDING_TRIALS_PG"] = str(cluster.slots)
     logging.getLogger("ray").setLevel(logging.CRITICAL)
+    listener = _Listener(dispatcher)
     tuner = tune.Tuner(
         tune.with_resources(StackRunner, cluster.per_trial),
         tune_config=tune.TuneConfig(
-            search_alg=source,
-            scheduler=_Stopper(dispatcher),
+            search_alg=_Source(dispatcher, order),
+            scheduler=Schedulers(dispatcher, cluster.slots),
             num_samples=-1,
             reuse_actors=True,
             trial_dirname_creator=lambda trial: trial.trial_id,
@@ -104,7 +145,7 @@ def run_stacks(dispatcher: Dispatcher, cluster: Cluster, study: Study) -> None:
         run_config=tune.RunConfig(
             name=cluster.scratch.name,
             storage_path=str(cluster.scratch / "tune"),
-            callbacks=[_Listener(dispatcher)],
+            callbacks=[listener],
             checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
             verbose=0,
         ),
@@ -116,6 +157,8 @@ def run_stacks(dispatcher: Dispatcher, cluster: Cluster, study: Study) -> None:
     except tune.TuneError as error:
         raise _first_cause(error) from None
     raise_if_interrupted()
+    if listener.error:
+        raise listener.error
     if not dispatcher.finished:
         raise StageError("Ray Tune stopped before the sweep was done. Run again to resume")
 
@@ -123,6 +166,6 @@ def run_stacks(dispatcher: Dispatcher, cluster: Cluster, study: Study) -> None:
 def _first_cause(error: BaseException) -> BaseException:
     """Tune wraps what our own hooks raise."""
     cause: BaseException | None = error
-    while cause is not None and not isinstance(cause, StageError | OSError):
+    while cause is not None and not isinstance(cause, StageError | InputError | OSError):
         cause = cause.__cause__ or cause.__context__
     return cause or error

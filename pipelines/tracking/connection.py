@@ -2,9 +2,7 @@
 
 import logging
 import os
-import sqlite3
 import tempfile
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -16,11 +14,14 @@ from wauc.settings.section import bad_setting
 
 from ..common.privacy import switch_off_telemetry
 from ..config.study import Study
+from .mlflow_internals import create_tables, move_artifacts, one_connection_attempt
 
 _SQLITE = "sqlite:///"
 _EMPTY_DATABASE_BYTES = 4096
 _HOME_TAG = "wauc.artifact_root"
-_LOCATIONS = {"experiments": "artifact_location", "runs": "artifact_uri", "logged_models": "artifact_location"}
+# Without it, the UI opens an experiment in its view for GenAI.
+_KIND = {"mlflow.experimentKind": "custom_model_development"}
+_RETRIES = "MLFLOW_HTTP_REQUEST_MAX_RETRIES"
 
 
 def tracking_uri(study: Study) -> str:
@@ -42,6 +43,11 @@ def artifact_root(study: Study) -> Path:
     return (database.parent if database else study.home) / "mlartifacts"
 
 
+def is_empty(study: Study) -> bool:
+    database = database_file(study)
+    return database is not None and not _has_tables(database)
+
+
 def is_server(uri: str) -> bool:
     return urlsplit(uri).scheme in ("http", "https")
 
@@ -49,33 +55,41 @@ def is_server(uri: str) -> bool:
 def connect(study: Study) -> tuple[Any, str]:
     """A client, and the id of the study's experiment."""
     switch_off_telemetry()
-    # The records are safe, so a dead server is better tried again later than waited for.
-    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+    os.environ.setdefault(_RETRIES, "4")
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR", "1")
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "20")
     os.environ["MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT"] = "true"
     from mlflow import MlflowClient
-    from mlflow.store.db import utils as database_utils
 
     for name in ("mlflow", "alembic"):
         # Their messages can quote the URI, password and all.
         logging.getLogger(name).setLevel(logging.CRITICAL)
-    database_utils.MAX_RETRY_COUNT = 1
+    one_connection_attempt()
     uri, database, name = tracking_uri(study), database_file(study), study.params.study.name
     if database and not _has_tables(database):
         _create(database)
-    client = MlflowClient(uri)
-    root = artifact_root(study).as_uri()
-    experiment = client.get_experiment_by_name(name)
-    if experiment is None:
+    client, root = MlflowClient(uri), artifact_root(study).as_uri()
+    if (experiment := _probe(client, name)) is None:
         local = urlsplit(uri).scheme.split("+")[0] in ("sqlite", "postgresql", "mysql", "mssql")
-        tags = {"mlflow.experimentKind": "custom_model_development"} | ({_HOME_TAG: root} if database else {})
+        tags = _KIND | ({_HOME_TAG: root} if database else {})
         return client, client.create_experiment(name, root if local else None, tags)
     if experiment.lifecycle_stage == "deleted":
         client.restore_experiment(experiment.experiment_id)
+    for tag in _KIND.keys() - experiment.tags:
+        client.set_experiment_tag(experiment.experiment_id, tag, _KIND[tag])
     if database and (old := experiment.tags.get(_HOME_TAG, root)) != root:
-        _follow_move(database, old, root)
+        move_artifacts(uri, old, root)
         client.set_experiment_tag(experiment.experiment_id, _HOME_TAG, root)
     return client, experiment.experiment_id
+
+
+def _probe(client: Any, name: str) -> Any:
+    """With one retry: the records are safe, so a dead server is better tried again later than waited for."""
+    retries, os.environ[_RETRIES] = os.environ[_RETRIES], "1"
+    try:
+        return client.get_experiment_by_name(name)
+    finally:
+        os.environ[_RETRIES] = retries
 
 
 def _sqlite_uri(path: Path) -> str:
@@ -88,25 +102,12 @@ def _has_tables(database: Path) -> bool:
 
 def _create(database: Path) -> None:
     """MLflow cannot open a database whose set-up was interrupted, so it is built aside."""
-    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
-
     database.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(database.with_name(f"{database.name}.lock")):
         if _has_tables(database):
             return
         with tempfile.TemporaryDirectory(PARTIAL, ".mlflow", database.parent) as folder:
             partial = Path(folder, database.name)
-            SqlAlchemyStore(_sqlite_uri(partial), (database.parent / "mlartifacts").as_uri()).engine.dispose()
+            create_tables(_sqlite_uri(partial), database.parent / "mlartifacts")
             database.with_name(f"{database.name}-journal").unlink(missing_ok=True)
             partial.replace(database)
-
-
-def _follow_move(database: Path, old: str, new: str) -> None:
-    """MLflow stores absolute paths to artifacts, and has no call that changes them."""
-    with closing(sqlite3.connect(database, timeout=30)) as connection, connection:
-        for table, column in _LOCATIONS.items():
-            connection.execute(
-                f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
-                f"WHERE instr({column}, :old) = 1",
-                {"old": old, "new": new},
-            )

@@ -14,6 +14,7 @@ from wauc.comparison.record import Record
 
 from ..config.study import Study
 from .connection import connect
+from .provenance import source_tags
 
 _STATUSES = {
     "running": "RUNNING",
@@ -24,6 +25,7 @@ _STATUSES = {
     "failed": "FAILED",
 }
 _CURVES = ("wauc", "cost", "auc", "money_lost", "log-loss", "weighted-log-loss")
+_CURVE_KEYS = {name: f"val_{name}" for name in _CURVES} | {"train_loss": "train_loss"}
 # A batch may hold 1,000 entries, and an epoch's metrics must not be split between two.
 _EPOCHS_A_BATCH = 150
 
@@ -35,6 +37,7 @@ class _Run:
     # A digest of what was last logged in full.
     content: str = ""
     epochs: int | None = 0
+    has_dataset: bool = False
 
 
 class Runs:
@@ -42,10 +45,14 @@ class Runs:
 
     def __init__(self, study: Study, store_id: str) -> None:
         self.client, self.experiment = connect(study)
-        self.store_id = store_id
+        self.store_id, self._source = store_id, source_tags(study)
         self._runs = {
             run.data.tags["wauc.key"]: _Run(
-                run.info.run_id, run.info.status, run.data.tags.get("wauc.content", ""), None
+                run.info.run_id,
+                run.info.status,
+                run.data.tags.get("wauc.content", ""),
+                None,
+                bool(run.inputs.dataset_inputs),
             )
             for run in self._existing()
         }
@@ -60,6 +67,7 @@ class Runs:
         tags = {
             "wauc.kind": "refit" if record.refit_epochs else "trial",
             "wauc.trial": record.id,
+            "wauc.dataset": record.dataset,
             "mlflow.parentRunId": parent.id,
         }
         which = "refit" if record.refit_epochs else f"seed {record.seed}"
@@ -77,11 +85,20 @@ class Runs:
         self._set_status(run, status, record.started + record.seconds)
 
     def log_result(self, cell: Cell, metrics: Mapping[str, float], tags: Mapping[str, Any]) -> None:
+        tags = {**tags, **self._source}
         status, content = "FINISHED" if metrics else "FAILED", digest(metrics, tags)
         if not self.is_current(cell.key, content, status):
             run = self._sweep_run(cell)
             self.write(run, content, metrics, _sweep_params(cell), tags)
             self._set_status(run, status)
+
+    def log_datasets(self, key: str, datasets: list[Any]) -> None:
+        if not (run := self._runs[key]).has_dataset:
+            self.client.log_inputs(run.id, datasets)
+            run.has_dataset = True
+
+    def owns(self, run_id: str) -> bool:
+        return any(run.id == run_id for run in self._runs.values())
 
     def close(self, succeeded: bool) -> None:
         """Ends what is still open: a sweep as finished if it was, and anything else as killed."""
@@ -94,7 +111,8 @@ class Runs:
 
     def ensure(self, key: str, name: str, tags: Mapping[str, str], started: float | None = None) -> _Run:
         if key not in self._runs:
-            tags = {"wauc.store": self.store_id, "wauc.key": key, **tags}
+            source = {name: value for name, value in self._source.items() if value}
+            tags = {"wauc.store": self.store_id, "wauc.key": key, **source, **tags}
             created = self.client.create_run(self.experiment, _milliseconds(started), tags, name[:250])
             self._runs[key] = _Run(created.info.run_id, "RUNNING")
         return self._runs[key]
@@ -128,7 +146,8 @@ class Runs:
         run.content = content
 
     def _sweep_run(self, cell: Cell) -> _Run:
-        run = self.ensure(cell.key, f"{cell.name} | {cell.dataset} | {cell.costs}", {"wauc.kind": "sweep"})
+        tags = {"wauc.kind": "sweep", "wauc.dataset": cell.dataset}
+        run = self.ensure(cell.key, f"{cell.name} | {cell.dataset} | {cell.costs}", tags)
         if not run.content:
             self.write(run, "begun", {}, _sweep_params(cell), {})
         return run
@@ -140,7 +159,7 @@ class Runs:
             run.epochs = max((metric.step for metric in self.client.get_metric_history(run.id, "val_cost")), default=0)
         for epoch, metrics in enumerate(record.history[run.epochs :], run.epochs + 1):
             at = _milliseconds(record.started + metrics["seconds"])
-            yield [Metric(f"val_{name}", metrics[name], at, epoch) for name in _CURVES if name in metrics]
+            yield [Metric(key, metrics[name], at, epoch) for name, key in _CURVE_KEYS.items() if name in metrics]
 
     def _set_status(self, run: _Run, status: str, ended: float | None = None) -> None:
         if status != run.status:

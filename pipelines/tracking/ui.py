@@ -2,6 +2,7 @@
 
 import os
 import sys
+from urllib.parse import urlencode
 
 from wauc.common.messages import first_line, say
 from wauc.errors import InputError
@@ -9,7 +10,21 @@ from wauc.errors import InputError
 from ..config.study import Study
 from .connection import artifact_root, connect, is_server, tracking_uri
 
-_VIEW = "workflowType=machine_learning&compareRunsMode=CHART"
+# The summary runs, cheapest first.
+_VIEW = urlencode(
+    {
+        "workflowType": "machine_learning",
+        "searchFilter": "tags.`wauc.kind` = 'sweep'",
+        "orderByKey": "metrics.`test_cost`",
+        "orderByAsc": "true",
+        "selectedColumns": ",".join(
+            [
+                *(f"metrics.`test_{name}`" for name in ("cost", "savings", "wauc", "auc")),
+                *("params.`dataset`", "params.`costs`", "tags.`wauc.winner`", "tags.`dvc.exp_name`"),
+            ]
+        ),
+    }
+)
 
 
 def serve(study: Study, port: int) -> None:

@@ -8,6 +8,7 @@ from wauc.settings.section import bad_setting
 from ..config.study import Study
 from ..data.stage import check_replaceable, find_source
 from ..sweep.launcher import check_local_resources
+from ..sweep.plugins import make_scheduler, make_searcher
 from ..tracking.connection import tracking_uri
 
 
@@ -31,6 +32,8 @@ def check_study(study: Study, with_files: bool) -> None:
     tracking_uri(study)
     if with_files:
         check_local_resources(study.params.sweep)
+        make_searcher(study.params.sweep)
+        make_scheduler(study.params.sweep, candidate.options.epochs)
 
 
 def _check_costs(study: Study, spec: str, name: str, settings: kinds.DatasetSettings) -> None:

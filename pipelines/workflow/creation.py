@@ -6,6 +6,7 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,7 @@ from ..config.scaffold import check_vacant, create_study
 from ..config.study import Study
 from ..data.stage import prepare
 from .checks import check_study
+from .dvc_inputs import write_links
 
 
 def new_study(folder: Path, preset: str, changes: dict[str, Any], with_files: bool) -> None:
@@ -38,11 +40,21 @@ def new_study(folder: Path, preset: str, changes: dict[str, Any], with_files: bo
             rehearsal = replace(study, folder=Path(scratch), home=study.folder)
             for name in study.datasets:
                 study_costs(study.params.study, prepare(rehearsal, name), study.locate)
-    create_study(folder, text)
+
+    def link_what_is_there() -> None:
+        with suppress(InputError):
+            write_links(study)
+
+    create_study(folder, text, link_what_is_there)
 
 
 def compare_file(
-    path: Path, folder: Path, dataset: dict[str, Any], options: dict[str, Any], assigned: dict[str, Any]
+    path: Path,
+    folder: Path,
+    dataset: dict[str, Any],
+    options: dict[str, Any],
+    assigned: dict[str, Any],
+    in_process: bool,
 ) -> None:
     if not path.exists():
         raise InputError(f"{path} does not exist")
@@ -66,6 +78,7 @@ def compare_file(
         if not _has_settings(folder, preset, changes):
             new_study(folder, preset, changes, with_files=True)
     environment = os.environ | {"PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])}
+    environment["WAUC_IN_PROCESS"] = str(int(in_process))
     if subprocess.run(
         [sys.executable, "-P", "-m", "dvc", "repro"], cwd=folder, env=environment, check=False
     ).returncode:

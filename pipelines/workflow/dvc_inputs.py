@@ -1,82 +1,112 @@
-"""Writes .wauc/, through which dvc.yaml depends on things that it cannot name.
+"""Writes .inputs/, through which dvc.yaml depends on things that it cannot name.
 
-dvc.yaml can loop over names, but cannot look up a dataset's path or find an installed package. So each
-stage depends on a file with just its own settings, and on links to its files and code.
+dvc.yaml can loop over names, but cannot look up a dataset's path or follow a method's imports. So each stage depends
+on a digest of just its own settings and code, and on links to the user's files. Git keeps the links.
 """
 
 import json
 import os
 import shutil
-import sqlite3
-from contextlib import closing, suppress
 from pathlib import Path
+from typing import Any
 
-from wauc.common.files import digest, replacing_folder, write_atomically
-from wauc.common.sources import LIBRARY, python_files
-from wauc.data.costs import amount_columns, is_file
-from wauc.models.backbones import BACKBONE_FILES
+from wauc.common.files import digest, digest_files, replacing_folder, write_atomically
+from wauc.common.messages import StageError
+from wauc.common.sources import LIBRARY, is_installed
+from wauc.data.costs import amount_columns
+from wauc.data.dataset import Dataset
+from wauc.models.backbones import is_downloaded
+from wauc.settings.datasets import Table
 
 from ..common.sources import PIPELINES
+from ..config.scaffold import ignore_storage
 from ..config.study import Study
-from ..data.stage import find_source
-from ..records.rerun import watched_folder
+from ..data.stage import find_source, source_digest
+from ..records.rerun import accept_request
 from ..records.store import FileStore
-from ..tracking.connection import tracking_uri
 
 # These change where and how fast trials run, never their results.
 _PLACEMENT = {"stack", "cpus_per_trial", "gpus_per_trial", "cpus", "gpus", "address", "autoscale", "checkpoint_seconds"}
-_STAND_IN = "Links lead here when there is no file to watch.\n"
+_NOTE = "`wauc check` links the study's files here, so that DVC sees them change. Commit the links.\n"
 
 
 def write_inputs(study: Study) -> None:
-    hidden, params = study.folder / ".wauc", study.params
+    params = study.params
     FileStore(study.storage).identity()
-    FileStore(str(watched_folder(study))).identity()
-    write_atomically(hidden / "nothing", _STAND_IN)
-    with replacing_folder(hidden / "inputs") as inputs:
-        for name, settings in study.datasets.items():
-            source = find_source(study, name)
-            own = settings.model_dump(exclude={"train", "path"}) | {"amounts": amount_columns(params.study.costs)}
-            own |= {"folds": params.study.folds} if settings.takes_folds else {}
-            write_atomically(inputs / "datasets" / f"{name}.json", json.dumps(own))
-            _link(study, hidden / "sources" / name, source or hidden / "nothing")
-        swept = {
-            "study": params.study.model_dump(exclude={"name", "analyses"}),
-            "sweep": params.sweep.model_dump(exclude=_PLACEMENT),
-            "train": [params.train, *(settings.train for settings in study.datasets.values())],
-            "recipes": {name: recipe.model_dump() for name, recipe in params.recipes.items()},
-        }
-        # Digests, as a URI may hold a password.
-        write_atomically(inputs / "sweep" / "settings", digest(swept))
-        write_atomically(inputs / "report.json", json.dumps(digest(params.study.name, tracking_uri(study))))
-        for index, file in enumerate(_sweep_files(study)):
-            _link(study, inputs / "sweep" / f"{index}-{file.name}", file)
-    _link(study, hidden / "library", LIBRARY)
-    _link(study, hidden / "pipelines", PIPELINES)
-    _link(study, hidden / "records", watched_folder(study))
+    write_links(study)
+    with replacing_folder(study.inputs / "digests") as folder:
+        for name in study.datasets:
+            content = source_digest(find_source(study, name))
+            code = _code(LIBRARY / "data", PIPELINES / "data")
+            write_atomically(folder / "datasets" / name, digest(dataset_settings(study, name), content, code))
+        code = _code(LIBRARY, PIPELINES / "records", PIPELINES / "sweep")
+        write_atomically(folder / "sweep", digest(sweep_settings(study), _contents(study.sweep_files()), code))
+        tracking = params.tracking.model_dump(), os.environ.get("MLFLOW_TRACKING_URI")
+        write_atomically(folder / "report", digest(params.study.name, tracking, _code(LIBRARY, PIPELINES)))
 
 
-def stand_in_for_database(study: Study) -> None:
-    """DVC expects mlflow.db after a report, even in an experiment's copy or when the runs go to a server."""
-    with suppress(sqlite3.Error), closing(sqlite3.connect(study.folder / "mlflow.db")) as database:
-        if not (study.folder / "mlflow.db").stat().st_size:
-            database.execute("PRAGMA user_version = 0")
+def write_links(study: Study) -> None:
+    ignore_storage(study)
+    if not (study.inputs / "rerun").exists():
+        accept_request(study)
+    sources = {name: find_source(study, name) for name in study.datasets}
+    files = [it for it in study.sweep_files() if not is_installed(it) and not is_downloaded(it)]
+    with replacing_folder(study.inputs / "files") as folder:
+        (folder / "README").write_text(_NOTE)
+        for index, file in enumerate(files):
+            link(study, folder / f"{index}-{file.name}", file)
+    with replacing_folder(study.inputs / "sources") as folder:
+        for name, source in sources.items():
+            link(study, folder / name, source or study.inputs / "files" / "README")
 
 
-def _sweep_files(study: Study) -> list[Path]:
-    files = [path for path in map(study.locate, study.params.study.costs) if is_file(path)]
-    for candidate in (candidate for name in study.datasets for candidate in study.candidates(name)):
-        files += [file for source in candidate.user_sources() for file in python_files(source)]
-        files += [candidate.backbone / name for name in BACKBONE_FILES] if candidate.backbone else []
-    return list(dict.fromkeys(files))
+def dataset_settings(study: Study, name: str) -> str:
+    settings, section = study.datasets[name], study.params.study
+    own = settings.model_dump(exclude={"train", "path"}) | {"amounts": amount_columns(section.costs)}
+    return json.dumps(own | ({"folds": section.folds} if settings.takes_folds else {}))
 
 
-def _link(study: Study, link: Path, target: Path) -> None:
-    """Relative within the study, so that it can be moved."""
-    link.parent.mkdir(parents=True, exist_ok=True)
-    if link.is_dir() and not link.is_symlink():
+def sweep_settings(study: Study) -> dict[str, Any]:
+    params = study.params
+    return {
+        "study": params.study.model_dump(exclude={"name", "analyses"}),
+        "sweep": params.sweep.model_dump(exclude=_PLACEMENT),
+        "train": [params.train, *(settings.train for settings in study.datasets.values())],
+        "recipes": {name: recipe.model_dump() for name, recipe in params.recipes.items()},
+    }
+
+
+def link(study: Study, path: Path, target: Path) -> None:
+    """Relative within the study, so that a clone has the same link."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if path.is_dir() and not path.is_symlink():
         # Some ways of copying a study turn its links into folders.
-        shutil.rmtree(link)
-    link.unlink(missing_ok=True)
+        shutil.rmtree(path)
+    path.unlink(missing_ok=True)
     target = Path(os.path.abspath(target))
-    link.symlink_to(os.path.relpath(target, link.parent) if target.is_relative_to(study.folder) else target)
+    if not target.is_relative_to(study.folder) and target.is_relative_to(study.home):
+        # An experiment's copy lacks untracked files, so it borrows the real ones.
+        borrowed, target = target, study.folder / target.relative_to(study.home)
+        if not target.exists():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.symlink_to(borrowed)
+    path.symlink_to(os.path.relpath(target, path.parent) if target.is_relative_to(study.folder) else target)
+
+
+def check_prepared(study: Study) -> None:
+    """DVC takes a file that was edited just as `prepare` ended for the one that was read."""
+    for name, settings in study.datasets.items():
+        read = Dataset.open(study.prepared(name)).source_digest
+        path = study.locate(settings.path) if isinstance(settings, Table) else None
+        if read and source_digest(path) not in ("", read):
+            # `check` then runs again, and its new digest reruns `prepare`.
+            shutil.rmtree(study.inputs / "digests", ignore_errors=True)
+            raise StageError(f"{path} has changed since it was prepared. Run `dvc repro`")
+
+
+def _contents(files: list[Path]) -> list[str]:
+    return [digest_files([file]) for file in files]
+
+
+def _code(*folders: Path) -> list[str]:
+    return [digest_files(it for it in folder.rglob("*") if it.suffix in (".py", ".html")) for folder in folders]

@@ -2,6 +2,7 @@
 
 from wauc.common.messages import StageError, first_line, say, warn
 
+from ..config.scaffold import ignore_storage
 from ..config.study import Study
 from ..data.stage import prepare
 from ..records.reading import read_comparison
@@ -9,6 +10,7 @@ from ..records.rerun import request_rerun
 from ..records.store import FileStore
 from ..sweep import stage as sweep_stage
 from .checks import check_study
+from .dvc_inputs import check_prepared
 
 
 def estimate(study: Study) -> str:
@@ -21,9 +23,12 @@ def estimate(study: Study) -> str:
     return dry_run(study)
 
 
-def sweep(study: Study) -> None:
+def sweep(study: Study, in_process: bool) -> None:
     check_study(study, with_files=not all(study.prepared(name).exists() for name in study.datasets))
-    if sweep_stage.sweep(study).failed_cells:
+    check_prepared(study)
+    if study.stages_version:
+        ignore_storage(study)
+    if sweep_stage.sweep(study, in_process).failed_cells:
         # DVC stops at this stage, so the report that explains the failure is written now.
         report(study)
 
@@ -35,7 +40,6 @@ def report(study: Study) -> None:
     from ..export.stage import export_winners
     from ..report.stage import write_reports
     from ..tracking.publish import publish
-    from .dvc_inputs import stand_in_for_database
 
     with FileStore(study.storage).locked():
         try:
@@ -50,7 +54,9 @@ def report(study: Study) -> None:
         except Exception as error:
             warn(f"cannot log to MLflow ({first_line(error)}). Nothing is lost: the next `dvc repro` fills in the runs")
             request_rerun(study)
-        stand_in_for_database(study)
+        if study.stages_version == 1:
+            # It is an output there, even in an experiment's copy or when the runs go to a server.
+            (study.folder / "mlflow.db").open("ab").close()
         failed = [record for record in comparison.records.values() if record.status == "failed"]
         if any(record.failed_sweeps == 1 for record in failed):
             say("The next `dvc repro` tries the failed trials once more.")
@@ -61,3 +67,17 @@ def report(study: Study) -> None:
         warn(warning)
     say(f"The full report is {study.reports / 'index.html'}")
     comparison.require_good_trials()
+
+
+def restore_runs(study: Study) -> None:
+    """For a fresh clone, or after the database was deleted."""
+    from wauc.report.results import tabulate
+
+    from ..tracking.connection import is_empty
+    from ..tracking.publish import publish
+
+    if is_empty(study) and study.manifest.exists() and study.models.exists():
+        say("Making the MLflow runs from the records.")
+        with FileStore(study.storage).locked():
+            comparison = read_comparison(study)
+            publish(study, comparison, [tabulate(comparison, table) for table in comparison.tables])

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 
 import pytest
 
-from servers import ray_node
+from servers import free_port, ray_node
 from studies import ROOT, StudyFolder, run
 from wauc_pipelines.common.sources import copy_code
 
@@ -54,7 +54,7 @@ def test_three_hosts_give_the_tables_of_one_though_a_node_dies(study, undisturbe
     # Only the node's launcher gets this copy. Its workers must be sent the code.
     copy_code(tmp_path / "launcher", [])
     launcher = f"import sys; sys.path.insert(0, {str(tmp_path / 'launcher')!r}); import wauc_pipelines.__main__"
-    submitted = StudyFolder.create(tmp_path / "submitted", study.changes)
+    submitted = StudyFolder.create(tmp_path / "submitted", study.changes | {"sweep.stack": 1})
     hidden = without(study.folder, submitted.folder, ROOT / "wauc", ROOT / "pipelines")
     with hosts() as (head, *others), ExitStack() as nodes:
         nodes.enter_context(ray_node("--ip", ADDRESSES[0], "--cpus", 0, "--jobs-port", 8265, prefix=head, env=env))
@@ -79,7 +79,10 @@ def test_three_hosts_give_the_tables_of_one_though_a_node_dies(study, undisturbe
         assert "cannot join" in study.run(*head, "wauc", "sweep", env=env | {"RAY_AUTH_TOKEN": "wrong"}, status=2)
 
         submit = ("ray", "job", "submit", "--address", "http://127.0.0.1:8265", "--")
+        # One worker could do these small trials before the other is up. So a trial waits until both have one.
+        (study.switches / "meet").mkdir()
         run(*head, *submit, "dvc", "--cd", submitted.folder, "repro", env=env)
+        shutil.rmtree(study.switches / "meet")
         assert submitted.tables() == undisturbed.tables()
         assert {record["place"]["node"] for record in submitted.records().values()} == set(ADDRESSES[1:])
 
@@ -92,3 +95,17 @@ def test_three_hosts_give_the_tables_of_one_though_a_node_dies(study, undisturbe
     assert study.tables() == undisturbed.tables()
     assert any(record["resumed_from"] == 2 for record in study.records().values())
     study.assert_tracked()
+
+
+def test_a_node_whose_workers_start_more_slowly_than_a_trial_trains_gets_work(tmp_path):
+    changes = {"study.methods": ["ce"], "study.seeds": 1, "sweep.trials": 150, "sweep.stack": 1, "train.epochs": 12}
+    study, port = StudyFolder.create(tmp_path / "study", changes | {"sweep.gpus_per_trial": 1}), free_port()
+    env = {"RAY_AUTH_TOKEN": uuid.uuid4().hex, "RAY_ADDRESS": f"127.0.0.1:{port}"}
+    # Declared GPUs tell the nodes apart.
+    fast, slow = {"CUDA_VISIBLE_DEVICES": "3"}, {"CUDA_VISIBLE_DEVICES": "7", "TEST_WORKER_DELAY": "5"}
+    with (
+        ray_node("--port", port, "--cpus", 1, "--gpus", 1, env={"RAY_AUTH_TOKEN": env["RAY_AUTH_TOKEN"]} | fast),
+        ray_node("--join", env["RAY_ADDRESS"], "--cpus", 1, "--gpus", 1, env=env | slow),
+    ):
+        study.repro("sweep", env=env)
+    assert sum(record["place"]["visible_gpus"] == "7" for record in study.records().values()) >= 10

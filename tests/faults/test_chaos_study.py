@@ -1,5 +1,7 @@
 """Faults of trials, disks and users."""
 
+import csv
+import io
 import os
 import shutil
 import subprocess
@@ -41,7 +43,7 @@ def test_a_checkpoint_that_is_cut_short_is_ignored(study, undisturbed):
     assert study.tables() == undisturbed.tables()
     record = next((study / "trials/records").iterdir())
     record.write_text(record.read_text()[:200])
-    assert "1 trained now" in study.repro()
+    assert "1 trained now" in study.repro("-f")
     assert study.tables() == undisturbed.tables()
     study.assert_tracked()
 
@@ -90,18 +92,58 @@ def test_two_studies_share_one_tracking_store(undisturbed, tmp_path):
 
 
 def test_experiments_and_forced_runs_lose_no_earlier_run(undisturbed, tmp_path):
+    """The user's method is not committed, so the experiments' copies must borrow it."""
     study = undisturbed.copy(tmp_path / "odd name 100%")
-    author = {f"GIT_{role}_{field}": "wauc" for role in ("AUTHOR", "COMMITTER") for field in ("NAME", "EMAIL")}
     before, runs = study.stamps(), {run.info.run_id for run in study.runs()}
     assert "0 trained now" in study.repro("-f")
     assert study.tables() == undisturbed.tables()
-    assert "2 trained now" in study.run("dvc", "exp", "run", "--temp", "-S", "study.seeds=3", env=author)
-    assert "2 trained now" in study.run("dvc", "exp", "run", "-S", "study.seeds=4", env=author)
-    assert {row["seeds"] for row in study.results()} == {"4"}
+    for seeds in (3, 4):
+        study.run("dvc", "exp", "run", "--queue", "-n", f"seeds-{seeds}", "-S", f"study.seeds={seeds}")
+    command = study.start("dvc", "exp", "run", "--run-all")
+    assert command.process.wait(400) == 0, command.output
+    # DVC's queue worker lingers.
+    command.kill()
+    assert len(study.stamps()) == len(before) + 4
+    shown = {it["Experiment"]: it for it in csv.DictReader(io.StringIO(study.run("dvc", "exp", "show", "--csv")))}
+    for seeds in (3, 4):
+        study.run("dvc", "exp", "apply", f"seeds-{seeds}")
+        for row in study.results():
+            assert int(row["seeds"]) == seeds
+            for figure in ("cost", "wauc", "auc"):
+                key = f"randhie.normal(0.5,1).{row['method']}.{figure}"
+                assert float(shown[f"seeds-{seeds}"][key]) == pytest.approx(float(row[figure]), abs=1e-6)
+    assert "2 trained now" in study.run("dvc", "exp", "run", "-S", "study.seeds=5")
+    assert {row["seeds"] for row in study.results()} == {"5"}
     assert before.items() <= study.stamps().items()
     assert runs < {run.info.run_id for run in study.runs()}
     study.assert_tracked()
-    assert "savings" in study.run("dvc", "exp", "show", "--csv")
+
+
+@pytest.mark.parametrize(
+    ("scheduler", "arguments"),
+    [
+        ("HyperBandScheduler", {}),
+        ("HyperBandForBOHB", {}),
+        ("MedianStoppingRule", {"time_attr": "training_iteration", "grace_period": 2}),
+    ],
+)
+def test_tunes_own_schedulers_prune_optunas_trials(scheduler, arguments, tmp_path):
+    changes = {
+        "study.methods": ["ce", "gbdt"],
+        "study.seeds": 1,
+        "sweep.trials": 10,
+        "train.epochs": 9,
+        "sweep.cpus": 2,
+    }
+    changes |= {"sweep.search": "ray.tune.search.optuna:OptunaSearch", "sweep.search_batch": 10}
+    changes |= {"sweep.scheduler": f"ray.tune.schedulers:{scheduler}", "sweep.scheduler_args": arguments}
+    study = StudyFolder.create(tmp_path / "study", changes | {"sweep.space.all.lr": {"low": 1e-6}})
+    study.repro()
+    assert [(row["trials"], 0 < int(row["pruned"]) < 10, row["failed"]) for row in study.results()] == [
+        ("10", True, "0")
+    ] * 2
+    assert "0 trained now" in study.run("wauc", "sweep")
+    study.assert_tracked()
 
 
 def test_over_a_thousand_runs_are_all_found_again(tmp_path):

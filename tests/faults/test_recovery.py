@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 
 from servers import free_port, ray_node
-from studies import StudyFolder, run
+from studies import StudyFolder, run, wait_until
 
 
 def test_an_interrupted_sweep_fails_and_then_resumes_from_its_checkpoint(study, undisturbed):
@@ -96,3 +96,14 @@ def test_a_cluster_gives_the_same_tables_though_a_worker_dies(study, undisturbed
     assert {record["place"]["visible_gpus"] for record in study.records().values()} <= {"0", "1"}
     assert any(record["resumed_from"] == 2 for record in study.records().values())
     study.assert_tracked()
+
+
+@pytest.mark.parametrize("blow", [signal.SIGTERM, pytest.param(signal.SIGKILL, marks=pytest.mark.chaos)])
+def test_a_stopped_node_leaves_no_process(blow):
+    with ray_node("--port", free_port(), "--cpus", 0, env={"RAY_AUTH_TOKEN": os.urandom(16).hex()}) as node:
+        node.wait_for(
+            lambda: any("Agent" in it.name() or "agent.py" in " ".join(it.cmdline()) for it in node.processes())
+        )
+        node.process.send_signal(blow)
+        node.process.wait(60)
+        wait_until(lambda: not node.processes(), 3, node.processes)

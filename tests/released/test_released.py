@@ -70,7 +70,7 @@ def test_its_records_give_its_report_with_no_training_and_its_runs_are_kept(stud
     study.assert_tracked()
 
 
-def test_its_command_resumes_its_pipeline_and_trains_the_same_models(study):
+def test_its_command_resumes_its_pipeline_which_can_then_be_upgraded(study):
     stages = (study / "dvc.yaml").read_text()
     create_study(study.folder, (study / "params.yaml").read_text())
     (study / "dvc.yaml").write_text(stages)
@@ -78,10 +78,27 @@ def test_its_command_resumes_its_pipeline_and_trains_the_same_models(study):
     command += ["--methods", "ce,wauc-gau,gbdt,ensemble", "--trials", 2, "--seeds", 2, "--epochs", 4]
     for assignment in ("train.hidden=[8]", "train.batch_size=32", "sweep.space.gbdt.num_leaves=3"):
         command += ["--set", assignment]
-    study.run("wauc", "compare", "claims.csv", "--label", "fraud", "--out", ".", *command)
+    study.run("wauc", "compare", "claims.csv", "--label", "fraud", "--out", ".", "--in-process", *command)
     assert before.items() < study.stamps().items()
     # Another CPU rounds differently, which can move a threshold past a row.
     assert_same_results(study, ["method", "seeds", "trials", "default_auc"], atol=0.02)
+
+    (study / "dvc.yaml").write_text(f"{stages}\n  mine:\n    cmd: echo mine\n    deps: [params.yaml]\n")
+    trials, tables, runs = study.stamps(), study.tables(), {run.info.run_id for run in study.runs()}
+    assert "Its results are up to date" in study.run("wauc", "upgrade")
+    assert study.stale_stages() == {"mine"}
+    assert ".wauc" not in (study / "dvc.yaml").read_text() + (study / "dvc.lock").read_text()
+    assert (study.stamps(), study.tables(), {run.info.run_id for run in study.runs()}) == (trials, tables, runs)
+    assert len(list((study / "trials-used/records").iterdir())) == len(trials) - len(before)
+
+
+def test_an_upgrade_does_not_pass_off_old_results_as_those_of_new_settings(study):
+    stages, before = (study / "dvc.yaml").read_text(), study.stamps()
+    create_study(study.folder, (study / "params.yaml").read_text().replace("epochs: 4", "epochs: 5"))
+    (study / "dvc.yaml").write_text(stages)
+    assert "Run `dvc repro`" in study.run("wauc", "upgrade")
+    assert "sweep" in study.stale_stages()
+    assert study.stamps() == before
 
 
 @pytest.mark.parametrize("module", NAMES)

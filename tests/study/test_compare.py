@@ -1,8 +1,11 @@
 """`wauc.compare` and its model, on synthetic claims."""
 
 import json
+import re
 import sys
 import time
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -13,7 +16,11 @@ from sklearn.linear_model import LogisticRegression
 import wauc
 from samples import claims_frame, prepared
 from studies import run
+from wauc.data.costs import resolve_costs
 from wauc.errors import InputError
+from wauc.report.formats import as_latex
+from wauc.report.grids import comparison_grids
+from wauc.report.results import METRICS, Result
 
 CLAIMS, FRESH = claims_frame(1500), claims_frame(300, seed=1)
 QUICK = {"methods": ["logistic"], "trials": 1}
@@ -175,6 +182,7 @@ def test_a_time_budget_goes_to_the_method_that_pays(monkeypatch):
         ({"methods": ["catbost"]}, "Did you mean 'catboost'"),
         ({"costs": "beta(0,1)"}, "both shapes"),
         ({"folds": 10**6}, "study.folds: must be less than or equal to 100"),
+        ({"set": {"sweep.search": "optuna"}}, "so they need a study"),
         ({"time_budget": 0}, "sweep.time_budget: must be greater than 0"),
         ({"methods": ["sklearn.linear_model:Ridge"]}, "gives no scores"),
         ({"frame": CLAIMS[:0]}, "has no rows"),
@@ -198,3 +206,22 @@ def test_it_needs_no_orchestration_and_trees_score_without_torch(tmp_path):
     run(sys.executable, "-c", start + "wauc.load_model('model').predict(rows)" + end % "'torch'", cwd=tmp_path)
     with pytest.raises(InputError, match="something other than a model"):
         wauc.load_model(tmp_path / "model").save(tmp_path)
+
+
+def test_latex_tables_have_their_own_labels_and_tell_close_figures_apart():
+    def table(costs):
+        results = [
+            Result(
+                SimpleNamespace(name=name, pretrained=False, model="mlp"),
+                dict.fromkeys(METRICS, it) | {"form": ""},
+                [{}],
+            )
+            for name, it in (("a", 0.12341), ("b", 0.12344))
+        ]
+        costs = resolve_costs(costs, Path("absent"), None, 50, None)
+        about = {"title": f"claims, costs {costs.spec}", "label": "claims", "data": SimpleNamespace(amounts=[])}
+        return SimpleNamespace(costs=costs, results=results, good=results, **about)
+
+    texts = [as_latex(grid, "mine") for grid in comparison_grids([table("0.5"), table(".5")], tell_apart=True)]
+    assert len({re.search(r"label\{([\w:-]+)\}", text)[1] for text in texts}) == 2
+    assert r"a & \underline{0.12341} & \textbf{0.12341}" in texts[0]

@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+import urllib.request
 
 import numpy as np
 import pandas as pd
@@ -11,8 +12,9 @@ from ruamel.yaml import YAML
 from sklearn.metrics import roc_auc_score
 
 import wauc
-from samples import claims, write_csv
-from studies import ROOT, StudyFolder, run
+from samples import claims, claims_frame, write_csv
+from servers import answers, free_port, serving
+from studies import IN_PROCESS, ROOT, StudyFolder, run
 from wauc_pipelines.config.study import Study
 from wauc_pipelines.data.synthetic import synthesize
 from wauc_pipelines.records.reading import read_comparison
@@ -45,6 +47,7 @@ def study(tmp_path_factory):
         ),
         *("--methods", ",".join([*example["study"]["methods"], "gbdt", "ensemble"]), "--trials", 2, "--seeds", 1),
         *("--epochs", 4, "--set", f"recipes={json.dumps(example['recipes'])}", "--set", "sweep.cpus=1", "--no-refit"),
+        *("--set", "tracking.register_as=claims"),
     )
     return study
 
@@ -136,6 +139,59 @@ model.predict(pandas.read_csv({str(study.source)!r}, sep=";", encoding="cp1252")
     assert not list((study / "mlartifacts").rglob("*.pkl"))
 
 
+def test_a_second_report_adds_no_model_and_clears_one_left_pending(study):
+    from mlflow import MlflowClient
+
+    client = MlflowClient(f"sqlite:///{study / 'mlflow.db'}")
+    before = {it.model_id: it for it in client.search_logged_models(["1"])}
+    client.create_logged_model("1", "interrupted", next(iter(before.values())).source_run_id)
+    study.run("wauc", "report")
+    assert {it.model_id: it.status for it in client.search_logged_models(["1"])} == dict.fromkeys(before, "READY")
+    assert (len(before), len(client.search_model_versions())) == (2, 2)
+    winner = client.get_model_version_by_alias("claims", "winner")
+    assert before[winner.source.removeprefix("models:/")].params["costs"] == RANGE
+
+
+def test_the_signature_takes_what_predict_takes(study):
+    import mlflow
+
+    mlflow.set_tracking_uri(f"sqlite:///{study / 'mlflow.db'}")
+    logged, own = mlflow.pyfunc.load_model("models:/claims@winner"), wauc.load_model(study.folder)
+    assert logged.metadata.get_input_schema().input_names() == ["amount", "age", "région", "filed"]
+    assert len(logged.predict(logged.input_example)) == 1
+    frame = claims_frame(40, seed=1).astype({"age": "Int64", "région": "category", "filed": "datetime64[s]"})
+    for costs in (None, "0.3", BY_ROW):
+        pd.testing.assert_frame_equal(
+            logged.predict(frame, costs and {"costs": costs}), own.predict(frame, costs), check_dtype=False
+        )
+    texts = {name: values for name, *values in zip(*claims(40, seed=1), strict=True)}
+    np.testing.assert_allclose(logged.predict(texts).score, own.predict(frame).score)
+
+
+def test_the_served_model_gives_the_scores_of_predict(study, tmp_path):
+    path, frame, port = write_csv(tmp_path / "new.csv", claims(30, seed=2)), claims_frame(30, seed=2), free_port()
+    run("wauc", "predict", study.folder, path, "--out", tmp_path / "scored.csv")
+    expected = pd.read_csv(tmp_path / "scored.csv")
+    records, split = (json.loads(frame.to_json(orient=it)) for it in ("records", "split"))
+    columns = {name: [row[name] for row in records] for name in frame}
+    bodies = [{"dataframe_records": records}, {"dataframe_split": split}, {"inputs": columns}, {"instances": records}]
+
+    def ask(body, kind="application/json"):
+        request = urllib.request.Request(f"http://127.0.0.1:{port}/invocations", body, {"Content-Type": kind})
+        with urllib.request.urlopen(request) as reply:
+            return pd.DataFrame(json.load(reply)["predictions"])
+
+    with serving(
+        *("mlflow", "models", "serve", "-m", "models:/claims/1", "--env-manager", "local", "--port", port),
+        ready=lambda _: answers(f"http://127.0.0.1:{port}/ping"),
+        cwd=tmp_path,
+        env={"MLFLOW_TRACKING_URI": f"sqlite:///{study / 'mlflow.db'}"},
+    ):
+        for reply in [ask(path.read_bytes(), "text/csv"), *(ask(json.dumps(body).encode()) for body in bodies)]:
+            pd.testing.assert_frame_equal(reply, expected[["score", "decision"]], atol=1e-6)
+        assert ask(json.dumps(bodies[0] | {"params": {"costs": "1"}}).encode()).decision.all()
+
+
 def test_evaluate_scores_any_models_file(tmp_path):
     random = np.random.default_rng(0)
     labels = random.random(200) < 0.3
@@ -168,7 +224,7 @@ def test_the_jane_street_preset_is_marked_synthetic_and_reports_profit(tmp_path)
     changes = {"study.methods": ["ce"], "study.seeds": 1, "sweep.trials": 1, "sweep.cpus": 1, "train.batch_size": 128}
     study = StudyFolder.create(tmp_path / "trades", changes, "jane-street", base={"train.epochs": 3})
     synthesize(study / "raw/jane-street", "2024", rows=30_000, days=60, features=16)
-    study.repro()
+    study.repro(env=IN_PROCESS)
     (row,) = study.results()
     assert float(row["profit"]) > max(float(row["profit_take_every_trade"]), 0)
     assert row["synthetic"] == "True"

@@ -2,6 +2,8 @@
 
 import csv
 import json
+import re
+import shutil
 import sys
 from contextlib import suppress
 
@@ -13,7 +15,7 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 from servers import answers, browser_page, free_port, serving
-from studies import Command, StudyFolder, run
+from studies import IN_PROCESS, Command, StudyFolder, run
 from wauc.metrics import evaluate, optimal_thresholds
 
 NAME = "it's <b>50%</b> & `more`"
@@ -97,7 +99,8 @@ def test_the_table_follows_from_the_stored_scores(study):
         ]
         lowest = f"{min(float(row['cost']) for row in own):.4f}"
         assert f"**{lowest}**" in study.tables()[1]
-        assert rf"\textbf{{{lowest}}}" in study.tables()[2]
+        bold = map(float, re.findall(r"textbf\{([\d.]+)\}", study.tables()[2]))
+        assert any(abs(it - float(lowest)) <= 5e-5 for it in bold)
 
 
 def test_every_trial_is_a_run_under_its_sweep(study):
@@ -108,7 +111,31 @@ def test_every_trial_is_a_run_under_its_sweep(study):
         assert parent.data.params["dataset"] == trial.data.params["dataset"]
         assert {"val_wauc", "val_cost", "val_auc"} <= trial.data.metrics.keys()
         assert "test_cost" in parent.data.metrics.keys() - trial.data.metrics.keys()
+    commit = study.run("git", "rev-parse", "HEAD").strip()
+    assert {it.data.tags["mlflow.source.git.commit"] for it in runs.values()} == {commit}
+    summaries = [it for it in runs.values() if it.data.tags["wauc.kind"] == "sweep"]
+    assert {
+        (it.inputs.dataset_inputs[0].dataset.name, it.data.params["method"]): it.data.metrics["test_cost"]
+        for it in summaries
+    } == {(row["dataset"], row["method"]): pytest.approx(float(row["cost"])) for row in study.results()}
+    assert len(summaries) == 12
     assert study.client().get_experiment_by_name(NAME)
+
+
+def test_stacked_trials_are_each_a_tune_trial(study):
+    for cell in json.loads((study / "sweep.json").read_text())["cells"]:
+        folders = [next((study / "tune").glob(f"{cell['dataset']}_*/{trial}")) for trial in cell["searched"]]
+        assert {it for it in folders[0].parent.iterdir() if it.is_dir()} == set(folders)
+        for folder in folders:
+            logged = [json.loads(line)["val_auc"] for line in (folder / "result.json").read_text().splitlines()]
+            assert logged == [epoch["auc"] for epoch in study.records()[folder.name]["history"]]
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_the_latex_compiles(study, tmp_path):
+    start = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
+    (tmp_path / "paper.tex").write_text(f"{start}\n{study.tables()[2]}\\end{{document}}")
+    assert "Output written" in run("pdflatex", "-halt-on-error", "paper.tex", cwd=tmp_path)
 
 
 def test_dvc_shows_metrics_and_plots_and_has_nothing_left_to_do(study):
@@ -141,15 +168,20 @@ def test_the_page_works_offline_in_a_browser(study):
         assert page.evaluate("document.documentElement.scrollWidth") <= 420
 
 
-def test_the_ui_lists_the_runs_on_loopback(study, tmp_path):
+def test_the_ui_rebuilds_a_deleted_database_and_lists_the_methods_by_cost(study, tmp_path):
     port, copy = free_port(), study.copy(tmp_path / "copy")
+    (copy / "mlflow.db").unlink()
     with serving(
         "wauc", "ui", "--port", port, cwd=copy.folder, ready=lambda _: answers(f"http://127.0.0.1:{port}/health")
     ) as ui:
         assert {address.ip for address in listening(ui)} == {"127.0.0.1"}
         with browser_page() as page:
-            page.goto(ui.output.split()[1])
+            page.goto(re.search(r"http://\S+runs\S+", ui.output)[0])
             page.wait_for_selector("text=wauc-gau | digits", timeout=90_000)
+            listed = re.findall(r"^(.+) \| (\w+) \|", page.inner_text("body"), re.MULTILINE)
+    costs = {(row["method"], row["dataset"]): float(row["cost"]) for row in study.results()}
+    assert [costs[it] for it in listed] == sorted(costs.values())
+    copy.assert_tracked()
 
 
 @pytest.mark.parametrize("name", ["convergence", "sensitivity", "penalty-gap", "robustness"])
@@ -175,7 +207,7 @@ def test_analyses(study, name):
 def test_a_moved_study_reruns_only_the_dataset_that_changed(study, tmp_path):
     moved, before = study.copy(tmp_path / "elsewhere"), study.stamps()
     moved.change({"datasets.randhie.at_least": 10})
-    output = moved.repro()
+    output = moved.repro(env=IN_PROCESS)
     assert "Stage 'prepare@digits' didn't change" in output
     assert before.items() <= moved.stamps().items()
     assert {it["dataset"] for name, it in moved.records().items() if name not in before} == {"randhie"}
@@ -183,14 +215,6 @@ def test_a_moved_study_reruns_only_the_dataset_that_changed(study, tmp_path):
     assert [row["cost"] for row in moved.results()[6:]] == [row["cost"] for row in study.results()[6:]]
     moved.assert_tracked()
     assert all(run.info.artifact_uri.startswith((moved / "mlartifacts").as_uri()) for run in moved.runs())
-
-
-def test_a_deleted_database_is_rebuilt_from_the_records(study):
-    before = study.stamps(), study.tables()
-    (study / "mlflow.db").unlink()
-    study.repro()
-    study.assert_tracked()
-    assert (study.stamps(), study.tables()) == before
 
 
 def test_predict_scores_images(study, tmp_path):

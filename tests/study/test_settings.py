@@ -51,6 +51,14 @@ def study_with(folder, *assignments, preset="quickstart"):
         ("datasets.digits.split=[0.5, 0.2, 0.2]", "must sum to 1"),
         ("sweep.cpus_per_trial=9999", "sweep.cpus_per_trial: this machine gives us only"),
         ("sweep.address=ray://127.0.0.1:10001", "is no cluster's own address"),
+        ("sweep.search=grid", "sweep.search: must be random, optuna or a Ray Tune class as module:Class"),
+        ("sweep.search=ray.tune.schedulers:FIFOScheduler", "is no ray.tune.search.Searcher"),
+        ("sweep={asha: true, scheduler_args: {rungs: 3}}", "unexpected keyword argument 'rungs'"),
+        (
+            "sweep={scheduler: 'ray.tune.schedulers:PopulationBasedTraining', "
+            "scheduler_args: {hyperparam_mutations: {lr: [0.1, 0.2]}}}",
+            "changes a trial as it runs",
+        ),
         ("tracking.uri=mlruns", "tracking.uri: MLflow has retired folder stores"),
     ],
 )
@@ -75,7 +83,9 @@ def test_every_preset_is_valid_and_is_not_overwritten(preset, tmp_path):
 
 def test_the_root_study_is_the_quickstart():
     config = ROOT / "pipelines/config"
-    assert (ROOT / "dvc.yaml").read_text() == (config / "templates/stages.yaml").read_text()
+    # Here the code is the project's own, so DVC watches it too.
+    stages = (ROOT / "dvc.yaml").read_text().replace("      - wauc\n      - pipelines\n", "")
+    assert stages == (config / "templates/stages.yaml").read_text()
     assert (ROOT / "params.yaml").read_text() == (ROOT / "wauc/settings/preset_files/quickstart.yaml").read_text()
     assert "prepare@digits" in run("dvc", "stage", "list", "--all", "--fail", cwd=ROOT)
 

@@ -3,20 +3,10 @@
 import os
 import signal
 import time
-from pathlib import Path
 
+from faulty_helper import SWITCHES, once
 from wauc.methods.pointwise import CrossEntropy
 from wauc.space import Choice
-
-SWITCHES = Path(os.environ.get("TEST_SWITCHES", "absent"))
-
-
-def _once(name):
-    try:
-        (SWITCHES / name).unlink()
-    except FileNotFoundError:
-        return False
-    return True
 
 
 class Faulty(CrossEntropy):
@@ -24,11 +14,16 @@ class Faulty(CrossEntropy):
 
     def run_epoch(self, epoch):
         faults = [member["fault"] for member in self.members if (SWITCHES / member["fault"]).exists()]
-        if epoch == 2 and _once("die-once"):
+        if epoch == 2 and once("die-once"):
             os.kill(os.getpid(), signal.SIGKILL)
-        if epoch == 2 and _once("pause-once"):
+        if epoch == 2 and once("pause-once"):
             (SWITCHES / "paused").write_text(str(os.getpid()))
             time.sleep(600)
+        if (SWITCHES / "meet").is_dir():
+            (SWITCHES / "meet" / str(os.getpid())).touch()
+            deadline = time.monotonic() + 120
+            while len(list((SWITCHES / "meet").iterdir())) < 2 and time.monotonic() < deadline:
+                time.sleep(0.1)
         if "raise" in faults:
             raise ZeroDivisionError("planted <b>fault</b>")
         if "memory" in faults:

@@ -20,6 +20,9 @@ from wauc_pipelines.config.scaffold import create_study
 
 SUPPORT = Path(__file__).parent
 ROOT = SUPPORT.parents[1]
+# Saves starting Ray, for tests of something else.
+IN_PROCESS = {"WAUC_IN_PROCESS": "1"}
+AUTHOR = {f"GIT_{role}_{field}": "wauc" for role in ("AUTHOR", "COMMITTER") for field in ("NAME", "EMAIL")}
 SMALL = {
     "study.datasets": ["randhie"],
     "study.methods": ["ce", "wauc-gau"],
@@ -126,7 +129,8 @@ class StudyFolder:
         study.preset, study.changes = preset, base | (changes or {})
         create_study(study.folder, params_text(preset, study.changes))
         if "faulty" in str(study.changes):
-            shutil.copy(SUPPORT / "faulty.py", study.folder)
+            for module in SUPPORT.glob("faulty*.py"):
+                shutil.copy(module, study.folder)
             study.switches.mkdir(exist_ok=True)
         return study
 
@@ -147,13 +151,20 @@ class StudyFolder:
         return copied
 
     def start(self, *arguments, env=None):
-        return Command(*arguments, cwd=self.folder, env={"TEST_SWITCHES": str(self.switches)} | (env or {}))
+        return Command(*arguments, cwd=self.folder, env=AUTHOR | {"TEST_SWITCHES": str(self.switches)} | (env or {}))
 
     def run(self, *arguments, status=0, env=None):
         return self.start(*arguments, env=env).finish(status)
 
     def repro(self, *arguments, **options):
         return self.run("dvc", "repro", *arguments, **options)
+
+    def commit(self):
+        self.run("git", "add", "--all")
+        self.run("git", "commit", "--quiet", "--message", "Run the study")
+
+    def stale_stages(self):
+        return set(json.loads(self.run("dvc", "status", "--json")))
 
     def results(self):
         with (self / "reports/results.csv").open(newline="") as file:

@@ -12,7 +12,7 @@ from typing import Any
 from ..errors import InputError
 
 PARTIAL = ".partial"
-# Brings the content of an earlier format up to date.
+# Brings the content of format 1 up to date. Later formats only add fields, which have defaults.
 Upgrade = Callable[[dict[str, Any]], dict[str, Any]]
 
 
@@ -68,7 +68,7 @@ def from_json(text: str | bytes, version: int, what: str, upgrade: Upgrade | Non
         raise ValueError("it has no format version")
     if (found := content.pop("format")) > version:
         raise InputError(f"{what} has format {found}, and this wauc reads up to {version}. Upgrade wauc")
-    return upgrade(content) if upgrade and found < version else content
+    return upgrade(content) if upgrade and found == 1 else content
 
 
 def read_json(path: Path, version: int, remedy: str, upgrade: Upgrade | None = None) -> dict[str, Any]:

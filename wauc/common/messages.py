@@ -1,9 +1,7 @@
 """What wauc tells the user along the way. Results go to standard output, and these do not."""
 
-import os
 import re
 import sys
-import traceback
 
 _USER_INFO = re.compile(r"(?<=://)[^\s/]\S*@")
 _SECRET_OPTION = re.compile(r"(?i)([?&;][\w-]*(?:password|passwd|pwd|secret|token|key|signature)[\w-]*=)[^&;\s'\"]+")
@@ -33,8 +31,3 @@ def counted(count: int, noun: str) -> str:
 def first_line(error: BaseException) -> str:
     lines = str(error).strip().splitlines()
     return redact(f"{type(error).__name__}: {lines[0][:300]}" if lines else type(error).__name__)
-
-
-def describe_failure(error: BaseException) -> str:
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    return f"{first_line(error)} ({os.path.basename(frame.filename)}, line {frame.lineno})"

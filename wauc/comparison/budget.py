@@ -89,8 +89,8 @@ class Budget:
         for index, group in enumerate(self.groups):
             trials = list(dict.fromkeys(trial for search in group for trial in search.trials))
             seconds = [done[trial.id].seconds for trial in trials if trial.id in done]
-            # Optuna proposes nothing while a trial of its search is running.
-            is_blocked = self.params.sweep.search != "random" and len(seconds) < len(trials)
+            # A searcher proposes nothing while a trial of its search is running.
+            is_blocked = group[0].exhausted or (group[0].searcher is not None and len(seconds) < len(trials))
             if not seconds or is_blocked or group[0].allowed == self.params.sweep.trials:
                 continue
             if (each := mean(seconds) * len(group)) <= self._allowance(group[0], done):
@@ -148,4 +148,5 @@ class Budget:
 
 
 def _searching(params: Params) -> dict[str, object]:
-    return params.sweep.model_dump(include={"trials", "search", "asha", "seed", "space", "time_budget"})
+    keys = {"trials", "search", "search_args", "search_batch", "seed", "space", "time_budget"}
+    return params.sweep.model_dump(include=keys) | {"scheduler": params.sweep.pruner}

@@ -7,7 +7,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from ..common.sources import has_source, is_installed, user_source
+from ..common.sources import has_source, is_installed, user_source, user_sources
 from ..errors import InputError, suggest
 from ..importing import import_named, is_import_path
 from ..methods import METHOD_NAMES, get_method
@@ -66,8 +66,7 @@ class Candidate:
         raise bad_setting(f"sweep.space.{self.name}", f"no usable settings in these ranges: {objection}")
 
     def user_sources(self) -> list[Path]:
-        names = [self.options.model, *[self.method] * (not self.library)]
-        return [user_source(name) for name in names if has_source(name)]
+        return user_sources([self.options.model, *[self.method] * (not self.library)])
 
     @property
     def library(self) -> str:

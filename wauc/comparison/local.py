@@ -1,5 +1,6 @@
 """Runs a plan's trials in this process."""
 
+import bdb
 import threading
 import time
 from collections.abc import Iterator
@@ -10,45 +11,47 @@ import joblib
 import torch
 from threadpoolctl import threadpool_limits
 
-from ..common.messages import describe_failure
 from ..data.dataset import Dataset
-from .plan import Plan
-from .progress import Progress
-from .stacks import Stack, pack
+from ..training.process import tune_process
+from .dispatcher import Dispatcher
+from .failure import Failure
+from .stacks import Stack
 from .training import Training
 
 
-def run_locally(plan: Plan) -> None:
-    """Trees train in threads beside one another. Networks take turns, as they share torch's generator."""
-    sweep, progress = plan.params.sweep, Progress(plan)
+def run_in_threads(dispatcher: Dispatcher) -> None:
+    """Trees train beside one another. Networks take turns, as they share torch's generator."""
+    sweep, stop = dispatcher.plan.params.sweep, threading.Event()
     slots = max((sweep.cpus or joblib.cpu_count()) // sweep.cpus_per_trial, 1)
-    device = torch.device("cuda" if sweep.gpus_per_trial != 0 and torch.cuda.is_available() else "cpu")
-    if plan.budget:
-        # A network may be waiting for its turn, and a tree can use that core.
-        plan.budget.begin(slots, waiting=int(slots > 1))
-    waiting, stop = pack(plan.advance()), threading.Event()
-    running: dict[Future[str], Stack] = {}
+    # A network may be waiting for its turn, and a tree can use that core.
+    dispatcher.begin(slots, spare=int(slots > 1))
+    running: dict[Future[Failure | None], Stack] = {}
     with _pool(slots, sweep.cpus_per_trial, stop) as pool:
-        while waiting or running:
-            for stack in list(waiting):
+        while not dispatcher.finished:
+            for stack in list(dispatcher.waiting):
                 clashes = stack.model.is_network and any(it.model.is_network for it in running.values())
                 if len(running) < slots and not clashes:
-                    waiting.remove(stack)
-                    running[pool.submit(_train, plan, stack, device, progress, stop)] = stack
+                    running[pool.submit(_train, dispatcher, dispatcher.take(stack), stop)] = stack
             for future in wait(running, 0.5, FIRST_COMPLETED).done:
-                stack, error = running.pop(future), future.result()
-                if error and len(stack.blanks) > 1:
-                    # One member may be at fault, so each gets a try alone.
-                    waiting += stack.split(len(stack.blanks))
-                    continue
-                if error:
-                    plan.fail(stack.blanks[0], error, time.time())
-                for record in plan.collect(stack.trials):
-                    progress.note(record)
-                waiting += pack(plan.advance())
-                plan.drop_beaten_weights()
-            progress.show()
-    progress.close()
+                _conclude(dispatcher, running.pop(future), future.result())
+            dispatcher.progress.show()
+
+
+def run_in_turn(dispatcher: Dispatcher) -> None:
+    """In the calling thread, where a debugger works, and with no progress line to disturb its prompt."""
+    tune_process(dispatcher.plan.params.sweep.cpus_per_trial)
+    dispatcher.begin(1)
+    with threadpool_limits(dispatcher.plan.params.sweep.cpus_per_trial):
+        while dispatcher.waiting:
+            stack = dispatcher.take(dispatcher.waiting[0])
+            _conclude(dispatcher, stack, _train(dispatcher, stack, threading.Event()))
+
+
+def _conclude(dispatcher: Dispatcher, stack: Stack, failure: Failure | None) -> None:
+    if failure:
+        dispatcher.failed(stack, failure, time.time())
+    else:
+        dispatcher.ended(stack)
 
 
 @contextmanager
@@ -68,20 +71,23 @@ def _pool(slots: int, threads: int, stop: threading.Event) -> Iterator[ThreadPoo
             torch.set_num_threads(before)
 
 
-def _train(plan: Plan, stack: Stack, device: torch.device, progress: Progress, stop: threading.Event) -> str:
-    """The error, if there was one."""
+def _train(dispatcher: Dispatcher, stack: Stack, stop: threading.Event) -> Failure | None:
+    plan = dispatcher.plan
+    device = torch.device("cuda" if plan.params.sweep.gpus_per_trial != 0 and torch.cuda.is_available() else "cpu")
     try:
         training = Training(
             stack, Dataset.open(stack.data.folder), stack.backbone.folder if stack.backbone else None, device
         )
         while not training.trainer.finished:
             if stop.is_set():
-                return "interrupted"
+                return Failure("interrupted")
             training.run_epoch()
-            for record in training.snapshots():
-                progress.note(record)
-        for result in list(training.results()):
-            plan.store.save(*result)
+            dispatcher.show(training.snapshots())
+        results = list(training.results())
+    except bdb.BdbQuit:
+        raise KeyboardInterrupt from None
     except Exception as error:
-        return describe_failure(error)
-    return ""
+        return Failure.of(error)
+    for result in results:
+        plan.store.save(*result)
+    return None

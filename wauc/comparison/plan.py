@@ -87,7 +87,6 @@ class Plan:
 
     def fail(self, blanks: list[Record], error: str, started: float) -> None:
         """Stores the records of one training that raised or died."""
-        warn(f"a trial of {blanks[0].method} on {blanks[0].dataset} failed: {error}")
         for blank in blanks:
             if blank.id in self.done:
                 raise StageError(f"the winner, {blank.method}, could not be trained again for its weights: {error}")
@@ -106,7 +105,7 @@ class Plan:
         """How many more trials a search will ask for, at most."""
         if not any(search is member for group in self._open for member, _ in group):
             return 0
-        return search.allowed - len(search.trials) + self.params.study.seeds - 1
+        return (search.allowed - len(search.trials)) * (not search.exhausted) + self.params.study.seeds - 1
 
     def manifest(self, pass_id: str = "") -> Manifest:
         inputs = {name: describe_inputs(*given) for name, given in self.inputs.items()}
@@ -137,7 +136,7 @@ class Plan:
         if record.status == "completed" and self._score_sizes.get(trial.id) != record.scores_size:
             warn(f"the scores of trial {trial.id} are damaged, so that trial counts as not done")
             return None
-        return None if record.status == "pruned" and not self.params.sweep.asha else record
+        return None if record.status == "pruned" and record.pruned_by != self.params.sweep.pruner else record
 
     def _has_weights(self, trial: str) -> bool:
         return trial in self._weighted and self.store.is_whole(WEIGHTS, trial)

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from ..space import Settings
 
-FORMAT = 2
+FORMAT = 3
 Status = Literal["running", "completed", "pruned", "diverged", "failed", "unfinished"]
 
 
@@ -22,7 +22,7 @@ class Record:
     code_version: str
     steps_per_epoch: float
     status: Status = "running"
-    # Per epoch: the validation objective, wauc, cost and auc, and the seconds of training so far.
+    # Per epoch: the validation objective, wauc, cost and auc, any train_loss, and the seconds of training so far.
     history: list[dict[str, float]] = field(default_factory=list)
     started: float = 0.0
     # This record's share of the time, where one stack served several.
@@ -37,6 +37,8 @@ class Record:
     refit_epochs: int | None = None
     # The time budget that stopped it early. With no epoch done, it is `unfinished`.
     cut_short_by: float | None = None
+    # The scheduler that stopped it, if it is `pruned`. Earlier formats knew only one.
+    pruned_by: str = "asha"
 
     @property
     def best_epoch(self) -> int:

@@ -1,7 +1,7 @@
 """One method's search, on one dataset under one cost distribution."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -12,11 +12,13 @@ from ..methods import get_method
 from ..models.backbones import backbone_digest
 from ..settings.schema import Params
 from ..space import Choice, Settings
-from . import bayesian
 from .candidates import Candidate
 from .identity import code_version
 from .manifest import Cell
 from .record import Record
+
+# From the records of a search's trials so far, in order, to the next batch of settings. An empty batch ends the search.
+Searcher = Callable[[list[Record]], list[Settings]]
 
 
 @dataclass(eq=False)
@@ -54,6 +56,9 @@ class Search:
         # How many trials it may have so far. A time budget raises this one at a time, and then closes the search.
         self.closed = params.sweep.time_budget is None
         self.allowed = params.sweep.trials if self.closed else 0
+        # Without a searcher, the settings are drawn at random.
+        self.searcher: Searcher | None = None
+        self.exhausted = False
         self._proposed: list[Settings] = []
         self._made: dict[str, Trial] = {}
         self.cell = Cell(
@@ -92,22 +97,21 @@ class Search:
 
     def propose(self, done: Mapping[str, Record]) -> None:
         """Extends `trials` as far as the results so far allow."""
-        sweep = self.params.sweep
-        while len(self._proposed) < self.allowed:
-            index = len(self._proposed)
-            if sweep.search == "random" or index < bayesian.RANDOM_START:
-                batch = [self.candidate.drawn(sweep.seed, index)]
-            elif all(trial.id in done for trial in self.trials):
-                results = [done[trial.id] for trial in self.trials]
-                batch = bayesian.propose(self.candidate, list(zip(self._proposed, results, strict=True)), sweep.seed)
-            else:
-                return
-            for settings in batch[: self.allowed - index]:
-                self._proposed.append(settings)
-                self.trials.append(self.trial(self.method.active(settings), 0))
+        while len(self.trials) < self.allowed and not self.exhausted:
+            if self.searcher is None:
+                self._proposed = [self.candidate.drawn(self.params.sweep.seed, len(self.trials))]
+            elif not self._proposed:
+                # Whole batches, so that the order in which trials end changes nothing.
+                if not all(trial.id in done for trial in self.trials):
+                    return
+                self._proposed = self.searcher([done[trial.id] for trial in self.trials])
+                self.exhausted = not self._proposed
+            if self._proposed:
+                self.trials.append(self.trial(self.method.active(self._proposed.pop(0)), 0))
 
     def is_over(self, done: Mapping[str, Record]) -> bool:
-        return self.closed and len(self.trials) == self.allowed and all(trial.id in done for trial in self.trials)
+        has_all = self.exhausted or len(self.trials) == self.allowed
+        return self.closed and has_all and all(trial.id in done for trial in self.trials)
 
     def ranked(self, done: Mapping[str, Record]) -> list[Trial]:
         """The completed trials, best first."""

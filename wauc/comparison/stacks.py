@@ -34,7 +34,8 @@ class Stack:
     select_by: str
     # By member of the stack, then by costs.
     blanks: list[list[Record]]
-    prunable: bool
+    # A scheduler hears of each epoch, so the stack holds one trial.
+    scheduled: bool
     time_budget: float | None
     deadline: float
     essential: bool
@@ -58,7 +59,7 @@ class Stack:
 def pack(trials: list[Trial], slots: int = 1) -> list[Stack]:
     members: dict[str, list[Trial]] = {}
     for trial in {trial.id: trial for trial in trials}.values():
-        members.setdefault(trial.id if _is_prunable(trial) else trial.training, []).append(trial)
+        members.setdefault(trial.id if _is_scheduled(trial) else trial.training, []).append(trial)
     alike: dict[str, list[list[Trial]]] = {}
     for name, member in members.items():
         alike.setdefault(_stack_key(member) or name, []).append(member)
@@ -72,15 +73,15 @@ def pack(trials: list[Trial], slots: int = 1) -> list[Stack]:
     return stacks
 
 
-def _is_prunable(trial: Trial) -> bool:
-    """The defaults, the final seeds and the refits always run to the end."""
+def _is_scheduled(trial: Trial) -> bool:
+    """The final seeds and the refits always run to the end."""
     is_searched = trial.blank.seed == 0 and not trial.blank.refit_epochs
-    return trial.search.params.sweep.asha and is_searched and trial is not trial.search.trials[0]
+    return is_searched and trial.search.params.sweep.scheduler_name is not None
 
 
 def _stack_key(member: list[Trial]) -> str | None:
     trial, search = member[0], member[0].search
-    if not (search.method.stackable and search.model.stackable) or _is_prunable(trial) or trial.blank.refit_epochs:
+    if not (search.method.stackable and search.model.stackable) or _is_scheduled(trial) or trial.blank.refit_epochs:
         return None
     shared = [trial.blank.settings[name] for name in search.method.shared_settings]
     return digest(search.family, trial.blank.seed, shared, [it.search.costs.key for it in member])
@@ -99,7 +100,7 @@ def _stack(stack: list[list[Trial]]) -> Stack:
         costs=[trial.search.costs for trial in stack[0]],
         select_by=search.params.study.select_by,
         blanks=[[trial.blank for trial in member] for member in stack],
-        prunable=_is_prunable(stack[0][0]),
+        scheduled=_is_scheduled(stack[0][0]),
         time_budget=search.params.sweep.time_budget,
         deadline=min(member[0].deadline for member in stack),
         essential=any(member[0].essential for member in stack),

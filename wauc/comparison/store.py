@@ -13,7 +13,7 @@ from ..common.messages import StageError, warn
 from ..errors import InputError
 from .record import FORMAT, Record
 
-RECORDS, SCORES, WEIGHTS, CHECKPOINTS = "records", "scores", "weights", "checkpoints"
+RECORDS, SCORES, WEIGHTS, CHECKPOINTS, LOGS = "records", "scores", "weights", "checkpoints", "logs"
 
 
 class TrialStore(ABC):

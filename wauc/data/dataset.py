@@ -15,7 +15,7 @@ from .folds import TEST, TRAINING_ONLY
 from .schema import Column, Schema
 from .version_1 import upgraded
 
-FORMAT = 2
+FORMAT = 3
 SPLITS = ("train", "val", "test")
 _FEW = 30
 
@@ -43,6 +43,8 @@ class Dataset:
     warnings: list[str]
     folds: int = 1
     forward: bool = False
+    # Of the file that a table was read from.
+    source_digest: str = ""
 
     @classmethod
     def open(cls, folder: Path) -> "Dataset":
@@ -122,7 +124,7 @@ class DatasetWriter(ExitStack):
         self.amounts: list[str] = []
         self.schema: Schema | None = None
         self.encoding: Encoding | None = None
-        self.synthetic = False
+        self.synthetic, self.source_digest = False, ""
         self.folds, self.forward = 1, False
         self.counts = {split: {"rows": 0, "positives": 0} for split in SPLITS}
         self._files: dict[tuple[str, str], IO[bytes]] = {}
@@ -177,6 +179,7 @@ class DatasetWriter(ExitStack):
             "notes": self.notes,
             "folds": self.folds,
             "forward": self.forward,
+            "source_digest": self.source_digest,
             "warnings": self.warnings,
         }
         (self.folder / "meta.json").write_text(to_json(FORMAT, meta))

@@ -1,6 +1,7 @@
 """Prepares a user's table."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 
@@ -54,7 +55,8 @@ def prepare_table(settings: Table, sheet: Sheet, amounts: dict[str, bool], folds
             parts = stratified_folds(arrays["groups"], arrays["y"], folds, settings.split[2], settings.seed)
         writer.schema, arrays["x"] = _varying(sheet, typed, parts != TEST)
         assigned = writer.append_folds(parts, arrays)
-    writer.amounts = list(amounts)
+    headers = {name: header for name, header in sheet.headers.items() if name != withheld[0]}
+    writer.schema, writer.amounts = replace(writer.schema, headers=headers), list(amounts)
     writer.notes += sheet.notes
     if others := dict.fromkeys(withheld[1:]):
         writer.notes.append(f"Not used as features: {', '.join(others)}.")

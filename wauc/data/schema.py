@@ -35,10 +35,16 @@ class Schema:
     columns: list[Column]
     # What the user declared as missing, which holds for new files too.
     missing: list[str] = field(default_factory=list)
+    # By normal name, how the training file spelt each of its columns, the label aside.
+    headers: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Schema":
-        return cls([Column(**column) for column in stored["columns"]], stored["missing"])
+        return cls([Column(**column) for column in stored["columns"]], stored["missing"], stored.get("headers", {}))
+
+    @classmethod
+    def of_numbers(cls, names: list[str]) -> "Schema":
+        return cls([Column(name) for name in names], headers={name: name for name in names})
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

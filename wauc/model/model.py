@@ -26,7 +26,7 @@ from ..models.tabular import Arrays
 from ..settings.datasets import Dialect
 from ..thresholds import Calibration
 
-FORMAT = 2
+FORMAT = 3
 DESCRIPTION = "model.json"
 
 

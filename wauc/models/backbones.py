@@ -28,6 +28,11 @@ def find_backbone(model: str, folder: Path) -> Path:
     return folder
 
 
+def is_downloaded(file: Path) -> bool:
+    """Whether it lies in Hugging Face's cache."""
+    return file.parent.parent.name == "snapshots"
+
+
 @cache
 def backbone_digest(folder: Path) -> str:
     return digest_files(folder / name for name in BACKBONE_FILES)

@@ -5,7 +5,7 @@ from rich.console import Console
 from rich.table import Table as TerminalTable
 from rich.text import Text
 
-from ..common.escaping import csv_text, latex, markdown
+from ..common.escaping import csv_text, latex, markdown, slug
 from ..data.costs import RETURN
 from .grids import Entry, Grid, comparison_grids
 from .results import ScoredTable
@@ -41,7 +41,9 @@ def as_markdown(grid: Grid) -> str:
     return f"## {markdown(grid.title)}\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
-def as_latex(grid: Grid) -> str:
+def as_latex(grid: Grid, study: str) -> str:
+    """The label differs between tables, and between studies."""
+
     def cell(entry: Entry) -> str:
         text = ("%s", r"\textbf{%s}", r"\underline{%s}")[entry.place] % latex(entry.text)
         return text + rf" {{\scriptsize $\pm$ {latex(entry.spread)}}}" * bool(entry.spread)
@@ -50,6 +52,7 @@ def as_latex(grid: Grid) -> str:
         [
             r"\begin{table}\centering",
             rf"\caption{{{latex(grid.title)}. {LEGEND}}}",
+            rf"\label{{tab:{slug(f'{study} {grid.title}')}}}",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{l{'r' * (len(grid.header) - 1)}}}",
             r"\toprule",

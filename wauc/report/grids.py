@@ -11,13 +11,9 @@ from .trading import constant_trades
 from .verdict import amount, mean_ranks
 
 _LABELS = {"wauc": "WAUC", "auc": "AUC", "money_saved": "money saved", "deployed_saved": "predict saves"}
-_FORMATS: dict[str, Callable[[float], str]] = {
-    "wauc": "{:.3f}".format,
-    "auc": "{:.3f}".format,
-    "cost": "{:.4f}".format,
-    "savings": "{:.1%}".format,
-    "deployed_saved": "{:.1%}".format,
-}
+# The decimals, and the kind of format.
+_FORMATS = {"wauc": (3, "f"), "auc": (3, "f"), "cost": (4, "f"), "savings": (1, "%"), "deployed_saved": (1, "%")}
+_MORE_DECIMALS = 3
 _WIDEST = 8
 
 
@@ -36,8 +32,11 @@ class Grid:
     rows: list[list[Entry]]
 
 
-def comparison_grids(tables: list[ScoredTable]) -> list[Grid]:
-    """Methods by datasets, for each cost distribution. Many datasets get a grid for each metric."""
+def comparison_grids(tables: list[ScoredTable], tell_apart: bool = False) -> list[Grid]:
+    """Methods by datasets, for each cost distribution. Many datasets get a grid for each metric.
+
+    With `tell_apart`, a column gets the decimals that show its figures to differ.
+    """
     grids = []
     for costs in dict.fromkeys(table.costs.spec for table in tables):
         sharing = [table for table in tables if table.costs.spec == costs]
@@ -45,12 +44,14 @@ def comparison_grids(tables: list[ScoredTable]) -> list[Grid]:
         if len(columns) <= _WIDEST or len(sharing) == 1:
             prefix = [f"{table.label} " * (len(sharing) > 1) for table, _ in columns]
             header = [start + _LABELS.get(metric, metric) for start, (_, metric) in zip(prefix, columns, strict=True)]
-            grids.append(_grid(sharing[0].title if len(sharing) == 1 else f"Costs {costs}", header, columns))
+            grids.append(
+                _grid(sharing[0].title if len(sharing) == 1 else f"Costs {costs}", header, columns, tell_apart)
+            )
             continue
         for metric in dict.fromkeys(metric for _, metric in columns):
             chosen = [column for column in columns if column[1] == metric]
             title = f"Costs {costs}: {_LABELS.get(metric, metric)}"
-            grids.append(_grid(title, [table.label for table, _ in chosen], chosen))
+            grids.append(_grid(title, [table.label for table, _ in chosen], chosen, tell_apart))
     return grids
 
 
@@ -84,7 +85,7 @@ def certainty_grid(table: ScoredTable) -> Grid:
             _span(result.intervals.get("deployed_saved"), ".1%"),
             _span(result.intervals.get("vs_no_model"), f"+{style}"),
         ]
-        rows.append([Entry(_label(result), int(result.cell.winner)), *spans, Entry(_standing(result))])
+        rows.append([Entry(result.label, int(result.cell.winner)), *spans, Entry(_standing(result))])
     return Grid(f"{table.title}: how sure", header, rows)
 
 
@@ -96,7 +97,7 @@ def search_grid(table: ScoredTable, with_time: bool) -> Grid:
         costs = [f"{row[name]:.4f}" if name in row else "n/a" for name in ("default_cost", "first_seed_cost")]
         setbacks = ", ".join(f"{row[status]} {status}" for status in ("pruned", "diverged", "failed") if row[status])
         seconds = [f"{result.seconds:,.0f}"] * with_time
-        rows.append(list(map(Entry, [_label(result), *costs, str(row["trials"]), *seconds, setbacks, row["flags"]])))
+        rows.append(list(map(Entry, [result.label, *costs, str(row["trials"]), *seconds, setbacks, row["flags"]])))
     return Grid(f"{table.title}: the searches (first seed)", header, rows)
 
 
@@ -111,17 +112,17 @@ def _metrics_of(table: ScoredTable, alone: bool) -> list[str]:
     ]
 
 
-def _grid(title: str, header: list[str], columns: list[tuple[ScoredTable, str]]) -> Grid:
-    labels = {result.cell.name: _label(result) for table, _ in reversed(columns) for result in table.results}
-    entries = [_column(table, metric) for table, metric in columns]
+def _grid(title: str, header: list[str], columns: list[tuple[ScoredTable, str]], tell_apart: bool) -> Grid:
+    labels = {result.cell.name: result.label for table, _ in reversed(columns) for result in table.results}
+    entries = [_column(table, metric, tell_apart) for table, metric in columns]
     names = dict.fromkeys(name for column in entries for name in column)
     rows = [[Entry(labels.get(name, name)), *(column.get(name, Entry("")) for column in entries)] for name in names]
     return Grid(title, ["method", *header], rows)
 
 
-def _column(table: ScoredTable, metric: str) -> dict[str, Entry]:
-    show = _FORMATS.get(metric, amount)
+def _column(table: ScoredTable, metric: str, tell_apart: bool) -> dict[str, Entry]:
     values = {result.cell.name: result.row[metric] for result in table.good if math.isfinite(result.row[metric])}
+    show = _format(metric, list(values.values()) * tell_apart)
     # Ranked as printed, so that figures which look equal are marked alike.
     podium = list(dict.fromkeys(map(show, sorted(values.values(), reverse=metric != "cost"))))[:2]
     column = {result.cell.name: Entry("n/a" if result.by_seed else result.cell.lacking) for result in table.results}
@@ -135,11 +136,13 @@ def _column(table: ScoredTable, metric: str) -> dict[str, Entry]:
     return column
 
 
-def _label(result: Result) -> str:
-    cell = result.cell
-    if cell.pretrained and "pretrained" not in cell.name:
-        return f"{cell.name} (pretrained)"
-    return f"{cell.name} (linear)" if cell.model == "linear" else cell.name
+def _format(metric: str, apart: list[float]) -> Callable[[float], str]:
+    """The shortest that tells as many of these apart as the longest does."""
+    if metric not in _FORMATS:
+        return amount
+    decimals, kind = _FORMATS[metric]
+    formats = [f"{{:.{decimals + more}{kind}}}".format for more in range(_MORE_DECIMALS + 1)]
+    return max(formats, key=lambda show: len(set(map(show, apart))))
 
 
 def _span(interval: Interval | None, style: str) -> Entry:

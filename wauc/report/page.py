@@ -49,7 +49,7 @@ def report_warnings(tables: list[ScoredTable]) -> list[str]:
 
 
 def _section(comparison: Comparison, table: ScoredTable, plots: Plots) -> dict[str, Any]:
-    failures = ((it.cell.name, comparison.records[trial].error) for it in table.results for trial in it.cell.trials)
+    records = ((it.cell.name, comparison.records[trial]) for it in table.results for trial in it.cell.trials)
     return {
         "title": table.title,
         "verdict": verdict(table),
@@ -59,5 +59,5 @@ def _section(comparison: Comparison, table: ScoredTable, plots: Plots) -> dict[s
         "search": search_grid(table, with_time=True),
         "images": [(description, base64.b64encode(png).decode()) for description, png in plots],
         "too_few_trials": all(result.row["trials"] < LEAST_TRIALS for result in table.results),
-        "errors": list(dict.fromkeys(f"{name} failed: {error}" for name, error in failures if error)),
+        "errors": list(dict.fromkeys(f"{name} {it.status}: {it.error}" for name, it in records if it.error)),
     }

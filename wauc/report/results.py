@@ -41,6 +41,14 @@ class Result:
     rule: DecisionRule | None = None
     intervals: dict[str, Interval] = field(default_factory=dict)
 
+    @property
+    def label(self) -> str:
+        """Its name, with what the name leaves unsaid."""
+        cell = self.cell
+        notes = [self.row["form"], "pretrained" * cell.pretrained, "linear" * (cell.model == "linear")]
+        unsaid = ", ".join(note for note in notes if note not in cell.name)
+        return f"{cell.name} ({unsaid})" if unsaid else cell.name
+
 
 @dataclass(frozen=True)
 class ScoredTable(Table):
@@ -118,6 +126,13 @@ def tabulate(comparison: Comparison, given: Table) -> ScoredTable:
     return table
 
 
+def _form(cell: Cell, settings: dict[str, Any]) -> str:
+    """Trials from before there was an anchor are of the paper's literal method."""
+    if cell.method not in ("wauc-gau", "wauc-log") or not settings:
+        return ""
+    return "anchored" if settings.get("anchor") else "literal"
+
+
 class _Tester:
     def __init__(self, comparison: Comparison, table: Table) -> None:
         self.comparison, self.data = comparison, table.data
@@ -181,6 +196,7 @@ class _Tester:
             "trials": sum(records[trial].status != "unfinished" for trial in cell.searched),
             **{status: statuses[status] for status in ("pruned", "diverged", "failed")},
             "model": cell.model,
+            "form": _form(cell, settings),
             "pretrained": cell.pretrained,
             "synthetic": self.data.synthetic,
             "thresholds": "/".join(sorted(kinds)),

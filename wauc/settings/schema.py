@@ -1,12 +1,14 @@
 """The keys of params.yaml. docs/settings.md explains each."""
 
 import dataclasses
+import json
 import re
 from typing import Annotated, Any, Literal, get_type_hints
 
-from pydantic import AfterValidator, BeforeValidator, Field, create_model, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, create_model, field_validator
 
 from ..errors import InputError
+from ..importing import is_import_path
 from ..options import TrainOptions
 from .section import Section, bad_setting, check_name
 
@@ -59,7 +61,11 @@ class StudySection(Section):
 
 class SweepSection(Section):
     trials: Count = 8
-    search: Literal["random", "optuna"] = "random"
+    search: str = "random"
+    search_args: Overrides = {}
+    search_batch: Count = 4
+    scheduler: str | None = None
+    scheduler_args: Overrides = {}
     asha: bool = False
     seed: int = Field(default=0, ge=0)
     space: Overrides = {}
@@ -75,9 +81,29 @@ class SweepSection(Section):
     time_budget: Annotated[float, Field(gt=0)] | None = None
     checkpoint_seconds: float = Field(default=5, ge=0)
 
+    @field_validator("search", "scheduler")
+    @classmethod
+    def _known_or_importable(cls, name: str | None, field: ValidationInfo) -> str | None:
+        known = ("random", "optuna") if field.field_name == "search" else ("asha",)
+        if name is not None and name not in known and not is_import_path(name):
+            raise ValueError(f"must be {', '.join(known)} or a Ray Tune class as module:Class, got {name!r}")
+        return name
+
+    @property
+    def scheduler_name(self) -> str | None:
+        """`asha: true` is short for `scheduler: asha`."""
+        return self.scheduler or ("asha" if self.asha else None)
+
+    @property
+    def pruner(self) -> str | None:
+        """Tells one scheduler's pruned trials from another's."""
+        name = self.scheduler_name
+        return f"{name} {json.dumps(self.scheduler_args, sort_keys=True)}" if name and self.scheduler_args else name
+
 
 class TrackingSection(Section):
     uri: str | None = None
+    register_as: Name | None = None
 
 
 class SourcesSection(Section):

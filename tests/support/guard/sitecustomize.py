@@ -4,6 +4,7 @@ import ipaddress
 import os
 import socket
 import sys
+import time
 
 _ALLOWED = [ipaddress.ip_network(it) for it in ("127.0.0.0/8", "::1/128", *os.environ.get("GUARD_ALLOWS", "").split())]
 
@@ -30,3 +31,7 @@ def _watch(event, arguments):
 
 
 sys.addaudithook(_watch)
+
+# A node on which workers start slowly.
+if "default_worker.py" in " ".join(sys.orig_argv) and "setup_worker.py" not in " ".join(sys.orig_argv):
+    time.sleep(float(os.environ.get("TEST_WORKER_DELAY", 0)))

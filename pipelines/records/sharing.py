@@ -1,0 +1,35 @@
+"""trials-used/ copies the trials behind the present report, so that DVC can version them and push them."""
+
+import shutil
+
+from wauc.common.files import replacing_folder
+from wauc.comparison.manifest import Manifest
+from wauc.comparison.store import RECORDS, SCORES, WEIGHTS
+
+from ..config.study import Study
+from .store import FileStore
+
+_FOLDER = "trials-used"
+_NOTE = "The trials behind this report, for `dvc push`. Those of a bucket are shared already, and are not copied.\n"
+
+
+def share(study: Study, store: FileStore, manifest: Manifest) -> None:
+    if study.stages_version != 2:
+        return
+    trials = {trial for cell in manifest.cells for trial in cell.trials}
+    exported = {trial for cell in manifest.cells if cell.winner for trial in (*cell.finals[0], *cell.refits)}
+    with replacing_folder(study.folder / _FOLDER) as folder:
+        (folder / "README").write_text(_NOTE)
+        for kind, names in ((RECORDS, trials), (SCORES, trials), (WEIGHTS, exported)) if store.folder else ():
+            (folder / kind).mkdir()
+            for name in names & store.sizes(kind).keys():
+                shutil.copyfile(store.path(kind, name), FileStore(str(folder)).path(kind, name))
+
+
+def restore_shared(study: Study, store: FileStore) -> None:
+    """Gives the store the shared trials that it lacks, as a fresh clone's does."""
+    shared = FileStore(str(study.folder / _FOLDER))
+    for kind in (WEIGHTS, SCORES, RECORDS):
+        if names := shared.sizes(kind).keys():
+            for name in names - store.sizes(kind).keys():
+                store.write(kind, name, shared.read(kind, name) or b"")

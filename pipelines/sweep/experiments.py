@@ -1,0 +1,112 @@
+"""Keeps each search as a Ray Tune experiment under tune/, with a trial for each record, through Tune's own loggers."""
+
+import json
+import shutil
+import time
+from pathlib import Path
+from typing import Any
+
+from wauc.common.escaping import slug
+from wauc.common.files import digest, write_atomically
+from wauc.comparison.manifest import Cell
+from wauc.comparison.plan import Plan
+from wauc.comparison.record import Record
+from wauc.comparison.search import Search
+from wauc.comparison.store import LOGS
+
+from .launcher import prepare_import
+from .ray_internals import trial_maker
+from .results import tune_results
+
+_STATE, _STAMP = "experiment_state-wauc.json", ".records"
+_STATE_SECONDS = 10
+_STATUSES = {"running": "RUNNING", "failed": "ERROR", "diverged": "ERROR"}
+
+
+class Experiments:
+    def __init__(self, plan: Plan, folder: Path) -> None:
+        self.plan = plan
+        self._experiments = {search.cell.key: _Experiment(plan, search, folder) for search in plan.searches}
+        # For studies whose .gitignore is older than this folder.
+        write_atomically(folder / ".gitignore", "*\n")
+
+    def log(self, cell: Cell, record: Record) -> None:
+        """Further seeds and refits are no part of a search."""
+        if record.seed == 0 and not record.refit_epochs:
+            experiment = self._experiments[cell.key]
+            experiment.log(record)
+            if time.monotonic() - experiment.saved_at > _STATE_SECONDS:
+                experiment.save_state()
+
+    def complete(self) -> None:
+        """Fills in the trials of earlier sweeps too."""
+        for experiment in self._experiments.values():
+            experiment.complete()
+
+
+class _Experiment:
+    def __init__(self, plan: Plan, search: Search, root: Path) -> None:
+        cell, sweep = search.cell, plan.params.sweep
+        self.plan, self.search = plan, search
+        asked = digest(cell.key, repr(search.candidate.space), sweep.search, sweep.search_args, sweep.seed)[:6]
+        self.folder = root / "_".join([cell.dataset, slug(cell.costs), slug(cell.name), asked])
+        self.trials: dict[str, Any] = {}
+        self.loggers: list[Any] = []
+        self.saved_at = 0.0
+
+    def log(self, record: Record) -> None:
+        trial = self.trials.get(record.id)
+        logged = trial.last_result.get("training_iteration", 0) if trial else 0
+        if trial is None or trial.is_finished() or (record.status != "running" and logged > len(record.history)):
+            trial, logged = self._start(record), 0
+        results = tune_results(record)
+        for result in results[logged:]:
+            result |= {"trial_id": record.id, "done": result is results[-1] and record.status != "running"}
+            for logger in self.loggers:
+                logger.log_trial_result(0, trial, result)
+            trial.update_last_result(result | {"config": trial.config, "status": record.status})
+        trial.set_status(_STATUSES.get(record.status, "TERMINATED"))
+        if record.status != "running":
+            self._end(trial, record)
+
+    def save_state(self) -> None:
+        self.saved_at = time.monotonic()
+        write_atomically(
+            self.folder / _STATE, json.dumps({"trial_data": [it.get_json_state() for it in self.trials.values()]})
+        )
+
+    def complete(self) -> None:
+        records = {it.id: self.plan.done[it.id] for it in self.search.trials if it.id in self.plan.done}
+        stamp, path = digest([(it.id, it.started) for it in records.values()]), self.folder / _STAMP
+        if not records or (not self.trials and path.is_file() and path.read_text() == stamp):
+            return
+        for record in records.values():
+            if record.id not in self.trials:
+                self.log(record)
+        self.trials = {name: self.trials[name] for name in records}
+        for other in self.folder.iterdir():
+            if other.is_dir() and other.name not in records:
+                shutil.rmtree(other)
+        self.save_state()
+        write_atomically(path, stamp)
+
+    def _start(self, record: Record) -> Any:
+        if not self.loggers:
+            prepare_import(self.plan.params.sweep)
+            from ray.tune.logger import JsonLoggerCallback, TBXLoggerCallback
+
+            self.loggers, self.make = [JsonLoggerCallback(), TBXLoggerCallback()], trial_maker(self.folder)
+            (self.folder / _STAMP).unlink(missing_ok=True)
+        shutil.rmtree(self.folder / record.id, ignore_errors=True)
+        trial = self.trials[record.id] = self.make(record.id, record.settings)
+        for logger in self.loggers:
+            logger.log_trial_start(trial)
+        return trial
+
+    def _end(self, trial: Any, record: Record) -> None:
+        for logger in self.loggers:
+            logger.log_trial_end(trial)
+        if printed := self.plan.store.read(LOGS, record.id):
+            Path(trial.path, "output.log").write_bytes(printed)
+        if record.error:
+            trial.handle_error(RuntimeError(record.error))

@@ -1,0 +1,98 @@
+"""Every use of Ray's private parts. Each raises if Ray has moved the part, and the tests reach them all."""
+
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+
+@contextmanager
+def _replaced(owner: object, name: str, value: object) -> Iterator[None]:
+    original = getattr(owner, name)
+    setattr(owner, name, value)
+    try:
+        yield
+    finally:
+        setattr(owner, name, original)
+
+
+def _nothing(*arguments: Any, **options: Any) -> None:
+    return None
+
+
+def without_api_server() -> AbstractContextManager[None]:
+    """Even with the dashboard off, this server asks the cloud metadata addresses where it is running."""
+    from ray._private.node import Node
+
+    return _replaced(Node, "start_api_server", _nothing)
+
+
+def one_connection_attempt() -> AbstractContextManager[None]:
+    """By default Ray tries a dead address for ten minutes and more."""
+    from ray._private import ray_constants
+
+    os.environ.setdefault("RAY_py_gcs_connect_timeout_s", "10")
+    return _replaced(ray_constants, "NUM_REDIS_GET_RETRIES", 1)
+
+
+def autoscaler_limits() -> dict[str, float]:
+    from ray._private.state import state
+
+    return dict(state.get_max_resources_from_cluster_config() or {})
+
+
+def ray_start(arguments: list[str], is_head: bool, serves_jobs: bool, scratch: Path) -> None:
+    """The command `ray start`, in this process."""
+    from ray._private import ray_constants, services
+    from ray._private.node import Node
+    from ray.scripts import scripts
+
+    quiet_server = partial(_without_metadata, services.start_api_server, scratch)
+    # Ray's command refuses to join in loopback mode, though Ray itself can. So only the command is told otherwise.
+    joinable = SimpleNamespace(**vars(ray_constants) | {"ENABLE_RAY_CLUSTER": True})
+    with (
+        _replaced(services, "start_api_server", quiet_server) if serves_jobs else without_api_server(),
+        _replaced(scripts, "ray_constants", ray_constants if is_head else joinable),
+        _replaced(Node, "start_ray_client_server", _nothing),
+    ):
+        scripts.start.main([*arguments, *["--head"] * is_head], "ray start")
+
+
+def _without_metadata(start_server: Callable[..., Any], scratch: Path, *arguments: Any, **options: Any) -> Any:
+    """The server skips its queries if its home holds a cluster configuration. Only it gets that home."""
+    home, before = tempfile.mkdtemp(dir=scratch), dict(os.environ)
+    Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+    os.environ.setdefault("PYTHONUSERBASE", str(Path.home() / ".local"))
+    os.environ["HOME"] = home
+    try:
+        return start_server(*arguments, **options)
+    finally:
+        os.environ.clear()
+        os.environ.update(before)
+
+
+def trial_maker(experiment: Path) -> Callable[[str, dict[str, Any]], Any]:
+    """Makes Tune's trials, from an id and a config, for its loggers to write straight into an experiment's folder.
+
+    Only a running Tuner is meant to make these, and a Tuner has one folder, where a sweep needs one for each search.
+    """
+    from ray.train._internal.storage import StorageContext
+    from ray.tune.experiment import Trial
+
+    class InPlace(Trial):
+        local_path = Trial.path
+
+    storage = StorageContext(experiment.parent, experiment.name)
+
+    def make(name: str, config: dict[str, Any]) -> Trial:
+        trial: Any = InPlace("wauc", config=config, evaluated_params=config, trial_id=name, storage=storage, stub=True)
+        trial.relative_logdir = trial.storage.trial_dir_name = name
+        trial.init_local_path()
+        trial.create_placement_group_factory()
+        return trial
+
+    return make

@@ -1,0 +1,80 @@
+"""Logs a study's exported models once each, and registers them."""
+
+import tempfile
+import warnings
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from wauc.common.escaping import slug
+from wauc.common.files import digest, digest_files
+from wauc.common.sources import is_installed, user_sources
+from wauc.data.dataset import Dataset
+from wauc.model.loading import exported_folders, load_model
+from wauc.model.model import Model
+
+from ..common.sources import copy_code
+from ..config.study import Study
+from .connection import tracking_uri
+from .runs import Runs
+from .signature import input_example, signature
+
+_NEEDS = (
+    *("torch", "numpy", "scipy", "safetensors", "pyarrow", "pandas", "pillow", "pydantic", "python-dateutil"),
+    *("ruamel.yaml", "filelock", "lightgbm", "timm", "catboost", "scikit-learn", "tabm"),
+)
+_KEY = "wauc.key"
+
+
+def log_models(runs: Runs, run_id: str, study: Study, datasets: dict[str, Dataset]) -> None:
+    import mlflow
+
+    mlflow.set_tracking_uri(tracking_uri(study))
+    ready = {}
+    for logged in mlflow.search_logged_models([runs.experiment], output_format="list"):
+        if logged.status == "READY":
+            ready[logged.tags.get(_KEY)] = logged.model_id
+        elif runs.owns(logged.source_run_id or ""):
+            # A report was interrupted while it logged this one.
+            runs.client.delete_logged_model(logged.model_id)
+    for index, folder in enumerate(exported_folders(study.models)):
+        model, key = load_model(folder), digest(runs.store_id, digest_files(folder.iterdir()))
+        name = slug(f"{model.dataset}-{folder.name}")
+        model_id = ready.get(key) or _log(runs, run_id, model, folder, name, key, datasets[model.dataset])
+        if registered := study.params.tracking.register_as:
+            _register(runs.client, f"{registered}-{name}" if index else registered, model_id, run_id)
+
+
+def _log(runs: Runs, run_id: str, model: Model, folder: Path, name: str, key: str, data: Dataset) -> str:
+    """In steps, as `log_model` would load the model here, and put its copy of the code in place of ours."""
+    import mlflow
+
+    about = {"dataset": model.dataset, "costs": model.costs, "method": model.method}
+    logged = runs.client.create_logged_model(runs.experiment, name, run_id, {_KEY: key}, about)
+    own = [source for source in user_sources(model.import_paths) if not is_installed(source)]
+    with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
+        mlflow.pyfunc.save_model(
+            saved := str(Path(scratch, "model")),
+            loader_module="wauc_pipelines.export.pyfunc",
+            data_path=str(folder),
+            # The model carries its code, so it runs where wauc is not installed.
+            code_paths=[str(path) for path in copy_code(Path(scratch, "code"), own)],
+            mlflow_model=mlflow.models.Model(logged.artifact_location, run_id, model_id=logged.model_id),
+            pip_requirements=[f"{name}=={version(name).split('+')[0]}" for name in _NEEDS],
+            signature=signature(model),
+            input_example=input_example(model, data),
+        )
+        runs.client.log_model_artifacts(logged.model_id, saved)
+    runs.client.log_outputs(run_id, [mlflow.entities.LoggedModelOutput(logged.model_id, 0)])
+    runs.client.finalize_logged_model(logged.model_id, "READY")
+    return logged.model_id
+
+
+def _register(client: Any, name: str, model_id: str, run_id: str) -> None:
+    # The name has been checked, and holds no quotation mark.
+    if not client.search_registered_models(f"name = '{name}'"):
+        client.create_registered_model(name)
+    source = f"models:/{model_id}"
+    same = [it for it in client.search_model_versions(f"name = '{name}'") if it.source == source]
+    version = same[0] if same else client.create_model_version(name, source, run_id, model_id=model_id)
+    client.set_registered_model_alias(name, "winner", version.version)

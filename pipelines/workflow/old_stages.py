@@ -1,0 +1,100 @@
+"""Studies with version 1 of dvc.yaml, which depends on links under .wauc/: they still run, and can be upgraded."""
+
+import io
+import json
+import logging
+import shutil
+from contextlib import chdir
+
+from ruamel.yaml import YAML
+
+from wauc.common.files import digest, replacing_folder, write_atomically
+from wauc.common.messages import say
+from wauc.common.sources import LIBRARY
+from wauc.comparison.manifest import Manifest
+
+from ..common.sources import PIPELINES
+from ..config.scaffold import STAGES, write_ignore_rules
+from ..config.study import Study
+from ..data.stage import find_source
+from ..records.rerun import request_folder
+from ..records.sharing import share
+from ..records.store import FileStore
+from ..tracking.connection import tracking_uri
+from .checks import check_study
+from .dvc_inputs import dataset_settings, link, sweep_settings, write_inputs
+from .running import report
+
+_OURS = ("check", "prepare", "sweep", "report", "analyse")
+
+
+def write_old_inputs(study: Study) -> None:
+    hidden, params = study.folder / ".wauc", study.params
+    FileStore(study.storage).identity()
+    FileStore(str(request_folder(study))).identity()
+    write_atomically(hidden / "nothing", "Links lead here when there is no file to watch.\n")
+    with replacing_folder(hidden / "inputs") as inputs:
+        for name in study.datasets:
+            write_atomically(inputs / "datasets" / f"{name}.json", dataset_settings(study, name))
+            link(study, hidden / "sources" / name, find_source(study, name) or hidden / "nothing")
+        # Digests, as a URI may hold a password.
+        write_atomically(inputs / "sweep" / "settings", digest(sweep_settings(study)))
+        tracking = params.study.name, tracking_uri(study), params.tracking.register_as
+        write_atomically(inputs / "report.json", json.dumps(digest(*tracking)))
+        for index, file in enumerate(study.sweep_files()):
+            link(study, inputs / "sweep" / f"{index}-{file.name}", file)
+    for name, target in {"library": LIBRARY, "pipelines": PIPELINES, "records": request_folder(study)}.items():
+        link(study, hidden / name, target)
+
+
+def upgrade(study: Study) -> None:
+    """Results that were up to date stay so, and nothing is trained."""
+    if study.stages_version != 1:
+        say("This study needs no upgrade.")
+        return
+    check_study(study, with_files=True)
+    current, path = _is_up_to_date(study), study.folder / "dvc.yaml"
+    shutil.copyfile(path, path.with_name("dvc.yaml.old"))
+    write_atomically(path, _with_new_stages(path.read_text()))
+    write_ignore_rules(study.folder)
+    write_inputs(study)
+    shutil.rmtree(study.folder / ".wauc", ignore_errors=True)
+    if current:
+        share(study, FileStore(study.storage), Manifest.read(study.manifest))
+        report(study)
+        _commit(study)
+    then = "Its results are up to date" if current else "Run `dvc repro`"
+    say(f"Upgraded dvc.yaml; the old one is dvc.yaml.old. {then}. Commit dvc.yaml, dvc.lock and .inputs.")
+
+
+def _with_new_stages(old: str) -> str:
+    """Stages and sections that the user added stay."""
+    yaml, text = YAML(), io.StringIO()
+    yaml.width = 120
+    yaml.indent(sequence=4, offset=2)
+    theirs, ours = yaml.load(old), yaml.load(STAGES.read_text())
+    ours["stages"].update({name: stage for name, stage in theirs.pop("stages").items() if name not in _OURS})
+    ours.update(theirs)
+    yaml.dump(ours, text)
+    return text.getvalue()
+
+
+def _is_up_to_date(study: Study) -> bool:
+    """But for wauc's own code, which any upgrade changes, and for what the report writes again."""
+    from dvc.repo import Repo
+
+    if not ((study.folder / ".dvc").is_dir() and (study.folder / "dvc.lock").is_file() and study.manifest.is_file()):
+        return False
+    logging.getLogger("dvc").setLevel(logging.ERROR)
+    with chdir(study.folder), Repo() as repo:
+        stages = [it for it in repo.index.stages if it.addressing.split("@")[0] in (*_OURS[:3], "analyse")]
+        parts = [part for stage in stages for part in (*stage.deps, *stage.outs)]
+        return not any(it.status() for it in parts if not it.def_path.startswith((".wauc/library", ".wauc/pipelines")))
+
+
+def _commit(study: Study) -> None:
+    from dvc.repo import Repo
+
+    with chdir(study.folder), Repo() as repo:
+        for stage in [it.addressing for it in repo.index.stages if it.addressing.split("@")[0] in _OURS]:
+            repo.commit(stage, force=True)
