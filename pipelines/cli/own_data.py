@@ -51,6 +51,9 @@ def compare(
         list[str] | None, typer.Option(metavar="COL", help="Read as `categories`, not numbers.")
     ] = None,
     missing: Annotated[list[str] | None, typer.Option(metavar="VALUE", help="A value that means missing.")] = None,
+    backbone: Annotated[
+        str | None, typer.Option(metavar="NAME", help="For images: train on this pretrained model's features.")
+    ] = None,
     encoding: Encoding = None,
     decimal: Decimal = None,
     day_first: DayFirst = None,
@@ -63,6 +66,7 @@ def compare(
 
     dataset: dict[str, Any] = {"label": label, "positive": positive, "drop": drop, "group": group, "time": time}
     dataset |= {
+        "backbone": backbone,
         "categories": category,
         "missing": missing,
         "encoding": encoding,

@@ -26,7 +26,10 @@ def _open(folder: Path) -> "Study":
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR")],
     preset: Annotated[
-        str, typer.Option(help="quickstart, cifar-lt, jane-street, auc-max, sensitivity, own-data or own-images.")
+        str,
+        typer.Option(
+            help="quickstart, cifar-lt, cifar-frozen, jane-street, auc-max, sensitivity, own-data or own-images."
+        ),
     ] = "quickstart",
     assignments: Assignments = None,
 ) -> None:

@@ -10,9 +10,10 @@ from ruamel.yaml import YAMLError
 
 from wauc.common.sources import is_installed, python_files, user_sources
 from wauc.errors import InputError
-from wauc.settings.datasets import DatasetSettings, study_datasets
+from wauc.settings.datasets import DatasetSettings, Pictures, study_datasets
 from wauc.settings.presets import parse_yaml
 from wauc.settings.schema import Params
+from wauc.settings.section import bad_setting
 
 if TYPE_CHECKING:
     from wauc.comparison.candidates import Candidate
@@ -57,6 +58,18 @@ class Study:
 
         return candidates(self.params, dataset, self.datasets[dataset], self.locate, with_files)
 
+    def backbone(self, dataset: str) -> Path | None:
+        """The folder of the frozen backbone that makes a dataset's features, if it has one."""
+        from wauc.models.backbones import find_backbone
+
+        settings = self.datasets[dataset]
+        if not isinstance(settings, Pictures) or settings.backbone is None:
+            return None
+        try:
+            return find_backbone(settings.backbone, self.locate(settings.backbone))
+        except InputError as error:
+            raise bad_setting(f"datasets.{dataset}.backbone", error) from None
+
     def sweep_files(self) -> list[Path]:
         """The files that the trials depend on, beside the data: costs, code and backbones."""
         from wauc.data.costs import is_file
@@ -65,6 +78,7 @@ class Study:
         files, sweep = list(filter(is_file, map(self.locate, self.params.study.costs))), self.params.sweep
         sources = user_sources([sweep.search, sweep.scheduler or ""])
         sources = [it for it in sources if not is_installed(it)]
+        files += [folder / name for folder in map(self.backbone, self.datasets) if folder for name in BACKBONE_FILES]
         for candidate in (candidate for name in self.datasets for candidate in self.candidates(name)):
             sources += candidate.user_sources()
             files += [candidate.backbone / name for name in BACKBONE_FILES] if candidate.backbone else []

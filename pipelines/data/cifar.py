@@ -46,9 +46,9 @@ def prepare_cifar(settings: Cifar, source: Path, writer: DatasetWriter) -> None:
     writer.append_splits(assigned, {"x": images[kept], "y": np.isin(classes[kept], settings.positive)})
     writer.notes.append(f"{edition.name} (Krizhevsky 2009), long-tailed. Positive classes: {settings.positive}.")
     if published := _PUBLISHED.get((settings.kind, tuple(settings.positive))):
-        train = writer.counts["train"]
+        labels = np.isin(classes[kept], settings.positive)[assigned == 0]
         writer.notes.append(
-            f"Training positives / negatives: {train['positives']:,} / {train['rows'] - train['positives']:,}; "
+            f"Training positives / negatives: {labels.sum():,} / {(~labels).sum():,}; "
             f"the paper's Table 4 has {published[0]:,} / {published[1]:,}."
         )
     if len(distinct) < len(images):

@@ -9,6 +9,7 @@ from wauc.data.dataset import Dataset, DatasetWriter
 from wauc.data.preparation import prepare_table
 from wauc.data.table.reader import read_table
 from wauc.errors import InputError
+from wauc.models.spec import trained_size
 from wauc.settings import datasets as kinds
 from wauc.settings.section import bad_setting
 
@@ -50,7 +51,7 @@ def prepare(study: Study, name: str) -> Dataset:
     settings, source = study.datasets[name], find_source(study, name)
     check_replaceable(study.prepared(name))
     watched = unchanged([source] if source else [], "`wauc prepare`")
-    with replacing_folder(study.prepared(name)) as folder, watched, DatasetWriter(folder) as writer:
+    with replacing_folder(study.prepared(name)) as folder, watched, _writer(study, name, folder) as writer:
         writer.synthetic = settings.synthetic
         match settings, source:
             case kinds.Randhie() as randhie, _:
@@ -63,13 +64,25 @@ def prepare(study: Study, name: str) -> Dataset:
             case kinds.JaneStreet() as trades, Path() as path:
                 jane_street.prepare_jane_street(trades, path, writer)
             case kinds.Images() as pictures, Path() as path:
-                images.prepare_images(pictures, path, writer)
+                side = pictures.image_size
+                if (backbone := study.backbone(name)) and "image_size" not in pictures.model_fields_set:
+                    side = pictures.backbone_size or trained_size(backbone)
+                images.prepare_images(pictures, path, side, writer)
             case kinds.Table() as table, Path() as path:
                 writer.source_digest = source_digest(path)
                 sheet = read_table(path, table, [table.label, *table.drop])
                 prepare_table(table, sheet, amount_columns(study.params.study.costs), study.params.study.folds, writer)
         writer.finish(name)
     return Dataset.open(study.prepared(name))
+
+
+def _writer(study: Study, name: str, folder: Path) -> DatasetWriter:
+    settings = study.datasets[name]
+    if not isinstance(settings, kinds.Pictures) or not (backbone := study.backbone(name)):
+        return DatasetWriter(folder)
+    from .features import FeatureWriter
+
+    return FeatureWriter(folder, str(settings.backbone), backbone, settings.backbone_size, study.home / ".features")
 
 
 def source_digest(source: Path | None) -> str:
@@ -85,7 +98,7 @@ def check_replaceable(folder: Path) -> None:
 
 
 def _only_ours(folder: Path) -> bool:
-    return all(it.name == "meta.json" or it.match("*_*.npy") for it in folder.iterdir())
+    return all(it.name in ("meta.json", "backbone") or it.match("*_*.npy") for it in folder.iterdir())
 
 
 def open_prepared(study: Study) -> dict[str, tuple[Dataset, list[Costs]]]:

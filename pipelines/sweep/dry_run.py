@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from wauc.common.messages import counted
-from wauc.comparison.progress import spoken_time
+from wauc.common.messages import counted, spoken_time
 from wauc.comparison.stacks import Stack, pack
 from wauc.comparison.training import Training
 from wauc.data.dataset import Dataset

@@ -12,6 +12,7 @@ from wauc.common.sources import is_installed, user_sources
 from wauc.data.dataset import Dataset
 from wauc.model.loading import exported_folders, load_model
 from wauc.model.model import Model
+from wauc.models.spec import TRANSFORMERS
 
 from ..common.sources import copy_code
 from ..config.study import Study
@@ -38,7 +39,7 @@ def log_models(runs: Runs, run_id: str, study: Study, datasets: dict[str, Datase
             # A report was interrupted while it logged this one.
             runs.client.delete_logged_model(logged.model_id)
     for index, folder in enumerate(exported_folders(study.models)):
-        model, key = load_model(folder), digest(runs.store_id, digest_files(folder.iterdir()))
+        model, key = load_model(folder), digest(runs.store_id, digest_files(folder.rglob("*.*")))
         name = slug(f"{model.dataset}-{folder.name}")
         model_id = ready.get(key) or _log(runs, run_id, model, folder, name, key, datasets[model.dataset])
         if registered := study.params.tracking.register_as:
@@ -52,6 +53,8 @@ def _log(runs: Runs, run_id: str, model: Model, folder: Path, name: str, key: st
     about = {"dataset": model.dataset, "costs": model.costs, "method": model.method}
     logged = runs.client.create_logged_model(runs.experiment, name, run_id, {_KEY: key}, about)
     own = [source for source in user_sources(model.import_paths) if not is_installed(source)]
+    kinds = [it.model.kind for it in model.members] + ([model.backbone.spec.kind] if model.backbone else [])
+    needs = [*_NEEDS, *["transformers"] * any(kind.startswith(TRANSFORMERS) for kind in kinds)]
     with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
         mlflow.pyfunc.save_model(
             saved := str(Path(scratch, "model")),
@@ -60,7 +63,7 @@ def _log(runs: Runs, run_id: str, model: Model, folder: Path, name: str, key: st
             # The model carries its code, so it runs where wauc is not installed.
             code_paths=[str(path) for path in copy_code(Path(scratch, "code"), own)],
             mlflow_model=mlflow.models.Model(logged.artifact_location, run_id, model_id=logged.model_id),
-            pip_requirements=[f"{name}=={version(name).split('+')[0]}" for name in _NEEDS],
+            pip_requirements=[f"{name}=={version(name).split('+')[0]}" for name in needs],
             signature=signature(model),
             input_example=input_example(model, data),
         )

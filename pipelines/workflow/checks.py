@@ -17,6 +17,7 @@ def check_study(study: Study, with_files: bool) -> None:
     for name, settings in study.datasets.items():
         if with_files:
             find_source(study, name)
+            study.backbone(name)
             check_replaceable(study.prepared(name))
         for spec in study.params.study.costs:
             try:

@@ -6,8 +6,8 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
-from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -41,11 +41,7 @@ def new_study(folder: Path, preset: str, changes: dict[str, Any], with_files: bo
             for name in study.datasets:
                 study_costs(study.params.study, prepare(rehearsal, name), study.locate)
 
-    def link_what_is_there() -> None:
-        with suppress(InputError):
-            write_links(study)
-
-    create_study(folder, text, link_what_is_there)
+    create_study(folder, text, partial(write_links, study, with_files))
 
 
 def compare_file(

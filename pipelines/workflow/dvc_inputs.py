@@ -15,7 +15,7 @@ from wauc.common.messages import StageError
 from wauc.common.sources import LIBRARY, is_installed
 from wauc.data.costs import amount_columns
 from wauc.data.dataset import Dataset
-from wauc.models.backbones import is_downloaded
+from wauc.models.backbones import backbone_digest, is_downloaded
 from wauc.settings.datasets import Table
 
 from ..common.sources import PIPELINES
@@ -45,12 +45,13 @@ def write_inputs(study: Study) -> None:
         write_atomically(folder / "report", digest(params.study.name, tracking, _code(LIBRARY, PIPELINES)))
 
 
-def write_links(study: Study) -> None:
+def write_links(study: Study, with_files: bool = True) -> None:
+    """Without files, a new study gets stand-ins for its first commit."""
     ignore_storage(study)
     if not (study.inputs / "rerun").exists():
         accept_request(study)
-    sources = {name: find_source(study, name) for name in study.datasets}
-    files = [it for it in study.sweep_files() if not is_installed(it) and not is_downloaded(it)]
+    sources = {name: find_source(study, name) if with_files else None for name in study.datasets}
+    files = [it for it in (study.sweep_files() if with_files else ()) if not is_installed(it) and not is_downloaded(it)]
     with replacing_folder(study.inputs / "files") as folder:
         (folder / "README").write_text(_NOTE)
         for index, file in enumerate(files):
@@ -63,6 +64,7 @@ def write_links(study: Study) -> None:
 def dataset_settings(study: Study, name: str) -> str:
     settings, section = study.datasets[name], study.params.study
     own = settings.model_dump(exclude={"train", "path"}) | {"amounts": amount_columns(section.costs)}
+    own["weights"] = (backbone := study.backbone(name)) and backbone_digest(backbone)
     return json.dumps(own | ({"folds": section.folds} if settings.takes_folds else {}))
 
 

@@ -33,7 +33,7 @@ def test_groups_stay_whole_and_are_no_feature(tmp_path):
     data, _ = prepare_rows(tmp_path, plus("client", [f"c{row % 90}" for row in range(600)]), group="client")
     clients = [set(data.array(split, "rows") % 90) for split in SPLITS]
     assert sum(map(len, clients)) == 90
-    assert "client" not in json.dumps(data.schema.to_json())
+    assert "client" not in json.dumps(data.schema.to_json()["columns"])
 
 
 def test_time_splits_train_on_the_past(tmp_path):
@@ -67,8 +67,10 @@ def test_amounts_known_only_afterwards_are_no_feature(tmp_path):
     known, costs = prepare_rows(tmp_path, ROWS, "miss=0.5*Amount, alarm=10")
     amounts = np.array([float(ROWS[1 + row][0]) for row in known.array("train", "rows")])
     assert np.median(costs.values) == pytest.approx(np.median(amounts / (amounts + 20)), abs=1e-3)
-    assert "amount" in json.dumps(known.schema.to_json())
-    assert "amount" not in json.dumps(prepare_rows(tmp_path, ROWS, "miss=amount,alarm=10,known=no")[0].schema.to_json())
+    assert "amount" in json.dumps(known.schema.to_json()["columns"])
+    assert "amount" not in json.dumps(
+        prepare_rows(tmp_path, ROWS, "miss=amount,alarm=10,known=no")[0].schema.to_json()["columns"]
+    )
     with pytest.raises(InputError, match="column 'age', row 5: an empty cell cannot be a cost"):
         prepare_rows(tmp_path, ROWS, "miss=age,alarm=10")
 
@@ -91,7 +93,7 @@ def test_a_large_sample_of_costs_keeps_its_means(tmp_path):
 
 def test_a_later_format_is_refused(tmp_path):
     data, _ = prepare_rows(tmp_path, ROWS)
-    (data.folder / "meta.json").write_text('{"format": 3}')
+    (data.folder / "meta.json").write_text('{"format": 99}')
     with pytest.raises(InputError, match="Upgrade wauc"):
         Dataset.open(data.folder)
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
+import pytest
 
 from servers import free_port, ray_node
 from studies import StudyFolder, run, wait_until

@@ -185,8 +185,8 @@ def test_a_timm_backbone_is_loaded_trained_and_restored_without_its_folder(backb
 @pytest.mark.parametrize(
     ("config", "message"),
     [
-        ('{"architectures": ["ViTModel"]}', "timm's layout"),
-        ("not json", "timm's layout"),
+        ('{"architectures": ["ViTModel"]}', "neither timm's layout"),
+        ("not json", "neither timm's layout"),
         ('{"architecture": "no_such_net"}', "no_such_net"),
         ('{"architecture": "test_resnet"}', "not the weights of test_resnet"),
     ],
@@ -196,3 +196,20 @@ def test_a_wrong_backbone_folder_is_explained(backbone, config, message):
     (folder / "config.json").write_text(config)
     with pytest.raises(InputError, match=message):
         Network(describe_model(TrainOptions(model="local"), (3, 32, 32), folder), backbone=folder)
+
+
+def test_a_vit_gets_its_model_args_and_the_size_of_the_images(tmp_path):
+    import timm
+
+    arguments = {"depth": 1, "embed_dim": 16, "num_heads": 2}
+    original = timm.create_model("test_vit", img_size=64, **arguments)
+    save_file(original.state_dict(), tmp_path / "model.safetensors")
+    config = {"architecture": "test_vit", "model_args": arguments, "pretrained_cfg": {"fixed_input_size": True}}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    data = images(20, 0, side=16)
+    trainer = trainer_for("ce", data=data, validation=data, model="local", backbone=tmp_path, epochs=1, input_size=32)
+    loaded = trainer.method.weights(0)
+    assert torch.equal(loaded["body.blocks.0.attn.qkv.weight"], original.blocks[0].attn.qkv.weight)
+    assert loaded["body.pos_embed"].shape == (1, 1 + 2 * 2, 16)
+    outcome = finish(trainer).outcomes[0][0]
+    assert trainer.logits(outcome, data[0]) == pytest.approx(outcome.validation_logits, abs=1e-5)

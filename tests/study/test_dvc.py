@@ -103,6 +103,8 @@ def test_an_experiment_compares_every_method_and_can_be_applied(study):
 
 def test_an_edit_that_dvc_took_for_the_file_that_was_read_still_reruns(study):
     """As when the file changes between the last look of `prepare` and DVC's."""
+    write_csv(study.folder.parent / "claims.csv", claims(550))
+    data_stage.prepare(Study.open(study.folder), "claims")
     write_csv(study.folder.parent / "claims.csv", claims(500))
     study.run("dvc", "commit", "--force", "prepare")
     assert "claims.csv has changed since it was prepared" in study.repro(status=255)

@@ -2,6 +2,7 @@
 
 import re
 import sys
+import time
 
 _USER_INFO = re.compile(r"(?<=://)[^\s/]\S*@")
 _SECRET_OPTION = re.compile(r"(?i)([?&;][\w-]*(?:password|passwd|pwd|secret|token|key|signature)[\w-]*=)[^&;\s'\"]+")
@@ -31,3 +32,25 @@ def counted(count: int, noun: str) -> str:
 def first_line(error: BaseException) -> str:
     lines = str(error).strip().splitlines()
     return redact(f"{type(error).__name__}: {lines[0][:300]}" if lines else type(error).__name__)
+
+
+def spoken_time(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+class ProgressLine:
+    """Rewritten in place on a terminal, and added to a log now and then."""
+
+    def __init__(self) -> None:
+        self._on_terminal = sys.stderr.isatty() or "ipykernel" in sys.modules
+        self._shown = time.monotonic()
+
+    @property
+    def is_due(self) -> bool:
+        return time.monotonic() - self._shown >= (0.5 if self._on_terminal else 15)
+
+    def show(self, line: str, last: bool = False) -> None:
+        self._shown, end = time.monotonic(), "\n" * (last or not self._on_terminal)
+        print(f"\r{line:<79}" if self._on_terminal else line, end=end, file=sys.stderr, flush=True)

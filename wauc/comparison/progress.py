@@ -1,28 +1,19 @@
 """One line of progress, with an estimate of the time left."""
 
 import math
-import sys
 import time
 from collections import Counter
 
+from ..common.messages import ProgressLine, spoken_time
 from .plan import Plan
 from .record import Record
 from .search import Search
-
-_TERMINAL_SECONDS, _LOG_SECONDS = 0.5, 15.0
-
-
-def spoken_time(seconds: float) -> str:
-    if seconds < 90:
-        return f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
 class Progress:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
-        self._on_terminal = sys.stderr.isatty() or "ipykernel" in sys.modules
-        self._began = self._shown = time.monotonic()
+        self._line, self._began = ProgressLine(), time.monotonic()
         # For the trials of this sweep: the share of the epochs that is done, and the seconds that this took.
         self._shares: dict[str, tuple[float, float]] = {}
 
@@ -34,18 +25,14 @@ class Progress:
         self._shares[record.id] = share, record.seconds
 
     def show(self) -> None:
-        if time.monotonic() - self._shown >= (_TERMINAL_SECONDS if self._on_terminal else _LOG_SECONDS):
-            self._shown = time.monotonic()
-            self._print(f"{self._counts()}{self._estimate()}", "" if self._on_terminal else "\n")
+        if self._line.is_due:
+            self._line.show(f"{self._counts()}{self._estimate()}")
 
     def close(self) -> None:
         trained = sum(share == 1 for share, _ in list(self._shares.values()))
-        self._print(
-            f"{self._counts()}: {trained:,} trained now, {max(len(self.plan.done) - trained, 0):,} reused", "\n"
+        self._line.show(
+            f"{self._counts()}: {trained:,} trained now, {max(len(self.plan.done) - trained, 0):,} reused", last=True
         )
-
-    def _print(self, line: str, end: str) -> None:
-        print(f"\r{line:<79}" if self._on_terminal else line, end=end, file=sys.stderr, flush=True)
 
     def _counts(self) -> str:
         total = len(self.plan.known) + sum(map(self.plan.yet_unknown, self.plan.searches))

@@ -68,7 +68,7 @@ class Search:
             name=candidate.name,
             method=candidate.method,
             model=self.model.kind,
-            pretrained=candidate.backbone is not None,
+            pretrained=candidate.backbone is not None or data.backbone is not None,
             thresholds=candidate.thresholds,
             family=candidate.family,
             varied=candidate.varied,

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
@@ -45,6 +45,8 @@ class Dataset:
     forward: bool = False
     # Of the file that a table was read from.
     source_digest: str = ""
+    # Describes the frozen backbone, where `x` holds its features of images.
+    backbone: dict[str, Any] | None = None
 
     @classmethod
     def open(cls, folder: Path) -> "Dataset":
@@ -125,7 +127,10 @@ class DatasetWriter(ExitStack):
         self.schema: Schema | None = None
         self.encoding: Encoding | None = None
         self.synthetic, self.source_digest = False, ""
+        self.backbone: dict[str, Any] | None = None
         self.folds, self.forward = 1, False
+        # For a writer that shows its progress.
+        self.expected_rows = 0
         self.counts = {split: {"rows": 0, "positives": 0} for split in SPLITS}
         self._files: dict[tuple[str, str], IO[bytes]] = {}
         self._layouts: dict[str, tuple[np.dtype, tuple[int, ...]]] = {}
@@ -143,6 +148,7 @@ class DatasetWriter(ExitStack):
 
     def append_splits(self, assigned: np.ndarray, arrays: Mapping[str, np.ndarray]) -> None:
         """`assigned` holds each row's index into SPLITS."""
+        self.expected_rows = len(assigned)
         for index, split in enumerate(SPLITS):
             rows = np.flatnonzero(assigned == index)
             self.append(split, {name: array[rows] for name, array in arrays.items()})
@@ -180,6 +186,7 @@ class DatasetWriter(ExitStack):
             "folds": self.folds,
             "forward": self.forward,
             "source_digest": self.source_digest,
+            "backbone": self.backbone,
             "warnings": self.warnings,
         }
         (self.folder / "meta.json").write_text(to_json(FORMAT, meta))

@@ -53,7 +53,7 @@ def pixel_digest(image: np.ndarray) -> bytes:
     return hashlib.blake2b(image.tobytes(), digest_size=16).digest()
 
 
-def prepare_images(settings: Images, folder: Path, writer: DatasetWriter) -> None:
+def prepare_images(settings: Images, folder: Path, side: int, writer: DatasetWriter) -> None:
     files = visible_files(folder) if folder.is_dir() else []
     paths = [path for path in files if is_image(path) and path.parent != folder]
     names = np.array([path.relative_to(folder).parts[0] for path in paths])
@@ -73,7 +73,8 @@ def prepare_images(settings: Images, folder: Path, writer: DatasetWriter) -> Non
     labels = np.isin(names, positive)
     assigned = splits.stratified(labels, settings.split, settings.seed)
 
-    shape = (3, settings.image_size, settings.image_size)
+    shape = (3, side, side)
+    writer.expected_rows = len(paths)
     first_split: dict[bytes, int] = {}
     repeated = 0
     for index, split in enumerate(SPLITS):

@@ -4,6 +4,7 @@ from ..comparison.comparison import Comparison, Table
 from ..comparison.ensemble import member_calibrations
 from ..comparison.store import WEIGHTS
 from ..models.fitted import encoding_arrays
+from ..models.frozen import FrozenBackbone
 from ..models.spec import ModelSpec
 from .model import Member, Model
 
@@ -28,12 +29,14 @@ def winning_model(comparison: Comparison, table: Table) -> Model | None:
         )
         for record, calibration, weight in zip(records, calibrations, cell.weights or [1.0] * len(trials), strict=True)
     ]
+    backbone = FrozenBackbone.from_json(data.backbone, data.folder) if data.backbone else None
     return Model(
+        backbone=backbone,
         dataset=cell.dataset,
         costs=cell.costs,
         method=cell.name,
         synthetic=data.synthetic,
-        shape=list(data.shape),
+        shape=list(backbone.spec.shape if backbone else data.shape),
         schema=data.schema,
         members=members,
         rule=comparison.rule(table, cell),

@@ -14,6 +14,7 @@ from ..data.version_1 import upgraded
 from ..decisions.rule import DecisionRule
 from ..errors import InputError, suggest
 from ..models.fitted import encoding_arrays
+from ..models.frozen import FrozenBackbone
 from ..models.spec import ModelSpec
 from ..thresholds import Calibration
 from .model import DESCRIPTION, FORMAT, Member, Model, weights_file
@@ -87,4 +88,5 @@ def _read(folder: Path) -> Model:
         spec, calibration = ModelSpec.from_json(member.pop("model")), Calibration(**member.pop("calibration"))
         members.append(Member(model=spec, calibration=calibration, arrays=arrays, **member))
     rule = DecisionRule.from_json(**stored.pop("rule"))
-    return Model(schema=schema and Schema.from_json(schema), members=members, rule=rule, **stored)
+    backbone = (described := stored.pop("backbone", None)) and FrozenBackbone.from_json(described, folder.resolve())
+    return Model(backbone=backbone, schema=schema and Schema.from_json(schema), members=members, rule=rule, **stored)

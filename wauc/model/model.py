@@ -21,6 +21,7 @@ from ..decisions.rule import DecisionRule
 from ..errors import InputError
 from ..importing import is_import_path
 from ..models.fitted import IMAGES_AT_A_TIME, Fitted, split_folds
+from ..models.frozen import FOLDER, FrozenBackbone
 from ..models.spec import ModelSpec
 from ..models.tabular import Arrays
 from ..settings.datasets import Dialect
@@ -69,6 +70,8 @@ class Model:
     schema: Schema | None
     members: list[Member]
     rule: DecisionRule
+    # Set where the members take its features of an image.
+    backbone: FrozenBackbone | None = None
 
     def predict(self, rows: Any, costs: str | float | None = None) -> pd.DataFrame:
         """`score` and `decision` (1 to flag) for each row, under a data frame's own index.
@@ -112,7 +115,7 @@ class Model:
         """As JSON and safetensors, which `wauc.load_model` and `wauc predict` open. It may replace an earlier model."""
         folder = Path(folder).resolve()
         ours = folder.is_dir() and all(
-            it.name == DESCRIPTION or it.match("member-*.safetensors") for it in folder.iterdir()
+            it.name in (DESCRIPTION, FOLDER) or it.match("member-*.safetensors") for it in folder.iterdir()
         )
         if folder.exists() and not ours:
             raise InputError(f"{folder} holds something other than a model. Name a new or empty folder")
@@ -122,6 +125,7 @@ class Model:
             "rule": self.rule.to_json(),
         }
         with replacing_folder(folder) as partial_folder:
+            description["backbone"] = self.backbone and self.backbone.save(partial_folder)
             (partial_folder / DESCRIPTION).write_text(to_json(FORMAT, description))
             for index, member in enumerate(self.members):
                 save_file(member.arrays, weights_file(partial_folder, index))
@@ -138,6 +142,7 @@ class Model:
         )
 
     def _scores(self, rows: np.ndarray) -> np.ndarray:
+        rows = self.backbone(rows) if self.backbone else rows
         calibrations, weights = [it.calibration for it in self.members], [it.weight for it in self.members]
         return blend(calibrations, [member.logits(rows) for member in self.members], weights)
 

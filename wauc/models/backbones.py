@@ -1,6 +1,6 @@
 """Pretrained backbones, from a folder or by their Hugging Face name."""
 
-import json
+import importlib.util
 import re
 from functools import cache
 from pathlib import Path
@@ -8,7 +8,7 @@ from pathlib import Path
 from ..common.files import digest_files
 from ..common.messages import first_line, say
 from ..errors import InputError, suggest
-from .spec import BACKBONE_CONFIG, BACKBONE_WEIGHTS, BUILT_IN
+from .spec import BACKBONE_CONFIG, BACKBONE_WEIGHTS, BUILT_IN, PREPROCESSING, read_config
 
 BACKBONE_FILES = [BACKBONE_CONFIG, BACKBONE_WEIGHTS]
 
@@ -20,11 +20,10 @@ def find_backbone(model: str, folder: Path) -> Path:
             raise InputError(f"unknown model {model!r}, and no such folder. {suggest(model, BUILT_IN)}")
         folder = _from_hub(model)
     if not _is_complete(folder):
-        raise InputError(f"the backbone {model!r} needs {' and '.join(BACKBONE_FILES)}, as timm saves them")
-    try:
-        json.loads((folder / BACKBONE_CONFIG).read_bytes())["architecture"]
-    except (ValueError, KeyError, TypeError):
-        raise InputError(f"{model!r} is not a timm model: its {BACKBONE_CONFIG} names no architecture") from None
+        files = " and ".join(BACKBONE_FILES)
+        raise InputError(f"the backbone {model!r} needs {files}, as timm and transformers save them")
+    if "architecture" not in read_config(folder) and not importlib.util.find_spec("transformers"):
+        raise InputError(f"{model!r} is a transformers model. Install them: pip install 'wauc[transformers]'")
     return folder
 
 
@@ -52,7 +51,10 @@ def _from_hub(name: str) -> Path:
         return Path(cached).parent
     say(f"Downloading {name} from Hugging Face")
     try:
+        folder = Path(hf_hub_download(name, BACKBONE_CONFIG)).parent
+        if "architecture" not in read_config(folder):
+            hf_hub_download(name, PREPROCESSING)
         hf_hub_download(name, BACKBONE_WEIGHTS)
-        return Path(hf_hub_download(name, BACKBONE_CONFIG)).parent
     except Exception as error:
         raise InputError(f"{name!r} is no folder, and cannot be downloaded ({first_line(error)})") from None
+    return folder

@@ -8,12 +8,12 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..errors import InputError, suggest
 from ..importing import import_named
 from .cnn import small_cnn
 from .dense import DenseStack
+from .pretrained import build, is_pretrained_kind
 from .resnet import resnet18
-from .spec import BACKBONE_CONFIG, BACKBONE_WEIGHTS, BUILT_IN, TIMM, ModelSpec, describe_model, is_backbone
+from .spec import BACKBONE_CONFIG, BACKBONE_WEIGHTS, BUILT_IN, ModelSpec, describe_model, is_backbone
 from .trees import Trees
 
 __all__ = [
@@ -44,8 +44,8 @@ class Network(nn.Module):
             keeps_grey = spec.stackable or spec.kind == "cnn"
             if keeps_grey and shape[0] == 1:
                 self.mean, self.std = self.mean.mean(0, keepdim=True), self.std.mean(0, keepdim=True)
-            shape = (len(self.mean), *([spec.input_size] * 2 if spec.input_size else shape[1:]))
-        self.body = _body(spec, shape, members, None if backbone is None else load_file(backbone / BACKBONE_WEIGHTS))
+            shape = (len(self.mean), *spec.input_sides)
+        self.body = _body(spec, shape, members, backbone)
 
     def inputs(self, rows: Tensor) -> Tensor:
         if self.spec.takes_images:
@@ -83,7 +83,7 @@ def _has_bfloat16() -> bool:
     return torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
 
 
-def _body(spec: ModelSpec, shape: tuple[int, ...], members: int, pretrained: dict[str, Tensor] | None) -> nn.Module:
+def _body(spec: ModelSpec, shape: tuple[int, ...], members: int, backbone: Path | None) -> nn.Module:
     if spec.stackable:
         return DenseStack(torch.Size(shape).numel(), spec.hidden, members)
     if spec.kind == "tabm":
@@ -94,24 +94,7 @@ def _body(spec: ModelSpec, shape: tuple[int, ...], members: int, pretrained: dic
     if spec.kind == "cnn":
         return small_cnn(shape[0])
     if spec.kind == "resnet18":
-        return resnet18(max(shape[1:]), pretrained)
-    if spec.kind.startswith(TIMM):
-        return _timm_model(spec.kind.removeprefix(TIMM), pretrained)
+        return resnet18(max(shape[1:]), None if backbone is None else load_file(backbone / BACKBONE_WEIGHTS))
+    if is_pretrained_kind(spec):
+        return build(spec, backbone, head=True)
     return import_named(spec.kind)(shape)
-
-
-def _timm_model(architecture: str, pretrained: dict[str, Tensor] | None) -> nn.Module:
-    import timm
-
-    if not timm.is_model(architecture):
-        raise InputError(f"timm has no architecture {architecture!r}. {suggest(architecture, timm.list_models())}")
-    model: Any = timm.create_model(architecture, num_classes=1)
-    if pretrained is not None:
-        heads = model.pretrained_cfg["classifier"]
-        prefixes = tuple(f"{head}." for head in ([heads] if isinstance(heads, str) else heads))
-        fresh = {name: tensor for name, tensor in model.state_dict().items() if name.startswith(prefixes)}
-        try:
-            model.load_state_dict(pretrained | fresh)
-        except RuntimeError as error:
-            raise InputError(f"these are not the weights of {architecture}: {str(error)[:300]}") from error
-    return model.to(memory_format=torch.channels_last)

@@ -1,6 +1,7 @@
 """A model's description, which is stored with its weights."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,8 @@ from .tabular import SCORERS
 
 BUILT_IN = ("auto", "linear", "mlp", "tabm", "cnn", "resnet18")
 BACKBONE_CONFIG, BACKBONE_WEIGHTS = "config.json", "model.safetensors"
-TIMM = "timm/"
+PREPROCESSING = "preprocessor_config.json"
+TIMM, TRANSFORMERS = "timm/", "transformers/"
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class ModelSpec:
     input_size: int | None = None
     mean: tuple[float, ...] = (0.485, 0.456, 0.406)
     std: tuple[float, ...] = (0.229, 0.224, 0.225)
+    # What timm or transformers needs to build it, as JSON.
+    arguments: str = ""
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "ModelSpec":
@@ -34,6 +38,11 @@ class ModelSpec:
     @property
     def takes_images(self) -> bool:
         return len(self.shape) == 3
+
+    @property
+    def input_sides(self) -> tuple[int, ...]:
+        """The height and width of an image as the model sees it."""
+        return (self.input_size,) * 2 if self.input_size else self.shape[1:]
 
     @property
     def is_network(self) -> bool:
@@ -54,7 +63,7 @@ def is_backbone(model: str) -> bool:
 
 
 def describe_model(options: TrainOptions, shape: tuple[int, ...], backbone: Path | None = None) -> ModelSpec:
-    """The model that `options` ask for on rows of this shape. `backbone` is a folder in timm's layout."""
+    """The model that `options` ask for on rows of this shape. `backbone` is a folder of timm's or transformers'."""
     kind, images = options.model, len(shape) == 3
     if kind == "auto":
         kind = "mlp" if not images else "resnet18" if min(shape[1:]) >= 32 else "cnn"
@@ -70,15 +79,38 @@ def describe_model(options: TrainOptions, shape: tuple[int, ...], backbone: Path
         return spec
     if backbone is None:
         raise InputError(f"the model {kind!r} is not one of {', '.join(BUILT_IN)}, and has no backbone folder")
-    try:
-        config = json.loads((backbone / BACKBONE_CONFIG).read_text())
-        architecture = config["architecture"]
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{backbone} is not in timm's layout: no {BACKBONE_CONFIG} names an architecture") from error
-    trained = config.get("pretrained_cfg", {})
-    return replace(
-        spec,
-        kind="resnet18" if architecture == "resnet18" else TIMM + architecture,
-        mean=tuple(trained.get("mean", spec.mean)),
-        std=tuple(trained.get("std", spec.std)),
-    )
+    return describe_backbone(backbone, shape, spec.input_size)
+
+
+def describe_backbone(folder: Path, shape: tuple[int, ...], input_size: int | None) -> ModelSpec:
+    config, spec = read_config(folder), ModelSpec("", shape, input_size=input_size)
+    if "architecture" in config:
+        trained, arguments = config.get("pretrained_cfg", {}), dict(config.get("model_args", {}))
+        if trained.get("fixed_input_size"):
+            arguments["img_size"] = list(spec.input_sides)
+        ours = config["architecture"] == "resnet18" and not arguments
+        kind, mean, std = "resnet18" if ours else TIMM + config["architecture"], trained.get("mean"), trained.get("std")
+    else:
+        trained, arguments = _preprocessing(folder), config
+        kind, mean, std = TRANSFORMERS + config["model_type"], trained.get("image_mean"), trained.get("image_std")
+    stored = json.dumps(arguments, sort_keys=True) if arguments else ""
+    return replace(spec, kind=kind, mean=tuple(mean or spec.mean), std=tuple(std or spec.std), arguments=stored)
+
+
+def trained_size(folder: Path) -> int:
+    """The side of the images that a backbone expects."""
+    config, steps = read_config(folder), _preprocessing(folder)
+    size = steps.get("crop_size") or steps.get("size") or config.get("pretrained_cfg", {}).get("input_size", [224])[-1]
+    return min(filter(None, size.values())) if isinstance(size, dict) else size
+
+
+def read_config(folder: Path) -> dict[str, Any]:
+    with suppress(OSError, ValueError, AttributeError):
+        config = json.loads((folder / BACKBONE_CONFIG).read_bytes())
+        if config.keys() & {"architecture", "model_type"}:
+            return config
+    raise InputError(f"{folder} is in neither timm's layout nor transformers': no {BACKBONE_CONFIG} says what it is")
+
+
+def _preprocessing(folder: Path) -> dict[str, Any]:
+    return json.loads((folder / PREPROCESSING).read_bytes()) if (folder / PREPROCESSING).is_file() else {}

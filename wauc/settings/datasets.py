@@ -46,7 +46,8 @@ class DatasetSettings(Section):
 
     @property
     def has_images(self) -> bool:
-        return self.kind in ("images", "cifar10", "cifar100", "digits")
+        """Whether models get pixels."""
+        return isinstance(self, Pictures) and self.backbone is None
 
     @property
     def takes_folds(self) -> bool:
@@ -77,13 +78,20 @@ class Table(DatasetSettings, Dialect):
         return self
 
 
-class Images(DatasetSettings):
+class Pictures(DatasetSettings):
+    """With a backbone, the rows are its features of the images."""
+
+    backbone: str | None = None
+    backbone_size: Annotated[int, Field(ge=8, le=1024)] | None = None
+
+
+class Images(Pictures):
     path: str
     positive: Texts = []
     image_size: int = Field(32, ge=8, le=1024)
 
 
-class Cifar(DatasetSettings):
+class Cifar(Pictures):
     positive: list[Annotated[int, Field(ge=0)]] = Field(min_length=1)
     imbalance: float = Field(0.01, gt=0, le=1)
 
@@ -92,7 +100,7 @@ class Randhie(DatasetSettings):
     at_least: int = Field(8, ge=1)
 
 
-class Digits(DatasetSettings):
+class Digits(Pictures):
     positive: list[Annotated[int, Field(ge=0, le=9)]] = Field([8], min_length=1)
 
 

@@ -2,7 +2,8 @@
 study:
   name: cifar-lt
   datasets: [cifar10-lt-1, cifar10-lt-2, cifar10-lt-3, cifar100-lt-1, cifar100-lt-2, cifar100-lt-3]
-  methods: [ce, bce, exauc, sqauc, nwauc, pauc-poly, pauc-exp, pauci, cs-hinge, adacos, ecl, wauc-gau, wauc-log]
+  methods: [ce, bce, exauc, sqauc, nwauc, pauc-poly, pauc-exp, pauci, cs-hinge, adacos, ecl, wauc-gau, wauc-log,
+            wauc-gau-anchored, wauc-log-anchored]
   costs: ["normal(0.5,1)", "uniform(0.5,1)", "beta(2,4)"]
   seeds: 3
   select_by: cost
@@ -23,6 +24,9 @@ sweep:
   search: random
   asha: false
   space:
+    # The paper's literal method.
+    wauc-gau: {anchor: 0}
+    wauc-log: {anchor: 0}
     # Within the paper's ranges. At pauci's own defaults, or a large nu, a ResNet's scores saturate in one epoch.
     pauci:
       k: {low: 2, high: 4, default: 3}
@@ -40,8 +44,14 @@ sources:
   cifar10: null
   cifar100: null
 
-# Add these to study.methods for rows beyond the paper's protocol.
 recipes:
+  wauc-gau-anchored:
+    method: wauc-gau
+    space: {anchor: {low: 0.5, high: 5, log: true, default: 1}}
+  wauc-log-anchored:
+    method: wauc-log
+    space: {anchor: {low: 0.5, high: 5, log: true, default: 1}}
+  # Add this to study.methods to fine-tune a pretrained model.
   pretrained:
     method: ce
     train: {model: timm/resnet18.a1_in1k, input_size: 64, epochs: 4, optimizer: adamw, schedule: constant}

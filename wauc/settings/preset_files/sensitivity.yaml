@@ -21,6 +21,10 @@ sweep:
   trials: 4
   search: random
   asha: false
+  space:
+    # The paper's literal method.
+    wauc-gau: {anchor: 0}
+    wauc-log: {anchor: 0}
   cpus_per_trial: 1
   gpus_per_trial: auto
   address: null

@@ -1,0 +1,57 @@
+# The grid of Shao et al. (2023), with their searches, on the features of a PRETRAINED, frozen backbone.
+study:
+  name: cifar-frozen
+  datasets: [cifar10-lt-1, cifar10-lt-2, cifar10-lt-3, cifar100-lt-1, cifar100-lt-2, cifar100-lt-3]
+  methods: [ce, bce, exauc, sqauc, nwauc, pauc-poly, pauc-exp, pauci, cs-hinge, adacos, ecl, wauc-gau, wauc-log,
+            wauc-gau-anchored, wauc-log-anchored, tailored, ensemble]
+  costs: ["normal(0.5,1)", "uniform(0.5,1)", "beta(2,4)"]
+  seeds: 3
+  select_by: cost
+  thresholds: auto
+  analyses: []
+
+train:
+  model: mlp
+  hidden: [128]
+  epochs: 10
+  batch_size: 256
+  positive_share: 0.2
+  optimizer: sgd
+  schedule: one-cycle
+
+sweep:
+  trials: 6
+  search: random
+  asha: false
+  space:
+    # The paper's literal method.
+    wauc-gau: {anchor: 0}
+    wauc-log: {anchor: 0}
+  cpus_per_trial: 1
+  gpus_per_trial: auto
+  address: null
+
+tracking:
+  uri: null
+
+# An archive, its unpacked folder, the Hugging Face parquet files or class folders. null downloads the archive.
+sources:
+  cifar10: null
+  cifar100: null
+
+# This backbone needs `pip install 'wauc[transformers]'`.
+datasets:
+  cifar10-lt-1: {backbone: facebook/dinov2-small, backbone_size: 112}
+  cifar10-lt-2: {backbone: facebook/dinov2-small, backbone_size: 112}
+  cifar10-lt-3: {backbone: facebook/dinov2-small, backbone_size: 112}
+  cifar100-lt-1: {backbone: facebook/dinov2-small, backbone_size: 112}
+  cifar100-lt-2: {backbone: facebook/dinov2-small, backbone_size: 112}
+  cifar100-lt-3: {backbone: facebook/dinov2-small, backbone_size: 112}
+
+recipes:
+  wauc-gau-anchored:
+    method: wauc-gau
+    space: {anchor: {low: 0.5, high: 5, log: true, default: 1}}
+  wauc-log-anchored:
+    method: wauc-log
+    space: {anchor: {low: 0.5, high: 5, log: true, default: 1}}
