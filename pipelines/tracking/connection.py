@@ -19,7 +19,7 @@ from .mlflow_internals import create_tables, move_artifacts, one_connection_atte
 _SQLITE = "sqlite:///"
 _EMPTY_DATABASE_BYTES = 4096
 _HOME_TAG = "wauc.artifact_root"
-# Without it, the UI opens an experiment in its view for GenAI.
+# Some versions of the UI choose their view by this.
 _KIND = {"mlflow.experimentKind": "custom_model_development"}
 _RETRIES = "MLFLOW_HTTP_REQUEST_MAX_RETRIES"
 

@@ -1,6 +1,6 @@
 import pytest
 import torch
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import log_loss, roc_auc_score
 from toy_training import COSTS, table, trainer_for
 
 from wauc.errors import InputError
@@ -23,12 +23,20 @@ def test_learns_with_an_ordinary_optimiser(kind, rate):
 
 
 @pytest.mark.parametrize(("name", "kernel"), [("wauc-gau", "gaussian"), ("wauc-log", "logistic")])
-def test_equals_the_registered_method(name, kernel):
+@pytest.mark.parametrize("anchor", [{}, {"anchor": 2.0}])
+def test_equals_the_registered_method(name, kernel, anchor):
     logits = ROWS[:, 0].clone().requires_grad_()
-    ours = WAUCLoss(COSTS, 0.2, kernel=kernel)(logits, LABELS)
-    theirs = trainer_for(name).method.loss(logits[None], Classes(LABELS.float())).sum()
+    ours = WAUCLoss(COSTS, 0.2, kernel=kernel, **anchor)(logits, LABELS)
+    theirs = trainer_for(name, {"anchor": 0} | anchor).method.loss(logits[None], Classes(LABELS.float())).sum()
     torch.testing.assert_close(ours, theirs)
     torch.testing.assert_close(torch.autograd.grad(ours, logits), torch.autograd.grad(theirs, logits))
+
+
+def test_the_anchor_adds_log_loss_as_a_share_of_the_entropy():
+    literal, anchored = (WAUCLoss(COSTS, 0.2, anchor=it)(ROWS[:, 0], LABELS).item() for it in (0, 3))
+    assert LABELS.float().mean() == pytest.approx(0.2)
+    expected = 3 * log_loss(LABELS, ROWS[:, 0].sigmoid()) / log_loss(LABELS, [0.2] * len(LABELS))
+    assert anchored - literal == pytest.approx(expected, rel=1e-5)
 
 
 def test_thresholds_move_only_in_training_and_are_saved():

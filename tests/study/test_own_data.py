@@ -152,10 +152,10 @@ def test_a_second_report_adds_no_model_and_clears_one_left_pending(study):
     assert before[winner.source.removeprefix("models:/")].params["costs"] == RANGE
 
 
-def test_the_signature_takes_what_predict_takes(study):
+def test_the_signature_takes_what_predict_takes(study, monkeypatch):
     import mlflow
 
-    mlflow.set_tracking_uri(f"sqlite:///{study / 'mlflow.db'}")
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{study / 'mlflow.db'}")
     logged, own = mlflow.pyfunc.load_model("models:/claims@winner"), wauc.load_model(study.folder)
     assert logged.metadata.get_input_schema().input_names() == ["amount", "age", "région", "filed"]
     assert len(logged.predict(logged.input_example)) == 1

@@ -176,9 +176,11 @@ def test_the_ui_rebuilds_a_deleted_database_and_lists_the_methods_by_cost(study,
     ) as ui:
         assert {address.ip for address in listening(ui)} == {"127.0.0.1"}
         with browser_page() as page:
-            page.goto(re.search(r"http://\S+runs\S+", ui.output)[0])
+            page.goto(f"http://127.0.0.1:{port}")
             page.wait_for_selector("text=wauc-gau | digits", timeout=90_000)
             listed = re.findall(r"^(.+) \| (\w+) \|", page.inner_text("body"), re.MULTILINE)
+            page.goto(f"http://127.0.0.1:{port}/#/experiments/1")
+            page.wait_for_url("**/experiments/1/runs?workflowType=machine_learning*")
     costs = {(row["method"], row["dataset"]): float(row["cost"]) for row in study.results()}
     assert [costs[it] for it in listed] == sorted(costs.values())
     copy.assert_tracked()

@@ -1,0 +1,33 @@
+"""MLflow's own server, as the plugin that `wauc ui` runs.
+
+Its UI takes the view from the browser's storage, whatever the experiment's kind, and starts with the one for GenAI.
+"""
+
+import json
+import os
+from typing import Any
+
+START_PAGE = "WAUC_UI_START"
+_SCRIPT = """<script>
+localStorage.setItem("mlflow.workflowType_v1", '"machine_learning"');
+localStorage.setItem("mlflow.assistant.fab.autoOpenedOnFirstLoad_v1", "true");
+if (!location.hash) location.hash = %s;
+</script>"""
+
+
+def create_app() -> Any:
+    import flask
+    from mlflow.server import app as pages
+    from mlflow.server.fastapi_app import app
+
+    @pages.after_request
+    def start_in_model_training(response: flask.Response) -> flask.Response:
+        if flask.request.path == "/" and response.status_code == 200:
+            script = _SCRIPT % json.dumps(os.environ.get(START_PAGE, ""))
+            response.direct_passthrough = False
+            response.set_data(response.get_data().replace(b"<head>", f"<head>{script}".encode(), 1))
+            # Another study may be served at this address next.
+            response.headers["Cache-Control"] = "no-store"
+        return response
+
+    return app
