@@ -24,6 +24,9 @@ _OPTIMIZER_SPACES: dict[str, Space] = {
         "weight_decay": Range(1e-2, 1e-4, 1.0, log=True, legal=FROM_ZERO),
     },
 }
+# A warm-up counts epochs per this many, or a short run would end before it did.
+PAPER_EPOCHS = 50
+COST_WARM_UP = Range(15, 10, 25, integer=True, legal=FROM_ZERO)
 _BATCH_NORM_BATCHES = 8
 # The average of the weights forgets with this time constant, as a share of all steps.
 _AVERAGING_WINDOW = 0.1
@@ -161,6 +164,15 @@ class LossMethod(GradientMethod):
     @abstractmethod
     def loss(self, logits: Tensor, classes: Classes) -> Tensor:
         """From one logit per row to a loss. A stackable method gets (members, rows), and gives one loss each."""
+
+    def eased_costs(self, warm_up: Tensor) -> Tensor:
+        """(members, costs). Over the warm-up they move from the cost that balances the classes to the given ones.
+
+        Where few rows are worth flagging, a loss that stands for the cost first drives all scores down, and
+        what ranking it then has is chance.
+        """
+        progress = (PAPER_EPOCHS * (self.steps_done + 0.5) / self.total_steps / warm_up).clamp(max=1)
+        return progress * self.costs + (1 - progress) * (1 - self.positive_share)
 
     def scheduled_factor(self) -> float:
         return rate_factor(self.task.options.schedule, (self.steps_done + 0.5) / self.total_steps)

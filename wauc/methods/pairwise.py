@@ -7,9 +7,8 @@ from torch import Tensor
 
 from ..space import FROM_ZERO, Choice, Range
 from ..training.batches import Classes
-from .gradient import LossMethod
+from .gradient import PAPER_EPOCHS, LossMethod
 
-_PAPER_EPOCHS = 50
 _WARM_UP = Range(10, 3, 20, integer=True, legal=FROM_ZERO)
 _SIDES = Choice(2, (2,), integer=True, legal=(1, 2))
 
@@ -50,8 +49,7 @@ class PartialAUC(LossMethod):
 
     def setup(self) -> None:
         self.gamma = self.column("gamma")
-        # Counted per 50 epochs, or a short run would end before its warm-up did.
-        self.warm_up_epochs = self.column("warm_up") * self.task.options.epochs / _PAPER_EPOCHS
+        self.warm_up_epochs = self.column("warm_up") * self.task.options.epochs / PAPER_EPOCHS
 
     @abstractmethod
     def emphasis(self, hardness: Tensor) -> Tensor: ...
@@ -59,7 +57,10 @@ class PartialAUC(LossMethod):
     def loss(self, logits: Tensor, classes: Classes) -> Tensor:
         scores = logits.sigmoid()
         warming = self.warm_up_epochs > self.steps_done / self.batches.per_epoch
-        positive, negative = (torch.where(warming, 1.0, self.emphasis(it)) for it in (1 - scores, scores))
+        # The weights solve an inner problem, and are held while the model steps. If the gradient passed through
+        # them, the model could bring them all to 0, and the loss too, by scoring every row 0.
+        held = scores.detach()
+        positive, negative = (torch.where(warming, 1.0, self.emphasis(it)) for it in (1 - held, held))
         if self.settings["sides"] == 1:
             positive = torch.ones_like(scores)
         return pairwise_square(scores, classes, positive, negative)

@@ -1,6 +1,7 @@
 """PAUCI (Shao et al. 2022): partial AUC as an instance-wise min-max problem, with variance-reduced steps."""
 
 import torch
+from scipy.special import logit
 from torch import Tensor
 from torch.nn.functional import softplus
 
@@ -8,14 +9,14 @@ from ..space import FROM_ONE, FROM_ZERO, Choice, Range, Settings
 from ..training.batches import Batch, Classes
 from .gradient import WEIGHT_DECAY, GradientMethod
 
-# Start and bounds of the minimised scalars, in the order that `objective` unpacks them.
-_SCALARS = {
-    "a": (0.5, 0, 1),
-    "b": (0.5, 0, 1),
-    "positive_cut": (0.5, -4, 1),
-    "negative_cut": (0.5, 0, 5),
-    "theta_a": (0, 0, 1e9),
-    "theta_b": (0, 0, 1e9),
+# The bounds of the minimised scalars, in the order that `objective` unpacks them.
+_BOUNDS = {
+    "a": (0, 1),
+    "b": (0, 1),
+    "positive_cut": (-4, 1),
+    "negative_cut": (0, 5),
+    "theta_a": (0, 1e9),
+    "theta_b": (0, 1e9),
 }
 _SHARE = (1e-6, 1.0)
 
@@ -43,17 +44,26 @@ def objective(
     return value + positive_cut + tail + theta_a * (a + gamma)
 
 
+def _balanced_start(settings: Settings) -> list[float]:
+    """The best scalars for scores of 1/2, where P is -1 and N is 1.
+
+    From a lower cut every negative counts as a hard one, and they push all scores to 0 before the cut has caught up.
+    """
+    positive, negative = (logit(settings[it]) / settings["kappa"] for it in ("positive_share", "negative_share"))
+    return [0.5, 0.5, -1 - positive, 1 - negative, 0, 0]
+
+
 class InstancewisePartialAUC(GradientMethod):
     stackable = True
     shared_settings = ("positive_share", "negative_share")
     space = {
         "weight_decay": WEIGHT_DECAY,
-        "k": Range(1.0, 1, 10),
+        # The paper's wider ranges for k, nu and c1 saturate the scores, of a ResNet within an epoch.
+        "k": Range(3.0, 2, 4),
         "m": Range(100, 10, 100, integer=True, legal=FROM_ONE),
-        # From 0.2 on, a small CNN's scores saturate within a few steps.
-        "nu": Range(0.07, 0, 1, legal=FROM_ZERO),
+        "nu": Range(0.03, 0.01, 0.1, log=True, legal=FROM_ZERO),
         "lambda": Range(0.2, 0, 1, legal=FROM_ZERO),
-        "c1": Range(1.0, 0, 1, legal=FROM_ZERO),
+        "c1": Range(1.0, 0.5, 1, legal=FROM_ZERO),
         "c2": Range(1.0, 0, 1, legal=FROM_ZERO),
         "kappa": Range(2.0, 2, 6),
         "omega": Range(0.0, 0, 4, legal=FROM_ZERO),
@@ -66,9 +76,10 @@ class InstancewisePartialAUC(GradientMethod):
         return "k^3 must not exceed m, or a step leaves the box" if settings["k"] ** 3 > settings["m"] else None
 
     def setup(self) -> None:
-        start, low, high = zip(*_SCALARS.values(), strict=True)
+        low, high = zip(*_BOUNDS.values(), strict=True)
         self.bounds = self.tensor(low), self.tensor(high)
-        self.scalars, self.gamma = self.per_member(start).requires_grad_(), self.per_member([1.0]).requires_grad_()
+        start = self.tensor([_balanced_start(member) for member in self.members]).clamp(*self.bounds)
+        self.scalars, self.gamma = self.keep(start).requires_grad_(), self.per_member([0.0]).requires_grad_()
         self.variables = [*self.parameters, self.scalars, self.gamma]
         self.estimates = [self.keep(torch.zeros_like(variable)) for variable in self.variables]
         self.hyper = {name: self.column(name) for name in self.space}
@@ -87,7 +98,8 @@ class InstancewisePartialAUC(GradientMethod):
         descent, ascent = 1 - hyper["c1"] * eta**2, 1 - hyper["c2"] * eta**2
         memories = [self.per_weight(descent)] * len(self.parameters) + [descent, ascent]
         for estimate, old, new, memory in zip(self.estimates, before, self._gradients(batch), memories, strict=True):
-            estimate.sub_(old).mul_(memory).add_(new)
+            # The first estimate is the gradient itself. An estimate of 0 would leave its error for hundreds of steps.
+            estimate.sub_(old).mul_(memory * bool(self.steps_done)).add_(new)
 
     def _gradients(self, batch: Batch) -> list[Tensor]:
         value = objective(

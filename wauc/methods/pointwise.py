@@ -8,7 +8,7 @@ from torch.nn.functional import softplus
 
 from ..space import Choice
 from ..training.batches import Classes
-from .gradient import LossMethod
+from .gradient import COST_WARM_UP, LossMethod
 
 
 def _log_losses(logits: Tensor, classes: Classes, weights: Tensor | None = None) -> tuple[Tensor, Tensor]:
@@ -63,8 +63,12 @@ class CostSensitiveHinge(LossMethod):
 
     stackable = True
     uses_costs = True
+    space = {"warm_up": COST_WARM_UP}
+
+    def setup(self) -> None:
+        self.warm_up = self.column("warm_up")
 
     def loss(self, logits: Tensor, classes: Classes) -> Tensor:
-        cost, share = self.costs.mean(), self.positive_share
+        cost, share = self.eased_costs(self.warm_up).mean(-1, keepdim=True), self.positive_share
         misses, alarms = classes.positive_mean((1 - logits).relu()), classes.negative_mean((1 + logits).relu())
         return cost * share * misses + (1 - cost) * (1 - share) * alarms

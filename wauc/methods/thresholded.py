@@ -8,7 +8,7 @@ from ..costs import DEFAULT_SIZE, quantile_levels
 from ..space import Choice, Range
 from ..training.batches import Batch, Classes
 from ..training.optimizers import StackOptimizer
-from .gradient import LossMethod
+from .gradient import COST_WARM_UP, LossMethod
 from .wauc_terms import OuterProblem, SmoothInner, gaps_of
 
 BETA = Range(7.0, 1, 10)
@@ -38,10 +38,12 @@ class ExpectedCost(LossMethod):
 
     stackable = True
     uses_costs = True
-    space = {"beta": BETA}
+    # Wider sigmoids keep pushing the rows that are already on the right side, until their scores saturate.
+    space = {"beta": Range(30.0, 15, 60, log=True), "warm_up": COST_WARM_UP}
 
     def setup(self) -> None:
         self.thresholds = self.keep((1 - self.costs).repeat(len(self.members), 1)).requires_grad_()
+        self.warm_up = self.column("warm_up")
         self.beta, rates = self.column("beta")[..., None], self.column("lr")
         # The model's optimiser, but no decay: that would pull every threshold towards 0.
         self.threshold_optimizer = StackOptimizer(self.task.options.optimizer, self.thresholds, rates, 0 * rates)
@@ -49,7 +51,7 @@ class ExpectedCost(LossMethod):
             self.keep(tensor)
 
     def loss(self, logits: Tensor, classes: Classes) -> Tensor:
-        smoothed = SmoothInner(self.costs, self.positive_share, classes, self.beta)
+        smoothed = SmoothInner(self.eased_costs(self.warm_up), self.positive_share, classes, self.beta)
         return smoothed.value(gaps_of(logits.sigmoid(), self.thresholds)).mean(-1, keepdim=True)
 
     def update(self, batch: Batch) -> None:

@@ -65,9 +65,9 @@ class SmoothInner:
 
     def __init__(self, costs: Tensor, positive_share: Setting, classes: Classes, beta: Setting) -> None:
         self.beta = beta
-        misses = costs[:, None] * positive_share * classes.positive_weights
+        misses = costs[..., None] * positive_share * classes.positive_weights
         self.flag_none = misses.sum(-1)
-        self.prices = (1 - costs[:, None]) * (1 - positive_share) * classes.negative_weights - misses
+        self.prices = (1 - costs[..., None]) * (1 - positive_share) * classes.negative_weights - misses
 
     def value(self, gaps: Tensor) -> Tensor:
         return self.flag_none + (self.prices * (self.beta * gaps).sigmoid()).sum(-1)

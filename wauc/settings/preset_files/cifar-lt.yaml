@@ -27,11 +27,6 @@ sweep:
     # The paper's literal method.
     wauc-gau: {anchor: 0}
     wauc-log: {anchor: 0}
-    # Within the paper's ranges. At pauci's own defaults, or a large nu, a ResNet's scores saturate in one epoch.
-    pauci:
-      k: {low: 2, high: 4, default: 3}
-      nu: {low: 0.005, high: 0.05, log: true, default: 0.02}
-      c1: {low: 0.5}
   cpus_per_trial: 1
   gpus_per_trial: auto
   address: null
