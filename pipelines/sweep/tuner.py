@@ -6,10 +6,10 @@ import time
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from ray import tune
-from ray.exceptions import OutOfMemoryError
 from ray.tune.experiment import Trial
 from ray.tune.search import Searcher
 
@@ -109,9 +109,10 @@ class _Listener(tune.Callback):
         """Tune could retry by itself, but would take a trial that passed its time limit for a crash."""
         raise_if_interrupted()
         stack, started = stack_of(trial), self.started.get(trial, time.time())
-        error: Any = trial.get_error()
-        out_of_memory = isinstance(error, OutOfMemoryError) or "low on memory" in str(error)
-        cause = "it ran out of memory" if out_of_memory else "its worker died"
+        error = redact(Path(trial.error_file).read_text()) if trial.error_file else ""
+        if not self.started and stack.crashes == _CRASHES_ALLOWED:
+            raise StageError(f"no worker could start. Ray says:\n{error}")
+        cause = "it ran out of memory" if "low on memory" in error else "its worker died"
         limit = self.dispatcher.plan.params.sweep.time_limit
         if limit and time.time() - started >= limit * len(stack.blanks):
             self.dispatcher.failed(stack, Failure(f"it ran past sweep.time_limit ({limit:g} s)"), started)
@@ -119,7 +120,7 @@ class _Listener(tune.Callback):
             warn(f"{stack.method}: {cause}; starting it again from its last checkpoint")
             self.dispatcher.retry(stack, [replace(stack, crashes=stack.crashes + 1)])
         else:
-            self.dispatcher.failed(stack, Failure(cause, redact(str(error or ""))), started)
+            self.dispatcher.failed(stack, Failure(cause, error), started)
 
 
 def run_stacks(dispatcher: Dispatcher, cluster: Cluster, study: Study) -> None:

@@ -76,7 +76,9 @@ def test_partial_auc_weighs_pairs_after_its_warm_up(name, gamma, psi, sides):
     method.steps_done = method.batches.per_epoch - 1
     assert_loss(method, pair_mean(lambda up, down: (1 - up + down) ** 2))
     method.steps_done += 1
-    assert_loss(method, pair_mean(lambda up, down: psi(1 - up) ** (sides - 1) * psi(down) * (1 - up + down) ** 2))
+    assert_loss(
+        method, pair_mean(lambda up, down: (psi(1 - up) ** (sides - 1) * psi(down)).detach() * (1 - up + down) ** 2)
+    )
 
 
 def test_naive_wauc():
@@ -163,7 +165,9 @@ def test_pauci_follows_its_recursion():
     for step in range(10):
         batch, eta = [torch.tensor(it) for it in table(40, step)], 2 / (27 + step) ** (1 / 3)
         moved = (1 - eta) * point + eta * (point + steps * estimate).clamp(low, high)
-        estimate = gradient(moved, *batch) + (1 - forgetting * eta**2) * (estimate - gradient(point, *batch))
+        estimate = gradient(moved, *batch) + (step > 0) * (1 - forgetting * eta**2) * (
+            estimate - gradient(point, *batch)
+        )
         point, method.steps_done = moved, step
         method.update(batch_of(*batch))
     torch.testing.assert_close(torch.cat([variable[0] for variable in method.variables]), point)
