@@ -1,4 +1,4 @@
-"""Keeps each search as a Ray Tune experiment under tune/, with a trial for each record, through Tune's own loggers."""
+"""Keeps each search as a Ray Tune experiment under tune/, with a trial for each record."""
 
 import json
 import shutil
@@ -14,6 +14,7 @@ from wauc.comparison.record import Record
 from wauc.comparison.search import Search
 from wauc.comparison.store import LOGS
 
+from .board import log_events
 from .launcher import prepare_import
 from .ray_internals import trial_maker
 from .results import tune_results
@@ -51,7 +52,7 @@ class _Experiment:
         asked = digest(cell.key, repr(search.candidate.space), sweep.search, sweep.search_args, sweep.seed)[:6]
         self.folder = root / "_".join([cell.dataset, slug(cell.costs), slug(cell.name), asked])
         self.trials: dict[str, Any] = {}
-        self.loggers: list[Any] = []
+        self.logger: Any = None
         self.saved_at = 0.0
 
     def log(self, record: Record) -> None:
@@ -59,14 +60,16 @@ class _Experiment:
         logged = trial.last_result.get("training_iteration", 0) if trial else 0
         if trial is None or trial.is_finished() or (record.status != "running" and logged > len(record.history)):
             trial, logged = self._start(record), 0
-        results = tune_results(record)
+        results, ended = tune_results(record), record.status != "running"
         for result in results[logged:]:
-            result |= {"trial_id": record.id, "done": result is results[-1] and record.status != "running"}
-            for logger in self.loggers:
-                logger.log_trial_result(0, trial, result)
+            result |= {"trial_id": record.id, "done": ended and result is results[-1]}
+            self.logger.log_trial_result(0, trial, result)
             trial.update_last_result(result | {"config": trial.config, "status": record.status})
+        # A pruned trial has no new epoch, and its last one names the table's columns.
+        new = results[logged:] or results[-1:] * ended
+        log_events(Path(trial.path), new, record.started, trial.config if ended else None)
         trial.set_status(_STATUSES.get(record.status, "TERMINATED"))
-        if record.status != "running":
+        if ended:
             self._end(trial, record)
 
     def save_state(self) -> None:
@@ -91,21 +94,19 @@ class _Experiment:
         write_atomically(path, stamp)
 
     def _start(self, record: Record) -> Any:
-        if not self.loggers:
+        if self.logger is None:
             prepare_import(self.plan.params.sweep)
-            from ray.tune.logger import JsonLoggerCallback, TBXLoggerCallback
+            from ray.tune.logger import JsonLoggerCallback
 
-            self.loggers, self.make = [JsonLoggerCallback(), TBXLoggerCallback()], trial_maker(self.folder)
+            self.logger, self.make = JsonLoggerCallback(), trial_maker(self.folder)
             (self.folder / _STAMP).unlink(missing_ok=True)
         shutil.rmtree(self.folder / record.id, ignore_errors=True)
         trial = self.trials[record.id] = self.make(record.id, record.settings)
-        for logger in self.loggers:
-            logger.log_trial_start(trial)
+        self.logger.log_trial_start(trial)
         return trial
 
     def _end(self, trial: Any, record: Record) -> None:
-        for logger in self.loggers:
-            logger.log_trial_end(trial)
+        self.logger.log_trial_end(trial)
         if printed := self.plan.store.read(LOGS, record.id):
             Path(trial.path, "output.log").write_bytes(printed)
         if record.error:

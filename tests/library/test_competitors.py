@@ -6,12 +6,14 @@ import torch
 from scipy import stats
 from scipy.special import expit, logit
 from sklearn.metrics import roc_auc_score
-from toy_training import COSTS, batch_of, finish, table, trainer_for
+from toy_training import COSTS, batch_of, current_logits, finish, table, trainer_for
 
+from wauc.costs import cost_set
 from wauc.methods import get_method, pauci
 from wauc.methods.pointwise import class_balanced_weights
 from wauc.methods.wauc_terms import OuterProblem, gaps_of
 from wauc.metrics import evaluate
+from wauc.report.diagnostics import has_collapsed
 from wauc.training.batches import Classes
 
 # The training share is 0.2. The batch's is another, so that mixing them up shows.
@@ -101,23 +103,75 @@ def test_hinge_is_the_mean_over_costs_and_flips_at_the_bayes_threshold():
         misses, alarms = SHARE * (1 - ups).relu().mean(), (1 - SHARE) * (1 + downs).relu().mean()
         return sum(cost * misses + (1 - cost) * alarms for cost in COSTS) / len(COSTS)
 
-    method, grid = trainer_for("cs-hinge").method, torch.linspace(-3, 3, 61)
+    method, grid = trainer_for("cs-hinge", {"warm_up": 0}).method, torch.linspace(-3, 3, 61)
     assert_loss(method, definition)
     for side in (-1, 1):
         method.positive_share = 1 - COSTS.mean() + 0.02 * side
         assert grid[method.loss(grid[:, None].expand(-1, 30), CLASSES).argmin()].item() == pytest.approx(side)
 
 
+def test_a_warm_up_moves_the_costs_from_the_balanced_one_to_those_given():
+    method = trainer_for("ecl", {"warm_up": 25}).method
+    for step, share in ((-0.5, 0), (7.5, 0.5), (15.5, 1), (31, 1)):
+        method.steps_done = step
+        assert method.eased_costs(method.warm_up)[0] == pytest.approx(share * COSTS + (1 - share) * (1 - SHARE))
+
+
+@pytest.mark.parametrize(
+    "name", ["ecl", "cs-hinge", "pauci", "pauc-poly", "pauc-exp", "wauc-gau", "wauc-log", "tailored"]
+)
+def test_rare_outlying_positives_are_still_ranked_at_the_end_when_few_are_worth_flagging(name, monkeypatch):
+    def rare(seed):
+        random = np.random.default_rng(seed)
+        labels = (np.arange(3000) < 90).astype(np.int8)
+        return (random.normal(size=(3000, 6)) * (1 + labels[:, None]) + 0.8 * labels[:, None]).astype(
+            np.float32
+        ), labels
+
+    monkeypatch.setattr("toy_training.COSTS", cost_set("beta(2,4)", 8).values)
+    trainer = finish(trainer_for(name, data=rare(0), validation=rare(1), epochs=15, batch_size=256, hidden=(64, 32)))
+    assert trainer.outcomes[0][0].history[-1]["auc"] > 0.8
+    assert not has_collapsed(expit(current_logits(trainer)[0]))
+
+
+def test_the_tailored_loss_is_proper_and_leans_to_the_costs():
+    method = trainer_for("tailored", {"floor": 0.1, "width": 0.5}).method
+    cuts = logit(1 - COSTS)
+
+    def slope(at):
+        logits = torch.full((1, 30), float(at), requires_grad=True)
+        return torch.autograd.grad(method.loss(logits, CLASSES).sum(), logits)[0].sum().item()
+
+    peak = stats.norm.pdf(np.linspace(-5, 5, 999)[:, None], cuts, 0.5).sum(axis=1).max()
+    for at in (-6, -2, -0.5, 1, 5):
+        weight = 0.1 + stats.norm.pdf(at, cuts, 0.5).sum() / peak
+        assert slope(at) == pytest.approx(weight * (expit(at) - SHARE), rel=1e-3)
+    assert slope(logit(SHARE)) == pytest.approx(0, abs=1e-7)
+
+
+@pytest.mark.parametrize("name", ["tailored", "gbdt-tailored"])
+def test_tailored_scores_are_calibrated(name):
+    settings = {"num_leaves": 3, "learning_rate": 0.03} if "gbdt" in name else {"lr": 0.01}
+    rows, labels = held = table(6000, 1)
+    chances = expit(current_logits(finish(trainer_for(name, settings, data=table(6000, 0), validation=held)))[0])
+    # The true chances of this table.
+    assert np.abs(chances - expit((rows[:, :4] @ [1, -1, 1, -1]) - 1.2 + logit(0.2))).mean() < 0.035
+    assert chances.mean() == pytest.approx(labels.mean(), abs=0.01)
+
+
 def test_sharp_expected_cost_is_the_counted_cost():
     _, labels = table(100, 0)
     scores = np.random.default_rng(0).uniform(0.01, 0.99, 100)
     logits = torch.tensor(logit(scores)).float()[None]
-    value = trainer_for("ecl", {"beta": 1e9}).method.loss(logits, Classes(torch.tensor(labels).float()))
+    value = trainer_for("ecl", {"beta": 1e9, "warm_up": 0}).method.loss(logits, Classes(torch.tensor(labels).float()))
     assert value.item() == pytest.approx(evaluate(labels, scores, COSTS, 1 - COSTS).cost, abs=1e-6)
 
 
 def test_expected_cost_descends_its_thresholds_with_the_model():
-    method, (rows, labels) = trainer_for("ecl", {"lr": 0.1}, schedule="constant").method, table(50, 2)
+    method, (rows, labels) = (
+        trainer_for("ecl", {"lr": 0.1, "beta": 7, "warm_up": 0}, schedule="constant").method,
+        table(50, 2),
+    )
     weights = method.parameters[0].detach().clone().requires_grad_()
     costs, thresholds = torch.tensor(COSTS).float(), torch.tensor(1 - COSTS).float().requires_grad_()
     optimizer = torch.optim.AdamW([{"params": weights}, {"params": thresholds, "weight_decay": 0}], 0.1)

@@ -1,0 +1,36 @@
+"""A trial's TensorBoard events, as Tune's own logger names them.
+
+That logger starts a thread for each trial and waits for the disk at each epoch, which slows a sweep of small trials.
+"""
+
+import struct
+from pathlib import Path
+from typing import Any
+
+from tensorboardX.proto.event_pb2 import Event
+from tensorboardX.proto.summary_pb2 import Summary
+from tensorboardX.record_writer import masked_crc32c
+from tensorboardX.summary import hparams
+
+
+def log_events(folder: Path, results: list[dict[str, Any]], started: float, config: dict[str, Any] | None) -> None:
+    """With `config`, for a trial that has ended, it also fills the table of hyperparameters."""
+    events = []
+    for result in results:
+        scalars = {f"ray/tune/{name}": it for name, it in result.items() if "val_" in name or name == "train_loss"}
+        summary = Summary(value=[Summary.Value(tag=tag, simple_value=value) for tag, value in scalars.items()])
+        events.append(
+            Event(summary=summary, step=result["training_iteration"], wall_time=started + result["time_total_s"])
+        )
+    if config and results:
+        shown = {name: it if isinstance(it, int | float) else str(it) for name, it in config.items()}
+        events += [Event(summary=summary, wall_time=started) for summary in hparams(shown, scalars)]
+    with (folder / "events.out.tfevents.wauc").open("ab") as file:
+        for event in events:
+            file.write(_framed(event.SerializeToString()))
+
+
+def _framed(content: bytes) -> bytes:
+    """TensorBoard's record format."""
+    length = struct.pack("<Q", len(content))
+    return b"".join(part + struct.pack("<I", masked_crc32c(part)) for part in (length, content))
