@@ -109,7 +109,7 @@ def _start_local(settings: SweepSection, scratch: Path) -> None:
 
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = str(settings.cpus_per_trial)
     os.environ.update(marks(scratch))
-    os.environ["RAY_preload_python_modules"] = f"{__package__}.preload"
+    os.environ.update(RAY_preload_python_modules=f"{__package__}.preload")
     with without_api_server():
         ray.init(
             address="local",
