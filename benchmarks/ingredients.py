@@ -26,7 +26,8 @@ from wauc.data.costs import Costs
 from wauc.data.dataset import Dataset, DatasetWriter
 from wauc.data.features import fit_encoding
 from wauc.data.preparation import prepare_table
-from wauc.data.table.reader import read_frame
+from wauc.data.schema import Doubts
+from wauc.data.table.frames import read_frame
 from wauc.decisions.priced import Priced
 from wauc.decisions.rule import DecisionRule
 from wauc.methods import get_method
@@ -145,7 +146,7 @@ def savings(contest: Contest, methods: list[str]) -> dict[str, float]:
             prepare_table(table, sheet, {}, params.study.folds, writer)
             writer.finish(contest.name)
         data = Dataset.open(Path(folder))
-        fresh, trained, found = data.schema.read(read_frame(contest.fresh, table)), {}, {}
+        fresh, trained, found = data.schema.read(read_frame(contest.fresh, table), Doubts()), {}, {}
         for title, variant in variants(methods).items():
             trials = {}
             for candidate in candidates(params, "mine", table, Path):

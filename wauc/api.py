@@ -19,7 +19,8 @@ from .data.costs import amount_columns, study_costs
 from .data.dataset import Dataset, DatasetWriter
 from .data.folds import default_folds
 from .data.preparation import prepare_table
-from .data.table.reader import read_frame, read_table
+from .data.table.frames import read_frame
+from .data.table.reader import read_table
 from .errors import InputError
 from .model.export import winning_model
 from .report.formats import print_tables
@@ -54,6 +55,7 @@ def compare(
     encoding: str | None = None,
     decimal: str | None = None,
     day_first: bool | None = None,
+    sheet: str | None = None,
     set: Mapping[str, Any] | None = None,
     name: str = "data",
 ) -> Report:
@@ -71,7 +73,7 @@ def compare(
         "group": group,
     }
     dataset |= {"time": time, "categories": category, "missing": missing}
-    dataset |= {"encoding": encoding, "decimal": decimal, "day_first": day_first}
+    dataset |= {"encoding": encoding, "decimal": decimal, "day_first": day_first, "sheet": sheet}
     specs = [costs] if np.isscalar(costs) else costs
     options = {"costs": specs, "methods": methods, "trials": trials, "seeds": seeds, "epochs": epochs}
     options |= {"folds": folds, "time_budget": time_budget, "refit": refit}
@@ -82,16 +84,16 @@ def compare(
         raise InputError("wauc.compare takes one table, with its `label`. For images or several datasets, use a study")
     if params.sweep.search != "random" or params.sweep.scheduler_name:
         raise InputError("sweep.search and sweep.scheduler are Ray Tune's, so they need a study: use `wauc compare`")
-    sheet = (
+    table = (
         read_table(Path(frame), settings, [settings.label, *settings.drop]) if is_path else read_frame(frame, settings)
     )
-    params = Params.parse(parse_yaml(params_text("own-data", {"study.folds": default_folds(len(sheet))} | changes)))
+    params = Params.parse(parse_yaml(params_text("own-data", {"study.folds": default_folds(len(table))} | changes)))
     rows = candidates(params, name, settings, Path)
 
     with tempfile.TemporaryDirectory(prefix="wauc-") as folder:
         with DatasetWriter(Path(folder)) as writer:
             writer.synthetic = settings.synthetic
-            prepare_table(settings, sheet, amount_columns(params.study.costs), params.study.folds, writer)
+            prepare_table(settings, table, amount_columns(params.study.costs), params.study.folds, writer)
             writer.finish(name)
         data = Dataset.open(Path(folder))
         inputs, store = {name: (data, study_costs(params.study, data, Path))}, MemoryStore()

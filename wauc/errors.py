@@ -3,11 +3,15 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-__all__ = ["InputError"]
+__all__ = ["InputError", "InputWarning"]
 
 
 class InputError(ValueError):
     """Bad data or settings. The message names the cause and, where there is one, the fix."""
+
+
+class InputWarning(UserWarning):
+    """Data that could be used, though perhaps not as it was meant."""
 
 
 class SettingError(InputError):

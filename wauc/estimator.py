@@ -1,5 +1,6 @@
 """Any method as a scikit-learn classifier."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Self
@@ -16,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .costs import CostSet, as_costs, cost_set
 from .decisions.rule import DecisionRule
-from .errors import InputError, suggest
+from .errors import InputError, InputWarning, suggest
 from .methods import get_method
 from .methods.base import Method, Task
 from .metrics import evaluate
@@ -35,11 +36,15 @@ _LEAST_HELD_OUT = 5
 
 
 class WAUCClassifier(ClassifierMixin, BaseEstimator):
-    """A binary classifier that decides at the mean of `costs`. The greater label is the positive one.
+    """A binary classifier that decides at the mean of `costs`.
 
+    `positive` is the label that is costly to miss, and by default the greater one.
     `settings` overrides the method's default hyperparameters, and `hidden=()` makes the model linear.
     A stratified `validation_fraction` of the rows chooses the epoch and calibrates the scores.
     """
+
+    # For classifiers that were pickled before there was a choice.
+    positive, _positive = None, 1
 
     def __init__(
         self,
@@ -51,6 +56,7 @@ class WAUCClassifier(ClassifierMixin, BaseEstimator):
         settings: Mapping[str, Any] | None = None,
         validation_fraction: float = 0.15,
         random_state: int | None = None,
+        positive: Any = None,
     ) -> None:
         self.method = method
         self.costs = costs
@@ -60,6 +66,7 @@ class WAUCClassifier(ClassifierMixin, BaseEstimator):
         self.settings = settings
         self.validation_fraction = validation_fraction
         self.random_state = random_state
+        self.positive = positive
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         features, targets = validate_data(self, X, y, dtype=np.float64)
@@ -69,6 +76,8 @@ class WAUCClassifier(ClassifierMixin, BaseEstimator):
         self.classes_, labels = np.unique(targets, return_inverse=True)
         if len(self.classes_) == 1:
             raise InputError("y holds only one class; two are needed")
+        self._positive = self._positive_index(labels)
+        labels = (labels == self._positive).astype(int)
         costs, method = as_costs(self.costs), get_method(self.method)
         options = TrainOptions(
             hidden=tuple(self.hidden), epochs=method.own_epochs or self.epochs, batch_size=self.batch_size
@@ -110,23 +119,39 @@ class WAUCClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        """Calibrated chances. At cost c, flag the rows whose second column is above 1 - c."""
-        chances = expit(self._log_odds(X))
+        """Calibrated chances, in the order of `classes_`. At cost c, flag where the positive's is above 1 - c."""
+        chances = expit(self._log_odds(X) * self._sign)
         return np.column_stack([1 - chances, chances])
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
-        """Above 0 where flagging a row is cheaper than not."""
-        return self._log_odds(X) - np.clip(self._cut, -1e3, 1e3)
+        """Above 0 where deciding for `classes_[1]` is the cheaper choice."""
+        return (self._log_odds(X) - np.clip(self._cut, -1e3, 1e3)) * self._sign
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         scores = to_scores(self._logits(X))
         rule = DecisionRule("calibrated", self._calibration).at_cost(expit(-self._cut))
-        return self.classes_[rule.decide(scores).astype(int)]
+        return self.classes_[np.where(rule.decide(scores), self._positive, 1 - self._positive)]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
         return tags
+
+    @property
+    def _sign(self) -> int:
+        """scikit-learn scores the greater label."""
+        return 2 * self._positive - 1
+
+    def _positive_index(self, labels: np.ndarray) -> int:
+        names = self.classes_.tolist()
+        if self.positive is None:
+            if labels.mean() > 0.5:
+                problem = f"the positive label is {names[1]!r}, the commoner one, so the costs guard against missing it"
+                warnings.warn(f"{problem}. Say which you mean, with `positive`", InputWarning, stacklevel=3)
+            return 1
+        if self.positive not in names:
+            raise InputError(f"positive is {self.positive!r}, and y holds {names[0]!r} and {names[1]!r}")
+        return names.index(self.positive)
 
     def _checked_settings(self, method: type[Method], options: TrainOptions) -> Settings:
         space = method.search_space(options)

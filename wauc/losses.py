@@ -49,7 +49,7 @@ class WAUCLoss(nn.Module):
             raise InputError(f"inner_steps must be a whole number of at least 1, got {inner_steps}")
         if not 0 <= anchor < math.inf:
             raise InputError(f"anchor must be a finite number of at least 0, got {anchor}")
-        self._anchor = anchor
+        self._anchor, self._checked = anchor, False
         self._outer = OuterProblem(kernel, beta, bandwidth)
         self._positive_share, self._inner_steps, self._inner_rate = positive_share, int(inner_steps), inner_rate
         self.register_buffer("costs", torch.tensor(as_costs(costs), dtype=torch.float32))
@@ -60,7 +60,12 @@ class WAUCLoss(nn.Module):
             raise InputError(f"expected one logit per label, got {tuple(logits.shape)} and {tuple(labels.shape)}")
         logits = logits.flatten().to(torch.promote_types(logits.dtype, self.costs.dtype))
         scores = logits.sigmoid()
-        classes = Classes(labels.flatten().to(scores.dtype))
+        # On a GPU this check would make the host wait, so there it is made once.
+        if not torch.compiler.is_compiling() and (labels.is_cpu or (labels.is_cuda and not self._checked)):
+            self._checked = True
+            if not ((labels == -1) | ((labels >= 0) & (labels <= 1))).all():
+                raise InputError(f"labels must be 0 and 1, or -1 and 1; got {labels.unique()[:5].tolist()}")
+        classes = Classes(labels.flatten().to(scores.dtype).clamp(min=0))
         inner = SmoothInner(self.costs, self._positive_share, classes, self._outer.beta)
         if self.training:
             descend(inner, scores, self.thresholds, self._inner_steps, self._inner_rate)

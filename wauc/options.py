@@ -25,11 +25,14 @@ class TrainOptions:
 
     def __post_init__(self) -> None:
         rules = {
-            "epochs": (self.epochs >= 1, "at least 1"),
+            "epochs": (1 <= self.epochs <= 100_000, "at least 1 and at most 100,000"),
             "batch_size": (self.batch_size >= 2, "at least 2, to hold both classes"),
             "positive_share": (0 <= self.positive_share <= 0.5, "between 0 (the natural ratio) and 0.5"),
-            "hidden": (all(width >= 1 for width in self.hidden), "a list of widths of at least 1"),
-            "input_size": (self.input_size is None or self.input_size >= 8, "at least 8"),
+            "hidden": (
+                len(self.hidden) <= 100 and all(1 <= width <= 16_384 for width in self.hidden),
+                "a list of up to 100 widths, each at least 1 and at most 16,384",
+            ),
+            "input_size": (self.input_size is None or 8 <= self.input_size <= 4096, "at least 8 and at most 4,096"),
             "features": (self.features in ("auto", "one-hot", "typed"), "auto, one-hot or typed"),
             "optimizer": (self.optimizer in ("sgd", "adamw"), "sgd or adamw"),
             "schedule": (self.schedule in ("constant", "cosine", "one-cycle"), "constant, cosine or one-cycle"),

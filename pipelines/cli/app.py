@@ -22,7 +22,8 @@ InProcess = Annotated[
     typer.Option("--in-process", envvar="WAUC_IN_PROCESS", help="Run the trials in turn, without Ray, to debug them."),
 ]
 Positive = Annotated[list[str] | None, typer.Option(metavar="VALUE", help="The positive label, if it is not yes or 1.")]
-Encoding = Annotated[str | None, typer.Option(help="The file's encoding, if it is neither Unicode nor Windows-1252.")]
+Encoding = Annotated[str | None, typer.Option(help="The file's encoding, if it is found wrongly.")]
+SheetName = Annotated[str | None, typer.Option(metavar="NAME", help="Which sheet of a workbook to read.")]
 Decimal = Annotated[str | None, typer.Option(metavar=".|,", help="The decimal mark, where the file leaves it open.")]
 DayFirst = Annotated[bool | None, typer.Option("--day-first/--month-first", help="How to read 01/02/2024.")]
 

@@ -9,17 +9,17 @@ import typer
 
 from wauc.errors import InputError
 
-from .app import COSTS_HELP, Assignments, DayFirst, Decimal, Encoding, InProcess, Positive, app
+from .app import COSTS_HELP, Assignments, DayFirst, Decimal, Encoding, InProcess, Positive, SheetName, app
 
 if TYPE_CHECKING:
     from wauc.settings.datasets import Dialect
 
 
-def _dialect(encoding: str | None, decimal: str | None, day_first: bool | None) -> "Dialect":
+def _dialect(encoding: str | None, decimal: str | None, day_first: bool | None, sheet: str | None) -> "Dialect":
     from wauc.settings.datasets import Dialect
 
     try:
-        return Dialect.parse({"encoding": encoding, "decimal": decimal, "day_first": day_first})
+        return Dialect.parse({"encoding": encoding, "decimal": decimal, "day_first": day_first, "sheet": sheet})
     except InputError as error:
         raise InputError(f"--{error}") from None
 
@@ -54,6 +54,7 @@ def compare(
     backbone: Annotated[
         str | None, typer.Option(metavar="NAME", help="For images: train on this pretrained model's features.")
     ] = None,
+    sheet: SheetName = None,
     encoding: Encoding = None,
     decimal: Decimal = None,
     day_first: DayFirst = None,
@@ -72,6 +73,7 @@ def compare(
         "encoding": encoding,
         "decimal": decimal,
         "day_first": day_first,
+        "sheet": sheet,
     }
     options: dict[str, Any] = {"costs": costs, "methods": methods, "trials": trials, "seeds": seeds, "epochs": epochs}
     options |= {"folds": folds, "time_budget": time_budget, "refit": refit}
@@ -82,9 +84,10 @@ def compare(
 def predict(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A study, or a model from its `model` folder.")],
     file: Annotated[Path, typer.Argument(help="A table, or images.")],
-    out: Annotated[Path, typer.Option(metavar="FILE", help="CSV, TSV or Parquet, by its ending.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="CSV, TSV, JSON Lines, Parquet or Feather, by its ending.")],
     costs: Annotated[str | None, typer.Option(metavar="SPEC", help=f"{COSTS_HELP} Default: the study's first.")] = None,
     dataset: Annotated[str | None, typer.Option(help="Whose winner to use, if the study has several.")] = None,
+    sheet: SheetName = None,
     encoding: Encoding = None,
     decimal: Decimal = None,
     day_first: DayFirst = None,
@@ -92,7 +95,7 @@ def predict(
     """Add the winner's `score` and `decision` to a new file."""
     from ..export import predict as prediction
 
-    prediction.predict(folder, file, out, costs, dataset, _dialect(encoding, decimal, day_first))
+    prediction.predict(folder, file, out, costs, dataset, _dialect(encoding, decimal, day_first, sheet))
 
 
 @app.command()
@@ -104,13 +107,16 @@ def evaluate(
     positive: Positive = None,
     validation: Annotated[Path | None, typer.Option(metavar="FILE", help="Other rows, to fit thresholds on.")] = None,
     as_json: Annotated[bool, typer.Option("--json")] = False,
+    sheet: SheetName = None,
     encoding: Encoding = None,
     decimal: Decimal = None,
 ) -> None:
     """Give the metrics of any model's scores."""
     from ..report.outside_scores import evaluate_file
 
-    metrics = evaluate_file(file, validation, label, score, positive or [], costs, _dialect(encoding, decimal, None))
+    metrics = evaluate_file(
+        file, validation, label, score, positive or [], costs, _dialect(encoding, decimal, None, sheet)
+    )
     if as_json:
         print(json.dumps({name: None if math.isnan(value) else value for name, value in metrics.items()}))
     else:

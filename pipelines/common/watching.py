@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from wauc.common.files import all_files
 from wauc.common.messages import StageError
 
 
@@ -17,7 +18,7 @@ def unchanged(paths: Sequence[Path], during: str) -> Iterator[None]:
 
 def _stamps(paths: Sequence[Path]) -> dict[Path, tuple[int, ...]]:
     stamps: dict[Path, tuple[int, ...]] = {}
-    for file in (file for path in paths for file in (path.rglob("*") if path.is_dir() else [path])):
+    for file in (file for path in paths for file in (all_files(path) if path.is_dir() else [path])):
         with suppress(FileNotFoundError):
             if file.is_file():
                 stat = file.stat()

@@ -4,7 +4,7 @@ import numpy as np
 
 from wauc.data import splits
 from wauc.data.dataset import DatasetWriter
-from wauc.data.folds import inseparable, share_out, stratified_folds
+from wauc.data.folds import inseparable, share_out, stratified_folds, twins
 from wauc.data.schema import Schema
 from wauc.settings.datasets import Digits, Randhie
 
@@ -19,7 +19,7 @@ def prepare_randhie(settings: Randhie, folds: int, writer: DatasetWriter) -> Non
         f"RAND Health Insurance Experiment, from statsmodels. Positive: at least {settings.at_least} doctor visits.",
         "A person has a row for each year and no id, so identical rows stay together.",
     ]
-    arrays = {"x": rows, "y": labels, "groups": (units := inseparable(rows))}
+    arrays = {"x": rows, "y": labels, "groups": (units := inseparable(twins(list(rows.T))))}
     if folds > 1:
         writer.append_folds(stratified_folds(units, labels, folds, settings.split[2], settings.seed), arrays)
     else:

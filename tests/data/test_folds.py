@@ -12,7 +12,7 @@ from wauc.data.dataset import SPLITS
 from wauc.data.derived import fit_derived
 from wauc.data.encoding import Encoding
 from wauc.data.features import fit_encoding
-from wauc.data.folds import TEST, default_folds, inseparable, stratified_folds
+from wauc.data.folds import TEST, default_folds, inseparable, stratified_folds, twins
 from wauc.data.schema import Column, Schema
 from wauc.errors import InputError
 
@@ -54,11 +54,11 @@ def test_identical_rows_and_groups_stay_together(tmp_path):
 
 def test_a_common_value_is_spread_and_chained_groups_stay_apart():
     rows = np.append(np.zeros(300), np.arange(700) // 2 + 1.0)[:, None]
-    folds = stratified_folds(inseparable(rows), np.arange(1000) % 10 == 0, 5, 0.15, 0)
+    folds = stratified_folds(inseparable(twins(rows.T)), np.arange(1000) % 10 == 0, 5, 0.15, 0)
     assert set(folds[:300]) == {TEST, 0, 1, 2, 3, 4}
     assert list(folds[300::2]) == list(folds[301::2])
     chained = (np.arange(700) + 1) // 2
-    assert list(inseparable(rows[300:], chained)) == list(chained)
+    assert list(inseparable(twins(rows[300:].T), chained)) == list(chained)
 
 
 def test_folds_run_forward_in_time(tmp_path):

@@ -49,6 +49,13 @@ SAVED = {
     "UTF-16": (ROWS, {"encoding": "utf-16", "delimiter": "\t"}),
     "title": ([["Claims, 2024"], [], *ROWS], {}),
     "padded title": ([["Claims", "", "", "", ""], ["Exported", "today", "", "", ""], *ROWS], {}),
+    "title over semicolons": ([["Fraud report, 2024"], *changed(0, european)], {"delimiter": ";"}),
+    "totals": ([*ROWS, [], ["Total", "", "", "", "37"]], {}),
+    "other currencies": (changed(0, lambda text: f"R$ {european(text)}"), {"delimiter": ";"}),
+    "kronor": (changed(0, lambda text: f"{european(text)} kr"), {"delimiter": "\t"}),
+    "UTF-16 with no mark": (ROWS, {"encoding": "utf-16-le"}),
+    "all quoted": (ROWS, {"quoting": 1}),
+    "unnamed index": ([[at - 1 if at else "", *row] for at, row in enumerate(ROWS)], {}),
     "empty rows": ([*ROWS[:9], [], [""] * 5, [" "], *ROWS[9:], []], {}),
     "stray spaces": ([[f" {cell}\u00a0" for cell in row] for row in ROWS], {}),
     "capitals": ([[cell.upper() for cell in row] for row in ROWS], {}),
@@ -100,13 +107,13 @@ def with_cell(row, column, text):
         (with_cell(5, 4, ""), r"column 'fraud', row 5: an empty cell is no label"),
         (with_cell(5, 4, "yse"), r"row 5: 'yse' is neither yes nor no"),
         ([*ROWS[:3], [], [*ROWS[3], "extra"], *ROWS[4:]], "row 5: 6 fields, where the header has 5"),
-        ([*ROWS, ["Total: 400"]], "row 402: 1 field"),
+        ([*ROWS, ["Exported by Ann"]], "row 402: 1 field"),
         (with_cell(1, 1, "Amount"), "two columns named"),
         (with_cell(1, 4, "frauds"), "no column 'fraud'. Did you mean 'frauds'"),
         (changed(4, lambda text: "good" if text == "no" else "bad"), "classes 'good' .* Say which is positive"),
         (changed(4, lambda text: "no"), "only negatives"),
         (changed(3, lambda text: "01/02/2024"), "row 2: '01/02/2024' could start with the day or the month"),
-        (with_cell(4, 2, "x" * (1 << 20) + "x"), "row 4: field larger than field limit"),
+        (with_cell(4, 2, "x" * (1 << 23)), "longer than the limit"),
         ([[str(at) for at in range(20_001)]] * 2, "the limit is 20,000"),
         (ROWS[:1], "a header and no rows"),
         ([], "is empty"),
@@ -123,9 +130,56 @@ def sheet_of(tmp_path, text, **dialect):
     return read_table(tmp_path / "a.csv", Dialect(**dialect))
 
 
-def test_an_open_quote_does_not_swallow_the_rest(tmp_path):
-    with pytest.raises(InputError, match="row 3: a quotation mark is opened"):
-        sheet_of(tmp_path, 'a,b\n1,x\n2,"y\n3,z\n')
+@pytest.mark.parametrize("delimiter", ",\t")
+@pytest.mark.parametrize("closed_in", [None, 5, 12])
+@pytest.mark.parametrize("others_quoted", [False, True])
+def test_a_stray_quote_swallows_no_row(delimiter, closed_in, others_quoted, tmp_path):
+    rows = [
+        ["name", *"abcd"],
+        *([f"pipe {at}", "1", "2", "3", '"x"' if others_quoted and at in (0, 19) else "x"] for at in range(20)),
+    ]
+    rows[3][0] = '"pipe'
+    if closed_in:
+        rows[closed_in][0] = 'pipe 5"'
+    try:
+        outcome = len(sheet_of(tmp_path, "\n".join(map(delimiter.join, rows))))
+    except InputError as error:
+        outcome = "row 4: a" in str(error) and "quotation mark" in str(error) and 20
+    assert outcome == 20
+
+
+def test_quoted_cells_keep_their_delimiters_and_lines_however_late_they_come(tmp_path):
+    text = "a,b,c\n" + "1,x,2\n" * 5000 + '2,"one, ""two""\nthree, four",3\n3, "five, six",5" pipe\n'
+    assert sheet_of(tmp_path, text).table[-2:].to_pylist() == [
+        {"a": "2", "b": 'one, "two"\nthree, four', "c": "3"},
+        {"a": "3", "b": "five, six", "c": '5" pipe'},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("cp1252", ["São Paulo", "Zürich"]),
+        ("cp1252", ["café"]),
+        ("cp1252", ["£5"]),
+        ("cp1252", ["5 €"]),
+        ("cp1252", ["£5", "€7", "Besançon"]),
+        ("cp1251", ["Москва", "Новосибирск", "Екатеринбург"] * 3),
+        ("cp932", ["東京都の店舗", "大阪市のお客様"] * 3),
+        ("utf-8", ["é", "§¶", "東京"]),
+    ],
+)
+def test_an_encoding_is_found_though_its_first_letter_comes_late(encoding, words, tmp_path):
+    path = write_csv(
+        tmp_path / "a[1].csv", [["a", "b"], *[["x" * 99, 1]] * 12_000, *([it, 2] for it in words)], encoding
+    )
+    assert read_table(path, Dialect()).table["a"][-len(words) :].to_pylist() == words
+
+
+def test_rows_keep_their_numbers_across_batches(monkeypatch, tmp_path):
+    monkeypatch.setattr("wauc.data.table.formats.BATCH_CELLS", 1)
+    with pytest.raises(InputError, match="column 'a', row 355: 'x'"):
+        read_numbers(sheet_of(tmp_path, "a,b\n\n" + "1,2\n" * 250 + "\n\n" + "1,2\n" * 100 + "x,2\n1,2\n"), "a")
 
 
 def test_an_ambiguous_mark_is_settled_by_the_file_or_the_user(tmp_path):

@@ -129,7 +129,7 @@ def test_rare_outlying_positives_are_still_ranked_at_the_end_when_few_are_worth_
         ), labels
 
     monkeypatch.setattr("toy_training.COSTS", cost_set("beta(2,4)", 8).values)
-    trainer = finish(trainer_for(name, data=rare(0), validation=rare(1), epochs=15, batch_size=256, hidden=(64, 32)))
+    trainer = finish(trainer_for(name, data=rare(0), validation=rare(1), epochs=15, batch_size=64, hidden=(64, 32)))
     assert trainer.outcomes[0][0].history[-1]["auc"] > 0.8
     assert not has_collapsed(expit(current_logits(trainer)[0]))
 

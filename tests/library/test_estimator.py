@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from toy_training import table
 
-from wauc.errors import InputError
+from wauc.errors import InputError, InputWarning
 from wauc.estimator import WAUCClassifier
 
 ROWS, LABELS = table(1_500, 0)
@@ -62,3 +62,19 @@ def test_leaves_the_torch_generator_alone():
 def test_bad_parameters_are_explained(parameters, message):
     with pytest.raises(InputError, match=message):
         WAUCClassifier(**parameters).fit(ROWS, LABELS)
+
+
+def test_the_positive_label_is_a_setting_and_a_doubtful_default_is_warned_of():
+    rows, labels = table(400, 0)
+    words, options = np.where(labels, "fraud", "ok"), {"method": "ce", "costs": 0.9, "epochs": 3, "random_state": 0}
+    with pytest.warns(InputWarning, match="the positive label is 'ok', the commoner one"):
+        WAUCClassifier(**options).fit(rows, words)
+    named, plain = (
+        WAUCClassifier(positive="fraud", **options).fit(rows, words),
+        WAUCClassifier(**options).fit(rows, labels),
+    )
+    assert np.array_equal(named.predict(rows) == "fraud", plain.predict(rows))
+    np.testing.assert_allclose(named.predict_proba(rows), plain.predict_proba(rows)[:, ::-1])
+    assert np.array_equal(named.decision_function(rows) > 0, named.predict(rows) == named.classes_[1])
+    with pytest.raises(InputError, match="y holds 'fraud' and 'ok'"):
+        WAUCClassifier(positive="frod").fit(rows, words)

@@ -71,3 +71,10 @@ def test_bad_settings_are_named(change):
 def test_two_logits_a_row_are_refused():
     with pytest.raises(InputError, match="one logit per label"):
         WAUCLoss(0.5, 0.2)(ROWS[:, :2], LABELS)
+
+
+def test_labels_of_minus_one_are_negatives_and_others_are_refused():
+    signs = 2 * LABELS.long() - 1
+    assert WAUCLoss(COSTS, 0.2)(ROWS[:, 0], signs) == WAUCLoss(COSTS, 0.2)(ROWS[:, 0], LABELS)
+    with pytest.raises(InputError, match=r"got \[1, 2\]"):
+        WAUCLoss(COSTS, 0.2)(ROWS[:, 0], LABELS.long() + 1)

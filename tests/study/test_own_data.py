@@ -94,7 +94,7 @@ def test_predict_at_another_cost_keeps_the_users_columns(study, tmp_path):
         tmp_path / "a.csv",
     )
     scored = pd.read_csv(tmp_path / "a.csv")
-    assert "1 row of a rare or unseen category" in output
+    assert "région: 1 row of a rare or unseen category" in output
     assert set(scored.score) == {"'=1+1"}
     assert scored.decision.mean() > 0.8
     assert scored.wauc_score.between(0, 1).all()

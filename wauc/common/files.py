@@ -80,3 +80,18 @@ def read_json(path: Path, version: int, remedy: str, upgrade: Upgrade | None = N
         raise InputError(f"{path} is missing. {remedy}") from None
     except ValueError as error:
         raise InputError(f"{path} is damaged ({error}). {remedy}") from None
+
+
+def all_files(folder: Path) -> list[Path]:
+    """Links to folders are followed, unless they lead back to one that they lie in."""
+    files = []
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        above = {it.resolve() for it in (Path(parent), *Path(parent).parents)}
+        folders[:] = [name for name in folders if Path(parent, name).resolve() not in above]
+        files += [Path(parent, name) for name in names]
+    return sorted(files)
+
+
+def is_hidden(relative: Path) -> bool:
+    """As are the notes that macOS, Python and Excel keep beside a user's files."""
+    return any(part.startswith((".", "__", "_temporary", "~$")) for part in relative.parts)

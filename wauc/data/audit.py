@@ -7,32 +7,43 @@ import numpy as np
 
 from ..common.messages import counted
 from ..metrics import Ranking
-from .folds import twins
-from .schema import Column, Schema
+from .encoding import outliers
+from .schema import Column
 
 _LEAKING_AUC = 0.98
+_SAMPLE = 10_000
 _ID_NAME = re.compile(r"(^|[\W_])(id|key|uuid|index|no|nr|number)$|^unnamed|^column 1$")
 
 
-def audit(schema: Schema, rows: np.ndarray, labels: np.ndarray, assigned: np.ndarray) -> Iterator[str]:
-    train = np.flatnonzero(assigned == 0 if (assigned == 0).any() else assigned == 1)
-    for column, values in zip(schema.columns, rows.T, strict=True):
+def audit(
+    columns: list[Column], typed: list[np.ndarray], labels: np.ndarray, assigned: np.ndarray, same: np.ndarray
+) -> Iterator[str]:
+    """`same` numbers the identical rows."""
+    # An even spread of a large table's rows shows what all would. The rarer class keeps its own.
+    some = np.sort(np.concatenate([it[:: len(it) // _SAMPLE + 1] for it in map(np.flatnonzero, (labels, ~labels))]))
+    train = np.flatnonzero((assigned == 0 if (assigned == 0).any() else assigned == 1)[some])
+    for column, values in zip(columns, typed, strict=True):
         name = column.name
-        if _is_id_like(column, values):
+        if _is_id_like(column, values[: 2 * _SAMPLE], len(values)):
             yield f"the column {name!r} looks like an id, which says nothing about new rows. Drop it"
-        elif (auc := _auc_alone(column, values, labels, train)) >= _LEAKING_AUC:
+        elif (auc := _auc_alone(column, values[some], labels[some], train)) >= _LEAKING_AUC:
             yield f"the column {name!r} alone gives the label away (AUC {auc:.3f}). Drop it unless known in advance"
-    same = twins(rows)
-    if repeated := sum(int(np.isin(same[assigned == split], same[assigned < split]).sum()) for split in (1, 2)):
+        if column.kind == "number" and (far := outliers(values)).any():
+            which = f"{counted(int(far.sum()), 'value')} far beyond all others, such as {values[far][0]:g}"
+            yield f"the column {name!r} has {which}. If that is a code, list it under `missing`"
+    first = np.full(same.max() + 1, 2)
+    for split in (1, 0):
+        first[same[assigned == split]] = split
+    if repeated := np.count_nonzero(first[same] < assigned):
         yield (
             f"{counted(repeated, 'held-out row')} ({repeated / np.count_nonzero(assigned):.1%}) duplicate the features "
             "of a row in another split. If they are the same cases, remove them or split by `group`"
         )
 
 
-def _is_id_like(column: Column, values: np.ndarray) -> bool:
+def _is_id_like(column: Column, values: np.ndarray, rows: int) -> bool:
     if column.categories:
-        return len(column.categories) > max(0.5 * len(values), 20)
+        return len(column.categories) > max(0.5 * rows, 20)
     distinct = np.unique(values)
     if len(distinct) < max(0.95 * len(values), 20) or (distinct != np.round(distinct)).any():
         return False

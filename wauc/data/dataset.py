@@ -12,6 +12,7 @@ from ..common.files import digest, digest_files, read_json, to_json
 from ..errors import InputError
 from .encoding import Encoding
 from .folds import TEST, TRAINING_ONLY
+from .packing import Packing, unpack
 from .schema import Column, Schema
 from .version_1 import upgraded
 
@@ -47,6 +48,10 @@ class Dataset:
     source_digest: str = ""
     # Describes the frozen backbone, where `x` holds its features of images.
     backbone: dict[str, Any] | None = None
+    # Set where `x` is stored packed.
+    packing: Packing | None = None
+    # For images of more than 8 bits: the values that are black and white.
+    levels: dict[str, list[float]] | None = None
 
     @classmethod
     def open(cls, folder: Path) -> "Dataset":
@@ -100,9 +105,10 @@ class Dataset:
     def array(self, split: str, name: str) -> np.ndarray:
         path = self.folder / f"{split}_{name}.npy"
         try:
-            return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
+            stored = np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
         except (ValueError, EOFError, FileNotFoundError) as error:
             raise InputError(f"{path} is missing or damaged ({error}). Run `wauc prepare`") from None
+        return unpack(self.packing, stored) if self.packing and name == "x" else stored
 
     def amount(self, split: str, name: str) -> np.ndarray:
         if name in self.amounts:
@@ -128,6 +134,8 @@ class DatasetWriter(ExitStack):
         self.encoding: Encoding | None = None
         self.synthetic, self.source_digest = False, ""
         self.backbone: dict[str, Any] | None = None
+        self.packing: Packing | None = None
+        self.levels: dict[str, list[float]] | None = None
         self.folds, self.forward = 1, False
         # For a writer that shows its progress.
         self.expected_rows = 0
@@ -155,10 +163,11 @@ class DatasetWriter(ExitStack):
 
     def append_folds(self, folds: np.ndarray, arrays: Mapping[str, np.ndarray]) -> np.ndarray:
         """`folds` holds each row's fold, TRAINING_ONLY or TEST. Returns each row's index into SPLITS."""
+        folds = folds.astype(np.int8)
         self.folds, self.forward = int(folds.max()) + 1, bool((folds == TRAINING_ONLY).any())
         for fold in range(max(self.folds, 1)):
             trains = (folds != TEST) & (folds < fold if self.forward else folds != fold)
-            if len(np.unique(arrays["y"][trains])) < 2:
+            if np.count_nonzero(arrays["y"] & trains) in (0, np.count_nonzero(trains)):
                 raise InputError("a fold would train on one class alone. Bring more rows or groups, or set folds to 1")
         assigned, order = (
             np.select([folds == TRAINING_ONLY, folds == TEST], [0, 2], 1),
@@ -174,8 +183,10 @@ class DatasetWriter(ExitStack):
         self.close()
         kinds = self.schema and [column.kind for column in self.schema.columns]
         meta = {
-            "fingerprint": digest(digest_files(self.folder.glob("*.npy")), self.amounts, kinds, self.forward),
-            "shape": self._layouts["x"][1],
+            "fingerprint": digest(
+                digest_files(self.folder.glob("*.npy")), self.amounts, kinds, self.forward, self.packing
+            ),
+            "shape": [len(self.packing)] if self.packing else self._layouts["x"][1],
             "counts": self.counts,
             "arrays": list(self._layouts),
             "amounts": self.amounts,
@@ -187,6 +198,8 @@ class DatasetWriter(ExitStack):
             "forward": self.forward,
             "source_digest": self.source_digest,
             "backbone": self.backbone,
+            "packing": self.packing,
+            "levels": self.levels,
             "warnings": self.warnings,
         }
         (self.folder / "meta.json").write_text(to_json(FORMAT, meta))

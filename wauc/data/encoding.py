@@ -13,9 +13,20 @@ _PERIODS = np.array([365.2425, 7.0, 1.0])
 _CHUNK_VALUES = 1 << 23
 
 
+def outliers(values: np.ndarray) -> np.ndarray:
+    """Those that lie a thousand times further out than most distinct values lie apart."""
+    some = values[:: len(values) // 10_000 + 1]
+    if len(distinct := np.unique(some[~np.isnan(some)])) < 4:
+        return np.zeros(len(values), bool)
+    low, high = distinct[[max(len(distinct) // 20, 1), -1 - max(len(distinct) // 20, 1)]]
+    return (values < low - 1000 * (high - low)) | (values > high + 1000 * (high - low))
+
+
 def squash(standard: np.ndarray) -> np.ndarray:
     """Nearly the identity within two deviations and logarithmic beyond, so outliers cannot swamp a network."""
-    return np.nan_to_num(2 * np.arcsinh(standard / 2), copy=False).astype(np.float32, copy=False)
+    return np.nan_to_num(2 * np.arcsinh(standard / 2), copy=False, posinf=1500, neginf=-1500).astype(
+        np.float32, copy=False
+    )
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import logit, ndtri
 
 from .derived import fit_derived
-from .encoding import Curves, Cycles, Encoding, Lookup, OneHot, Standard, Step, with_derived
+from .encoding import Curves, Cycles, Encoding, Lookup, OneHot, Standard, Step, outliers, with_derived
 
 if TYPE_CHECKING:
     from .schema import Schema
@@ -70,7 +70,9 @@ def fit_encoding(
 
 def _standard(at: int, values: np.ndarray) -> Standard:
     present = values[~np.isnan(values)]
-    centre, scale = (float(present.mean()), float(present.std())) if len(present) else (0.0, 0.0)
+    # They would flatten all other values into one.
+    usual = present[~outliers(present)]
+    centre, scale = (float(usual.mean()), float(usual.std())) if len(present) else (0.0, 0.0)
     return Standard(at, centre, scale if scale > 1e-12 * abs(centre) else 1.0, len(present) < len(values))
 
 

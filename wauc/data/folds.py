@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
+import pyarrow as pa
 
 # What a row gets in place of a fold's number.
 TRAINING_ONLY, TEST = -1, -2
@@ -17,23 +16,26 @@ def default_folds(rows: int) -> int:
     return 5 if rows < 100_000 else 3 if rows < 500_000 else 2
 
 
-def twins(rows: np.ndarray) -> np.ndarray:
+def twins(columns: Sequence[np.ndarray]) -> np.ndarray:
     """A number for each typed row that identical rows share, counted in the order of first appearance."""
-    hashes = np.zeros(len(rows), np.uint64)
-    for values in rows.T:
-        hashes = (hashes ^ (np.nan_to_num(values, nan=np.pi) + 0.0).view(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
+    hashes = np.zeros(len(columns[0]), np.uint64)
+    for values in columns:
+        hashes ^= np.where(np.isnan(values), np.pi, values + 0.0).view(np.uint64)
+        hashes *= np.uint64(0x9E3779B97F4A7C15)
         hashes ^= hashes >> np.uint64(31)
-    _, first, inverse = np.unique(hashes, return_index=True, return_inverse=True)
-    return np.argsort(np.argsort(first))[inverse]
+    return pa.array(hashes).dictionary_encode().indices.to_numpy().astype(np.int64)
 
 
-def inseparable(rows: np.ndarray, groups: np.ndarray | None = None) -> np.ndarray:
-    """A number for each row, shared by those that must stay together: identical rows, and those of one group."""
-    same, count = twins(rows), len(rows)
+def inseparable(same: np.ndarray, groups: np.ndarray | None = None) -> np.ndarray:
+    """A number for each row, shared by those that must stay together: `twins`, and the rows of one group."""
+    same, count = same.copy(), len(same)
     common = np.bincount(same)[same] > max(_COMMON_SHARE * count, _COMMON_ROWS)
     same[common] = count + np.flatnonzero(common)
     if groups is None:
-        return np.unique(same, return_inverse=True)[1]
+        return np.unique(same, return_inverse=True)[1] if common.any() else same
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
     links = coo_array((np.ones(count), (groups, count + same)), shape=(3 * count, 3 * count))
     joined = np.unique(connected_components(links, directed=False)[1][groups], return_inverse=True)[1]
     # Identical rows can chain most groups into one, and then only the groups can be kept whole.

@@ -6,7 +6,7 @@ from typing import ClassVar
 from torch import Tensor
 
 from ..options import TrainOptions
-from ..space import FROM_ONE, FROM_ZERO, Choice, Range, Settings, Space
+from ..space import FROM_ZERO, Choice, Range, Settings, Space
 from ..training.batches import Classes
 from .gradient import LossMethod
 from .thresholded import BANDWIDTH, BETA
@@ -35,7 +35,7 @@ class BilevelWAUC(LossMethod):
         "anchor": Range(1.0, 0.5, 5, log=True, legal=FROM_ZERO),
         "beta": BETA,
         "bandwidth": BANDWIDTH,
-        "inner_steps": Choice(3, (3,), integer=True, legal=FROM_ONE),
+        "inner_steps": Choice(3, (3,), integer=True, legal=(1, 1000)),
         "inner_rate": Range(INNER_RATE, 0.1, 1, log=True),
         "inner": Choice("smooth", ("smooth", "penalty")),
         **dict.fromkeys(_PENALTY_SETTINGS, _PENALTY_GRID),

@@ -29,7 +29,7 @@ class Forest(Method):
         "min_samples_leaf": Range(3, 1, 30, log=True, integer=True, legal=FROM_ONE),
         # A split looks at features ** breadth of the features: 0.5 is the usual square root.
         "breadth": Range(0.5, 0.3, 0.8, legal=(0.0, 1.0)),
-        "trees": Choice(150, (150,), integer=True, legal=FROM_ONE),
+        "trees": Choice(150, (150,), integer=True, legal=(1, 100_000)),
     }
 
     @classmethod

@@ -38,6 +38,7 @@ def winning_model(comparison: Comparison, table: Table) -> Model | None:
         synthetic=data.synthetic,
         shape=list(backbone.spec.shape if backbone else data.shape),
         schema=data.schema,
+        levels=data.levels,
         members=members,
         rule=comparison.rule(table, cell),
     )

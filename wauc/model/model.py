@@ -1,5 +1,6 @@
 """A model that scores and decides new rows."""
 
+import warnings
 from dataclasses import asdict, dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -12,13 +13,13 @@ from safetensors.numpy import save_file
 from ..common.files import replacing_folder, to_json
 from ..comparison.ensemble import blend
 from ..data.costs import RowCosts, read_cost_set
-from ..data.images import read_image
-from ..data.schema import Schema
+from ..data.images import Levels, read_image
+from ..data.schema import Doubts, Schema
 from ..data.table.cost_file import read_amounts
-from ..data.table.reader import read_frame
+from ..data.table.frames import read_frame
 from ..data.table.sheet import Sheet
 from ..decisions.rule import DecisionRule
-from ..errors import InputError
+from ..errors import InputError, InputWarning
 from ..importing import is_import_path
 from ..models.fitted import IMAGES_AT_A_TIME, Fitted, split_folds
 from ..models.frozen import FOLDER, FrozenBackbone
@@ -70,27 +71,37 @@ class Model:
     schema: Schema | None
     members: list[Member]
     rule: DecisionRule
+    # For images of more than 8 bits: the values that are black and white.
+    levels: Levels | None = None
     # Set where the members take its features of an image.
     backbone: FrozenBackbone | None = None
 
     def predict(self, rows: Any, costs: str | float | None = None) -> pd.DataFrame:
         """`score` and `decision` (1 to flag) for each row, under a data frame's own index.
 
-        `rows` is a data frame. For images it holds their paths, or is an array of (images, channels, height, width)
-        from 0 to 255. `costs` is a specification, and by default the one that the model was chosen for.
+        `rows` is a data frame or an Arrow table. For images it holds their paths, or is an array of (images, channels,
+        height, width) from 0 to 255.
+        `costs` is a specification, and by default the one that the model was chosen for.
         """
-        rule, per_row, _ = self.rule_for(costs)
-        amounts = None
+        doubts = Doubts()
         if self.schema is None:
+            rule, per_row, _ = self.rule_for(costs)
             if per_row:
                 raise InputError("per-row costs need a table, and images have no columns")
-            scores = self._score_images(np.asarray(rows))
+            predicted = _decided(rule, self._score_images(np.asarray(rows)))
         else:
-            sheet = rows if isinstance(rows, Sheet) else read_frame(rows, Dialect(missing=self.schema.missing))
-            amounts = per_row.amounts(partial(read_amounts, sheet), len(sheet)) if per_row else None
-            scores = self._scores(self.schema.read(sheet))
-        index = rows.index if isinstance(rows, pd.DataFrame | pd.Series) else None
-        return pd.DataFrame({"score": scores, "decision": rule.decide(scores, amounts).astype(np.int8)}, index)
+            predicted = self.predict_sheet(read_frame(rows, Dialect(missing=self.schema.missing)), costs, doubts)
+        if doubts.counts:
+            # With a new registry, Python shows it on every call, and not just the first.
+            warnings.warn_explicit(str(doubts), InputWarning, "wauc", 0, registry={})
+        return predicted.set_axis(rows.index) if isinstance(rows, pd.DataFrame | pd.Series) else predicted
+
+    def predict_sheet(self, sheet: Sheet, costs: str | float | None, doubts: Doubts) -> pd.DataFrame:
+        assert self.schema is not None
+        (rule, per_row, _), amounts = self.rule_for(costs), None
+        if per_row:
+            amounts = per_row.amounts(partial(read_amounts, sheet, marks=self.schema.marks(sheet)), len(sheet))
+        return _decided(rule, self._scores(self.schema.read(sheet, doubts)), amounts)
 
     def rule_for(self, costs: str | float | None) -> tuple[DecisionRule, RowCosts | None, str]:
         """The rule under these costs, the amounts that it needs of each row, and a sentence that states it."""
@@ -119,7 +130,9 @@ class Model:
         )
         if folder.exists() and not ours:
             raise InputError(f"{folder} holds something other than a model. Name a new or empty folder")
-        description = {name: getattr(self, name) for name in ("dataset", "costs", "method", "synthetic", "shape")} | {
+        description = {
+            name: getattr(self, name) for name in ("dataset", "costs", "method", "synthetic", "shape", "levels")
+        } | {
             "schema": self.schema and self.schema.to_json(),
             "members": [member.to_json() for member in self.members],
             "rule": self.rule.to_json(),
@@ -155,5 +168,14 @@ class Model:
             return self._scores(images)
         chunks = np.array_split(images.flatten(), range(IMAGES_AT_A_TIME, images.size, IMAGES_AT_A_TIME))
         return np.concatenate(
-            [self._scores(np.stack([read_image(Path(it), self.shape) for it in paths])) for paths in chunks]
+            [
+                self._scores(np.stack([read_image(Path(it), self.shape, self.levels) for it in paths]))
+                for paths in chunks
+            ]
         )
+
+
+def _decided(
+    rule: DecisionRule, scores: np.ndarray, amounts: tuple[np.ndarray, np.ndarray] | None = None
+) -> pd.DataFrame:
+    return pd.DataFrame({"score": scores, "decision": rule.decide(scores, amounts).astype(np.int8)})

@@ -27,6 +27,7 @@ class Dialect(Section):
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None
     missing: Texts = []
+    sheet: Text | None = None
 
     @field_validator("encoding")
     @classmethod

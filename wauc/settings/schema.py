@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import math
 import re
 from typing import Annotated, Any, Literal, get_type_hints
 
@@ -25,14 +26,14 @@ class StudySection(Section):
     datasets: list[Name] = Field(min_length=1)
     methods: list[str] = Field(min_length=1)
     costs: list[str] = Field(min_length=1)
-    seeds: Count = 3
+    seeds: Count = Field(3, le=1000)
     cost_set_size: int = Field(50, ge=1, le=10_000)
     cost_seed: Annotated[int, Field(ge=0)] | None = None
     select_by: Literal["cost", "log-loss", "weighted-log-loss", "wauc", "auc"] = "cost"
     folds: int = Field(1, ge=1, le=100)
     refit: bool = False
     thresholds: Rule = "auto"
-    ensemble_size: Count = 5
+    ensemble_size: Count = Field(5, le=1000)
     analyses: list[Analysis] = []
 
     @field_validator("costs", mode="before")
@@ -60,7 +61,7 @@ class StudySection(Section):
 
 
 class SweepSection(Section):
-    trials: Count = 8
+    trials: Count = Field(default=8, le=100_000)
     search: str = "random"
     search_args: Overrides = {}
     search_batch: Count = 4
@@ -69,11 +70,11 @@ class SweepSection(Section):
     asha: bool = False
     seed: int = Field(default=0, ge=0)
     space: Overrides = {}
-    stack: Count = 16
+    stack: Count = Field(default=16, le=1024)
     cpus_per_trial: Count = 1
     gpus_per_trial: Annotated[float, Field(ge=0, le=1)] | Literal["auto"] = "auto"
-    cpus: Count | None = None
-    gpus: Annotated[int, Field(ge=0)] | None = None
+    cpus: Annotated[int, Field(ge=1, le=4096)] | None = None
+    gpus: Annotated[int, Field(ge=0, le=1024)] | None = None
     address: str | None = None
     autoscale: bool = False
     storage: str = Field(default="trials", min_length=1)
@@ -118,6 +119,13 @@ class Recipe(Section):
     space: Overrides = {}
     thresholds: Rule | None = None
     vary: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
+
+    @field_validator("vary")
+    @classmethod
+    def _not_too_many_rows(cls, varied: dict[str, list[Any]]) -> dict[str, list[Any]]:
+        if (rows := math.prod(map(len, varied.values()))) > 1000:
+            raise ValueError(f"these values make {rows:,} rows; the limit is 1,000")
+        return varied
 
 
 class Params(Section):

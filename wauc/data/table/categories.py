@@ -1,13 +1,19 @@
-"""Columns of words."""
+"""Columns of words and codes."""
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass
+from decimal import Decimal
 
 import numpy as np
+import pyarrow as pa
 
 from .sheet import Sheet, normal_name
 
+YES = {"1", "+1", "yes", "y", "true", "t", "positive", "pos", "ja", "oui", "wahr", "vrai"}
+NO = {"0", "-1", "no", "n", "false", "f", "negative", "neg", "nein", "non", "falsch", "faux"}
 _WHOLE = re.compile(r"([-+]?\d+)[.,]0+")
+_NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?(e[-+]?\d{1,3})?")
 
 
 def normal_value(text: str) -> str:
@@ -31,7 +37,50 @@ class Categories:
 
 
 def read_categories(sheet: Sheet, name: str) -> Categories:
-    encoded = sheet.text(name).fill_null("").dictionary_encode()
-    values = [normal_value(text) for text in encoded.dictionary.to_pylist()]
+    column = sheet.column(name)
+    encoded = (sheet.text(name) if pa.types.is_nested(column.type) else column).dictionary_encode("encode")
+    texts, cells = sheet.text(name, encoded.dictionary, keep_na=True), encoded.dictionary
+    if pa.types.is_floating(column.type):
+        # Arrow would write a long code as 4e+10.
+        texts = pa.array(
+            [
+                f"{it:.0f}" if text and it % 1 == 0 else text
+                for text, it in zip(texts.to_pylist(), cells.to_pylist(), strict=True)
+            ]
+        )
+    missing = set(map(normal_value, sheet.dialect.missing))
+    values = ["" if (value := normal_value(text or "")) in missing else value for text in texts.to_pylist()]
     positions = {value: at for at, value in enumerate(sorted(set(values)))}
     return Categories(list(positions), np.array([positions[value] for value in values])[encoded.indices.to_numpy()])
+
+
+class Spellings:
+    """Finds a training category from another program's spelling of it: 2115 for 02115, or 1 for true."""
+
+    def __init__(self, categories: list[str]) -> None:
+        self._exact = {name: at for at, name in enumerate(categories)}
+        self._is_yes_or_no = self._exact.keys() <= YES | NO | {"", "na"}
+        self._alike: dict[object, list[int]] = defaultdict(list)
+        for at, name in enumerate(categories):
+            for meaning in self._meanings(name):
+                self._alike[meaning].append(at)
+
+    def find(self, name: str, rounded: bool) -> float:
+        """Its index, or NaN unless just one category fits. If `rounded`, it has been through a float."""
+        if name in self._exact:
+            return self._exact[name]
+        for meaning in self._meanings(name):
+            is_float = isinstance(meaning, tuple)
+            if len(fitting := self._alike.get(meaning, ())) == 1 and (not is_float or rounded or "e" in name):
+                return fitting[0]
+        return np.nan
+
+    def _meanings(self, name: str) -> list[object]:
+        if name in ("", "na"):
+            return [None]
+        if self._is_yes_or_no and name in YES | NO:
+            return ["yes" if name in YES else "no"]
+        if not _NUMBER.fullmatch(name):
+            return []
+        number = Decimal(name.replace(",", "."))
+        return [number, ("float", float(number))]

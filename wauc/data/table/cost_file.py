@@ -1,5 +1,6 @@
 """A file of sampled costs: one column of c, or the columns miss and alarm in money."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ from ...common.messages import counted
 from ...costs import CostSet, from_amounts
 from ...errors import InputError
 from ...settings.datasets import Dialect
-from .numbers import read_numbers
+from .numbers import parse_numbers, read_numbers
 from .reader import read_table
 from .sheet import Sheet
 
@@ -17,8 +18,9 @@ _MOST = 200
 _ALARM_NAMES = ("alarm", "false alarm", "false_alarm")
 
 
-def read_amounts(sheet: Sheet, name: str) -> np.ndarray:
-    amounts = read_numbers(sheet, name)
+def read_amounts(sheet: Sheet, name: str, marks: Mapping[str, str] | None = None) -> np.ndarray:
+    """`marks` has the decimal marks that are known already."""
+    amounts = parse_numbers(sheet, name, marks[name])[0] if marks and name in marks else read_numbers(sheet, name)
     sheet.require(name, amounts >= 0, "{} cannot be a cost, which must be there and not be negative")
     return amounts
 

@@ -1,191 +1,172 @@
-"""CSV and TSV as people save them: any usual delimiter and encoding, with titles and empty rows."""
+"""CSV and TSV. charset-normalizer finds the encoding, and DuckDB the dialect and the cells."""
 
-import codecs
-import csv
-import gzip
 import io
 import re
-import zlib
-from collections import Counter
+import tempfile
 from collections.abc import Collection, Iterator
-from itertools import chain, islice
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from ...common.messages import counted
 from ...errors import InputError
-from ...settings.datasets import Dialect
-from .sheet import MAX_COLUMNS, Sheet, normal_name
+from .rows import HEAD_ROWS, Rows
+from .sheet import MAX_COLUMNS, flags, normal_name
 
-MAX_FIELD = 1 << 20
-_MAX_LINE = 16 * MAX_FIELD
-_DELIMITERS = ",;\t|"
-_HEAD_LINES = 100
-_CHUNK_CELLS = 200_000
-_MARKS = {codecs.BOM_UTF32_LE: "utf-32", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
-_NOT_TEXT = {b"PK\x03\x04": "an Excel workbook or a zip file", b"\xd0\xcf\x11\xe0": "an Excel workbook"}
-Row = tuple[int, list[str]]
-
-
-def read_delimited(path: Path, dialect: Dialect, expected: Collection[str], header_optional: bool = False) -> Sheet:
-    """Every cell as text. The header is the first row that holds the `expected` names."""
-    csv.field_size_limit(MAX_FIELD)
-    notes: list[str] = []
-    try:
-        encoding = dialect.encoding or _encoding(path, notes)
-        with io.TextIOWrapper(_open(path), encoding, newline="") as file:
-            lines = _lines(path, file)
-            head = list(islice(lines, _HEAD_LINES))
-            delimiter = _delimiter(head, expected, header_optional)
-            rows = _rows(path, chain(head, lines), delimiter)
-            header, body = _header(path, rows, expected, header_optional, notes)
-            table, numbers = _body(path, header, body, notes)
-    except UnicodeError as error:
-        raise InputError(f"{path} is not in the encoding that it seems to be ({error}). Set `encoding`") from None
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"cannot read {path}: {error}") from None
-    return Sheet(table, [(path, numbers)], dialect, delimiter, notes)
+MAX_LINE = 1 << 22
+_BLOCK = 1 << 20
+# With every code page on offer, a few accents in a table of numbers are often taken for a neighbouring one.
+_ENCODINGS = ["utf_8", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
+_WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"BZh9": "bz2"}
+# DuckDB is given a last row of our own: if that does not come back, an open quotation mark has swallowed it.
+_END = "\x03"
 
 
-def _open(path: Path) -> IO[bytes]:
+def connect() -> Any:
+    import duckdb
+
+    offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+    return duckdb.connect(config=offline | {"threads": 1, "memory_limit": "256MB", "temp_directory": ""})
+
+
+def make_room(database: Any, columns: int) -> None:
+    """DuckDB holds thousands of rows at a time, however wide they are."""
+    database.execute(f"SET memory_limit = '{256 + columns // 4}MB'")
+
+
+def open_bytes(path: Path) -> IO[bytes]:
     with path.open("rb") as file:
-        zipped = file.read(2) == b"\x1f\x8b"
-    return cast(IO[bytes], gzip.open(path)) if zipped else path.open("rb")
+        start = file.read(4)
+    compression = next((name for mark, name in _COMPRESSIONS.items() if start.startswith(mark)), None)
+    return io.BufferedReader(pa.input_stream(path, compression))
 
 
-def _encoding(path: Path, notes: list[str]) -> str:
-    with _open(path) as file:
-        block = file.read(1 << 20)
-        if kind := _NOT_TEXT.get(block[:4]):
-            raise InputError(f"{path} is {kind}. Save the table as CSV or Parquet")
-        for mark, encoding in _MARKS.items():
-            if block.startswith(mark):
-                return encoding
-        if block.count(0) > len(block) / 4:
-            return "utf-16-le" if block[1::2].count(0) > block[::2].count(0) else "utf-16-be"
-        if 0 in block:
-            raise InputError(f"{path} is not a text file. Save the table as CSV or Parquet")
-        decoder = codecs.getincrementaldecoder("utf-8")()
-        try:
-            while block:
-                decoder.decode(block)
-                block = file.read(1 << 20)
-            decoder.decode(b"", final=True)
-        except UnicodeDecodeError:
-            notes.append(f"{path.name} is not UTF-8, and was read as Windows-1252. Set `encoding` if that is wrong.")
-            return "cp1252"
-    return "utf-8-sig"
+def find_encoding(path: Path, shown: Path) -> str:
+    """From the lines that are not plain ASCII, wherever in the file the first of them are."""
+    from charset_normalizer import from_bytes
+
+    with open_bytes(path) as file:
+        sample = b""
+        while len(sample) < _BLOCK // 16 and (block := file.read(_BLOCK)):
+            if 0 in block:
+                # The lines of UTF-16 and UTF-32 do not end at a byte.
+                sample = block
+            elif not (block := block + file.readline()).isascii():
+                sample += b"".join(line for line in block.splitlines(keepends=True) if not line.isascii())
+    offered = _WIDE_ENCODINGS if 0 in sample else _ENCODINGS
+    found = from_bytes(sample, threshold=1, cp_isolation=offered, preemptive_behaviour=False, enable_fallback=False)
+    if not found:
+        raise InputError(
+            f"{shown} is not text in a usual encoding. Set `encoding`, or save the table as CSV or Parquet"
+        )
+    # Other text is hardly ever valid UTF-8 by chance. And where no language shows, as in £5, the usual one is likeliest.
+    likely = [it for it in found if it.encoding == "utf_8"] or [found[0]] * any(it.coherence for it in found)
+    return min((name for it in likely or found for name in it.could_be_from_charset), key=offered.index)
 
 
-def _lines(path: Path, file: IO[str]) -> Iterator[str]:
-    for number, line in enumerate(iter(lambda: file.readline(_MAX_LINE), ""), 1):
-        if len(line) == _MAX_LINE:
-            raise InputError(f"{path}, row {number}: the line is longer than the limit of {_MAX_LINE:,} characters")
-        # DOS tools end a file with Ctrl-Z, and joined files keep their byte-order marks.
-        yield line.strip("\x1a\ufeff")
+@dataclass
+class Delimited:
+    path: Path
+    shown: Path
+    encoding: str
+    expected: Collection[str]
+    delimiter: str = ","
+    # DuckDB passes over empty lines, and row numbers count them. For each: how many other lines come before it.
+    _empty: list[int] = field(default_factory=list)
+    _quoted: bool = False
 
+    def rows(self, batch_cells: int) -> Iterator[Rows]:
+        """Every cell as text. Where a row ends early, its cells are null."""
+        import duckdb
 
-def _delimiter(head: list[str], expected: Collection[str], header_optional: bool) -> str:
-    if head and (declared := re.fullmatch(r'(?i)"?sep=(.)"?\s*', head[0])):
-        head[0] = "\n"
-        return declared[1]
-    if header_optional and all(re.fullmatch(r"[-+\d.eE%]*|\d+,\d+%?", line.strip()) for line in head[1:]):
-        # A bare list of numbers, in which a comma is a decimal one, unless a header says otherwise.
-        if not head or not re.search(r"[a-zA-Z]{2}.*,", head[0]):
-            return "\t"
+        with tempfile.TemporaryDirectory() as folder, connect() as database:
+            plain = Path(folder, "table.csv")
+            try:
+                if (head := self._copy(plain)).strip():
+                    options = self._sniff(database, head, Path(folder, "head.csv"))
+                    yield from self._parse(database, plain, options, batch_cells)
+            except UnicodeError as error:
+                raise InputError(f"{self.shown} is not in {self.encoding} ({error}). Set `encoding`") from None
+            except (duckdb.Error, pa.ArrowException, OSError) as error:
+                raise self._explained(str(error)) from None
 
-    def fit(delimiter: str) -> tuple[int, int, bool, int]:
-        try:
-            rows = [row for row in csv.reader(head, delimiter=delimiter, skipinitialspace=True) if any(row)]
-        except csv.Error:
-            return -1, 0, False, 0
-        named = max((len({normal_name(cell) for cell in row} & set(expected)) for row in rows), default=0)
-        width, agreeing = max(Counter(map(len, rows)).items(), key=lambda it: it[::-1], default=(1, 0))
-        # Where both fit, the commas are decimal ones.
-        return named, agreeing if width > 1 else 0, delimiter != ",", width
+    def _copy(self, plain: Path) -> str:
+        """As UTF-8, with one kind of line end. Returns the first lines."""
+        head, lines = "", 0
+        with (
+            io.TextIOWrapper(open_bytes(self.path), self.encoding) as source,
+            plain.open("w", encoding="utf-8") as copy,
+        ):
+            # DOS tools end a file with Ctrl-Z, and joined files keep their byte-order marks.
+            while block := (source.read(_BLOCK) + source.readline(MAX_LINE)).replace("\ufeff", "").rstrip("\x1a"):
+                if "\0" in block:
+                    raise InputError(f"{self.shown} is not a text file. Save the table as CSV or Parquet")
+                if "\n\n" in block or block[0] == "\n":
+                    for at in (at for at, line in enumerate(block.split("\n")[:-1]) if not line):
+                        self._empty.append(lines + at - len(self._empty))
+                head, lines, self._quoted = head or block, lines + block.count("\n"), self._quoted or '"' in block
+                copy.write(block)
+            copy.write(f"\n{_END}\n")
+        return head
 
-    best = max(_DELIMITERS, key=fit)
-    return best if fit(best)[1] or fit(best)[0] else ","
+    def _sniff(self, database: Any, head: str, path: Path) -> dict[str, Any]:
+        """DuckDB goes by the first line that it is shown, so it is not shown a title."""
+        lines = head.split("\n", 20 * HEAD_ROWS)[: 20 * HEAD_ROWS]
+        cells = [{normal_name(it).strip('"') for it in re.split("[,;\t|]", line)} for line in lines[:HEAD_ROWS]]
+        first = max(range(len(cells)), key=lambda at: (len(cells[at]) > 1, len(cells[at] & {*self.expected}), -at))
+        if (width := max(map(lines[first].count, ",;\t|")) + 1) > MAX_COLUMNS:
+            raise InputError(f"{self.shown} has {width:,} columns; the limit is {MAX_COLUMNS:,}")
+        make_room(database, width)
+        path.write_text(sample := "\n".join(lines[first:]), encoding="utf-8")
+        query = "SELECT Delimiter, Quote, Escape, len(Columns) FROM sniff_csv(?, header = false, all_varchar = true, "
+        query += f"comment = '', ignore_errors = true, max_line_size = {MAX_LINE})"
+        ((self.delimiter, quote, escape, width),) = database.execute(query, [str(path)]).fetchall()
+        # A sample with no quoted cell says nothing about the rest of the file.
+        unquoted = quote == "(empty)" and re.search(f'(?m)(^|{re.escape(self.delimiter)})"', sample)
+        widest = min(max(line.count(self.delimiter) for line in lines[:HEAD_ROWS]) + 1, width + 20)
+        return {
+            "delimiter": self.delimiter,
+            "quotechar": "" if unquoted else '"',
+            "escapechar": "" if unquoted else "\\" if escape == "\\" else '"',
+            "columns": {f"c{at}": "VARCHAR" for at in range(max(width, widest) + 1)},
+        }
 
+    def _parse(self, database: Any, plain: Path, options: dict[str, Any], batch_cells: int) -> Iterator[Rows]:
+        options |= {"auto_detect": False, "header": False, "null_padding": True, "parallel": False, "na_values": "\x01"}
+        options |= {"max_line_size": MAX_LINE, "buffer_size": 2 * MAX_LINE}
+        size, read, ended = max(batch_cells // len(options["columns"]), HEAD_ROWS), 0, False
+        for batch in database.read_csv(str(plain), **options).to_arrow_reader(size):
+            ended, indices = batch[0][-1].as_py() == _END, np.arange(read, read + len(batch))
+            rows = Rows(pa.table(batch), indices + np.searchsorted(self._empty, indices, "right") + 1)
+            read, last = read + len(batch), rows.numbers[-1]
+            if self._quoted:
+                self._check_quotes(rows)
+            yield rows[: len(batch) - ended]
+        if not ended:
+            raise InputError(f"{self.shown}, row {last if read else 1}: a quotation mark is opened and never closed")
 
-def _rows(path: Path, lines: Iterator[str], delimiter: str) -> Iterator[Row]:
-    """Each row that is not empty, with the line on which it starts."""
-    ended: list[bool] = []
+    def _check_quotes(self, rows: Rows) -> None:
+        """Two stray quotation marks make one cell of all the rows between them."""
+        for column, cells in enumerate(rows.table.columns):
+            for at in np.flatnonzero(flags(pc.match_substring(cells, "\n"))):
+                gaps = sum(it[at].is_valid for it in rows.table.columns) - 1
+                counts = [line.count(self.delimiter) for line in cells[at].as_py().split("\n")]
+                fits = counts == [gaps - column, *[gaps] * (len(counts) - 2), column]
+                if fits and gaps and (len(counts) > 2 or gaps > 3 or self.delimiter == "\t"):
+                    where = f"{self.shown}, column {column + 1}, row {rows.numbers[at]}"
+                    raise InputError(f"{where}: a stray quotation mark swallows {len(counts) - 1} of the next rows")
 
-    def tracked() -> Iterator[str]:
-        yield from lines
-        ended.append(True)
-
-    reader = csv.reader(tracked(), delimiter=delimiter, skipinitialspace=True)
-    start = 1
-    try:
-        for cells in reader:
-            # The reader asks for a line past the end only while it is within quotes.
-            if ended:
-                raise InputError(f"{path}, row {start}: a quotation mark is opened and never closed")
-            if any(map(str.strip, cells)):
-                yield start, cells
-            start = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(f"{path}, row {start}: {error}. Is a quotation mark left open?") from None
-
-
-def _header(
-    path: Path, rows: Iterator[Row], expected: Collection[str], optional: bool, notes: list[str]
-) -> tuple[list[str], Iterator[Row]]:
-    head = list(islice(rows, _HEAD_LINES))
-    if not head:
-        raise InputError(f"{path} is empty")
-    filled = [sum(map(bool, map(str.strip, cells))) for _, cells in head]
-    named = [len({normal_name(cell) for cell in cells} & set(expected)) for _, cells in head]
-    # A title fills fewer cells than the rows do.
-    wide = [
-        at
-        for at, count in enumerate(filled)
-        if count >= min(np.median(filled), max(filled) - 1, 3) and count > (max(filled) > 1)
-    ]
-    at = max(wide, key=lambda at: (named[at], -at))
-    if at:
-        notes.append(f"{path.name}: skipped {counted(at, 'row')} above the header, which is row {head[at][0]}.")
-    if len(head[at][1]) > MAX_COLUMNS:
-        raise InputError(f"{path} has {len(head[at][1]):,} columns; the limit is {MAX_COLUMNS:,}")
-    if optional and not any(re.search(r"[^\W\d_eE]", cell) for cell in head[at][1]):
-        return [""] * len(head[at][1]), chain(head[at:], rows)
-    return [cell.strip() for cell in head[at][1]], chain(head[at + 1 :], rows)
-
-
-def _body(path: Path, header: list[str], rows: Iterator[Row], notes: list[str]) -> tuple[pa.Table, np.ndarray]:
-    width = len(header)
-    named = max((at + 1 for at, name in enumerate(header) if name), default=width)
-    chunks: list[list[pa.Array]] = [[] for _ in header]
-    numbers, repeats = [], 0
-    while block := list(islice(rows, max(_CHUNK_CELLS // width, 1))):
-        kept = []
-        for number, cells in block:
-            if len(cells) != width:
-                if len(cells) < named or any(map(str.strip, cells[width:])):
-                    raise InputError(
-                        f"{path}, row {number}: {counted(len(cells), 'field')}, where the header has {named}. "
-                        "Quote a value that holds the delimiter, and remove totals or notes under the table"
-                    )
-                cells = (cells + [""] * width)[:width]
-            if cells == header:
-                repeats += 1
-            else:
-                kept.append((number, cells))
-        numbers.append(np.array([number for number, _ in kept], np.int64))
-        for chunk, values in zip(chunks, zip(*(cells for _, cells in kept), strict=True), strict=False):
-            chunk.append(pa.array(values, pa.large_string()))
-    if not chunks[0]:
-        raise InputError(f"{path} has a header and no rows")
-    if repeats:
-        notes.append(f"{path.name}: skipped {counted(repeats, 'repeat')} of the header.")
-    columns = [
-        (name or f"column {at + 1}", pa.chunked_array(chunk))
-        for at, (name, chunk) in enumerate(zip(header, chunks, strict=True))
-        if name or any(cell.strip() for part in chunk for cell in part.unique().to_pylist())
-    ]
-    return pa.table([column for _, column in columns], [name for name, _ in columns]), np.concatenate(numbers)
+    def _explained(self, message: str) -> InputError:
+        if not (line := re.search(r"CSV Error on Line: (\d+)", message)):
+            return InputError(f"cannot read {self.shown}: {message.strip().splitlines()[0][:300]}")
+        if "Maximum line size" in message:
+            problem = f"the line is longer than the limit of {MAX_LINE:,} characters"
+        elif "Expected Number of Columns" in message:
+            problem = "more fields than the header has. Quote a value that holds the delimiter"
+        else:
+            problem = "a quotation mark is opened, and not closed at the end of its cell"
+        return InputError(f"{self.shown}, row {line[1]}: {problem}")

@@ -1,21 +1,25 @@
 """Numbers as people write them: either decimal mark, thousands, currencies, percentages and brackets."""
 
-from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .sheet import Sheet, flags
+from .sheet import Sheet, flags, is_text
 
 _PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _STYLES = {
     ".": r"^[-+]?((\d+|[1-9]\d{0,2}(,\d{3})+|[1-9]\d?(,\d\d)+,\d{3})(\.\d*)?|\.\d+)([eE][-+]?\d+)?%?$",
     ",": r"^[-+]?((\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?|,\d+)([eE][-+]?\d+)?%?$",
 }
+_CURRENCY = (
+    r"[A-Z]{0,3}\p{Sc}|kr\.?|zł|Kč|Ft|lei|\x{440}\x{443}\x{431}\.?|Rs\.?|Rp\.?|S?Fr\.|円|元|USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|CAD|AUD|NZD|SEK|NOK"
+    "|DKK|PLN|CZK|HUF|RON|RUB|TRY|BRL|MXN|ARS|ZAR|SGD|HKD|KRW|AED|SAR|ILS|IDR|THB|MYR|NGN"
+)
 _TIDYING = (
     (r'^="(.*)"$|^\'(.*)$', r"\1\2"),
-    (r"\s*[$€£¥₹]\s*|^(?:USD|EUR|GBP|CHF)\s*|\s*(?:USD|EUR|GBP|CHF)$", ""),
+    (rf"^([-+(\x{{2212}}]?)(?:{_CURRENCY})[\s\pZ]*|[\s\pZ]*(?:{_CURRENCY})(\)?)$", r"\1\2"),
     ("[\u2212\u2013]", "-"),
     (r"^\((.+)\)$|^([\d.,]+)-$", r"-\1\2"),
     ("[ '\u2019\u00a0\u202f\u2009](\\d{3}|%)", r"\1"),
@@ -23,83 +27,142 @@ _TIDYING = (
 # Among numbers, these mean that the value is missing; among words they may be a category.
 _NO_NUMBER = pa.array(["-", "--", "?", ".", "none", "nil", "missing"], pa.large_string())
 _INFINITE = r"(?i)^[-+]?inf(inity)?$"
-_SAMPLE = 2000
+_USUAL_BLANKS = pa.array(["", "NA", "N/A", "null", "NULL"], pa.large_string())
 
 
 def is_typed_number(column: pa.Array) -> bool:
-    return pa.types.is_integer(column.type) or pa.types.is_floating(column.type) or pa.types.is_decimal(column.type)
+    kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_duration)
+    return any(is_kind(column.type) for is_kind in kinds)
 
 
 def looks_numeric(sheet: Sheet, name: str) -> bool:
     """True if most values are numbers. `read_numbers` then refuses the rest."""
     if is_typed_number(sheet.column(name)):
         return True
-    text = _number_text(sheet, name).drop_null()
-    sample = _tidied(text.take(np.arange(0, len(text), max(len(text) // _SAMPLE, 1))))
+    sample = _tidied(_number_text(sheet.sample(name)).drop_null())
     numeric = np.logical_or.reduce([_matches(sample, pattern) for pattern in (*_STYLES.values(), _INFINITE)])
     return bool(2 * numeric.sum() > len(sample))
 
 
+def has_leading_zeros(sheet: Sheet, name: str) -> bool:
+    """Whether a column of numbers is of whole ones, some written as 02134. Those are codes."""
+    if (
+        not is_text(sheet.column(name).type)
+        or not _matches(_number_text(sheet.sample(name)).drop_null(), r"^\d+$").all()
+    ):
+        return False
+    cells = pc.utf8_ltrim_whitespace(sheet.column(name))
+    return bool(_matches(cells.filter(flags(pc.starts_with(cells, "0"))).unique(), r"^0\d+\s*$").any())
+
+
 def read_numbers(sheet: Sheet, name: str, fix: str = "") -> np.ndarray:
-    """Float64, with NaN for a missing value."""
-    column = sheet.column(name)
-    if is_typed_number(column) or pa.types.is_boolean(column.type):
-        values = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-        declared = [float(token) for token in sheet.dialect.missing if _matches(pa.array([token]), _PLAIN)[0]]
-        values = np.where(np.isin(values, declared), np.nan, values)
-    else:
-        values = _parsed(sheet, name, fix)
-    sheet.require(name, ~np.isinf(values), "{} is not a finite number. Correct it, or empty the cell")
+    """Float64, with NaN for a missing value. Any other cell that is no number stops the reading."""
+    mark = decimal_mark(sheet, name)
+    values, unreadable, other_mark = parse_numbers(sheet, name, mark)
+    sheet.require(name, ~unreadable, f"{{}} is not a finite number{fix}")
+    sheet.require(name, ~other_mark, f"{{}} does not have the decimal mark {mark!r} of the other values")
     return values
 
 
-def _parsed(sheet: Sheet, name: str, fix: str) -> np.ndarray:
-    text = _number_text(sheet, name)
-    absent = flags(text.is_null())
-    if _usual_mark(sheet) == "." and (absent | _matches(text, _PLAIN)).all():
-        return text.cast(pa.float64()).to_numpy(zero_copy_only=False)
-    text = _tidied(text)
-    fits = {mark: absent | _matches(text, pattern) for mark, pattern in _STYLES.items()}
-    sheet.require(name, fits["."] | fits[","], f"{{}} is not a finite number{fix}")
-    mark = sheet.dialect.decimal or _only_fit(fits)
-    if mark is None:
-        separated = _matches(text, "[.,]")
-        mark = _mark_of_file(sheet) if separated.any() else "."
-        if mark is None:
-            sheet.require(name, ~separated, "{} could have a decimal mark or a thousands mark. Set `decimal` to . or ,")
-    assert mark is not None
-    sheet.require(name, fits[mark], f"{{}} does not have the decimal mark {mark!r} of the other values")
-    plain = pc.replace_substring(pc.replace_substring(text, "," if mark == "." else ".", ""), ",", ".")
-    values = pc.utf8_rtrim(plain, "%").cast(pa.float64()).to_numpy(zero_copy_only=False)
-    return np.where(flags(pc.ends_with(text, "%")), values / 100, values)
+def parse_numbers(sheet: Sheet, name: str, mark: str | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The values; the cells that cannot be read, which get NaN; and those that could only with the other mark."""
+    column = sheet.column(name)
+    unreadable = other_mark = np.zeros(len(column), bool)
+    if pa.types.is_duration(column.type):
+        values = column.to_numpy(zero_copy_only=False) / np.timedelta64(1, "s")
+    elif is_typed_number(column) or pa.types.is_boolean(column.type):
+        values = _floats(column.cast(pa.string()) if pa.types.is_decimal(column.type) else column)
+    elif (plain := _plain(sheet, name, mark)) is not None:
+        values = plain
+    else:
+        encoded = sheet.text(name).dictionary_encode("encode")
+        parsed = _parsed(_tidied(_number_text(encoded.dictionary)), mark or ".")
+        values, unreadable, other_mark = (it[encoded.indices.to_numpy()] for it in parsed)
+    if sheet.dialect.missing:
+        declared = np.isin(values, _missing_codes(sheet, mark))
+        values, other_mark = np.where(declared, np.nan, values), other_mark & ~declared
+    if (infinite := np.isinf(values)).any():
+        values, unreadable = np.where(infinite, np.nan, values), unreadable | infinite
+    return values, unreadable, other_mark
 
 
-def _usual_mark(sheet: Sheet) -> str | None:
-    """Semicolons are how decimal-comma countries save, so there 1.234 may be a thousand."""
-    return sheet.dialect.decimal or (None if sheet.delimiter == ";" else ".")
+def decimal_mark(sheet: Sheet, name: str) -> str | None:
+    """What the user says, or else the column, or else the file. None if no value depends on it."""
+    if sheet.dialect.decimal or not is_text(sheet.column(name).type):
+        return sheet.dialect.decimal
+    if mark := mark_of_column(sheet, name):
+        return mark
+    cells = sheet.column(name)
+    dots, commas = (flags(pc.match_substring(cells, it)) for it in ".,")
+    if not (dots | commas).any():
+        return None
+    separated = _tidied(_number_text(sheet.text(name, cells.filter(dots | commas).unique())).drop_null())
+    if mark := _likelier_mark(sheet, separated) or mark_of_file(sheet):
+        return mark
+    # Semicolons are how decimal-comma countries save, so there 1.234 may be a thousand.
+    if (sheet.delimiter != ";" and not commas.any()) or not _matches(separated, _STYLES["."]).any():
+        return "."
+    sheet.require(name, ~(dots | commas), "{} could have a decimal mark or a thousands mark. Set `decimal` to . or ,")
+    return None
 
 
-def _only_fit(fits: dict[str, np.ndarray]) -> str | None:
-    dots, commas = fits["."].sum(), fits[","].sum()
-    return None if dots == commas and fits["."].all() else "." if dots >= commas else ","
+def mark_of_column(sheet: Sheet, name: str) -> str | None:
+    """What a sample of its values shows, if it shows anything."""
+    if not is_text(sheet.column(name).type):
+        return None
+    return _likelier_mark(sheet, _tidied(_number_text(sheet.sample(name)).drop_null()))
 
 
-def _mark_of_file(sheet: Sheet) -> str | None:
-    marks = set(_evidence(sheet))
+def mark_of_file(sheet: Sheet) -> str | None:
+    texts = [name for name in sheet.headers if is_text(sheet.table[sheet.headers[name]].type)]
+    marks = {mark_of_column(sheet, name) for name in texts if looks_numeric(sheet, name)} - {None}
     return marks.pop() if len(marks) == 1 else None
 
 
-def _evidence(sheet: Sheet) -> Iterator[str]:
-    for name in sheet.headers:
-        if pa.types.is_large_string(sheet.column(name).type):
-            text = _tidied(_number_text(sheet, name).drop_null()[:_SAMPLE])
-            whole = [mark for mark, pattern in _STYLES.items() if _matches(text, pattern).all()]
-            if len(whole) == 1:
-                yield whole[0]
+def currencies(sheet: Sheet, name: str) -> set[str]:
+    if not is_text(sheet.column(name).type):
+        return set()
+    found = pc.extract_regex(sheet.sample(name), f"(?P<sign>{_CURRENCY})").drop_null()
+    return set(found.field("sign").to_pylist())
 
 
-def _number_text(sheet: Sheet, name: str) -> pa.Array:
-    text = sheet.text(name)
+def _likelier_mark(sheet: Sheet, text: pa.Array) -> str | None:
+    if sheet.dialect.missing:
+        # A program may write the code -999 as -999.0, whatever the file's mark.
+        text = text.filter(~np.isin(_parsed(text, ".")[0], _missing_codes(sheet, ".")))
+    dots, commas = (_matches(text, pattern).sum() for pattern in _STYLES.values())
+    return None if dots == commas else "." if dots > commas else ","
+
+
+def _missing_codes(sheet: Sheet, mark: str | None) -> np.ndarray:
+    return _parsed(_tidied(pa.array([it.strip() for it in sheet.dialect.missing], pa.large_string())), mark or ".")[0]
+
+
+def _plain(sheet: Sheet, name: str, mark: str | None) -> np.ndarray | None:
+    """The quick way, for numbers as a program writes them."""
+    if mark != "," and is_text((cells := sheet.column(name)).type) and _matches(sheet.sample(name, 200), _PLAIN).all():
+        with suppress(pa.ArrowInvalid):
+            return _floats(pc.if_else(pc.is_in(cells, _USUAL_BLANKS), None, cells))
+    return None
+
+
+def _parsed(text: pa.Array, mark: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    other = "," if mark == "." else "."
+    fits, values = {it: _matches(text, _STYLES[it]) for it in (other, mark)}, np.full(len(text), np.nan)
+    for own, thousands in ((other, mark), (mark, other)):
+        plain = pc.replace_substring(pc.replace_substring(text.filter(fits[own]), thousands, ""), ",", ".")
+        values[fits[own]] = _floats(pc.utf8_rtrim(plain, "%")) / np.where(flags(pc.ends_with(plain, "%")), 100, 1)
+    # A column of 1 and 0 may come back from another program as true and false.
+    for word, value in (("true", 1), ("false", 0)):
+        values[flags(pc.equal(pc.utf8_lower(text), word))] = value
+    return values, np.isnan(values) & flags(text.is_valid()), fits[other] & ~fits[mark]
+
+
+def _floats(column: pa.Array) -> np.ndarray:
+    return column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+
+
+def _number_text(text: pa.Array) -> pa.Array:
     return pc.if_else(pc.is_in(pc.utf8_lower(text), _NO_NUMBER), None, text)
 
 

@@ -1,90 +1,139 @@
-"""The one reader of users' tables: a file, or a folder of files with the same columns."""
+"""The one reader of users' tables: a file, or a folder or zip of files with the same columns."""
 
-from collections.abc import Iterable
+import tempfile
+import zipfile
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 from urllib.parse import unquote
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
+import pyarrow.compute as pc
 
-from ...common.messages import first_line
+from ...common.files import all_files, is_hidden
+from ...common.messages import counted, first_line
 from ...errors import InputError
 from ...settings.datasets import Dialect
-from .delimited import read_delimited
-from .sheet import Sheet, normal_name
+from .formats import ARROW, EXCEL, JSON, PARQUET, TableFile, format_suffix
+from .numbers import mark_of_file
+from .sheet import Sheet, is_text, normal_name
 
-_SUFFIXES = (".parquet", ".pq", ".csv", ".tsv", ".csv.gz", ".tsv.gz")
-
-
-def table_files(folder: Path) -> list[Path]:
-    paths = (path for path in folder.rglob("*") if path.is_file() and path.name.lower().endswith(_SUFFIXES))
-    return sorted(it for it in paths if not any(part.startswith((".", "_")) for part in it.relative_to(folder).parts))
+_SUFFIXES = (".csv", ".tsv", ".zip", *PARQUET, *ARROW, *JSON, *EXCEL)
+# Their folders keep the files of removed rows too.
+_LOGGED_TABLES = {"_delta_log": "a Delta", ".hoodie": "a Hudi", "metadata/*.metadata.json": "an Iceberg"}
+_NAMED = 10
 
 
 def read_table(path: Path, dialect: Dialect, expected: Iterable[str] = (), header_optional: bool = False) -> Sheet:
-    names = {normal_name(name) for name in expected}
+    """The header is the first row that holds the `expected` names."""
+    sheets = list(read_batches(path, dialect, expected, header_optional))
+    first = next((it for it in sheets if it.delimiter == ";"), sheets[0])
+    schema = common_schema([sheet.table.schema for sheet in sheets])
+    # Numbers that join a column of text take its decimal mark.
+    comma = any(not it.table.schema.equals(schema) for it in sheets) and "," in map(mark_of_file, sheets)
+    table = pa.concat_tables(conformed(sheet.table, schema, comma) for sheet in sheets)
+    return replace(first, table=table, origins=[sheet.origins[0] for sheet in sheets])
+
+
+def read_batches(
+    path: Path, dialect: Dialect, expected: Iterable[str] = (), header_optional: bool = False
+) -> Iterator[Sheet]:
+    """Of bounded size, with the same columns. They share one list of notes, which is complete after the last."""
     if not path.exists():
         raise InputError(f"{path} does not exist")
-    if not path.is_dir():
-        return _read_file(path, dialect, names, header_optional)
-    sheets = [_with_partitions(_read_file(file, dialect, names, False), path) for file in table_files(path)]
-    if not sheets:
-        raise InputError(f"{path} holds no CSV, TSV or Parquet file")
-    first = sheets[0]
-    for sheet in sheets:
-        if odd := sheet.headers.keys() ^ first.headers.keys():
+    first: Sheet | None = None
+    notes: list[str] = []
+    for sheet in _sheets(TableFile(path, path, dialect, set(map(normal_name, expected)), header_optional, notes)):
+        first = first or sheet
+        if odd := (sheet.headers.keys() ^ first.headers.keys()) - {*sheet.index, *first.index}:
             raise InputError(f"only one of {first.path} and {sheet.path} has the column {min(odd)!r}")
-    tables = [pa.table({header: sheet.column(name) for name, header in first.headers.items()}) for sheet in sheets]
-    try:
-        table = pa.concat_tables(tables, promote_options="permissive")
-    except pa.ArrowException as error:
-        raise InputError(f"the files in {path} disagree on a column's type: {first_line(error)}") from None
-    notes = [note for sheet in sheets for note in sheet.notes]
-    return Sheet(table, [sheet.origins[0] for sheet in sheets], dialect, first.delimiter, notes)
+        if sheet.table.column_names != first.table.column_names:
+            absent = pa.nulls(len(sheet))
+            columns = [sheet.column(name) if name in sheet.headers else absent for name in first.headers]
+            sheet = replace(sheet, table=pa.table(columns, first.table.column_names))
+        yield sheet
+    if first is None:
+        raise InputError(f"{path} is empty, or has a header and no rows" + "".join(f". {it[:-1]}" for it in notes))
 
 
-def read_frame(frame: Any, dialect: Dialect) -> Sheet:
-    """A pandas data frame, or anything that makes one. Its index is no column."""
-    import pandas as pd
+def common_schema(schemas: Collection[pa.Schema]) -> pa.Schema:
+    """A column on whose type the parts disagree becomes text."""
+    fields = []
+    for alike in zip(*schemas, strict=True):
+        try:
+            fields.append(pa.unify_schemas([pa.schema([it]) for it in alike], promote_options="permissive")[0])
+        except pa.ArrowException:
+            fields.append(pa.field(alike[0].name, pa.string()))
+    return pa.schema(fields, next(iter(schemas)).metadata)
 
-    frame = pd.DataFrame(frame).rename(columns=str)
-    if frame.empty:
-        raise InputError("the data frame has no rows")
-    if frame.columns.has_duplicates:
-        raise InputError(
-            f"the data frame has two columns named {frame.columns[frame.columns.duplicated()][0]!r}; rename one"
+
+def conformed(table: pa.Table, schema: pa.Schema, comma: bool = False) -> pa.Table:
+    columns = []
+    for column, field in zip(table.columns, schema, strict=True):
+        try:
+            cast = column.cast(field.type, safe=False)
+        except pa.ArrowException as error:
+            raise InputError(
+                f"the files disagree on the type of the column {field.name!r}: {first_line(error)}"
+            ) from None
+        has_dots = pa.types.is_floating(column.type) or pa.types.is_decimal(column.type)
+        columns.append(pc.replace_substring(cast, ".", ",") if comma and has_dots and is_text(field.type) else cast)
+    return pa.table(columns, schema=schema)
+
+
+def _sheets(file: TableFile) -> Iterator[Sheet]:
+    if file.path.is_dir():
+        yield from _parts(file)
+    elif _is_archive(file.path):
+        with tempfile.TemporaryDirectory() as folder:
+            try:
+                with zipfile.ZipFile(file.path) as archive:
+                    archive.extractall(folder)
+            except (zipfile.BadZipFile, RuntimeError, NotImplementedError) as error:
+                raise InputError(f"cannot unpack {file.shown}: {first_line(error)}") from None
+            yield from _parts(replace(file, path=Path(folder)))
+    else:
+        yield from file.sheets()
+
+
+def _is_archive(path: Path) -> bool:
+    """A workbook is a zip too."""
+    if not zipfile.is_zipfile(path) or path.suffix.lower() in (*EXCEL, *PARQUET, *ARROW):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return not {"[Content_Types].xml", "mimetype"} & {*archive.namelist()}
+
+
+def _parts(folder: TableFile) -> Iterator[Sheet]:
+    for pattern, kind in _LOGGED_TABLES.items():
+        if any(folder.path.rglob(pattern)):
+            raise InputError(
+                f"{folder.shown} holds {kind} table, whose files include removed rows. Export it to Parquet"
+            )
+    names = [path.relative_to(folder.path) for path in all_files(folder.path)]
+    visible = [name for name in names if not is_hidden(name) and not name.name.startswith("_")]
+    parts = [name for name in visible if format_suffix(name) in _SUFFIXES] or visible * (len(visible) == 1)
+    if others := [str(name) for name in sorted({*names} - {*parts})]:
+        listed = ", ".join(others[:_NAMED]) + ", ..." * (len(others) > _NAMED)
+        folder.notes.append(
+            f"{folder.shown.name}: left out {counted(len(others), 'file')}, as hidden or no table: {listed}."
         )
-    # A column of mixed objects has no Arrow type, but it does have a text.
-    frame = frame.astype({name: "string" for name, kind in frame.dtypes.items() if kind == np.dtype(object)})
-    table = pa.Table.from_pandas(frame, preserve_index=False)
-    return Sheet(table, [(Path("the data frame"), np.arange(1, len(frame) + 1))], dialect)
+    for name in parts:
+        rows = 0
+        for sheet in _sheets(replace(folder, path=folder.path / name, shown=folder.shown / name)):
+            rows += len(sheet)
+            yield _with_partitions(sheet, name)
+        if not rows:
+            folder.notes.append(f"{folder.shown.name}: {name} has no rows.")
 
 
-def _read_file(path: Path, dialect: Dialect, expected: set[str], header_optional: bool) -> Sheet:
-    try:
-        with path.open("rb") as file:
-            if file.read(4) != b"PAR1" and path.suffix.lower() != ".parquet":
-                return read_delimited(path, dialect, expected, header_optional)
-        with pq.ParquetFile(path) as parquet:
-            table = parquet.read()
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"cannot read {path}: {first_line(error)}") from None
-    if not table.num_rows:
-        raise InputError(f"{path} has no rows")
-    indexes = [name for name in table.column_names if name.startswith("__index_level_")]
-    notes = [f"{path.name}: left out the index that pandas saved."] if indexes else []
-    return Sheet(table.drop_columns(indexes), [(path, np.arange(1, table.num_rows + 1))], dialect, notes=notes)
-
-
-def _with_partitions(sheet: Sheet, folder: Path) -> Sheet:
+def _with_partitions(sheet: Sheet, name: Path) -> Sheet:
     """A folder named key=value holds a column."""
     table = sheet.table
-    for part in sheet.path.relative_to(folder).parts[:-1]:
+    for part in name.parts[:-1]:
         key, equals, value = unquote(part).partition("=")
         if equals and normal_name(key) not in sheet.headers:
             table = table.append_column(
                 key, pa.repeat("" if value == "__HIVE_DEFAULT_PARTITION__" else value, len(sheet))
             )
-    return Sheet(table, sheet.origins, sheet.dialect, sheet.delimiter, sheet.notes)
+    return replace(sheet, table=table)

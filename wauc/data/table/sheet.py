@@ -12,7 +12,10 @@ from ...errors import InputError, suggest
 from ...settings.datasets import Dialect
 
 MAX_COLUMNS = 20_000
-_MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "<na>", "\\n")
+_SAMPLE = 2000
+_UNNAMED = ("column 1", "unnamed: 0", "")
+# NA is missing too, except among words, where it may be North America.
+_MISSING = ("", "n/a", "#n/a", "nan", "null", "<na>", "\\n")
 
 
 def normal_name(text: str) -> str:
@@ -51,21 +54,38 @@ class Sheet:
             raise InputError(f"{self.path} has no column {name!r}. {suggest(normal_name(name), self.headers)}")
         return normal_name(name)
 
-    def column(self, name: str) -> pa.Array:
-        column = self.table[self.headers[self.find(name)]].combine_chunks()
-        return column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
+    @property
+    def index(self) -> list[str]:
+        """The columns that are a data frame's index, saved with no name."""
+        first = next(iter(self.headers), "")
+        return [name for name in self.headers if name.startswith("__index_level_") or name == first in _UNNAMED]
 
-    def text(self, name: str) -> pa.Array:
-        """Trimmed, with null for a missing value."""
-        column = self.column(name)
+    def column(self, name: str) -> pa.Array:
+        """With categories spelt out, and text in one type."""
+        column = self.table[self.headers[self.find(name)]]
+        kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+        if kind != column.type:
+            parts = [it.dictionary.cast(_plain(kind)).take(it.indices) for it in column.chunks]
+            column = pa.chunked_array(parts, _plain(kind))
+        return column.cast(_plain(kind)).combine_chunks()
+
+    def text(self, name: str, cells: pa.Array | None = None, keep_na: bool = False) -> pa.Array:
+        """Of a column, or of some of its `cells`: trimmed, with null for a missing value."""
+        column = self.column(name) if cells is None else cells
         try:
             text = pc.utf8_trim_whitespace(column.cast(pa.large_string()))
         except pa.ArrowException:
             raise InputError(
                 f"{self.path}: the column {name!r} holds {column.type}, which cannot be used; drop it"
             ) from None
-        tokens = pa.array([*_MISSING, *(token.strip().lower() for token in self.dialect.missing)], pa.large_string())
-        return pc.if_else(pc.is_in(pc.utf8_lower(text), tokens), None, text)
+        tokens = [*_MISSING, *["na"] * (not keep_na), *(token.strip().lower() for token in self.dialect.missing)]
+        return pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(tokens, pa.large_string())), None, text)
+
+    def sample(self, name: str, size: int = _SAMPLE) -> pa.Array:
+        """The text of a spread of the cells that are filled."""
+        column = self.column(name)
+        text = self.text(name, column.take(np.arange(0, len(column), max(len(column) // size, 1)))).drop_null()
+        return text if 10 * len(text) >= size or len(column) < 2 * size else self.text(name).drop_null()[:size]
 
     def error(self, name: str, index: int, problem: str) -> InputError:
         for path, numbers in self.origins:
@@ -84,6 +104,14 @@ class Sheet:
             raise self.error(name, index, problem.replace("{}", shown) + (f" ({others:,} more rows)" if others else ""))
 
 
+def is_text(kind: pa.DataType) -> bool:
+    return kind in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def _plain(kind: pa.DataType) -> pa.DataType:
+    return pa.large_string() if is_text(kind) or pa.types.is_null(kind) else kind
+
+
 def flags(array: pa.Array) -> np.ndarray:
     """A boolean array in NumPy, with null as false."""
-    return array.fill_null(False).to_numpy(zero_copy_only=False)
+    return array.fill_null(False).to_numpy(zero_copy_only=False).copy()
