@@ -63,8 +63,9 @@ def find_encoding(path: Path, shown: Path) -> str:
         raise InputError(
             f"{shown} is not text in a usual encoding. Set `encoding`, or save the table as CSV or Parquet"
         )
-    # Other text is hardly ever valid UTF-8 by chance. And where no language shows, as in £5, the usual one is likeliest.
-    likely = [it for it in found if it.encoding == "utf_8"] or [found[0]] * any(it.coherence for it in found)
+    # Other text is hardly ever valid UTF-8 by chance. Where no language shows, as in £5, the usual one is likeliest.
+    shows_language = found[0].multi_byte_usage > 0.25 or any(it.coherence for it in found)
+    likely = [it for it in found if it.encoding == "utf_8"] or [found[0]] * shows_language
     return min((name for it in likely or found for name in it.could_be_from_charset), key=offered.index)
 
 
