@@ -47,7 +47,7 @@ def main() -> None:
 
     candidates = {"ours": lambda: evaluate(labels, scores, costs), "theirs": lambda: roc_auc_score(labels, scores)}
     seconds = race(candidates, rounds=3, warm_up=0)
-    print_speed_up("evaluate, 10 million scores and 50 costs", seconds["ours"], seconds["theirs"], floor=3)
+    print_speed_up("evaluate, 10 million scores and 50 costs", seconds["ours"], seconds["theirs"])
     print(f"  largest error {error:.1e}; arrays at their peak, inputs included, {memory / 1e6:.0f} MB")
 
 

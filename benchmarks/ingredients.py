@@ -143,7 +143,7 @@ def savings(contest: Contest, methods: list[str]) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
         with DatasetWriter(Path(folder)) as writer:
             sheet = read_frame(contest.given.assign(**{contest.label: contest.given_labels}), table)
-            prepare_table(table, sheet, {}, params.study.folds, writer)
+            prepare_table(table, sheet, params.study, writer)
             writer.finish(contest.name)
         data = Dataset.open(Path(folder))
         fresh, trained, found = data.schema.read(read_frame(contest.fresh, table), Doubts()), {}, {}

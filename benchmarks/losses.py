@@ -14,7 +14,7 @@ from wauc.comparison.dispatcher import Dispatcher
 from wauc.comparison.local import run_in_turn
 from wauc.costs import CostSet
 from wauc.data.costs import Costs
-from wauc.report.results import tabulate
+from wauc.report.testing import tabulate
 from wauc_pipelines.config.study import Study
 from wauc_pipelines.data.stage import prepare
 from wauc_pipelines.records.reading import read_comparison

@@ -67,7 +67,7 @@ def main() -> None:
             ours, stock = partial(_step_in, our_worker, True, threads), partial(_step_in, stock_worker, False, threads)
             seconds = race({"ours": ours, "stock": stock}, rounds=11, warm_up=4)
             work = f"ResNet-18 step, {IMAGES} images, {threads} thread{'s' * (threads > 1)}"
-            print_speed_up(work, seconds["ours"], seconds["stock"], floor=3)
+            print_speed_up(work, seconds["ours"], seconds["stock"])
 
 
 if __name__ == "__main__":

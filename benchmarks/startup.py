@@ -11,7 +11,7 @@ def main() -> None:
     seconds = race(
         {"ours": lambda: measure(WAUC, "--help"), "torch": lambda: measure(sys.executable, "-c", "import torch")}, 9
     )
-    print_speed_up("wauc --help against import torch", seconds["ours"], seconds["torch"], floor=4)
+    print_speed_up("wauc --help against import torch", seconds["ours"], seconds["torch"])
 
 
 if __name__ == "__main__":

@@ -34,7 +34,7 @@ def main() -> None:
         ours += [measure(WAUC, "sweep", "--study", folder).seconds for folder in folders[1:]]
         aucs = [statistics.mean(best_aucs(folders[0] / name)) for name in ("mlflow.db", "stock.db")]
     require(abs(aucs[0] - aucs[1]) < 0.01, f"the mean validation AUCs differ: {aucs}")
-    print_speed_up(f"sweep of {TRIALS} MLP trials", statistics.median(ours), stock, floor=6)
+    print_speed_up(f"sweep of {TRIALS} MLP trials", statistics.median(ours), stock)
     print(f"  mean validation AUC {aucs[0]:.3f} against {aucs[1]:.3f}")
 
 

@@ -1,5 +1,7 @@
 """Methods set up on random rows, for benchmarks that time training alone."""
 
+from typing import Any
+
 import numpy as np
 import torch
 
@@ -32,3 +34,20 @@ def start_method(name: str, task: Task, members: int = 1) -> GradientMethod:
     assert issubclass(method, GradientMethod)
     torch.manual_seed(0)
     return method(task, [defaults(method.search_space(task.options))] * members)
+
+
+def mixed_table(rows: int, seed: int = 0, first_id: int = 0) -> Any:
+    """Claims, as an Arrow table: an id, 6 amounts, 3 counts with blanks, 4 categories of text, a date and a label."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    random = np.random.default_rng(seed)
+    ids = pc.binary_join_element_wise("CLM-", pa.array(first_id + 10**8 + np.arange(rows)).cast(pa.string()), "")
+    logs, codes = random.normal(size=(6, rows)), [random.integers(size, size=rows) for size in (3, 12, 50, 2000)]
+    columns = {"claim": ids} | {f"amount {at}": np.exp(5 + it).round(2) for at, it in enumerate(logs)}
+    columns |= {f"count {at}": pa.array(random.poisson(3, rows), mask=random.random(rows) < 0.05) for at in range(3)}
+    for name, own in zip(("channel", "region", "product", "merchant"), codes, strict=True):
+        columns[name] = pa.array([f"{name} {code}" for code in range(2000)]).take(own)
+    columns["filed"] = pa.array(np.datetime64("2024-01-01") + random.integers(365, size=rows))
+    risk = logs[0] - logs[1] * logs[2] + np.sin(codes[1]) + 0.5 * np.sin(codes[3]) + random.logistic(size=rows)
+    return pa.table(columns | {"fraud": (risk > 3.5).astype(np.int8)})

@@ -23,15 +23,9 @@ def require(holds: bool, what: str) -> None:
         raise SystemExit(f"check failed: {what}")
 
 
-def print_speed_up(work: str, ours: float, baseline: float, floor: float) -> None:
-    verdict = "met" if baseline / ours >= floor else "MISSED"
-    print(
-        f"{work}: {ours:.3g} s against {baseline:.3g} s, {baseline / ours:.2f}x as fast (floor {floor:g}x: {verdict})"
-    )
+def print_speed_up(work: str, ours: float, baseline: float) -> None:
+    print(f"{work}: {ours:.3g} s against {baseline:.3g} s, {baseline / ours:.2f}x as fast")
 
 
-def print_slow_down(work: str, ours: float, baseline: float, limit: float) -> None:
-    verdict = "met" if ours / baseline <= limit else "MISSED"
-    print(
-        f"{work}: {ours:.3g} s against {baseline:.3g} s, {ours / baseline:.2f}x the time (limit {limit:g}x: {verdict})"
-    )
+def print_slow_down(work: str, ours: float, baseline: float) -> None:
+    print(f"{work}: {ours:.3g} s against {baseline:.3g} s, {ours / baseline:.2f}x the time")

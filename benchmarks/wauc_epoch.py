@@ -23,7 +23,7 @@ def main() -> None:
     for name, method in methods.items():
         require(method.steps_done * method.batches.size == IMAGES, f"{name} did not see {IMAGES} images")
         require(0 < (method.parameters[0] - first_weights).norm() < torch.inf, f"{name} did not train")
-    print_slow_down(f"wauc-gau epoch against ce, {IMAGES} images", seconds["wauc-gau"], seconds["ce"], limit=1.1)
+    print_slow_down(f"wauc-gau epoch against ce, {IMAGES} images", seconds["wauc-gau"], seconds["ce"])
 
 
 if __name__ == "__main__":

@@ -4,13 +4,13 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .api import compare
+    from .api import compare, monitor
     from .model.loading import load_model
 
-__all__ = ["compare", "load_model"]
+__all__ = ["compare", "load_model", "monitor"]
 __version__ = "0.2.0"
 
-_HOMES = {"compare": ".api", "load_model": ".model.loading"}
+_HOMES = {"compare": ".api", "monitor": ".api", "load_model": ".model.loading"}
 
 
 def __getattr__(name: str) -> Any:

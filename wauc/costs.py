@@ -1,12 +1,13 @@
 """Cost sets. A miss costs c and a false alarm 1 - c."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .cost_matrix import OUTCOMES, CostMatrix
 from .errors import InputError, suggest
 
 __all__ = ["CostSet", "cost_set"]
@@ -15,7 +16,7 @@ DEFAULT_SIZE = 50
 _LAWS = {"normal": "mean, sd", "uniform": "low, high", "beta": "a, b"}
 _CALL = re.compile(r"(\w+)\s*\((.*)\)")
 _NUMBER = r"\d+(?:\.\d+)?(?:e[-+]?\d+)?"
-_AMOUNT = rf"({_NUMBER})(?:\s*(?:\.\.|to|-)\s*({_NUMBER}))?"
+_AMOUNT = rf"({_NUMBER}(?:\s*(?:\.\.|to|-)\s*{_NUMBER})?)"
 _PRICED = r"\s*(?:=|costs?)?\s*"
 _MONEY = re.compile(
     rf"(?:a\s+)?miss{_PRICED}{_AMOUNT}\s*(?:,|;|,?\s*and)\s*(?:a\s+)?(?:false[ _-])?alarm{_PRICED}{_AMOUNT}\.?",
@@ -30,6 +31,8 @@ class CostSet:
     values: np.ndarray
     description: str
     stakes: np.ndarray | None = None
+    # The mean costs of a catch and of a rightly passed row. An error's amount is what it costs beyond these.
+    correct: tuple[float, float] = (0.0, 0.0)
 
     @property
     def mean(self) -> float:
@@ -60,7 +63,7 @@ def as_costs(costs: "ArrayLike | CostSet") -> np.ndarray:
 
 
 def cost_set(spec: str | float, size: int = DEFAULT_SIZE, seed: int | None = None) -> CostSet:
-    """Read `normal(0.5,1)`, `uniform(0.5,1)`, `beta(2,4)`, `0.9` or `miss=200..500,alarm=10`.
+    """Read `normal(0.5,1)`, `uniform(0.5,1)`, `beta(2,4)`, `0.9` or `fn=200..500,fp=10,tp=10`.
 
     A distribution gives its `size` mid-quantiles, or random draws when `seed` is given.
     """
@@ -73,8 +76,8 @@ def cost_set(spec: str | float, size: int = DEFAULT_SIZE, seed: int | None = Non
         taken = "quantiles" if seed is None else f"draws (seed {seed})"
         clipped = ", clipped to [0, 1]" if call[1].lower() == "normal" else ""
         return CostSet(values, f"{size} {taken} of {text}{clipped}")
-    if money := _MONEY.fullmatch(text):
-        return _priced(money, levels)
+    if matrix := CostMatrix.parse(as_matrix(text)):
+        return _priced(matrix, levels)
     try:
         value = float(text)
     except ValueError:
@@ -83,6 +86,11 @@ def cost_set(spec: str | float, size: int = DEFAULT_SIZE, seed: int | None = Non
             "one number, or amounts such as miss=200..500,alarm=10"
         ) from None
     return CostSet(as_costs(value), f"a miss costs {value:g} and a false alarm {1 - value:g}")
+
+
+def as_matrix(spec: str) -> str:
+    """Amounts that are given in a sentence, as fn and fp."""
+    return f"fn={money[1]},fp={money[2]}" if (money := _MONEY.fullmatch(spec.strip())) else spec
 
 
 def quantile_levels(size: int) -> np.ndarray:
@@ -122,18 +130,18 @@ def _quantiles(law: str, arguments: str, levels: np.ndarray) -> np.ndarray:
     return betaincinv(first, second, levels)
 
 
-def _priced(match: re.Match[str], levels: np.ndarray) -> CostSet:
-    miss, alarm = [(float(match[at]), float(match[at + 1] or match[at])) for at in (1, 3)]
-    for name, (low, high) in (("miss", miss), ("false alarm", alarm)):
-        if low > high:
-            raise InputError(f"the cost of a {name} runs from {low:g} down to {high:g}; put the lower first")
-    if miss[0] == miss[1] and alarm[0] == alarm[1]:
+def _priced(matrix: CostMatrix, levels: np.ndarray) -> CostSet:
+    if matrix.columns:
+        raise InputError(f"these costs name the column {matrix.columns[0]!r}, and there is no table here to hold it")
+    if not any(amount.half_width for amount in matrix.entries.values()):
         levels = levels[:1]
-    # A golden-ratio shuffle pairs the two ranges as independent ones would be, without luck.
+    # A golden-ratio shuffle pairs two ranges as independent ones would be, without luck.
     shuffled = levels[np.argsort(np.argsort(np.arange(len(levels)) * 0.6180339887498949 % 1))]
-    spoken = [f"{low:g}" if low == high else f"{low:g} to {high:g} (uniform)" for low, high in (miss, alarm)]
-    return from_amounts(
-        miss[0] + (miss[1] - miss[0]) * levels,
-        alarm[0] + (alarm[1] - alarm[0]) * shuffled,
-        f"a miss costs {spoken[0]}, a false alarm {spoken[1]}",
+    # The two outcomes of flagging share their fee, so their ranges move together.
+    fn, fp, tp, tn = (
+        matrix.entries[key].at(shuffled if key[1] == "p" else levels) if key in matrix.entries else 0 * levels
+        for key in OUTCOMES
     )
+    if (fn < tp).any() or (fp < tn).any():
+        raise InputError(f"{matrix}: a right decision must not cost more than the wrong one")
+    return replace(from_amounts(fn - tp, fp - tn, str(matrix)), correct=(float(tp.mean()), float(tn.mean())))

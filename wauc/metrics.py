@@ -92,7 +92,7 @@ class Ranking:
         misses = np.append(corners, len(self.positives))
         alarms = np.append(len(self.negatives) - self._below[corners], 0)
         distinct, inverse = np.unique(costs, return_inverse=True)
-        missed = misses[_cheapest(misses.astype(float), alarms.astype(float), distinct)]
+        missed = misses[_cheapest(*self._weighed(misses, alarms), distinct)]
 
         first_flagged = np.minimum(missed, len(self.positives) - 1)
         upper, below = self.positives[first_flagged], self._below[first_flagged]
@@ -108,7 +108,7 @@ class Ranking:
         if self.lowest < 0 or self.highest > 1:
             return math.nan
         points, inverse = np.unique(np.clip(thresholds, self.lowest, self.highest), return_inverse=True)
-        return float(np.mean(self.rates(thresholds)[0] * _density(self.negatives, points)[inverse]))
+        return float(np.mean(self.rates(thresholds)[0] * self._density(points)[inverse]))
 
     def evaluate(self, costs: np.ndarray, thresholds: ArrayLike | None = None) -> Metrics:
         oracle = self.optimal_thresholds(costs)
@@ -120,6 +120,42 @@ class Ranking:
         constant = float(constant_losses(costs, self.positive_share).mean())
         savings = 1 - cost / constant if constant > 0 else math.nan
         return Metrics(self.wauc(cuts), cost, self.auc(), cost_oracle, savings)
+
+    def _weighed(self, misses: np.ndarray, alarms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Of so many of the lowest positives, and of the highest negatives."""
+        return misses.astype(float), alarms.astype(float)
+
+    def _density(self, points: np.ndarray) -> np.ndarray:
+        return _density(self.negatives, points)
+
+
+class WeightedRanking(Ranking):
+    """A row counts as often as it weighs."""
+
+    def __init__(self, y_true: np.ndarray, y_score: np.ndarray, weights: np.ndarray) -> None:
+        super().__init__(y_true, y_score)
+        order = np.argsort(y_score)
+        # For each class, the weight of its lowest 0, 1, 2, ... rows.
+        self._sums = [np.append(0, np.cumsum(weights[order][y_true[order] == label])) for label in (1, 0)]
+        self.positive_share = float(self._sums[0][-1] / weights.sum())
+
+    def auc(self) -> float:
+        positives, negatives = self._sums
+        below = (negatives[self._below] + negatives[np.searchsorted(self.negatives, self.positives, "right")]) / 2
+        return float(np.diff(positives) @ below / (positives[-1] * negatives[-1]))
+
+    def rates(self, thresholds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        classes = zip((self.positives, self.negatives), self._sums, strict=True)
+        tpr, fpr = (1 - sums[np.searchsorted(scores, thresholds, "right")] / sums[-1] for scores, sums in classes)
+        return tpr, fpr
+
+    def _weighed(self, misses: np.ndarray, alarms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        positives, negatives = self._sums
+        return positives[misses], negatives[-1] - negatives[-1 - alarms]
+
+    def _density(self, points: np.ndarray) -> np.ndarray:
+        shares = np.diff(self._sums[1]) / (self._sums[1][-1] * BANDWIDTH * math.sqrt(2 * math.pi))
+        return np.array([shares @ np.exp(-np.square((self.negatives - at) / BANDWIDTH) / 2) for at in points])
 
 
 def _checked(y_true: ArrayLike, y_score: ArrayLike) -> tuple[np.ndarray, np.ndarray]:

@@ -28,18 +28,23 @@ class Calibration:
     offset: float = 0.0
 
     @classmethod
-    def fit(cls, labels: np.ndarray, scores: np.ndarray) -> "Calibration":
+    def fit(cls, labels: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None) -> "Calibration":
+        shift = 0.0
+        if weights is not None:
+            # What the classes weigh only shifts the odds. Left in the fit, it would let a few rows decide the slope.
+            positive, negative = (weights[labels == label].mean() for label in (1, 0))
+            shift, weights = float(np.log(positive / negative)), weights / np.where(labels == 1, positive, negative)
         logits = _logits(scores)
         centre, scale = logits.mean(), logits.std()
         positives, negatives = np.count_nonzero(labels), np.count_nonzero(labels == 0)
         # Platt's softened targets keep the fit finite when the classes separate.
         targets = np.where(labels == 1, (positives + 1) / (positives + 2), 1 / (negatives + 2))
-        base_rate = float(logit(targets.mean()))
-        slope, offset = _logistic_fit((logits - centre) / scale, targets) if scale > 1e-12 else (0.0, 0.0)
+        base_rate = float(logit(np.average(targets, weights=weights)))
+        slope, offset = _logistic_fit((logits - centre) / scale, targets, weights) if scale > 1e-12 else (0.0, 0.0)
         if slope <= 0:
             # Thresholds flag high scores, so a useless or reversed ranking gets the base rate.
-            return cls(0.0, base_rate)
-        return cls(float(slope / scale), float(offset - slope * centre / scale))
+            return cls(0.0, base_rate + shift)
+        return cls(float(slope / scale), float(offset - slope * centre / scale + shift))
 
     def chances(self, scores: np.ndarray) -> np.ndarray:
         return expit(self.slope * _logits(scores) + self.offset)
@@ -84,20 +89,21 @@ def _logits(scores: np.ndarray) -> np.ndarray:
     return np.clip(logit(scores), -_LOGIT_LIMIT, _LOGIT_LIMIT)
 
 
-def _logistic_fit(feature: np.ndarray, targets: np.ndarray) -> tuple[float, float]:
+def _logistic_fit(feature: np.ndarray, targets: np.ndarray, weights: np.ndarray | None) -> tuple[float, float]:
     """Newton's method with step halving. It runs for every epoch and fold, so a general solver is too slow."""
     design = np.stack([feature, np.ones_like(feature)])
+    weighted = design if weights is None else design * weights
 
     def loss(at: np.ndarray) -> float:
         margins = at @ design
-        return float(np.mean(np.logaddexp(0, margins) - targets * margins))
+        return float(np.average(np.logaddexp(0, margins) - targets * margins, weights=weights))
 
     point = np.array([0.0, logit(targets.mean())])
     current = loss(point)
     for _ in range(100):
         chances = expit(point @ design)
-        hessian = (design * (chances * (1 - chances))) @ design.T + 1e-12 * np.eye(2)
-        step = np.linalg.solve(hessian, design @ (chances - targets))
+        hessian = (weighted * (chances * (1 - chances))) @ design.T + 1e-12 * np.eye(2)
+        step = np.linalg.solve(hessian, weighted @ (chances - targets))
         while np.abs(step).max() > 1e-7 and (lower := loss(point - step)) > current:
             step /= 2
         point -= step

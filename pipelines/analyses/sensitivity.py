@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from wauc.comparison.comparison import Comparison
 from wauc.report.plotting import COLOURS, new_figure
-from wauc.report.results import tabulate
+from wauc.report.testing import tabulate
 
 from .finding import Finding
 

@@ -11,8 +11,11 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=N
 
 COSTS_HELP = (
     "normal(0.5,1), uniform(0.5,1), beta(2,4), one number, a file of sampled costs, "
-    "miss=200..500,alarm=10, or miss=COLUMN,alarm=10."
+    "miss=200..500,alarm=10, or a matrix over columns: fn=0.75*loan,fp=20,tp=20."
 )
+CapacityOption = Annotated[
+    str | None, typer.Option(metavar="LIMIT", help="Flag at most 2%, 500, '50 per day' or '2% per COL'; or none.")
+]
 StudyFolder = Annotated[Path, typer.Option("--study", metavar="DIR", help="The study's folder.")]
 Assignments = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a key of params.yaml. The value is YAML.")

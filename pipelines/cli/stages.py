@@ -7,7 +7,7 @@ import typer
 
 from wauc.common.messages import say, warn
 
-from .app import COSTS_HELP, Assignments, InProcess, StudyFolder, app
+from .app import COSTS_HELP, Assignments, CapacityOption, InProcess, StudyFolder, app
 
 if TYPE_CHECKING:
     from ..config.study import Study
@@ -112,18 +112,24 @@ def analyse(name: str, study: StudyFolder = Path()) -> None:
 
 
 @app.command()
-def whatif(costs: Annotated[str, typer.Option(metavar="SPEC", help=COSTS_HELP)], study: StudyFolder = Path()) -> None:
-    """Redo the comparison for other costs, with no training."""
+def whatif(
+    costs: Annotated[str | None, typer.Option(metavar="SPEC", help=f"{COSTS_HELP} Default: the study's first.")] = None,
+    capacity: CapacityOption = None,
+    study: StudyFolder = Path(),
+) -> None:
+    """Redo the comparison for other costs or another capacity, with no training."""
+    from wauc.report.details import capacities
     from wauc.report.formats import print_tables
     from wauc.report.whatif import what_if
 
     from ..records.reading import read_comparison
 
     opened = _open(study)
+    costs = costs or opened.params.study.costs[0]
     path = Path(costs) if Path(costs[:200]).exists() else opened.locate(costs)
-    tables = what_if(read_comparison(opened), costs, path)
+    tables = what_if(read_comparison(opened), costs, path, capacity or opened.params.study.capacity)
     say(f"Costs: {tables[0].costs.describe()}")
-    print_tables(tables)
+    print_tables(tables, [capacities(it, it.winner) for it in tables if it.winner and it.costs.capacity])
 
 
 @app.command()

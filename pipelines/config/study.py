@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from ruamel.yaml import YAMLError
 
+from wauc.common.files import all_files
 from wauc.common.sources import is_installed, python_files, user_sources
 from wauc.errors import InputError
-from wauc.settings.datasets import DatasetSettings, Pictures, study_datasets
+from wauc.settings.datasets import DatasetSettings, Pictures, Table, study_datasets
 from wauc.settings.presets import parse_yaml
 from wauc.settings.schema import Params
 from wauc.settings.section import bad_setting
@@ -69,6 +70,12 @@ class Study:
             return find_backbone(settings.backbone, self.locate(settings.backbone))
         except InputError as error:
             raise bad_setting(f"datasets.{dataset}.backbone", error) from None
+
+    def test_files(self, dataset: str) -> list[Path]:
+        settings = self.datasets[dataset]
+        if not (isinstance(settings, Table) and settings.test):
+            return []
+        return all_files(path) if (path := self.locate(settings.test)).is_dir() else [path]
 
     def sweep_files(self) -> list[Path]:
         """The files that the trials depend on, beside the data: costs, code and backbones."""

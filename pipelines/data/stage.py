@@ -4,7 +4,7 @@ from pathlib import Path
 
 from wauc.common.files import digest_files, replacing_folder
 from wauc.data import images
-from wauc.data.costs import Costs, amount_columns, study_costs
+from wauc.data.costs import Costs, study_costs
 from wauc.data.dataset import Dataset, DatasetWriter
 from wauc.data.preparation import prepare_table
 from wauc.data.table.reader import read_table
@@ -33,6 +33,8 @@ def find_source(study: Study, name: str) -> Path | None:
         key, given, fix = f"datasets.{name}.path", settings.path, "Give a path that is absolute or starts in the study"
     else:
         return None
+    if isinstance(settings, kinds.Table) and settings.test and not study.locate(settings.test).exists():
+        raise bad_setting(f"datasets.{name}.test", f"{study.locate(settings.test)} does not exist. {fix}")
     if given is None:
         return None
     if not (source := study.locate(given)).exists():
@@ -50,7 +52,7 @@ def prepare(study: Study, name: str) -> Dataset:
         raise InputError(f"{name!r} is not in study.datasets, which has: {', '.join(study.datasets)}")
     settings, source = study.datasets[name], find_source(study, name)
     check_replaceable(study.prepared(name))
-    watched = unchanged([source] if source else [], "`wauc prepare`")
+    watched = unchanged([*filter(None, [source]), *study.test_files(name)], "`wauc prepare`")
     with replacing_folder(study.prepared(name)) as folder, watched, _writer(study, name, folder) as writer:
         writer.synthetic = settings.synthetic
         match settings, source:
@@ -71,7 +73,8 @@ def prepare(study: Study, name: str) -> Dataset:
             case kinds.Table() as table, Path() as path:
                 writer.source_digest = source_digest(path)
                 sheet = read_table(path, table, [table.label, *table.drop])
-                prepare_table(table, sheet, amount_columns(study.params.study.costs), study.params.study.folds, writer)
+                test = read_table(study.locate(table.test), table, [table.label]) if table.test else None
+                prepare_table(table, sheet, study.params.study, writer, test)
         writer.finish(name)
     return Dataset.open(study.prepared(name))
 

@@ -17,7 +17,8 @@ class _Predictor:
             # MLflow takes columns that are all lists of text for one row.
             if all(isinstance(cell, list) for cell in model_input.iloc[0]):
                 model_input = pd.DataFrame(model_input.iloc[0].to_dict())
-        return self.model.predict(model_input, (params or {}).get("costs")).astype({"decision": "int32"})
+        costs, capacity, explain = ((params or {}).get(name) for name in ("costs", "capacity", "explain"))
+        return self.model.predict(model_input, costs, capacity, explain or 0).astype({"decision": "int32"})
 
 
 def _load_pyfunc(path: str) -> _Predictor:

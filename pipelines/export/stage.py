@@ -8,13 +8,14 @@ from wauc.comparison.comparison import Comparison
 from wauc.model.export import winning_model
 from wauc.model.loading import INDEX
 from wauc.model.model import FORMAT
+from wauc.report.results import ScoredTable
 
 
-def export_winners(comparison: Comparison, folder: Path) -> None:
+def export_winners(comparison: Comparison, tables: list[ScoredTable], folder: Path) -> None:
     with replacing_folder(folder) as models:
         names = []
-        for table in comparison.tables:
-            if model := winning_model(comparison, table):
+        for table in tables:
+            if model := winning_model(comparison, table, table.promise):
                 names.append(f"{model.dataset}/{slug(model.costs)}")
                 model.save(models / names[-1])
         (models / INDEX).write_text(to_json(FORMAT, {"models": names}))

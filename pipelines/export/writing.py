@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -35,6 +36,7 @@ class TableWriter:
             formats = ".csv, .tsv or .jsonl, perhaps with .gz or .zst; or in .parquet or .feather"
             raise InputError(f"--out cannot be {path.name}: it must end in {formats}")
         self._schemas: list[pa.Schema] = []
+        self._replaced: dict[str, np.ndarray] = {}
 
     def __enter__(self) -> Self:
         self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -46,6 +48,10 @@ class TableWriter:
             stream.write_table(table)
         self._schemas.append(table.schema)
 
+    def replace_column(self, name: str, values: np.ndarray) -> None:
+        """In all the rows that were written."""
+        self._replaced[name] = values
+
     def __exit__(self, error_type: object, *details: object) -> None:
         with self._folder as folder:
             if error_type is None:
@@ -54,9 +60,16 @@ class TableWriter:
                 whole.replace(self.path)
 
     def _tables(self, schema: pa.Schema) -> Iterator[pa.Table]:
+        start = 0
         for index in range(len(self._schemas)):
             with pa.OSFile(str(path := Path(self._folder.name, str(index)))) as file:
-                yield conformed(pa.ipc.open_stream(file).read_all(), schema)
+                table = pa.ipc.open_stream(file).read_all()
+            for name, values in self._replaced.items():
+                table = table.set_column(
+                    table.column_names.index(name), name, pa.array(values[start : start + len(table)])
+                )
+            yield conformed(table, schema)
+            start += len(table)
             path.unlink()
 
     def _write_all(self, sink: Any, schema: pa.Schema) -> None:

@@ -2,7 +2,6 @@
 
 import tempfile
 import warnings
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ from wauc.common.sources import is_installed, user_sources
 from wauc.data.dataset import Dataset
 from wauc.model.loading import exported_folders, load_model
 from wauc.model.model import Model
-from wauc.models.spec import TRANSFORMERS
+from wauc.model.runtime import requirements
 
 from ..common.sources import copy_code
 from ..config.study import Study
@@ -20,10 +19,6 @@ from .connection import tracking_uri
 from .runs import Runs
 from .signature import input_example, signature
 
-_NEEDS = (
-    *("torch", "numpy", "scipy", "safetensors", "pyarrow", "pandas", "pillow", "pydantic", "python-dateutil"),
-    *("ruamel.yaml", "filelock", "lightgbm", "timm", "catboost", "scikit-learn", "tabm"),
-)
 _KEY = "wauc.key"
 
 
@@ -53,8 +48,6 @@ def _log(runs: Runs, run_id: str, model: Model, folder: Path, name: str, key: st
     about = {"dataset": model.dataset, "costs": model.costs, "method": model.method}
     logged = runs.client.create_logged_model(runs.experiment, name, run_id, {_KEY: key}, about)
     own = [source for source in user_sources(model.import_paths) if not is_installed(source)]
-    kinds = [it.model.kind for it in model.members] + ([model.backbone.spec.kind] if model.backbone else [])
-    needs = [*_NEEDS, *["transformers"] * any(kind.startswith(TRANSFORMERS) for kind in kinds)]
     with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
         mlflow.pyfunc.save_model(
             saved := str(Path(scratch, "model")),
@@ -63,7 +56,7 @@ def _log(runs: Runs, run_id: str, model: Model, folder: Path, name: str, key: st
             # The model carries its code, so it runs where wauc is not installed.
             code_paths=[str(path) for path in copy_code(Path(scratch, "code"), own)],
             mlflow_model=mlflow.models.Model(logged.artifact_location, run_id, model_id=logged.model_id),
-            pip_requirements=[f"{name}=={version(name).split('+')[0]}" for name in needs],
+            pip_requirements=requirements(model.specs),
             signature=signature(model),
             input_example=input_example(model, data),
         )

@@ -24,7 +24,8 @@ def signature(model: Model) -> Any:
         needed = {column.name for column in model.schema.columns}
         inputs = Schema([ColSpec(AnyType(), header, name in needed) for name, header in model.schema.headers.items()])
     outputs = Schema([ColSpec("double", "score"), ColSpec("integer", "decision")])
-    return ModelSignature(inputs, outputs, ParamSchema([ParamSpec("costs", "string", model.costs)]))
+    options = [ParamSpec("costs", "string", model.costs), ParamSpec("capacity", "string", model.capacity or "none")]
+    return ModelSignature(inputs, outputs, ParamSchema([*options, ParamSpec("explain", "long", 0)]))
 
 
 def input_example(model: Model, data: Dataset) -> Any:
@@ -33,7 +34,8 @@ def input_example(model: Model, data: Dataset) -> Any:
         return np.full((1, *model.shape), 128, np.uint8)
     rows = data.array("val", "x") if data.is_typed else np.zeros((1, len(model.schema.columns)))
     row = {column.name: _typical(column, rows[:, at]) for at, column in enumerate(model.schema.columns)}
-    row |= {name: float(np.median(data.amount("val", name))) for name in data.amounts if name in model.schema.headers}
+    for name in sorted({*data.amounts} & (model.schema.headers.keys() - data.roles.baselines.keys() - row.keys())):
+        row[name] = _typical(Column(name, "date" if name == data.roles.day else "number"), data.column("val", name))
     return pd.DataFrame([row]).rename(columns=model.schema.headers)
 
 

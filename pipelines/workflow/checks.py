@@ -1,6 +1,6 @@
 """Refuses bad settings before any work starts."""
 
-from wauc.data.costs import FROM_DATA, RowCosts, read_cost_set
+from wauc.data.costs import FROM_DATA, per_row_costs, read_cost_set
 from wauc.errors import InputError
 from wauc.settings import datasets as kinds
 from wauc.settings.section import bad_setting
@@ -41,7 +41,7 @@ def _check_costs(study: Study, spec: str, name: str, settings: kinds.DatasetSett
     if spec == FROM_DATA:
         if not isinstance(settings, kinds.JaneStreet):
             raise InputError(f"{FROM_DATA} suits only Jane Street data, not {name}. Give a distribution or amounts")
-    elif RowCosts.parse(spec):
+    elif per_row_costs(spec):
         if not isinstance(settings, kinds.Table):
             raise InputError(f"{spec!r} names a column, and {name} is not a table of yours")
     else:

@@ -62,6 +62,8 @@ def compare_file(
             dataset["positive"] = dataset["positive"] or [label]
     elif dataset["label"] is None:
         raise InputError("name the column to predict, with --label")
+    if dataset.get("test"):
+        dataset["test"] = _from_study(dataset["test"], folder)
     name = re.sub(r"[^A-Za-z0-9_-]+", "-", path.resolve().name.split(".")[0]).strip("-_")[:60] or "data"
     changes = own_data_changes(name, {"path": _from_study(path, folder)} | dataset, options, assigned)
     if isinstance(specs := changes.get("study.costs"), list):

@@ -10,6 +10,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from wauc.capacity import Capacity
 from wauc.common.files import digest, digest_files, replacing_folder, write_atomically
 from wauc.common.messages import StageError
 from wauc.common.sources import LIBRARY, is_installed
@@ -36,13 +37,15 @@ def write_inputs(study: Study) -> None:
     write_links(study)
     with replacing_folder(study.inputs / "digests") as folder:
         for name in study.datasets:
-            content = source_digest(find_source(study, name))
+            content = source_digest(find_source(study, name)), _contents(study.test_files(name))
             code = _code(LIBRARY / "data", PIPELINES / "data")
             write_atomically(folder / "datasets" / name, digest(dataset_settings(study, name), content, code))
         code = _code(LIBRARY, PIPELINES / "records", PIPELINES / "sweep")
         write_atomically(folder / "sweep", digest(sweep_settings(study), _contents(study.sweep_files()), code))
         tracking = params.tracking.model_dump(), os.environ.get("MLFLOW_TRACKING_URI")
-        write_atomically(folder / "report", digest(params.study.name, tracking, _code(LIBRARY, PIPELINES)))
+        write_atomically(
+            folder / "report", digest(params.study.name, params.study.capacity, tracking, _code(LIBRARY, PIPELINES))
+        )
 
 
 def write_links(study: Study, with_files: bool = True) -> None:
@@ -52,6 +55,7 @@ def write_links(study: Study, with_files: bool = True) -> None:
         accept_request(study)
     sources = {name: find_source(study, name) if with_files else None for name in study.datasets}
     files = [it for it in (study.sweep_files() if with_files else ()) if not is_installed(it) and not is_downloaded(it)]
+    files += [file for name in study.datasets if with_files for file in study.test_files(name)]
     with replacing_folder(study.inputs / "files") as folder:
         (folder / "README").write_text(_NOTE)
         for index, file in enumerate(files):
@@ -63,7 +67,8 @@ def write_links(study: Study, with_files: bool = True) -> None:
 
 def dataset_settings(study: Study, name: str) -> str:
     settings, section = study.datasets[name], study.params.study
-    own = settings.model_dump(exclude={"train", "path"}) | {"amounts": amount_columns(section.costs)}
+    own = settings.model_dump(exclude={"train", "path", "test"}) | {"amounts": amount_columns(section.costs)}
+    own["queues"] = (capacity := Capacity.parse(section.capacity)) and capacity.per
     own["weights"] = (backbone := study.backbone(name)) and backbone_digest(backbone)
     return json.dumps(own | ({"folds": section.folds} if settings.takes_folds else {}))
 
@@ -71,7 +76,7 @@ def dataset_settings(study: Study, name: str) -> str:
 def sweep_settings(study: Study) -> dict[str, Any]:
     params = study.params
     return {
-        "study": params.study.model_dump(exclude={"name", "analyses"}),
+        "study": params.study.model_dump(exclude={"name", "analyses", "capacity"}),
         "sweep": params.sweep.model_dump(exclude=_PLACEMENT),
         "train": [params.train, *(settings.train for settings in study.datasets.values())],
         "recipes": {name: recipe.model_dump() for name, recipe in params.recipes.items()},

@@ -45,7 +45,7 @@ def report(study: Study) -> None:
         try:
             comparison = read_comparison(study)
             tables = write_reports(comparison, study.reports)
-            export_winners(comparison, study.models)
+            export_winners(comparison, tables, study.models)
         except StageError:
             request_rerun(study)
             raise
@@ -71,7 +71,7 @@ def report(study: Study) -> None:
 
 def restore_runs(study: Study) -> None:
     """For a fresh clone, or after the database was deleted."""
-    from wauc.report.results import tabulate
+    from wauc.report.testing import tabulate
 
     from ..tracking.connection import is_empty
     from ..tracking.publish import publish

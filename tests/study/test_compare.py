@@ -222,6 +222,6 @@ def test_latex_tables_have_their_own_labels_and_tell_close_figures_apart():
         about = {"title": f"claims, costs {costs.spec}", "label": "claims", "data": SimpleNamespace(amounts=[])}
         return SimpleNamespace(costs=costs, results=results, good=results, **about)
 
-    texts = [as_latex(grid, "mine") for grid in comparison_grids([table("0.5"), table(".5")], tell_apart=True)]
+    texts = [as_latex(grid, "mine") for grid in comparison_grids([table("0.5"), table(".5")], for_paper=True)]
     assert len({re.search(r"label\{([\w:-]+)\}", text)[1] for text in texts}) == 2
     assert r"a & \underline{0.12341} & \textbf{0.12341}" in texts[0]

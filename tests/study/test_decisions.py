@@ -12,7 +12,7 @@ from wauc.common.escaping import csv_text, latex, markdown
 from wauc.comparison.ensemble import choose_members
 from wauc.comparison.judge import Judge
 from wauc.costs import cost_set
-from wauc.data.costs import Costs, RowCosts
+from wauc.data.costs import Costs, per_row_costs
 from wauc.decisions.priced import Priced
 from wauc.decisions.rule import DecisionRule, most_gainful_cut
 from wauc.metrics import evaluate, optimal_thresholds
@@ -64,7 +64,7 @@ def test_the_hull_gives_the_best_threshold_at_any_cost(seed):
 def test_known_amounts_decide_row_by_row_and_unknown_ones_cannot():
     losses = {}
     for known in ("yes", "no"):
-        costs = Costs("", cost_set(0.5), RowCosts.parse(f"miss=amount,alarm=5,known={known}"))
+        costs = Costs("", cost_set(0.5), per_row_costs(f"miss=amount,alarm=5,known={known}"))
         (fit_labels, fit_scores), (labels, scores) = scored(0, 5000), scored(1, 5000)
         amounts = np.random.default_rng(2).lognormal(2, 1.5, 5000), np.full(5000, 5.0)
         rule = DecisionRule.fit(Priced(costs, fit_labels, amounts), fit_scores, "auto")

@@ -15,6 +15,7 @@ from wauc.comparison.local import run_in_threads
 from wauc.models.frozen import FrozenBackbone
 from wauc.models.network import Network, restore_network
 from wauc.models.spec import describe_backbone
+from wauc.report.testing import tabulate
 from wauc_pipelines.data.stage import prepare
 from wauc_pipelines.export.stage import export_winners
 from wauc_pipelines.records.reading import read_comparison
@@ -82,7 +83,8 @@ def test_a_users_folders_give_a_model_that_takes_images_without_the_backbones_fo
     data = prepare(study, "mine")
     run_in_threads(Dispatcher(plan := plan_study(study, FileStore(study.storage))))
     plan.manifest().write(study.manifest)
-    export_winners(comparison := read_comparison(study), study.models)
+    comparison = read_comparison(study)
+    export_winners(comparison, [tabulate(comparison, it) for it in comparison.tables], study.models)
     wauc.load_model(study.folder).save(tmp_path / "saved")
     (backbone / "model.safetensors").unlink()
 

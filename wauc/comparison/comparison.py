@@ -110,7 +110,9 @@ class Comparison:
 
     def scores(self, data: Dataset, cell: Cell, seed: int = 0) -> Scores:
         stored = [self.store.logits(trial) for trial in cell.finals[seed]]
-        calibrations = member_calibrations(data.array("val", "y"), [logits["val"] for logits in stored])
+        calibrations = member_calibrations(
+            data.array("val", "y"), [logits["val"] for logits in stored], data.weights("val")
+        )
         return Scores(
             *(blend(calibrations, [logits[split] for logits in stored], cell.weights) for split in ("val", "test"))
         )

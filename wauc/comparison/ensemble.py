@@ -11,17 +11,19 @@ from .judge import Judge
 _STEPS = 25
 
 
-def member_calibrations(labels: np.ndarray, validation_logits: Sequence[np.ndarray]) -> list[Calibration]:
-    """A lone member keeps its own scores."""
-    if len(validation_logits) == 1:
+def member_calibrations(
+    labels: np.ndarray, validation_logits: Sequence[np.ndarray], weights: np.ndarray | None = None
+) -> list[Calibration]:
+    """A lone member keeps its own scores, unless weights say that it learnt from another mix of rows."""
+    if len(validation_logits) == 1 and weights is None:
         return [Calibration()]
-    return [Calibration.fit(labels, to_scores(logits)) for logits in validation_logits]
+    return [Calibration.fit(labels, to_scores(logits), weights) for logits in validation_logits]
 
 
 def blend(
     calibrations: Sequence[Calibration], logits: Sequence[np.ndarray], weights: Sequence[float] = ()
 ) -> np.ndarray:
-    if len(logits) == 1:
+    if list(calibrations) == [Calibration()]:
         return to_scores(logits[0])
     chances = [it.chances(to_scores(own)) for it, own in zip(calibrations, logits, strict=True)]
     return np.average(chances, axis=0, weights=weights or None)
@@ -35,7 +37,7 @@ def choose_members(
     If `weighted`, a trial may be added again, which raises its weight. Returns up to `size` members with their weights.
     """
     chances = {
-        trial: Calibration.fit(judge.validation.labels, to_scores(logits)).chances(to_scores(logits))
+        trial: judge.validation.calibration(to_scores(logits)).chances(to_scores(logits))
         for trial, logits in validation_logits.items()
     }
     added: list[str] = []

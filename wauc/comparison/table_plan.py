@@ -5,7 +5,6 @@ from collections.abc import Mapping
 import numpy as np
 
 from ..common.files import digest
-from ..decisions.priced import Priced
 from .ensemble import blend, choose_members, member_calibrations
 from .judge import Judge
 from .manifest import ENSEMBLE, Cell
@@ -21,7 +20,7 @@ class TablePlan:
         self.searches, self.store = searches, store
         first = searches[0]
         self.study = first.params.study
-        self.judge = Judge(Priced.of(first.data, "val", first.costs), self.study.select_by)
+        self.judge = Judge.of(first.data, first.costs, self.study.select_by)
         self.cells = [search.cell for search in searches]
         # By cell name: the trials, all of seed 0, whose settings were chosen.
         self.chosen: dict[str, list[Trial]] = {}
@@ -112,5 +111,6 @@ class TablePlan:
         if len(members) == 1:
             return done[members[0]].rank
         logits = [self.store.logits(trial)["val"] for trial in members]
-        metrics = self.judge(blend(member_calibrations(self.judge.validation.labels, logits), logits, weights))
+        rows = self.judge.validation
+        metrics = self.judge(blend(member_calibrations(rows.labels, logits, rows.weights), logits, weights))
         return metrics["objective"], -metrics["auc"]

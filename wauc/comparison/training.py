@@ -14,7 +14,6 @@ from safetensors.numpy import save
 from ..data.dataset import Dataset
 from ..data.encoding import Encoding
 from ..data.features import fit_encoding
-from ..decisions.priced import Priced
 from ..methods import get_method
 from ..methods.base import Task
 from ..models.fitted import encoding_arrays, join_folds, split_folds
@@ -44,7 +43,7 @@ class Training:
             tasks = [self._task(data.training("x", it), data.training("y", it), it) for it in range(data.folds)]
             self._held = [self._features(data.validation("x", fold), fold) for fold in range(data.folds)]
             fixed = self.method.fixed_thresholds
-            judges = [Judge(Priced.of(data, "val", costs), stack.select_by, fixed) for costs in stack.costs]
+            judges = [Judge.of(data, costs, stack.select_by, fixed) for costs in stack.costs]
         self.trainer: Trainer = Trainer(self.method, tasks, [it[0].settings for it in stack.blanks], self._held, judges)
 
     def run_epoch(self) -> None:
@@ -96,7 +95,7 @@ class Training:
         return Task(
             rows=rows,
             labels=labels,
-            costs=stack.costs[0].values if self.method.uses_costs else None,
+            costs=self._costs() if self.method.uses_costs else None,
             model=replace(stack.model, shape=rows.shape[1:]),
             options=stack.options,
             seed=stack.blanks[0][0].seed * self.data.folds + fold,
@@ -105,6 +104,14 @@ class Training:
             categorical=tuple(encoding.categorical) if encoding else (),
             last_epoch=self.refit_epochs,
         )
+
+    def _costs(self) -> np.ndarray:
+        """Training counts every row once, so what each class weighs goes into its cost."""
+        costs, weights = self.stack.costs[0].values, self.data.weights("val")
+        if weights is None:
+            return costs
+        positive, negative = (weights[self.data.array("val", "y") == label].mean() for label in (1, 0))
+        return costs * positive / (costs * positive + (1 - costs) * negative)
 
     def _features(self, rows: np.ndarray, fold: int) -> np.ndarray:
         return encoding(rows) if (encoding := self.encodings[fold]) else rows

@@ -34,7 +34,7 @@ def audit(
     first = np.full(same.max() + 1, 2)
     for split in (1, 0):
         first[same[assigned == split]] = split
-    if repeated := np.count_nonzero(first[same] < assigned):
+    if repeated := int(np.count_nonzero(first[same] < assigned)):
         yield (
             f"{counted(repeated, 'held-out row')} ({repeated / np.count_nonzero(assigned):.1%}) duplicate the features "
             "of a row in another split. If they are the same cases, remove them or split by `group`"

@@ -1,87 +1,25 @@
 """Costs as users give them: a distribution, amounts, a file of samples, columns, or the data's own."""
 
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
+from ..capacity import Capacity
 from ..common.files import digest
-from ..costs import CostSet, cost_set, from_amounts, quantile_levels
+from ..common.messages import counted
+from ..cost_matrix import Columns, CostMatrix
+from ..costs import CostSet, as_matrix, cost_set, from_amounts, quantile_levels
 from ..errors import InputError
 from ..settings.schema import StudySection
-from .dataset import Dataset
+from .dataset import SPLITS, Dataset
 from .table.cost_file import read_cost_file
-from .table.sheet import normal_name
 
 FROM_DATA = "from-data"
 # What a taken trade earns, in Jane Street data: weight times response.
 RETURN = "trade return"
-_PER_ROW = re.compile(
-    r"(?i)\s*miss\s*=(.+?),\s*(?:false[ _-])?alarm\s*=(.+?)(?:,\s*known\s*=\s*(yes|no|true|false))?\s*"
-)
-_FACTOR = re.compile(r"(?i)\s*(\d*\.?\d+(?:e[-+]?\d+)?)\s*(?:\*(.+))?")
-_RANGE = re.compile(r"\s*[-+\d.e]+\s*(?:\.\.|to|-)\s*[-+\d.e]+\s*|\s*-[\d.]+\s*")
-# Gives a column's values by its name.
-Columns = Callable[[str], np.ndarray]
-
-
-@dataclass(frozen=True)
-class Amount:
-    factor: float
-    column: str | None
-
-    def of(self, columns: Columns, rows: int) -> np.ndarray:
-        return self.factor * (columns(self.column) if self.column else np.ones(rows))
-
-    def __str__(self) -> str:
-        if self.column is None:
-            return f"{self.factor:g}"
-        return f"the row's {self.column!r}" if self.factor == 1 else f"{self.factor:g} times the row's {self.column!r}"
-
-
-@dataclass(frozen=True)
-class RowCosts:
-    """`known` means that the amounts are there when the decision is made."""
-
-    miss: Amount
-    alarm: Amount
-    known: bool
-
-    @classmethod
-    def parse(cls, spec: str) -> "RowCosts | None":
-        """None unless the costs name a column."""
-        if not (match := _PER_ROW.fullmatch(spec)):
-            return None
-        amounts = []
-        for text in match[1], match[2]:
-            if number := _FACTOR.fullmatch(text):
-                amounts.append(Amount(float(number[1]), number[2] and normal_name(number[2])))
-            elif not _RANGE.fullmatch(text):
-                amounts.append(Amount(1.0, normal_name(text)))
-        if not any(amount.column for amount in amounts):
-            return None
-        if len(amounts) < 2:
-            raise InputError(f"{spec!r}: beside a column, the other cost must be a column or one number, not negative")
-        return cls(amounts[0], amounts[1], (match[3] or "yes").lower() in ("yes", "true"))
-
-    @property
-    def columns(self) -> list[str]:
-        return [amount.column for amount in (self.miss, self.alarm) if amount.column]
-
-    def amounts(self, columns: Columns, rows: int) -> tuple[np.ndarray, np.ndarray]:
-        return self.miss.of(columns, rows), self.alarm.of(columns, rows)
-
-    def as_cost_set(self, columns: Columns, rows: int, size: int) -> CostSet:
-        """The spread of c over the rows, for the methods and metrics that need a cost set."""
-        miss, alarm = self.amounts(columns, rows)
-        staked = miss + alarm > 0
-        if not staked.any():
-            raise InputError("a miss and a false alarm both cost 0 in every row")
-        timing = "known when deciding" if self.known else "known only afterwards"
-        values = np.quantile(miss[staked] / (miss + alarm)[staked], quantile_levels(size))
-        return CostSet(values, f"a miss costs {self.miss}, a false alarm {self.alarm} ({timing})")
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +28,9 @@ class Costs:
 
     spec: str
     cost_set: CostSet
-    per_row: RowCosts | None = None
+    per_row: CostMatrix | None = None
+    # No part of the key: it changes what is flagged, and not what is trained or chosen.
+    capacity: Capacity | None = None
 
     @property
     def values(self) -> np.ndarray:
@@ -112,18 +52,46 @@ class Costs:
     def key(self) -> str:
         """Equal for costs that mean the same, however they were written."""
         stakes = () if self.stakes is None else self.stakes
-        return digest([f"{value:.10g}" for value in (*self.values, *stakes)], repr(self.per_row))
+        values = (*self.values, *stakes, *self.cost_set.correct * any(self.cost_set.correct))
+        return digest([f"{value:.10g}" for value in values], self.per_row.key if self.per_row else "None")
 
     def describe(self) -> str:
         values = self.values
         spread = "" if values.min() == values.max() else f", from {values.min():.3g} to {values.max():.3g}"
-        return f"{self.cost_set.description}. So c = miss / (miss + false alarm) averages {values.mean():.3g}{spread}."
+        limited = f" At most {self.capacity} are flagged." if self.capacity else ""
+        mean = f"So c = miss / (miss + false alarm) averages {values.mean():.3g}{spread}."
+        return f"{self.cost_set.description}. {mean}{limited}"
 
 
-def amount_columns(specs: Iterable[str]) -> dict[str, bool]:
+def per_row_costs(spec: str, headers: Collection[str] | None = None) -> CostMatrix | None:
+    """None unless the costs name a column."""
+    matrix = CostMatrix.parse(as_matrix(spec), headers)
+    return matrix if matrix and matrix.columns else None
+
+
+def row_cost_set(matrix: CostMatrix, columns: Columns, rows: int, size: int) -> CostSet:
+    """The spread of c over the rows, for the methods and metrics that need a cost set."""
+    fn, fp, tp, tn = matrix.of(columns, rows)
+    miss, alarm = np.maximum(fn - tp, 0), np.maximum(fp - tn, 0)
+    if not (staked := miss + alarm > 0).any():
+        raise InputError("a miss and a false alarm both cost 0 in every row")
+    timing = "known when deciding" if matrix.known else "known only afterwards"
+    values = np.quantile(miss[staked] / (miss + alarm)[staked], quantile_levels(size))
+    return CostSet(values, f"{matrix} (each row's own, {timing})")
+
+
+def odd_amounts(values: np.ndarray, median: float) -> Mapping[str, np.ndarray]:
+    """The rows whose amount is not used as it stands, by what becomes of it."""
+    return {
+        f"with a blank amount, which costs as the median, {median:g}": np.isnan(values),
+        "with a negative amount, which costs as 0 outside abs()": values < 0,
+    }
+
+
+def amount_columns(specs: Iterable[str], headers: Collection[str] | None = None) -> dict[str, bool]:
     """The columns that the costs name, and whether each is known when deciding."""
     known: dict[str, bool] = {}
-    for costs in filter(None, map(RowCosts.parse, specs)):
+    for costs in filter(None, (per_row_costs(spec, headers) for spec in specs)):
         known |= {column: costs.known and known.get(column, True) for column in costs.columns}
     return dict(sorted(known.items()))
 
@@ -145,17 +113,28 @@ def is_file(path: Path) -> bool:
 
 
 def study_costs(section: StudySection, data: Dataset, locate: Callable[[str], Path]) -> list[Costs]:
-    return [resolve_costs(spec, locate(spec), data, section.cost_set_size, section.cost_seed) for spec in section.costs]
+    resolved = [resolve_costs(it, locate(it), data, section.cost_set_size, section.cost_seed) for it in section.costs]
+    return [with_capacity(costs, section.capacity, data) for costs in resolved]
+
+
+def with_capacity(costs: Costs, spec: str | None, data: Dataset) -> Costs:
+    if (capacity := Capacity.parse(spec)) and capacity.per:
+        data.queues("test", capacity.per)
+    return replace(costs, capacity=capacity)
 
 
 def resolve_costs(spec: str, path: Path, data: Dataset, size: int, seed: int | None) -> Costs:
     if spec == FROM_DATA:
         return Costs(spec, _daily_costs(data, size))
-    if per_row := RowCosts.parse(spec):
+    if per_row := per_row_costs(spec, data.headers if per_row_costs(spec) else None):
         splits = ("train", "val") if data.folds > 1 else ("train",)
         rows = sum(data.counts[split]["rows"] for split in splits)
         columns = {name: np.concatenate([data.amount(split, name) for split in splits]) for name in per_row.columns}
-        return Costs(spec, per_row.as_cost_set(columns.__getitem__, rows, size), per_row)
+        spread, told = row_cost_set(per_row, columns.__getitem__, rows, size), []
+        for name in per_row.columns:
+            odd = odd_amounts(np.concatenate([data.column(it, name) for it in SPLITS]), data.median(name))
+            told += [f"{name}: {counted(int(it.sum()), 'row')} {what}" for what, it in odd.items() if it.any()]
+        return Costs(spec, replace(spread, description="; ".join([spread.description, *told])), per_row)
     return Costs(spec, read_cost_set(spec, path, size, seed))
 
 

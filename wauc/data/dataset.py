@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
@@ -13,6 +13,7 @@ from ..errors import InputError
 from .encoding import Encoding
 from .folds import TEST, TRAINING_ONLY
 from .packing import Packing, unpack
+from .roles import Roles
 from .schema import Column, Schema
 from .version_1 import upgraded
 
@@ -23,7 +24,9 @@ _FEW = 30
 
 @dataclass(frozen=True)
 class Dataset:
-    """Arrays `x` and `y`; where they apply, `fold`, `groups`, `amounts` (a column per name) and a table's `rows`.
+    """Arrays `x` and `y`; where they apply, `fold`, `groups`, `weights`, `amounts` and a table's `rows`.
+
+    `amounts` has a column for each name: those that costs need, and those with other roles.
 
     `val` has the rows that get validation scores, in the order of their folds. A fold trains on `train` and on the
     other folds, or only the earlier ones where they run `forward` in time. A single split is one fold.
@@ -52,6 +55,7 @@ class Dataset:
     packing: Packing | None = None
     # For images of more than 8 bits: the values that are black and white.
     levels: dict[str, list[float]] | None = None
+    roles: Roles = field(default_factory=Roles)
 
     @classmethod
     def open(cls, folder: Path) -> "Dataset":
@@ -59,6 +63,7 @@ class Dataset:
         schema, encoding = meta.pop("schema"), meta.pop("encoding")
         return cls(
             folder,
+            roles=Roles(**meta.pop("roles", {})),
             shape=tuple(meta.pop("shape")),
             schema=schema and Schema.from_json(schema),
             encoding=encoding and Encoding.from_json(encoding),
@@ -77,6 +82,14 @@ class Dataset:
     @property
     def is_typed(self) -> bool:
         return self.schema is not None and self.encoding is None
+
+    @property
+    def headers(self) -> set[str]:
+        """The normal names of a table's columns."""
+        return {
+            *self.amounts,
+            *([*self.schema.headers, *(it.name for it in self.schema.columns)] if self.schema else ()),
+        }
 
     @property
     def rows(self) -> int:
@@ -99,8 +112,11 @@ class Dataset:
         return self.array("val", name)[self.array("val", "fold") == fold if self.folds > 1 else slice(None)]
 
     def everything(self, name: str) -> np.ndarray:
-        """With the test rows, so only for the refit."""
-        return np.concatenate([self.array(split, name) for split in SPLITS])
+        """For the refit alone, as it has the test rows, unless they came in a file of their own."""
+        return np.concatenate([self.array(split, name) for split in SPLITS[: 2 if self.roles.test == "file" else 3]])
+
+    def weights(self, split: str) -> np.ndarray | None:
+        return self.array(split, "weights") if "weights" in self.arrays else None
 
     def array(self, split: str, name: str) -> np.ndarray:
         path = self.folder / f"{split}_{name}.npy"
@@ -110,15 +126,40 @@ class Dataset:
             raise InputError(f"{path} is missing or damaged ({error}). Run `wauc prepare`") from None
         return unpack(self.packing, stored) if self.packing and name == "x" else stored
 
-    def amount(self, split: str, name: str) -> np.ndarray:
+    def column(self, split: str, name: str) -> np.ndarray:
+        """Its typed values."""
         if name in self.amounts:
             return self.array(split, "amounts")[:, self.amounts.index(name)]
-        if self.schema and self.is_typed and Column(name) in self.schema.columns:
-            values = self.array(split, "x")[:, self.schema.columns.index(Column(name))]
-            if not (values >= 0).all():
-                raise InputError(f"the column {name!r} has blank or negative values, which cannot be costs")
-            return values
-        raise InputError(f"{self.folder} lacks the column {name!r}. Add these costs to study.costs, and rerun")
+        if self.schema and self.is_typed and name in (names := [it.name for it in self.schema.columns]):
+            return self.array(split, "x")[:, names.index(name)]
+        raise InputError(f"{self.folder} lacks the column {name!r}. Put what needs it in params.yaml, and rerun")
+
+    def amount(self, split: str, name: str) -> np.ndarray:
+        """A column of money, with the median for a blank."""
+        kinds = {it.name: it.kind for it in self.schema.columns} if self.schema else {}
+        if name not in self.amounts and kinds.get(name, "number") != "number":
+            raise InputError(f"the column {name!r} holds no numbers, so it cannot be a cost")
+        blank = np.isnan(values := self.column(split, name))
+        return np.where(blank, self.median(name), values) if blank.any() else values
+
+    def median(self, name: str) -> float:
+        """Without the test rows."""
+        values = np.concatenate([self.column(split, name) for split in SPLITS[:2]])
+        return float(np.median(present)) if len(present := values[~np.isnan(values)]) else 0.0
+
+    def queues(self, split: str, per: str) -> tuple[np.ndarray, np.ndarray | None]:
+        """A number for each row's day or group; and, where rows were split at random, the split's part of each."""
+        if self.schema is None:
+            raise InputError(f"a capacity per {per} needs a table")
+        name = self.roles.queue_column(per, self.headers)
+        dated = name == self.roles.day or Column(name, "date") in self.schema.columns
+        keys = {it: (np.floor if dated else np.asarray)(self.column(it, name)) for it in SPLITS}
+        distinct, queues = np.unique(keys[split], return_inverse=True)
+        if self.roles.test in ("time", "file"):
+            return queues, None
+        everywhere, sizes = np.unique(np.concatenate(list(keys.values())), return_counts=True)
+        portions = np.bincount(queues) / sizes[np.searchsorted(everywhere, distinct)]
+        return queues, portions if (portions < 1).any() else None
 
 
 class DatasetWriter(ExitStack):
@@ -136,6 +177,7 @@ class DatasetWriter(ExitStack):
         self.backbone: dict[str, Any] | None = None
         self.packing: Packing | None = None
         self.levels: dict[str, list[float]] | None = None
+        self.roles = Roles()
         self.folds, self.forward = 1, False
         # For a writer that shows its progress.
         self.expected_rows = 0
@@ -200,6 +242,7 @@ class DatasetWriter(ExitStack):
             "backbone": self.backbone,
             "packing": self.packing,
             "levels": self.levels,
+            "roles": asdict(self.roles),
             "warnings": self.warnings,
         }
         (self.folder / "meta.json").write_text(to_json(FORMAT, meta))

@@ -56,7 +56,7 @@ def share_out(units: np.ndarray, labels: np.ndarray, shares: Sequence[float], se
     for label in (0, 1):
         single = order[(sizes[order] == 1) & (counts[order, label] == 1)]
         room = np.maximum(wanted[:, 0] * totals[label] - filled[:, label], 0)
-        parts[single] = _cut(np.ones(len(single)), room + 1e-9)
+        parts[single] = cut_runs(np.ones(len(single)), room + 1e-9)
     return parts[units]
 
 
@@ -66,23 +66,23 @@ def stratified_folds(units: np.ndarray, labels: np.ndarray, folds: int, test_sha
     if mixed and mixed[0] != 0:
         # Too few groups or positives to go round: the test rows take the smallest fold that has both classes.
         parts[parts == min(mixed, key=lambda part: np.count_nonzero(parts == part))] = 0
-    return _renumbered(np.where(parts == 0, TEST, parts))
+    return renumbered(np.where(parts == 0, TEST, parts))
 
 
 def forward_folds(periods: np.ndarray, folds: int, test_share: float) -> np.ndarray:
     """Whole periods, numbered from 0 in time order. The first half of those before the test rows only trains."""
     half = (1 - test_share) / 2
-    parts = _cut(np.bincount(periods), np.array([half, *[half / folds] * folds, test_share]))
+    parts = cut_runs(np.bincount(periods), np.array([half, *[half / folds] * folds, test_share]))
     parts[0], parts[-1] = 0, folds + 1
-    return _renumbered(np.array([TRAINING_ONLY, *range(folds), TEST])[parts[periods]])
+    return renumbered(np.array([TRAINING_ONLY, *range(folds), TEST])[parts[periods]])
 
 
-def _cut(sizes: np.ndarray, shares: np.ndarray) -> np.ndarray:
+def cut_runs(sizes: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """Cuts a sequence into runs whose sizes are in proportion to the shares."""
     return np.searchsorted(np.cumsum(shares[:-1]) / shares.sum() * sizes.sum(), np.cumsum(sizes) - sizes / 2)
 
 
-def _renumbered(folds: np.ndarray) -> np.ndarray:
+def renumbered(folds: np.ndarray) -> np.ndarray:
     """Too few groups or periods leave a fold empty."""
     folds[folds >= 0] = np.unique(folds[folds >= 0], return_inverse=True)[1]
     return folds

@@ -1,7 +1,7 @@
 """How each column of the training file was read, so that a new row is read the same way."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -62,7 +62,7 @@ class Schema:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Schema":
-        return cls(**stored | {"columns": [Column(**column) for column in stored["columns"]]})
+        return replace(cls(**stored), columns=[Column(**column) for column in stored["columns"]])
 
     @classmethod
     def of_numbers(cls, names: list[str]) -> "Schema":

@@ -9,6 +9,7 @@ from safetensors.numpy import load_file
 
 from ..common.files import read_json
 from ..data.encoding import Encoding
+from ..data.roles import Roles
 from ..data.schema import Schema
 from ..data.version_1 import upgraded
 from ..decisions.rule import DecisionRule
@@ -17,7 +18,8 @@ from ..models.fitted import encoding_arrays
 from ..models.frozen import FrozenBackbone
 from ..models.spec import ModelSpec
 from ..thresholds import Calibration
-from .model import DESCRIPTION, FORMAT, Member, Model, weights_file
+from .drift import Profile
+from .model import DESCRIPTION, FORMAT, Member, Model, Promise, weights_file
 
 INDEX = "index.json"
 _REMEDY = "Run `dvc repro` in the study"
@@ -89,4 +91,7 @@ def _read(folder: Path) -> Model:
         members.append(Member(model=spec, calibration=calibration, arrays=arrays, **member))
     rule = DecisionRule.from_json(**stored.pop("rule"))
     backbone = (described := stored.pop("backbone", None)) and FrozenBackbone.from_json(described, folder.resolve())
+    for name, kind in (("roles", Roles), ("profile", Profile), ("promise", Promise)):
+        if stored.get(name):
+            stored[name] = kind(**stored[name])
     return Model(backbone=backbone, schema=schema and Schema.from_json(schema), members=members, rule=rule, **stored)

@@ -1,19 +1,31 @@
-"""A trial's stored weights, as a function from rows to logits. Only networks import torch."""
+"""A trial's stored weights, as a function from rows to logits. Only large networks import torch."""
 
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import TypeVar
 
 import numpy as np
 
 from ..data.encoding import Encoding
+from .small_networks import SMALL_NETWORKS
 from .spec import ModelSpec
 from .tabular import SCORERS, Arrays, as_array
 
 Value = TypeVar("Value")
 ENCODING = "encoding"
 IMAGES_AT_A_TIME = 256
+
+
+def needs_torch(spec: ModelSpec) -> bool:
+    return spec.is_network and (spec.takes_images or spec.kind not in SMALL_NETWORKS)
+
+
+@lru_cache(64)
+def _encoding(stored: bytes) -> Encoding:
+    """Members with equal encodings get the same object, and so can share their features."""
+    return Encoding.from_json(json.loads(stored))
 
 
 def encoding_arrays(encoding: Encoding | None) -> Arrays:
@@ -41,15 +53,30 @@ class Fitted:
     def __init__(self, spec: ModelSpec, arrays: Arrays) -> None:
         arrays = dict(arrays)
         stored = arrays.pop(ENCODING, None)
-        self.encoding = None if stored is None else Encoding.from_json(json.loads(stored.tobytes()))
+        self.encoding = None if stored is None else _encoding(stored.tobytes())
         spec = replace(spec, shape=(self.encoding.width,)) if self.encoding else spec
-        self._logits = SCORERS[spec.kind](arrays) if spec.kind in SCORERS else _network(spec, arrays)
+        if spec.is_network:
+            self.scorer = (_network if needs_torch(spec) else SMALL_NETWORKS[spec.kind])(spec, arrays)
+        else:
+            self.scorer = SCORERS[spec.kind](arrays)
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
-        size = self.encoding.chunk_rows if self.encoding else IMAGES_AT_A_TIME
-        chunks = (rows[start : start + size] for start in range(0, len(rows), size))
-        logits = np.concatenate([self._logits(self.encoding(it) if self.encoding else it) for it in chunks])
-        return np.nan_to_num(logits.astype(np.float32))
+        return fitted_logits([self], rows)[0]
+
+
+def fitted_logits(models: Sequence[Fitted], rows: np.ndarray) -> np.ndarray:
+    """(models, rows)."""
+    sharing: dict[int, list[int]] = {}
+    for at, model in enumerate(models):
+        sharing.setdefault(id(model.encoding), []).append(at)
+    logits = np.empty((len(models), len(rows)), np.float32)
+    for group in sharing.values():
+        encoding = models[group[0]].encoding
+        for start in range(0, len(rows), size := encoding.chunk_rows if encoding else IMAGES_AT_A_TIME):
+            features = encoding(rows[start : start + size]) if encoding else rows[start : start + size]
+            for at in group:
+                logits[at, start : start + size] = models[at].scorer(features)
+    return np.nan_to_num(logits)
 
 
 def _network(spec: ModelSpec, arrays: Arrays) -> Callable[[np.ndarray], np.ndarray]:

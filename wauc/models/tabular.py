@@ -13,7 +13,7 @@ Arrays = dict[str, np.ndarray]
 # From rows of features to a logit for each.
 Scorer = Callable[[np.ndarray], np.ndarray]
 _SUREST = 1e-6
-_ROWS_A_WALK = 2048
+_ROWS_A_WALK, _WALKS_AT_A_TIME, _LEVELS_A_CHECK = 2048, 16_384, 4
 
 
 def as_array(content: bytes) -> np.ndarray:
@@ -61,20 +61,30 @@ def _catboost(arrays: Arrays) -> Scorer:
 
 
 def _forest(arrays: Arrays) -> Scorer:
-    """Walks all trees at once. scikit-learn can store its own only by pickling them."""
-    roots, left, right, feature, value = (arrays[name] for name in ("roots", "left", "right", "feature", "value"))
+    """Walks many rows down many trees in step. scikit-learn can store its own only by pickling them."""
+    roots, value, is_leaf = arrays["roots"].astype(np.intp), arrays["value"], arrays["feature"] < 0
+    # A leaf leads to itself. A feature comes twice: as it is, so that a blank goes right, and with -inf for a blank.
+    children = np.where(is_leaf, np.arange(len(value)), [arrays["right"], arrays["left"]]).T.ravel()
+    features = np.where(is_leaf, 0, 2 * arrays["feature"] + arrays["blank_left"]).astype(np.intp)
+    cuts = value.astype(np.float32)
+    cuts = np.where(cuts > value, np.nextafter(cuts, -np.inf), cuts)
+
+    def votes(cells: np.ndarray, starts: np.ndarray, trees: np.ndarray) -> np.ndarray:
+        nodes, starts = trees.repeat(len(starts)), np.tile(starts, len(trees))
+        leaves, walking = np.empty_like(nodes), np.arange(len(nodes))
+        while len(nodes):
+            for _ in range(_LEVELS_A_CHECK):
+                nodes = children.take(2 * nodes + (cells.take(starts + features.take(nodes)) <= cuts.take(nodes)))
+            leaves[walking], going = nodes, np.flatnonzero(~is_leaf.take(nodes))
+            nodes, starts, walking = nodes.take(going), starts.take(going), walking.take(going)
+        return value.take(leaves).reshape(len(trees), -1).sum(axis=0)
 
     def chances(rows: np.ndarray) -> np.ndarray:
-        nodes = np.tile(roots, len(rows))
-        walking = np.flatnonzero(feature[nodes] >= 0)
-        while len(walking):
-            at = nodes[walking]
-            seen = rows[walking // len(roots), feature[at]]
-            nodes[walking] = at = np.where(
-                np.where(np.isnan(seen), arrays["blank_left"][at], seen <= value[at]), left[at], right[at]
-            )
-            walking = walking[feature[at] >= 0]
-        return value[nodes].reshape(len(rows), -1).mean(axis=1)
+        cells = np.stack([rows, np.where(np.isnan(rows), -np.inf, rows)], axis=2).ravel()
+        starts, groups = 2 * rows.shape[1] * np.arange(len(rows)), len(rows) * len(roots) // _WALKS_AT_A_TIME + 1
+        return sum(
+            votes(cells, starts, trees) for trees in np.array_split(roots, min(groups, len(roots)))
+        ) / np.float64(len(roots))
 
     def logits(rows: np.ndarray) -> np.ndarray:
         chunks = np.array_split(flat(rows), range(_ROWS_A_WALK, len(rows), _ROWS_A_WALK))

@@ -7,7 +7,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ..comparison.comparison import Comparison
-from ..metrics import Ranking, constant_losses
+from ..metrics import constant_losses
+from .detail_figures import detail_figures
+from .details import Detail
 from .diagnostics import importances
 from .plotting import COLOURS, GREY, new_figure
 from .results import Result, ScoredTable
@@ -18,18 +20,19 @@ _ROC_POINTS = 300
 _BARS = 14
 
 
-def figures(comparison: Comparison, table: ScoredTable) -> Iterator[tuple[str, str, Figure]]:
+def figures(comparison: Comparison, table: ScoredTable, details: list[Detail]) -> Iterator[tuple[str, str, Figure]]:
     """Each with a name for its file, and a description."""
     if not table.good:
         return
+    yield from detail_figures(table, details)
     yield "savings", "Savings of each method, with 95% intervals", _savings(table)
     styles = _styles(table)
     cost_figure, roc_figure = new_figure(), new_figure()
     curves, density = cost_figure.subplots(2, sharex=True, height_ratios=[4, 1])
     roc = roc_figure.subplots()
     for result in sorted(table.good, key=lambda result: -styles[result.cell.name]["zorder"]):
-        _draw_decisions(comparison, table, result, curves, roc, styles[result.cell.name])
-    share = table.data.array("test", "y").mean()
+        _draw_decisions(table, result, curves, roc, styles[result.cell.name])
+    share = table.test.mean(table.test.labels)
     curves.plot(_COSTS, constant_losses(_COSTS, share), ":", color="black", label="best constant decision")
     curves.set(title="Test loss at each cost (first seed)", ylabel="loss", ylim=(0, None))
     curves.legend()
@@ -80,12 +83,9 @@ def _savings(table: ScoredTable) -> Figure:
     return figure
 
 
-def _draw_decisions(
-    comparison: Comparison, table: ScoredTable, result: Result, curves: Any, roc: Any, style: dict[str, Any]
-) -> None:
-    data = table.data
-    scores = comparison.scores(data, result.cell)
-    test = Ranking(data.array("test", "y"), scores.test)
+def _draw_decisions(table: ScoredTable, result: Result, curves: Any, roc: Any, style: dict[str, Any]) -> None:
+    assert result.scores is not None
+    test = table.test.ranking(result.scores.test)
     assert result.rule is not None
     curves.plot(_COSTS, test.losses(_COSTS, result.rule.thresholds(_COSTS)), **style)
     levels = np.linspace(0, 1, _ROC_POINTS)

@@ -1,5 +1,7 @@
 """The results as CSV, and grids as Markdown, LaTeX and on a terminal."""
 
+from collections.abc import Sequence
+
 from rich import box
 from rich.console import Console
 from rich.table import Table as TerminalTable
@@ -7,7 +9,8 @@ from rich.text import Text
 
 from ..common.escaping import csv_text, latex, markdown, slug
 from ..data.costs import RETURN
-from .grids import Entry, Grid, comparison_grids
+from .details import Detail
+from .grids import Entry, Grid, comparison_grids, detail_grid
 from .results import ScoredTable
 from .trading import constant_trades
 from .verdict import mean_ranks, verdict
@@ -66,9 +69,9 @@ def as_latex(grid: Grid, study: str) -> str:
     )
 
 
-def print_tables(tables: list[ScoredTable]) -> None:
+def print_tables(tables: list[ScoredTable], details: Sequence[Detail] = ()) -> None:
     print(f"\n{LEGEND}\n")
-    for grid in comparison_grids(tables):
+    for grid in [*comparison_grids(tables), *map(detail_grid, details)]:
         _print_grid(grid)
     for answer in map(verdict, tables):
         print(f"{answer.headline} {answer.detail}\n", flush=True)

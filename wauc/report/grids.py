@@ -3,8 +3,10 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from ..data.costs import RETURN
+from .details import SHARE_COLUMNS, Detail
 from .intervals import Interval
 from .results import METRICS, Result, ScoredTable
 from .trading import constant_trades
@@ -13,14 +15,15 @@ from .verdict import amount, mean_ranks
 _LABELS = {"wauc": "WAUC", "auc": "AUC", "money_saved": "money saved", "deployed_saved": "predict saves"}
 # The decimals, and the kind of format.
 _FORMATS = {"wauc": (3, "f"), "auc": (3, "f"), "cost": (4, "f"), "savings": (1, "%"), "deployed_saved": (1, "%")}
+_FORMATS["val_objective"] = 4, "f"
 _MORE_DECIMALS = 3
-_WIDEST = 8
+_WIDEST, _LONGEST = 8, 30
 
 
 @dataclass(frozen=True)
 class Entry:
     text: str
-    # 1 for the best of its column, 2 for the second.
+    # 1 for the first, 2 for the second.
     place: int = 0
     spread: str = ""
 
@@ -32,26 +35,28 @@ class Grid:
     rows: list[list[Entry]]
 
 
-def comparison_grids(tables: list[ScoredTable], tell_apart: bool = False) -> list[Grid]:
+def comparison_grids(tables: list[ScoredTable], for_paper: bool = False) -> list[Grid]:
     """Methods by datasets, for each cost distribution. Many datasets get a grid for each metric.
 
-    With `tell_apart`, a column gets the decimals that show its figures to differ.
+    The first two on validation are marked. `for_paper` marks each column's best instead, and gives it the decimals
+    that show its figures to differ.
     """
     grids = []
     for costs in dict.fromkeys(table.costs.spec for table in tables):
         sharing = [table for table in tables if table.costs.spec == costs]
         columns = [(table, metric) for table in sharing for metric in _metrics_of(table, len(sharing) == 1)]
+        if len(sharing) == 1 and not for_paper:
+            columns.append((sharing[0], "val_objective"))
         if len(columns) <= _WIDEST or len(sharing) == 1:
             prefix = [f"{table.label} " * (len(sharing) > 1) for table, _ in columns]
-            header = [start + _LABELS.get(metric, metric) for start, (_, metric) in zip(prefix, columns, strict=True)]
-            grids.append(
-                _grid(sharing[0].title if len(sharing) == 1 else f"Costs {costs}", header, columns, tell_apart)
-            )
+            labels = _LABELS | {"val_objective": "" if for_paper else f"validation {sharing[0].select_by}"}
+            header = [start + labels.get(metric, metric) for start, (_, metric) in zip(prefix, columns, strict=True)]
+            grids.append(_grid(sharing[0].title if len(sharing) == 1 else f"Costs {costs}", header, columns, for_paper))
             continue
         for metric in dict.fromkeys(metric for _, metric in columns):
             chosen = [column for column in columns if column[1] == metric]
             title = f"Costs {costs}: {_LABELS.get(metric, metric)}"
-            grids.append(_grid(title, [table.label for table, _ in chosen], chosen, tell_apart))
+            grids.append(_grid(title, [table.label for table, _ in chosen], chosen, for_paper))
     return grids
 
 
@@ -101,6 +106,16 @@ def search_grid(table: ScoredTable, with_time: bool) -> Grid:
     return Grid(f"{table.title}: the searches (first seed)", header, rows)
 
 
+def detail_grid(detail: Detail) -> Grid:
+    def entry(name: str, value: Any) -> Entry:
+        if not isinstance(value, float):
+            return Entry(f"{value:,}" if isinstance(value, int) else value)
+        return Entry(f"{value:.1%}" if name in SHARE_COLUMNS and math.isfinite(value) else amount(value))
+
+    rows = [[entry(*cell) for cell in row.items()] for row in detail.frame[:_LONGEST].to_dict("records")]
+    return Grid(detail.title, list(detail.frame.columns), rows)
+
+
 def _metrics_of(table: ScoredTable, alone: bool) -> list[str]:
     varies = not table.costs.per_row and len(set(table.costs.values)) > 1
     money, trades = table.costs.in_money, RETURN in table.data.amounts
@@ -112,28 +127,37 @@ def _metrics_of(table: ScoredTable, alone: bool) -> list[str]:
     ]
 
 
-def _grid(title: str, header: list[str], columns: list[tuple[ScoredTable, str]], tell_apart: bool) -> Grid:
+def _grid(title: str, header: list[str], columns: list[tuple[ScoredTable, str]], for_paper: bool) -> Grid:
     labels = {result.cell.name: result.label for table, _ in reversed(columns) for result in table.results}
-    entries = [_column(table, metric, tell_apart) for table, metric in columns]
+    entries = [_column(table, metric, for_paper) for table, metric in columns]
     names = dict.fromkeys(name for column in entries for name in column)
     rows = [[Entry(labels.get(name, name)), *(column.get(name, Entry("")) for column in entries)] for name in names]
     return Grid(title, ["method", *header], rows)
 
 
-def _column(table: ScoredTable, metric: str, tell_apart: bool) -> dict[str, Entry]:
+def _column(table: ScoredTable, metric: str, for_paper: bool) -> dict[str, Entry]:
     values = {result.cell.name: result.row[metric] for result in table.good if math.isfinite(result.row[metric])}
-    show = _format(metric, list(values.values()) * tell_apart)
+    if metric == "val_objective" and table.select_by in ("auc", "wauc"):
+        values = {name: -value for name, value in values.items()}
+    show = _format(metric, list(values.values()) * for_paper)
     # Ranked as printed, so that figures which look equal are marked alike.
     podium = list(dict.fromkeys(map(show, sorted(values.values(), reverse=metric != "cost"))))[:2]
     column = {result.cell.name: Entry("n/a" if result.by_seed else result.cell.lacking) for result in table.results}
     for result in table.good:
         if (name := result.cell.name) in values:
             text, spread = show(values[name]), result.row.get(f"{metric}_sd", math.nan)
-            place = podium.index(text) + 1 if text in podium else 0
+            place = (podium.index(text) + 1 if text in podium else 0) if for_paper else _place(table, result)
             column[name] = Entry(text, place, show(spread) if math.isfinite(spread) else "")
     if metric in ("profit", "utility"):
         column |= {name: Entry(show(it[metric])) for name, it in constant_trades(table.data).items()}
     return column
+
+
+def _place(table: ScoredTable, result: Result) -> int:
+    others = (it for it in table.good if it.cell.finals and not it.cell.winner)
+    return (
+        1 if result.cell.winner else 2 * (result is min(others, key=lambda it: it.row["val_objective"], default=None))
+    )
 
 
 def _format(metric: str, apart: list[float]) -> Callable[[float], str]:

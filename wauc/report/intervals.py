@@ -43,27 +43,33 @@ class Losses:
 class Bootstrap:
     """Every method meets the same resamples, so differences are paired."""
 
-    def __init__(self, rows: int, groups: np.ndarray | None = None, resamples: int = _RESAMPLES) -> None:
+    def __init__(
+        self,
+        rows: int,
+        groups: np.ndarray | None = None,
+        resamples: int = _RESAMPLES,
+        weights: np.ndarray | None = None,
+    ) -> None:
         random = np.random.default_rng(0)
         units = np.arange(rows) if groups is None else np.unique(groups, return_inverse=True)[1]
         self.rows, self.units = rows, int(units.max()) + 1
         self._blocks = (random.permutation(self.units) % _MOST_BLOCKS)[units]
-        sizes = self._sizes = np.bincount(self._blocks)
+        self._weights = np.ones(rows) if weights is None else weights / weights.mean()
+        sizes = self._sizes = np.bincount(self._blocks, self._weights)
         drawn = random.integers(len(sizes), size=(resamples, len(sizes)))
         counts = np.array([np.bincount(blocks, minlength=len(sizes)) for blocks in drawn]).reshape(-1, len(sizes))
-        self._weights = counts / (counts @ sizes)[:, None]
+        self._draws = counts / np.maximum(counts @ sizes, 1e-12)[:, None]
 
     def resample(self, row_losses: Iterable[tuple[int, np.ndarray]]) -> Losses:
         """From each seed, with its loss on every row."""
-        pooled = {seed: np.bincount(self._blocks, losses) for seed, losses in row_losses}
+        pooled = {seed: np.bincount(self._blocks, self._weights * losses) for seed, losses in row_losses}
         means = {seed: float(blocks.sum() / self.rows) for seed, blocks in pooled.items()}
-        return Losses(means, self._weights @ np.mean(list(pooled.values()), axis=0), self._weights.shape[1])
+        return Losses(means, self._draws @ np.mean(list(pooled.values()), axis=0), self._draws.shape[1])
 
     def deviations(self, row_losses: np.ndarray, test_rows: int) -> np.ndarray:
         """One for each block. Their squares sum to the variance of a mean over `test_rows` rows like these."""
-        return (np.bincount(self._blocks, row_losses) - self._sizes * row_losses.mean()) / math.sqrt(
-            self.rows * test_rows
-        )
+        pooled = np.bincount(self._blocks, self._weights * row_losses)
+        return (pooled - self._sizes * pooled.sum() / self.rows) / math.sqrt(self.rows * test_rows)
 
 
 def interval(losses: Losses, baseline: Losses | None = None, factor: float = 1.0) -> Interval:

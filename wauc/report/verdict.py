@@ -8,6 +8,7 @@ from scipy.stats import rankdata
 
 from ..common.messages import counted
 from ..comparison.manifest import ENSEMBLE
+from .baselines import PRESENT
 from .diagnostics import FEW_ROWS
 from .intervals import LEVEL, Interval, share_saved
 from .results import BASELINE, Result, ScoredTable
@@ -38,7 +39,17 @@ def amount(value: float) -> str:
 def verdict(table: ScoredTable) -> Verdict:
     if table.winner is None:
         return Verdict(f"On {table.title}, no method had a good trial.", "")
-    parts = (_if_cost_is_known, _few_rows, _against_baseline, _against_others, _basis, _refit, _time_spent)
+    parts = (
+        _switching,
+        _capacity,
+        _if_cost_is_known,
+        _few_rows,
+        _against_baseline,
+        _against_others,
+        _basis,
+        _refit,
+        _time_spent,
+    )
     return Verdict(
         _headline(table, table.winner), " ".join(filter(None, [*(it(table, table.winner) for it in parts), table.note]))
     )
@@ -47,7 +58,7 @@ def verdict(table: ScoredTable) -> Verdict:
 def overall_headline(tables: list[ScoredTable]) -> str:
     """For several tables: the method to use if there can be only one, chosen on validation."""
     judged = [table for table in tables if table.winner and table.one_constant_loss > 0]
-    everywhere = [{result.cell.name: result for result in table.good} for table in judged]
+    everywhere = [{result.cell.name: result for result in table.good if result.cell.finals} for table in judged]
     names = [name for name in everywhere[0] if all(name in results for results in everywhere)] if judged else []
     if len(judged) < 2 or not names:
         return verdict((judged or tables)[0]).headline
@@ -104,6 +115,31 @@ def _headline(table: ScoredTable, winner: Result) -> str:
     return f"On {table.title}, {name} {saves}, and the model adds nothing that the test rows can show{why}."
 
 
+def _switching(table: ScoredTable, winner: Result) -> str:
+    sentences = []
+    for today in table.present:
+        assert today.deployed is not None
+        assert winner.deployed is not None
+        gain, worth = (
+            today.intervals["switch_saves"].scaled(1000),
+            _percent(share_saved(winner.deployed, today.deployed)),
+        )
+        if table.costs.in_money:
+            worth = (
+                f"{amount(gain.value)} per 1,000 rows ({LEVEL:.0%} interval {amount(gain.low)} to {amount(gain.high)})"
+            )
+        doubt = ", which cannot be told from nothing" * (gain.low <= 0 <= gain.high)
+        sentences.append(f"Switching from {today.cell.name} saves {worth}{doubt}.")
+    return " ".join(sentences)
+
+
+def _capacity(table: ScoredTable, winner: Result) -> str:
+    if not (capacity := table.costs.capacity):
+        return ""
+    flagged = f"{winner.row['flagged']:.1%} of the {len(table.test.labels):,} test rows"
+    return f"With room for {capacity} it flags {flagged}, and the constant decision is to flag none."
+
+
 def _if_cost_is_known(table: ScoredTable, winner: Result) -> str:
     assert winner.losses is not None
     assert winner.deployed is not None
@@ -137,7 +173,7 @@ def _against_baseline(table: ScoredTable, winner: Result) -> str:
 
 
 def _against_others(table: ScoredTable, winner: Result) -> str:
-    others = sorted((it for it in table.good if it is not winner), key=lambda it: it.row["loss"])
+    others = sorted((it for it in table.good if it.cell.finals and it is not winner), key=lambda it: it.row["loss"])
     tied = [it.cell.name for it in others if it.row["tied_with_winner"]]
     better = [it.cell.name for it in others if it.intervals["vs_winner"].high < 0]
     if not others:
@@ -171,12 +207,14 @@ def _refit(table: ScoredTable, winner: Result) -> str:
     which = (
         "the deployed model" if winner.refits == wanted else f"{winner.refits} of the deployed model's {wanted} members"
     )
+    if table.data.roles.test == "file":
+        return f"After these figures were fixed, {which} learnt from all rows but the test file's."
     return f"After these figures were fixed, {which} learnt from all {table.data.rows:,} rows, the test rows included."
 
 
 def _time_spent(table: ScoredTable, winner: Result) -> str:
     if table.time_budget is None:
         return ""
-    searches = (it for it in table.results if it.cell.method != ENSEMBLE)
+    searches = (it for it in table.results if it.cell.method not in (ENSEMBLE, PRESENT))
     shares = (f"{it.cell.name} {counted(it.row['trials'], 'trial')} in {it.seconds:.0f} s" for it in searches)
     return f"Under the time budget of {table.time_budget:g} s, the methods got: {', '.join(shares)}."

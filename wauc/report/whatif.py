@@ -8,29 +8,29 @@ import numpy as np
 from ..comparison.comparison import Comparison, Table
 from ..comparison.judge import Judge
 from ..comparison.manifest import Cell
-from ..data.costs import Costs, resolve_costs
-from ..decisions.priced import Priced
-from .results import ScoredTable, tabulate
+from ..data.costs import Costs, resolve_costs, with_capacity
+from .results import ScoredTable
+from .testing import tabulate
 
 
-def what_if(comparison: Comparison, spec: str, path: Path) -> list[ScoredTable]:
+def what_if(comparison: Comparison, spec: str, path: Path, capacity: str | None) -> list[ScoredTable]:
     """The verdict is on the model and rule that `predict` would use for these costs. `path` is where `spec` points."""
     section, tables = comparison.params.study, []
     for first in comparison.under_first_costs():
         if own := next((it for it in comparison.tables if (it.dataset, it.costs.spec) == (first.dataset, spec)), None):
-            tables.append(tabulate(comparison, own))
+            tables.append(tabulate(comparison, replace(own, costs=with_capacity(own.costs, capacity, own.data))))
         else:
             costs = resolve_costs(spec, path, first.data, section.cost_set_size, section.cost_seed)
-            tables.append(_under(comparison, first, costs))
+            tables.append(_under(comparison, first, with_capacity(costs, capacity, first.data)))
     return tables
 
 
 def _under(comparison: Comparison, first: Table, costs: Costs) -> ScoredTable:
     """Of the models that another method won with under the study's costs, it brings the best on validation."""
-    validation, select_by = Priced.of(first.data, "val", costs), comparison.manifest.select_by
+    select_by = comparison.manifest.select_by
 
     def judged(cell: Cell) -> Cell:
-        judge, seeds = Judge(validation, select_by, cell.thresholds == "fixed"), comparison.good_finals(cell)
+        judge, seeds = Judge.of(first.data, costs, select_by, cell.thresholds == "fixed"), comparison.good_finals(cell)
         objectives = [judge(comparison.scores(first.data, cell, seed).validation)["objective"] for seed in seeds]
         return replace(cell, costs=costs.spec, winner=False, validation=float(np.mean(objectives)) if seeds else None)
 

@@ -1,10 +1,13 @@
 """The settings of each kind of dataset, and the datasets that are known by name."""
 
 import codecs
+import re
+from datetime import date
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from ..common.names import normal_name
 from ..errors import suggest
 from ..options import TrainOptions
 from .schema import Overrides, Params, with_overrides
@@ -12,7 +15,12 @@ from .section import Section, bad_setting, check_name
 
 
 def _as_text(given: Any) -> Any:
-    return str(given) if isinstance(given, int | float) else given
+    return str(given) if isinstance(given, int | float | date) else given
+
+
+def _as_share(given: Any) -> Any:
+    match = re.fullmatch(r"\s*((?:\d*\.)?\d+(?:e-\d+)?)\s*(%?)\s*", given) if isinstance(given, str) else None
+    return float(match[1]) / (100 if match[2] else 1) if match else given
 
 
 # YAML types a bare 1 or true, which may well be a column's name or a label.
@@ -71,11 +79,20 @@ class Table(DatasetSettings, Dialect):
     categories: Texts = []
     group: Text | None = None
     time: Text | None = None
+    weight: Text | None = None
+    true_share: Annotated[float, Field(gt=0, lt=1), BeforeValidator(_as_share)] | None = None
+    baselines: Texts = []
+    test: str | None = None
+    cuts: Texts = []
 
     @model_validator(mode="after")
     def _one_split(self) -> Self:
         if self.group and self.time:
             raise ValueError("give group or time, not both")
+        if self.cuts and (not self.time or self.test or len(self.cuts) > 2):
+            raise ValueError("cuts are one or two times of the `time` column, and take the place of a `test` file")
+        if normal_name(self.label) in map(normal_name, [*self.baselines, self.weight or ""]):
+            raise ValueError("the label cannot also be a baseline or the weight")
         return self
 
 
@@ -142,7 +159,9 @@ def study_datasets(params: Params) -> dict[str, DatasetSettings]:
             check_name(name)
         except ValueError as error:
             raise bad_setting("datasets", error) from None
-        datasets[name] = _dataset_settings(params, name)
+        datasets[name] = own = _dataset_settings(params, name)
+        for clash in {*map(normal_name, getattr(own, "baselines", ()))} & {*map(normal_name, params.study.methods)}:
+            raise bad_setting(f"datasets.{name}.baselines", f"{clash!r} is also a method's name; rename the column")
     return {name: datasets[name] for name in params.study.datasets}
 
 

@@ -5,6 +5,8 @@ from typing import Any
 
 _KEYS = {
     "costs": "study.costs",
+    "capacity": "study.capacity",
+    "ensemble_size": "study.ensemble_size",
     "methods": "study.methods",
     "trials": "sweep.trials",
     "seeds": "study.seeds",

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, get_type_hints
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, create_model, field_validator
 
+from ..capacity import Capacity
 from ..errors import InputError
 from ..importing import is_import_path
 from ..options import TrainOptions
@@ -19,6 +20,13 @@ Rule = Literal["auto", "empirical", "calibrated"]
 Analysis = Literal["convergence", "rates", "sensitivity", "penalty-gap", "robustness"]
 Overrides = Annotated[dict[str, Any], BeforeValidator(lambda given: {} if given is None else given)]
 _CONTINUATION = re.compile(r"(?i)\s*(?:(?:a\s+)?(?:false[ _-])?alarm\s*(?:=|costs?|\d)|known\s*=)")
+_OUTCOME = re.compile(r"(?i)(?:^|,)\s*(fn|fp|tp|tn|miss|alarm)\s*=")
+
+
+def _continues(spec: str, part: str) -> bool:
+    """A matrix goes on until an outcome comes again."""
+    before, now = (_OUTCOME.findall(it.lower().replace("miss", "fn").replace("alarm", "fp")) for it in (spec, part))
+    return not {*before} & {*now} if before and _OUTCOME.match(part) else bool(_CONTINUATION.match(part))
 
 
 class StudySection(Section):
@@ -26,6 +34,7 @@ class StudySection(Section):
     datasets: list[Name] = Field(min_length=1)
     methods: list[str] = Field(min_length=1)
     costs: list[str] = Field(min_length=1)
+    capacity: str | None = None
     seeds: Count = Field(3, le=1000)
     cost_set_size: int = Field(50, ge=1, le=10_000)
     cost_seed: Annotated[int, Field(ge=0)] | None = None
@@ -46,10 +55,15 @@ class StudySection(Section):
         for part in given:
             part = str(part) if type(part) in (int, float) else part
             if specs and isinstance(part, str) and isinstance(specs[-1], str):
-                if specs[-1].count("(") > specs[-1].count(")") or _CONTINUATION.match(part):
+                if specs[-1].count("(") > specs[-1].count(")") or _continues(specs[-1], part):
                     part = f"{specs.pop()},{part}"
             specs.append(part)
         return specs
+
+    @field_validator("capacity", mode="before")
+    @classmethod
+    def _readable(cls, given: Any) -> str | None:
+        return str(given) if Capacity.parse(given) else None
 
     @field_validator("datasets", "methods", "costs", "analyses")
     @classmethod

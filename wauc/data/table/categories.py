@@ -8,7 +8,8 @@ from decimal import Decimal
 import numpy as np
 import pyarrow as pa
 
-from .sheet import Sheet, normal_name
+from ...common.names import normal_name
+from .sheet import Sheet
 
 YES = {"1", "+1", "yes", "y", "true", "t", "positive", "pos", "ja", "oui", "wahr", "vrai"}
 NO = {"0", "-1", "no", "n", "false", "f", "negative", "neg", "nein", "non", "falsch", "faux"}
@@ -71,7 +72,7 @@ class Spellings:
             return self._exact[name]
         for meaning in self._meanings(name):
             is_float = isinstance(meaning, tuple)
-            if len(fitting := self._alike.get(meaning, ())) == 1 and (not is_float or rounded or "e" in name):
+            if len(fitting := self._alike.get(meaning, [])) == 1 and (not is_float or rounded or "e" in name):
                 return fitting[0]
         return np.nan
 

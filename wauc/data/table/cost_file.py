@@ -1,6 +1,5 @@
 """A file of sampled costs: one column of c, or the columns miss and alarm in money."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +8,7 @@ from ...common.messages import counted
 from ...costs import CostSet, from_amounts
 from ...errors import InputError
 from ...settings.datasets import Dialect
-from .numbers import parse_numbers, read_numbers
+from .numbers import read_numbers
 from .reader import read_table
 from .sheet import Sheet
 
@@ -18,9 +17,8 @@ _MOST = 200
 _ALARM_NAMES = ("alarm", "false alarm", "false_alarm")
 
 
-def read_amounts(sheet: Sheet, name: str, marks: Mapping[str, str] | None = None) -> np.ndarray:
-    """`marks` has the decimal marks that are known already."""
-    amounts = parse_numbers(sheet, name, marks[name])[0] if marks and name in marks else read_numbers(sheet, name)
+def _amounts(sheet: Sheet, name: str) -> np.ndarray:
+    amounts = read_numbers(sheet, name)
     sheet.require(name, amounts >= 0, "{} cannot be a cost, which must be there and not be negative")
     return amounts
 
@@ -30,14 +28,14 @@ def read_cost_file(path: Path) -> CostSet:
     description = f"{counted(len(sheet), 'sampled cost')} from {path.name}"
     alarms = [name for name in _ALARM_NAMES if name in sheet.headers]
     if "miss" in sheet.headers and alarms:
-        miss, alarm = read_amounts(sheet, "miss"), read_amounts(sheet, alarms[0])
+        miss, alarm = _amounts(sheet, "miss"), _amounts(sheet, alarms[0])
         sheet.require("miss", miss + alarm > 0, "a miss and a false alarm cannot both cost 0")
         costs = from_amounts(miss, alarm, description)
     else:
         names = [name for name in sheet.headers if name in ("c", "cost") or len(sheet.headers) == 1]
         if not names:
             raise InputError(f"{path} must have one column of costs in [0, 1], or the columns miss and alarm")
-        values = read_amounts(sheet, names[0])
+        values = _amounts(sheet, names[0])
         sheet.require(names[0], values <= 1, "{} is above 1. For money, give the two columns miss and alarm")
         costs = CostSet(np.sort(values), description)
     return costs if len(costs) <= _MOST else _pooled(costs)

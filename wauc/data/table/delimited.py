@@ -12,9 +12,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ...common.names import normal_name
 from ...errors import InputError
 from .rows import HEAD_ROWS, Rows
-from .sheet import MAX_COLUMNS, flags, normal_name
+from .sheet import MAX_COLUMNS, flags
 
 MAX_LINE = 1 << 22
 _BLOCK = 1 << 20

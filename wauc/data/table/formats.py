@@ -14,11 +14,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...common.messages import first_line
+from ...common.names import normal_name
 from ...errors import InputError, suggest
 from ...settings.datasets import Dialect
 from .delimited import Delimited, connect, find_encoding, make_room, open_bytes
 from .rows import HEAD_ROWS, Rows, body, find_header
-from .sheet import Sheet, normal_name
+from .sheet import Sheet
 
 BATCH_CELLS = 1 << 20
 EXCEL = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")

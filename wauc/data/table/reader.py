@@ -12,11 +12,12 @@ import pyarrow.compute as pc
 
 from ...common.files import all_files, is_hidden
 from ...common.messages import counted, first_line
+from ...common.names import normal_name
 from ...errors import InputError
 from ...settings.datasets import Dialect
 from .formats import ARROW, EXCEL, JSON, PARQUET, TableFile, format_suffix
 from .numbers import mark_of_file
-from .sheet import Sheet, is_text, normal_name
+from .sheet import Sheet, is_text
 
 _SUFFIXES = (".csv", ".tsv", ".zip", *PARQUET, *ARROW, *JSON, *EXCEL)
 # Their folders keep the files of removed rows too.
@@ -26,13 +27,27 @@ _NAMED = 10
 
 def read_table(path: Path, dialect: Dialect, expected: Iterable[str] = (), header_optional: bool = False) -> Sheet:
     """The header is the first row that holds the `expected` names."""
-    sheets = list(read_batches(path, dialect, expected, header_optional))
+    return _joined(list(read_batches(path, dialect, expected, header_optional)))
+
+
+def with_test_rows(sheet: Sheet, test: Sheet, optional: Iterable[str]) -> Sheet:
+    """One table, so that both are read alike. The test rows may lack the `optional` columns."""
+    absent = {*map(normal_name, optional), *sheet.index} - test.headers.keys()
+    columns = [pa.nulls(len(test)) if name in absent else test.column(name) for name in sheet.headers]
+    own = pa.table(list(map(sheet.column, sheet.headers)), sheet.table.column_names)
+    sheet.notes += test.notes
+    return _joined(
+        [replace(sheet, table=own), replace(test, table=pa.table(columns, own.column_names), notes=sheet.notes)]
+    )
+
+
+def _joined(sheets: list[Sheet]) -> Sheet:
     first = next((it for it in sheets if it.delimiter == ";"), sheets[0])
     schema = common_schema([sheet.table.schema for sheet in sheets])
     # Numbers that join a column of text take its decimal mark.
     comma = any(not it.table.schema.equals(schema) for it in sheets) and "," in map(mark_of_file, sheets)
     table = pa.concat_tables(conformed(sheet.table, schema, comma) for sheet in sheets)
-    return replace(first, table=table, origins=[sheet.origins[0] for sheet in sheets])
+    return replace(first, table=table, origins=[origin for sheet in sheets for origin in sheet.origins])
 
 
 def read_batches(

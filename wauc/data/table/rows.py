@@ -12,8 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...common.messages import counted
+from ...common.names import normal_name
 from ...errors import InputError
-from .sheet import flags, normal_name
+from .sheet import flags
 
 HEAD_ROWS = 100
 _TOTAL = re.compile(r"(?i)(grand |sub ?)?(totals?|totale|totaal|sum|summe|gesamt\w*|somme|suma)\s*(:.*|\(.*\))?")

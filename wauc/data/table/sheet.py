@@ -1,6 +1,5 @@
 """A table as it was read, which can say where each cell came from."""
 
-import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ...common.names import normal_name
 from ...errors import InputError, suggest
 from ...settings.datasets import Dialect
 
@@ -16,11 +16,6 @@ _SAMPLE = 2000
 _UNNAMED = ("column 1", "unnamed: 0", "")
 # NA is missing too, except among words, where it may be North America.
 _MISSING = ("", "n/a", "#n/a", "nan", "null", "<na>", "\\n")
-
-
-def normal_name(text: str) -> str:
-    """Letter case and stray spaces make no difference to a name or a label."""
-    return " ".join(unicodedata.normalize("NFKC", text).split()).casefold()
 
 
 @dataclass

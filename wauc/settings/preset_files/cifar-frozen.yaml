@@ -3,7 +3,7 @@ study:
   name: cifar-frozen
   datasets: [cifar10-lt-1, cifar10-lt-2, cifar10-lt-3, cifar100-lt-1, cifar100-lt-2, cifar100-lt-3]
   methods: [ce, bce, exauc, sqauc, nwauc, pauc-poly, pauc-exp, pauci, cs-hinge, adacos, ecl, wauc-gau, wauc-log,
-            wauc-gau-anchored, wauc-log-anchored, tailored, ensemble]
+            wauc-gau-anchored, wauc-log-anchored, tailored, ce-faster, tailored-faster, ensemble]
   costs: ["normal(0.5,1)", "uniform(0.5,1)", "beta(2,4)"]
   seeds: 3
   select_by: cost
@@ -49,6 +49,13 @@ datasets:
   cifar100-lt-3: {backbone: facebook/dinov2-small, backbone_size: 112}
 
 recipes:
+  # The paper's rates end at 0.01. The anchor's gradient is several times cross-entropy's, so that alone would favour it.
+  ce-faster:
+    method: ce
+    space: {lr: {low: 0.01, high: 0.3, log: true, default: 0.05}}
+  tailored-faster:
+    method: tailored
+    space: {lr: {low: 0.01, high: 0.3, log: true, default: 0.05}}
   wauc-gau-anchored:
     method: wauc-gau
     space: {anchor: {low: 0.5, high: 5, log: true, default: 1}}

@@ -1,0 +1,74 @@
+"""Which of a table's rows train, validate and test, and how much each weighs."""
+
+import numpy as np
+
+from ..errors import InputError
+from ..settings.datasets import Table
+from . import splits
+from .folds import TEST, TRAINING_ONLY, cut_runs, forward_folds, renumbered, share_out, stratified_folds
+from .table.numbers import read_numbers
+from .table.sheet import Sheet
+
+
+def assign(
+    settings: Table, folds: int, labels: np.ndarray, units: np.ndarray | None, stages: np.ndarray | None
+) -> np.ndarray:
+    """Each row's fold, TRAINING_ONLY or TEST. A single split validates on fold 0.
+
+    `units` stay whole. `stages` is 2 for test rows that the user set, and 1 for such validation rows.
+    """
+    if stages is None:
+        return _by_shares(settings, folds, labels, units, settings.split)
+    parts, given = np.where(stages == 2, TEST, TRAINING_ONLY), stages == 1
+    if not (rest := given if given.any() else stages == 0).any() or not (stages == 2).any() or stages.min():
+        raise InputError("a cut leaves no rows on one side. It must lie between the first and the last time")
+    units = None if units is None else np.unique(units[rest], return_inverse=True)[1]
+    if given.any():
+        assert units is not None
+        parts[rest] = cut_runs(np.bincount(units), np.ones(folds))[units]
+    elif folds > 1 and not settings.time:
+        assert units is not None
+        parts[rest] = share_out(units, labels[rest], [1 / folds] * folds, settings.seed)
+    else:
+        shares = [it / sum(settings.split[:2]) for it in settings.split[:2]]
+        own = _by_shares(settings, folds, labels[rest], units, [*shares, 0])
+        parts[rest] = np.where(own == TEST, max(own.max(), 0), own)
+    return renumbered(parts)
+
+
+def _by_shares(
+    settings: Table, folds: int, labels: np.ndarray, units: np.ndarray | None, shares: list[float]
+) -> np.ndarray:
+    if units is None:
+        assigned = splits.stratified(labels, shares, settings.seed)
+    elif folds > 1:
+        if settings.time:
+            return forward_folds(units, folds, shares[2])
+        return stratified_folds(units, labels, folds, shares[2], settings.seed)
+    elif settings.time:
+        assigned = splits.time_ordered(units, shares)
+    else:
+        assigned = splits.grouped(units, labels, shares, settings.seed)
+    return np.array([TRAINING_ONLY, 0, TEST])[assigned]
+
+
+def row_weights(settings: Table, sheet: Sheet, labels: np.ndarray, files: np.ndarray) -> np.ndarray | None:
+    """How many real rows each stands for. The negatives of each of the `files` are scaled to give the true share."""
+    if not (settings.weight or settings.true_share):
+        return None
+    weights = np.ones(len(sheet))
+    if settings.weight:
+        weights = read_weights(sheet, settings.weight)
+    for own in files == np.unique(files)[:, None]:
+        positives, negatives = weights[own & labels].sum(), weights[own & ~labels].sum()
+        if not (positives and negatives):
+            raise InputError("each class needs rows of some weight, among the test rows too")
+        if settings.true_share:
+            weights[own & ~labels] *= positives / negatives * (1 / settings.true_share - 1)
+    return weights
+
+
+def read_weights(sheet: Sheet, name: str) -> np.ndarray:
+    weights = read_numbers(sheet, name).copy()
+    sheet.require(name, weights >= 0, "{} is no weight, which must be there and not be negative")
+    return weights

@@ -1,0 +1,40 @@
+"""What a saved model needs in order to score, where wauc is not installed."""
+
+import zipfile
+from collections.abc import Collection, Iterator
+from importlib.metadata import version
+from importlib.resources import files
+from importlib.resources.abc import Traversable
+from pathlib import Path
+
+from ..models.fitted import needs_torch
+from ..models.spec import TIMM, TRANSFORMERS, ModelSpec
+
+REQUIREMENTS, CODE = "requirements.txt", "wauc.zip"
+_ALWAYS = ("numpy", "scipy", "pandas", "pyarrow", "safetensors", "pydantic", "python-dateutil")
+_BY_KIND = {"trees": ["lightgbm"], "catboost": ["catboost"], "estimator": ["scikit-learn"]}
+_BY_KIND |= {TIMM: ["timm"], TRANSFORMERS: ["transformers"]}
+
+
+def requirements(specs: Collection[ModelSpec]) -> list[str]:
+    names = list(_ALWAYS)
+    for spec in specs:
+        names += [name for kind, needed in _BY_KIND.items() if spec.kind.startswith(kind) for name in needed]
+        names += ["torch"] * needs_torch(spec) + ["pillow"] * spec.takes_images
+    return [f"{name}=={version(name).split('+')[0]}" for name in sorted(set(names))]
+
+
+def write_runtime(folder: Path, specs: Collection[ModelSpec]) -> None:
+    """The library goes in a zip, which Python can import from. It has no dates, so equal models are equal files."""
+    (folder / REQUIREMENTS).write_text("\n".join([*requirements(specs), ""]))
+    with zipfile.ZipFile(folder / CODE, "w") as archive:
+        for name, content in sorted(_sources(files("wauc"), "wauc")):
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+
+
+def _sources(folder: Traversable, name: str) -> Iterator[tuple[str, bytes]]:
+    for entry in folder.iterdir():
+        if entry.is_dir():
+            yield from _sources(entry, f"{name}/{entry.name}")
+        elif entry.name.endswith(".py"):
+            yield f"{name}/{entry.name}", entry.read_bytes()
