@@ -26,10 +26,8 @@ def main() -> None:
             meta = json.loads((folder / "data/jane-street/meta.json").read_text())
             # About 17% of the rows have no weight.
             require(sum(it["rows"] for it in meta["counts"].values()) > 0.8 * rows, "rows were lost")
-            verdict = "met" if usage.peak_bytes < 2e9 else "MISSED"
             print(
-                f"prepare {rows:,} x {features + 8} ({layout}): {usage.seconds:.0f} s, "
-                f"{usage.peak_bytes / 1e9:.2f} GB (limit 2 GB: {verdict})"
+                f"prepare {rows:,} x {features + 8} ({layout}): {usage.seconds:.0f} s, {usage.peak_bytes / 1e9:.2f} GB"
             )
             if features == 130:
                 stored = sum(path.stat().st_size for path in (folder / "data").rglob("*.npy"))

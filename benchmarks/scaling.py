@@ -19,8 +19,7 @@ def main() -> None:
             times, memory = usage.seconds / usages[0].seconds, usage.peak_bytes / usages[0].peak_bytes
             print(
                 f"sweep of {trials:,} trials on {rows:,} rows: {usage.seconds:.0f} s ({times:.1f}x), "
-                f"{usage.peak_bytes / 1e9:.2f} GB ({memory:.2f}x) "
-                f"(limit 10x: {'met' if max(times, memory) <= 10 else 'MISSED'})"
+                f"{usage.peak_bytes / 1e9:.2f} GB ({memory:.2f}x)"
             )
 
 

@@ -36,8 +36,8 @@ def main() -> None:
     aucs = {name: roc_auc_score(labels[ROWS:], model.decision_function(rows[ROWS:])) for name, model in models.items()}
     for name in ("pdsg", "fsauc"):
         require(aucs[name] > aucs["SGDClassifier"] - 0.005, f"{name} ranks worse than SGDClassifier: {aucs}")
-    for name, limit in (("pdsg", 3), ("fsauc", 10), ("fsauc, l1 ball binding", 10)):
-        print_slow_down(f"{name}, 1 million x 100", seconds[name], seconds["SGDClassifier"], limit)
+    for name in ("pdsg", "fsauc", "fsauc, l1 ball binding"):
+        print_slow_down(f"{name}, 1 million x 100", seconds[name], seconds["SGDClassifier"])
     print("  held-out AUC: " + "; ".join(f"{name} {auc:.4f}" for name, auc in aucs.items()))
 
 

@@ -5,6 +5,7 @@ Trees can only approximate these, by many splits. They are chosen on a fold's tr
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 from typing import TYPE_CHECKING, TypeVar
 
@@ -38,13 +39,23 @@ class Derived:
         values = logs[:, 0] - logs[:, 1:].sum(axis=1)
         if self.group is None:
             return values
-        return values - np.append(self.medians, np.nan)[positions(self.codes, rows[:, self.group])]
+        positions, medians = self._lookup
+        return values - medians[positions(rows[:, self.group])]
+
+    @cached_property
+    def _lookup(self) -> tuple["Positions", np.ndarray]:
+        return Positions(self.codes), np.append(self.medians, np.nan)
 
 
-def positions(codes: Sequence[int], values: np.ndarray) -> np.ndarray:
-    """Of each value among the sorted codes, or one past the last."""
-    found = np.searchsorted(codes, values)
-    return np.where(np.append(codes, -1)[found] == values, found, len(codes))
+class Positions:
+    """Gives each value's place among some codes of categories, or one past the last."""
+
+    def __init__(self, codes: Sequence[int]) -> None:
+        self._places = np.full(max(codes, default=-1) + 2, len(codes))
+        self._places[list(codes)] = np.arange(len(codes))
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        return self._places.take(np.fmin(values, len(self._places) - 1).astype(np.intp))
 
 
 def fit_derived(schema: "Schema", rows: np.ndarray) -> list[Derived]:

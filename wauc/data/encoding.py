@@ -1,16 +1,17 @@
 """From typed rows to the features that a model takes. An encoding is stored as JSON, with its model."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from .derived import Derived, positions
+from .derived import Derived, Positions
 
+_LARGEST = float(np.finfo(np.float32).max)
 _PERIODS = np.array([365.2425, 7.0, 1.0])
 # One-hot rows are far larger than their text, so this many values are encoded at a time.
-_CHUNK_VALUES = 1 << 23
+_CHUNK_VALUES = 1 << 21
 
 
 def outliers(values: np.ndarray) -> np.ndarray:
@@ -37,8 +38,7 @@ class Step:
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         """From (rows,) to (rows, features)."""
-        largest = np.finfo(np.float32).max
-        return values.clip(-largest, largest)[:, None]
+        return np.minimum(np.maximum(values, -_LARGEST), _LARGEST)[:, None]
 
 
 @dataclass(frozen=True)
@@ -69,18 +69,25 @@ class OneHot(Step):
     codes: list[int]
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
-        return np.eye(len(self.codes) + 1, dtype=np.float32)[positions(self.codes, values)]
+        return np.arange(len(self.codes) + 1) == self._positions(values)[:, None]
+
+    @cached_property
+    def _positions(self) -> Positions:
+        return Positions(self.codes)
 
 
 @dataclass(frozen=True)
-class Lookup(Step):
+class Lookup(OneHot):
     """A row of `table` for each of the sorted `codes`, and a last one for all others."""
 
-    codes: list[int]
     table: list[list[float]]
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
-        return np.array(self.table, float)[positions(self.codes, values)]
+        return self._table.take(self._positions(values), axis=0)
+
+    @cached_property
+    def _table(self) -> np.ndarray:
+        return np.array(self.table, np.float32)
 
 
 @dataclass(frozen=True)
@@ -91,8 +98,16 @@ class Curves(Step):
     curves: list[list[float]]
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
-        blank = np.isnan(values)
-        return np.column_stack([np.where(blank, it[-1], np.interp(values, self.knots, it[:-1])) for it in self.curves])
+        knots, places, heights, rises = self._pieces
+        place = np.fmin(np.interp(values, knots, places), len(knots))
+        piece = place.astype(np.intp)
+        return heights.take(piece, axis=0) + (place - piece)[:, None] * rises.take(piece, axis=0)
+
+    @cached_property
+    def _pieces(self) -> tuple[np.ndarray, ...]:
+        """All curves share one search among the knots."""
+        heights = np.array(self.curves).T.copy()
+        return np.array(self.knots), np.arange(len(self.knots)) + 0.0, heights, np.diff(heights, axis=0, append=0)
 
 
 _STEPS = {step.__name__: step for step in (Step, Standard, Cycles, OneHot, Lookup, Curves)}
@@ -108,12 +123,12 @@ class Encoding:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Encoding":
-        steps = [_STEPS[kind](**fields) for kind, fields in stored["steps"]]
-        return cls(steps, stored["categorical"], [Derived(**fields) for fields in stored["derived"]])
+        steps = [_STEPS[kind](**own) for kind, own in stored["steps"]]
+        return cls(steps, stored["categorical"], [Derived(**own) for own in stored["derived"]])
 
     def to_json(self) -> dict[str, Any]:
-        steps = [[type(step).__name__, vars(step)] for step in self.steps]
-        return {"steps": steps, "categorical": self.categorical, "derived": list(map(vars, self.derived))}
+        steps = [[type(step).__name__, _fields(step)] for step in self.steps]
+        return {"steps": steps, "categorical": self.categorical, "derived": list(map(_fields, self.derived))}
 
     @cached_property
     def width(self) -> int:
@@ -125,7 +140,11 @@ class Encoding:
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         rows = with_derived(rows, self.derived)
-        return np.hstack([step(rows[:, step.column]) for step in self.steps], dtype=np.float32)
+        return np.concatenate([step(rows[:, step.column]) for step in self.steps], axis=1, dtype=np.float32)
+
+
+def _fields(stored: Any) -> dict[str, Any]:
+    return {it.name: getattr(stored, it.name) for it in fields(stored)}
 
 
 def with_derived(rows: np.ndarray, derived: list[Derived]) -> np.ndarray:

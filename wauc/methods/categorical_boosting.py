@@ -60,7 +60,7 @@ class CatBoost(Method):
             quiet = {"logging_level": "Silent", "allow_writing_files": False, "thread_count": torch.get_num_threads()}
             settings = {name: value for name, value in self.settings.items() if name != DERIVED}
             self.model = catboost.CatBoost(settings | fixed | quiet | {"iterations": each * task.epochs})
-            rows = catboost_pool(task.rows, task.categorical, np.array(task.labels))
+            rows = catboost_pool(task.rows, list(task.categorical), np.array(task.labels))
             self.model.fit(rows, callbacks=[self] if np.isfinite(self.deadline) else None)
             self._pools: dict[Rows, Any] = {}
         self.trees = min(each * (epoch + 1), self.model.tree_count_)
@@ -72,7 +72,7 @@ class CatBoost(Method):
 
     def logits(self, rows: Rows) -> np.ndarray:
         if rows not in self._pools:
-            self._pools[rows] = catboost_pool(rows.tensor.cpu().numpy(), self.task.categorical)
+            self._pools[rows] = catboost_pool(rows.tensor.cpu().numpy(), list(self.task.categorical))
         return self.model.predict(self._pools[rows], ntree_end=self.trees, thread_count=1).astype(np.float32)[None]
 
     def weights(self, member: int) -> dict[str, Tensor]:

@@ -113,7 +113,7 @@ class Model:
         for warning in scoring.warnings():
             # With a new registry, Python shows it on every call, and not just the first.
             warnings.warn_explicit(warning, InputWarning, "wauc", 0, registry={})
-        return pd.DataFrame(predicted, rows.index if isinstance(rows, pd.DataFrame | pd.Series) else None)
+        return pd.DataFrame(predicted, rows.index if isinstance(rows, pd.DataFrame | pd.Series) else None, copy=False)
 
     def save(self, folder: str | Path) -> None:
         """As JSON and safetensors, which `wauc.load_model` and `wauc predict` open. It may replace an earlier model."""

@@ -1,7 +1,7 @@
 """Scores from the stored form of each model that is no network."""
 
 import pickle
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ Arrays = dict[str, np.ndarray]
 # From rows of features to a logit for each.
 Scorer = Callable[[np.ndarray], np.ndarray]
 _SUREST = 1e-6
+_FEW_ROWS = 100
 _ROWS_A_WALK, _WALKS_AT_A_TIME, _LEVELS_A_CHECK = 2048, 16_384, 4
 
 
@@ -33,12 +34,18 @@ def _lightgbm(arrays: Arrays) -> Scorer:
     return lambda rows: np.asarray(booster.predict(flat(rows), raw_score=True, num_threads=1))
 
 
-def catboost_pool(rows: np.ndarray, categorical: Sequence[int], labels: np.ndarray | None = None) -> Any:
+def catboost_pool(rows: np.ndarray, categorical: list[int], labels: np.ndarray | None = None) -> Any:
     import pandas as pd
     from catboost import Pool
 
-    frame = pd.DataFrame(flat(rows)).astype(dict.fromkeys(categorical, np.int32))
-    return Pool(frame, labels, cat_features=list(categorical), thread_count=1)
+    # CatBoost refuses a float for a category. Python's own numbers are the quicker way to give it a few rows.
+    table: Any = (rows := flat(rows))
+    if categorical and len(rows) <= _FEW_ROWS:
+        table = rows.astype(object)
+        table[:, categorical] = rows[:, categorical].astype(int)
+    elif categorical:
+        table = pd.DataFrame({at: it.astype(np.int32) if at in categorical else it for at, it in enumerate(rows.T)})
+    return Pool(table, labels, cat_features=categorical, thread_count=1)
 
 
 def vote_logits(chances: np.ndarray, voters: int) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from ...common.names import normal_name
-from .sheet import Sheet
+from .sheet import MISSING, Sheet, is_text
 
 YES = {"1", "+1", "yes", "y", "true", "t", "positive", "pos", "ja", "oui", "wahr", "vrai"}
 NO = {"0", "-1", "no", "n", "false", "f", "negative", "neg", "nein", "non", "falsch", "faux"}
@@ -40,17 +40,15 @@ class Categories:
 def read_categories(sheet: Sheet, name: str) -> Categories:
     column = sheet.column(name)
     encoded = (sheet.text(name) if pa.types.is_nested(column.type) else column).dictionary_encode("encode")
-    texts, cells = sheet.text(name, encoded.dictionary, keep_na=True), encoded.dictionary
+    cells = encoded.dictionary
     if pa.types.is_floating(column.type):
         # Arrow would write a long code as 4e+10.
-        texts = pa.array(
-            [
-                f"{it:.0f}" if text and it % 1 == 0 else text
-                for text, it in zip(texts.to_pylist(), cells.to_pylist(), strict=True)
-            ]
-        )
-    missing = set(map(normal_value, sheet.dialect.missing))
-    values = ["" if (value := normal_value(text or "")) in missing else value for text in texts.to_pylist()]
+        pairs = zip(cells.cast(pa.string()).to_pylist(), cells.to_pylist(), strict=True)
+        texts = [f"{it:.0f}" if text and it % 1 == 0 else text for text, it in pairs]
+    else:
+        texts = (cells if is_text(cells.type) else sheet.text(name, cells)).to_pylist()
+    missing = {*MISSING, *map(normal_value, sheet.dialect.missing)}
+    values = ["" if (value := normal_value(text or "")) in missing else value for text in texts]
     positions = {value: at for at, value in enumerate(sorted(set(values)))}
     return Categories(list(positions), np.array([positions[value] for value in values])[encoded.indices.to_numpy()])
 

@@ -15,13 +15,13 @@ from .sheet import Sheet
 
 def read_frame(frame: Any, dialect: Dialect) -> Sheet:
     """Also anything that makes a pandas frame. The index is no column."""
-    if hasattr(frame, "collect"):
+    if hasattr(type(frame), "collect"):
         raise InputError("the data frame is lazy: call its collect() first")
     try:
-        if hasattr(frame, "__arrow_c_stream__") and not isinstance(frame, pd.DataFrame | pd.Series):
+        if not isinstance(frame, pd.DataFrame | pd.Series) and hasattr(frame, "__arrow_c_stream__"):
             table = pa.table(frame)
         else:
-            frame = pd.DataFrame(frame)
+            frame = frame if isinstance(frame, pd.DataFrame) else pd.DataFrame(frame)
             table = pa.table([_as_arrow(column) for _, column in frame.items()], list(map(str, frame.columns)))
     except (ValueError, TypeError, pa.ArrowException) as error:
         raise InputError(f"cannot read a table from this {type(frame).__name__}: {first_line(error)}") from None
@@ -31,6 +31,8 @@ def read_frame(frame: Any, dialect: Dialect) -> Sheet:
 
 
 def _as_arrow(column: pd.Series) -> Any:
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        return pa.array(column.values, from_pandas=True)
     if isinstance(column.dtype, pd.CategoricalDtype):
         column = column.astype(object)
     if isinstance(column.dtype, pd.PeriodDtype):

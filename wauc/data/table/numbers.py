@@ -159,7 +159,9 @@ def _parsed(text: pa.Array, mark: str) -> tuple[np.ndarray, np.ndarray, np.ndarr
 
 
 def _floats(column: pa.Array) -> np.ndarray:
-    return column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    return (column if pa.types.is_float64(column.type) else column.cast(pa.float64(), safe=False)).to_numpy(
+        zero_copy_only=False
+    )
 
 
 def _number_text(text: pa.Array) -> pa.Array:

@@ -13,9 +13,10 @@ from ...settings.datasets import Dialect
 
 MAX_COLUMNS = 20_000
 _SAMPLE = 2000
+_TEXT_TYPES = {it.id for it in (pa.string(), pa.large_string(), pa.string_view())}
 _UNNAMED = ("column 1", "unnamed: 0", "")
 # NA is missing too, except among words, where it may be North America.
-_MISSING = ("", "n/a", "#n/a", "nan", "null", "<na>", "\\n")
+MISSING = ("", "n/a", "#n/a", "nan", "null", "<na>", "\\n")
 
 
 @dataclass
@@ -30,6 +31,8 @@ class Sheet:
     def __post_init__(self) -> None:
         if self.table.num_columns > MAX_COLUMNS:
             raise InputError(f"{self.path} has {self.table.num_columns:,} columns; the limit is {MAX_COLUMNS:,}")
+        # A column is asked for many times in a row, and joining its batches copies it.
+        self._last: tuple[str | None, pa.Array] = None, None
         self.headers: dict[str, str] = {}
         for header in self.table.column_names:
             if normal_name(header) in self.headers:
@@ -57,14 +60,20 @@ class Sheet:
 
     def column(self, name: str) -> pa.Array:
         """With categories spelt out, and text in one type."""
-        column = self.table[self.headers[self.find(name)]]
+        if self._last[0] != name:
+            self._last = name, self._joined(self.table[self.headers[self.find(name)]])
+        return self._last[1]
+
+    @staticmethod
+    def _joined(column: pa.ChunkedArray) -> pa.Array:
         kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
         if kind != column.type:
             parts = [it.dictionary.cast(_plain(kind)).take(it.indices) for it in column.chunks]
             column = pa.chunked_array(parts, _plain(kind))
-        return column.cast(_plain(kind)).combine_chunks()
+        column = column if column.type == _plain(kind) else column.cast(_plain(kind))
+        return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
-    def text(self, name: str, cells: pa.Array | None = None, keep_na: bool = False) -> pa.Array:
+    def text(self, name: str, cells: pa.Array | None = None) -> pa.Array:
         """Of a column, or of some of its `cells`: trimmed, with null for a missing value."""
         column = self.column(name) if cells is None else cells
         try:
@@ -73,7 +82,7 @@ class Sheet:
             raise InputError(
                 f"{self.path}: the column {name!r} holds {column.type}, which cannot be used; drop it"
             ) from None
-        tokens = [*_MISSING, *["na"] * (not keep_na), *(token.strip().lower() for token in self.dialect.missing)]
+        tokens = [*MISSING, "na", *(token.strip().lower() for token in self.dialect.missing)]
         return pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(tokens, pa.large_string())), None, text)
 
     def sample(self, name: str, size: int = _SAMPLE) -> pa.Array:
@@ -100,7 +109,7 @@ class Sheet:
 
 
 def is_text(kind: pa.DataType) -> bool:
-    return kind in (pa.string(), pa.large_string(), pa.string_view())
+    return kind.id in _TEXT_TYPES
 
 
 def _plain(kind: pa.DataType) -> pa.DataType:
