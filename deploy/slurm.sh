@@ -29,4 +29,7 @@ for host in "${hosts[@]:1}"; do
     start_node "$host" --join "$head:$port"
 done
 
-RAY_ADDRESS="$head:$port" dvc repro
+export RAY_ADDRESS="$head:$port"
+# A sweep sizes itself by the nodes that are there when it starts.
+wauc wait --nodes "${#hosts[@]}"
+dvc repro

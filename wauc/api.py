@@ -37,6 +37,7 @@ from .settings.datasets import Dialect, Table, study_datasets
 from .settings.own_data import own_data_changes
 from .settings.presets import params_text, parse_yaml
 from .settings.schema import Params
+from .training.devices import has_gpu
 
 Name = str | int
 
@@ -124,7 +125,7 @@ def compare(
             warn(warning)
         for it in inputs[name][1]:
             say(f"Costs {it.spec}: {it.describe()}")
-        plan = Plan(params, inputs, {name: rows}, store, started)
+        plan = Plan(params, inputs, {name: rows}, store, started, params.sweep.gpus_per_trial != 0 and has_gpu())
         run_in_threads(dispatcher := Dispatcher(plan))
         dispatcher.progress.close()
         return _report(Comparison(params, inputs, plan.manifest(), store))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from wauc.common.messages import say, warn
+from wauc.common.messages import say
 
 from .app import COSTS_HELP, Assignments, CapacityOption, InProcess, StudyFolder, app
 
@@ -68,10 +68,7 @@ def prepare(datasets: Annotated[list[str] | None, typer.Argument()] = None, stud
 
     opened = _open(study)
     for name in datasets or opened.datasets:
-        data = stage.prepare(opened, name)
-        print(data.describe(name), *data.notes, sep="\n  ", flush=True)
-        for warning in data.warnings:
-            warn(f"{name}: {warning}")
+        stage.describe(name, stage.prepare(opened, name))
 
 
 @app.command()
@@ -87,11 +84,7 @@ def sweep(
     if dry_run:
         print(running.estimate(opened))
         return
-    try:
-        running.sweep(opened, in_process)
-    except KeyboardInterrupt:
-        say("\nInterrupted. Finished trials are kept; run again to resume.")
-        raise typer.Exit(130) from None
+    running.sweep(opened, in_process)
 
 
 @app.command()
@@ -151,11 +144,27 @@ def node(
     cpus: Annotated[int | None, typer.Option(min=0, help="Default: those that this process may use.")] = None,
     gpus: Annotated[int | None, typer.Option(min=0, help="Default: those that it can see.")] = None,
     jobs_port: Annotated[int | None, typer.Option(help="Serve `ray job submit` here, on loopback.")] = None,
+    autoscaling_config: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", exists=True, help="For a head: Ray's YAML of the nodes that it may add."),
+    ] = None,
 ) -> None:
     """Run a node of a Ray cluster, with token authentication and no telemetry."""
     from ..sweep.node import run_node
 
-    run_node(join, ip, port, cpus, gpus, jobs_port)
+    run_node(join, ip, port, cpus, gpus, jobs_port, autoscaling_config)
+
+
+@app.command()
+def wait(
+    nodes: Annotated[int, typer.Option(min=1, help="The head counts too.")],
+    seconds: Annotated[float, typer.Option(min=0, help="Fail after this long.")] = 600,
+    study: StudyFolder = Path(),
+) -> None:
+    """Wait until the study's cluster has this many nodes."""
+    from ..sweep.launcher import wait_for_nodes
+
+    wait_for_nodes(_open(study).params.sweep, nodes, seconds)
 
 
 @app.command()

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from wauc.common.files import digest_files, replacing_folder
+from wauc.common.messages import warn
 from wauc.data import images
 from wauc.data.costs import Costs, study_costs
 from wauc.data.dataset import Dataset, DatasetWriter
@@ -108,3 +109,9 @@ def open_prepared(study: Study) -> dict[str, tuple[Dataset, list[Costs]]]:
     """Each dataset, with the study's costs made concrete for it."""
     opened = {name: Dataset.open(study.prepared(name)) for name in study.datasets}
     return {name: (data, study_costs(study.params.study, data, study.locate)) for name, data in opened.items()}
+
+
+def describe(name: str, data: Dataset) -> None:
+    print(data.describe(name), *data.notes, sep="\n  ", flush=True)
+    for warning in data.warnings:
+        warn(f"{name}: {warning}")

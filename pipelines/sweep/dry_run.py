@@ -10,6 +10,7 @@ from wauc.common.messages import counted, spoken_time
 from wauc.comparison.stacks import Stack, pack
 from wauc.comparison.training import Training
 from wauc.data.dataset import Dataset
+from wauc.training.devices import training_device
 from wauc.training.process import tune_process
 
 from ..config.study import Study
@@ -48,10 +49,10 @@ def dry_run(study: Study) -> str:
     if not wanted:
         return summary
 
-    on_gpu = torch.cuda.is_available() and settings.gpus_per_trial != 0
+    shares = {search.gpu_share for search in plan.searches}
     slots = max(local_cpus(settings) // settings.cpus_per_trial, 1)
-    if on_gpu or cluster_address(settings):
-        with launch(settings, []) as cluster:
+    if any(shares) or cluster_address(settings):
+        with launch(settings, [], shares) as cluster:
             slots = cluster.slots
     tune_process(settings.cpus_per_trial)
     # Trials that wait on results are costed as the defaults on further seeds.
@@ -61,7 +62,7 @@ def dry_run(study: Study) -> str:
     for stack in pack(wanted + later):
         kind = stack.data.digest, stack.method, stack.options, len(stack.blanks), len(stack.costs)
         if kind not in probes:
-            probes[kind] = _probe(stack, torch.device("cuda" if on_gpu else "cpu"))
+            probes[kind] = _probe(stack, training_device(stack.gpu_share > 0))
         seconds.append(probes[kind])
     estimate = spoken_time(max(sum(seconds) / slots, *seconds))
     return f"{summary}\nAbout {estimate} of training, {slots} at a time, going by a short probe on this machine."

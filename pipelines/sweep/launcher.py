@@ -2,14 +2,15 @@
 
 import logging
 import os
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import joblib
 
-from wauc.common.messages import first_line
+from wauc.common.messages import StageError, first_line, warn
 from wauc.common.sources import is_installed
 from wauc.errors import InputError
 from wauc.settings.schema import SweepSection
@@ -35,7 +36,7 @@ _QUIET_TUNE = {
 @dataclass(frozen=True)
 class Cluster:
     is_remote: bool
-    per_trial: dict[str, float]
+    gpus: float
     # How many trials can run at once.
     slots: int
     scratch: Path
@@ -62,14 +63,37 @@ def check_local_resources(settings: SweepSection) -> None:
         return
     if settings.cpus_per_trial > local_cpus(settings):
         raise bad_setting("sweep.cpus_per_trial", f"this machine gives us only {local_cpus(settings)} CPUs; lower it")
-    if settings.gpus_per_trial not in ("auto", 0) and not (settings.gpus or _detects_gpus()):
+    if settings.gpus_per_trial not in ("auto", 0) and not has_gpus(settings):
         raise bad_setting("sweep.gpus_per_trial", "this machine has no GPU; set it to 0 or auto")
 
 
-def _detects_gpus() -> bool:
-    import torch
+def has_gpus(settings: SweepSection, in_process: bool = False) -> bool:
+    """Whether networks will train on GPUs. That is part of a trial's identity, so it is settled before planning."""
+    from wauc.training.devices import has_gpu
 
-    return torch.cuda.is_available()
+    if settings.gpus_per_trial == 0:
+        return False
+    if in_process or cluster_address(settings) is None:
+        return has_gpu() if settings.gpus is None or in_process else settings.gpus > 0
+    if settings.gpus_per_trial != "auto":
+        return True
+    with launch(settings, [], ()) as cluster:
+        if settings.autoscale and not cluster.gpus and not autoscaler_limits():
+            warn("this autoscaler does not announce its nodes. If it can add GPUs, set sweep.gpus_per_trial")
+        return cluster.gpus > 0
+
+
+def wait_for_nodes(settings: SweepSection, count: int, seconds: float) -> None:
+    if cluster_address(settings) is None:
+        raise InputError("there is no cluster to wait for. Set RAY_ADDRESS or sweep.address")
+    with launch(settings, [], ()):
+        import ray
+
+        deadline = time.monotonic() + seconds
+        while (joined := sum(node["Alive"] for node in ray.nodes())) < count:
+            if time.monotonic() > deadline:
+                raise StageError(f"after {seconds:g} s, only {joined} of {count} nodes have joined")
+            time.sleep(0.5)
 
 
 def choose_network(host: str) -> None:
@@ -87,8 +111,8 @@ def prepare_import(settings: SweepSection) -> None:
 
 
 @contextmanager
-def launch(settings: SweepSection, user_sources: list[Path]) -> Iterator[Cluster]:
-    check_local_resources(settings)
+def launch(settings: SweepSection, user_sources: list[Path], shares: Collection[float] = (0,)) -> Iterator[Cluster]:
+    """`shares` are the parts of a GPU that trials will ask for."""
     address = cluster_address(settings)
     prepare_import(settings)
     import ray
@@ -99,7 +123,7 @@ def launch(settings: SweepSection, user_sources: list[Path]) -> Iterator[Cluster
                 _start_local(settings, scratch)
             else:
                 _join(address, copy_code(scratch / "code", [it for it in user_sources if not is_installed(it)]))
-            yield _allot(settings, address is not None, scratch)
+            yield _allot(settings, shares, address is not None, scratch)
         finally:
             ray.shutdown()
 
@@ -141,30 +165,31 @@ def _join(address: str, code: list[Path]) -> None:
         ) from None
 
 
-def _allot(settings: SweepSection, is_remote: bool, scratch: Path) -> Cluster:
+def _allot(settings: SweepSection, shares: Collection[float], is_remote: bool, scratch: Path) -> Cluster:
     import ray
 
     nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-    growth = autoscaler_limits() if is_remote else {}
-    gpus = settings.gpus_per_trial
-    if gpus == "auto":
-        gpus = float(any(it.get("GPU", 0) for it in (*nodes, growth)))
-    cpus = settings.cpus_per_trial
+    growth, cpus = autoscaler_limits() if is_remote else {}, settings.cpus_per_trial
 
-    def room(node: Mapping[str, float]) -> int:
+    def room(node: Mapping[str, float], share: float) -> int:
         # A share never spans two GPUs.
-        return int(min(node.get("CPU", 0) // cpus, node.get("GPU", 0) * int(1 / gpus + 1e-9) if gpus else float("inf")))
+        on_gpus = node.get("GPU", 0) * int(1 / share + 1e-9) if share else float("inf")
+        return int(min(node.get("CPU", 0) // cpus, on_gpus))
 
-    slots = sum(map(room, nodes))
-    if settings.autoscale or room(growth) > slots:
-        # Waiting trials are what makes an autoscaler add nodes.
-        slots = max(slots, min(room(growth) or 64, 256))
-    if not slots:
-        short = "gpus" if gpus and not any(node.get("GPU", 0) for node in nodes) else "cpus"
-        most = [max(node.get(kind, 0) for node in nodes) for kind in ("CPU", "GPU")]
-        raise bad_setting(
-            f"sweep.{short}_per_trial",
-            f"a trial needs {cpus} CPUs and {gpus:g} GPUs on one node, and nodes have at most {most[0]:g} and "
-            f"{most[1]:g}. Ask for less, or set sweep.autoscale if the cluster will grow",
-        )
-    return Cluster(is_remote, {"cpu": cpus, "gpu": gpus}, slots, scratch)
+    def slots(share: float) -> int:
+        present = sum(room(node, share) for node in nodes)
+        if settings.autoscale or room(growth, share) > present:
+            # Waiting trials are what makes an autoscaler add nodes.
+            return max(present, min(room(growth, share) or 64, 256))
+        if not present:
+            short = "gpus" if share and not any(node.get("GPU", 0) for node in nodes) else "cpus"
+            most = [max(node.get(kind, 0) for node in nodes) for kind in ("CPU", "GPU")]
+            raise bad_setting(
+                f"sweep.{short}_per_trial",
+                f"a trial needs {cpus} CPUs and {share:g} GPUs on one node, and nodes have at most {most[0]:g} and "
+                f"{most[1]:g}. Ask for less, or set sweep.autoscale if the cluster will grow",
+            )
+        return present
+
+    gpus = max(sum(node.get("GPU", 0) for node in nodes), growth.get("GPU", 0))
+    return Cluster(is_remote, gpus, max(map(slots, sorted(shares, reverse=True)), default=0), scratch)

@@ -13,7 +13,15 @@ from .launcher import choose_network
 from .ray_internals import ray_start
 
 
-def run_node(join: str | None, ip: str, port: int, cpus: int | None, gpus: int | None, jobs_port: int | None) -> None:
+def run_node(
+    join: str | None,
+    ip: str,
+    port: int,
+    cpus: int | None,
+    gpus: int | None,
+    jobs_port: int | None,
+    autoscaling: Path | None,
+) -> None:
     """Runs until it is interrupted. Without `join`, the node is the head."""
     token = Path(os.environ.get("RAY_AUTH_TOKEN_PATH") or Path.home() / ".ray" / "auth_token")
     if "RAY_AUTH_TOKEN" not in os.environ:
@@ -30,5 +38,6 @@ def run_node(join: str | None, ip: str, port: int, cpus: int | None, gpus: int |
             options["address"] = join
         else:
             options |= {"port": port, "include-dashboard": bool(jobs_port), "dashboard-port": jobs_port}
+            options["autoscaling-config"] = autoscaling
         arguments = [f"--{name}={value}" for name, value in options.items() if value is not None]
         ray_start([*arguments, "--block", "--disable-usage-stats"], not join, bool(jobs_port), scratch)

@@ -18,35 +18,38 @@ from ..records.sharing import restore_shared, share
 from ..records.store import FileStore
 from ..tracking.background import Tracker
 from .experiments import Experiments
-from .launcher import launch
+from .launcher import has_gpus, launch
 from .searching import attach_searcher
 
 _WORKER_START_SECONDS = 4.0
 
 
-def plan_study(study: Study, store: FileStore, started: float | None = None) -> Plan:
+def plan_study(study: Study, store: FileStore, started: float | None = None, in_process: bool = False) -> Plan:
     restore_shared(study, store)
     candidates = {name: study.candidates(name) for name in study.datasets}
-    plan = Plan(study.params, open_prepared(study), candidates, store, started)
+    plan = Plan(
+        study.params, open_prepared(study), candidates, store, started, has_gpus(study.params.sweep, in_process)
+    )
     for search in plan.searches:
         attach_searcher(search)
     return plan
 
 
-def sweep(study: Study, in_process: bool = False) -> Manifest:
+def sweep(study: Study, in_process: bool = False, started: float | None = None) -> Manifest:
+    """A time budget counts from `started`, or else from the start of this process."""
     store = FileStore(study.storage)
     with store.locked():
         with unchanged(study.sweep_files(), "the sweep"):
-            plan = _carry_out(study, store, in_process)
+            plan = _carry_out(study, store, in_process, started)
         manifest = plan.manifest(accept_request(study))
         share(study, store, manifest)
         manifest.write(study.manifest)
     return manifest
 
 
-def _carry_out(study: Study, store: FileStore, in_process: bool) -> Plan:
+def _carry_out(study: Study, store: FileStore, in_process: bool, started: float | None) -> Plan:
     identity = store.identity()
-    plan = plan_study(study, store, psutil.Process().create_time())
+    plan = plan_study(study, store, started or psutil.Process().create_time(), in_process)
     for dataset, costs in {(it.dataset, it.costs.spec): it.costs for it in plan.searches}.items():
         if dataset[0] == plan.searches[0].dataset or costs.per_row or costs.spec == "from-data":
             say(f"Costs {costs.spec}: {costs.describe()}")
@@ -75,7 +78,8 @@ def _run_here(study: Study, dispatcher: Dispatcher) -> None:
 
 def _run_on_ray(study: Study, dispatcher: Dispatcher) -> None:
     sources = [source for search in dispatcher.plan.searches for source in search.candidate.user_sources()]
-    with launch(study.params.sweep, list(dict.fromkeys(sources))) as cluster:
+    shares = {search.gpu_share for search in dispatcher.plan.searches}
+    with launch(study.params.sweep, list(dict.fromkeys(sources)), shares) as cluster:
         stop_on_signals()
         # Ray reads its network settings at import, so nothing may import it before the launcher does.
         from .tuner import run_stacks

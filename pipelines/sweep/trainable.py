@@ -1,12 +1,14 @@
 """The Ray Tune actor. It lives through many stacks, and reports on each every few seconds."""
 
 import faulthandler
+import gc
 import io
 import os
 import sys
 import time
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import ray
@@ -21,6 +23,9 @@ from wauc.comparison.stacks import Stack
 from wauc.comparison.store import CHECKPOINTS
 from wauc.comparison.training import Training
 from wauc.data.dataset import Dataset
+from wauc.errors import InputError
+from wauc.training.checkpoints import Checkpoints
+from wauc.training.devices import training_device
 from wauc.training.process import tune_process
 
 from .depot import Depot, StorageError
@@ -55,7 +60,9 @@ class Report:
     records: list[Record] = field(default_factory=list)
     done: bool = True
     failure: Failure | None = None
-    storage_error: str = ""
+    # The fault of the store or the node, which stops the sweep.
+    fatal: str = ""
+    out_of_gpu_memory: bool = False
 
 
 def stack_of(trial: Trial) -> Stack:
@@ -63,6 +70,13 @@ def stack_of(trial: Trial) -> Stack:
 
 
 class StackRunner(tune.Trainable):
+    @classmethod
+    def default_resource_request(cls, config: dict[str, Any]) -> tune.PlacementGroupFactory:
+        order = config.get(ORDER)
+        return tune.PlacementGroupFactory(
+            [{"CPU": order.threads, "GPU": order.stack.gpu_share} if order else {"CPU": 1}]
+        )
+
     def setup(self, config: dict[str, Any]) -> None:
         self.reset_config(config)
         tune_process(self.order.threads)
@@ -70,7 +84,7 @@ class StackRunner(tune.Trainable):
     def reset_config(self, new_config: dict[str, Any]) -> bool:
         self.order: Order = new_config[ORDER]
         self.training: Training | None = None
-        self.spent = self.saved_at = 0.0
+        self.spent = 0.0
         sys.path += [path for path in self.order.import_paths if path not in sys.path]
         return True
 
@@ -80,7 +94,9 @@ class StackRunner(tune.Trainable):
             with redirect_stdout(printed), redirect_stderr(printed):
                 report = self._advance()
         except StorageError as error:
-            report = Report(storage_error=str(error))
+            report = Report(fatal=str(error))
+        except torch.OutOfMemoryError as error:
+            report = Report(failure=Failure.of(error), out_of_gpu_memory=True)
         except Exception as error:
             if "CUDA error" in str(error):
                 # Such an error poisons the process, so the next stack must get a new one.
@@ -90,7 +106,9 @@ class StackRunner(tune.Trainable):
             faulthandler.cancel_dump_traceback_later()
         if report.done:
             self.training = None
-            # Other trials may share this GPU.
+            # Other trials may share this GPU. A captured step and its method hold on to each other.
+            if self.order.stack.gpu_share:
+                gc.collect()
             torch.cuda.empty_cache()
         scheduled = [it for it in report.records if self.order.stack.scheduled and it.status != "diverged"]
         results = tune_results(scheduled[0]) if scheduled else []
@@ -106,7 +124,10 @@ class StackRunner(tune.Trainable):
             )
         began = time.monotonic()
         if self.training is None:
-            device = torch.device("cuda" if ray.get_gpu_ids() and torch.cuda.is_available() else "cpu")
+            try:
+                device = training_device(stack.gpu_share > 0)
+            except InputError as error:
+                return Report(fatal=f"on {ray.util.get_node_ip_address()}, {error}")
             self.training = Training(stack, Dataset.open(data), backbone, device)
             self._start(self.training)
         training, trainer = self.training, self.training.trainer
@@ -114,9 +135,8 @@ class StackRunner(tune.Trainable):
             training.run_epoch()
             if trainer.finished:
                 break
-            if trainer.method.resumable and time.monotonic() - self.saved_at >= order.checkpoint_seconds:
-                order.depot.call("write", CHECKPOINTS, stack.key, trainer.checkpoint())
-                self.saved_at = time.monotonic()
+            if trainer.method.resumable:
+                self.checkpoints.save_if_due(trainer)
             if stack.scheduled or time.monotonic() - began >= _REPORT_SECONDS:
                 self.spent += time.monotonic() - began
                 return Report(training.snapshots(), done=False)
@@ -126,7 +146,8 @@ class StackRunner(tune.Trainable):
         return Report([record for record, *_ in results if stack.scheduled])
 
     def _start(self, training: Training) -> None:
-        self.saved_at = time.monotonic()
+        write = partial(self.order.depot.call, "write", CHECKPOINTS, self.order.stack.key)
+        self.checkpoints = Checkpoints(write, self.order.checkpoint_seconds)
         training.place |= {
             "node": ray.util.get_node_ip_address(),
             "threads": torch.get_num_threads(),

@@ -32,9 +32,9 @@ _CRASHES_ALLOWED = 2
 class _Source(Searcher):
     """Hands Tune the stacks that the searches have asked for."""
 
-    def __init__(self, dispatcher: Dispatcher, order: Callable[[Stack], Order]) -> None:
+    def __init__(self, dispatcher: Dispatcher, order: Callable[[Stack], Order], gpus: float) -> None:
         super().__init__()
-        self.dispatcher, self.order = dispatcher, order
+        self.dispatcher, self.order, self.gpus = dispatcher, order, gpus
 
     def __getstate__(self) -> dict[str, Any]:
         return {}
@@ -42,7 +42,10 @@ class _Source(Searcher):
     def suggest(self, trial_id: str) -> Any:
         if not self.dispatcher.waiting:
             return Searcher.FINISHED if self.dispatcher.finished else None
-        stack = self.dispatcher.take(self.dispatcher.waiting[0])
+        # While networks wait for a GPU, trees can use the CPUs.
+        free = self.gpus - sum(it.gpu_share for it in self.dispatcher.running)
+        fitting = (it for it in self.dispatcher.waiting if it.gpu_share <= max(free, 0) + 1e-9)
+        stack = self.dispatcher.take(next(fitting, self.dispatcher.waiting[0]))
         return (stack.blanks[0][0].settings if len(stack.blanks) == 1 else {}) | {ORDER: self.order(stack)}
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
@@ -81,8 +84,8 @@ class _Listener(tune.Callback):
 
     def on_trial_result(self, iteration: int, trials: list[Trial], trial: Trial, result: Any, **info: Any) -> None:
         report = self.latest[trial] = result["report"]
-        if report.storage_error:
-            raise StageError(f"{report.storage_error}. Finished trials are safe: fix this, and run again")
+        if report.fatal:
+            raise StageError(f"{report.fatal}. Finished trials are safe: fix this, and run again")
         self.dispatcher.printed(stack_of(trial), result["printed"])
         if not report.done:
             self.dispatcher.show(report.records)
@@ -98,7 +101,11 @@ class _Listener(tune.Callback):
         stack, report = stack_of(trial), self.latest.pop(trial, None)
         if report is None:
             raise StageError("sweep.scheduler stopped a trial before its first epoch, which leaves nothing to record")
-        if report.failure:
+        if report.out_of_gpu_memory and 0 < stack.gpu_share < 1:
+            share = min(2 * stack.gpu_share, 1.0)
+            warn(f"{stack.method} ran out of GPU memory; starting it again with {share:g} of a card")
+            self.dispatcher.retry(stack, [replace(stack, gpu_share=share)])
+        elif report.failure:
             self.dispatcher.failed(stack, report.failure, self.started[trial])
         elif report.done:
             self.dispatcher.ended(stack)
@@ -135,9 +142,9 @@ def run_stacks(dispatcher: Dispatcher, cluster: Cluster, study: Study) -> None:
     logging.getLogger("ray").setLevel(logging.CRITICAL)
     listener = _Listener(dispatcher)
     tuner = tune.Tuner(
-        tune.with_resources(StackRunner, cluster.per_trial),
+        StackRunner,
         tune_config=tune.TuneConfig(
-            search_alg=_Source(dispatcher, order),
+            search_alg=_Source(dispatcher, order, cluster.gpus),
             scheduler=Schedulers(dispatcher, cluster.slots),
             num_samples=-1,
             reuse_actors=True,

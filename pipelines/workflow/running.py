@@ -23,12 +23,17 @@ def estimate(study: Study) -> str:
     return dry_run(study)
 
 
-def sweep(study: Study, in_process: bool) -> None:
+def sweep(study: Study, in_process: bool, started: float | None = None) -> None:
     check_study(study, with_files=not all(study.prepared(name).exists() for name in study.datasets))
     check_prepared(study)
     if study.stages_version:
         ignore_storage(study)
-    if sweep_stage.sweep(study, in_process).failed_cells:
+    try:
+        manifest = sweep_stage.sweep(study, in_process, started)
+    except KeyboardInterrupt:
+        say("\nInterrupted. Finished trials are kept; run again to resume.")
+        raise SystemExit(130) from None
+    if manifest.failed_cells:
         # DVC stops at this stage, so the report that explains the failure is written now.
         report(study)
 

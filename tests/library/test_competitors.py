@@ -76,8 +76,10 @@ def test_square_auc():
 def test_partial_auc_weighs_pairs_after_its_warm_up(name, gamma, psi, sides):
     method = trainer_for(name, {"gamma": gamma, "warm_up": 10, "sides": sides}, epochs=5).method
     method.steps_done = method.batches.per_epoch - 1
+    method.set_clock()
     assert_loss(method, pair_mean(lambda up, down: (1 - up + down) ** 2))
     method.steps_done += 1
+    method.set_clock()
     assert_loss(
         method, pair_mean(lambda up, down: (psi(1 - up) ** (sides - 1) * psi(down)).detach() * (1 - up + down) ** 2)
     )
@@ -114,6 +116,7 @@ def test_a_warm_up_moves_the_costs_from_the_balanced_one_to_those_given():
     method = trainer_for("ecl", {"warm_up": 25}).method
     for step, share in ((-0.5, 0), (7.5, 0.5), (15.5, 1), (31, 1)):
         method.steps_done = step
+        method.set_clock()
         assert method.eased_costs(method.warm_up)[0] == pytest.approx(share * COSTS + (1 - share) * (1 - SHARE))
 
 

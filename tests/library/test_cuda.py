@@ -79,15 +79,15 @@ def test_resnet_has_the_outputs_and_gradients_that_it_has_on_the_cpu():
     torch.testing.assert_close(*results, rtol=1e-6, atol=1e-8, check_device=False)
 
 
-@pytest.mark.parametrize("shape", [TABLE, IMAGES])
-def test_the_model_runs_in_bfloat16_and_the_loss_in_float32(shape):
+def test_a_resnet_trains_in_bfloat16_and_scores_in_float32():
     if not torch.cuda.is_bf16_supported(including_emulation=False):
         pytest.skip("needs a GPU with bfloat16")
-    method, seen = new_trainer("wauc-gau", shape).method, []
-    method.network.body.register_forward_hook(lambda module, inputs, output: seen.append(output.dtype))
+    method, seen = new_trainer("wauc-gau", IMAGES).method, []
+    method.network.body.layer4.register_forward_hook(lambda module, inputs, output: seen.append(output.dtype))
     batch = next(method.batches.draw(1, 0))
     loss = method.loss(method.network(batch.rows), batch.classes)
-    assert seen == [torch.bfloat16]
+    method.network.eval()(batch.rows)
+    assert seen == [torch.bfloat16, torch.float32]
     assert {tensor.dtype for tensor in (loss, *method.parameters)} == {torch.float32}
 
 
@@ -97,11 +97,12 @@ def test_an_epoch_never_waits_for_the_device(name, shape):
     assert run_epoch_without_waiting(new_trainer(name, shape, batch_size=256).method)
 
 
-def test_rows_too_large_for_the_device_are_sent_without_waiting(monkeypatch):
-    monkeypatch.setattr(batches, "_DEVICE_SHARE", 0)
-    method = new_trainer("ce", IMAGES).method
-    assert not method.batches.rows.tensor.is_cuda
-    assert run_epoch_without_waiting(method)
+def test_rows_too_large_for_the_device_are_prefetched(monkeypatch):
+    monkeypatch.setattr(batches, "_fits", lambda size, device: False)
+    trainer = new_trainer("ce", IMAGES)
+    assert best_auc(finish(trainer)) > 0.9
+    assert trainer.method.captured
+    assert not trainer.method.batches.rows.on_device
 
 
 @pytest.mark.parametrize("name", GRADIENT_METHODS)

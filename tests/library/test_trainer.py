@@ -14,7 +14,7 @@ from wauc.models.dense import DenseStack
 from wauc.models.network import Network, restore_network
 from wauc.models.spec import ModelSpec, describe_model
 from wauc.options import TrainOptions
-from wauc.training.optimizers import FusedOptimizer, StackOptimizer, rate_factor
+from wauc.training.optimizers import FusedOptimizer, StackOptimizer, rate_factor, step_scalars
 
 
 class OwnMethod(LossMethod):
@@ -89,7 +89,7 @@ def test_optimisers_equal_torch(kind):
         factor, target = rate_factor("one-cycle", (step + 0.5) / 20), torch.randn(5)
         sum((weights - target).square().sum() for weights in (stack, single.weight, *rows)).backward()
         for optimizer in ours:
-            optimizer.step(factor, step)
+            optimizer.step({name: torch.tensor(it) for name, it in step_scalars(factor, step).items()})
         for optimizer, rate in zip(theirs, rates, strict=True):
             optimizer.param_groups[0]["lr"] = factor * rate.item()
             optimizer.step()

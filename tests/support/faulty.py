@@ -4,9 +4,17 @@ import os
 import signal
 import time
 
+import torch
+
 from faulty_helper import SWITCHES, once
 from wauc.methods.pointwise import CrossEntropy
 from wauc.space import Choice
+
+
+def _gpu_share():
+    import ray
+
+    return ray.util.get_current_placement_group().bundle_specs[0].get("GPU", 0)
 
 
 class Faulty(CrossEntropy):
@@ -26,6 +34,8 @@ class Faulty(CrossEntropy):
                 time.sleep(0.1)
         if "raise" in faults:
             raise ZeroDivisionError("planted <b>fault</b>")
+        if (SWITCHES / "needs-a-whole-gpu").exists() and _gpu_share() < 1:
+            raise torch.OutOfMemoryError("planted")
         if "memory" in faults:
             bytearray(1 << 60)
         if "hang" in faults:

@@ -66,6 +66,8 @@ class Dispatcher:
         for record in records:
             if record.status == "diverged" and self._is_new(record.method):
                 warn(f"a trial of {record.method} on {record.dataset} diverged: {record.error}")
+        if stack.gpu_share and any(it.place.get("device") == "cpu" for it in records) and self._is_new("no card"):
+            warn("a node declares a GPU that it does not have, so its trials train on the CPU")
         self.show(records)
         self.plan.store.delete(CHECKPOINTS, stack.key)
         self.waiting += pack(self.plan.advance(), self._spread_over - len(self.running) - len(self.waiting))

@@ -12,6 +12,7 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from ..data.dataset import Dataset
+from ..training.devices import training_device
 from ..training.process import tune_process
 from .dispatcher import Dispatcher
 from .failure import Failure
@@ -73,7 +74,7 @@ def _pool(slots: int, threads: int, stop: threading.Event) -> Iterator[ThreadPoo
 
 def _train(dispatcher: Dispatcher, stack: Stack, stop: threading.Event) -> Failure | None:
     plan = dispatcher.plan
-    device = torch.device("cuda" if plan.params.sweep.gpus_per_trial != 0 and torch.cuda.is_available() else "cpu")
+    device = training_device(stack.gpu_share > 0)
     try:
         training = Training(
             stack, Dataset.open(stack.data.folder), stack.backbone.folder if stack.backbone else None, device

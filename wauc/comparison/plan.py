@@ -26,6 +26,7 @@ class Plan:
         candidates: Mapping[str, list[Candidate]],
         store: TrialStore,
         started: float | None = None,
+        has_gpus: bool = False,
     ) -> None:
         """`started` is the time of day from which a time budget counts."""
         self.params, self.inputs, self.store = params, inputs, store
@@ -35,7 +36,9 @@ class Plan:
         for name, (data, resolved) in inputs.items():
             rows = candidates[name]
             try:
-                tables = [TablePlan([Search(params, name, data, it, row) for row in rows], store) for it in resolved]
+                tables = [
+                    TablePlan([Search(params, name, data, it, row, has_gpus) for row in rows], store) for it in resolved
+                ]
             except InputError as error:
                 raise bad_setting("train.model", f"on {name}, {error}") from None
             self.tables += tables

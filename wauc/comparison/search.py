@@ -17,6 +17,7 @@ from .identity import code_version
 from .manifest import Cell
 from .record import Record
 
+_SMALL_SHARE = 0.25
 # From the records of a search's trials so far, in order, to the next batch of settings. An empty batch ends the search.
 Searcher = Callable[[list[Record]], list[Settings]]
 
@@ -37,10 +38,16 @@ class Trial:
 
 
 class Search:
-    def __init__(self, params: Params, dataset: str, data: Dataset, costs: Costs, candidate: Candidate) -> None:
+    def __init__(
+        self, params: Params, dataset: str, data: Dataset, costs: Costs, candidate: Candidate, has_gpus: bool = False
+    ) -> None:
         self.params, self.dataset, self.data, self.costs, self.candidate = params, dataset, data, costs, candidate
         self.method, self.model = get_method(candidate.method), candidate.model(data.shape)
         self.code_version = code_version(candidate)
+        # How much of a GPU a trial takes.
+        share = params.sweep.gpus_per_trial
+        share = (_SMALL_SHARE if self.model.is_small else 1.0) if share == "auto" else share
+        self.gpu_share = share if has_gpus and self.method.trains_on_gpu else 0.0
         # A backbone counts by its weights, wherever they lie. Compiling changes only the rounding.
         options = asdict(candidate.options) | {"model": None, "hidden": None, "compile": None}
         self.family = digest(
@@ -51,6 +58,7 @@ class Search:
             candidate.backbone and backbone_digest(candidate.backbone),
             self.code_version,
             costs.key if self.method.uses_costs else None,
+            "cuda" if self.gpu_share else "cpu",
         )
         self.trials: list[Trial] = []
         # How many trials it may have so far. A time budget raises this one at a time, and then closes the search.

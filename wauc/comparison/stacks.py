@@ -39,6 +39,7 @@ class Stack:
     time_budget: float | None
     deadline: float
     essential: bool
+    gpu_share: float
     crashes: int = 0
 
     @property
@@ -103,5 +104,6 @@ def _stack(stack: list[list[Trial]]) -> Stack:
         scheduled=_is_scheduled(stack[0][0]),
         time_budget=search.params.sweep.time_budget,
         deadline=min(member[0].deadline for member in stack),
+        gpu_share=search.gpu_share,
         essential=any(member[0].essential for member in stack),
     )

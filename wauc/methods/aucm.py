@@ -42,19 +42,25 @@ class AUCMargin(GradientMethod):
         shape = variable.shape[1:] if self.task.model.stackable else variable.shape
         return torch.zeros_like(variable).add_(torch.randn(shape).to(variable.device), alpha=0.01)
 
-    def update(self, batch: Batch) -> None:
+    def clock(self) -> dict[str, float]:
         passed = [reset for reset in self.resets if reset <= self.steps_done]
+        averaging = 1 / (self.steps_done - max(passed, default=0) + 1)
+        return {"divisor": 10 ** len(passed), "fresh": 0.9 if self.steps_done else 1.0, "averaging": averaging}
+
+    def before_step(self) -> None:
         if self.steps_done in self.resets:
             copy_into(self.references, self.means)
-        rate, margin = self.hyper["lr"] / 10 ** len(passed), self.hyper["margin"]
+
+    def training_step(self, batch: Batch) -> None:
+        rate, margin = self.hyper["lr"] / self.now["divisor"], self.hyper["margin"]
         value = margin_objective(self.network(batch.rows).sigmoid(), batch.classes, self.centres, self.alpha, margin)
         parts = zip(self.variables, self.gradients(value, self.variables), self.references, self.momenta, strict=True)
         with torch.no_grad():
             step, rho, decay = map(self.per_weight, (rate, self.hyper["rho"], self.hyper["weight_decay"]))
             for variable, gradient, reference, momentum in parts:
                 direction = gradient.clamp(-1, 1).addcmul_(variable, rho + decay).addcmul_(reference, rho, value=-1)
-                momentum.lerp_(direction, 0.9 if self.steps_done else 1.0)
+                momentum.lerp_(direction, self.now["fresh"])
                 variable.addcmul_(momentum, step, value=-1)
             a, b = self.centres.split(1, dim=-1)
             self.alpha.add_(2 * rate * (margin + b - a - self.alpha)).clamp_(0, 999)
-        blend_into(self.means, self.variables, self.steps_done - max(passed, default=0) + 1)
+        blend_into(self.means, self.variables, self.now["averaging"])

@@ -63,6 +63,7 @@ class Method(ABC):
     # Settings that steer control flow, so the members of a stack must agree on them.
     shared_settings: ClassVar[tuple[str, ...]] = ()
     resumable: ClassVar[bool] = False
+    trains_on_gpu: ClassVar[bool] = False
     # The style of features and the epochs that it always takes, whatever the options ask for.
     own_style: ClassVar[Style | None] = None
     own_epochs: ClassVar[int | None] = None

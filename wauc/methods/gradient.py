@@ -10,10 +10,12 @@ import torch
 from torch import Tensor, nn
 
 from ..models.network import Network
+from ..models.spec import BUILT_IN
 from ..options import TrainOptions
 from ..space import FROM_ZERO, Range, Settings, Space
-from ..training.batches import Batch, Batches, Classes, Rows
-from ..training.optimizers import FusedOptimizer, StackOptimizer, rate_factor
+from ..training.batches import Batch, Batches, Classes, Rows, send
+from ..training.graphs import CapturedStep, Recorder, checked_capture, cuda_graph
+from ..training.optimizers import FusedOptimizer, StackOptimizer, rate_factor, step_scalars
 from .base import Method, Task
 
 WEIGHT_DECAY = Range(1e-4, 1e-5, 1e-3, log=True, legal=FROM_ZERO)
@@ -33,9 +35,16 @@ _AVERAGING_WINDOW = 0.1
 
 
 class GradientMethod(Method):
-    """Owns the network and the batches. A subclass supplies `update`."""
+    """Owns the network and the batches. A subclass supplies `training_step`.
+
+    A step may be captured once and replayed, so it must always run the same operations, and never wait for the device.
+    What changes with time it reads from `now`, which `clock` fills in. Rare events belong in `before_step`.
+    """
 
     resumable = True
+    trains_on_gpu = True
+    # How often a step evaluates the loss.
+    evaluations: ClassVar[int] = 1
     # Batches keep the classes' natural ratio, whatever `positive_share` says.
     natural_ratio: ClassVar[bool] = False
 
@@ -44,7 +53,8 @@ class GradientMethod(Method):
         self.positive_share = task.positive_share
         self.network = Network(task.model, len(settings), task.backbone).to(task.device)
         if task.options.compile:
-            self.network.compile(mode="reduce-overhead", dynamic=False)
+            # Without the compiler's own CUDA graphs, whose outputs the next call overwrites.
+            self.network.compile(dynamic=False)
         self.parameters: list[Tensor] = [weight for weight in self.network.parameters() if weight.requires_grad]
         self.batches = Batches(
             Rows(task.rows, task.device),
@@ -59,7 +69,10 @@ class GradientMethod(Method):
         self.epoch = self.steps_done = 0
         # Weights to evaluate in place of the current ones.
         self.averages: list[Tensor] = []
-        self._losses: list[Tensor] = []
+        self.now: dict[str, Tensor] = {}
+        self.recorder: Recorder | None = cuda_graph if task.device.type == "cuda" and self._is_capturable() else None
+        self.captured: CapturedStep | None = None
+        self._loss_sums = torch.zeros(len(settings), device=task.device)
         self._state = list(self.network.state_dict().values())
         self.setup()
 
@@ -67,7 +80,29 @@ class GradientMethod(Method):
         """Makes the method's own tensors. Pass those that training changes through `keep`."""
 
     @abstractmethod
-    def update(self, batch: Batch) -> None: ...
+    def training_step(self, batch: Batch) -> None: ...
+
+    def clock(self) -> dict[str, float]:
+        """The numbers that depend on `steps_done`."""
+        return {}
+
+    def before_step(self) -> None:
+        """Changes tensors only in place."""
+
+    def set_clock(self) -> None:
+        values = self.clock()
+        if not self.now:
+            self._clock = torch.zeros(len(values), device=self.task.device)
+            self.now = dict(zip(values, self._clock, strict=True))
+        self._clock.copy_(send(torch.tensor(list(values.values()), dtype=torch.float32), self.task.device))
+
+    def update(self, batch: Batch) -> None:
+        self.before_step()
+        self.set_clock()
+        self.training_step(batch)
+
+    def note_loss(self, loss: Tensor) -> None:
+        self._loss_sums += loss.detach().reshape(len(self.members), -1).sum(1)
 
     def keep(self, tensor: Tensor) -> Tensor:
         """Has a tensor saved in checkpoints. Change it only in place."""
@@ -90,21 +125,26 @@ class GradientMethod(Method):
         return column if self.task.model.stackable else column.reshape(())
 
     def gradients(self, loss: Tensor, variables: Sequence[Tensor]) -> list[Tensor]:
-        self._losses.append(loss.detach())
+        self.note_loss(loss)
         return list(torch.autograd.grad(loss.sum(), variables, allow_unused=True, materialize_grads=True))
 
     def run_epoch(self, epoch: int) -> None:
         self.network.train()
-        self._losses.clear()
         self.epoch, self.steps_done = epoch, epoch * self.batches.per_epoch
-        for batch in self.batches.draw(self.batches.per_epoch, epoch):
-            self.update(batch)
+        if self.recorder:
+            self.captured, self.recorder = checked_capture(self, self.recorder), None
+        self._loss_sums.zero_()
+        for selection in self.batches.select(self.batches.per_epoch, epoch):
+            if self.captured:
+                self.before_step()
+                self.set_clock()
+                self.captured(selection)
+            else:
+                self.update(self.batches.assemble(selection))
             self.steps_done += 1
 
     def training_losses(self) -> np.ndarray | None:
-        if not self._losses:
-            return None
-        return torch.stack(self._losses).mean(0).reshape(len(self.members), -1).sum(1).cpu().numpy()
+        return self._loss_sums.cpu().numpy() / (self.evaluations * self.batches.per_epoch)
 
     @contextmanager
     def for_evaluation(self) -> Iterator[None]:
@@ -120,13 +160,18 @@ class GradientMethod(Method):
             copy_into(live, saved)
 
     def logits(self, rows: Rows) -> np.ndarray:
-        return rows.logits(self.network)
+        # Not the compiled call, which each size of chunk would compile again.
+        return rows.logits(self.network.forward)
 
     def weights(self, member: int) -> dict[str, Tensor]:
         return self.network.member_weights(member)
 
     def state(self) -> list[Tensor]:
         return self._state
+
+    def _is_capturable(self) -> bool:
+        """A user's code may read `epoch` or draw random numbers, which a short check would not show."""
+        return type(self).__module__.startswith("wauc.") and self.task.model.kind in BUILT_IN
 
     def _refit_batch_norm(self) -> None:
         """The running statistics belong to the last iterate, not to an average of iterates."""
@@ -156,6 +201,7 @@ class LossMethod(GradientMethod):
         self._state += self.optimizer.tensors()
         if task.options.average_weights:
             self.averages = [self.keep(weight.detach().clone()) for weight in self.parameters]
+        self.set_clock()
 
     @classmethod
     def search_space(cls, options: TrainOptions) -> Space:
@@ -171,20 +217,24 @@ class LossMethod(GradientMethod):
         Where few rows are worth flagging, a loss that stands for the cost first drives all scores down, and
         what ranking it then has is chance.
         """
-        progress = (PAPER_EPOCHS * (self.steps_done + 0.5) / self.total_steps / warm_up).clamp(max=1)
+        progress = (self.now["paper_epochs"] / warm_up).clamp(max=1)
         return progress * self.costs + (1 - progress) * (1 - self.positive_share)
 
-    def scheduled_factor(self) -> float:
-        return rate_factor(self.task.options.schedule, (self.steps_done + 0.5) / self.total_steps)
+    def clock(self) -> dict[str, float]:
+        progress = (self.steps_done + 0.5) / self.total_steps
+        return step_scalars(rate_factor(self.task.options.schedule, progress), self.steps_done) | {
+            "epochs": self.steps_done / self.batches.per_epoch,
+            "paper_epochs": PAPER_EPOCHS * progress,
+            "averaging": 1 / max(min(self.steps_done + 1, _AVERAGING_WINDOW * self.total_steps), 1),
+        }
 
-    def update(self, batch: Batch) -> None:
+    def training_step(self, batch: Batch) -> None:
         logits = self.network(batch.rows)
         loss = self.loss(logits if self.stackable else logits[0], batch.classes)
-        self._losses.append(loss.detach())
+        self.note_loss(loss)
         loss.sum().backward()
-        self.optimizer.step(self.scheduled_factor(), self.steps_done)
-        if self.averages:
-            blend_into(self.averages, self.parameters, min(self.steps_done + 1, _AVERAGING_WINDOW * self.total_steps))
+        self.optimizer.step(self.now)
+        blend_into(self.averages, self.parameters, self.now["averaging"])
 
 
 @torch.no_grad()
@@ -194,7 +244,7 @@ def copy_into(targets: Sequence[Tensor], sources: Sequence[Tensor]) -> None:
 
 
 @torch.no_grad()
-def blend_into(averages: Sequence[Tensor], values: Sequence[Tensor], count: float) -> None:
-    """Takes `values` into running means, as their `count`-th term."""
-    for average, value in zip(averages, values, strict=True):
-        average.lerp_(value, 1 / max(count, 1))
+def blend_into(averages: Sequence[Tensor], values: Sequence[Tensor], share: Tensor) -> None:
+    """Takes `values` into running means, if there are any."""
+    for average, value in zip(averages, values, strict=False):
+        average.lerp_(value, share)

@@ -56,7 +56,7 @@ class PartialAUC(LossMethod):
 
     def loss(self, logits: Tensor, classes: Classes) -> Tensor:
         scores = logits.sigmoid()
-        warming = self.warm_up_epochs > self.steps_done / self.batches.per_epoch
+        warming = self.warm_up_epochs > self.now["epochs"]
         # The weights solve an inner problem, and are held while the model steps. If the gradient passed through
         # them, the model could bring them all to 0, and the loss too, by scoring every row 0.
         held = scores.detach()

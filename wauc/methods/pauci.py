@@ -55,6 +55,7 @@ def _balanced_start(settings: Settings) -> list[float]:
 
 class InstancewisePartialAUC(GradientMethod):
     stackable = True
+    evaluations = 2
     shared_settings = ("positive_share", "negative_share")
     space = {
         "weight_decay": WEIGHT_DECAY,
@@ -84,9 +85,12 @@ class InstancewisePartialAUC(GradientMethod):
         self.estimates = [self.keep(torch.zeros_like(variable)) for variable in self.variables]
         self.hyper = {name: self.column(name) for name in self.space}
 
-    def update(self, batch: Batch) -> None:
+    def clock(self) -> dict[str, float]:
+        return {"steps": self.steps_done, "started": self.steps_done > 0}
+
+    def training_step(self, batch: Batch) -> None:
         hyper = self.hyper
-        eta = hyper["k"] * torch.exp(-torch.log(hyper["m"] + self.steps_done) / 3)
+        eta = hyper["k"] * torch.exp(-torch.log(hyper["m"] + self.now["steps"]) / 3)
         before = self._gradients(batch)
         *weight_estimates, scalar_estimate, gamma_estimate = self.estimates
         with torch.no_grad():
@@ -99,7 +103,7 @@ class InstancewisePartialAUC(GradientMethod):
         memories = [self.per_weight(descent)] * len(self.parameters) + [descent, ascent]
         for estimate, old, new, memory in zip(self.estimates, before, self._gradients(batch), memories, strict=True):
             # The first estimate is the gradient itself. An estimate of 0 would leave its error for hundreds of steps.
-            estimate.sub_(old).mul_(memory * bool(self.steps_done)).add_(new)
+            estimate.sub_(old).mul_(memory * self.now["started"]).add_(new)
 
     def _gradients(self, batch: Batch) -> list[Tensor]:
         value = objective(

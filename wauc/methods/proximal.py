@@ -58,12 +58,18 @@ class ProximalStages(GradientMethod):
             stage, done = stage + 1, done - length
         return stage, done
 
-    def update(self, batch: Batch) -> None:
+    def clock(self) -> dict[str, float]:
+        stage, done = self.position()
+        return {"divisor": self.schedule(stage)[0], "averaging": 1 / (done + 1)}
+
+    def before_step(self) -> None:
         stage, done = self.position()
         if stage > 1 and done == 0:
             copy_into(self.variables, self.stage_means)
             self.restart_alpha(stage - 1)
             copy_into(self.anchors, self.variables)
+
+    def training_step(self, batch: Batch) -> None:
         scores = self.network(batch.rows).sigmoid()
         value = saddle_objective(scores, batch.classes, self.centres, self.alpha, self.positive_share)
         directions = self.gradients(value, self.variables)
@@ -73,11 +79,11 @@ class ProximalStages(GradientMethod):
                 direction.addcmul_(weight, rho + decay).addcmul_(anchor, rho, value=-1)
             directions[-2] += self.rho * (self.centres - self.anchors[-2])
             directions[-1].neg_()
-            rate = self.rate / self.schedule(stage)[0]
-            self.move(directions, [self.per_weight(rate)] * len(self.parameters) + [rate, rate], first=done == 0)
-        blend_into(self.stage_means, self.variables, done + 1)
+            rate = self.rate / self.now["divisor"]
+            self.move(directions, [self.per_weight(rate)] * len(self.parameters) + [rate, rate])
+        blend_into(self.stage_means, self.variables, self.now["averaging"])
 
-    def move(self, directions: Sequence[Tensor], rates: Sequence[Tensor], first: bool) -> None:
+    def move(self, directions: Sequence[Tensor], rates: Sequence[Tensor]) -> None:
         for variable, direction, rate in zip(self.variables, directions, rates, strict=True):
             variable.addcmul_(direction, rate, value=-1)
 
@@ -91,8 +97,8 @@ class PGA(ProximalStages):
     def restart_alpha(self, stage: int) -> None:
         """Its stage average stands."""
 
-    def move(self, directions: Sequence[Tensor], rates: Sequence[Tensor], first: bool) -> None:
-        super().move(directions, rates, first)
+    def move(self, directions: Sequence[Tensor], rates: Sequence[Tensor]) -> None:
+        super().move(directions, rates)
         self.alpha.clamp_(-1, 1)
 
 
@@ -119,12 +125,14 @@ class PPDAdaGrad(PPDSG):
         self.sums = [self.keep(torch.zeros_like(variable)) for variable in self.variables]
         self.squares = [self.keep(torch.zeros_like(variable)) for variable in self.variables]
 
-    def move(self, directions: Sequence[Tensor], rates: Sequence[Tensor], first: bool) -> None:
+    def before_step(self) -> None:
+        super().before_step()
+        for total in (*self.sums, *self.squares) if self.position()[1] == 0 else ():
+            total.zero_()
+
+    def move(self, directions: Sequence[Tensor], rates: Sequence[Tensor]) -> None:
         parts = zip(self.variables, self.anchors, self.sums, self.squares, directions, rates, strict=True)
         for variable, anchor, total, squares, direction, rate in parts:
-            if first:
-                total.zero_()
-                squares.zero_()
             total += direction
             squares.addcmul_(direction, direction)
             variable.copy_(anchor - rate * total / (_ADAGRAD_EPSILON + squares.sqrt()))

@@ -54,7 +54,7 @@ class ExpectedCost(LossMethod):
         smoothed = SmoothInner(self.eased_costs(self.warm_up), self.positive_share, classes, self.beta)
         return smoothed.value(gaps_of(logits.sigmoid(), self.thresholds)).mean(-1, keepdim=True)
 
-    def update(self, batch: Batch) -> None:
-        super().update(batch)
-        self.threshold_optimizer.step(self.scheduled_factor(), self.steps_done)
+    def training_step(self, batch: Batch) -> None:
+        super().training_step(batch)
+        self.threshold_optimizer.step(self.now)
         self.thresholds.detach().clamp_(0, 1)

@@ -37,6 +37,7 @@ class Network(nn.Module):
     def __init__(self, spec: ModelSpec, members: int = 1, backbone: Path | None = None) -> None:
         super().__init__()
         self.spec, self.members = spec, members
+        self._halves = not spec.is_small and _has_bfloat16()
         shape = spec.shape
         if spec.takes_images:
             self.register_buffer("mean", 255 * torch.tensor(spec.mean).view(3, 1, 1), persistent=False)
@@ -55,7 +56,9 @@ class Network(nn.Module):
         return rows
 
     def forward(self, rows: Tensor) -> Tensor:
-        with torch.autocast("cuda", torch.bfloat16, enabled=rows.is_cuda and _has_bfloat16()):
+        # Scores that are judged would tie in bfloat16.
+        halved = self.training and rows.is_cuda and self._halves
+        with torch.autocast("cuda", torch.bfloat16, enabled=halved, cache_enabled=False):
             logits = self.body(self.inputs(rows))
         if self.spec.heads > 1:
             # In training the heads stand end to end, as if each saw a copy of the batch.

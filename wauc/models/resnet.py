@@ -1,6 +1,7 @@
 """ResNet-18, with the outputs of torchvision's and far less work on small images."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 
 import torch
 from torch import Tensor, nn
@@ -61,7 +62,8 @@ class ResNet18(nn.Module):
         # Pooling commutes with ReLU, which then has a quarter of the pixels to visit.
         maps = arrange(functional.max_pool2d(maps, 3, 2, 1).relu_())
         maps = self.layer4(self.layer3(self.layer2(self.layer1(maps))))
-        return self.fc(maps.mean((2, 3))).squeeze(1)
+        with torch.autocast(maps.device.type, enabled=False) if maps.dtype == torch.bfloat16 else nullcontext():
+            return self.fc(maps.to(self.fc.weight.dtype).mean((2, 3))).squeeze(1)
 
     def torchvision_weights(self) -> dict[str, Tensor]:
         """A state dict for `torchvision.models.resnet18(num_classes=1)`."""

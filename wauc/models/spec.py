@@ -54,6 +54,11 @@ class ModelSpec:
         return 8 if self.kind == "tabm" else 1
 
     @property
+    def is_small(self) -> bool:
+        """Such a network cannot keep a GPU busy."""
+        return self.kind in ("linear", "mlp", "tabm", "cnn")
+
+    @property
     def stackable(self) -> bool:
         return self.kind in ("linear", "mlp")
 

@@ -2,17 +2,19 @@
 
 import math
 import warnings
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from .augment import draw_transforms, transform
 
-# Leaves room for the model, and for other trials on the same GPU.
-_DEVICE_SHARE = 0.1
+# What the rows leave free on a GPU, for the model; on a small card, half of it.
+_HEADROOM = 4 << 30
+_PREFETCHED = 4
 # Indices are sent to the device this many batches at a time.
 _BLOCK = 1024
 
@@ -40,27 +42,50 @@ class Batch:
 
 
 class Rows:
-    """An array, perhaps memory-mapped, that is copied to a GPU only when it fits there easily."""
+    """An array, perhaps memory-mapped, that is copied to a GPU if it fits there."""
 
     def __init__(self, array: np.ndarray, device: torch.device) -> None:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The given NumPy array is not writable")
             self.tensor = torch.from_numpy(np.asarray(array))
         self.device = device
-        if device.type != "cuda" or array.nbytes < _DEVICE_SHARE * torch.cuda.mem_get_info(device)[0]:
+        if device.type != "cuda" or _fits(array.nbytes, device):
             self.tensor = self.tensor.to(device)
 
-    def take(self, indices: Tensor) -> Tensor:
-        return send(self.tensor.index_select(0, indices), self.device)
+    @property
+    def on_device(self) -> bool:
+        return self.tensor.device.type == self.device.type
+
+    def prefetched(self, batches: Tensor) -> Iterator[Tensor]:
+        """The rows at each line of indices. They go through pinned memory, beside the steps of earlier batches."""
+        copying, training = torch.cuda.Stream(), torch.cuda.current_stream()
+        used: deque[torch.cuda.Event] = deque()
+        for indices in batches:
+            pinned = torch.empty(len(indices), *self.tensor.shape[1:], dtype=self.tensor.dtype, pin_memory=True)
+            torch.index_select(self.tensor, 0, indices, out=pinned)
+            with torch.cuda.stream(copying):
+                rows = pinned.to(self.device, non_blocking=True)
+            training.wait_stream(copying)
+            rows.record_stream(training)
+            yield rows
+            used.append(training.record_event())
+            if len(used) > _PREFETCHED:
+                used.popleft().synchronize()
 
     def chunks(self) -> Iterator[Tensor]:
         size = 256 if self.tensor.ndim == 4 else 1024
         return (send(chunk, self.device) for chunk in self.tensor.split(size))
 
     @torch.no_grad()
-    def logits(self, network: nn.Module) -> np.ndarray:
+    def logits(self, network: Callable[[Tensor], Tensor]) -> np.ndarray:
         """(members, rows), on the host."""
         return torch.cat([network(chunk) for chunk in self.chunks()], dim=1).cpu().numpy()
+
+
+def _fits(size: int, device: torch.device) -> bool:
+    free, total = torch.cuda.mem_get_info(device)
+    cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+    return size <= free + cached - min(_HEADROOM, total // 2)
 
 
 def send(tensor: Tensor, device: torch.device) -> Tensor:
@@ -95,6 +120,10 @@ class Batches:
         self.classes = Classes(send((torch.arange(self.size) < positives).float().repeat(heads), rows.device))
 
     def draw(self, count: int, *stream: int) -> Iterator[Batch]:
+        return map(self.assemble, self.select(count, *stream))
+
+    def select(self, count: int, *stream: int) -> Iterator[Sequence[Tensor]]:
+        """On the device, for each batch: its rows' indices, or the rows if only the host has them; and any transforms."""
         random = np.random.default_rng([self.seed, len(stream), *stream])
         orders = [
             _shuffled_passes(random, pool, count * size).reshape(count, size)
@@ -103,12 +132,15 @@ class Batches:
         for start in range(0, count, _BLOCK):
             block = np.hstack([order[start : start + _BLOCK] for order in orders])
             indices = send(torch.from_numpy(block), self.rows.tensor.device)
+            parts: list[Iterable[Tensor]] = [indices if self.rows.on_device else self.rows.prefetched(indices)]
             if self.augment:
                 drawn = draw_transforms(random, block.size, *self.rows.tensor.shape[2:])
-                maps = send(torch.from_numpy(drawn), self.rows.device).split(self.size)
-            for step in range(len(block)):
-                rows = self.rows.take(indices[step])
-                yield Batch(transform(rows, maps[step]) if self.augment else rows, self.classes)
+                parts.append(send(torch.from_numpy(drawn), self.rows.device).split(self.size))
+            yield from zip(*parts, strict=True)
+
+    def assemble(self, selection: Sequence[Tensor]) -> Batch:
+        rows = self.rows.tensor.index_select(0, selection[0]) if self.rows.on_device else selection[0]
+        return Batch(transform(rows, selection[1]) if self.augment else rows, self.classes)
 
 
 def _shuffled_passes(random: np.random.Generator, pool: np.ndarray, length: int) -> np.ndarray:

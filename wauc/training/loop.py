@@ -58,6 +58,10 @@ class Trainer:
     ) -> None:
         tasks = [task] if isinstance(task, Task) else task
         held = [validation_rows] if isinstance(validation_rows, np.ndarray) else validation_rows
+        if tasks[0].options.compile:
+            # The compiler counts a function's variants over all trials of a worker, and past its limit gives up in silence.
+            torch.compiler.reset()
+            torch.compiler.config.recompile_limit = 8 * len(tasks)
         self.folds: list[tuple[Method, Rows]] = []
         for own, rows in zip(tasks, held, strict=True):
             _seed(own, own.seed)
@@ -107,6 +111,11 @@ class Trainer:
         weights = split_folds(outcome.weights)[fold]
         network = restore_network(self.folds[fold][0].task.model, weights).to(self.task.device)
         return Rows(rows, self.task.device).logits(network)[0]
+
+    @property
+    def checkpoint_bytes(self) -> int:
+        best = [tensor for outcome in self._all_outcomes() for tensor in outcome.weights.values()]
+        return sum(tensor.nbytes for tensor in (*self._state(), *best))
 
     def checkpoint(self) -> bytes:
         """Safetensors that hold all that the next epoch depends on. Only for a `resumable` method."""
