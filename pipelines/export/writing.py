@@ -1,5 +1,7 @@
 """Writes batches of rows in the format that a file's suffix names."""
 
+import csv
+import io
 import json
 import tempfile
 from collections.abc import Iterator
@@ -95,10 +97,20 @@ class TableWriter:
             "" if name in (unnamed(0), "__index_level_0__") else spreadsheet_cell(name) for name in table.column_names
         ]
         try:
-            guarded = pa.table([_as_text(column) for column in table.columns], names)
-            pyarrow.csv.write_csv(
-                guarded, sink, pyarrow.csv.WriteOptions(include_header=first, delimiter=_DELIMITERS[self.format])
+            guarded, delimiter = (
+                pa.table([_as_text(column) for column in table.columns], names),
+                _DELIMITERS[self.format],
             )
+            if first:
+                csv.writer(header := io.StringIO(), delimiter=delimiter, lineterminator="\n").writerow(names)
+                sink.write(header.getvalue().encode())
+            # Arrow quotes all text or none, and numbers that were read as text should not turn into it.
+            special = (
+                pc.match_substring_regex(it, f'["\r\n{delimiter}]') for it in guarded.columns if is_text(it.type)
+            )
+            style = "needed" if any(pc.any(it).as_py() for it in special) else "none"
+            options = pyarrow.csv.WriteOptions(include_header=False, delimiter=delimiter, quoting_style=style)
+            pyarrow.csv.write_csv(guarded, sink, options)
         except pa.ArrowException as error:
             raise InputError(f"CSV cannot hold these columns ({first_line(error)}); name a .parquet file") from None
 

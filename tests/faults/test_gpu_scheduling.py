@@ -24,6 +24,7 @@ def test_trees_take_no_gpu_and_a_trial_that_runs_out_of_memory_gets_more(tmp_pat
     found = {it["method"]: (it["status"], it["place"]["visible_gpus"]) for it in study.records().values()}
     assert found == {"faulty:Faulty": ("completed", "0"), "gbdt": ("completed", "")}
     # The kind of device is part of a network's identity.
+    (study.switches / "needs-a-whole-gpu").unlink()
     study.change({"sweep.gpus_per_trial": 0})
     assert "2 trials: 1 done, 1 to run" in study.run("wauc", "sweep", "--dry-run")
 
@@ -40,7 +41,11 @@ def test_an_autoscaler_with_no_gpu_node_yet_is_made_to_add_them(tmp_path):
         "cluster_name": "fake",
         "max_workers": 2,
         "provider": {
-            "type": "fake_multinode",
+            # By its class, as Ray's wheel lacks the defaults that its short name needs.
+            "type": "external",
+            "module": "ray.autoscaler._private.fake_multi_node.node_provider.FakeMultiNodeProvider",
+            "gcs_address": f"127.0.0.1:{port}",
+            "launch_multiple": True,
             "use_node_id_as_ip": True,
             "disable_node_updaters": True,
             "disable_launch_config_check": True,
@@ -50,6 +55,12 @@ def test_an_autoscaler_with_no_gpu_node_yet_is_made_to_add_them(tmp_path):
         },
         "head_node_type": HEAD,
         "auth": {},
+        "upscaling_speed": 1.0,
+        "idle_timeout_minutes": 5,
+        **{name: [] for name in ("initialization_commands", "setup_commands", "head_setup_commands")},
+        **{name: [] for name in ("worker_setup_commands", "head_start_ray_commands", "worker_start_ray_commands")},
+        "file_mounts": {},
+        "cluster_synced_files": [],
     }
     (tmp_path / "cluster.yaml").write_text(json.dumps(config))
     env = {"RAY_AUTH_TOKEN": os.urandom(16).hex(), "TEST_SWITCHES": str(study.switches)}

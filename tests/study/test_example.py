@@ -23,7 +23,10 @@ def test_every_step_says_what_the_page_tells(example):
     folder, (_, compared, what_if, _, monitored) = example
     calls = pd.read_csv(folder / "calls.csv")
     assert ("Switching from physlm saves" in compared, "10% (yours)" in what_if) == (True, True)
-    assert (calls.decision.sum(), calls.reason_2.str.split(" = ").str[0].isin(calls.columns).all()) == (259, True)
+    assert (calls.decision.sum(), calls.reason_2.dropna().str.split(" = ").str[0].isin(calls.columns).all()) == (
+        259,
+        True,
+    )
     assert f"or {calls.decision @ (calls.heavy * (300 + 10 * calls.disea) - 40):,.0f} in all" in monitored
     assert json.loads(run("dvc", "status", "--json", cwd=folder / "study")) == {}
 

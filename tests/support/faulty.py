@@ -14,6 +14,8 @@ from wauc.space import Choice
 def _gpu_share():
     import ray
 
+    # Asking Ray outside a worker would start it, without the launcher's settings.
+    assert ray.is_initialized()
     return ray.util.get_current_placement_group().bundle_specs[0].get("GPU", 0)
 
 
