@@ -18,10 +18,12 @@ from wauc.settings.section import bad_setting
 
 from ..common.privacy import switch_off_telemetry
 from ..common.sources import copy_code
+from .autoscaling import would_make_room
 from .janitor import marks, scratch_folder
-from .ray_internals import autoscaler_limits, one_connection_attempt, without_api_server
+from .ray_internals import one_connection_attempt, without_api_server
 
 _OBJECT_STORE_BYTES = 200 << 20
+_WAITING_TRIALS = 64
 _QUIET_TUNE = {
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
     "TUNE_DISABLE_SIGINT_HANDLER": "1",
@@ -78,9 +80,10 @@ def has_gpus(settings: SweepSection, in_process: bool = False) -> bool:
     if settings.gpus_per_trial != "auto":
         return True
     with launch(settings, [], ()) as cluster:
-        if settings.autoscale and not cluster.gpus and not autoscaler_limits():
-            warn("this autoscaler does not announce its nodes. If it can add GPUs, set sweep.gpus_per_trial")
-        return cluster.gpus > 0
+        found = cluster.gpus > 0 or would_make_room({"GPU": 1}, 1)
+    if settings.autoscale and not found:
+        warn("the cluster shows no GPU, now or to come. If it can add some, set sweep.gpus_per_trial")
+    return found
 
 
 def wait_for_nodes(settings: SweepSection, count: int, seconds: float) -> None:
@@ -169,7 +172,7 @@ def _allot(settings: SweepSection, shares: Collection[float], is_remote: bool, s
     import ray
 
     nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-    growth, cpus = autoscaler_limits() if is_remote else {}, settings.cpus_per_trial
+    cpus = settings.cpus_per_trial
 
     def room(node: Mapping[str, float], share: float) -> int:
         # A share never spans two GPUs.
@@ -178,9 +181,9 @@ def _allot(settings: SweepSection, shares: Collection[float], is_remote: bool, s
 
     def slots(share: float) -> int:
         present = sum(room(node, share) for node in nodes)
-        if settings.autoscale or room(growth, share) > present:
+        if settings.autoscale or (is_remote and would_make_room({"CPU": cpus, "GPU": share}, present + 1)):
             # Waiting trials are what makes an autoscaler add nodes.
-            return max(present, min(room(growth, share) or 64, 256))
+            return max(2 * present, _WAITING_TRIALS)
         if not present:
             short = "gpus" if share and not any(node.get("GPU", 0) for node in nodes) else "cpus"
             most = [max(node.get(kind, 0) for node in nodes) for kind in ("CPU", "GPU")]
@@ -191,5 +194,5 @@ def _allot(settings: SweepSection, shares: Collection[float], is_remote: bool, s
             )
         return present
 
-    gpus = max(sum(node.get("GPU", 0) for node in nodes), growth.get("GPU", 0))
+    gpus = sum(node.get("GPU", 0) for node in nodes)
     return Cluster(is_remote, gpus, max(map(slots, sorted(shares, reverse=True)), default=0), scratch)

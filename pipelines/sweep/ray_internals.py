@@ -39,10 +39,12 @@ def one_connection_attempt() -> AbstractContextManager[None]:
     return _replaced(ray_constants, "NUM_REDIS_GET_RETRIES", 1)
 
 
-def autoscaler_limits() -> dict[str, float]:
-    from ray._private.state import state
+def autoscaler_status() -> Any:
+    """The cluster's nodes and waiting demands, and what the autoscaler last made of them."""
+    from ray.core.generated.autoscaler_pb2 import GetClusterStatusReply
+    from ray.experimental.internal_kv import internal_kv_get_gcs_client
 
-    return dict(state.get_max_resources_from_cluster_config() or {})
+    return GetClusterStatusReply.FromString(internal_kv_get_gcs_client().get_cluster_status(timeout_s=30))
 
 
 def ray_start(arguments: list[str], is_head: bool, serves_jobs: bool, scratch: Path) -> None:

@@ -71,8 +71,7 @@ def test_amounts_known_only_afterwards_are_no_feature(tmp_path):
     assert "amount" not in json.dumps(
         prepare_rows(tmp_path, ROWS, "miss=amount,alarm=10,known=no")[0].schema.to_json()["columns"]
     )
-    with pytest.raises(InputError, match="column 'age', row 5: an empty cell cannot be a cost"):
-        prepare_rows(tmp_path, ROWS, "miss=age,alarm=10")
+    assert "age: 37 rows with a blank amount" in prepare_rows(tmp_path, ROWS, "miss=age,alarm=10")[1].describe()
 
 
 @pytest.mark.parametrize(

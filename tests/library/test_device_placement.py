@@ -33,7 +33,7 @@ CASES += [("wauc-gau", {"inner": "penalty"}, {"epochs": 1, "batch_size": 160})]
 CASES += [
     (name, SHORT_STAGES, {"model": "cnn", "optimizer": "sgd"}) for name in ("wauc-gau", "ppd-adagrad", "aucm", "pauci")
 ]
-CASES += [("ce", {}, {"model": "resnet18", "epochs": 1})]
+CASES += [("ce", {}, {"model": "resnet18", "epochs": 1, "optimizer": "sgd"})]
 
 
 @pytest.mark.parametrize(("name", "settings", "options"), CASES)
