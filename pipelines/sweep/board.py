@@ -13,21 +13,26 @@ from tensorboardX.record_writer import masked_crc32c
 from tensorboardX.summary import hparams
 
 
-def log_events(folder: Path, results: list[dict[str, Any]], started: float, config: dict[str, Any] | None) -> None:
-    """With `config`, for a trial that has ended, it also fills the table of hyperparameters."""
+def log_events(
+    folder: Path, results: list[dict[str, Any]], logged: int, started: float, config: dict[str, Any] | None
+) -> None:
+    """Of the results after the first `logged`. `config`, for a trial that has ended, fills the table of settings."""
     events = []
-    for result in results:
-        scalars = {f"ray/tune/{name}": it for name, it in result.items() if "val_" in name or name == "train_loss"}
-        summary = Summary(value=[Summary.Value(tag=tag, simple_value=value) for tag, value in scalars.items()])
+    for result in results[logged:]:
+        summary = Summary(value=[Summary.Value(tag=tag, simple_value=value) for tag, value in _scalars(result).items()])
         events.append(
             Event(summary=summary, step=result["training_iteration"], wall_time=started + result["time_total_s"])
         )
     if config and results:
         shown = {name: it if isinstance(it, int | float) else str(it) for name, it in config.items()}
-        events += [Event(summary=summary, wall_time=started) for summary in hparams(shown, scalars)]
+        events += [Event(summary=summary, wall_time=started) for summary in hparams(shown, _scalars(results[-1]))]
     with (folder / "events.out.tfevents.wauc").open("ab") as file:
         for event in events:
             file.write(_framed(event.SerializeToString()))
+
+
+def _scalars(result: dict[str, Any]) -> dict[str, float]:
+    return {f"ray/tune/{name}": it for name, it in result.items() if "val_" in name or name == "train_loss"}
 
 
 def _framed(content: bytes) -> bytes:

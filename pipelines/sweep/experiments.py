@@ -65,9 +65,7 @@ class _Experiment:
             result |= {"trial_id": record.id, "done": ended and result is results[-1]}
             self.logger.log_trial_result(0, trial, result)
             trial.update_last_result(result | {"config": trial.config, "status": record.status})
-        # A pruned trial has no new epoch, and its last one names the table's columns.
-        new = results[logged:] or results[-1:] * ended
-        log_events(Path(trial.path), new, record.started, trial.config if ended else None)
+        log_events(Path(trial.path), results, logged, record.started, trial.config if ended else None)
         trial.set_status(_STATUSES.get(record.status, "TERMINATED"))
         if ended:
             self._end(trial, record)

@@ -65,7 +65,7 @@ def winner_scores(study, index):
 
 def test_the_costs_are_read_back_and_every_method_learns(study):
     assert "a miss costs 200 to 500 (uniform), a false alarm 60" in study.output
-    assert "a miss costs 0.1 times the row's 'amount', a false alarm 40 (known when deciding)" in study.output
+    assert "a miss costs 0.1 times amount, a false alarm 40 (each row's own, known when deciding)" in study.output
     assert len(study.results()) == 10
     assert all(float(row["auc"]) > 0.7 and float(row["money_saved"]) > 0 for row in study.results())
 
@@ -120,7 +120,7 @@ def test_what_if_promises_what_predict_then_saves(study, tmp_path):
 
 
 def test_a_model_is_stored_without_pickle(study):
-    assert {path.suffix for path in (study / "model").rglob("*.*")} == {".json", ".safetensors"}
+    assert {path.suffix for path in (study / "model").rglob("*.*")} == {".json", ".safetensors", ".txt", ".zip"}
 
 
 def test_the_mlflow_model_runs_in_a_new_process(study, tmp_path):

@@ -98,7 +98,8 @@ def test_the_table_follows_from_the_stored_scores(study):
             min(float(it["val_objective"]) for it in own)
         ]
         lowest = f"{min(float(row['cost']) for row in own):.4f}"
-        assert f"**{lowest}**" in study.tables()[1]
+        (won,) = (float(it["cost"]) for it in own if it["winner"] == "True")
+        assert f"**{won:.4f}**" in study.tables()[1]
         bold = map(float, re.findall(r"textbf\{([\d.]+)\}", study.tables()[2]))
         assert any(abs(it - float(lowest)) <= 5e-5 for it in bold)
 
@@ -163,7 +164,7 @@ def test_the_page_works_offline_in_a_browser(study):
         assert "saves" in page.inner_text("#verdict")
         assert NAME in page.inner_text("header")
         page.click("details:last-of-type summary")
-        assert page.evaluate("[...document.images].filter(image => image.naturalWidth > 0).length") == 8
+        assert page.evaluate("[...document.images].filter(image => image.naturalWidth > 0).length") == 13
         page.set_viewport_size({"width": 420, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") <= 420
 
