@@ -18,10 +18,10 @@ from .timing import require
 MILLION = 1_000_000
 
 
-def cpu_seconds(run: Callable[[], object]) -> float:
-    """The least of three runs of a command, its imports included."""
+def cpu_seconds(run: Callable[[], object], runs: int) -> float:
+    """The least over runs of a command, its imports included."""
     spent = []
-    for _ in range(3):
+    for _ in range(runs):
         before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
         run()
         spent.append(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
@@ -33,8 +33,10 @@ def time_size(folder: Path, millions: int) -> None:
         for part in range(millions):
             writer.write(mixed_table(MILLION, part, part * MILLION))
     (folder / "params.yaml").write_text(params_text("own-data", {"datasets.mine.label": "fraud", "study.folds": 2}))
-    read = cpu_seconds(lambda: measure(sys.executable, "-c", f"import pyarrow.csv as it; it.read_csv({str(path)!r})"))
-    prepare = cpu_seconds(lambda: measure(WAUC, "prepare", "--study", folder))
+    read = cpu_seconds(
+        lambda: measure(sys.executable, "-c", f"import pyarrow.csv as it; it.read_csv({str(path)!r})"), 3
+    )
+    prepare = cpu_seconds(lambda: measure(WAUC, "prepare", "--study", folder), 3 if millions == 1 else 1)
     share = sum(it.stat().st_size for it in (folder / "data" / "mine").iterdir()) / path.stat().st_size
     scored = measure(WAUC, "predict", folder / "model", path, "--out", folder / "out.parquet", watch_memory=True)
     require(f"of {millions * MILLION:,} rows" in scored.output, "predict left rows out")

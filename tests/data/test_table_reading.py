@@ -54,6 +54,8 @@ SAVED = {
     "other currencies": (changed(0, lambda text: f"R$ {european(text)}"), {"delimiter": ";"}),
     "kronor": (changed(0, lambda text: f"{european(text)} kr"), {"delimiter": "\t"}),
     "UTF-16 with no mark": (ROWS, {"encoding": "utf-16-le"}),
+    "full-width digits": (changed(0, lambda text: text.replace("1", "\uff11")), {}),
+    "some serial dates": (changed(3, lambda text: text.replace("2024-01-01", "45292")), {}),
     "all quoted": (ROWS, {"quoting": 1}),
     "unnamed index": ([[at - 1 if at else "", *row] for at, row in enumerate(ROWS)], {}),
     "empty rows": ([*ROWS[:9], [], [""] * 5, [" "], *ROWS[9:], []], {}),

@@ -19,6 +19,8 @@ _DATE = (
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)[-/.]")
 _SHORT_YEAR = r"^\d\d?[-/. ]+\w+\.?[-/. ]+\d\d([ ,T]|$)"
 _FIRST_YEAR = 1940
+# A date that has lost its format in a spreadsheet.
+_SERIAL, _SERIAL_OF_1970 = re.compile(r"[1-6]\d{4}([.,]\d+)?"), 25_569
 _SECONDS_A_DAY = 86_400
 
 
@@ -99,6 +101,8 @@ _PARSER = parser.parser(_Centuries())
 
 
 def _days(text: str, day_first: bool) -> float:
+    if _SERIAL.fullmatch(text):
+        return float(text.replace(",", ".")) - _SERIAL_OF_1970
     if not re.match(_DATE, text):
         return np.nan
     try:

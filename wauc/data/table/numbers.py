@@ -171,6 +171,8 @@ def _number_text(text: pa.Array) -> pa.Array:
 def _tidied(text: pa.Array) -> pa.Array:
     if not _matches(text, r"[^-+\d.,]|-$").any():
         return text
+    # Only where there are full-width digits, as this would also turn a power into a digit.
+    text = pc.if_else(pc.match_substring_regex(text, "[\uff10-\uff19]"), pc.utf8_normalize(text, "NFKC"), text)
     for pattern, replacement in _TIDYING:
         text = pc.replace_substring_regex(text, pattern, replacement)
     return text
