@@ -13,7 +13,7 @@ _NEED_VALUES = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}
 
 
 class Recording(TorchDispatchMode):
-    """Keeps each operation with its very tensors and numbers. Like a capture, it refuses one that the host waits for."""
+    """Keeps each operation with its very tensors and numbers. Like a capture, it refuses one that the host awaits."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -3,6 +3,7 @@
 import multiprocessing
 from concurrent.futures import Executor, ProcessPoolExecutor
 from functools import cache, partial
+from typing import Self
 
 import torch
 import torchvision
@@ -20,6 +21,8 @@ IMAGES, SIDE = 256, 32
 class Training:
     """Either side, from the same weights and on the same batch."""
 
+    halves = False
+
     def __init__(self, ours: bool, dtype: torch.dtype = torch.float32, images: int = IMAGES) -> None:
         torch.manual_seed(0)
         stock = torchvision.models.resnet18(num_classes=1)
@@ -27,8 +30,14 @@ class Training:
         self.model: nn.Module = (resnet18(SIDE, stock.state_dict()) if ours else stock).to(dtype)
         self.optimizer = torch.optim.SGD(self.model.parameters(), 1e-3, 0.9, nesterov=True, fused=ours or None)
 
+    def in_bfloat16(self) -> Self:
+        self.halves, self.images = True, self.images.contiguous(memory_format=torch.channels_last)
+        self.model.to(memory_format=torch.channels_last)
+        return self
+
     def step(self) -> Tensor:
-        logits = self.model(self.images).flatten()
+        with torch.autocast("cpu", torch.bfloat16, enabled=self.halves):
+            logits = self.model(self.images).flatten().to(self.labels.dtype)
         functional.binary_cross_entropy_with_logits(logits, self.labels).backward()
         self.optimizer.step()
         self.optimizer.zero_grad()
@@ -45,17 +54,18 @@ def check_same_work() -> None:
 
 
 @cache
-def _training(ours: bool, threads: int) -> Training:
-    (tune_process if ours else torch.set_num_threads)(threads)
-    return Training(ours)
+def _training(side: str, threads: int) -> Training:
+    (tune_process if side == "ours" else torch.set_num_threads)(threads)
+    training = Training(side == "ours")
+    return training.in_bfloat16() if side == "bfloat16" else training
 
 
-def _step(ours: bool, threads: int) -> None:
-    _training(ours, threads).step()
+def _step(side: str, threads: int) -> None:
+    _training(side, threads).step()
 
 
-def _step_in(worker: Executor, ours: bool, threads: int) -> None:
-    worker.submit(_step, ours, threads).result()
+def _step_in(worker: Executor, side: str, threads: int) -> None:
+    worker.submit(_step, side, threads).result()
 
 
 def main() -> None:
@@ -63,11 +73,16 @@ def main() -> None:
     # A process each, so that torchvision runs without our allocator settings.
     new_worker = partial(ProcessPoolExecutor, 1, multiprocessing.get_context("spawn"))
     with new_worker() as our_worker, new_worker() as stock_worker:
+        workers = {"ours": our_worker, "stock": stock_worker}
+        if torch.cpu._is_avx512_bf16_supported():
+            workers["bfloat16"] = stock_worker
         for threads in sorted({1, torch.get_num_threads()}):
-            ours, stock = partial(_step_in, our_worker, True, threads), partial(_step_in, stock_worker, False, threads)
-            seconds = race({"ours": ours, "stock": stock}, rounds=11, warm_up=4)
+            sides = {side: partial(_step_in, worker, side, threads) for side, worker in workers.items()}
+            seconds = race(sides, rounds=11, warm_up=4)
             work = f"ResNet-18 step, {IMAGES} images, {threads} thread{'s' * (threads > 1)}"
             print_speed_up(work, seconds["ours"], seconds["stock"])
+            if "bfloat16" in seconds:
+                print_speed_up("  against bfloat16 and channels-last", seconds["ours"], seconds["bfloat16"])
 
 
 if __name__ == "__main__":

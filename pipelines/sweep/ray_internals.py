@@ -41,7 +41,7 @@ def one_connection_attempt() -> AbstractContextManager[None]:
 
 def autoscaler_status() -> Any:
     """The cluster's nodes and waiting demands, and what the autoscaler last made of them."""
-    from ray.core.generated.autoscaler_pb2 import GetClusterStatusReply
+    from ray.core.generated.autoscaler_pb2 import GetClusterStatusReply  # type: ignore[attr-defined]
     from ray.experimental.internal_kv import internal_kv_get_gcs_client
 
     return GetClusterStatusReply.FromString(internal_kv_get_gcs_client().get_cluster_status(timeout_s=30))

@@ -84,6 +84,7 @@ def test_s3_holds_the_trials_and_is_a_dvc_remote(study, undisturbed, tmp_path):
             (other / name).write_text((study / name).read_text())
         other.run("dvc", "pull", env=env)
         assert (other / "model/index.json").exists()
-        assert "0 trained now" in other.repro(env=env)
+        assert "Stage 'sweep' didn't change" in other.repro(env=env)
+        assert "0 trained now" in other.run("wauc", "sweep", env=env)
         assert other.tables() == undisturbed.tables()
     assert_no_password(study, outputs)

@@ -59,6 +59,9 @@ def test_one_more_repro_makes_up_for_a_signal(moment, study, undisturbed, durati
     finished = study.stamps()
     print(f"{number.name} to {whom} in {stage}, with {len(finished)} trials finished")
 
+    # DVC rewrites this file in place, and so a kill can leave it empty. docs/clusters.md says to delete it.
+    if (lock := study / ".dvc/tmp/rwlock").exists() and not lock.stat().st_size:
+        lock.unlink()
     study.repro()
     assert study.tables() == undisturbed.tables()
     assert finished.items() <= study.stamps().items()

@@ -89,9 +89,8 @@ def _forest(arrays: Arrays) -> Scorer:
     def chances(rows: np.ndarray) -> np.ndarray:
         cells = np.stack([rows, np.where(np.isnan(rows), -np.inf, rows)], axis=2).ravel()
         starts, groups = 2 * rows.shape[1] * np.arange(len(rows)), len(rows) * len(roots) // _WALKS_AT_A_TIME + 1
-        return sum(
-            votes(cells, starts, trees) for trees in np.array_split(roots, min(groups, len(roots)))
-        ) / np.float64(len(roots))
+        parts = np.array_split(roots, min(groups, len(roots)))
+        return np.sum([votes(cells, starts, trees) for trees in parts], axis=0, dtype=float) / len(roots)
 
     def logits(rows: np.ndarray) -> np.ndarray:
         chunks = np.array_split(flat(rows), range(_ROWS_A_WALK, len(rows), _ROWS_A_WALK))

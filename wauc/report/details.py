@@ -65,7 +65,7 @@ def capacities(table: ScoredTable, winner: Result) -> Detail:
                 if table.costs.in_money
                 else {"share saved": saved / (test.mean(test.losses_always(False)) or np.nan)}
             )
-            rows.append({"capacity": name} | worth | load)
+            rows.append({"capacity": name, **worth, **load})
             if table.costs.in_money:
                 rows[-1]["each further review saves"] = (saved - before[0]) / more if more > 0 else np.nan
         before = saved, load["flagged"]

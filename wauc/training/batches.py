@@ -123,7 +123,7 @@ class Batches:
         return map(self.assemble, self.select(count, *stream))
 
     def select(self, count: int, *stream: int) -> Iterator[Sequence[Tensor]]:
-        """On the device, for each batch: its rows' indices, or the rows if only the host has them; and any transforms."""
+        """For each batch, on the device: row indices (or rows, if only the host has them), and any transforms."""
         random = np.random.default_rng([self.seed, len(stream), *stream])
         orders = [
             _shuffled_passes(random, pool, count * size).reshape(count, size)

@@ -49,7 +49,8 @@ def checked_capture(method: "GradientMethod", recorder: Recorder) -> CapturedSte
 
     def moved_by(step: Callable[[Sequence[Tensor]], None]) -> list[Tensor]:
         _restore(state, start)
-        for method.steps_done, selection in enumerate(others, method.total_steps // 2):
+        for done, selection in enumerate(others, method.total_steps // 2):
+            method.steps_done = done
             method.set_clock()
             step(selection)
         return _copies(state)

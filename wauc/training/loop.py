@@ -59,7 +59,7 @@ class Trainer:
         tasks = [task] if isinstance(task, Task) else task
         held = [validation_rows] if isinstance(validation_rows, np.ndarray) else validation_rows
         if tasks[0].options.compile:
-            # The compiler counts a function's variants over all trials of a worker, and past its limit gives up in silence.
+            # The compiler counts variants over all of a worker's trials, and past its limit gives up in silence.
             torch.compiler.reset()
             torch.compiler.config.recompile_limit = 8 * len(tasks)
         self.folds: list[tuple[Method, Rows]] = []
