@@ -131,6 +131,8 @@ def test_tunes_own_schedulers_prune_optunas_trials(scheduler, arguments, tmp_pat
     changes = {
         "study.methods": ["ce", "gbdt"],
         "study.seeds": 1,
+        # By cost, weak trials tie with the constant decision, and so none is worse than the median.
+        "study.select_by": "log-loss",
         "sweep.trials": 10,
         "train.epochs": 9,
         "sweep.cpus": 2,
