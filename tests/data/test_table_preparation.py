@@ -71,7 +71,8 @@ def test_amounts_known_only_afterwards_are_no_feature(tmp_path):
     assert "amount" not in json.dumps(
         prepare_rows(tmp_path, ROWS, "miss=amount,alarm=10,known=no")[0].schema.to_json()["columns"]
     )
-    assert "age: 37 rows with a blank amount" in prepare_rows(tmp_path, ROWS, "miss=age,alarm=10")[1].describe()
+    blanks = sum(row[[it.strip().lower() for it in ROWS[0]].index("age")] == "" for row in ROWS)
+    assert f"age: {blanks} rows with a blank amount" in prepare_rows(tmp_path, ROWS, "miss=age,alarm=10")[1].describe()
 
 
 @pytest.mark.parametrize(

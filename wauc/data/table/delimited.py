@@ -154,6 +154,9 @@ class Delimited:
     def _check_quotes(self, rows: Rows) -> None:
         """Two stray quotation marks make one cell of all the rows between them."""
         for column, cells in enumerate(rows.table.columns):
+            # One search of all the bytes is far quicker than one in each cell.
+            if not any(b"\n" in bytes(chunk.buffers()[2] or b"") for chunk in cells.chunks):
+                continue
             for at in np.flatnonzero(flags(pc.match_substring(cells, "\n"))):
                 gaps = sum(it[at].is_valid for it in rows.table.columns) - 1
                 counts = [line.count(self.delimiter) for line in cells[at].as_py().split("\n")]
