@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 NAMES = ("startup", "evaluate", "streaming", "resnet", "wauc_epoch", "gpu", "sweep", "scaling", "jane_street")
-NAMES += ("small_study", "size", "scoring")
+NAMES += ("stacking", "small_study", "size", "scoring")
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     raise SystemExit(f"no benchmark {min(unknown)!r}. Choose from: {', '.join(NAMES)}")

@@ -52,7 +52,7 @@ def measure(*arguments: Any, watch_memory: bool = False) -> Usage:
     return Usage(seconds, peak, private, output)
 
 
-def mlp_study(folder: Path, training_rows: int, trials: int) -> Path:
+def mlp_study(folder: Path, training_rows: int, trials: int, stacked: bool = True) -> Path:
     """Dataset, with `ce` on an MLP of 128-64 and batches of 256."""
     random = np.random.default_rng(0)
     rows = random.standard_normal((round(training_rows / 0.7) + 1, FEATURES), np.float32)
@@ -63,6 +63,7 @@ def mlp_study(folder: Path, training_rows: int, trials: int) -> Path:
     )
     changes = {"datasets.mine.path": "mine.parquet", "study.methods": ["ce"], "study.costs": [COSTS], "study.seeds": 1}
     changes |= {"study.folds": 1, "study.refit": False, "study.select_by": "cost", "train.features": "one-hot"}
+    changes |= {} if stacked else {"sweep.stack": 1}
     (folder / "params.yaml").write_text(
         params_text("own-data", changes | {"sweep.trials": trials, "train.epochs": EPOCHS})
     )

@@ -25,7 +25,8 @@ from .tables import Contest, contests
 
 WIDE = ["beta(2,4)", "uniform(0.5,1)"]
 FEW = ["ce", "wauc-gau", "tailored"]
-ALL = [*FEW, "wauc-log", "wauc-gau-literal", "bce", "exauc", "sqauc", "nwauc", "pauc-poly", "pauc-exp", "pauci"]
+ANCHORS = {"wauc-gau-literal": 0, "wauc-gau-tenth": 0.1, "wauc-gau-quarter": 0.25}
+ALL = [*FEW, "wauc-log", *ANCHORS, "bce", "exauc", "sqauc", "nwauc", "pauc-poly", "pauc-exp", "pauci"]
 ALL += ["cs-hinge", "adacos", "ecl"]
 SHIFTS = {"a third of the positives": 1 / 3, "three times the positives": 3}
 
@@ -41,7 +42,7 @@ def results(out: Path, contest: Contest) -> list[dict[str, Any]]:
             "train": {"model": model, "features": "typed", "epochs": 15},
             "sweep": {"trials": 4},
             "datasets": {"table": {"path": "table.csv", "label": "label", "split": [0.5, 0.2, 0.3]}},
-            "recipes": {"wauc-gau-literal": {"method": "wauc-gau", "space": {"anchor": 0}}},
+            "recipes": {name: {"method": "wauc-gau", "space": {"anchor": it}} for name, it in ANCHORS.items()},
         }
         settings["study"] |= {"select_by": "weighted-log-loss", "thresholds": "calibrated"}
         if model == "linear":
