@@ -77,6 +77,7 @@ def test_bad_trials_are_counted_and_the_others_go_on(tmp_path):
     study.assert_tracked()
 
 
+@pytest.mark.chaos
 def test_a_cluster_gives_the_same_tables_though_a_worker_dies(study, undisturbed):
     """The head has no CPUs, so all training is on the other node, which shares out two declared GPUs."""
     port = free_port()
