@@ -4,11 +4,12 @@ import os
 import random
 import signal
 import time
+from contextlib import suppress
 
 import psutil
 import pytest
 
-from studies import StudyFolder
+from studies import StudyFolder, wait_until
 
 pytestmark = pytest.mark.chaos
 STAGES = ("prepare", "sweep", "sweep", "sweep", "report")
@@ -27,6 +28,16 @@ def stage_process(command, stage):
         except psutil.Error:
             continue
     return None
+
+
+def caught(process):
+    """Suspends it, and says whether that was in time: a process that is already exiting takes no signal."""
+    try:
+        process.suspend()
+        wait_until(lambda: process.status() in (psutil.STATUS_STOPPED, psutil.STATUS_ZOMBIE), 30)
+        return process.status() == psutil.STATUS_STOPPED
+    except psutil.NoSuchProcess:
+        return False
 
 
 @pytest.fixture(scope="module")
@@ -50,9 +61,12 @@ def test_one_more_repro_makes_up_for_a_signal(moment, study, undisturbed, durati
     command.wait_for(lambda: time.monotonic() > due or (study / "mlartifacts").exists())
     if whom == "group":
         os.killpg(command.process.pid, number)
-    elif whom == "stage" and victim.is_running():
+    elif whom == "stage" and caught(victim):
         victim.send_signal(number)
+        with suppress(psutil.NoSuchProcess):
+            victim.resume()
     else:
+        whom = "dvc"
         command.process.send_signal(number)
     command.finish(status=None)
     assert command.process.returncode != 0
