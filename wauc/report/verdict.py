@@ -73,7 +73,7 @@ def overall_headline(tables: list[ScoredTable]) -> str:
     sure = sum(result.intervals["vs_no_model"].high < 0 for result in own)
     level = sum(result.intervals["vs_winner"].low <= 0 for result in own)
     return (
-        f"For one method throughout, use {name}: it saves {min(shares):.0%} to {max(shares):.0%} over the best "
+        f"For one method throughout, use {name}: it saves {min(shares):z.0%} to {max(shares):z.0%} over the best "
         f"constant decision, beats having no model in {sure} of {len(own)} comparisons, "
         f"and is level with the best choice in {level}."
     )
