@@ -26,7 +26,8 @@ def summary(table: ScoredTable) -> Summary:
         rival, gain = f"your {today.cell.name}", today.intervals["switch_saves"]
         share = share_saved(winner.deployed, today.deployed)
     span, unit = (gain.scaled(1000), "per 1,000 rows") if table.costs.in_money else (share, "of the cost")
-    low, value, high = (amount(it) if table.costs.in_money else f"{it:z.0%}" for it in (span.low, span.value, span.high))
+    written = amount if table.costs.in_money else "{:z.0%}".format
+    low, value, high = (written(it) for it in (span.low, span.value, span.high))
     by_amounts = not table.present and table.test.known_amounts and winner.intervals["vs_no_model"].high >= 0
     if gain.low > 0 and by_amounts:
         headline = f"Flag by the amounts: that beats {rival}, and the model adds nothing that can be shown."
