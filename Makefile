@@ -1,18 +1,28 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export DVC_NO_ANALYTICS := 1
+# The tests start many processes, and each would compile the source anew.
+unexport PYTHONDONTWRITEBYTECODE
 BIN := .venv/bin
+RUNTIME := .venv/.runtime
 INSTALLED := .venv/.installed
 
-.PHONY: repro test lint chaos bench arena
+.PHONY: repro test quick revisions lint chaos bench arena field
 
-repro: $(INSTALLED)
+repro: $(RUNTIME)
 	@# An unpacked archive has no Git repository, and DVC must be told.
 	@git rev-parse --git-dir >/dev/null 2>&1 || $(BIN)/dvc config --local core.no_scm true
 	$(BIN)/dvc repro
 
 test: $(INSTALLED)
-	$(BIN)/pytest -n 2 --dist loadfile
+	@# A third worker uses the core that the others leave idle while they wait for Ray or a server.
+	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder
+
+quick: $(INSTALLED)
+	$(BIN)/pytest -n 2 --dist loadfile -m 'not slow and not chaos'
+
+revisions: $(INSTALLED)
+	PYTHONPATH=tests/support $(BIN)/python tests/comparison/test_revisions.py
 
 chaos: $(INSTALLED)
 	$(BIN)/pytest -m chaos -n 2
@@ -23,13 +33,24 @@ bench: $(INSTALLED)
 arena: $(INSTALLED)
 	$(BIN)/python -m benchmarks.arena $(or $(TABLES),$(error Name the folder of tables: make arena TABLES=DIR)) $(OPTIONS)
 
+field: $(INSTALLED)
+	$(BIN)/python -m benchmarks.field $(or $(TASKS),$(error Name the folder of tasks: make field TASKS=DIR)) $(OPTIONS)
+
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-$(INSTALLED): pyproject.toml constraints.txt
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+$(BIN)/pip:
+	@# The pip that comes with Python is often years old, and much slower.
+	$(PYTHON) -m venv --upgrade-deps .venv
+
+$(RUNTIME): pyproject.toml constraints.txt | $(BIN)/pip
+	@# Python compiles the modules that are used as it imports them, and those are a small part of all.
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable .
 	touch $@
+
+$(INSTALLED): pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@ $(RUNTIME)

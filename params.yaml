@@ -1,10 +1,10 @@
 # Real data that ships inside the dependencies. docs/settings.md lists every key.
 study:
   name: quickstart
-  datasets: [randhie, digits]
+  datasets: [members, digits]
   methods: [ce, bce, exauc, sqauc, nwauc, pauc-poly, pauc-exp, pauci, cs-hinge, adacos, ecl, wauc-gau, wauc-log, gbdt,
             ensemble]
-  costs: ["normal(0.5,1)", "beta(2,4)"]
+  costs: ["miss=200..600,alarm=50", "uniform(0.5,1)"]  # in money, and one of the paper's
   folds: 5  # for tables; images keep a single split
   seeds: 1
   select_by: log-loss
@@ -36,9 +36,10 @@ sources:
   jane_street: null
 
 datasets:
-  randhie:
-    at_least: 8  # doctor visits in a year that make a row positive
-    train: {batch_size: 512}
+  members:
+    at_least: 8  # doctor visits in the next year that make a row positive
+    train: {batch_size: 512, epochs: 8}
   digits:
     positive: [8]
+    split: [0.4, 0.2, 0.4]  # the images are few, so a fair test needs many of them
     train: {batch_size: 64, augment: false}  # a mirrored digit is another shape

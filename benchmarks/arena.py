@@ -3,13 +3,25 @@
 import argparse
 import json
 import shutil
+import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from wauc_pipelines.config.study import Study
+from wauc_pipelines.records.manifest import read_comparisons
+
 from .commands import WAUC, measure
 from .tables import Contest, contests
+
+
+def training_seconds(study: Path) -> float:
+    """Of all its trials and refits, on one core. A heat that went on to all folds is part of that trial."""
+    (comparison,) = read_comparisons(Study.open(study))
+    stopped = {heat for result in comparison.results for heat in comparison.stopped_heats(result)}
+    records = [it for it in comparison.records.values() if not it.folds or it.id in stopped]
+    return sum(it.seconds * it.place.get("threads", 1) for it in records)
 
 
 def wauc_decisions(contest: Contest, folder: Path, options: list[str]) -> tuple[list[np.ndarray], float]:
@@ -31,7 +43,11 @@ def wauc_decisions(contest: Contest, folder: Path, options: list[str]) -> tuple[
 
 
 def catboost_decisions(contest: Contest) -> list[np.ndarray]:
-    """500 iterations of its defaults, cut at 1 - c."""
+    return timed_catboost(contest)[0]
+
+
+def timed_catboost(contest: Contest) -> tuple[list[np.ndarray], float]:
+    """The decisions of 500 iterations of its defaults, cut at 1 - c; and the seconds of the fit alone."""
     from catboost import CatBoostClassifier
 
     words = list(contest.given.select_dtypes(exclude="number"))
@@ -39,8 +55,10 @@ def catboost_decisions(contest: Contest) -> list[np.ndarray]:
         it.astype(dict.fromkeys(words, str)).fillna(dict.fromkeys(words, "")) for it in (contest.given, contest.fresh)
     )
     model = CatBoostClassifier(iterations=500, verbose=False, allow_writing_files=False, random_seed=0)
-    chances = model.fit(given, contest.given_labels, cat_features=words).predict_proba(fresh)[:, 1]
-    return [chances > 1 - cost for cost in contest.costs]
+    began = time.perf_counter()
+    model.fit(given, contest.given_labels, cat_features=words)
+    seconds, chances = time.perf_counter() - began, model.predict_proba(fresh)[:, 1]
+    return [chances > 1 - cost for cost in contest.costs], seconds
 
 
 def lightgbm_decisions(contest: Contest) -> list[np.ndarray]:
@@ -82,6 +100,7 @@ def main() -> None:
                 "lightgbm": lightgbm_decisions(contest),
             }
             row = {name: contest.saving(it) for name, it in systems.items()} | {"wauc_seconds": seconds}
+            row["training_seconds"] = training_seconds(arguments.out / contest.name / "study")
             path.write_text(json.dumps({"asked": asked, "row": row}))
         rows[contest.name] = json.loads(path.read_text())["row"]
         print(contest.name, *(f"{name} {value:.3f}" for name, value in rows[contest.name].items()), flush=True)

@@ -29,11 +29,12 @@ class Usage:
     peak_bytes: int
     # The same without mapped files, which the kernel can drop and read again.
     peak_private_bytes: int
+    largest_process_bytes: int
     output: str
 
 
 def measure(*arguments: Any, watch_memory: bool = False) -> Usage:
-    peak = private = 0
+    peak = private = largest = 0
     with tempfile.TemporaryFile("w+") as log:
         began = time.perf_counter()
         process = subprocess.Popen(list(map(str, arguments)), stdout=log, stderr=log)
@@ -42,6 +43,7 @@ def measure(*arguments: Any, watch_memory: bool = False) -> Usage:
                 sizes = [_memory(it.pid) for it in (process, *psutil.Process(process.pid).children(recursive=True))]
                 peak = max(peak, sum(it.get("Pss", 0) for it in sizes))
                 private = max(private, sum(it.get("Pss_Anon", 0) for it in sizes))
+                largest = max(largest, *(it.get("Rss", 0) for it in sizes))
             with suppress(subprocess.TimeoutExpired):
                 process.wait(0.1 if time.perf_counter() - began < 5 else 1)
         process.wait()
@@ -49,7 +51,7 @@ def measure(*arguments: Any, watch_memory: bool = False) -> Usage:
         log.seek(0)
         output = log.read()
     require(process.returncode == 0, f"{arguments} failed:\n{output}")
-    return Usage(seconds, peak, private, output)
+    return Usage(seconds, peak, private, largest, output)
 
 
 def mlp_study(folder: Path, training_rows: int, trials: int, stacked: bool = True) -> Path:
@@ -63,6 +65,7 @@ def mlp_study(folder: Path, training_rows: int, trials: int, stacked: bool = Tru
     )
     changes = {"datasets.mine.path": "mine.parquet", "study.methods": ["ce"], "study.costs": [COSTS], "study.seeds": 1}
     changes |= {"study.folds": 1, "study.refit": False, "study.select_by": "cost", "train.features": "one-hot"}
+    changes |= {"sweep.race": False, "study.sample": False}
     changes |= {} if stacked else {"sweep.stack": 1}
     (folder / "params.yaml").write_text(
         params_text("own-data", changes | {"sweep.trials": trials, "train.epochs": EPOCHS})

@@ -7,7 +7,8 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score, roc_curve
 
 from wauc.costs import cost_set
-from wauc.metrics import BANDWIDTH, evaluate, optimal_thresholds
+from wauc.decisions.ranking import BANDWIDTH
+from wauc.metrics import evaluate, optimal_thresholds
 
 from .timing import print_speed_up, race, require
 

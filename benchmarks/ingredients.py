@@ -1,7 +1,7 @@
 """What each ingredient of `wauc compare` is worth, on thirds held out of the arena's given rows.
 
 Every trial is trained once, and keeps each epoch's scores. The variants then choose among those scores, with the
-library's own judge, ensemble and decision rule.
+library's own criterion, ensemble and decision rule.
 """
 
 import argparse
@@ -19,16 +19,17 @@ from scipy.special import logit
 from wauc.common.escaping import slug
 from wauc.common.files import write_atomically
 from wauc.comparison.candidates import Candidate, candidates
+from wauc.comparison.criterion import Criterion
 from wauc.comparison.ensemble import blend, choose_members, member_calibrations
-from wauc.comparison.judge import Judge
 from wauc.costs import CostSet
-from wauc.data.costs import Costs
-from wauc.data.dataset import Dataset, DatasetWriter
-from wauc.data.features import fit_encoding
+from wauc.data.dataset import Dataset
 from wauc.data.preparation import prepare_table
-from wauc.data.schema import Doubts
 from wauc.data.table.frames import read_frame
-from wauc.decisions.priced import Priced
+from wauc.data.typed import join_columns
+from wauc.data.writer import DatasetWriter
+from wauc.decisions.calibration import to_scores
+from wauc.decisions.costs import Costs
+from wauc.decisions.pricing import PricedRows
 from wauc.decisions.rule import DecisionRule
 from wauc.methods import get_method
 from wauc.methods.base import Task
@@ -36,7 +37,6 @@ from wauc.settings.datasets import study_datasets
 from wauc.settings.presets import params_text, parse_yaml
 from wauc.settings.schema import Params
 from wauc.space import Settings
-from wauc.thresholds import to_scores
 from wauc.training.loop import Trainer
 from wauc.training.process import tune_process
 
@@ -88,7 +88,7 @@ def train(
     method = get_method(candidate.method)
 
     def by_epoch(rows: np.ndarray, labels: np.ndarray, scored: np.ndarray, seed: int) -> np.ndarray:
-        encoding, features = fit_encoding(method.encoding_style(candidate.options), data.schema, rows, labels, derive)
+        encoding, features = data.schema.fit_encoding(method.encoding_style(candidate.options), rows, labels, derive)
         task = Task(
             rows=features,
             labels=labels,
@@ -108,7 +108,10 @@ def train(
 
     folds = [
         by_epoch(
-            data.training("x", fold), data.training("y", fold), np.vstack([fresh, data.validation("x", fold)]), fold
+            data.training("x", fold),
+            data.training("y", fold),
+            np.concatenate([fresh, data.validation("x", fold)]),
+            fold,
         )
         for fold in range(data.folds)
     ]
@@ -120,19 +123,21 @@ def train(
 
 def saving(contest: Contest, data: Dataset, trials: dict[str, Curves], variant: Variant) -> float:
     rows = data.array("val", "fold") == 0 if variant.one_slice else slice(None)
-    validation = Priced(Costs("", CostSet(np.sort(contest.costs), "")), data.array("val", "y")[rows])
-    judge, held, fresh = Judge(validation, variant.select_by), {}, {}
+    validation = PricedRows(Costs("", CostSet(np.sort(contest.costs), "")), data.array("val", "y")[rows])
+    criterion, held, fresh = Criterion(validation, variant.select_by), {}, {}
     for name, curves in trials.items():
-        epoch = np.argmin([judge(to_scores(logits[rows]))["objective"] for logits in curves.validation])
+        epoch = np.argmin([criterion(to_scores(logits[rows]))["objective"] for logits in curves.validation])
         tested = curves.folds[: 1 if variant.one_slice else None, epoch].mean(axis=0)
         held[name], fresh[name] = curves.validation[epoch, rows], curves.refit[epoch] if variant.refit else tested
-    members = choose_members(held, judge, variant.members, variant.weighted)
-    calibrations = member_calibrations(validation.labels, [held[name] for name in members])
+    members = choose_members(held, criterion, variant.members, variant.weighted)
+    calibrations = member_calibrations(validation, [held[name] for name in members])
     fitted, scores = (
         blend(calibrations, [it[name] for name in members], list(members.values())) for it in (held, fresh)
     )
     rule = DecisionRule.fit(validation, fitted, variant.thresholds)
-    return contest.saving([rule.at_cost(cost).decide(scores) for cost in contest.costs])
+    return contest.saving(
+        [rule.under(CostSet(np.array([cost]), "")).priorities(scores) > -np.inf for cost in contest.costs]
+    )
 
 
 def savings(contest: Contest, methods: list[str]) -> dict[str, float]:
@@ -146,7 +151,8 @@ def savings(contest: Contest, methods: list[str]) -> dict[str, float]:
             prepare_table(table, sheet, params.study, writer)
             writer.finish(contest.name)
         data = Dataset.open(Path(folder))
-        fresh, trained, found = data.schema.read(read_frame(contest.fresh, table), Doubts()), {}, {}
+        sheet, trained, found = read_frame(contest.fresh, table), {}, {}
+        fresh = join_columns([column.read(sheet)[0] for column in data.schema.as_spelt_in(sheet).columns])
         for title, variant in variants(methods).items():
             trials = {}
             for candidate in candidates(params, "mine", table, Path):

@@ -13,11 +13,10 @@ from scipy import stats
 from wauc.comparison.dispatcher import Dispatcher
 from wauc.comparison.local import run_in_turn
 from wauc.costs import CostSet
-from wauc.data.costs import Costs
-from wauc.report.testing import tabulate
+from wauc.decisions.costs import Costs
+from wauc.report.measuring import measure
 from wauc_pipelines.config.study import Study
 from wauc_pipelines.data.stage import prepare
-from wauc_pipelines.records.reading import read_comparison
 from wauc_pipelines.records.store import FileStore
 from wauc_pipelines.sweep.stage import plan_study
 
@@ -50,19 +49,17 @@ def results(out: Path, contest: Contest) -> list[dict[str, Any]]:
         study = Study.from_settings(folder, settings)
         prepare(study, "table")
         run_in_turn(Dispatcher(plan := plan_study(study, FileStore(study.storage))))
-        plan.manifest().write(study.manifest)
-        comparison = read_comparison(study)
-        for table in comparison.tables:
+        for table in plan.comparisons():
             name = f"{model}, {'one cost' if table.costs.spec in narrow else table.costs.spec}"
             tables = {name: table}
             for shift, factor in SHIFTS.items() if methods == ALL else ():
                 # More positives weigh on a decision just as dearer misses do.
                 misses = factor * table.costs.values
                 shifted = Costs(shift, CostSet(misses / (misses + 1 - table.costs.values), shift))
-                cells = [cell for cell in table.cells if cell.name in FEW]
-                tables[f"{name}, {shift}"] = replace(table, costs=shifted, cells=cells)
+                few = [result for result in table.results if result.name in FEW]
+                tables[f"{name}, {shift}"] = replace(table, costs=shifted, results=few)
             for case, own in tables.items():
-                rows += [it.row | {"table": contest.name, "case": case} for it in tabulate(comparison, own).results]
+                rows += [it.row | {"table": contest.name, "case": case} for it in measure(own).results]
     return rows
 
 

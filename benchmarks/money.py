@@ -10,7 +10,7 @@ from catboost import CatBoostClassifier
 from sklearn.model_selection import StratifiedKFold
 
 import wauc
-from wauc.report.intervals import Bootstrap, interval
+from wauc.comparison.intervals import Bootstrap, interval
 
 from .tables import Contest, contests
 

@@ -74,7 +74,7 @@ def main() -> None:
     new_worker = partial(ProcessPoolExecutor, 1, multiprocessing.get_context("spawn"))
     with new_worker() as our_worker, new_worker() as stock_worker:
         workers = {"ours": our_worker, "stock": stock_worker}
-        if torch.cpu._is_avx512_bf16_supported():
+        if torch.cpu.get_capabilities().get("avx512_bf16"):
             workers["bfloat16"] = stock_worker
         for threads in sorted({1, torch.get_num_threads()}):
             sides = {side: partial(_step_in, worker, side, threads) for side, worker in workers.items()}

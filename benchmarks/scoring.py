@@ -9,9 +9,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import wauc
-from wauc.data.schema import Doubts
 from wauc.data.table.frames import read_frame
-from wauc.model.model import Model
+from wauc.data.typed import join_columns
+from wauc.deploy.model import Model
 from wauc.settings.datasets import Dialect
 
 from .synthetic import mixed_table
@@ -21,7 +21,8 @@ from .timing import print_slow_down, race, require
 def time_model(model: Model, rows: int) -> None:
     assert model.schema is not None
     frame = mixed_table(rows, seed=1).to_pandas(date_as_object=False)
-    typed = model.schema.read(read_frame(frame, Dialect()), Doubts())
+    sheet = read_frame(frame, Dialect())
+    typed = join_columns([column.read(sheet)[0] for column in model.schema.columns])
     folds = [fold for member in model.members for fold in member.folds]
     calls = [partial(fold.scorer, fold.encoding(typed)) for fold in folds]
     require(np.allclose([call() for call in calls], [fold(typed) for fold in folds], atol=1e-4), "the logits differ")

@@ -1,4 +1,7 @@
-"""The baseline of the sweep benchmark: a study's trials on Ray Tune, set up as its tutorials do."""
+"""The baselines of the sweep benchmark: a study's trials on Ray Tune, set up as its tutorials or an expert would.
+
+The expert reuses actors, and indexes tensors in place of a DataLoader.
+"""
 
 import math
 import sys
@@ -8,13 +11,14 @@ from typing import Any
 import numpy as np
 
 from wauc.data.dataset import Dataset
-from wauc.data.features import fit_encoding
 from wauc.options import TrainOptions
 from wauc_pipelines.config.study import Study
 from wauc_pipelines.sweep.launcher import launch
 
 
-def train(config: dict[str, Any], arrays: dict[str, np.ndarray], options: TrainOptions, costs: str) -> None:
+def train(
+    config: dict[str, Any], arrays: dict[str, np.ndarray], options: TrainOptions, costs: str, expert: bool
+) -> None:
     import torch
     from ray import tune
     from torch import nn
@@ -35,7 +39,8 @@ def train(config: dict[str, Any], arrays: dict[str, np.ndarray], options: TrainO
         optimizer, config["settings"]["lr"], steps, pct_start=0.25, cycle_momentum=False
     )
     for _ in range(options.epochs):
-        for batch, targets in loader:
+        indexed = ((rows[at], labels[at]) for at in torch.randperm(len(rows)).split(options.batch_size))
+        for batch, targets in indexed if expert else loader:
             optimizer.zero_grad()
             nn.functional.binary_cross_entropy_with_logits(model(batch).squeeze(1), targets).backward()
             optimizer.step()
@@ -45,11 +50,11 @@ def train(config: dict[str, Any], arrays: dict[str, np.ndarray], options: TrainO
         tune.report({"val_wauc": metrics.wauc, "val_cost": metrics.cost, "val_auc": metrics.auc})
 
 
-def main(folder: Path) -> None:
-    study = Study.open(folder)
+def main(folder: Path, baseline: str) -> None:
+    study, expert = Study.open(folder), baseline == "expert"
     (candidate,), sweep = study.candidates("mine"), study.params.sweep
     data = Dataset.open(study.prepared("mine"))
-    encoding, rows = fit_encoding("one-hot", data.schema, data.training("x"), data.training("y"))
+    encoding, rows = data.schema.fit_encoding("one-hot", data.training("x"), data.training("y"))
     arrays = {"train_x": rows, "train_y": data.training("y"), "val_x": encoding(data.validation("x"))}
     arrays["val_y"] = data.validation("y")
     # Our launcher keeps Ray on loopback. It also turns off Tune's file loggers, which helps the baseline.
@@ -57,13 +62,15 @@ def main(folder: Path) -> None:
         from ray import tune
         from ray.air.integrations.mlflow import MLflowLoggerCallback
 
-        logger = MLflowLoggerCallback(f"sqlite:///{folder}/stock.db", experiment_name="stock")
+        logger = MLflowLoggerCallback(f"sqlite:///{folder}/{baseline}.db", experiment_name=baseline)
+        given = {"arrays": arrays, "options": candidate.options, "costs": study.params.study.costs[0], "expert": expert}
         tune.Tuner(
-            tune.with_parameters(train, arrays=arrays, options=candidate.options, costs=study.params.study.costs[0]),
+            tune.with_parameters(train, **given),
+            tune_config=tune.TuneConfig(reuse_actors=expert),
             param_space={"settings": tune.grid_search([candidate.drawn(sweep.seed, at) for at in range(sweep.trials)])},
             run_config=tune.RunConfig(storage_path=str(cluster.scratch / "tune"), callbacks=[logger], verbose=0),
         ).fit()
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), sys.argv[2])

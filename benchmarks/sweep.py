@@ -1,4 +1,4 @@
-"""A whole sweep of 96 MLP trials, from process start to exit, against the stock set-up."""
+"""A whole sweep of 96 MLP trials, from process start to exit, against two set-ups of stock Ray Tune."""
 
 import statistics
 import sys
@@ -27,15 +27,18 @@ def best_aucs(database: Path) -> list[float]:
 def main() -> None:
     switch_off_telemetry()
     with tempfile.TemporaryDirectory() as scratch:
-        # The baseline takes minutes, so it runs once, between runs of ours. Each starts with no database.
+        # The baselines take minutes, so each runs once, between runs of ours. Each starts with no database.
         folders = [mlp_study(Path(scratch, str(turn)), ROWS, TRIALS) for turn in range(3)]
-        ours = [measure(WAUC, "sweep", "--study", folders[0]).seconds]
-        stock = measure(sys.executable, "-m", "benchmarks.stock_sweep", folders[0]).seconds
-        ours += [measure(WAUC, "sweep", "--study", folder).seconds for folder in folders[1:]]
-        aucs = [statistics.mean(best_aucs(folders[0] / name)) for name in ("mlflow.db", "stock.db")]
-    require(abs(aucs[0] - aucs[1]) < 0.01, f"the mean validation AUCs differ: {aucs}")
-    print_speed_up(f"sweep of {TRIALS} MLP trials", statistics.median(ours), stock)
-    print(f"  mean validation AUC {aucs[0]:.3f} against {aucs[1]:.3f}")
+        ours, theirs = [measure(WAUC, "sweep", "--study", folders[0]).seconds], {}
+        for baseline, folder in zip(sys.argv[1:] or ("tutorial", "expert"), folders[1:], strict=False):
+            theirs[baseline] = measure(sys.executable, "-m", "benchmarks.stock_sweep", folders[0], baseline).seconds
+            ours.append(measure(WAUC, "sweep", "--study", folder).seconds)
+        ours += [measure(WAUC, "sweep", "--study", folder).seconds for folder in folders[len(ours) :]]
+        aucs = {name: statistics.mean(best_aucs(folders[0] / f"{name}.db")) for name in ("mlflow", *theirs)}
+    for baseline, seconds in theirs.items():
+        require(abs(aucs["mlflow"] - aucs[baseline]) < 0.01, f"the mean validation AUCs differ: {aucs}")
+        print_speed_up(f"sweep of {TRIALS} MLP trials, against the {baseline}'s", statistics.median(ours), seconds)
+        print(f"  mean validation AUC {aucs['mlflow']:.3f} against {aucs[baseline]:.3f}")
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from wauc.costs import as_costs, cost_set
+from wauc.decisions.cost_sets import as_costs, cost_set
 from wauc.methods import get_method
 from wauc.methods.base import Task
 from wauc.methods.gradient import GradientMethod
@@ -51,3 +51,21 @@ def mixed_table(rows: int, seed: int = 0, first_id: int = 0) -> Any:
     columns["filed"] = pa.array(np.datetime64("2024-01-01") + random.integers(365, size=rows))
     risk = logs[0] - logs[1] * logs[2] + np.sin(codes[1]) + 0.5 * np.sin(codes[3]) + random.logistic(size=rows)
     return pa.table(columns | {"fraud": (risk > 3.5).astype(np.int8)})
+
+
+def payments(rows: int, seed: int = 0) -> Any:
+    """An Arrow table of 21 features, 5 of them categories of text, and a label that is 1.5% positive."""
+    import pyarrow as pa
+
+    random = np.random.default_rng(seed)
+    x = random.standard_normal((16, rows), np.float32).round(2)
+    codes = [(size * random.random(rows) ** 2).astype(int) for size in (3, 12, 50, 300, 2000)]
+    columns = {"amount": np.exp(4 + x[0]).round(2)} | {f"x{at}": x[at] for at in range(1, 15)}
+    columns["x15"] = pa.array(x[15], mask=random.random(rows) < 0.1)
+    for name, own in zip(("channel", "region", "product", "issuer", "merchant"), codes, strict=True):
+        columns[name] = pa.array([f"{name} {code}" for code in range(2000)]).take(own)
+    risk = (
+        0.8 * x[0] - 0.7 * x[1] * x[2] + np.abs(x[3]) + 1.2 * (x[4] > 1) * (codes[0] == 1) + 0.2 * x[5:10].sum(axis=0)
+    )
+    risk += 0.5 * np.sin(codes[1]) + 0.4 * np.sin(codes[3]) + 0.6 * np.sin(codes[4]) + random.logistic(size=rows)
+    return pa.table(columns | {"fraud": (risk > 6.08).astype(np.int8)})

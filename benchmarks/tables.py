@@ -25,11 +25,21 @@ class Contest:
 
     def saving(self, decisions: Sequence[np.ndarray]) -> float:
         """From the fresh rows' decisions at each cost: the mean share saved over the better constant decision."""
-        positive, shares = self.fresh_labels == 1, []
-        for cost, flagged in zip(self.costs, decisions, strict=True):
-            lost = cost * (positive & ~flagged).sum() + (1 - cost) * (~positive & flagged).sum()
-            shares.append(1 - lost / min(cost * positive.sum(), (1 - cost) * (~positive).sum()))
-        return float(np.mean(shares))
+        return float(np.mean([self.saving_at(*pair) for pair in zip(self.costs, decisions, strict=True)]))
+
+    def saving_at(self, cost: float, flagged: np.ndarray) -> float:
+        positive = self.fresh_labels == 1
+        lost = cost * (positive & ~flagged).sum() + (1 - cost) * (~positive & flagged).sum()
+        return float(1 - lost / min(cost * positive.sum(), (1 - cost) * (~positive).sum()))
+
+
+def halves(rows: int, develop: int | None) -> tuple[np.ndarray, np.ndarray]:
+    """The given rows and the fresh ones. With `develop`, that third of the given rows is taken as fresh."""
+    given, fresh = map(np.sort, np.split(np.random.default_rng(0).permutation(rows), [rows // 2]))
+    if develop is not None:
+        fresh = np.sort(np.random.default_rng(1 + develop // 3).permutation(given)[develop % 3 :: 3])
+        given = np.setdiff1d(given, fresh)
+    return given, fresh
 
 
 def contests(folder: Path, develop: int | None = None) -> Iterator[Contest]:
@@ -38,8 +48,5 @@ def contests(folder: Path, develop: int | None = None) -> Iterator[Contest]:
         path = min(folder.glob(f"{entry['name']}.csv*"), default=folder / f"{entry['name']}.csv")
         table = pd.read_csv(path, dtype={entry["label"]: str}, na_values=[" "]).drop(columns=entry["drop"].split())
         labels = (table.pop(entry["label"]) == entry["positive"]).to_numpy().astype(int)
-        given, fresh = map(np.sort, np.split(np.random.default_rng(0).permutation(len(table)), [len(table) // 2]))
-        if develop is not None:
-            fresh = np.sort(np.random.default_rng(1 + develop // 3).permutation(given)[develop % 3 :: 3])
-            given = np.setdiff1d(given, fresh)
+        given, fresh = halves(len(table), develop)
         yield Contest(entry["name"], entry["label"], table.iloc[given], labels[given], table.iloc[fresh], labels[fresh])

@@ -1,7 +1,7 @@
-# A Ray cluster for wauc, for the KubeRay operator. Checked only as YAML: it has never been applied to Kubernetes.
+# A Ray cluster for wauc, for the KubeRay operator. docs/clusters.md says how far it is checked.
 #   kubectl create secret generic wauc-token --from-literal=token="$(openssl rand -hex 32)"
 #   kubectl apply -f kuberay.yaml
-# Then run `dvc repro` in /studies/NAME on the head pod, with RAY_ADDRESS=auto.
+# Then copy a study to /studies on the head pod, and run it with rayjob.yaml.
 # KubeRay starts Ray itself, so the head may query the cloud's metadata service.
 apiVersion: ray.io/v1
 kind: RayCluster
@@ -22,8 +22,8 @@ spec:
       spec:
         containers:
           - name: head
-            # Your own image, with wauc installed under constraints.txt.
-            image: &image wauc:0.1.0
+            # Built from the Dockerfile here.
+            image: &image wauc:0.2.0
             env: *environment
             resources:
               limits: {cpu: "4", memory: 16Gi}

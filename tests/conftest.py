@@ -1,4 +1,12 @@
+"""This also loads for the CUDA tests, on a machine with no Ray, MLflow or pydantic."""
+
+import gc
 import os
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
 
 from wauc_pipelines.common.privacy import switch_off_telemetry
 
@@ -7,3 +15,56 @@ switch_off_telemetry()
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 for name in ("RAY_ADDRESS", "MLFLOW_TRACKING_URI", "DVC_ROOT", "DVC_STAGE"):
     os.environ.pop(name, None)
+# As in the command: scanning the objects that imports leave behind costs seconds.
+gc.set_threshold(200_000)
+
+LONGEST = [
+    *("test_repro.py", "test_recovery.py", "test_own_data.py", "test_example.py", "test_dvc.py", "test_f735381.py"),
+    *("test_every_method.py", "test_gpu_scheduling.py", "test_device_placement.py", "test_tune.py", "test_api.py"),
+    *("test_competitors.py", "test_resnet.py", "test_planning.py", "test_one_schema.py", "test_estimator.py"),
+]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def network_guard(tmp_path_factory):
+    """Guards this process, in which commands run too, and all that it starts."""
+    guard, log = Path(__file__).parent / "support/guard", tmp_path_factory.mktemp("guard") / "refused"
+    os.environ["GUARD_LOG"] = str(log)
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(guard), os.environ.get("PYTHONPATH")]))
+    runpy.run_path(str(guard / "sitecustomize.py"))
+    yield
+    assert not log.exists(), log.read_text()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def forget_users_code(tmp_path_factory):
+    """Opening a study puts its folder on the path, and several studies have a `mine.py`."""
+    path, temp = list(sys.path), str(tmp_path_factory.getbasetemp())
+    yield
+    sys.path[:] = [it for it in sys.path if it in path or not it.startswith(temp)]
+    for name, module in list(sys.modules.items()):
+        if str(getattr(module, "__dict__", {}).get("__file__")).startswith(temp):
+            del sys.modules[name]
+
+
+@pytest.fixture(autouse=True)
+def keep_subnormal_numbers():
+    """A stage has its whole process flush them to zero, and Hypothesis refuses to run in such a process."""
+    yield
+    if "torch" in sys.modules:
+        sys.modules["torch"].set_flush_denormal(False)
+
+
+@pytest.fixture
+def comparisons(monkeypatch):
+    """A list that gains the measured comparisons behind each report of `wauc.compare`."""
+    from wauc import api
+
+    found, report = [], api.Report
+    monkeypatch.setattr(api, "Report", lambda measured, *rest: found.extend(measured) or report(measured, *rest))
+    return found
+
+
+def pytest_collection_modifyitems(items):
+    """The files with real studies go first, so that the short ones can even out the workers at the end."""
+    items.sort(key=lambda item: LONGEST.index(item.path.name) if item.path.name in LONGEST else len(LONGEST))

@@ -4,13 +4,13 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .api import compare, monitor
-    from .model.loading import load_model
+    from .api import compare, monitor, recalibrate
+    from .deploy.loading import load_model
 
-__all__ = ["compare", "load_model", "monitor"]
+__all__ = ["compare", "load_model", "monitor", "recalibrate"]
 __version__ = "0.2.0"
 
-_HOMES = {"compare": ".api", "monitor": ".api", "load_model": ".model.loading"}
+_HOMES = {"compare": ".api", "monitor": ".api", "recalibrate": ".api", "load_model": ".deploy.loading"}
 
 
 def __getattr__(name: str) -> Any:

@@ -4,7 +4,7 @@ import tempfile
 import time as clock
 import warnings
 from collections.abc import Mapping, Sequence
-from datetime import date
+from datetime import date, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -12,29 +12,33 @@ import numpy as np
 
 from .common.messages import say, warn
 from .comparison.candidates import candidates
-from .comparison.comparison import Comparison
+from .comparison.comparison import Comparison, require_good_trials
 from .comparison.dispatcher import Dispatcher
 from .comparison.local import run_in_threads
 from .comparison.plan import Plan
 from .comparison.store import MemoryStore
-from .data.costs import study_costs
-from .data.dataset import Dataset, DatasetWriter
+from .data.cost_tables import as_spec, study_tables
+from .data.costs import capacity_warning, study_costs
 from .data.folds import default_folds
-from .data.preparation import prepare_table
-from .data.table.frames import read_frame
-from .data.table.reader import read_table
+from .data.images import image_files
+from .data.table.intake import take_in
+from .data.table.reader import joined
 from .data.table.sheet import Sheet
+from .decisions.cost_sets import CostSet, as_cost_set
+from .deploy.loading import load_model
+from .deploy.model import Model
+from .deploy.monitoring import Performance, monitor_sheet
+from .deploy.recalibration import recalibrate_sheet
 from .errors import InputError, InputWarning
-from .model.export import winning_model
-from .model.loading import load_model
-from .model.model import Model
+from .given import BY_ROW, batches, image_dataset, table_dataset, with_arrays
+from .models.frozen import using_gpu
+from .report.card import deployed_model
 from .report.details import details
 from .report.formats import print_tables
-from .report.monitoring import Outcome, monitor_sheet
+from .report.measuring import measure
 from .report.notebook import Report
-from .report.testing import tabulate
-from .settings.datasets import Dialect, Table, study_datasets
-from .settings.own_data import own_data_changes
+from .settings.datasets import Dialect, Images, TableSettings, study_datasets
+from .settings.own_data import OPTIONS, own_data_changes
 from .settings.presets import params_text, parse_yaml
 from .settings.schema import Params
 from .training.devices import has_gpu
@@ -44,27 +48,43 @@ Name = str | int
 
 def compare(
     frame: Any,
-    label: Name,
-    costs: str | float | Sequence[str | float] | None = None,
+    label: Any = None,
+    costs: Any = None,
     *,
     methods: str | Sequence[str] | None = None,
     trials: int | None = None,
     seeds: int | None = None,
     epochs: int | None = None,
     folds: int | None = None,
+    race: bool | None = None,
+    sample: bool | None = None,
     time_budget: float | None = None,
     refit: bool | None = None,
-    capacity: str | int | None = None,
+    capacity: Any = None,
     ensemble_size: int | None = None,
     baseline: Name | Sequence[Name] | None = None,
-    weight: Name | None = None,
+    live: bool | None = None,
+    champion: Model | str | Path | None = None,
+    monotone: Any = None,
+    segment: Name | Sequence[Name] | None = None,
+    protect: Name | Sequence[Name] | None = None,
+    reason: Any = None,
+    weight: Any = None,
     true_share: str | float | None = None,
     test: Any = None,
     cut: Any = None,
     positive: Any = None,
     drop: Name | Sequence[Name] | None = None,
-    group: Name | None = None,
-    time: Name | None = None,
+    group: Any = None,
+    time: Any = None,
+    entity: Name | Sequence[Name] | None = None,
+    label_delay: str | float | timedelta | None = None,
+    window: Any = None,
+    amount: Name | Sequence[Name] | None = None,
+    rows_are: str | None = None,
+    text: Name | Sequence[Name] | None = None,
+    image: Name | None = None,
+    backbone: str | Path | None = None,
     category: Name | Sequence[Name] | None = None,
     missing: Any = None,
     encoding: str | None = None,
@@ -74,91 +94,139 @@ def compare(
     set: Mapping[str, Any] | None = None,
     name: str = "data",
 ) -> Report:
-    """Compares methods on a data frame or a file's path, and gives the results and the winning model.
+    """Compares methods on a data frame, an array or a path, and gives the results and the winning model.
 
+    `label`, `group`, `time` and `weight` each name a column, or are an array with a value for each row. With an array
+    of labels, `frame` may be an array of features or of images, and `test` is a pair of the same two.
     The keywords are the options of `wauc compare`, and None keeps a default. `set` maps dotted keys of params.yaml
     to values, and `name` is what the results call the data.
+    `costs` is a specification, a `CostSet`, an array of equally likely costs, or a cost table as a data frame or a
+    mapping; or a list of these, for a comparison under each.
     """
-    started = clock.time()
-    dataset = {
-        "path": str(frame) if isinstance(frame, str | Path) else "",
-        "label": label,
-        "positive": positive,
-        "drop": drop,
-        "group": group,
-    }
-    dataset |= {"time": time, "categories": category, "missing": missing}
-    dataset |= {"encoding": encoding, "decimal": decimal, "day_first": day_first, "sheet": sheet}
-    dataset |= {"baselines": baseline, "weight": weight, "true_share": true_share, "cuts": cut}
-    dataset["test"] = None if test is None else str(test) if isinstance(test, str | Path) else "a data frame"
-    specs = [costs] if np.isscalar(costs) else costs
-    options = {"costs": specs, "methods": methods, "trials": trials, "seeds": seeds, "epochs": epochs}
-    options |= {
-        "folds": folds,
-        "time_budget": time_budget,
-        "refit": refit,
-        "capacity": capacity,
-        "ensemble_size": ensemble_size,
-    }
-    changes = own_data_changes(name, _plain(dataset), _plain(options), _plain(set or {}))
-    params = Params.parse(parse_yaml(params_text("own-data", changes)))
+    given, started = locals(), clock.time()
+    names, frames, images = _as_frames(frame, test, {it: given[it] for it in BY_ROW if np.ndim(given[it])})
+    options = {option: _plain((given | names).get(option)) for option in OPTIONS if option != "test"}
+    options["costs"], cost_sets = _named_costs(costs)
+    if test is not None:
+        options["test"] = str(test) if isinstance(test, str | Path) else "a data frame"
+    if isinstance(champion, Model):
+        options["champion"] = "a model"
+    if images is not None:
+        options["image"] = "the array"
+    is_folder = isinstance(frame, str | Path) and Path(frame).is_dir() and bool(image_files(Path(frame)))
+    preset = "own-images" if options["image"] is not None or is_folder else "own-data"
+    changes = own_data_changes(name, str(frame) if isinstance(frame, str | Path) else "", options, _plain(set or {}))
+    params = Params.parse(parse_yaml(params_text(preset, changes)))
     settings = study_datasets(params).get(name)
-    if not isinstance(settings, Table) or len(params.study.datasets) > 1:
-        raise InputError("wauc.compare takes one table, with its `label`. For images or several datasets, use a study")
+    if not isinstance(settings, TableSettings if preset == "own-data" else Images) or len(params.study.datasets) > 1:
+        raise InputError("wauc.compare takes one table, with its `label`, or one set of images. For more, use a study")
     if params.sweep.search != "random" or params.sweep.scheduler_name:
         raise InputError("sweep.search and sweep.scheduler are Ray Tune's, so they need a study: use `wauc compare`")
-    table = _read(frame, settings, expected := [settings.label, *settings.drop])
-    params = Params.parse(parse_yaml(params_text("own-data", {"study.folds": default_folds(len(table))} | changes)))
+    if isinstance(settings, TableSettings):
+        expected = [settings.label, *settings.drop]
+        table, *test_rows = (take_in(batches(it, settings, expected), settings, params.study) for it in frames)
+        params = Params.parse(parse_yaml(params_text(preset, {"study.folds": default_folds(len(table))} | changes)))
     rows = candidates(params, name, settings, Path)
 
-    with tempfile.TemporaryDirectory(prefix="wauc-") as folder:
-        with DatasetWriter(Path(folder)) as writer:
-            writer.synthetic = settings.synthetic
-            prepare_table(
-                settings, table, params.study, writer, None if test is None else _read(test, settings, expected)
+    with tempfile.TemporaryDirectory(prefix="wauc-") as folder, using_gpu(params.sweep.gpus_per_trial != 0):
+        if isinstance(settings, TableSettings):
+            data = table_dataset(
+                name, settings, params.study, table, next(iter(test_rows), None), champion, Path(folder)
             )
-            writer.finish(name)
-        data = Dataset.open(Path(folder))
-        inputs, store = {name: (data, study_costs(params.study, data, Path))}, MemoryStore()
+        else:
+            data = image_dataset(
+                name, settings, frames, images, bool(study_tables(params.study.costs, Path)), Path(folder)
+            )
+        resolved = study_costs(params.study, data, Path, cost_sets)
         say("\n  ".join([data.describe(name), *data.notes]))
-        for warning in data.warnings:
+        for warning in filter(None, [*data.warnings, capacity_warning(data, resolved[0])]):
             warn(warning)
-        for it in inputs[name][1]:
-            say(f"Costs {it.spec}: {it.describe()}")
-        plan = Plan(params, inputs, {name: rows}, store, started, params.sweep.gpus_per_trial != 0 and has_gpu())
-        run_in_threads(dispatcher := Dispatcher(plan))
+        for own in resolved:
+            say(f"Costs {own.spec}: {own.describe()}")
+        has_gpus = params.sweep.gpus_per_trial != 0 and has_gpu()
+        dispatcher = Dispatcher(Plan(params, {name: (data, resolved)}, {name: rows}, MemoryStore(), started, has_gpus))
+        run_in_threads(dispatcher)
         dispatcher.progress.close()
-        return _report(Comparison(params, inputs, plan.manifest(), store))
+        return _report(dispatcher.plan.comparisons())
 
 
 def monitor(
-    model: Model | str | Path, frame: Any, label: str | None = None, capacity: str | int | None = None
-) -> Outcome:
+    model: Model | str | Path,
+    frame: Any,
+    label: str | None = None,
+    capacity: Any = None,
+    history: Any = None,
+    period: str | None = None,
+) -> Performance:
     """What a model saved on later rows that now have their labels, beside what its report promised."""
+    model, sheet = _labelled_rows(model, frame, label)
+    performance = monitor_sheet(model, sheet, label, capacity, model.read_history(history), period)
+    for warning in performance.warnings:
+        warnings.warn(warning, InputWarning, stacklevel=2)
+    return performance
+
+
+def recalibrate(model: Model | str | Path, frame: Any, label: str | None = None, history: Any = None) -> Model:
+    """The same model, with its chances and decision rule fitted to these newly labelled rows. Nothing is trained."""
+    model, sheet = _labelled_rows(model, frame, label)
+    model, summary, doubts = recalibrate_sheet(model, sheet, label, model.read_history(history))
+    say(summary)
+    for warning in doubts:
+        warnings.warn(warning, InputWarning, stacklevel=2)
+    return model
+
+
+def _labelled_rows(model: Model | str | Path, frame: Any, label: str | None) -> tuple[Model, Sheet]:
     model = model if isinstance(model, Model) else load_model(model)
     dialect = Dialect(missing=model.schema.missing if model.schema else [])
-    outcome = monitor_sheet(model, _read(frame, dialect, [label or model.roles.label]), label, capacity)
-    for warning in outcome.warnings:
-        warnings.warn(warning, InputWarning, stacklevel=2)
-    return outcome
+    return model, joined(list(batches(frame, dialect, [label or model.roles.label])))
 
 
-def _read(frame: Any, dialect: Dialect, expected: list[str]) -> Sheet:
-    return read_table(Path(frame), dialect, expected) if isinstance(frame, str | Path) else read_frame(frame, dialect)
+def _named_costs(costs: Any) -> tuple[list[Any] | None, dict[str, CostSet]]:
+    """The entries of `study.costs`, and by name the cost sets among them that came as objects."""
+    if costs is None:
+        return None, {}
+    costs = as_spec(costs)
+    is_list = isinstance(costs, list | tuple) or (np.ndim(costs) == 1 and np.asarray(costs).dtype.kind in "OU")
+    specs, cost_sets = [], {}
+    for entry in map(as_spec, costs if is_list else [costs]):
+        if np.ndim(entry):
+            given = as_cost_set(entry)
+            entry, cost_sets[given.name] = given.name, given
+        specs.append(_plain(entry))
+    return specs, cost_sets
 
 
-def _report(comparison: Comparison) -> Report:
-    if not all(any(cell.winner for cell in table.cells) for table in comparison.tables):
-        comparison.require_good_trials()
-    tables = [tabulate(comparison, table) for table in comparison.tables]
-    models = {it.costs.spec: model for it in tables if (model := winning_model(comparison, it, it.promise))}
-    print_tables(tables)
-    return Report(tables, models, details(comparison, tables[0]))
+def _as_frames(rows: Any, test: Any, arrays: dict[str, Any]) -> tuple[dict[str, str], list[Any], np.ndarray | None]:
+    """The columns that the arrays became, the tables of the rows and of any test rows, and any array of all images."""
+    names: dict[str, str] = {}
+    if not arrays:
+        return names, [rows] if test is None else [rows, test], None
+    parts = [with_arrays(rows, arrays, names)]
+    if test is not None:
+        if not isinstance(test, tuple | list) or len(test) != 1 + len(arrays):
+            raise InputError(f"with arrays, test must be a tuple of the same: (rows, {', '.join(arrays)})")
+        parts.append(with_arrays(test[0], dict(zip(arrays, test[1:], strict=True)), names))
+    frames, images = [frame for frame, _ in parts], [own for _, own in parts if own is not None]
+    if images and (len(images) < len(parts) or images[0].shape[1:] != images[-1].shape[1:]):
+        raise InputError("the test images must have the shape of the others")
+    return names, frames, None if not images else images[0] if len(images) == 1 else np.concatenate(images)
+
+
+def _report(comparisons: list[Comparison]) -> Report:
+    if not all(comparison.winner for comparison in comparisons):
+        require_good_trials(comparisons)
+    measured = list(map(measure, comparisons))
+    models = {model.costs: model for model in map(deployed_model, measured) if model}
+    print_tables(measured)
+    return Report(measured, models, details(measured[0]))
 
 
 def _plain(value: Any) -> Any:
-    """As YAML would give it: numpy's scalars are numbers, and tuples, arrays and indexes are lists."""
+    """The value as YAML would give it: numpy's scalars are numbers, and tuples, arrays and indexes are lists."""
     if isinstance(value, Mapping):
-        return {key: _plain(it) for key, it in value.items()}
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, timedelta):
+        return f"{value.total_seconds():f}s"
     value = value.tolist() if hasattr(value, "tolist") else str(value) if isinstance(value, Path | date) else value
-    return [_plain(it) for it in value] if isinstance(value, list | tuple) else value
+    return list(map(_plain, value)) if isinstance(value, list | tuple) else value

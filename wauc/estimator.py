@@ -15,7 +15,8 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .costs import CostSet, as_costs, cost_set
+from .decisions.calibration import Calibration, to_scores
+from .decisions.cost_sets import CostSet, as_costs, cost_set
 from .decisions.rule import DecisionRule
 from .errors import InputError, InputWarning, suggest
 from .methods import get_method
@@ -25,7 +26,6 @@ from .models.network import restore_network
 from .models.spec import describe_model
 from .options import TrainOptions
 from .space import Settings, defaults
-from .thresholds import Calibration, to_scores
 from .training.batches import Rows
 from .training.loop import Trainer
 
@@ -79,9 +79,8 @@ class WAUCClassifier(ClassifierMixin, BaseEstimator):
         self._positive = self._positive_index(labels)
         labels = (labels == self._positive).astype(int)
         costs, method = as_costs(self.costs), get_method(self.method)
-        options = TrainOptions(
-            hidden=tuple(self.hidden), epochs=method.own_epochs or self.epochs, batch_size=self.batch_size
-        )
+        epochs = method.own_epochs or self.epochs
+        options = TrainOptions(hidden=tuple(self.hidden), epochs=epochs, batch_size=self.batch_size)
         settings = self._checked_settings(method, options)
 
         random = check_random_state(self.random_state)
@@ -129,8 +128,8 @@ class WAUCClassifier(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         scores = to_scores(self._logits(X))
-        rule = DecisionRule("calibrated", self._calibration).at_cost(expit(-self._cut))
-        return self.classes_[np.where(rule.decide(scores), self._positive, 1 - self._positive)]
+        rule = DecisionRule("calibrated", self._calibration).under(cost_set(float(expit(-self._cut))))
+        return self.classes_[np.where(rule.priorities(scores) > -np.inf, self._positive, 1 - self._positive)]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -6,7 +6,7 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
-from .costs import CostSet, as_costs
+from .decisions.cost_sets import CostSet, as_costs
 from .errors import InputError, suggest
 from .methods.wauc_terms import INNER_RATE, KERNELS, OuterProblem, SmoothInner, anchor_loss, bilevel_loss, descend
 from .training.batches import Classes

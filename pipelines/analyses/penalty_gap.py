@@ -9,10 +9,10 @@ import numpy as np
 import torch
 from matplotlib.figure import Figure
 
-from wauc.comparison.comparison import Comparison
+from wauc.comparison.comparison import Comparison, under_first_costs
 from wauc.costs import cost_set
+from wauc.decisions.ranking import Ranking, losses_at
 from wauc.methods.wauc_terms import PenaltyInner
-from wauc.metrics import Ranking, losses_at
 from wauc.report.plotting import new_figure
 from wauc.training.batches import Classes
 
@@ -31,20 +31,20 @@ _PUBLISHED = (
 _SHARE, _COSTS, _CUTS, _ROWS_A_CLASS = 0.5, 20, 101, 300
 
 
-def penalty_gap(comparison: Comparison) -> Finding:
+def penalty_gap(comparisons: list[Comparison]) -> Finding:
     finding = Finding()
-    for table in comparison.under_first_costs():
-        cells = [cell for cell in table.cells if cell.finals]
-        if not cells:
+    for comparison in under_first_costs(comparisons):
+        results = [result for result in comparison.results if result.finals and not result.beaten]
+        if not results:
             continue
-        cell = next((cell for cell in cells if cell.method == "wauc-gau"), cells[0])
-        ranking = Ranking(table.data.array("val", "y"), comparison.scores(table.data, cell).validation)
+        result = next((result for result in results if result.method == "wauc-gau"), results[0])
+        ranking = Ranking(comparison.data.array("val", "y"), comparison.scores(result)["val"])
         rows = _grid(ranking)
-        finding.rows += [{"dataset": table.label, "scores_of": cell.name} | row for row in rows]
-        finding.plots[table.dataset] = _heat_maps(rows, f"{table.label}, validation scores of {cell.name}")
+        finding.rows += [{"dataset": comparison.label, "scores_of": result.name} | row for row in rows]
+        finding.plots[comparison.dataset] = _heat_maps(rows, f"{comparison.label}, validation scores of {result.name}")
         gaps, found = ([row[name] for row in rows] for name in ("gap", "cost_at_its_thresholds"))
         finding.summary.append(
-            f"{table.label}: the squared gap is {min(gaps):.3g} to {max(gaps):.3g} (published: 0.005 to "
+            f"{comparison.label}: the squared gap is {min(gaps):.3g} to {max(gaps):.3g} (published: 0.005 to "
             f"0.058). Its thresholds cost {min(found):.3f} to {max(found):.3f}, "
             f"and the best ones {rows[0]['exact_cost']:.3f}"
         )
@@ -66,16 +66,10 @@ def _grid(full: Ranking) -> list[dict[str, float]]:
         least = (m_prime * inner.objective(torch.tensor(scores), thresholds)).min(dim=0)
         optimum = float(least.values.mean())
         found = float(losses_at(costs, _SHARE, *ranking.rates(cuts[least.indices.numpy()])).mean())
-        rows.append(
-            {
-                "M": m,
-                "kappa": m,
-                "M_prime": m_prime,
-                "gap": (optimum - exact) ** 2,
-                "published_gap": _PUBLISHED[row][column],
-            }
-            | {"penalty_optimum": optimum, "exact_cost": exact, "cost_at_its_thresholds": found}
-        )
+        settings = {"M": m, "kappa": m, "M_prime": m_prime}
+        gaps = {"gap": (optimum - exact) ** 2, "published_gap": _PUBLISHED[row][column]}
+        losses = {"penalty_optimum": optimum, "exact_cost": exact, "cost_at_its_thresholds": found}
+        rows.append(settings | gaps | losses)
     return rows
 
 

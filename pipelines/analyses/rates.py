@@ -9,8 +9,7 @@ from itertools import product
 
 import numpy as np
 
-from wauc.comparison.comparison import Comparison, Table
-from wauc.data.features import fit_encoding
+from wauc.comparison.comparison import Comparison, under_first_costs
 from wauc.online import FSAUC, OPAUC, PDSG
 from wauc.online.learners import OnePassLearner
 from wauc.report.plotting import line_styles, new_figure, plain_log
@@ -36,47 +35,40 @@ class SquareLoss:
 
     def gap(self, weights: np.ndarray) -> float:
         with np.errstate(all="ignore"):
-            return float(
-                np.nan_to_num((weights - self.optimum) @ self.curvature @ (weights - self.optimum), nan=np.inf)
-            )
+            error = weights - self.optimum
+            return float(np.nan_to_num(error @ self.curvature @ error, nan=np.inf))
 
 
-def rates(comparison: Comparison) -> Finding:
+def rates(comparisons: list[Comparison]) -> Finding:
     finding = Finding()
-    tables = comparison.under_first_costs()
-    figure = finding.plots["objective-gap"] = new_figure(0.6 + 3.8 * len(tables), 3.8)
-    for table, axes in zip(tables, figure.subplots(1, len(tables), sharey=True, squeeze=False)[0], strict=True):
-        gaps, slopes = _gaps(table), {}
+    comparisons = under_first_costs(comparisons)
+    figure = finding.plots["objective-gap"] = new_figure(0.6 + 3.8 * len(comparisons), 3.8)
+    for comparison, axes in zip(
+        comparisons, figure.subplots(1, len(comparisons), sharey=True, squeeze=False)[0], strict=True
+    ):
+        gaps, slopes = _gaps(comparison), {}
         for name, style in line_styles(gaps).items():
             slopes[name] = float(np.polyfit(np.log(_SIZES), np.log(gaps[name]), 1)[0])
-            axes.plot(
-                _SIZES, gaps[name], marker="o", markersize=3, **style | {"label": f"{name}: slope {slopes[name]:.2f}"}
-            )
-            finding.rows += [
-                {"dataset": table.label, "method": name, "n": int(size), "gap": gap, "slope": slopes[name]}
-                for size, gap in zip(_SIZES, gaps[name], strict=True)
-            ]
+            style["label"] = f"{name}: slope {slopes[name]:.2f}"
+            axes.plot(_SIZES, gaps[name], marker="o", markersize=3, **style)
+            names = {"dataset": comparison.label, "method": name}
+            for size, gap in zip(_SIZES.tolist(), gaps[name], strict=True):
+                finding.rows.append(names | {"n": size, "gap": gap, "slope": slopes[name]})
         for power, dashes in ((1, ":"), (0.5, "--")):
-            axes.plot(
-                _SIZES,
-                gaps["fsauc"][0] * (_SIZES / _SIZES[0]) ** -power,
-                dashes,
-                color="grey",
-                lw=0.8,
-                label=f"slope -{power}",
-            )
+            guide = gaps["fsauc"][0] * (_SIZES / _SIZES[0]) ** -power
+            axes.plot(_SIZES, guide, dashes, color="grey", lw=0.8, label=f"slope -{power}")
         plain_log(axes, "x")
         plain_log(axes, "y")
-        axes.set(title=table.label, xlabel="rows seen, n")
+        axes.set(title=comparison.label, xlabel="rows seen, n")
         axes.legend()
-        finding.summary.append(f"{table.label}, slopes: {', '.join(f'{it} {slopes[it]:.2f}' for it in slopes)}")
+        finding.summary.append(f"{comparison.label}, slopes: {', '.join(f'{it} {slopes[it]:.2f}' for it in slopes)}")
     figure.axes[0].set_ylabel("square loss above its minimum")
     return finding
 
 
-def _gaps(table: Table) -> dict[str, list[float]]:
+def _gaps(comparison: Comparison) -> dict[str, list[float]]:
     """Each method is tuned for each n on some streams, and measured on others."""
-    rows, labels = _population(table)
+    rows, labels = _population(comparison)
     loss = SquareLoss(rows, labels)
     l2, l1, largest = np.linalg.norm(loss.optimum), np.abs(loss.optimum).sum(), float(np.abs(rows).max())
     learners: dict[str, Callable[[int, float, float], OnePassLearner]] = {
@@ -87,9 +79,8 @@ def _gaps(table: Table) -> dict[str, list[float]]:
     }
     gaps: dict[str, list[float]] = {name: [] for name in learners}
     for size in _SIZES.tolist():
-        drawn = [
-            np.random.default_rng([size, it]).integers(len(rows), size=size) for it in range(_MEASURING_STREAMS.stop)
-        ]
+        generators = (np.random.default_rng([size, stream]) for stream in range(_MEASURING_STREAMS.stop))
+        drawn = [random.integers(len(rows), size=size) for random in generators]
         streams = [(rows[indices], labels[indices]) for indices in drawn]
         for name, make in learners.items():
             grid = list(product(_RATES, _RADII[:1] if name == "opauc" else _RADII))
@@ -97,19 +88,16 @@ def _gaps(table: Table) -> dict[str, list[float]]:
                 [loss.gap(make(size, *it).partial_fit(*streams[at]).coef_) for at in _TUNING_STREAMS] for it in grid
             ]
             best = grid[int(np.argmin(np.max(tried, axis=1)))]
-            gaps[name].append(
-                float(
-                    np.mean([loss.gap(make(size, *best).partial_fit(*streams[at]).coef_) for at in _MEASURING_STREAMS])
-                )
-            )
+            measured = [loss.gap(make(size, *best).partial_fit(*streams[at]).coef_) for at in _MEASURING_STREAMS]
+            gaps[name].append(float(np.mean(measured)))
     return gaps
 
 
-def _population(table: Table) -> tuple[np.ndarray, np.ndarray]:
+def _population(comparison: Comparison) -> tuple[np.ndarray, np.ndarray]:
     """Centred, and scaled into the unit ball. Wide rows, such as images, are first projected at random."""
-    stored, labels = (table.data.training(name) for name in ("x", "y"))
-    if table.data.schema and table.data.is_typed:
-        stored = fit_encoding("one-hot", table.data.schema, stored, labels)[1]
+    stored, labels = (comparison.data.training(name) for name in ("x", "y"))
+    if comparison.data.schema and comparison.data.is_typed:
+        stored = comparison.data.schema.fit_encoding("one-hot", stored, labels)[1]
     step = -(-len(labels) // _MOST_ROWS)
     rows = stored[::step].reshape(len(labels[::step]), -1).astype(np.float32)
     if rows.shape[1] > _MOST_FEATURES:

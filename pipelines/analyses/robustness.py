@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from wauc.comparison.comparison import Comparison, Table
-from wauc.comparison.manifest import Cell
+from wauc.comparison.comparison import Comparison
+from wauc.comparison.result import Result
 from wauc.costs import cost_set
-from wauc.metrics import Ranking, constant_losses, losses_at
+from wauc.decisions.ranking import Ranking, constant_losses, losses_at
 from wauc.report.plotting import line_styles, new_figure, plain_log
 
 from .finding import Finding
@@ -23,32 +23,31 @@ _ODDS_FACTORS = (0.25, 0.5, 1.0, 2.0, 4.0)
 _THRESHOLDS = ("kept", "refitted")
 
 
-def robustness(comparison: Comparison) -> Finding:
+def robustness(comparisons: list[Comparison]) -> Finding:
     finding = Finding()
-    for table in comparison.tables:
-        cells = [cell for cell in table.cells if not cell.varied and comparison.good_finals(cell)]
-        rows = [row for cell in cells for row in _shifted(comparison, table, cell)]
+    for comparison in comparisons:
+        results = [result for result in comparison.results if not result.varied and comparison.good_finals(result)]
+        rows = [row for result in results for row in _shifted(comparison, result)]
         if not rows:
             continue
-        title = f"{table.label}, trained for {table.costs.spec}"
+        title = f"{comparison.label}, trained for {comparison.costs.spec}"
         finding.rows += rows
         finding.plots[title] = _plot(rows, title)
         for kind in _THRESHOLDS:
-            means = {
-                it.name: np.mean([row["cost"] for row in _where(rows, method=it.name, thresholds=kind)]) for it in cells
-            }
+            shifted = {result.name: _where(rows, method=result.name, thresholds=kind) for result in results}
+            means = {name: np.mean([row["cost"] for row in own]) for name, own in shifted.items()}
             ranked = ", ".join(f"{name} {means[name]:.4f}" for name in sorted(means, key=means.__getitem__))
             finding.summary.append(f"{title}, mean cost over all shifts with thresholds {kind}: {ranked}")
     return finding
 
 
-def _shifted(comparison: Comparison, table: Table, cell: Cell) -> list[dict[str, Any]]:
-    data, trained = table.data, table.costs
+def _shifted(comparison: Comparison, result: Result) -> list[dict[str, Any]]:
+    data, trained = comparison.data, comparison.costs
     labels = data.array("test", "y")
     cost_sets = {trained.spec: trained.values} | {spec: cost_set(spec).values for spec in _OTHER_COSTS}
     seeds = [
-        (comparison.rule(table, cell, seed), Ranking(labels, comparison.scores(data, cell, seed).test))
-        for seed in comparison.good_finals(cell)
+        (comparison.rule(result, seed), Ranking(labels, comparison.scores(result, seed)["test"]))
+        for seed in comparison.good_finals(result)
     ]
     rows = []
     for (spec, costs), factor, kind in product(cost_sets.items(), _ODDS_FACTORS, _THRESHOLDS):
@@ -58,15 +57,9 @@ def _shifted(comparison: Comparison, table: Table, cell: Cell) -> list[dict[str,
         rates = [test.rates(rule.thresholds(assumed)) for rule, test in seeds]
         cost = float(np.mean([losses_at(costs, share, *it) for it in rates]))
         constant = float(constant_losses(costs, share).mean())
-        rows.append(
-            {"dataset": table.label, "trained_costs": trained.spec, "method": cell.name, "test_costs": spec}
-            | {
-                "positive_share": share,
-                "thresholds": kind,
-                "cost": cost,
-                "savings": 1 - cost / constant if constant else np.nan,
-            }
-        )
+        names = {"dataset": comparison.label, "trained_costs": trained.spec, "method": result.name}
+        shift = {"test_costs": spec, "positive_share": share, "thresholds": kind}
+        rows.append(names | shift | {"cost": cost, "savings": 1 - cost / constant if constant else np.nan})
     return rows
 
 

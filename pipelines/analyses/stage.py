@@ -6,26 +6,23 @@ from wauc.errors import InputError, suggest
 from wauc.report.plotting import as_png
 
 from ..config.study import Study
-from ..records.reading import read_comparison
+from ..records.manifest import read_comparisons
 from .convergence import convergence
 from .penalty_gap import penalty_gap
 from .rates import rates
 from .robustness import robustness
 from .sensitivity import sensitivity
 
-_ANALYSES = {
-    "convergence": convergence,
-    "rates": rates,
-    "sensitivity": sensitivity,
-    "penalty-gap": penalty_gap,
-    "robustness": robustness,
-}
+_ANALYSES = {own.__name__.replace("_", "-"): own for own in (convergence, rates, sensitivity, penalty_gap, robustness)}
 
 
 def analyse(study: Study, name: str) -> list[str]:
     if name not in _ANALYSES:
         raise InputError(f"unknown analysis {name!r}. {suggest(name, _ANALYSES)}")
-    finding, folder = _ANALYSES[name](read_comparison(study)), study.folder / "analyses" / name
+    comparisons = read_comparisons(study)
+    if name not in ("convergence", "sensitivity") and any(own.costs.table for own in comparisons):
+        raise InputError(f"the analysis {name} is of two classes and flag-or-pass, so it cannot take a cost table")
+    finding, folder = _ANALYSES[name](comparisons), study.folder / "analyses" / name
     write_atomically(folder / "results.csv", csv_text(finding.rows))
     with replacing_folder(folder / "plots") as plots:
         for title, figure in finding.plots.items():

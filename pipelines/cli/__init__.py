@@ -4,9 +4,11 @@ import atexit
 import errno
 import gc
 import io
+import os
 import sys
 
-from wauc.common.messages import StageError, say
+from wauc.common.files import DISK_IS_FULL
+from wauc.common.messages import StageError, first_line, say
 from wauc.errors import InputError, SettingError
 
 from ..common.privacy import switch_off_telemetry
@@ -16,6 +18,8 @@ def main() -> None:
     switch_off_telemetry()
     # Importing torch, Ray and MLflow makes millions of objects that never die. Scanning them costs seconds.
     gc.set_threshold(200_000)
+    # Arrow's allocator reserves a gigabyte at a time, which counts against `ulimit -d` though it is never used.
+    os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "64MiB")
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
@@ -30,8 +34,10 @@ def main() -> None:
         _exit(2, str(error))
     except StageError as error:
         _exit(1, str(error))
+    except MemoryError as error:
+        _exit(1, f"out of memory ({first_line(error)}). Finished work is safe: run again where there is more")
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        if error.errno in DISK_IS_FULL:
             _exit(1, f"the disk is full ({error}). Finished work is safe: free some space, and run again")
         if error.errno in (errno.EACCES, errno.EROFS, errno.ENOTDIR, errno.EEXIST, errno.ENAMETOOLONG):
             _exit(2, str(error))

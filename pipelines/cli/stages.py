@@ -1,16 +1,20 @@
 """The commands that make a study and run its stages."""
 
+import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from wauc.common.messages import say
+from wauc.common.files import is_file
+from wauc.common.messages import say, warn
 
-from .app import COSTS_HELP, Assignments, CapacityOption, InProcess, StudyFolder, app
+from .app import Assignments, CapacityOption, InProcess, OtherCosts, StudyFolder, app, option
 
 if TYPE_CHECKING:
     from ..config.study import Study
+
+_PRESETS = "quickstart, cifar-lt, cifar-frozen, jane-street, auc-max, sensitivity, own-data or own-images."
 
 
 def _open(folder: Path) -> "Study":
@@ -25,12 +29,7 @@ def _open(folder: Path) -> "Study":
 @app.command()
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR")],
-    preset: Annotated[
-        str,
-        typer.Option(
-            help="quickstart, cifar-lt, cifar-frozen, jane-street, auc-max, sensitivity, own-data or own-images."
-        ),
-    ] = "quickstart",
+    preset: Annotated[str, typer.Option(help=_PRESETS)] = "quickstart",
     assignments: Assignments = None,
 ) -> None:
     """Start a study, in which `dvc repro` does the rest."""
@@ -43,13 +42,16 @@ def init(
 
 @app.command()
 def check(study: StudyFolder = Path()) -> None:
-    """Validate params.yaml, and tell DVC what each stage depends on."""
-    from ..workflow.checks import check_study
+    """Validate params.yaml, try your own methods, and tell DVC what each stage depends on."""
+    from ..workflow.checks import check_study, try_own_methods
     from ..workflow.dvc_inputs import write_inputs
     from ..workflow.old_stages import write_old_inputs
+    from ..workflow.upstream import require_upstream
 
     opened = _open(study)
+    require_upstream(opened)
     check_study(opened, with_files=True)
+    try_own_methods(opened)
     (write_old_inputs if opened.stages_version == 1 else write_inputs)(opened)
 
 
@@ -64,11 +66,12 @@ def upgrade(study: StudyFolder = Path()) -> None:
 @app.command()
 def prepare(datasets: Annotated[list[str] | None, typer.Argument()] = None, study: StudyFolder = Path()) -> None:
     """Read, split and encode the named datasets, or all of the study's."""
-    from ..data import stage
+    from ..data.stage import describe
+    from ..workflow import clustered
 
     opened = _open(study)
     for name in datasets or opened.datasets:
-        stage.describe(name, stage.prepare(opened, name))
+        describe(name, clustered.prepare(opened, name))
 
 
 @app.command()
@@ -88,12 +91,25 @@ def sweep(
 
 
 @app.command()
-def report(study: StudyFolder = Path()) -> None:
+def status(as_json: Annotated[bool, typer.Option("--json")] = False, study: StudyFolder = Path()) -> None:
+    """Show how far the sweep is, and each method's best trial so far."""
+    from ..config.study import Study
+    from ..records.status import describe_status, read_status
+
+    found = read_status(Study.open(study))
+    print(json.dumps(found) if as_json else describe_status(found))
+
+
+@app.command()
+def report(
+    partial: Annotated[bool, typer.Option("--partial", help="From the trials so far, into reports/partial.")] = False,
+    study: StudyFolder = Path(),
+) -> None:
     """Write the tables, plots and verdict, and export the winner."""
     opened = _open(study)
     from ..workflow import running
 
-    running.report(opened)
+    (running.partial_report if partial else running.report)(opened)
 
 
 @app.command()
@@ -106,23 +122,32 @@ def analyse(name: str, study: StudyFolder = Path()) -> None:
 
 @app.command()
 def whatif(
-    costs: Annotated[str | None, typer.Option(metavar="SPEC", help=f"{COSTS_HELP} Default: the study's first.")] = None,
+    costs: OtherCosts = None,
     capacity: CapacityOption = None,
     study: StudyFolder = Path(),
 ) -> None:
     """Redo the comparison for other costs or another capacity, with no training."""
-    from wauc.report.details import capacities
+    from wauc.data.costs import capacity_warning
+    from wauc.decisions.capacity import limits_text
+    from wauc.report.details import decision_details
     from wauc.report.formats import print_tables
     from wauc.report.whatif import what_if
 
-    from ..records.reading import read_comparison
+    from ..records.manifest import read_comparisons
 
     opened = _open(study)
     costs = costs or opened.params.study.costs[0]
-    path = Path(costs) if Path(costs[:200]).exists() else opened.locate(costs)
-    tables = what_if(read_comparison(opened), costs, path, capacity or opened.params.study.capacity)
-    say(f"Costs: {tables[0].costs.describe()}")
-    print_tables(tables, [capacities(it, it.winner) for it in tables if it.winner and it.costs.capacity])
+    path = Path(costs) if is_file(Path(costs)) else opened.locate(costs)
+    comparisons = list(
+        what_if(read_comparisons(opened), costs, path, limits_text(capacity) or opened.params.study.capacity)
+    )
+    say(f"Costs: {comparisons[0].costs.describe()}")
+    for warning in filter(None, (capacity_warning(own.data, own.costs) for own in comparisons)):
+        warn(warning)
+    shown = [
+        decision_details(it, it.winner) for it in comparisons if it.winner and (it.costs.capacity or it.costs.table)
+    ]
+    print_tables(comparisons, [frame for own in shown for frame in own.values()])
 
 
 @app.command()
@@ -138,15 +163,14 @@ def ui(port: Annotated[int, typer.Option(min=1, max=65535)] = 5000, study: Study
 
 @app.command()
 def node(
-    join: Annotated[str | None, typer.Option(metavar="HOST:PORT", help="The head. Without it, be the head.")] = None,
+    join: Annotated[str | None, option("HOST:PORT", "The head. Without it, be the head.")] = None,
     ip: Annotated[str, typer.Option(help="This node's address, as the others reach it.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(help="The head's port.")] = 6379,
     cpus: Annotated[int | None, typer.Option(min=0, help="Default: those that this process may use.")] = None,
     gpus: Annotated[int | None, typer.Option(min=0, help="Default: those that it can see.")] = None,
     jobs_port: Annotated[int | None, typer.Option(help="Serve `ray job submit` here, on loopback.")] = None,
     autoscaling_config: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", exists=True, help="For a head: Ray's YAML of the nodes that it may add."),
+        Path | None, typer.Option(metavar="FILE", exists=True, help="For a head: Ray's YAML of the nodes to add.")
     ] = None,
 ) -> None:
     """Run a node of a Ray cluster, with token authentication and no telemetry."""

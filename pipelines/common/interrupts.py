@@ -9,13 +9,23 @@ from contextlib import suppress
 import psutil
 
 _SHELLS = {"sh", "bash", "dash", "zsh", "fish", "ksh"}
+_SIGNALS = signal.SIGINT, signal.SIGTERM
 _interrupted = threading.Event()
 
 
-def stop_on_signals() -> None:
-    """Call it again after Ray starts, as Ray puts in a handler of its own."""
-    for number in (signal.SIGINT, signal.SIGTERM):
+def stop_on_signals(patience: int = 0) -> None:
+    """Call it again after Ray starts, as Ray puts in a handler of its own.
+
+    With `patience`, the process ends that many seconds after a signal, even if its clean-up has not.
+    """
+    for number in _SIGNALS:
         signal.signal(number, _interrupt)
+    if patience:
+        # A handler waits for the main thread, which may be blocked in a library. The pipe hears of a signal at once.
+        reader, writer = os.pipe()
+        os.set_blocking(writer, False)
+        signal.set_wakeup_fd(writer)
+        threading.Thread(target=_end_after_a_signal, args=(reader, patience), daemon=True).start()
 
 
 def stop_with_dvc() -> None:
@@ -37,6 +47,12 @@ def raise_if_interrupted() -> None:
 def _interrupt(number: int, frame: object) -> None:
     _interrupted.set()
     raise KeyboardInterrupt
+
+
+def _end_after_a_signal(reader: int, patience: int) -> None:
+    while os.read(reader, 1)[0] not in _SIGNALS:
+        pass
+    signal.alarm(patience)
 
 
 def _watch(process: psutil.Process) -> None:

@@ -1,10 +1,8 @@
 """Makes a new study from a preset."""
 
-import logging
 import os
 import re
 import shutil
-import subprocess
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -15,24 +13,14 @@ from wauc.common.files import write_atomically
 from wauc.errors import InputError
 from wauc.settings.presets import parse_yaml
 
+from .project import first_commit, project_for, start_project
 from .study import INPUTS, Study, describe_yaml_error
 
 _TEMPLATES = Path(__file__).parent / "templates"
 # Under its own name, DVC would take the template for a pipeline wherever wauc lies within a project.
 STAGES = _TEMPLATES / "stages.yaml"
-_OUTPUTS = (
-    "params.yaml",
-    "dvc.yaml",
-    "sweep.json",
-    "model",
-    "trials-used",
-    INPUTS,
-    "analyses",
-    "reports/plots",
-    "reports/index.html",
-    "reports/results.csv",
-)
-_HAS_GIT = shutil.which("git") is not None
+_REPORTS = ("reports/plots", "reports/index.html", "reports/results.csv", "reports/trials.csv", "reports/paper")
+_OUTPUTS = ("params.yaml", "dvc.yaml", "sweep.json", "model", "trials-used", INPUTS, "analyses", *_REPORTS)
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
@@ -62,19 +50,11 @@ def create_study(folder: Path, params: str, before_commit: Callable[[], None] = 
     (folder / INPUTS).mkdir(parents=True, exist_ok=True)
     shutil.copyfile(STAGES, folder / "dvc.yaml")
     write_ignore_rules(folder)
-    # DVC refuses a folder that the surrounding repository ignores.
-    outside_git = not _git(folder, "rev-parse", "--git-dir") or _git(folder, "check-ignore", "-q", "dvc.yaml")
-    own_repository = outside_git and _git(folder, "init", "-q")
-    _start_dvc(folder)
+    is_new_repository = start_project(project_for(folder))
     write_atomically(folder / "params.yaml", params)
     before_commit()
-    if own_repository:
-        # `dvc exp run` needs a commit to start from.
-        author = (
-            () if _git(folder, "config", "user.email") else ("-c", "user.name=wauc", "-c", "user.email=wauc@localhost")
-        )
-        _git(folder, "add", "params.yaml", "dvc.yaml", ".gitignore", ".dvcignore", ".dvc", INPUTS)
-        _git(folder, *author, "commit", "-q", "-m", "Start a wauc study")
+    if is_new_repository:
+        first_commit(folder, "params.yaml", "dvc.yaml", ".gitignore", ".dvcignore", ".dvc", INPUTS)
 
 
 def write_ignore_rules(folder: Path) -> None:
@@ -90,23 +70,7 @@ def ignore_storage(study: Study) -> None:
         _append_lines(study.home / ".gitignore", f"/{pattern}/")
 
 
-def _git(folder: Path, *arguments: str) -> bool:
-    return _HAS_GIT and not subprocess.run(["git", *arguments], cwd=folder, capture_output=True, check=False).returncode
-
-
 def _append_lines(path: Path, text: str) -> None:
     present = path.read_text().splitlines() if path.exists() else []
     if new := [line for line in text.splitlines() if line not in present]:
         write_atomically(path, "\n".join([*present, *new]) + "\n")
-
-
-def _start_dvc(folder: Path) -> None:
-    from dvc.repo import Repo
-
-    logging.getLogger("dvc").setLevel(logging.ERROR)
-    if (folder / ".dvc").is_dir():
-        repo = Repo(str(folder))
-    else:
-        repo = Repo.init(str(folder), no_scm=not _HAS_GIT, subdir=_HAS_GIT and not (folder / ".git").exists())
-    with repo, repo.config.edit() as config:
-        config["core"] |= {"analytics": False, "check_update": False}

@@ -8,16 +8,17 @@ from typing import TYPE_CHECKING, Any
 
 from ruamel.yaml import YAMLError
 
-from wauc.common.files import all_files
+from wauc.common.files import all_files, is_file
 from wauc.common.sources import is_installed, python_files, user_sources
 from wauc.errors import InputError
-from wauc.settings.datasets import DatasetSettings, Pictures, Table, study_datasets
+from wauc.settings.datasets import DatasetSettings, ImageList, Pictures, TableSettings, study_datasets
 from wauc.settings.presets import parse_yaml
 from wauc.settings.schema import Params
 from wauc.settings.section import bad_setting
 
 if TYPE_CHECKING:
     from wauc.comparison.candidates import Candidate
+    from wauc.decisions.cost_table import CostTable
 
 INPUTS = ".inputs"
 
@@ -29,6 +30,8 @@ class Study:
     home: Path
     params: Params
     datasets: dict[str, DatasetSettings]
+    # Where a study that is not made yet prepares its data.
+    aside: Path | None = None
 
     @classmethod
     def open(cls, folder: Path) -> "Study":
@@ -52,7 +55,11 @@ class Study:
     def locate(self, given: str) -> Path:
         """A path from params.yaml. An experiment's copy lacks untracked files, so the real folder serves those."""
         path = Path(given).expanduser()
-        return self.folder / path if os.path.exists(self.folder / path) else self.home / path
+        here, at_home = (root / path for root in (self.folder, self.home))
+        if path.parts[:1] == ("..",):
+            # The study's own folder may not exist yet.
+            here, at_home = (Path(os.path.normpath(it)) for it in (here, at_home))
+        return here if os.path.exists(here) else at_home
 
     def candidates(self, dataset: str, with_files: bool = True) -> "list[Candidate]":
         from wauc.comparison.candidates import candidates
@@ -64,22 +71,52 @@ class Study:
         from wauc.models.backbones import find_backbone
 
         settings = self.datasets[dataset]
-        if not isinstance(settings, Pictures) or settings.backbone is None:
+        if not isinstance(settings, Pictures | TableSettings) or settings.backbone is None:
             return None
         try:
-            return find_backbone(settings.backbone, self.locate(settings.backbone))
+            return find_backbone(settings.backbone, self.locate(settings.backbone), isinstance(settings, TableSettings))
         except InputError as error:
             raise bad_setting(f"datasets.{dataset}.backbone", error) from None
 
+    def cost_tables(self) -> "list[CostTable]":
+        from wauc.data.cost_tables import study_tables
+
+        return study_tables(self.params.study.costs, self.locate)
+
     def test_files(self, dataset: str) -> list[Path]:
         settings = self.datasets[dataset]
-        if not (isinstance(settings, Table) and settings.test):
+        if not (isinstance(settings, TableSettings | ImageList) and settings.test):
             return []
         return all_files(path) if (path := self.locate(settings.test)).is_dir() else [path]
 
+    def champion(self, dataset: str) -> Path | None:
+        """The folder of the model that a dataset's winner is compared with."""
+        if not (given := getattr(self.datasets[dataset], "champion", None)):
+            return None
+        from wauc.deploy.loading import model_folder
+
+        try:
+            folder = model_folder(self.locate(given), None, None, images=False)
+        except InputError as error:
+            raise bad_setting(f"datasets.{dataset}.champion", error) from None
+        if folder.resolve().is_relative_to(self.home / "model"):
+            raise bad_setting(f"datasets.{dataset}.champion", "this study would replace it. Copy its folder elsewhere")
+        return folder
+
+    def champion_files(self, dataset: str) -> list[Path]:
+        return [folder / "model.json" for folder in filter(None, [self.champion(dataset)])]
+
+    def listed_images(self, dataset: str) -> list[Path]:
+        """The images that a dataset's table of paths names."""
+        settings = self.datasets[dataset]
+        if not isinstance(settings, ImageList):
+            return []
+        from wauc.data.image_lists import image_paths, read_lists
+
+        return image_paths(read_lists(settings, self.locate)[0], settings.image)
+
     def sweep_files(self) -> list[Path]:
         """The files that the trials depend on, beside the data: costs, code and backbones."""
-        from wauc.data.costs import is_file
         from wauc.models.backbones import BACKBONE_FILES
 
         files, sweep = list(filter(is_file, map(self.locate, self.params.study.costs))), self.params.sweep
@@ -92,13 +129,22 @@ class Study:
         return list(dict.fromkeys([*files, *(file for source in sources for file in python_files(source))]))
 
     def prepared(self, dataset: str) -> Path:
-        return self.folder / "data" / dataset
+        return (self.aside or self.folder) / "data" / dataset
 
     @property
     def stages_version(self) -> int | None:
         """Of its dvc.yaml, if it has one. Version 1 depends on links to wauc's installation."""
         path = self.folder / "dvc.yaml"
         return None if not path.is_file() else 1 if b".wauc/inputs" in path.read_bytes() else 2
+
+    @property
+    def project(self) -> Path:
+        """The root of its DVC project."""
+        return next((it for it in (self.folder, *self.folder.parents) if (it / ".dvc").is_dir()), self.folder)
+
+    @property
+    def status(self) -> Path:
+        return self.home / "tune" / ".status.json"
 
     @property
     def inputs(self) -> Path:
@@ -118,7 +164,7 @@ class Study:
 
     @property
     def storage(self) -> str:
-        given = self.params.sweep.storage
+        given = self.params.sweep.storage.removeprefix("file://")
         return given if "://" in given else str(self.home / Path(given).expanduser())
 
 

@@ -6,11 +6,12 @@ import numpy as np
 
 from wauc.common.messages import counted
 from wauc.data import splits
-from wauc.data.dataset import DatasetWriter
 from wauc.data.images import pixel_digest
+from wauc.data.writer import DatasetWriter
 from wauc.errors import InputError
 from wauc.settings.datasets import Cifar
 
+from .bundled import numbered_labels
 from .cifar_sources import EDITIONS, read_pool
 
 # The first class's nominal size, and the images that a class has.
@@ -33,7 +34,7 @@ def long_tail_sizes(kind: str, imbalance: float) -> list[int]:
 
 def prepare_cifar(settings: Cifar, source: Path, writer: DatasetWriter) -> None:
     edition = EDITIONS[settings.kind]
-    if max(settings.positive) >= edition.classes:
+    if max(settings.positive, default=0) >= edition.classes:
         raise InputError(f"{edition.name} has no class {max(settings.positive)}; `positive` counts from 0")
     images, classes = read_pool(edition, source)
     # CIFAR holds some images twice, and a twin must not land in another split.
@@ -43,8 +44,8 @@ def prepare_cifar(settings: Cifar, source: Path, writer: DatasetWriter) -> None:
     kept = np.concatenate([distinct[classes[distinct] == label][:size] for label, size in enumerate(sizes)])
 
     assigned = splits.stratified(classes[kept], settings.split, settings.seed)
-    writer.append_splits(assigned, {"x": images[kept], "y": np.isin(classes[kept], settings.positive)})
-    writer.notes.append(f"{edition.name} (Krizhevsky 2009), long-tailed. Positive classes: {settings.positive}.")
+    writer.notes.append(f"{edition.name} (Krizhevsky 2009), long-tailed.")
+    writer.append_splits(assigned, {"x": images[kept], "y": numbered_labels(classes[kept], settings.positive, writer)})
     if published := _PUBLISHED.get((settings.kind, tuple(settings.positive))):
         labels = np.isin(classes[kept], settings.positive)[assigned == 0]
         writer.notes.append(

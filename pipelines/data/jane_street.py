@@ -8,9 +8,9 @@ import numpy as np
 
 from wauc.common.messages import counted
 from wauc.data.costs import RETURN
-from wauc.data.dataset import DatasetWriter
 from wauc.data.encoding import Encoding, Standard, squash
 from wauc.data.schema import Schema
+from wauc.data.writer import DatasetWriter
 from wauc.errors import InputError
 from wauc.settings.datasets import JaneStreet
 
@@ -50,9 +50,8 @@ def prepare_jane_street(settings: JaneStreet, source: Path, writer: DatasetWrite
         writer.append_splits(assigned, arrays)
 
     writer.schema = Schema.of_numbers([files.features[at] for at in live])
-    writer.encoding = Encoding(
-        [Standard(at, *it) for at, it in enumerate(zip(centres.tolist(), scales.tolist(), strict=True))]
-    )
+    scalings = zip(centres.tolist(), scales.tolist(), strict=True)
+    writer.encoding = Encoding([Standard(at, centre, scale) for at, (centre, scale) in enumerate(scalings)])
     writer.amounts = [RETURN]
     writer.synthetic |= has_watermark(next(iter(files)).features[0])
     spans = ", ".join(f"{days[split_of_day == at][0]}-{days[split_of_day == at][-1]}" for at in range(3))
@@ -92,7 +91,7 @@ def _split_days(count: int, settings: JaneStreet, source: Path) -> np.ndarray:
     """For each day in order, its split, or -1 in a gap."""
     if count < 3:
         raise InputError(f"{source} has usable trades on {counted(count, 'day')}; a split by days needs at least 3")
-    # A short sample cannot spare the whole gap.
+    # Shrink the gap between splits when there are few days.
     gap = min(settings.gap_days, count // 20)
     usable = count - 2 * gap
     val, test = (max(round(share * usable), 1) for share in settings.split[1:])

@@ -56,7 +56,7 @@ class TradeFiles:
         self.paths = training_files(source)
         names = self._names(self.paths[0])
         layouts = [it for it in _LAYOUTS if {it.day, it.response, "weight"} <= set(names)]
-        # Named, not left over: no response can become a feature.
+        # Select `feature_*` by name, so that a response column can never leak in.
         self.features = [name for name in names if re.fullmatch(r"feature_\d+", name)]
         if not layouts or not self.features:
             raise InputError(

@@ -3,14 +3,21 @@
 from pathlib import Path
 
 from wauc.common.files import digest_files, replacing_folder
+from wauc.common.mapping import Mapper
 from wauc.common.messages import warn
 from wauc.data import images
-from wauc.data.costs import Costs, study_costs
-from wauc.data.dataset import Dataset, DatasetWriter
+from wauc.data.costs import study_costs
+from wauc.data.dataset import Dataset
+from wauc.data.image_lists import read_lists
 from wauc.data.preparation import prepare_table
-from wauc.data.table.reader import read_table
+from wauc.data.table.intake import take_in
+from wauc.data.table.reader import read_batches
+from wauc.data.writer import DatasetWriter
+from wauc.decisions.costs import Costs
+from wauc.deploy.champion import champion_at
 from wauc.errors import InputError
-from wauc.models.spec import trained_size
+from wauc.models.feature_cache import text_encoder
+from wauc.models.spec import image_side
 from wauc.settings import datasets as kinds
 from wauc.settings.section import bad_setting
 
@@ -30,12 +37,12 @@ def find_source(study: Study, name: str) -> Path | None:
     if isinstance(settings, kinds.Cifar):
         key, given = f"sources.{settings.kind}", getattr(study.params.sources, settings.kind)
         fix = "Correct the path, or set it to null to download the archive"
-    elif isinstance(settings, kinds.Table | kinds.Images):
+    elif isinstance(settings, kinds.TableSettings | kinds.Images):
         key, given, fix = f"datasets.{name}.path", settings.path, "Give a path that is absolute or starts in the study"
     else:
         return None
-    if isinstance(settings, kinds.Table) and settings.test and not study.locate(settings.test).exists():
-        raise bad_setting(f"datasets.{name}.test", f"{study.locate(settings.test)} does not exist. {fix}")
+    if (test := getattr(settings, "test", None)) and not study.locate(test).exists():
+        raise bad_setting(f"datasets.{name}.test", f"{study.locate(test)} does not exist. {fix}")
     if given is None:
         return None
     if not (source := study.locate(given)).exists():
@@ -48,17 +55,21 @@ def find_source(study: Study, name: str) -> Path | None:
     return source
 
 
-def prepare(study: Study, name: str) -> Dataset:
+def prepare(study: Study, name: str, mapper: Mapper = map) -> Dataset:
+    """`mapper` computes a backbone's features."""
     if name not in study.datasets:
         raise InputError(f"{name!r} is not in study.datasets, which has: {', '.join(study.datasets)}")
     settings, source = study.datasets[name], find_source(study, name)
     check_replaceable(study.prepared(name))
+    tables = study.cost_tables()
     watched = unchanged([*filter(None, [source]), *study.test_files(name)], "`wauc prepare`")
-    with replacing_folder(study.prepared(name)) as folder, watched, _writer(study, name, folder) as writer:
+    with replacing_folder(study.prepared(name)) as folder, watched, _writer(study, name, folder, mapper) as writer:
         writer.synthetic = settings.synthetic
         match settings, source:
             case kinds.Randhie() as randhie, _:
                 bundled.prepare_randhie(randhie, study.params.study.folds, writer)
+            case kinds.Members() as members, _:
+                bundled.prepare_members(members, study.params.study, writer, tables)
             case kinds.Digits() as digits, _:
                 bundled.prepare_digits(digits, writer)
             case kinds.Cifar() as subset, _:
@@ -66,27 +77,32 @@ def prepare(study: Study, name: str) -> Dataset:
                 cifar.prepare_cifar(subset, source, writer)
             case kinds.JaneStreet() as trades, Path() as path:
                 jane_street.prepare_jane_street(trades, path, writer)
+            case kinds.ImageList() as listed, _:
+                side = image_side(listed, study.backbone(name))
+                images.prepare_list(listed, *read_lists(listed, study.locate), side, writer, None, bool(tables))
             case kinds.Images() as pictures, Path() as path:
-                side = pictures.image_size
-                if (backbone := study.backbone(name)) and "image_size" not in pictures.model_fields_set:
-                    side = pictures.backbone_size or trained_size(backbone)
-                images.prepare_images(pictures, path, side, writer)
-            case kinds.Table() as table, Path() as path:
+                images.prepare_images(pictures, path, image_side(pictures, study.backbone(name)), writer, bool(tables))
+            case kinds.TableSettings() as table, Path() as path:
                 writer.source_digest = source_digest(path)
-                sheet = read_table(path, table, [table.label, *table.drop])
-                test = read_table(study.locate(table.test), table, [table.label]) if table.test else None
-                prepare_table(table, sheet, study.params.study, writer, test)
+                sheet = take_in(read_batches(path, table, [table.label, *table.drop]), table, study.params.study)
+                test_batches = read_batches(study.locate(table.test), table, [table.label]) if table.test else None
+                test = take_in(test_batches, table, study.params.study) if test_batches else None
+                if backbone := study.backbone(name):
+                    sheet.encoder = text_encoder(backbone, writer, study.home / ".features", mapper)
+                champion = champion_at(at) if (at := study.champion(name)) else None
+                prepare_table(table, sheet, study.params.study, writer, test, tables, champion)
         writer.finish(name)
     return Dataset.open(study.prepared(name))
 
 
-def _writer(study: Study, name: str, folder: Path) -> DatasetWriter:
+def _writer(study: Study, name: str, folder: Path, mapper: Mapper) -> DatasetWriter:
     settings = study.datasets[name]
     if not isinstance(settings, kinds.Pictures) or not (backbone := study.backbone(name)):
         return DatasetWriter(folder)
-    from .features import FeatureWriter
+    from wauc.comparison.image_features import FeatureWriter
 
-    return FeatureWriter(folder, str(settings.backbone), backbone, settings.backbone_size, study.home / ".features")
+    caches = study.home / ".features"
+    return FeatureWriter(folder, str(settings.backbone), backbone, settings.backbone_size, caches, mapper)
 
 
 def source_digest(source: Path | None) -> str:

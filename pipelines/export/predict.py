@@ -1,18 +1,29 @@
-"""`wauc predict`: a file in, and the same file out with scores and decisions. Memory does not grow with the rows."""
+"""`wauc predict`: a file in, and the same file out with scores and decisions."""
 
-from collections.abc import Iterator
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from copy import copy
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from wauc.common.mapping import Mapper
 from wauc.common.messages import counted, say, warn
 from wauc.common.names import normal_name
-from wauc.data.images import image_files, is_image
-from wauc.data.table.reader import read_batches
+from wauc.data.image_lists import image_paths, is_image
+from wauc.data.images import image_files
+from wauc.data.table.reader import read_batches, read_table
+from wauc.data.table.sheet import Sheet
+from wauc.deploy.loading import choose_model
+from wauc.deploy.model import Model
+from wauc.deploy.scoring import Predicted, Scoring
+from wauc.deploy.tally import Tally
 from wauc.errors import InputError
-from wauc.model.loading import choose_model
-from wauc.model.scoring import Predicted, Scoring
 from wauc.settings.datasets import Dialect
 
 from .writing import TableWriter
@@ -25,8 +36,11 @@ def predict(
     costs: str | None,
     dataset: str | None,
     dialect: Dialect,
-    capacity: str | None = None,
+    capacity: list[str] | str | None = None,
     explain: int = 0,
+    history: Path | None = None,
+    mapper_for: Callable[[Model], AbstractContextManager[Mapper]] = lambda _: nullcontext(map),
+    live: bool | None = None,
 ) -> None:
     if not source.exists():
         raise InputError(f"{source} does not exist")
@@ -34,41 +48,74 @@ def predict(
         raise InputError(f"--out must name a file apart from the input, got {out}")
     writer, paths = TableWriter(out), image_files(source) if source.is_dir() else [source] * is_image(source)
     model = choose_model(folder, dataset, costs, bool(paths))
-    scoring = Scoring(model, costs, capacity, explain)
-    if model.schema is None and not paths:
+    if model.schema:
+        dialect = dialect.model_copy(update={"missing": [*model.schema.missing, *dialect.missing]})
+    scoring = Scoring(model, costs, capacity or None, explain, model.read_history(history, dialect), live)
+    if model.schema is None and not paths and (source.is_dir() or not model.roles.image):
         raise InputError(f"the model of {model.dataset} scores images, and {source} holds none")
-    rows = flagged = 0
-    with writer:
-        for table, predicted in _batches(scoring, source, paths, dialect):
+    rows, counts = 0, Counter[Any]()
+    with writer, mapper_for(model) as mapper:
+        for table, predicted in _batches(scoring, source, paths, dialect, mapper):
             for name, values in predicted.items():
-                while name in map(normal_name, table.column_names):
+                while normal_name(name) in map(normal_name, table.column_names):
                     if not rows:
                         warn(f"the file has a column {name!r} of its own, so the new one is 'wauc_{name}'")
                     name = f"wauc_{name}"
                 table = table.append_column(name, pa.array(values))
             writer.write(table)
-            rows, flagged = rows + len(table), flagged + int(predicted["decision"].sum())
-        if scoring.capacity:
+            rows, counts = rows + len(table), counts + _counts(predicted["decision"])
+        if scoring.limits:
             decisions = scoring.within_capacity()
             writer.replace_column(table.column_names[1 - len(predicted)], decisions)
-            flagged = int(decisions.sum())
+            counts = _counts(decisions)
     for warning in scoring.warnings():
         warn(warning)
-    trained = f"{model.method}, trained on {'synthetic ' * model.synthetic}{model.dataset}"
-    say(f"{scoring.stated}. Flagged {flagged:,} of {counted(rows, 'row')} with {trained}. Wrote {out}")
+    trained = f"{model.method}, trained on {model.trained_on}"
+    done = f"Flagged {counts[1]:,} of {counted(rows, 'row')} with {trained}"
+    if scoring.table:
+        shown = ", ".join(f"{count:,} got {action}" for action, count in counts.most_common(10))
+        done = f"Decided {counted(rows, 'row')} with {trained}: {shown}"
+    say(f"{scoring}. {done}. Wrote {out}")
+
+
+def _counts(decisions: np.ndarray) -> Counter[Any]:
+    return Counter({it["values"]: it["counts"] for it in pa.array(decisions).value_counts().to_pylist()})
 
 
 def _batches(
-    scoring: Scoring, source: Path, images: list[Path], dialect: Dialect
+    scoring: Scoring, source: Path, images: list[Path], dialect: Dialect, mapper: Mapper
 ) -> Iterator[tuple[pa.Table, Predicted]]:
     if (schema := scoring.model.schema) is None:
-        yield (
-            pa.table({"path": list(map(str, images))}),
-            scoring.add_scores(scoring.model.score_images(np.array(images))),
-        )
+        table, column = pa.table({"path": list(map(str, images))}), scoring.model.roles.image
+        if not images:
+            listed = read_table(source, dialect, [column])
+            table, images = listed.table, image_paths(listed, column)
+        yield table, scoring.add_scores(scoring.model.score_images(np.array(images), mapper))
         return
-    dialect = dialect.model_copy(update={"missing": [*schema.missing, *dialect.missing]})
-    for sheet in read_batches(source, dialect, [column.name for column in schema.columns]):
-        yield sheet.table, scoring.add(sheet)
-    for note in sheet.notes:
+    # A row's history may lie anywhere in the file, so that is then read whole.
+    sheets = (
+        [read_table(source, dialect, schema.inputs)] if schema.history else read_batches(source, dialect, schema.inputs)
+    )
+    # The mapper reads ahead of its results. All sheets share one list of notes.
+    waiting: deque[Sheet] = deque()
+
+    def handed_out() -> Iterator[Sheet]:
+        for sheet in sheets:
+            waiting.append(sheet)
+            yield sheet
+
+    notes: list[str] = []
+    for predicted, tally, own_notes in mapper(partial(_score, scoring), handed_out()):
+        sheet = waiting.popleft()
+        scoring.tally.extend(tally)
+        notes += own_notes
+        yield sheet.table, predicted
+    for note in dict.fromkeys([*notes, *sheet.notes]):
         say(note)
+
+
+def _score(scoring: Scoring, sheet: Sheet) -> tuple[Predicted, Tally, list[str]]:
+    """All that a batch adds, as it may be scored in another process."""
+    own, sheet = copy(scoring), replace(sheet, notes=[])
+    own.tally = Tally()
+    return own.add(sheet), own.tally, sheet.notes

@@ -67,9 +67,8 @@ class TableWriter:
             with pa.OSFile(str(path := Path(self._folder.name, str(index)))) as file:
                 table = pa.ipc.open_stream(file).read_all()
             for name, values in self._replaced.items():
-                table = table.set_column(
-                    table.column_names.index(name), name, pa.array(values[start : start + len(table)])
-                )
+                own = pa.array(values[start : start + len(table)])
+                table = table.set_column(table.column_names.index(name), name, own)
             yield conformed(table, schema)
             start += len(table)
             path.unlink()
@@ -93,21 +92,17 @@ class TableWriter:
             rows += len(table)
 
     def _write_delimited(self, sink: Any, table: pa.Table, first: bool) -> None:
-        names = [
-            "" if name in (unnamed(0), "__index_level_0__") else spreadsheet_cell(name) for name in table.column_names
-        ]
+        nameless = unnamed(0), "__index_level_0__"
+        names = ["" if name in nameless else spreadsheet_cell(name) for name in table.column_names]
         try:
-            guarded, delimiter = (
-                pa.table([_as_text(column) for column in table.columns], names),
-                _DELIMITERS[self.format],
-            )
+            guarded = pa.table([_as_text(column) for column in table.columns], names)
+            delimiter = _DELIMITERS[self.format]
             if first:
                 csv.writer(header := io.StringIO(), delimiter=delimiter, lineterminator="\n").writerow(names)
                 sink.write(header.getvalue().encode())
             # Arrow quotes all text or none, and numbers that were read as text should not turn into it.
-            special = (
-                pc.match_substring_regex(it, f'["\r\n{delimiter}]') for it in guarded.columns if is_text(it.type)
-            )
+            texts = (column for column in guarded.columns if is_text(column.type))
+            special = (pc.match_substring_regex(column, f'["\r\n{delimiter}]') for column in texts)
             style = "needed" if any(pc.any(it).as_py() for it in special) else "none"
             options = pyarrow.csv.WriteOptions(include_header=False, delimiter=delimiter, quoting_style=style)
             pyarrow.csv.write_csv(guarded, sink, options)
@@ -122,17 +117,15 @@ def _with_index(table: pa.Table, earlier_rows: int) -> pa.Table:
             table = table.select(sorted(table.column_names, key=lambda name: name != index))
         elif (index["name"], index["start"], index["step"]) != (None, 0, 1):
             first, step = index["start"] + earlier_rows * index["step"], index["step"]
-            table = table.add_column(
-                0, str(index["name"] or unnamed(0)), pa.array(range(first, first + step * len(table), step))
-            )
+            values = pa.array(range(first, first + step * len(table), step))
+            table = table.add_column(0, str(index["name"] or unnamed(0)), values)
     return table
 
 
 def _json_line(row: dict[str, Any]) -> str:
     # JSON has no NaN.
-    return (
-        json.dumps({name: it if it == it else None for name, it in row.items()}, default=str, ensure_ascii=False) + "\n"
-    )
+    cells = {name: cell if cell == cell else None for name, cell in row.items()}
+    return json.dumps(cells, default=str, ensure_ascii=False) + "\n"
 
 
 def _spelt_out(kind: pa.DataType) -> pa.DataType:

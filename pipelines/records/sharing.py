@@ -3,8 +3,9 @@
 import shutil
 
 from wauc.common.files import replacing_folder
-from wauc.comparison.manifest import Manifest
-from wauc.comparison.store import RECORDS, SCORES, WEIGHTS
+from wauc.comparison.comparison import Comparison
+from wauc.comparison.result import SCORECARD
+from wauc.comparison.store import RECORDS, SCORES, WEIGHTS, TrialStore
 
 from ..config.study import Study
 from .store import FileStore
@@ -13,11 +14,13 @@ _FOLDER = "trials-used"
 _NOTE = "The trials behind this report, for `dvc push`. Those of a bucket are shared already, and are not copied.\n"
 
 
-def share(study: Study, store: FileStore, manifest: Manifest) -> None:
+def share(study: Study, store: FileStore, comparisons: list[Comparison]) -> None:
     if study.stages_version != 2:
         return
-    trials = {trial for cell in manifest.cells for trial in cell.trials}
-    exported = {trial for cell in manifest.cells if cell.winner for trial in (*cell.finals[0], *cell.refits)}
+    results = [result for comparison in comparisons for result in comparison.results]
+    trials = {trial for result in results for trial in result.trials}
+    exported = {trial for result in results if result.winner for trial in (*result.finals[0], *result.refits)}
+    exported |= {result.finals[0][0] for result in results if result.method == SCORECARD and result.finals}
     with replacing_folder(study.folder / _FOLDER) as folder:
         (folder / "README").write_text(_NOTE)
         for kind, names in ((RECORDS, trials), (SCORES, trials), (WEIGHTS, exported)) if store.folder else ():
@@ -26,7 +29,7 @@ def share(study: Study, store: FileStore, manifest: Manifest) -> None:
                 shutil.copyfile(store.path(kind, name), FileStore(str(folder)).path(kind, name))
 
 
-def restore_shared(study: Study, store: FileStore) -> None:
+def restore_shared(study: Study, store: TrialStore) -> None:
     """Gives the store the shared trials that it lacks, as a fresh clone's does."""
     shared = FileStore(str(study.folder / _FOLDER))
     for kind in (WEIGHTS, SCORES, RECORDS):

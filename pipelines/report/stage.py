@@ -2,73 +2,89 @@
 
 import json
 import math
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
+
+from matplotlib.figure import Figure
 
 from wauc.common.escaping import csv_text, markdown, slug
 from wauc.common.files import replacing_folder, write_atomically
 from wauc.comparison.comparison import Comparison
-from wauc.report.details import Detail, details
+from wauc.comparison.result import Result
+from wauc.report.details import details
 from wauc.report.figures import figures
-from wauc.report.formats import LEGEND, as_latex, as_markdown, results_csv
+from wauc.report.formats import LEGEND, as_markdown, results_csv
+from wauc.report.frames import Details
 from wauc.report.grids import certainty_grid, comparison_grids, detail_grid, rank_grids, search_grid
+from wauc.report.latex import latex_tables
+from wauc.report.measuring import METRICS
 from wauc.report.page import Plots, render_page, report_warnings
-from wauc.report.plotting import as_png
-from wauc.report.results import METRICS, Result, ScoredTable
-from wauc.report.testing import tabulate
+from wauc.report.plotting import as_png_and_pdf, for_a_page
+from wauc.report.segments import segment_figures
+from wauc.report.significance import Significance, critical_difference_diagram, significance
+from wauc.report.trials import trials_csv
 from wauc.report.verdict import verdict
 
 
-def write_reports(comparison: Comparison, reports: Path) -> list[ScoredTable]:
-    tables = [tabulate(comparison, table) for table in comparison.tables]
-    results = [(table, result) for table in tables for result in table.results]
-    more = [details(comparison, table) for table in tables]
-    exact = comparison_grids(tables, for_paper=True)
+def write_reports(comparisons: list[Comparison], reports: Path) -> None:
+    results = [(comparison, result) for comparison in comparisons for result in comparison.results]
+    more = [details(comparison) for comparison in comparisons]
+    tests = significance(comparisons)
     files: dict[str, str | bytes] = {
-        "results.csv": results_csv(tables),
+        "results.csv": results_csv(comparisons),
+        "trials.csv": trials_csv(comparisons),
+        "segments.csv": csv_text(row for comparison in comparisons for row in segment_figures(comparison)),
         # Apart from the results, which are the same on every run.
-        "compute.csv": csv_text(_compute(comparison, result) for _, result in results),
-        "metrics.json": json.dumps(_dvc_metrics(tables), indent=1),
-        "tables.md": _markdown(comparison, tables, more),
-        "tables.tex": "\n".join(
-            [
-                "% Needs the packages booktabs and graphicx.",
-                *(as_latex(it, comparison.params.study.name) for it in exact),
-            ]
-        ),
+        "compute.csv": csv_text(_compute(comparison, result) for comparison, result in results),
+        "metrics.json": json.dumps(_dvc_metrics(comparisons), indent=1),
+        "tables.md": _markdown(comparisons, more, tests),
+        "tables.tex": latex_tables(comparisons, tests),
     }
     for metric in METRICS:
-        files[f"{metric}.csv"] = csv_text(
-            {"result": f"{table.title}: {it.label}", metric: it.row[metric]} for table, it in results
-        )
-    plots: list[Plots] = []
-    for table, own in zip(tables, more, strict=True):
-        drawn = [(name, description, as_png(figure)) for name, description, figure in figures(comparison, table, own)]
-        stem = f"plots/{table.dataset}{'-synthetic' * table.data.synthetic}"
-        files |= {f"{stem}-{slug(table.costs.spec)}-{name}.png": png for name, _, png in drawn}
-        plots.append([(description, png) for _, description, png in drawn])
-    files["index.html"] = render_page(comparison, tables, plots, more)
+        bars = ({"result": f"{own.title}: {result.label}", metric: result.row[metric]} for own, result in results)
+        files[f"{metric}.csv"] = csv_text(bars)
+    if rows := [row for test in tests for row in test.rows]:
+        files["paper/significance.csv"] = csv_text(rows)
+
+    def drawn(stem: str, named: Iterable[tuple[str, str, Figure]]) -> Plots:
+        plots = []
+        for name, description, figure in named:
+            png, files[f"paper/{stem}-{name}.pdf"] = as_png_and_pdf(figure)
+            files[f"plots/{stem}-{name}.png"] = png
+            plots.append((description, for_a_page(figure, png)))
+        return plots
+
+    plots = [drawn(_stem(it), figures(it, own)) for it, own in zip(comparisons, more, strict=True)]
+    diagrams = [(test, drawn(slug(test.costs), _diagrams(test))) for test in tests]
+    files["index.html"] = render_page(comparisons, plots, more, diagrams)
 
     # File by file, so that what users keep beside the reports stays.
-    with replacing_folder(reports / "plots") as folder:
+    with replacing_folder(reports / "plots") as for_dvc, replacing_folder(reports / "paper") as for_paper:
         for name, content in files.items():
-            path = folder / name.removeprefix("plots/") if name.startswith("plots/") else reports / name
-            write_atomically(path, content)
-    return tables
+            folder, _, rest = name.rpartition("/")
+            write_atomically({"plots": for_dvc, "paper": for_paper, "": reports}[folder] / rest, content)
+
+
+def _stem(comparison: Comparison) -> str:
+    dataset = f"{comparison.dataset}-synthetic" if comparison.data.synthetic else comparison.dataset
+    return f"{dataset}-{slug(comparison.costs.spec)}"
+
+
+def _diagrams(test: Significance) -> Iterator[tuple[str, str, Figure]]:
+    if test.pairs:
+        yield "critical-difference", "Mean ranks, and which methods differ", critical_difference_diagram(test)
 
 
 def _compute(comparison: Comparison, result: Result) -> dict[str, Any]:
-    records = [comparison.records[trial] for trial in result.cell.trials]
-    return {name: result.row[name] for name in ("dataset", "costs", "method")} | {
-        "runs": len(records),
-        "epochs": sum(len(record.history) for record in records),
-        "seconds": round(result.seconds, 2),
-        "devices": "/".join(sorted({record.place["device"] for record in records if record.place})),
-    }
+    records = [comparison.records[trial] for trial in result.trials]
+    epochs = sum(len(record.history) for record in records)
+    devices = "/".join(sorted({record.place["device"] for record in records if record.place}))
+    work = {"runs": len(records), "epochs": epochs, "seconds": round(comparison.seconds(result), 2), "devices": devices}
+    return {name: result.row[name] for name in ("dataset", "costs", "method")} | work
 
 
-def _dvc_metrics(tables: list[ScoredTable]) -> dict[str, Any]:
+def _dvc_metrics(comparisons: list[Comparison]) -> dict[str, Any]:
     """By dataset and costs: the winner's name and figures, and then each method's."""
 
     def figures(result: Result) -> dict[str, float]:
@@ -76,20 +92,22 @@ def _dvc_metrics(tables: list[ScoredTable]) -> dict[str, Any]:
         return {name: round(result.row[name], 6) for name in names if math.isfinite(result.row[name])}
 
     metrics: dict[str, Any] = {}
-    for table in tables:
-        if winner := table.winner:
-            own = {"method": winner.cell.name} | figures(winner) | {it.cell.name: figures(it) for it in table.good}
-            metrics.setdefault(table.label, {})[table.costs.spec] = own
+    for comparison in comparisons:
+        if winner := comparison.winner:
+            own = {"method": winner.name} | figures(winner) | {it.name: figures(it) for it in comparison.measured}
+            metrics.setdefault(comparison.label, {})[comparison.costs.spec] = own
     return metrics
 
 
-def _markdown(comparison: Comparison, tables: list[ScoredTable], more: list[list[Detail]]) -> str:
-    parts = [f"# {markdown(comparison.params.study.name)}\n"]
-    parts += [markdown(f"{it.headline} {it.detail}") + "\n" for it in map(verdict, tables)]
-    parts += [f"> {markdown(warning)}\n" for warning in report_warnings(tables)]
+def _markdown(comparisons: list[Comparison], more: list[Details], tests: list[Significance]) -> str:
+    parts = [f"# {markdown(comparisons[0].params.study.name)}\n"]
+    parts += [markdown(verdict(comparison)) + "\n" for comparison in comparisons]
+    parts += [f"> {markdown(warning)}\n" for warning in report_warnings(comparisons)]
     parts += [f"{LEGEND} The winner on validation is bold, and the runner-up underlined.\n"]
-    grids = [*comparison_grids(tables), *rank_grids(tables)]
-    for table, own in zip(tables, more, strict=True):
-        grids += [certainty_grid(table), search_grid(table, with_time=False)]
-        grids += [detail_grid(replace(it, title=f"{table.title}. {it.title}")) for it in own]
+    grids = [*comparison_grids(comparisons), *rank_grids(comparisons)]
+    parts += [markdown(test.summary) + "\n" for test in tests]
+    grids += [test.grid for test in tests if test.pairs]
+    for comparison, own in zip(comparisons, more, strict=True):
+        grids += [certainty_grid(comparison), search_grid(comparison, with_time=False)]
+        grids += [detail_grid(frame, f"{comparison.title}. ") for frame in own.values()]
     return "\n".join(parts + list(map(as_markdown, grids)))

@@ -4,7 +4,7 @@ import time
 
 from wauc.common.messages import warn
 
-from .ray_internals import autoscaler_status
+from .ray_internals import autoscaler_status, has_autoscaler
 
 _PATIENCE = 60
 
@@ -13,8 +13,7 @@ def would_make_room(trial: dict[str, float], count: int) -> bool:
     """For this many trials at once. Asking may start a node."""
     import ray
 
-    # Only an autoscaler's nodes have such an id.
-    if not any(node.instance_id for node in autoscaler_status().cluster_resource_state.node_states):
+    if not has_autoscaler():
         return False
     demand, deadline, asked_at = ray.util.placement_group([trial] * count), time.monotonic() + _PATIENCE, None
     try:

@@ -20,9 +20,8 @@ def log_events(
     events = []
     for result in results[logged:]:
         summary = Summary(value=[Summary.Value(tag=tag, simple_value=value) for tag, value in _scalars(result).items()])
-        events.append(
-            Event(summary=summary, step=result["training_iteration"], wall_time=started + result["time_total_s"])
-        )
+        ended = started + result["time_total_s"]
+        events.append(Event(summary=summary, step=result["training_iteration"], wall_time=ended))
     if config and results:
         shown = {name: it if isinstance(it, int | float) else str(it) for name, it in config.items()}
         events += [Event(summary=summary, wall_time=started) for summary in hparams(shown, _scalars(results[-1]))]

@@ -10,14 +10,32 @@ from filelock import FileLock
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from wauc.common.files import replacing_folder
-from wauc.comparison.stacks import Bundle
 from wauc.comparison.store import TrialStore
+from wauc.data.dataset import Dataset
+from wauc.models.backbones import BACKBONE_FILES, backbone_digest
 
 _CHUNK = 1 << 25
 
 
 class StorageError(RuntimeError):
     """The fault is the store's, not the trial's."""
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """Files on the driver's disk that a worker needs."""
+
+    folder: Path
+    digest: str
+    names: tuple[str, ...]
+
+    @classmethod
+    def of_data(cls, data: Dataset) -> "Bundle":
+        return cls(data.folder, data.fingerprint, ("meta.json", *(path.name for path in data.folder.glob("*.npy"))))
+
+    @classmethod
+    def of_backbone(cls, folder: Path) -> "Bundle":
+        return cls(folder, backbone_digest(folder), tuple(BACKBONE_FILES))
 
 
 class _Clerk:

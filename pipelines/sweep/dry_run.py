@@ -8,6 +8,7 @@ import torch
 
 from wauc.common.messages import counted, spoken_time
 from wauc.comparison.stacks import Stack, pack
+from wauc.comparison.tasks import forget_folds
 from wauc.comparison.training import Training
 from wauc.data.dataset import Dataset
 from wauc.training.devices import training_device
@@ -26,15 +27,12 @@ class _Sample(Dataset):
 
     share = 1.0
 
-    def array(self, split: str, name: str) -> np.ndarray:
-        labels = super().array(split, "y")
-        classes = [np.flatnonzero(labels == label) for label in (0, 1)]
-        rows = [
-            it[np.linspace(0, len(it) - 1, max(round(self.share * len(it)), 1)).astype(int)]
-            for it in classes
-            if len(it)
-        ]
-        return super().array(split, name)[np.sort(np.concatenate(rows)) if rows else slice(None)]
+    def _stored(self, split: str, name: str) -> np.ndarray:
+        labels = super()._stored(split, "y")
+        classes = [np.flatnonzero(labels == label) for label in range(self.classes)]
+        sizes = [(own, max(round(self.share * len(own)), 1)) for own in classes if len(own)]
+        some = [own[np.linspace(0, len(own) - 1, size).astype(int)] for own, size in sizes]
+        return super()._stored(split, name)[np.sort(np.concatenate(some)) if some else slice(None)]
 
 
 def dry_run(study: Study) -> str:
@@ -48,6 +46,8 @@ def dry_run(study: Study) -> str:
     summary = f"{counted(total, 'trial')}: {len(plan.done):,} done, {total - len(plan.done):,} to run."
     if not wanted:
         return summary
+    if foreseen := plan.foreseen():
+        wanted, summary = foreseen, f"A race of {counted(len(foreseen), 'trial')}, most of which may stop early."
 
     shares = {search.gpu_share for search in plan.searches}
     slots = max(local_cpus(settings) // settings.cpus_per_trial, 1)
@@ -60,27 +60,24 @@ def dry_run(study: Study) -> str:
     probes: dict[object, float] = {}
     seconds = []
     for stack in pack(wanted + later):
-        kind = stack.data.digest, stack.method, stack.options, len(stack.blanks), len(stack.costs)
+        kind = stack.data, stack.method, stack.options, len(stack.blanks), len(stack.costs)
         if kind not in probes:
             probes[kind] = _probe(stack, training_device(stack.gpu_share > 0))
         seconds.append(probes[kind])
     estimate = spoken_time(max(sum(seconds) / slots, *seconds))
-    return f"{summary}\nAbout {estimate} of training, {slots} at a time, going by a short probe on this machine."
+    about = "At most about" if foreseen else "About"
+    return f"{summary}\n{about} {estimate} of training, {slots} at a time, going by a short probe on this machine."
 
 
 def _probe(stack: Stack, device: torch.device) -> float:
-    data = _Sample.open(stack.data.folder)
+    data = _Sample.open(stack.data)
     assert isinstance(data, _Sample)
-    rows = data.training_rows
-    data.share = min(
-        _PROBE_BATCHES[stack.model.stackable or not stack.model.is_network] * stack.options.batch_size / rows, 1
-    )
-    training = Training(
-        replace(stack, options=replace(stack.options, epochs=max(stack.options.epochs, 2))),
-        data,
-        stack.backbone.folder if stack.backbone else None,
-        device,
-    )
+    rows = data.training_rows_in(stack.blanks[0][0].sample)
+    forget_folds()
+    batches = _PROBE_BATCHES[stack.model.stackable or not stack.model.is_network]
+    data.share = min(batches * stack.options.batch_size / rows, 1)
+    options = replace(stack.options, epochs=max(stack.options.epochs, 2))
+    training = Training(replace(stack, options=options), data, stack.backbone, device)
     if training.method.trains_at_once or training.method.own_epochs == 1:
         began = time.perf_counter()
         training.run_epoch()

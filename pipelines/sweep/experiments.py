@@ -8,9 +8,9 @@ from typing import Any
 
 from wauc.common.escaping import slug
 from wauc.common.files import digest, write_atomically
-from wauc.comparison.manifest import Cell
 from wauc.comparison.plan import Plan
 from wauc.comparison.record import Record
+from wauc.comparison.result import Result
 from wauc.comparison.search import Search
 from wauc.comparison.store import LOGS
 
@@ -27,16 +27,15 @@ _STATUSES = {"running": "RUNNING", "failed": "ERROR", "diverged": "ERROR"}
 class Experiments:
     def __init__(self, plan: Plan, folder: Path) -> None:
         self.plan = plan
-        self._experiments = {search.cell.key: _Experiment(plan, search, folder) for search in plan.searches}
+        self._experiments = {search.result.key: _Experiment(plan, search, folder) for search in plan.searches}
         # For studies whose .gitignore is older than this folder.
         write_atomically(folder / ".gitignore", "*\n")
 
-    def log(self, cell: Cell, record: Record) -> None:
-        """Further seeds and refits are no part of a search."""
-        if record.seed == 0 and not record.refit_epochs:
-            experiment = self._experiments[cell.key]
+    def log(self, result: Result, record: Record) -> None:
+        if record.is_searched:
+            experiment = self._experiments[result.key]
             experiment.log(record)
-            if time.monotonic() - experiment.saved_at > _STATE_SECONDS:
+            if time.monotonic() > experiment.next_save:
                 experiment.save_state()
 
     def complete(self) -> None:
@@ -47,13 +46,13 @@ class Experiments:
 
 class _Experiment:
     def __init__(self, plan: Plan, search: Search, root: Path) -> None:
-        cell, sweep = search.cell, plan.params.sweep
+        result, sweep = search.result, plan.params.sweep
         self.plan, self.search = plan, search
-        asked = digest(cell.key, repr(search.candidate.space), sweep.search, sweep.search_args, sweep.seed)[:6]
-        self.folder = root / "_".join([cell.dataset, slug(cell.costs), slug(cell.name), asked])
+        asked = digest(result.key, repr(search.candidate.space), sweep.search, sweep.search_args, sweep.seed)[:6]
+        self.folder = root / "_".join([result.dataset, slug(result.costs), slug(result.name), asked])
         self.trials: dict[str, Any] = {}
         self.logger: Any = None
-        self.saved_at = 0.0
+        self.next_save = 0.0
 
     def log(self, record: Record) -> None:
         trial = self.trials.get(record.id)
@@ -71,10 +70,10 @@ class _Experiment:
             self._end(trial, record)
 
     def save_state(self) -> None:
-        self.saved_at = time.monotonic()
-        write_atomically(
-            self.folder / _STATE, json.dumps({"trial_data": [it.get_json_state() for it in self.trials.values()]})
-        )
+        # The state lists every trial, so a long search saves it less often.
+        self.next_save = time.monotonic() + _STATE_SECONDS + len(self.trials) / 10
+        states = [trial.get_json_state() for trial in self.trials.values()]
+        write_atomically(self.folder / _STATE, json.dumps({"trial_data": states}))
 
     def complete(self) -> None:
         records = {it.id: self.plan.done[it.id] for it in self.search.trials if it.id in self.plan.done}

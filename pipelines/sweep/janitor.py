@@ -6,6 +6,7 @@ This file also runs as a script, so it imports nothing of the package.
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -47,6 +48,9 @@ def _kill_marked(scratch: str) -> int:
 
 
 def _clean_up_after_driver(scratch: str) -> None:
+    # A batch system signals every process of a job, and this one must outlast the others.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
     # The pipe closes however the driver ends.
     os.read(sys.stdin.fileno(), 1)
     # A process may start another just before it is killed. One that is stuck must not hold us for ever.

@@ -42,6 +42,9 @@ class Cluster:
     # How many trials can run at once.
     slots: int
     scratch: Path
+    # The CPUs of its largest node, and whether waiting trials would make it add nodes.
+    cores: int
+    grows: bool
 
 
 def cluster_address(settings: SweepSection) -> str | None:
@@ -195,4 +198,7 @@ def _allot(settings: SweepSection, shares: Collection[float], is_remote: bool, s
         return present
 
     gpus = sum(node.get("GPU", 0) for node in nodes)
-    return Cluster(is_remote, gpus, max(map(slots, sorted(shares, reverse=True)), default=0), scratch)
+    counts = {share: slots(share) for share in sorted(shares, reverse=True)}
+    grows = any(count > sum(room(node, share) for node in nodes) for share, count in counts.items())
+    cores = int(max(node.get("CPU", 0) for node in nodes))
+    return Cluster(is_remote, gpus, max(counts.values(), default=0), scratch, cores, grows)

@@ -29,6 +29,10 @@ def run_node(
             raise InputError(f"{token} is missing. Run `ray get-auth-token --generate`, and copy it to each node")
         os.environ["RAY_AUTH_TOKEN_PATH"] = str(token)
     os.environ["RAY_AUTH_MODE"] = "token"
+    # By default a node waits 30 s for its work to end, and a batch system kills it first. Trials resume elsewhere.
+    os.environ.setdefault("RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S", "0")
+    # At its default level, gRPC logs an orderly close of the head's connections as if it were an error.
+    os.environ.setdefault("GRPC_VERBOSITY", "ERROR")
     choose_network(ip)
     with scratch_folder() as scratch:
         os.environ.update(marks(scratch))

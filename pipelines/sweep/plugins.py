@@ -53,9 +53,8 @@ def make_scheduler(settings: SweepSection, epochs: int) -> Any:
     if name == "asha":
         name = "ray.tune.schedulers:ASHAScheduler"
         arguments = {"grace_period": max(epochs // 5, 1), "reduction_factor": 3, "stop_last_trials": False} | arguments
-    most = (
-        max(epochs, arguments.get("grace_period", 1)) if isinstance(arguments.get("grace_period", 1), int) else epochs
-    )
+    grace = arguments.get("grace_period", 1)
+    most = max(epochs, grace) if isinstance(grace, int) else epochs
     scheduler = _made("scheduler", name, arguments, {"max_t": most})
     if not isinstance(scheduler, schedulers.TrialScheduler):
         raise bad_setting("sweep.scheduler", f"{name} is no ray.tune.schedulers.TrialScheduler")

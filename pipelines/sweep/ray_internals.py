@@ -1,9 +1,11 @@
 """Every use of Ray's private parts. Each raises if Ray has moved the part, and the tests reach them all."""
 
 import os
+import signal
+import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
@@ -47,9 +49,17 @@ def autoscaler_status() -> Any:
     return GetClusterStatusReply.FromString(internal_kv_get_gcs_client().get_cluster_status(timeout_s=30))
 
 
+def has_autoscaler() -> bool:
+    """An autoscaler of version 2 gives its nodes ids. KubeRay gives them to those of a fixed cluster too."""
+    from ray.autoscaler.v2.utils import is_autoscaler_v2
+
+    nodes = autoscaler_status().cluster_resource_state.node_states
+    return any(node.instance_id for node in nodes) and is_autoscaler_v2(fetch_from_server=True)
+
+
 def ray_start(arguments: list[str], is_head: bool, serves_jobs: bool, scratch: Path) -> None:
     """The command `ray start`, in this process."""
-    from ray._private import ray_constants, services
+    from ray._private import ray_constants, services, utils
     from ray._private.node import Node
     from ray.scripts import scripts
 
@@ -60,8 +70,21 @@ def ray_start(arguments: list[str], is_head: bool, serves_jobs: bool, scratch: P
         _replaced(services, "start_api_server", quiet_server) if serves_jobs else without_api_server(),
         _replaced(scripts, "ray_constants", ray_constants if is_head else joinable),
         _replaced(Node, "start_ray_client_server", _nothing),
+        _replaced(utils, "set_sigterm_handler", _end_well_on_signals),
     ):
         scripts.start.main([*arguments, *["--head"] * is_head], "ray start")
+
+
+def _end_well_on_signals(stop_node: Callable[..., None]) -> None:
+    """Ray's own handler exits with 1, which a batch system logs as a failure."""
+
+    def stop(*arguments: Any) -> None:
+        with suppress(SystemExit):
+            stop_node(*arguments)
+        sys.exit(0)
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, stop)
 
 
 def _without_metadata(start_server: Callable[..., Any], scratch: Path, *arguments: Any, **options: Any) -> Any:
@@ -75,6 +98,11 @@ def _without_metadata(start_server: Callable[..., Any], scratch: Path, *argument
     finally:
         os.environ.clear()
         os.environ.update(before)
+
+
+def keep_idle_workers(controller: Any, resources: Any, more: int) -> None:
+    """Tune ends a worker that no waiting trial wants. This lets it keep so many more of one kind, or fewer."""
+    controller._tune_controller._actor_cache.increase_max(resources, more)
 
 
 def trial_maker(experiment: Path) -> Callable[[str, dict[str, Any]], Any]:

@@ -9,6 +9,7 @@ from wauc.comparison.dispatcher import Dispatcher
 from wauc.comparison.search import Search
 
 from .plugins import make_scheduler
+from .ray_internals import keep_idle_workers
 from .results import METRIC, MODE
 from .trainable import stack_of
 
@@ -21,9 +22,8 @@ class Contest:
     def __init__(self, search: Search) -> None:
         self.scheduler = make_scheduler(search.params.sweep, search.candidate.options.epochs)
         named = search.params.sweep.scheduler_args
-        self.scheduler.set_search_properties(
-            None if self.scheduler.metric else METRIC, None if "mode" in named else MODE
-        )
+        metric = None if self.scheduler.metric else METRIC
+        self.scheduler.set_search_properties(metric, None if "mode" in named else MODE)
         self.defaults = search.trials[0].id
         self.trials: list[Trial] = []
         # The last epoch that the scheduler heard of, for the trials that it still commands.
@@ -58,9 +58,13 @@ class Contest:
 
 
 class Schedulers(FIFOScheduler):
-    def __init__(self, dispatcher: Dispatcher, slots: int) -> None:
+    def __init__(self, dispatcher: Dispatcher, slots: int, keeps_idle: bool) -> None:
         super().__init__()
-        self.dispatcher, self.slots = dispatcher, slots
+        self.dispatcher, self.slots, self.keeps_idle = dispatcher, slots, keeps_idle
+        # Tune's own list of trials is too long to read at each step.
+        self.live: list[Trial] = []
+        # The resources of the workers that are kept while they idle.
+        self.kept: Any = None
         self.contests: dict[Search, Contest] = {}
 
     def __getstate__(self) -> dict[str, Any]:
@@ -68,6 +72,7 @@ class Schedulers(FIFOScheduler):
         return {}
 
     def on_trial_add(self, tune_controller: Any, trial: Trial) -> None:
+        self.live.append(trial)
         stack, plan = stack_of(trial), self.dispatcher.plan
         # A winner that trains again, for weights that were lost, has been through its contest.
         if stack.scheduled and stack.trials[0] not in plan.done:
@@ -109,8 +114,10 @@ class Schedulers(FIFOScheduler):
             contest.release(trial, "on_trial_remove")
 
     def choose_trial_to_run(self, tune_controller: Any) -> Trial | None:
-        live = [trial for trial in tune_controller.get_trials() if not trial.is_finished()]
+        live = self.live = [trial for trial in self.live if not trial.is_finished()]
         pending, paused = ([it for it in live if it.status == status] for status in (Trial.PENDING, Trial.PAUSED))
+        if self.keeps_idle and (pending or paused):
+            self._keep_workers(tune_controller, {trial.placement_group_factory for trial in pending + paused})
         for trial in paused if len(pending) <= self.slots else ():
             contest = self._contest(trial)
             # A scheduler may be waiting for trials that will never come.
@@ -123,6 +130,14 @@ class Schedulers(FIFOScheduler):
         # worker, and a node that starts more slowly than a trial trains would never get to work.
         starting = max(self.slots - 1 - (len(live) - len(pending) - len(paused)), 0)
         return pending[min(starting, len(pending) - 1)] if pending else None
+
+    def _keep_workers(self, controller: Any, wanted: set[Any]) -> None:
+        """A race's next round needs them, and a new one must import torch. They give way to trials of another kind."""
+        kept = next(iter(wanted)) if len(wanted) == 1 else None
+        for resources, more in ((self.kept, -self.slots), (kept, self.slots)):
+            if resources is not None:
+                keep_idle_workers(controller, resources, more)
+        self.kept = kept
 
     def _contest(self, trial: Trial) -> Contest | None:
         return next((contest for contest in self.contests.values() if trial in contest.heard), None)

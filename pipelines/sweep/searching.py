@@ -21,7 +21,7 @@ _MOST_REFUSED = 100
 
 
 def attach_searcher(search: Search) -> None:
-    if search.cell.space and (searcher := make_searcher(search.params.sweep)):
+    if search.result.space and (searcher := make_searcher(search.params.sweep)):
         search.searcher = _Proposals(search, searcher)
 
 
@@ -43,12 +43,12 @@ class _Proposals:
                 self._ask(min(len(records) + self.sweep.search_batch, self.sweep.trials))
         except Exception as error:
             problem = error if isinstance(error, InputError) else first_line(error)
-            raise bad_setting("sweep.search", f"in the search of {self.search.cell.name}, {problem}") from None
+            raise bad_setting("sweep.search", f"in the search of {self.search.result.name}, {problem}") from None
         return [settings for _, settings in self.asked[len(records) :]]
 
     def _open(self) -> None:
         """The method's defaults always come first."""
-        space, searched = self.search.candidate.space, self.search.cell.space
+        space, searched = self.search.candidate.space, self.search.result.space
         config = {name: _domain(it) if name in searched else it.default for name, it in space.items()}
         metric, mode = None if self.searcher.metric else METRIC, None if self.searcher.mode else MODE
         self.searcher.set_search_properties(metric, mode, config)
@@ -95,7 +95,8 @@ class _Proposals:
             if name is None:
                 # A searcher need not take trials that were not its own.
                 with suppress(NotImplementedError, ValueError):
-                    self.searcher.add_evaluated_point({it: settings[it] for it in self.search.cell.space}, last[metric])
+                    point = {name: settings[name] for name in self.search.result.space}
+                    self.searcher.add_evaluated_point(point, last[metric])
                 continue
             about = {"trial_id": name, "config": settings} | {f"config/{it}": settings[it] for it in settings}
             for result in results[:-1]:

@@ -3,18 +3,20 @@
 import psutil
 
 from wauc.common.messages import say, warn
+from wauc.comparison.comparison import Comparison
 from wauc.comparison.dispatcher import Dispatcher
 from wauc.comparison.local import run_in_turn
-from wauc.comparison.manifest import Manifest
 from wauc.comparison.plan import Plan
-from wauc.comparison.store import CHECKPOINTS, LOGS
+from wauc.comparison.store import CHECKPOINTS, LOGS, TrialStore
 
 from ..common.interrupts import stop_on_signals
 from ..common.watching import unchanged
 from ..config.study import Study
 from ..data.stage import open_prepared
+from ..records.manifest import write_manifest
 from ..records.rerun import accept_request
 from ..records.sharing import restore_shared, share
+from ..records.status import StatusFile
 from ..records.store import FileStore
 from ..tracking.background import Tracker
 from .experiments import Experiments
@@ -22,29 +24,29 @@ from .launcher import has_gpus, launch
 from .searching import attach_searcher
 
 _WORKER_START_SECONDS = 4.0
+_CLEAN_UP_SECONDS = 20
 
 
-def plan_study(study: Study, store: FileStore, started: float | None = None, in_process: bool = False) -> Plan:
+def plan_study(study: Study, store: TrialStore, started: float | None = None, in_process: bool = False) -> Plan:
     restore_shared(study, store)
     candidates = {name: study.candidates(name) for name in study.datasets}
-    plan = Plan(
-        study.params, open_prepared(study), candidates, store, started, has_gpus(study.params.sweep, in_process)
-    )
+    with_gpus = has_gpus(study.params.sweep, in_process)
+    plan = Plan(study.params, open_prepared(study), candidates, store, started, with_gpus)
     for search in plan.searches:
         attach_searcher(search)
     return plan
 
 
-def sweep(study: Study, in_process: bool = False, started: float | None = None) -> Manifest:
+def sweep(study: Study, in_process: bool = False, started: float | None = None) -> list[Comparison]:
     """A time budget counts from `started`, or else from the start of this process."""
     store = FileStore(study.storage)
     with store.locked():
         with unchanged(study.sweep_files(), "the sweep"):
-            plan = _carry_out(study, store, in_process, started)
-        manifest = plan.manifest(accept_request(study))
-        share(study, store, manifest)
-        manifest.write(study.manifest)
-    return manifest
+            comparisons = _carry_out(study, store, in_process, started).comparisons()
+        pass_id = accept_request(study)
+        share(study, store, comparisons)
+        write_manifest(study, comparisons, pass_id)
+    return comparisons
 
 
 def _carry_out(study: Study, store: FileStore, in_process: bool, started: float | None) -> Plan:
@@ -56,15 +58,17 @@ def _carry_out(study: Study, store: FileStore, in_process: bool, started: float 
     dispatcher, experiments = Dispatcher(plan), Experiments(plan, study.home / "tune")
     # A manifest of other settings must not outlive an interrupted sweep.
     study.manifest.unlink(missing_ok=True)
-    if dispatcher.wanted:
-        with Tracker(study, identity) as tracker:
-            dispatcher.watchers = tracker.log, experiments.log
-            (_run_here if in_process else _run_on_ray)(study, dispatcher)
+    with StatusFile(study, dispatcher.figures) as status:
+        if dispatcher.wanted:
+            with Tracker(study, identity) as tracker:
+                dispatcher.watchers, dispatcher.progress.listener = (tracker.log, experiments.log), status.update
+                (_run_here if in_process else _run_on_ray)(study, dispatcher)
     dispatcher.progress.close()
     if dispatcher.logs:
         say(f"What the trials printed is in {store.location}/{LOGS}")
     experiments.complete()
     plan.drop_beaten_weights()
+    dispatcher.separation.drop_traces([])
     for leftover in store.sizes(CHECKPOINTS) if store.folder else ():
         store.delete(CHECKPOINTS, leftover)
     return plan
@@ -80,10 +84,11 @@ def _run_on_ray(study: Study, dispatcher: Dispatcher) -> None:
     sources = [source for search in dispatcher.plan.searches for source in search.candidate.user_sources()]
     shares = {search.gpu_share for search in dispatcher.plan.searches}
     with launch(study.params.sweep, list(dict.fromkeys(sources)), shares) as cluster:
-        stop_on_signals()
+        # A batch system stops the cluster too, and Ray would wait for it for a minute, with the store locked.
+        stop_on_signals(_CLEAN_UP_SECONDS if cluster.is_remote else 0)
         # Ray reads its network settings at import, so nothing may import it before the launcher does.
         from .tuner import run_stacks
 
-        # Tune keeps a worker only while a trial waits for it, and a new one must import torch again.
-        dispatcher.begin(cluster.slots, spare=1, latency=_WORKER_START_SECONDS, spread=True)
+        # One trial waits, so that a worker that is free has its next at once.
+        dispatcher.begin(cluster.slots, 1, _WORKER_START_SECONDS, cluster.cores, fixed=not cluster.grows)
         run_stacks(dispatcher, cluster, study)

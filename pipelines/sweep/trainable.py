@@ -17,18 +17,20 @@ from ray import tune
 from ray.tune.experiment import Trial
 from safetensors import SafetensorError
 
+from wauc.common.memory import release_memory
 from wauc.comparison.failure import Failure
 from wauc.comparison.record import Record
 from wauc.comparison.stacks import Stack
 from wauc.comparison.store import CHECKPOINTS
-from wauc.comparison.training import Training
+from wauc.comparison.training import Training, begin_work
+from wauc.comparison.work import Work
 from wauc.data.dataset import Dataset
 from wauc.errors import InputError
 from wauc.training.checkpoints import Checkpoints
 from wauc.training.devices import training_device
 from wauc.training.process import tune_process
 
-from .depot import Depot, StorageError
+from .depot import Bundle, Depot, StorageError
 from .results import tune_results
 
 # The key of a trial's config that is not one of its settings.
@@ -41,11 +43,18 @@ class Order:
     """One object, because Tune would flatten a dictionary into the trial's name."""
 
     stack: Stack
+    data: Bundle
+    backbone: Bundle | None
     depot: Depot
     threads: int
     time_limit: float | None
     checkpoint_seconds: float
     import_paths: list[str]
+
+    @property
+    def cpus(self) -> int:
+        """On one machine the idle cores are ours anyway, and asking for them would cost a new worker."""
+        return (self.depot.clerk and self.stack.threads) or self.threads
 
     def __repr__(self) -> str:
         return "stack"
@@ -55,7 +64,7 @@ class Order:
 
 
 @dataclass(frozen=True, repr=False)
-class Report:
+class Update:
     # The records so far. Once `done`, they are in the store.
     records: list[Record] = field(default_factory=list)
     done: bool = True
@@ -73,17 +82,19 @@ class StackRunner(tune.Trainable):
     @classmethod
     def default_resource_request(cls, config: dict[str, Any]) -> tune.PlacementGroupFactory:
         order = config.get(ORDER)
-        return tune.PlacementGroupFactory(
-            [{"CPU": order.threads, "GPU": order.stack.gpu_share} if order else {"CPU": 1}]
-        )
+        resources: Any = {"CPU": order.cpus, "GPU": order.stack.gpu_share} if order else {"CPU": 1}
+        return tune.PlacementGroupFactory([resources])
 
     def setup(self, config: dict[str, Any]) -> None:
+        if not ray.get_gpu_ids():
+            # Ray leaves all cards visible to an actor that asked for none, and torch's optimisers start CUDA.
+            os.environ["CUDA_VISIBLE_DEVICES"] = ""
         self.reset_config(config)
         tune_process(self.order.threads)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
         self.order: Order = new_config[ORDER]
-        self.training: Training | None = None
+        self.work: Work | None = None
         self.spent = 0.0
         sys.path += [path for path in self.order.import_paths if path not in sys.path]
         return True
@@ -92,70 +103,69 @@ class StackRunner(tune.Trainable):
         printed = io.StringIO()
         try:
             with redirect_stdout(printed), redirect_stderr(printed):
-                report = self._advance()
+                update = self._advance()
         except StorageError as error:
-            report = Report(fatal=str(error))
+            update = Update(fatal=str(error))
         except torch.OutOfMemoryError as error:
-            report = Report(failure=Failure.of(error), out_of_gpu_memory=True)
+            update = Update(failure=Failure.of(error), out_of_gpu_memory=True)
         except Exception as error:
             if "CUDA error" in str(error):
                 # Such an error poisons the process, so the next stack must get a new one.
                 raise
-            report = Report(failure=Failure.of(error))
+            update = Update(failure=Failure.of(error))
         finally:
             faulthandler.cancel_dump_traceback_later()
-        if report.done:
-            self.training = None
+        if update.done:
+            was_large, self.work = self.work and any(self.work.data.unjudged), None
+            if was_large:
+                release_memory()
             # Other trials may share this GPU. A captured step and its method hold on to each other.
             if self.order.stack.gpu_share:
                 gc.collect()
             torch.cuda.empty_cache()
-        scheduled = [it for it in report.records if self.order.stack.scheduled and it.status != "diverged"]
+        scheduled = [it for it in update.records if self.order.stack.scheduled and it.status != "diverged"]
         results = tune_results(scheduled[0]) if scheduled else []
-        return (results[-1] if results else {}) | {"report": report, "printed": printed.getvalue(), "done": report.done}
+        return (results[-1] if results else {}) | {"update": update, "printed": printed.getvalue(), "done": update.done}
 
-    def _advance(self) -> Report:
+    def _advance(self) -> Update:
         order, stack = self.order, self.order.stack
-        data, backbone = order.depot.fetch(stack.data), order.depot.fetch(stack.backbone) if stack.backbone else None
+        data, backbone = order.depot.fetch(order.data), order.depot.fetch(order.backbone) if order.backbone else None
         if order.time_limit:
             # A watchdog thread in C ends the process even when a hung call holds the interpreter's lock.
-            faulthandler.dump_traceback_later(
-                max(order.time_limit * len(stack.blanks) - self.spent, 0.01), exit=True, file=2
-            )
+            left = order.time_limit * stack.share_of_trials - self.spent
+            faulthandler.dump_traceback_later(max(left, 0.01), exit=True, file=2)
         began = time.monotonic()
-        if self.training is None:
+        if self.work is None:
             try:
                 device = training_device(stack.gpu_share > 0)
             except InputError as error:
-                return Report(fatal=f"on {ray.util.get_node_ip_address()}, {error}")
-            self.training = Training(stack, Dataset.open(data), backbone, device)
-            self._start(self.training)
-        training, trainer = self.training, self.training.trainer
-        while not trainer.finished:
-            training.run_epoch()
-            if trainer.finished:
+                return Update(fatal=f"on {ray.util.get_node_ip_address()}, {error}")
+            self.work = begin_work(stack, Dataset.open(data), backbone, device, order.depot.call)
+            self._start(self.work)
+        work = self.work
+        while not work.finished:
+            work.run_epoch()
+            if work.finished:
                 break
-            if trainer.method.resumable:
-                self.checkpoints.save_if_due(trainer)
+            if isinstance(work, Training) and work.method.resumable:
+                self.checkpoints.save_if_due(work.trainer)
             if stack.scheduled or time.monotonic() - began >= _REPORT_SECONDS:
                 self.spent += time.monotonic() - began
-                return Report(training.snapshots(), done=False)
-        results = list(training.results())
-        for result in results:
-            order.depot.call("save", *result)
-        return Report([record for record, *_ in results if stack.scheduled])
+                return Update(work.snapshots(), done=False)
+        records = work.save(order.depot.call)
+        return Update(records if stack.scheduled else [])
 
-    def _start(self, training: Training) -> None:
+    def _start(self, work: Work) -> None:
         write = partial(self.order.depot.call, "write", CHECKPOINTS, self.order.stack.key)
         self.checkpoints = Checkpoints(write, self.order.checkpoint_seconds)
-        training.place |= {
+        work.place |= {
             "node": ray.util.get_node_ip_address(),
-            "threads": torch.get_num_threads(),
-            "visible_gpus": os.environ.get("CUDA_VISIBLE_DEVICES", "") if ray.get_gpu_ids() else "",
+            "threads": self.order.stack.threads or torch.get_num_threads(),
+            "visible_gpus": os.environ.get("CUDA_VISIBLE_DEVICES", "all"),
         }
-        if checkpoint := self.order.depot.call("read", CHECKPOINTS, self.order.stack.key):
+        if isinstance(work, Training) and (checkpoint := self.order.depot.call("read", CHECKPOINTS, work.stack.key)):
             try:
-                training.resume(checkpoint)
+                work.resume(checkpoint)
             except SafetensorError:
                 # It was cut short. Nothing has been loaded, so the stack starts afresh.
                 return

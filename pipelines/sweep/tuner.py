@@ -5,6 +5,7 @@ import os
 import time
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -21,12 +22,16 @@ from wauc.errors import InputError
 
 from ..common.interrupts import raise_if_interrupted
 from ..config.study import Study
-from .depot import Depot
+from .depot import Bundle, Depot
 from .launcher import Cluster
 from .scheduling import Schedulers
-from .trainable import ORDER, Order, Report, StackRunner, stack_of
+from .trainable import ORDER, Order, StackRunner, Update, stack_of
 
 _CRASHES_ALLOWED = 2
+
+
+class _Finished(Exception):
+    """Leaves Tune without its last snapshot and analysis, which take a minute for 10,000 trials and are never read."""
 
 
 class _Source(Searcher):
@@ -64,11 +69,12 @@ class _Source(Searcher):
 
 
 class _Listener(tune.Callback):
-    def __init__(self, dispatcher: Dispatcher) -> None:
-        self.dispatcher = dispatcher
+    def __init__(self, dispatcher: Dispatcher, slots: int) -> None:
+        # A worker may die while it idles. That shows when a stack is given to it, and is no fault of that stack.
+        self.dispatcher, self.excused = dispatcher, slots
         self.error: Exception | None = None
         self.started: dict[Trial, float] = {}
-        self.latest: dict[Trial, Report] = {}
+        self.latest: dict[Trial, Update] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         return {}
@@ -77,18 +83,20 @@ class _Listener(tune.Callback):
         raise_if_interrupted()
         if self.error:
             raise self.error
+        if self.dispatcher.finished:
+            raise _Finished
         self.dispatcher.progress.show()
 
     def on_trial_start(self, iteration: int, trials: list[Trial], trial: Trial, **info: Any) -> None:
         self.started[trial] = time.time()
 
     def on_trial_result(self, iteration: int, trials: list[Trial], trial: Trial, result: Any, **info: Any) -> None:
-        report = self.latest[trial] = result["report"]
-        if report.fatal:
-            raise StageError(f"{report.fatal}. Finished trials are safe: fix this, and run again")
+        update = self.latest[trial] = result["update"]
+        if update.fatal:
+            raise StageError(f"{update.fatal}. Finished trials are safe: fix this, and run again")
         self.dispatcher.printed(stack_of(trial), result["printed"])
-        if not report.done:
-            self.dispatcher.show(report.records)
+        if not update.done:
+            self.dispatcher.show(update.records)
 
     def on_trial_complete(self, iteration: int, trials: list[Trial], trial: Trial, **info: Any) -> None:
         try:
@@ -98,19 +106,19 @@ class _Listener(tune.Callback):
             self.error = error
 
     def _conclude(self, trial: Trial) -> None:
-        stack, report = stack_of(trial), self.latest.pop(trial, None)
-        if report is None:
+        stack, update = stack_of(trial), self.latest.pop(trial, None)
+        if update is None:
             raise StageError("sweep.scheduler stopped a trial before its first epoch, which leaves nothing to record")
-        if report.out_of_gpu_memory and 0 < stack.gpu_share < 1:
+        if update.out_of_gpu_memory and 0 < stack.gpu_share < 1:
             share = min(2 * stack.gpu_share, 1.0)
             warn(f"{stack.method} ran out of GPU memory; starting it again with {share:g} of a card")
             self.dispatcher.retry(stack, [replace(stack, gpu_share=share)])
-        elif report.failure:
-            self.dispatcher.failed(stack, report.failure, self.started[trial])
-        elif report.done:
+        elif update.failure:
+            self.dispatcher.failed(stack, update.failure, self.started[trial])
+        elif update.done:
             self.dispatcher.ended(stack)
         else:
-            self.dispatcher.pruned(stack, report.records)
+            self.dispatcher.pruned(stack, update.records)
 
     def on_trial_error(self, iteration: int, trials: list[Trial], trial: Trial, **info: Any) -> None:
         """Tune could retry by itself, but would take a trial that passed its time limit for a crash."""
@@ -119,9 +127,13 @@ class _Listener(tune.Callback):
         error = redact(Path(trial.error_file).read_text()) if trial.error_file else ""
         if not self.started and stack.crashes == _CRASHES_ALLOWED:
             raise StageError(f"no worker could start. Ray says:\n{error}")
+        if self.started and trial not in self.started and self.excused:
+            self.excused -= 1
+            self.dispatcher.retry(stack, [stack])
+            return
         cause = "it ran out of memory" if "low on memory" in error else "its worker died"
         limit = self.dispatcher.plan.params.sweep.time_limit
-        if limit and time.time() - started >= limit * len(stack.blanks):
+        if limit and time.time() - started >= limit * stack.share_of_trials:
             self.dispatcher.failed(stack, Failure(f"it ran past sweep.time_limit ({limit:g} s)"), started)
         elif stack.crashes < _CRASHES_ALLOWED:
             warn(f"{stack.method}: {cause}; starting it again from its last checkpoint")
@@ -133,19 +145,22 @@ class _Listener(tune.Callback):
 def run_stacks(dispatcher: Dispatcher, cluster: Cluster, study: Study) -> None:
     settings, depot = study.params.sweep, Depot.open(dispatcher.plan.store, cluster.is_remote)
     paths = [] if cluster.is_remote else [str(study.folder), str(study.home)]
+    bundles = {data.folder: Bundle.of_data(data) for data, _ in dispatcher.plan.inputs.values()}
 
     def order(stack: Stack) -> Order:
-        return Order(stack, depot, settings.cpus_per_trial, settings.time_limit, settings.checkpoint_seconds, paths)
+        backbone = Bundle.of_backbone(stack.backbone) if stack.backbone else None
+        limits = settings.cpus_per_trial, settings.time_limit, settings.checkpoint_seconds
+        return Order(stack, bundles[stack.data], backbone, depot, *limits, paths)
 
     # Tune keeps a worker for reuse only if another trial is already waiting for one.
     os.environ["TUNE_MAX_PENDING_TRIALS_PG"] = str(cluster.slots)
     logging.getLogger("ray").setLevel(logging.CRITICAL)
-    listener = _Listener(dispatcher)
+    listener = _Listener(dispatcher, cluster.slots)
     tuner = tune.Tuner(
         StackRunner,
         tune_config=tune.TuneConfig(
             search_alg=_Source(dispatcher, order, cluster.gpus),
-            scheduler=Schedulers(dispatcher, cluster.slots),
+            scheduler=Schedulers(dispatcher, cluster.slots, keeps_idle=not cluster.grows),
             num_samples=-1,
             reuse_actors=True,
             trial_dirname_creator=lambda trial: trial.trial_id,
@@ -159,11 +174,12 @@ def run_stacks(dispatcher: Dispatcher, cluster: Cluster, study: Study) -> None:
         ),
     )
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), suppress(_Finished):
             warnings.simplefilter("ignore")
             tuner.fit()
     except tune.TuneError as error:
-        raise _first_cause(error) from None
+        if not isinstance(cause := _first_cause(error), _Finished):
+            raise cause from None
     raise_if_interrupted()
     if listener.error:
         raise listener.error
@@ -174,6 +190,6 @@ def run_stacks(dispatcher: Dispatcher, cluster: Cluster, study: Study) -> None:
 def _first_cause(error: BaseException) -> BaseException:
     """Tune wraps what our own hooks raise."""
     cause: BaseException | None = error
-    while cause is not None and not isinstance(cause, StageError | InputError | OSError):
+    while cause is not None and not isinstance(cause, StageError | InputError | OSError | _Finished):
         cause = cause.__cause__ or cause.__context__
     return cause or error

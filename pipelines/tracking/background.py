@@ -1,12 +1,14 @@
 """Logs a sweep from a thread of its own, so that a slow or dead store never holds up training."""
 
+import importlib
 import threading
 from typing import Self
 
 from wauc.common.messages import first_line, warn
-from wauc.comparison.manifest import Cell
 from wauc.comparison.record import Record
+from wauc.comparison.result import Result
 
+from ..common.privacy import switch_off_telemetry
 from ..config.study import Study
 from .runs import Runs
 
@@ -18,12 +20,15 @@ class Tracker:
     def __init__(self, study: Study, store_id: str) -> None:
         self._study, self._store_id = study, store_id
         # Only each trial's latest state waits, so a slow store gets larger batches, not a longer queue.
-        self._waiting: dict[str, tuple[Cell, Record]] = {}
+        self._waiting: dict[str, tuple[Result, Record]] = {}
         self._changed = threading.Condition()
         self._closing = self._interrupted = self._warned = False
         self._thread = threading.Thread(target=self._work, daemon=True)
 
     def __enter__(self) -> Self:
+        # Not left to the thread: MLflow imports polars, and scikit-learn fails in a trial that finds it half imported.
+        switch_off_telemetry()
+        importlib.import_module("mlflow")
         self._thread.start()
         return self
 
@@ -33,9 +38,9 @@ class Tracker:
             self._changed.notify()
         self._thread.join(_PATIENCE_WHEN_INTERRUPTED if self._interrupted else None)
 
-    def log(self, cell: Cell, record: Record) -> None:
+    def log(self, result: Result, record: Record) -> None:
         with self._changed:
-            self._waiting[record.id] = cell, record
+            self._waiting[record.id] = result, record
             self._changed.notify()
 
     def _work(self) -> None:

@@ -2,16 +2,17 @@
 
 import tempfile
 import warnings
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 from wauc.common.escaping import slug
 from wauc.common.files import digest, digest_files
+from wauc.common.messages import say
 from wauc.common.sources import is_installed, user_sources
 from wauc.data.dataset import Dataset
-from wauc.model.loading import exported_folders, load_model
-from wauc.model.model import Model
-from wauc.model.runtime import requirements
+from wauc.deploy.loading import exported_folders, load_model
+from wauc.deploy.model import Model
 
 from ..common.sources import copy_code
 from ..config.study import Study
@@ -22,7 +23,10 @@ from .signature import input_example, signature
 _KEY = "wauc.key"
 
 
-def log_models(runs: Runs, run_id: str, study: Study, datasets: dict[str, Dataset]) -> None:
+def log_models(
+    runs: Runs, run_id: str, study: Study, datasets: dict[str, Dataset], beaten: Collection[tuple[str, str]]
+) -> None:
+    """`beaten` has the dataset and costs of each model that did not beat its champion, and so gets no alias."""
     import mlflow
 
     mlflow.set_tracking_uri(tracking_uri(study))
@@ -38,7 +42,13 @@ def log_models(runs: Runs, run_id: str, study: Study, datasets: dict[str, Datase
         name = slug(f"{model.dataset}-{folder.name}")
         model_id = ready.get(key) or _log(runs, run_id, model, folder, name, key, datasets[model.dataset])
         if registered := study.params.tracking.register_as:
-            _register(runs.client, f"{registered}-{name}" if index else registered, model_id, run_id)
+            _register(
+                runs.client,
+                f"{registered}-{name}" if index else registered,
+                model_id,
+                run_id,
+                (model.dataset, model.costs) not in beaten,
+            )
 
 
 def _log(runs: Runs, run_id: str, model: Model, folder: Path, name: str, key: str, data: Dataset) -> str:
@@ -56,7 +66,7 @@ def _log(runs: Runs, run_id: str, model: Model, folder: Path, name: str, key: st
             # The model carries its code, so it runs where wauc is not installed.
             code_paths=[str(path) for path in copy_code(Path(scratch, "code"), own)],
             mlflow_model=mlflow.models.Model(logged.artifact_location, run_id, model_id=logged.model_id),
-            pip_requirements=requirements(model.specs),
+            pip_requirements=model.requirements,
             signature=signature(model),
             input_example=input_example(model, data),
         )
@@ -66,11 +76,21 @@ def _log(runs: Runs, run_id: str, model: Model, folder: Path, name: str, key: st
     return logged.model_id
 
 
-def _register(client: Any, name: str, model_id: str, run_id: str) -> None:
-    # The name has been checked, and holds no quotation mark.
-    if not client.search_registered_models(f"name = '{name}'"):
+def _register(client: Any, name: str, model_id: str, run_id: str, moves_alias: bool) -> None:
+    from mlflow.exceptions import MlflowException
+
+    # Unity Catalog refuses a search of models with a filter.
+    try:
+        client.get_registered_model(name)
+    except MlflowException as error:
+        if error.error_code not in ("RESOURCE_DOES_NOT_EXIST", "NOT_FOUND"):
+            raise
         client.create_registered_model(name)
+    # The name has been checked, and holds no quotation mark.
     source = f"models:/{model_id}"
     same = [it for it in client.search_model_versions(f"name = '{name}'") if it.source == source]
     version = same[0] if same else client.create_model_version(name, source, run_id, model_id=model_id)
-    client.set_registered_model_alias(name, "winner", version.version)
+    if moves_alias:
+        client.set_registered_model_alias(name, "winner", version.version)
+    else:
+        say(f"Version {version.version} of {name} does not beat the champion, so the alias `winner` stays where it is.")

@@ -1,60 +1,56 @@
 """Fills in every run of a finished sweep, and logs its report and its models."""
 
+import json
 import math
 
 from wauc.common.files import digest, digest_files
 from wauc.comparison.comparison import Comparison
-from wauc.report.results import ScoredTable
+from wauc.comparison.result import BASELINE
 
 from ..config.study import Study
 from ..records.store import FileStore
 from .models import log_models
 from .provenance import dataset_input
-from .runs import Runs
+from .runs import CHOSEN, Runs
 
-_LOGGED = (
-    "wauc",
-    "cost",
-    "auc",
-    "savings",
-    "deployed_saved",
-    "vs_no_model",
-    "switch_saves",
-    "flagged",
-    "precision",
-    "recall",
-    "cost_oracle",
-    "money_saved",
-    "profit",
-    "utility",
-)
+_OF_DECISIONS = ("deployed_saved", "vs_no_model", "switch_saves", "champion_gain", "flagged", "precision", "recall")
+_LOGGED = ("wauc", "cost", "auc", "savings", "cost_oracle", *_OF_DECISIONS, "money_saved", "profit", "utility")
 
 
-def publish(study: Study, comparison: Comparison, tables: list[ScoredTable]) -> None:
+def publish(study: Study, comparisons: list[Comparison]) -> None:
     runs = Runs(study, FileStore(study.storage).identity())
-    datasets = {table.dataset: dataset_input(table.dataset, table.data) for table in tables}
-    for table in tables:
-        for result in table.results:
-            cell, row = result.cell, result.row
-            for trial in cell.trials:
-                runs.log_trial(cell, comparison.records[trial])
+    prepared = {comparison.dataset: comparison.data for comparison in comparisons}
+    datasets = {name: dataset_input(name, data) for name, data in prepared.items()}
+    for comparison in comparisons:
+        for result in comparison.results:
+            row = result.row
+            for trial in result.trials:
+                runs.log_trial(result, comparison.records[trial])
             metrics = {f"test_{name}": row[name] for name in _LOGGED if not math.isnan(row.get(name, math.nan))}
-            if metrics:
-                metrics["val_objective"] = cell.validation
-            tags = {
-                "wauc.winner": cell.winner,
-                "wauc.best_settings": row["settings"],
-                "wauc.form": row["form"],
-                "wauc.synthetic": row["synthetic"],
-            }
-            runs.log_result(cell, metrics, tags)
-            for key in (cell.key, *cell.trials):
-                runs.log_datasets(key, [datasets[table.dataset]])
-    key = digest(digest_files([study.reports / "results.csv"]), [cell.finals for cell in comparison.manifest.cells])
+            if metrics and result.validation is not None:
+                metrics["val_objective"] = result.validation
+            tags = {f"wauc.{name}": row[name] for name in ("winner", "form", "synthetic")}
+            tags["wauc.best_settings"] = row["settings"]
+            # MLflow's parameters cannot change and sort as text, so numbers are metrics.
+            for name, value in json.loads(row["settings"]).items():
+                if isinstance(value, int | float):
+                    metrics[f"{CHOSEN}{name}"] = float(value)
+                else:
+                    tags[f"{CHOSEN}{name}"] = value if isinstance(value, str) else json.dumps(value)
+            if result.beaten:
+                tags["wauc.beaten"] = True
+            runs.log_result(result, metrics, tags)
+            for key in (result.key, *result.trials):
+                runs.log_datasets(key, [datasets[comparison.dataset]])
+    runs.mark_current({result.key for comparison in comparisons for result in comparison.results})
+    finals = [own.finals for comparison in comparisons for own in comparison.results if own.method != BASELINE]
+    key = digest(digest_files([study.reports / "results.csv"]), finals)
     report = runs.ensure(key, "report", {"wauc.kind": "report"})
     runs.log_datasets(key, list(datasets.values()))
     if not runs.is_current(key, "logged", "FINISHED"):
         runs.client.log_artifacts(report.id, str(study.reports), "report")
-    log_models(runs, report.id, study, {table.dataset: table.data for table in tables})
+    winners = filter(None, (comparison.winner for comparison in comparisons))
+    beaten = {(winner.dataset, winner.costs) for winner in winners if not winner.row.get("beats_champion", True)}
+    log_models(runs, report.id, study, prepared, beaten)
     runs.finish(key, "logged")
     runs.close(succeeded=False)

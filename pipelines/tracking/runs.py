@@ -3,19 +3,22 @@
 import math
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
 from wauc.common.files import digest
-from wauc.comparison.manifest import Cell
 from wauc.comparison.record import Record
+from wauc.comparison.result import Result
 
 from ..config.study import Study
 from .connection import connect
 from .provenance import source_tags
 
+CURRENT = "wauc.current"
+# What the names of a summary's chosen settings start with.
+CHOSEN = "chosen."
 _STATUSES = {
     "running": "RUNNING",
     "completed": "FINISHED",
@@ -38,6 +41,11 @@ class _Run:
     content: str = ""
     epochs: int | None = 0
     has_dataset: bool = False
+    is_summary: bool = False
+    # Its tag CURRENT, if it has one.
+    current: str = ""
+    # The names of the metrics that hold its chosen settings.
+    chosen: Collection[str] = ()
 
 
 class Runs:
@@ -46,32 +54,36 @@ class Runs:
     def __init__(self, study: Study, store_id: str) -> None:
         self.client, self.experiment = connect(study)
         self.store_id, self._source = store_id, source_tags(study)
-        self._runs = {
-            run.data.tags["wauc.key"]: _Run(
-                run.info.run_id,
-                run.info.status,
-                run.data.tags.get("wauc.content", ""),
-                None,
-                bool(run.inputs.dataset_inputs),
+        self._runs: dict[str, _Run] = {}
+        for run in self._existing():
+            tags = run.data.tags
+            self._runs[tags["wauc.key"]] = _Run(
+                id=run.info.run_id,
+                status=run.info.status,
+                content=tags.get("wauc.content", ""),
+                epochs=None,
+                has_dataset=bool(run.inputs.dataset_inputs),
+                is_summary=tags["wauc.kind"] == "sweep",
+                current=tags.get(CURRENT, ""),
+                chosen=[name for name in run.data.metrics if name.startswith(CHOSEN)],
             )
-            for run in self._existing()
-        }
 
-    def log_trial(self, cell: Cell, record: Record) -> None:
+    def log_trial(self, result: Result, record: Record) -> None:
         status, content = _STATUSES[record.status], digest(record.status, len(record.history), record.error)
         if self.is_current(record.id, content, status):
             return
-        parent = self._sweep_run(cell)
+        parent = self._sweep_run(result)
         if record.status == "running" and parent.status != "RUNNING":
             self._set_status(parent, "RUNNING")
+        kind = "refit" if record.refit_epochs else "heat" if record.folds else "trial"
         tags = {
-            "wauc.kind": "refit" if record.refit_epochs else "trial",
+            "wauc.kind": kind,
             "wauc.trial": record.id,
             "wauc.dataset": record.dataset,
             "mlflow.parentRunId": parent.id,
         }
-        which = "refit" if record.refit_epochs else f"seed {record.seed}"
-        run = self.ensure(record.id, f"{cell.name} {record.id[:6]} {which}", tags, record.started)
+        which = f"seed {record.seed}" if kind == "trial" else kind
+        run = self.ensure(record.id, f"{result.name} {record.id[:6]} {which}", tags, record.started)
         curves = self._new_epochs(run, record)
         while len(batch := list(islice(curves, _EPOCHS_A_BATCH))) == _EPOCHS_A_BATCH:
             self.client.log_batch(run.id, metrics=[metric for epoch in batch for metric in epoch])
@@ -84,13 +96,23 @@ class Runs:
         run.epochs = max(run.epochs or 0, len(record.history))
         self._set_status(run, status, record.started + record.seconds)
 
-    def log_result(self, cell: Cell, metrics: Mapping[str, float], tags: Mapping[str, Any]) -> None:
+    def log_result(self, result: Result, metrics: Mapping[str, float], tags: Mapping[str, Any]) -> None:
         tags = {**tags, **self._source}
         status, content = "FINISHED" if metrics else "FAILED", digest(metrics, tags)
-        if not self.is_current(cell.key, content, status):
-            run = self._sweep_run(cell)
-            self.write(run, content, metrics, _sweep_params(cell), tags)
+        if not self.is_current(result.key, content, status):
+            run = self._sweep_run(result)
+            # MLflow cannot delete a metric, so a setting that no longer applies becomes NaN.
+            self.write(
+                run, content, metrics, _sweep_params(result), tags, _blanked({*run.chosen} - {*map(_key, metrics)})
+            )
             self._set_status(run, status)
+
+    def mark_current(self, keys: Collection[str]) -> None:
+        """Tells the summaries with these keys from those of earlier reports."""
+        for key, run in self._runs.items():
+            if (run.is_summary or key in keys) and run.current != str(key in keys):
+                run.current = str(key in keys)
+                self.client.set_tag(run.id, CURRENT, run.current)
 
     def log_datasets(self, key: str, datasets: list[Any]) -> None:
         if not (run := self._runs[key]).has_dataset:
@@ -133,23 +155,18 @@ class Runs:
         from mlflow.entities import Metric, Param, RunTag
 
         now = _milliseconds(None)
-        self.client.log_batch(
-            run.id,
-            metrics=[*(curves or []), *(Metric(_key(k), v, now, 0) for k, v in metrics.items() if math.isfinite(v))],
-            params=[] if run.content else [Param(_key(name), str(value)[:6000]) for name, value in params.items()],
-            tags=[
-                RunTag(_key(k), str(v)[:5000])
-                for k, v in {**tags, "wauc.content": content}.items()
-                if v != "" or run.content
-            ],
-        )
+        figures = [Metric(_key(name), value, now, 0) for name, value in metrics.items() if math.isfinite(value)]
+        fixed = [] if run.content else [Param(_key(name), str(value)[:6000]) for name, value in params.items()]
+        tags = {name: value for name, value in {**tags, "wauc.content": content}.items() if value != "" or run.content}
+        labels = [RunTag(_key(name), str(value)[:5000]) for name, value in tags.items()]
+        self.client.log_batch(run.id, metrics=[*(curves or []), *figures], params=fixed, tags=labels)
         run.content = content
 
-    def _sweep_run(self, cell: Cell) -> _Run:
-        tags = {"wauc.kind": "sweep", "wauc.dataset": cell.dataset}
-        run = self.ensure(cell.key, f"{cell.name} | {cell.dataset} | {cell.costs}", tags)
+    def _sweep_run(self, result: Result) -> _Run:
+        tags = {"wauc.kind": "sweep", "wauc.dataset": result.dataset}
+        run = self.ensure(result.key, f"{result.name} | {result.dataset} | {result.costs}", tags)
         if not run.content:
-            self.write(run, "begun", {}, _sweep_params(cell), {})
+            self.write(run, "begun", {}, _sweep_params(result), {})
         return run
 
     def _new_epochs(self, run: _Run, record: Record) -> Iterator[list[Any]]:
@@ -173,9 +190,8 @@ class Runs:
         token = None
         while True:
             # The id is our own hexadecimal: no text of the user's enters a filter.
-            page = self.client.search_runs(
-                [self.experiment], f"tags.`wauc.store` = '{self.store_id}'", page_token=token
-            )
+            ours = f"tags.`wauc.store` = '{self.store_id}'"
+            page = self.client.search_runs([self.experiment], ours, page_token=token)
             yield from page
             if not (token := page.token):
                 return
@@ -183,12 +199,19 @@ class Runs:
 
 def _trial_params(record: Record) -> dict[str, Any]:
     about = {"dataset": record.dataset, "costs": record.costs, "method": record.method, "seed": record.seed}
+    about |= {name: given for name, given in (("folds", record.folds), ("sample", record.sample)) if given}
     options = record.options | {"hidden": list(record.model["hidden"])}
     return about | {"model": record.model["kind"]} | {f"train.{it}": options[it] for it in options} | record.settings
 
 
-def _sweep_params(cell: Cell) -> dict[str, str]:
-    return {"dataset": cell.dataset, "costs": cell.costs, "method": cell.name, "model": cell.model}
+def _sweep_params(result: Result) -> dict[str, str]:
+    return {"dataset": result.dataset, "costs": result.costs, "method": result.name, "model": result.model}
+
+
+def _blanked(names: Collection[str]) -> list[Any]:
+    from mlflow.entities import Metric
+
+    return [Metric(name, math.nan, _milliseconds(None), 0) for name in names]
 
 
 def _key(name: str) -> str:

@@ -1,6 +1,10 @@
 """Refuses bad settings before any work starts."""
 
-from wauc.data.costs import FROM_DATA, per_row_costs, read_cost_set
+from wauc.data.cost_tables import read_cost_table
+from wauc.data.costs import read_cost_set
+from wauc.data.dataset import Dataset
+from wauc.decisions.cost_table import BALANCED, ERRORS
+from wauc.decisions.costs import FROM_DATA, per_row_costs, table_limits
 from wauc.errors import InputError
 from wauc.settings import datasets as kinds
 from wauc.settings.section import bad_setting
@@ -37,12 +41,36 @@ def check_study(study: Study, with_files: bool) -> None:
         make_scheduler(study.params.sweep, candidate.options.epochs)
 
 
+def check_classes(study: Study, name: str, data: Dataset) -> None:
+    from wauc.comparison.candidates import require_classes
+
+    require_classes(study.params, name, study.candidates(name), data.classes)
+
+
+def try_own_methods(study: Study) -> None:
+    from wauc.comparison.rehearsal import rehearse
+
+    for candidate in {it.name: it for name in study.datasets for it in study.candidates(name)}.values():
+        try:
+            rehearse(candidate)
+        except InputError as error:
+            raise bad_setting("study.methods", error) from None
+
+
 def _check_costs(study: Study, spec: str, name: str, settings: kinds.DatasetSettings) -> None:
     if spec == FROM_DATA:
         if not isinstance(settings, kinds.JaneStreet):
             raise InputError(f"{FROM_DATA} suits only Jane Street data, not {name}. Give a distribution or amounts")
+    elif spec in (ERRORS, BALANCED):
+        return
+    elif table := read_cost_table(spec, study.locate(spec)):
+        table_limits(study.params.study.capacity, table)
+        if table.columns and not isinstance(settings, kinds.TableSettings):
+            raise InputError(
+                f"the cost table names the column {table.columns[0]!r}, and {name} is not a table of yours"
+            )
     elif per_row_costs(spec):
-        if not isinstance(settings, kinds.Table):
+        if not isinstance(settings, kinds.TableSettings):
             raise InputError(f"{spec!r} names a column, and {name} is not a table of yours")
     else:
         read_cost_set(spec, study.locate(spec))

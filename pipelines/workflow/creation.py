@@ -14,23 +14,35 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import pyarrow
+
+from wauc.common.files import is_file
+from wauc.common.memory import release_memory
 from wauc.common.messages import StageError, say
-from wauc.data.costs import is_file, study_costs
+from wauc.data.costs import study_costs
 from wauc.data.dataset import Dataset
-from wauc.data.folds import default_folds
+from wauc.data.folds import FEWEST_FOLDS_FROM, default_folds
+from wauc.data.image_lists import find_image_column
 from wauc.data.images import image_files
-from wauc.data.table.reader import read_table
+from wauc.data.table.reader import read_batches
+from wauc.decisions.capacity import limits_text
 from wauc.errors import InputError
-from wauc.settings.datasets import Table
+from wauc.settings.datasets import Dialect, TableSettings
 from wauc.settings.own_data import own_data_changes
 from wauc.settings.presets import params_text, parse_yaml
 
 from ..common.interrupts import stop_on_signals
+from ..config.project import project_for
 from ..config.scaffold import check_vacant, create_study
 from ..config.study import Study
-from ..data.stage import describe, prepare
-from .checks import check_study
+from ..data.stage import describe
+from .checks import check_classes, check_study, try_own_methods
+from .clustered import prepare
 from .dvc_inputs import write_inputs, write_links
+from .upstream import join_upstream
+
+# Of the preset `own-data`. The studies of earlier releases lack them, and keep equal trials on all rows.
+_NEWER_LINES = ("sample: true", "early_stopping: true", "race: true")
 
 
 def new_study(folder: Path, preset: str, changes: dict[str, Any], with_files: bool) -> None:
@@ -39,50 +51,54 @@ def new_study(folder: Path, preset: str, changes: dict[str, Any], with_files: bo
     study = Study.from_settings(folder, parse_yaml(text))
     check_vacant(folder, study.datasets)
     check_study(study, with_files)
+    if with_files:
+        try_own_methods(study)
     with tempfile.TemporaryDirectory() as scratch:
         # The data is prepared aside, so that a bad file is refused with no half-made study left behind.
-        aside = replace(study, folder=Path(scratch), home=study.folder)
+        aside = replace(study, aside=Path(scratch))
         prepared = {name: prepare(aside, name) for name in study.datasets if with_files}
-        for data in prepared.values():
+        for name, data in prepared.items():
             study_costs(study.params.study, data, study.locate)
+            check_classes(study, name, data)
         create_study(folder, text, partial(write_links, study, with_files))
+        join_upstream(study)
+        if study.project != study.folder:
+            say(f"The study is part of the DVC project in {study.project}, and uses its cache and remotes.")
         for name, data in prepared.items():
             study.prepared(name).parent.mkdir(exist_ok=True)
             shutil.move(data.folder, study.prepared(name))
 
 
-def compare_file(
-    path: Path,
-    folder: Path,
-    dataset: dict[str, Any],
-    options: dict[str, Any],
-    assigned: dict[str, Any],
-    in_process: bool,
-) -> None:
+def compare_file(path: Path, folder: Path, options: dict[str, Any], assigned: dict[str, Any], in_process: bool) -> None:
     if not path.exists():
         raise InputError(f"{path} does not exist")
     preset = "own-images" if path.is_dir() and image_files(path) else "own-data"
     if preset == "own-images":
         # The folders are the labels, so --label can only mean the positive one.
-        label = dataset.pop("label", None)
+        label = options.pop("label", None)
         if label and (path / label).is_dir():
-            dataset["positive"] = dataset["positive"] or [label]
-    elif dataset["label"] is None:
+            options["positive"] = options["positive"] or [label]
+    elif options["label"] is None:
         raise InputError("name the column to predict, with --label")
-    if dataset.get("test"):
-        dataset["test"] = _from_study(dataset["test"], folder)
+    else:
+        options["image"] = options["image"] or _image_column(path, options)
+        preset = "own-images" if options["image"] else preset
+    options["capacity"] = limits_text(options["capacity"]) or None
+    options |= {name: _from_study(options[name], folder) for name in ("test", "champion") if options[name]}
     name = re.sub(r"[^A-Za-z0-9_-]+", "-", path.resolve().name.split(".")[0]).strip("-_")[:60] or "data"
-    changes = own_data_changes(name, {"path": _from_study(path, folder)} | dataset, options, assigned)
+    changes = own_data_changes(name, _from_study(path, folder), options, assigned)
     if isinstance(specs := changes.get("study.costs"), list):
         changes["study.costs"] = [_from_study(Path(it), folder) if is_file(Path(str(it))) else it for it in specs]
     is_done = False
     # The same command again resumes its study, and wauc 0.1 gave tables the settings of `own-images` too.
     if not _has_settings(folder, "own-images", changes):
         table = Study.from_settings(folder, parse_yaml(params_text(preset, changes))).datasets.get(name)
-        if isinstance(table, Table) and "study.folds" not in changes:
-            changes = {"study.folds": default_folds(len(read_table(path, table, [table.label, *table.drop])))} | changes
+        if isinstance(table, TableSettings) and "study.folds" not in changes:
+            changes = {"study.folds": _default_folds(path, table)} | changes
         if not _has_settings(folder, preset, changes):
             new_study(folder, preset, changes, with_files=True)
+            pyarrow.default_memory_pool().release_unused()
+            release_memory()
             is_done = _run_new(Study.open(folder), in_process)
     environment = os.environ | {"PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])}
     environment["WAUC_IN_PROCESS"] = str(int(in_process))
@@ -96,6 +112,25 @@ def compare_file(
     say(f"To score new rows: wauc predict {folder} FILE --out FILE")
 
 
+def _image_column(path: Path, options: dict[str, Any]) -> str | None:
+    given = {name: options[name] for name in Dialect.model_fields if options[name] is not None}
+    try:
+        sheet = next(read_batches(path, Dialect.parse(given), [options["label"]]))
+    except InputError:
+        # Reading it as a table says what is wrong.
+        return None
+    return find_image_column(sheet, [options["label"], options["group"], *(options["drop"] or [])])
+
+
+def _default_folds(path: Path, table: TableSettings) -> int:
+    """The table is read only as far as its length matters."""
+    rows = 0
+    for sheet in read_batches(path, table, [table.label, *table.drop]):
+        if (rows := rows + len(sheet)) >= FEWEST_FOLDS_FROM:
+            break
+    return default_folds(rows)
+
+
 def _run_new(study: Study, in_process: bool) -> bool:
     """The stages, in this process, as each would otherwise import torch anew. False if some are left for DVC.
 
@@ -106,7 +141,7 @@ def _run_new(study: Study, in_process: bool) -> bool:
     from . import running
 
     stop_on_signals()
-    with chdir(study.folder), Repo(str(study.folder)) as repo:
+    with chdir(study.folder), Repo(str(study.project)) as repo:
         write_inputs(study)
         for name in study.datasets:
             describe(name, Dataset.open(study.prepared(name)))
@@ -120,11 +155,17 @@ def _run_new(study: Study, in_process: bool) -> bool:
 
 
 def _has_settings(folder: Path, preset: str, changes: dict[str, Any]) -> bool:
-    """The first line is a comment."""
-    path = folder / "params.yaml"
-    return path.is_file() and path.read_text().splitlines()[1:] == params_text(preset, changes).splitlines()[1:]
+    """Whether these changes made the folder's study, with this release or an earlier one."""
+    if not (path := folder / "params.yaml").is_file():
+        return False
+    # The first line is a comment.
+    present, wanted = (text.splitlines()[1:] for text in (path.read_text(), params_text(preset, changes)))
+    return present in (wanted, [line for line in wanted if line.strip() not in _NEWER_LINES])
 
 
 def _from_study(path: Path, folder: Path) -> str:
-    absolute, study = path.resolve(), folder.resolve()
-    return str(absolute.relative_to(study) if absolute.is_relative_to(study) else absolute)
+    """Relative within the study's project, so that a clone has the same path."""
+    absolute = path.resolve()
+    return (
+        os.path.relpath(absolute, folder.resolve()) if absolute.is_relative_to(project_for(folder)) else str(absolute)
+    )

@@ -10,14 +10,14 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from wauc.capacity import Capacity
 from wauc.common.files import digest, digest_files, replacing_folder, write_atomically
 from wauc.common.messages import StageError
 from wauc.common.sources import LIBRARY, is_installed
-from wauc.data.costs import amount_columns
 from wauc.data.dataset import Dataset
+from wauc.decisions.capacity import parse_limits
+from wauc.decisions.costs import amount_columns
 from wauc.models.backbones import backbone_digest, is_downloaded
-from wauc.settings.datasets import Table
+from wauc.settings.datasets import TableSettings
 
 from ..common.sources import PIPELINES
 from ..config.scaffold import ignore_storage
@@ -37,15 +37,14 @@ def write_inputs(study: Study) -> None:
     write_links(study)
     with replacing_folder(study.inputs / "digests") as folder:
         for name in study.datasets:
-            content = source_digest(find_source(study, name)), _contents(study.test_files(name))
+            content = source_digest(find_source(study, name)), _contents(_other_files(study, name))
             code = _code(LIBRARY / "data", PIPELINES / "data")
             write_atomically(folder / "datasets" / name, digest(dataset_settings(study, name), content, code))
         code = _code(LIBRARY, PIPELINES / "records", PIPELINES / "sweep")
         write_atomically(folder / "sweep", digest(sweep_settings(study), _contents(study.sweep_files()), code))
         tracking = params.tracking.model_dump(), os.environ.get("MLFLOW_TRACKING_URI")
-        write_atomically(
-            folder / "report", digest(params.study.name, params.study.capacity, tracking, _code(LIBRARY, PIPELINES))
-        )
+        code, reported = _code(LIBRARY, PIPELINES), report_settings(study)
+        write_atomically(folder / "report", digest(reported, tracking, code))
 
 
 def write_links(study: Study, with_files: bool = True) -> None:
@@ -55,7 +54,15 @@ def write_links(study: Study, with_files: bool = True) -> None:
         accept_request(study)
     sources = {name: find_source(study, name) if with_files else None for name in study.datasets}
     files = [it for it in (study.sweep_files() if with_files else ()) if not is_installed(it) and not is_downloaded(it)]
-    files += [file for name in study.datasets if with_files for file in study.test_files(name)]
+    files += [
+        file for name in study.datasets if with_files for file in (*study.test_files(name), *study.champion_files(name))
+    ]
+    for name, table in sources.items():
+        if table and (images := study.listed_images(name)):
+            # DVC follows a link to a folder only if that is a dependency of its own.
+            common = Path(os.path.commonpath([os.path.abspath(image.parent) for image in images]))
+            files += images if study.folder.is_relative_to(common) else [table]
+            sources[name] = table if study.folder.is_relative_to(common) else common
     with replacing_folder(study.inputs / "files") as folder:
         (folder / "README").write_text(_NOTE)
         for index, file in enumerate(files):
@@ -67,24 +74,34 @@ def write_links(study: Study, with_files: bool = True) -> None:
 
 def dataset_settings(study: Study, name: str) -> str:
     settings, section = study.datasets[name], study.params.study
-    own = settings.model_dump(exclude={"train", "path", "test"}) | {"amounts": amount_columns(section.costs)}
-    own["queues"] = (capacity := Capacity.parse(section.capacity)) and capacity.per
+    tables, queues = study.cost_tables(), [limit.per for limit in parse_limits(section.capacity) if limit.per]
+    own = settings.model_dump(exclude={"train", "path", "test", "champion"})
+    own |= {"amounts": amount_columns(section.costs, None, tables), "queues": ", ".join(queues) or None}
+    own |= {"has_table": True} if tables else {}
     own["weights"] = (backbone := study.backbone(name)) and backbone_digest(backbone)
+    if section.sample and isinstance(settings, TableSettings):
+        own["sample_cells"] = section.sample_cells
     return json.dumps(own | ({"folds": section.folds} if settings.takes_folds else {}))
 
 
 def sweep_settings(study: Study) -> dict[str, Any]:
     params = study.params
     return {
-        "study": params.study.model_dump(exclude={"name", "analyses", "capacity"}),
+        "study": params.study.model_dump(exclude={"name", "analyses", "capacity", "live"}),
         "sweep": params.sweep.model_dump(exclude=_PLACEMENT),
         "train": [params.train, *(settings.train for settings in study.datasets.values())],
         "recipes": {name: recipe.model_dump() for name, recipe in params.recipes.items()},
     }
 
 
+def report_settings(study: Study) -> list[Any]:
+    """What changes the report and the model, though it may change no trial."""
+    section, reasons = study.params.study, [getattr(settings, "reasons", None) for settings in study.datasets.values()]
+    return [section.name, section.capacity, section.live, study.params.report.metrics, reasons]
+
+
 def link(study: Study, path: Path, target: Path) -> None:
-    """Relative within the study, so that a clone has the same link."""
+    """Relative within the study's project, so that a clone has the same link."""
     path.parent.mkdir(parents=True, exist_ok=True)
     if path.is_dir() and not path.is_symlink():
         # Some ways of copying a study turn its links into folders.
@@ -97,18 +114,22 @@ def link(study: Study, path: Path, target: Path) -> None:
         if not target.exists():
             target.parent.mkdir(parents=True, exist_ok=True)
             target.symlink_to(borrowed)
-    path.symlink_to(os.path.relpath(target, path.parent) if target.is_relative_to(study.folder) else target)
+    path.symlink_to(os.path.relpath(target, path.parent) if target.is_relative_to(study.project) else target)
 
 
 def check_prepared(study: Study) -> None:
     """DVC takes a file that was edited just as `prepare` ended for the one that was read."""
     for name, settings in study.datasets.items():
         read = Dataset.open(study.prepared(name)).source_digest
-        path = study.locate(settings.path) if isinstance(settings, Table) else None
+        path = study.locate(settings.path) if isinstance(settings, TableSettings) else None
         if read and source_digest(path) not in ("", read):
             # `check` then runs again, and its new digest reruns `prepare`.
             shutil.rmtree(study.inputs / "digests", ignore_errors=True)
             raise StageError(f"{path} has changed since it was prepared. Run `dvc repro`")
+
+
+def _other_files(study: Study, name: str) -> list[Path]:
+    return [*study.test_files(name), *study.listed_images(name), *study.champion_files(name)]
 
 
 def _contents(files: list[Path]) -> list[str]:

@@ -6,24 +6,23 @@ import logging
 import shutil
 from contextlib import chdir
 
-from ruamel.yaml import YAML
-
 from wauc.common.files import digest, replacing_folder, write_atomically
 from wauc.common.messages import say
 from wauc.common.sources import LIBRARY
-from wauc.comparison.manifest import Manifest
 
 from ..common.sources import PIPELINES
 from ..config.scaffold import STAGES, write_ignore_rules
 from ..config.study import Study
 from ..data.stage import find_source
+from ..records.manifest import read_comparisons
 from ..records.rerun import request_folder
 from ..records.sharing import share
 from ..records.store import FileStore
 from ..tracking.connection import tracking_uri
 from .checks import check_study
-from .dvc_inputs import dataset_settings, link, sweep_settings, write_inputs
+from .dvc_inputs import dataset_settings, link, report_settings, sweep_settings, write_inputs
 from .running import report
+from .upstream import round_trip_yaml
 
 _OURS = ("check", "prepare", "sweep", "report", "analyse")
 
@@ -39,7 +38,7 @@ def write_old_inputs(study: Study) -> None:
             link(study, hidden / "sources" / name, find_source(study, name) or hidden / "nothing")
         # Digests, as a URI may hold a password.
         write_atomically(inputs / "sweep" / "settings", digest(sweep_settings(study)))
-        tracking = params.study.name, tracking_uri(study), params.tracking.register_as
+        tracking = params.study.name, tracking_uri(study), params.tracking.register_as, report_settings(study)
         write_atomically(inputs / "report.json", json.dumps(digest(*tracking)))
         for index, file in enumerate(study.sweep_files()):
             link(study, inputs / "sweep" / f"{index}-{file.name}", file)
@@ -60,7 +59,7 @@ def upgrade(study: Study) -> None:
     write_inputs(study)
     shutil.rmtree(study.folder / ".wauc", ignore_errors=True)
     if current:
-        share(study, FileStore(study.storage), Manifest.read(study.manifest))
+        share(study, FileStore(study.storage), read_comparisons(study))
         report(study)
         _commit(study)
     then = "Its results are up to date" if current else "Run `dvc repro`"
@@ -69,9 +68,7 @@ def upgrade(study: Study) -> None:
 
 def _with_new_stages(old: str) -> str:
     """Stages and sections that the user added stay."""
-    yaml, text = YAML(), io.StringIO()
-    yaml.width = 120
-    yaml.indent(sequence=4, offset=2)
+    yaml, text = round_trip_yaml(), io.StringIO()
     theirs, ours = yaml.load(old), yaml.load(STAGES.read_text())
     ours["stages"].update({name: stage for name, stage in theirs.pop("stages").items() if name not in _OURS})
     ours.update(theirs)

@@ -1,20 +1,24 @@
 """The sweep and report stages as users meet them: what is printed, and what happens after a failure."""
 
+import shlex
+
 from wauc.common.messages import StageError, first_line, say, warn
+from wauc.comparison.comparison import require_good_trials
 
 from ..config.scaffold import ignore_storage
 from ..config.study import Study
-from ..data.stage import prepare
-from ..records.reading import read_comparison
+from ..records.manifest import read_comparisons
 from ..records.rerun import request_rerun
 from ..records.store import FileStore
-from ..sweep import stage as sweep_stage
-from .checks import check_study
+from .clustered import prepare
 from .dvc_inputs import check_prepared
+
+_ATTEMPTS = 3
 
 
 def estimate(study: Study) -> str:
     from ..sweep.dry_run import dry_run
+    from .checks import check_study
 
     check_study(study, with_files=True)
     for name in study.datasets:
@@ -24,22 +28,28 @@ def estimate(study: Study) -> str:
 
 
 def sweep(study: Study, in_process: bool, started: float | None = None) -> None:
+    # These import torch, which the report does without.
+    from ..sweep import stage as sweep_stage
+    from .checks import check_study
+
     check_study(study, with_files=not all(study.prepared(name).exists() for name in study.datasets))
     check_prepared(study)
     if study.stages_version:
         ignore_storage(study)
     try:
-        manifest = sweep_stage.sweep(study, in_process, started)
+        comparisons = sweep_stage.sweep(study, in_process, started)
     except KeyboardInterrupt:
         say("\nInterrupted. Finished trials are kept; run again to resume.")
+        say(f"For a report and a model from them now: wauc report --partial --study {shlex.quote(str(study.home))}")
         raise SystemExit(130) from None
-    if manifest.failed_cells:
+    if any(result.failed for comparison in comparisons for result in comparison.results):
         # DVC stops at this stage, so the report that explains the failure is written now.
         report(study)
 
 
 def report(study: Study) -> None:
     from wauc.report.formats import print_tables
+    from wauc.report.measuring import measure
     from wauc.report.page import report_warnings
 
     from ..export.stage import export_winners
@@ -48,35 +58,66 @@ def report(study: Study) -> None:
 
     with FileStore(study.storage).locked():
         try:
-            comparison = read_comparison(study)
-            tables = write_reports(comparison, study.reports)
-            export_winners(comparison, tables, study.models)
+            comparisons = list(map(measure, read_comparisons(study)))
+            write_reports(comparisons, study.reports)
+            export_winners(comparisons, study.models)
         except StageError:
             request_rerun(study)
             raise
         try:
-            publish(study, comparison, tables)
+            publish(study, comparisons)
         except Exception as error:
             warn(f"cannot log to MLflow ({first_line(error)}). Nothing is lost: the next `dvc repro` fills in the runs")
             request_rerun(study)
         if study.stages_version == 1:
             # It is an output there, even in an experiment's copy or when the runs go to a server.
             (study.folder / "mlflow.db").open("ab").close()
-        failed = [record for record in comparison.records.values() if record.status == "failed"]
+        failed = [record for record in comparisons[0].records.values() if record.status == "failed"]
         if any(record.failed_sweeps == 1 for record in failed):
             say("The next `dvc repro` tries the failed trials once more.")
             request_rerun(study)
 
-    print_tables(tables)
-    for warning in report_warnings(tables):
+    print_tables(comparisons)
+    for warning in report_warnings(comparisons):
         warn(warning)
     say(f"The full report is {study.reports / 'index.html'}")
-    comparison.require_good_trials()
+    require_good_trials(comparisons)
+
+
+def partial_report(study: Study) -> None:
+    """Takes no lock and writes only its own folder, so a running sweep, DVC and MLflow notice nothing."""
+    from wauc.comparison.partial import partial_comparisons
+    from wauc.comparison.store import Overlay
+    from wauc.report.formats import print_tables
+    from wauc.report.measuring import measure
+    from wauc.report.page import report_warnings
+
+    from ..export.stage import export_winners
+    from ..report.stage import write_reports
+    from ..sweep.stage import plan_study
+
+    folder = study.reports / "partial"
+    for attempts_left in reversed(range(_ATTEMPTS)):
+        try:
+            plan = plan_study(study, Overlay(FileStore(study.storage)))
+            comparisons = list(map(measure, partial_comparisons(plan)))
+            export_winners(comparisons, folder / "model")
+            break
+        except StageError:
+            # The sweep has deleted the weights of a trial that was overtaken meanwhile.
+            if not attempts_left:
+                raise
+    write_reports(comparisons, folder)
+    print_tables(comparisons)
+    for warning in report_warnings(comparisons):
+        warn(warning)
+    say(f"The partial report is {folder / 'index.html'}")
+    say(f"To score new rows with its model: wauc predict {shlex.quote(str(folder))} FILE --out FILE")
 
 
 def restore_runs(study: Study) -> None:
     """For a fresh clone, or after the database was deleted."""
-    from wauc.report.testing import tabulate
+    from wauc.report.measuring import measure
 
     from ..tracking.connection import is_empty
     from ..tracking.publish import publish
@@ -84,5 +125,4 @@ def restore_runs(study: Study) -> None:
     if is_empty(study) and study.manifest.exists() and study.models.exists():
         say("Making the MLflow runs from the records.")
         with FileStore(study.storage).locked():
-            comparison = read_comparison(study)
-            publish(study, comparison, [tabulate(comparison, table) for table in comparison.tables])
+            publish(study, list(map(measure, read_comparisons(study))))

@@ -8,12 +8,13 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from samples import claims, prepared, write_csv
+from wauc.data.columns import Category, Date, Number
 from wauc.data.dataset import SPLITS
 from wauc.data.derived import fit_derived
 from wauc.data.encoding import Encoding
-from wauc.data.features import fit_encoding
 from wauc.data.folds import TEST, default_folds, inseparable, stratified_folds, twins
-from wauc.data.schema import Column, Schema
+from wauc.data.schema import Schema
+from wauc.data.typed import join_columns
 from wauc.errors import InputError
 
 ROWS = claims(1000)
@@ -105,20 +106,17 @@ def typed_rows(count, seed):
         random.integers(3, size=count),
         random.integers(800, size=count),
     ]
-    kinds = [
-        Column("amount"),
-        Column("day", "date"),
-        *(Column(it, "category", list(map(str, range(800)))) for it in "ab"),
-    ]
+    kinds = [Number("amount"), Date("day"), *(Category(name, list(map(str, range(800)))) for name in "ab")]
     return Schema(kinds), np.column_stack(columns), (random.random(count) < 0.3).astype(np.int8)
 
 
 @pytest.mark.parametrize("style", STYLES)
 def test_a_stored_encoding_gives_each_row_the_same_features_alone(style):
-    encoding, features = fit_encoding(style, *typed_rows(2000, 0), derive=True)
+    schema, rows, labels = typed_rows(2000, 0)
+    encoding, features = schema.fit_encoding(style, join_columns(rows.T), labels, derive=True)
     stored = Encoding.from_json(json.loads(json.dumps(encoding.to_json(), allow_nan=False)))
-    rows = np.vstack([typed_rows(30, 1)[1], [np.nan] * 4, [1e300, -1e6, 700, 799]])
-    np.testing.assert_array_equal(np.vstack([stored(row[None]) for row in rows]), encoding(rows))
+    rows = join_columns(np.vstack([typed_rows(30, 1)[1], [np.nan] * 4, [1e300, -1e6, 700, 799]]).T)
+    np.testing.assert_array_equal(np.vstack([stored(rows[[at]]) for at in range(len(rows))]), encoding(rows))
     assert features.shape == (2000, stored.width)
     assert not np.isinf(encoding(rows)).any()
     assert np.isnan(encoding(rows)).any() == (style not in ("one-hot", "splines"))
@@ -128,27 +126,27 @@ def test_a_stored_encoding_gives_each_row_the_same_features_alone(style):
 @pytest.mark.parametrize("style", STYLES)
 def test_no_training_feature_gives_away_a_label_of_pure_noise(style):
     schema, rows, labels = typed_rows(2000, 0)
-    features = np.nan_to_num(fit_encoding(style, schema, rows, labels)[1])
+    features = np.nan_to_num(schema.fit_encoding(style, join_columns(rows.T), labels)[1])
     assert max(abs(roc_auc_score(labels, it) - 0.5) for it in features.T) < 0.06
 
 
 def test_rates_are_shrunk_log_odds():
     schema, rows, labels = typed_rows(2000, 0)
-    encoding, _ = fit_encoding("rates", Schema(schema.columns[3:]), rows[:, 3:], labels)
+    encoding, _ = Schema(schema.columns[3:]).fit_encoding("rates", join_columns([rows[:, 3]]), labels)
     own, overall = labels[rows[:, 3] == rows[0, 3]], labels.mean()
     rate = (own.sum() + 5 * overall) / (len(own) + 5)
     expected = np.log(rate / (1 - rate) * (1 - overall) / overall)
-    assert encoding(np.array([[rows[0, 3]], [np.nan]]))[:, 0] == pytest.approx([expected, 0], abs=1e-6)
+    assert encoding(join_columns([np.array([rows[0, 3], np.nan])]))[:, 0] == pytest.approx([expected, 0], abs=1e-6)
 
 
 def test_a_price_out_of_line_for_its_product_becomes_a_column():
     random = np.random.default_rng(0)
     product, quantity = random.integers(50, size=3000), random.lognormal(3, 1.5, 3000)
     value = quantity * random.lognormal(0, 1, 50)[product] * random.lognormal(0, 0.2, 3000)
-    columns = [Column("product", "category", list(map(str, range(50)))), *map(Column, ("quantity", "value", "noise"))]
-    rows = np.column_stack([product, quantity, value, random.random(3000)])
-    ratio, deviation, *_ = fit_derived(Schema(columns), rows)
+    columns = [Category("product", list(map(str, range(50)))), *map(Number, ("quantity", "value", "noise"))]
+    rows = [product + 0.0, quantity, value, random.random(3000)]
+    ratio, deviation, *_ = fit_derived(columns, rows)
     price = pd.Series(np.log(quantity / value))
     np.testing.assert_allclose(ratio(rows), price, atol=1e-12)
     np.testing.assert_allclose(deviation(rows), price - price.groupby(product).transform("median"), atol=1e-12)
-    assert np.isnan(deviation(np.array([[np.nan, 1, 1, 1]])))
+    assert np.isnan(deviation(np.array([[np.nan, 1, 1, 1]]).T))

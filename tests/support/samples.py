@@ -2,13 +2,18 @@
 
 import csv
 import datetime
+import json
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from wauc.data.costs import study_costs
 from wauc_pipelines.config.study import Study
 from wauc_pipelines.data.stage import prepare
+
+# For `wauc.compare(set=...)`, where the size of the trees is not what is checked.
+SMALL_TREES = {"sweep.space": {"gbdt": {"num_leaves": 4}, "catboost": {"depth": 3}, "forest": {"trees": 30}}}
 
 
 def claims(count=400, seed=0):
@@ -47,3 +52,23 @@ def claims_frame(count=400, seed=0):
     header, *rows = claims(count, seed)
     frame = pd.DataFrame(rows, columns=header)
     return frame.assign(amount=frame.amount.astype(float), age=pd.to_numeric(frame.age))
+
+
+def scored(seed, count=300):
+    """Labels, and scores that are their true chances, with many ties."""
+    random = np.random.default_rng(seed)
+    scores = expit(random.normal(-1, 1.5, count)).round(2).clip(0.01, 0.99)
+    return (random.random(count) < scores).astype(np.int8), scores
+
+
+def tiny_dino(folder):
+    """Saves a backbone with random weights. Returns its folder, and the model."""
+    import torch
+    import transformers
+
+    torch.manual_seed(0)
+    config = transformers.Dinov2Config(hidden_size=16, num_hidden_layers=1, num_attention_heads=2, image_size=56)
+    (model := transformers.Dinov2Model(config)).save_pretrained(folder)
+    steps = {"crop_size": {"height": 28, "width": 28}, "image_mean": [0.5] * 3, "image_std": [0.25] * 3}
+    (folder / "preprocessor_config.json").write_text(json.dumps(steps))
+    return folder, model.eval()

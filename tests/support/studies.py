@@ -1,21 +1,31 @@
-"""Real studies, run through the real commands, with every process under the network guard."""
+"""Real studies, run through the real commands, with every process under the network guard.
+
+`run` starts a process, which spends seconds on imports. `call` runs a command of wauc's in this process.
+"""
 
 import csv
+import io
 import json
 import os
 import shutil
+import signal
 import subprocess
+import sys
 import sysconfig
 import tempfile
 import time
 import uuid
 from collections import Counter
-from contextlib import suppress
+from contextlib import chdir, redirect_stderr, redirect_stdout, suppress
+from functools import cache
 from pathlib import Path
+from unittest.mock import patch
 
 import psutil
+import pytest
 
 from wauc.settings.presets import params_text
+from wauc_pipelines.cli import main
 from wauc_pipelines.config.scaffold import create_study
 
 SUPPORT = Path(__file__).parent
@@ -112,11 +122,44 @@ def run(*arguments, cwd=None, status=0, env=None):
     return Command(*arguments, cwd=cwd, env=env).finish(status)
 
 
+def call(*arguments, cwd=".", status=0):
+    """`wauc` with these arguments, through its entry point. It must not start Ray, which needs a process of its own."""
+    output, handlers = io.StringIO(), {it: signal.getsignal(it) for it in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        with (
+            chdir(cwd),
+            patch.dict(os.environ, IN_PROCESS),
+            patch.object(sys, "argv", ["wauc", *map(str, arguments)]),
+            redirect_stdout(output),
+            redirect_stderr(output),
+            pytest.raises(SystemExit) as ended,
+        ):
+            main()
+    finally:
+        # What a command changes for the rest of its process.
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if "mlflow" in sys.modules:
+            sys.modules["mlflow"].set_tracking_uri(None)
+    assert ended.value.code == status, output.getvalue()
+    return output.getvalue()
+
+
 def wait_until(condition, seconds, describe=lambda: ""):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, describe()
         time.sleep(0.1)
+
+
+@cache
+def empty_database():
+    """The bytes of a new mlflow.db, which takes MLflow seconds to make."""
+    from wauc_pipelines.tracking.mlflow_internals import create_tables
+
+    with tempfile.TemporaryDirectory() as folder:
+        create_tables(f"sqlite:///{folder}/mlflow.db", Path(folder))
+        return Path(folder, "mlflow.db").read_bytes()
 
 
 class StudyFolder:
@@ -156,6 +199,23 @@ class StudyFolder:
     def run(self, *arguments, status=0, env=None):
         return self.start(*arguments, env=env).finish(status)
 
+    def call(self, *arguments, status=0):
+        return call(*arguments, cwd=self.folder, status=status)
+
+    def ready_to_sweep(self):
+        """For tests of later stages: the data is prepared, and MLflow's tables are there."""
+        self.call("check")
+        self.call("prepare")
+        (self / "mlflow.db").write_bytes(empty_database())
+
+    def dvc_commit(self, *stages):
+        """Tells DVC of stages that were run with `call`, as `wauc compare` does."""
+        from dvc.repo import Repo
+
+        with chdir(self.folder), Repo() as repo:
+            for stage in stages:
+                repo.commit(stage, force=True)
+
     def repro(self, *arguments, **options):
         return self.run("dvc", "repro", *arguments, **options)
 
@@ -164,7 +224,10 @@ class StudyFolder:
         self.run("git", "commit", "--quiet", "--message", "Run the study")
 
     def stale_stages(self):
-        return set(json.loads(self.run("dvc", "status", "--json")))
+        from dvc.repo import Repo
+
+        with chdir(self.folder), Repo() as repo:
+            return set(repo.status())
 
     def results(self):
         with (self / "reports/results.csv").open(newline="") as file:
@@ -192,6 +255,9 @@ class StudyFolder:
         client = self.client(uri)
         return client.search_runs([it.experiment_id for it in client.search_experiments()], max_results=50_000)
 
+    def summaries(self):
+        return [run for run in self.runs() if run.data.tags["wauc.kind"] == "sweep"]
+
     def assert_tracked(self, uri=None, records=None):
         """One run for each record, in its final state, with every epoch once."""
         records, client = records or self.records(), self.client(uri)
@@ -208,4 +274,6 @@ class StudyFolder:
                 logged = sorted(
                     (it.step, it.value) for it in client.get_metric_history(trials[name].info.run_id, "val_auc")
                 )
-                assert logged == [(at + 1, epoch["auc"]) for at, epoch in enumerate(record["history"])]
+                # A trial that is redone alone agrees to rounding with the curve that its stack logged.
+                aucs = [pytest.approx(epoch["auc"], abs=1e-6) for epoch in record["history"]]
+                assert logged == list(enumerate(aucs, 1))

@@ -1,9 +1,11 @@
 """Atomic writes, content digests and versioned JSON."""
 
+import errno
 import hashlib
 import json
 import os
 import shutil
+import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +14,7 @@ from typing import Any
 from ..errors import InputError
 
 PARTIAL = ".partial"
+DISK_IS_FULL = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 # Brings the content of format 1 up to date. Later formats only add fields, which have defaults.
 Upgrade = Callable[[dict[str, Any]], dict[str, Any]]
 
@@ -95,3 +98,24 @@ def all_files(folder: Path) -> list[Path]:
 def is_hidden(relative: Path) -> bool:
     """As are the notes that macOS, Python and Excel keep beside a user's files."""
     return any(part.startswith((".", "__", "_temporary", "~$")) for part in relative.parts)
+
+
+def is_file(path: Path) -> bool:
+    """False too for text that cannot be a path at all."""
+    try:
+        return path.is_file()
+    except (OSError, ValueError):
+        return False
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A temporary folder. If it runs out of room, the error says where that is."""
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            yield Path(folder)
+    except OSError as error:
+        if error.errno not in DISK_IS_FULL:
+            raise
+        fix = "Free some space there, or set TMPDIR to a folder with more"
+        raise InputError(f"the temporary folder {tempfile.gettempdir()} is full. {fix}") from None

@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from ..importing import is_import_path
+from .parsing import parse
 
 LIBRARY = Path(__file__).parents[1]
 _NOT_USERS = {*sys.stdlib_module_names, "__main__", "wauc", "wauc_pipelines"}
@@ -52,7 +53,7 @@ def _imported(code: bytes) -> set[str]:
     """The top-level names. A file that does not parse cannot be one that the method uses."""
     names = set()
     with suppress(SyntaxError):
-        for node in ast.walk(ast.parse(code)):
+        for node in ast.walk(parse(code)):
             if isinstance(node, ast.Import):
                 names |= {alias.name for alias in node.names}
             elif isinstance(node, ast.ImportFrom) and node.module and not node.level:

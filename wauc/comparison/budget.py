@@ -7,9 +7,9 @@ from statistics import mean
 
 from ..common.files import digest, from_json, to_json
 from ..settings.schema import Params
-from .search import Search, Trial
+from .search import Done, Search, Trial
+from .selection import Selection
 from .store import TrialStore
-from .table_plan import Done, TablePlan
 
 FORMAT = 1
 # Of the budget, left for choosing the ensemble and for trials that stop a little late.
@@ -26,17 +26,16 @@ class Budget:
     """Each method gets one trial, in the order listed. Then each gets time in proportion to its ensemble weight."""
 
     def __init__(
-        self, params: Params, tables: list[TablePlan], groups: list[Group], store: TrialStore, started: float
+        self, params: Params, selections: list[Selection], groups: list[Group], store: TrialStore, started: float
     ) -> None:
-        self.params, self.tables, self.groups, self.store, self.started = params, tables, groups, store, started
+        self.params, self.selections, self.groups, self.store, self.started = params, selections, groups, store, started
         self.seconds = params.sweep.time_budget or math.inf
         self.slots, self.waiting, self.latency = 1, 0, 0.0
         self._trained: set[str] = set()
         self._blend: tuple[int, dict[Trial, float]] = 0, {}
-        keys = [(search.cell.key, search.cell.space) for group in groups for search in group]
-        self._name = (
-            f"budget-{digest(keys, params.study.model_dump(exclude={'name', 'analyses'}), _searching(params))}.json"
-        )
+        keys = [(search.result.key, search.result.space) for group in groups for search in group]
+        study = params.study.model_dump(exclude={"name", "analyses", "sample", "sample_cells", "live"})
+        self._name = f"budget-{digest(keys, study, _searching(params))}.json"
         # Once the time is spent, the same study gets the same trials again, and trains nothing.
         with suppress(ValueError):
             self._close(from_json(store.read("", self._name) or b"", FORMAT, self._name)["trials"])
@@ -50,9 +49,8 @@ class Budget:
         """Allows one more trial, or closes the searches. False if it must wait for results."""
         if self.groups[0][0].closed:
             return False
-        running = {
-            trial.training for group in self.groups for it in group for trial in it.trials if trial.id not in done
-        }
+        trials = (trial for group in self.groups for search in group for trial in search.trials)
+        running = {trial.training for trial in trials if trial.id not in done}
         if len(running) >= self.slots + self.waiting:
             return False
         if group := self._next(done):
@@ -99,12 +97,12 @@ class Budget:
         return self.groups[max(payoffs, key=payoffs.__getitem__)] if payoffs else None
 
     def _position(self, search: Search) -> int:
-        return next(table.searches.index(search) for table in self.tables if search in table.searches)
+        return next(own.searches.index(search) for own in self.selections if search in own.searches)
 
     def _is_first(self, search: Search, done: Done) -> bool:
-        """Whether no earlier method has given this table a model, or may yet. There must be an answer, however late."""
-        table = next(table for table in self.tables if search in table.searches)
-        earlier = table.searches[: self._position(search)]
+        """Whether no earlier method has given a model, or may yet. There must be an answer, however late."""
+        selection = next(selection for selection in self.selections if search in selection.searches)
+        earlier = selection.searches[: self._position(search)]
         trials = [trial for it in earlier for trial in it.trials]
         lost = all(trial.id in done and done[trial.id].status != "completed" for trial in trials)
         return lost and all(it.trials for it in earlier) and len(search.trials) <= 1
@@ -122,7 +120,7 @@ class Budget:
     def _reserve(self, done: Done, seeds: int) -> float:
         """The time for what follows the search, going by the best trials so far."""
         members = self._weights(done)
-        best = [trial for group in self.groups for search in group for trial in search.ranked(done)[:1]]
+        best = [trial for group in self.groups for search in group for trial in search.ranked(done, 1)]
         seconds = [done[trial.id].seconds for trial in {*members, *best}] * (seeds - 1)
         for trial in members:
             record = done[trial.id]
@@ -135,10 +133,8 @@ class Budget:
 
     def _weights(self, done: Done) -> dict[Trial, float]:
         if self._blend[0] != len(done) and not self.groups[0][0].closed:
-            self._blend = (
-                len(done),
-                {trial: it for table in self.tables for trial, it in table.blend_so_far(done).items()},
-            )
+            blends = (selection.blend_so_far(done) for selection in self.selections)
+            self._blend = len(done), {trial: weight for blend in blends for trial, weight in blend.items()}
         return self._blend[1]
 
     def _close(self, counts: list[int]) -> None:

@@ -1,5 +1,6 @@
 """The rows of a comparison: each name in `study.methods`, with its recipe and search space resolved."""
 
+import inspect
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -19,17 +20,12 @@ from ..settings.schema import Params, Recipe, with_overrides
 from ..settings.section import bad_setting
 from ..settings.spaces import overridden
 from ..space import Argument, Settings, Space, defaults, draw
-from .manifest import ENSEMBLE
+from .result import ENSEMBLE, SCORECARD
 
 _EVERY_METHOD = "all"
 _REDRAWS = 1000
-_RECIPES = {
-    "tabm": Recipe(
-        method="ce",
-        train={"model": "tabm", "optimizer": "adamw"},
-        space={"lr": {"low": 0.002, "high": 0.02, "default": 0.008}},
-    )
-}
+_TABM_SPACE = {"lr": {"low": 0.002, "high": 0.02, "default": 0.008}}
+_RECIPES = {"tabm": Recipe(method="ce", train={"model": "tabm", "optimizer": "adamw"}, space=_TABM_SPACE)}
 # From a path in the settings to where it points.
 Locate = Callable[[str], Path]
 
@@ -46,10 +42,11 @@ class Candidate:
     family: str
     varied: dict[str, Any]
 
-    def model(self, shape: tuple[int, ...]) -> ModelSpec:
-        spec = describe_model(self.options, shape, self.backbone)
-        own = get_method(self.method).own_model
-        return replace(spec, kind=own, hidden=()) if own else spec
+    def model(self, shape: tuple[int, ...], classes: int = 2) -> ModelSpec:
+        spec, method = describe_model(self.options, shape, self.backbone), get_method(self.method)
+        if classes > 2:
+            spec = replace(spec, outputs=classes, against_rest=method.way_with_classes() == "against-rest")
+        return replace(spec, kind=method.own_model, hidden=()) if method.own_model else spec
 
     def drawn(self, seed: int, index: int) -> Settings:
         """The defaults first, then known good settings, then random ones to which the method has no objection."""
@@ -66,7 +63,7 @@ class Candidate:
         raise bad_setting(f"sweep.space.{self.name}", f"no usable settings in these ranges: {objection}")
 
     def user_sources(self) -> list[Path]:
-        return user_sources([self.options.model, *[self.method] * (not self.library)])
+        return user_sources([self.options.model] if self.library else [self.options.model, self.method])
 
     @property
     def library(self) -> str:
@@ -101,7 +98,29 @@ def candidates(
     searched = {name: None for row in rows for name in row.space}
     for name in everywhere.keys() - searched if ready == names else ():
         raise bad_setting(f"sweep.space.all.{name}", f"no method has this setting. {suggest(str(name), searched)}")
+    if any(row.method == SCORECARD for row in rows) and not settings.takes_folds:
+        raise bad_setting("study.methods", f"a scorecard needs the columns of a table, which {dataset} lacks")
+    if getattr(settings, "monotone", None) and ready == names:
+        rows = [row for row in rows if get_method(row.method).keeps_monotone]
+        if not rows:
+            raise bad_setting(
+                "study.methods", "none of these can promise a monotone score. Use gbdt, catboost or scorecard"
+            )
     return rows
+
+
+def require_classes(params: Params, dataset: str, rows: list[Candidate], classes: int) -> None:
+    """Refuses what cannot learn this many classes."""
+    if classes == 2:
+        return
+    has = f"{dataset} has {classes} classes"
+    if params.study.select_by == "weighted-log-loss":
+        raise bad_setting("study.select_by", f"weighted-log-loss is for two classes, and {has}. Use log-loss or cost")
+    if unable := [row.name for row in rows if not get_method(row.method).way_with_classes()]:
+        raise bad_setting("study.methods", f"{has}, and these methods learn only two: {', '.join(unable)}")
+    for model in (row.options.model for row in rows if is_import_path(row.options.model)):
+        if "outputs" not in inspect.signature(import_named(model)).parameters:
+            raise bad_setting("train.model", f"{has}, so {model} must take `outputs`, and give that many logits a row")
 
 
 def _recipe(params: Params, name: str) -> Recipe:
@@ -140,11 +159,8 @@ def _expand(params: Params, name: str, options: TrainOptions, locate: Locate) ->
         space = overridden(space, recipe.space, name)
     everywhere = params.sweep.space.get(_EVERY_METHOD, {})
     if isinstance(everywhere, dict):
-        everywhere = {
-            setting: given
-            for setting, given in everywhere.items()
-            if setting in space and not isinstance(space[setting], Argument)
-        }
+        ours = {setting for setting in space if not isinstance(space[setting], Argument)}
+        everywhere = {setting: given for setting, given in everywhere.items() if setting in ours}
     space = overridden(space, everywhere, "sweep.space.all")
     for owner in dict.fromkeys((recipe.method, name)):
         space = overridden(space, params.sweep.space.get(owner, {}), f"sweep.space.{owner}")

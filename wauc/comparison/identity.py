@@ -1,67 +1,62 @@
-"""The version of the code that a trial depends on. Comments and docstrings are no part of it."""
+"""What a trial's result depends on, beside its data and settings: our revisions, libraries and the user's code."""
 
 import ast
-import inspect
 import sys
+from dataclasses import MISSING, fields
 from functools import cache
-from pathlib import Path
+from importlib.metadata import version
+from typing import Any
 
 from ..common.files import digest
-from ..common.sources import LIBRARY, python_files
+from ..common.parsing import parse
+from ..common.sources import python_files
 from ..methods import get_method
+from ..models.spec import ModelSpec
 from .candidates import Candidate
 
-_ALWAYS = (LIBRARY / "training" / "loop.py", LIBRARY / "metrics.py")
-_JUDGING = tuple(
-    LIBRARY / f"{name}.py"
-    for name in (
-        "comparison/judge",
-        "comparison/training",
-        "decisions/priced",
-        "decisions/rule",
-        "data/encoding",
-        "data/features",
-        "data/dataset",
-        "thresholds",
-    )
-)
-# These change messages, never results.
-_IRRELEVANT = {LIBRARY / "errors.py", LIBRARY / "importing.py"}
+# Of the code that all methods share: features, networks, the trainer and the criterion. Raise it with any change to
+# seeded results there. tests/comparison/test_revisions.py fails until you do.
+SHARED_REVISION = 1
 
 
-def code_version(candidate: Candidate) -> str:
-    """An edit to one method leaves the trials of the others standing."""
-    classes = [it for it in get_method(candidate.method).__mro__ if it.__module__.startswith("wauc.")]
-    files = _with_imports(frozenset([*_ALWAYS, *(Path(inspect.getfile(it)) for it in classes)]))
-    own = {file for source in candidate.user_sources() for file in python_files(source)}
-    library = candidate.library and getattr(sys.modules[candidate.library], "__version__", "")
-    return digest(sorted(map(_file_version, {*files, *_JUDGING, *own})), library)
+def revisions(method: str) -> list[int]:
+    """The shared revision, and that of each class that the method is built from."""
+    own = [vars(base)["revision"] for base in get_method(method).__mro__ if "revision" in vars(base)]
+    return [SHARED_REVISION, *own]
 
 
-@cache
-def _with_imports(roots: frozenset[Path]) -> frozenset[Path]:
-    found, waiting = set(), list(roots)
-    while waiting:
-        if (file := waiting.pop()) not in found and file.is_file():
-            found.add(file)
-            waiting += _relative_imports(file)
-    return frozenset(found - _IRRELEVANT)
+def code_version(candidate: Candidate, model: ModelSpec) -> str:
+    # A build's suffix, such as +cpu, is no new version.
+    libraries = [version(name).split("+")[0] for name in (*get_method(candidate.method).libraries, *model.libraries)]
+    if candidate.library:
+        libraries.append(getattr(sys.modules[candidate.library], "__version__", ""))
+    files = {file for source in candidate.user_sources() for file in python_files(source)}
+    return digest(revisions(candidate.method), libraries, sorted(source_version(file.read_bytes()) for file in files))
+
+
+def changed_fields(options: Any) -> dict[str, Any]:
+    """The fields of a dataclass that differ from their defaults, so that a new field changes no identity."""
+    values = {own: getattr(options, own.name) for own in fields(options)}
+    return {own.name: value for own, value in values.items() if own.default is MISSING or value != own.default}
 
 
 @cache
-def _relative_imports(file: Path) -> list[Path]:
-    paths = []
-    for node in ast.walk(ast.parse(file.read_bytes())):
-        if isinstance(node, ast.ImportFrom) and node.level:
-            base = file.parents[node.level - 1].joinpath(*(node.module or "").split("."))
-            paths += [base.with_suffix(".py"), *(base / f"{alias.name}.py" for alias in node.names)]
-    return paths
+def source_version(source: bytes) -> str:
+    """A digest of what some code does: the same on any Python, and whatever its comments and docstrings say."""
+    return digest(_outline(parse(source)))
 
 
-@cache
-def _file_version(file: Path) -> str:
-    tree = ast.parse(file.read_bytes())
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node) is not None:
-            node.body = node.body[1:]
-    return digest(ast.unparse(tree))
+def _outline(node: Any) -> Any:
+    """A syntax tree as lists. Empty fields are left out, as each Python adds some."""
+    if isinstance(node, list):
+        return [_outline(item) for item in node if not _says_nothing(item)]
+    if not isinstance(node, ast.AST):
+        return ascii(node)
+    parts = {name: _outline(value) for name, value in ast.iter_fields(node) if value is not None}
+    return [type(node).__name__, {name: part for name, part in parts.items() if part}]
+
+
+def _says_nothing(node: Any) -> bool:
+    """Whether it is a docstring, or the empty text that some Pythons put into an f-string's format."""
+    is_docstring = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+    return is_docstring or (isinstance(node, ast.Constant) and node.value == "")

@@ -3,9 +3,10 @@
 import bdb
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from typing import Any
 
 import joblib
 import torch
@@ -17,7 +18,8 @@ from ..training.process import tune_process
 from .dispatcher import Dispatcher
 from .failure import Failure
 from .stacks import Stack
-from .training import Training
+from .tasks import forget_folds
+from .training import begin_work
 
 
 def run_in_threads(dispatcher: Dispatcher) -> None:
@@ -25,7 +27,7 @@ def run_in_threads(dispatcher: Dispatcher) -> None:
     sweep, stop = dispatcher.plan.params.sweep, threading.Event()
     slots = max((sweep.cpus or joblib.cpu_count()) // sweep.cpus_per_trial, 1)
     # A network may be waiting for its turn, and a tree can use that core.
-    dispatcher.begin(slots, spare=int(slots > 1))
+    dispatcher.begin(slots, spare=int(slots > 1), cores=slots * sweep.cpus_per_trial)
     running: dict[Future[Failure | None], Stack] = {}
     with _pool(slots, sweep.cpus_per_trial, stop) as pool:
         while not dispatcher.finished:
@@ -42,10 +44,16 @@ def run_in_turn(dispatcher: Dispatcher) -> None:
     """In the calling thread, where a debugger works, and with no progress line to disturb its prompt."""
     tune_process(dispatcher.plan.params.sweep.cpus_per_trial)
     dispatcher.begin(1)
-    with threadpool_limits(dispatcher.plan.params.sweep.cpus_per_trial):
-        while dispatcher.waiting:
-            stack = dispatcher.take(dispatcher.waiting[0])
-            _conclude(dispatcher, stack, _train(dispatcher, stack, threading.Event()))
+    try:
+        with threadpool_limits(dispatcher.plan.params.sweep.cpus_per_trial):
+            while dispatcher.waiting:
+                stack = dispatcher.take(dispatcher.waiting[0])
+                failure = _train(dispatcher, stack, threading.Event(), dispatcher.progress.listener)
+                _conclude(dispatcher, stack, failure)
+    finally:
+        # The report may follow in this thread, and must round as it does in a process of its own.
+        torch.set_flush_denormal(False)
+        forget_folds()
 
 
 def _conclude(dispatcher: Dispatcher, stack: Stack, failure: Failure | None) -> None:
@@ -64,31 +72,39 @@ def _pool(slots: int, threads: int, stop: threading.Event) -> Iterator[ThreadPoo
         torch.set_num_threads(threads)
 
     before = torch.get_num_threads()
-    with threadpool_limits(threads), torch.random.fork_rng(), ThreadPoolExecutor(slots, initializer=set_up) as pool:
+    # By default torch would start CUDA on every card, to save its generator.
+    generators = torch.random.fork_rng(devices=[torch.cuda.current_device()] if torch.cuda.is_initialized() else [])
+    with threadpool_limits(threads), generators, ThreadPoolExecutor(slots, initializer=set_up) as pool:
         try:
             yield pool
         finally:
             stop.set()
+            forget_folds()
             torch.set_num_threads(before)
 
 
-def _train(dispatcher: Dispatcher, stack: Stack, stop: threading.Event) -> Failure | None:
-    plan = dispatcher.plan
+def _train(
+    dispatcher: Dispatcher, stack: Stack, stop: threading.Event, before_epoch: Callable[[], None] = lambda: None
+) -> Failure | None:
+    def store(method: str, *arguments: Any) -> Any:
+        return getattr(dispatcher.plan.store, method)(*arguments)
+
+    writes: list[tuple[Any, ...]] = []
     device = training_device(stack.gpu_share > 0)
     try:
-        training = Training(
-            stack, Dataset.open(stack.data.folder), stack.backbone.folder if stack.backbone else None, device
-        )
-        while not training.trainer.finished:
+        work = begin_work(stack, Dataset.open(stack.data), stack.backbone, device, store)
+        while not work.finished:
             if stop.is_set():
                 return Failure("interrupted")
-            training.run_epoch()
-            dispatcher.show(training.snapshots())
-        results = list(training.results())
+            before_epoch()
+            work.run_epoch()
+            dispatcher.show(work.snapshots())
+        # A store that is full is no fault of the trial's, so the writing waits until the trial cannot fail.
+        work.save(lambda *call: writes.append(call))
     except bdb.BdbQuit:
         raise KeyboardInterrupt from None
     except Exception as error:
         return Failure.of(error)
-    for result in results:
-        plan.store.save(*result)
+    for call in writes:
+        store(*call)
     return None

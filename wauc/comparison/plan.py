@@ -4,18 +4,18 @@ import time
 from collections.abc import Mapping
 from dataclasses import replace
 
-from ..common.messages import StageError, warn
+from ..common.messages import StageError, say, warn
 from ..errors import InputError
 from ..settings.schema import Params
 from ..settings.section import bad_setting
 from .budget import Budget
-from .candidates import Candidate
-from .comparison import Inputs, describe_inputs
-from .manifest import Manifest
+from .candidates import Candidate, require_classes
+from .comparison import Comparison, Inputs, group_results, monotone_note
+from .race import Race, races
 from .record import Record
 from .search import Search, Trial
+from .selection import Selection
 from .store import RECORDS, SCORES, WEIGHTS, TrialStore
-from .table_plan import TablePlan
 
 
 class Plan:
@@ -30,29 +30,31 @@ class Plan:
     ) -> None:
         """`started` is the time of day from which a time budget counts."""
         self.params, self.inputs, self.store = params, inputs, store
-        self.tables: list[TablePlan] = []
+        self.selections: list[Selection] = []
         # A method's searches under all costs. They end together, so that shared winners train once.
-        self._open: list[list[tuple[Search, TablePlan]]] = []
+        self._open: list[list[tuple[Search, Selection]]] = []
         for name, (data, resolved) in inputs.items():
             rows = candidates[name]
+            require_classes(params, name, rows, data.classes)
+            if note := monotone_note(params, data, {row.family for row in rows}):
+                say(note)
             try:
-                tables = [
-                    TablePlan([Search(params, name, data, it, row, has_gpus) for row in rows], store) for it in resolved
-                ]
+                searches = [[Search(params, name, data, costs, row, has_gpus) for row in rows] for costs in resolved]
             except InputError as error:
                 raise bad_setting("train.model", f"on {name}, {error}") from None
-            self.tables += tables
-            self._open += [[(table.searches[at], table) for table in tables] for at in range(len(rows))]
-        self.searches = [search for table in self.tables for search in table.searches]
+            selections = [Selection(own, store) for own in searches]
+            self.selections += selections
+            self._open += [[(selection.searches[at], selection) for selection in selections] for at in range(len(rows))]
+        self.searches = [search for selection in self.selections for search in selection.searches]
         self.known: dict[str, Trial] = {}
         self.done: dict[str, Record] = {}
         self.failed_before: dict[str, int] = {}
         self._stored, self._score_sizes = store.sizes(RECORDS), store.sizes(SCORES)
         self._weighted = set(store.sizes(WEIGHTS))
         groups = [[search for search, _ in group] for group in self._open]
-        self.budget = (
-            Budget(params, self.tables, groups, store, started or time.time()) if params.sweep.time_budget else None
-        )
+        started = started or time.time()
+        self.budget = Budget(params, self.selections, groups, store, started) if params.sweep.time_budget else None
+        self.races = [Race(selection, self.done) for selection in self.selections if races(params)]
 
     def advance(self) -> list[Trial]:
         """The trials that have become possible since the last call, and are not done."""
@@ -60,20 +62,23 @@ class Plan:
         while True:
             known = len(self.known)
             allowed_more = self.budget is not None and self.budget.allot(self.done)
+            for race in self.races:
+                while trials := race.advance():
+                    wanted += self._admit(trials)
             for group in list(self._open):
                 for search, _ in group:
-                    search.propose(self.done)
-                    wanted += self._admit(search.trials)
+                    wanted += self._admit(search.propose(self.done))
                 if all(search.is_over(self.done) for search, _ in group):
                     self._open.remove(group)
-                    wanted += self._admit([it for search, table in group for it in table.choose(search, self.done)])
+                    finals = [trial for search, selection in group for trial in selection.choose(search, self.done)]
+                    wanted += self._admit(finals)
             if len(self.known) == known and not allowed_more:
                 break
-        for table in self.tables:
-            if not table.concluded and table.can_conclude(self.done):
+        for selection in self.selections:
+            if not selection.concluded and selection.can_conclude(self.done):
                 # Only if it lost to a trial that the study no longer holds, or the file was damaged.
-                wanted += [it for it in table.conclude(self.done) if not self._has_weights(it.id)]
-                wanted += self._admit(table.refits)
+                wanted += [it for it in selection.conclude(self.done) if not self._has_weights(it.id)]
+                wanted += self._admit(selection.refits)
         if self.budget:
             self.budget.set_deadlines(wanted, self.done)
         return wanted
@@ -84,7 +89,7 @@ class Plan:
             if (record := self.store.record(trial)) is None:
                 raise StageError(f"the record of trial {trial} has gone from {self.store.location}; run again")
             self.done[trial] = record
-            if record.seed == 0 and record.status == "completed":
+            if record.has_weights and record.status == "completed":
                 self._weighted.add(trial)
         return [self.done[trial] for trial in trials]
 
@@ -94,26 +99,31 @@ class Plan:
             if blank.id in self.done:
                 raise StageError(f"the winner, {blank.method}, could not be trained again for its weights: {error}")
             sweeps, seconds = self.failed_before.get(blank.id, 0) + 1, (time.time() - started) / len(blanks)
-            self.store.save(
-                replace(blank, status="failed", error=error, failed_sweeps=sweeps, started=started, seconds=seconds)
-            )
+            failed = replace(blank, status="failed", error=error, failed_sweeps=sweeps)
+            self.store.save(replace(failed, started=started, seconds=seconds))
 
     def drop_beaten_weights(self) -> None:
-        kept = {trial.id for table in self.tables for trial in (*table.contending(self.done), *table.refits)}
-        for trial in (self._weighted & self.done.keys()) - kept:
+        kept = {trial.id for own in self.selections for trial in (*own.contending(self.done), *own.refits)}
+        for trial in [trial for trial in self._weighted - kept if trial in self.done]:
             self.store.delete(WEIGHTS, trial)
             self._weighted.remove(trial)
 
     def yet_unknown(self, search: Search) -> int:
-        """How many more trials a search will ask for, at most."""
+        """How many more trials a search will ask for, at most. A race decides that as it goes."""
         if not any(search is member for group in self._open for member, _ in group):
             return 0
-        return (search.allowed - len(search.trials)) * (not search.exhausted) + self.params.study.seeds - 1
+        if search.raced:
+            return 0
+        untried = 0 if search.exhausted else search.allowed - len(search.trials)
+        return untried + self.params.study.seeds - 1
 
-    def manifest(self, pass_id: str = "") -> Manifest:
-        inputs = {name: describe_inputs(*given) for name, given in self.inputs.items()}
-        cells = [cell for table in self.tables for cell in table.cells]
-        return Manifest(inputs, self.params.study.select_by, cells, pass_id, self.params.sweep.time_budget)
+    def foreseen(self) -> list[Trial]:
+        """The trials that a race may yet ask for."""
+        return [trial for race in self.races for trial in race.foreseen() if trial.id not in self.done]
+
+    def comparisons(self) -> list[Comparison]:
+        results = [result for selection in self.selections for result in selection.results]
+        return group_results(self.params, self.inputs, results, self.store, self.done)
 
     def _admit(self, trials: list[Trial]) -> list[Trial]:
         wanted = []

@@ -1,11 +1,12 @@
 """What is kept of one trial, under one cost distribution."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 from ..space import Settings
 
-FORMAT = 3
+FORMAT = 4
 Status = Literal["running", "completed", "pruned", "diverged", "failed", "unfinished"]
 
 
@@ -35,10 +36,24 @@ class Record:
     scores_size: int = 0
     # For a refit on all rows, which has weights but no scores or history: the epochs that validation chose.
     refit_epochs: int | None = None
+    # For a heat of a race: how many of the first folds it trained. Its `val` scores are of those folds' rows alone.
+    folds: int | None = None
+    # For a large table: the rows of the sample that its folds trained within.
+    sample: int | None = None
     # The time budget that stopped it early. With no epoch done, it is `unfinished`.
     cut_short_by: float | None = None
     # The scheduler that stopped it, if it is `pruned`. Earlier formats knew only one.
     pruned_by: str = "asha"
+
+    @property
+    def has_weights(self) -> bool:
+        """Only a trial that might be exported stores them."""
+        return self.seed == 0 and not self.folds
+
+    @property
+    def is_searched(self) -> bool:
+        """Further seeds, refits and heats are no trials of a search."""
+        return self.has_weights and not self.refit_epochs
 
     @property
     def best_epoch(self) -> int:
@@ -50,7 +65,7 @@ class Record:
     def best(self) -> dict[str, float]:
         return self.history[self.best_epoch - 1]
 
-    @property
+    @cached_property
     def rank(self) -> tuple[float, float]:
         """Lower is better."""
         return self.best["objective"], -self.best["auc"]

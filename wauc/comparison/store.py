@@ -14,6 +14,7 @@ from ..errors import InputError
 from .record import FORMAT, Record
 
 RECORDS, SCORES, WEIGHTS, CHECKPOINTS, LOGS = "records", "scores", "weights", "checkpoints", "logs"
+TRACES = "traces"
 
 
 class TrialStore(ABC):
@@ -38,9 +39,8 @@ class TrialStore(ABC):
         for kind, content in ((WEIGHTS, weights), (SCORES, scores)):
             if content is not None:
                 self.write(kind, record.id, content)
-        self.write(
-            RECORDS, record.id, to_json(FORMAT, asdict(replace(record, scores_size=len(scores or b"")))).encode()
-        )
+        record = replace(record, scores_size=len(scores or b""))
+        self.write(RECORDS, record.id, to_json(FORMAT, asdict(record)).encode())
 
     def record(self, trial: str) -> Record | None:
         """None if there is none, or it is damaged."""
@@ -89,3 +89,19 @@ class MemoryStore(TrialStore):
 
     def sizes(self, kind: str) -> dict[str, int]:
         return {name: len(content) for (own, name), content in self._contents.items() if own == kind}
+
+
+class Overlay(MemoryStore):
+    """Reads another store, which a sweep may be using, and never changes it. What it has read stays as it was."""
+
+    def __init__(self, below: TrialStore) -> None:
+        super().__init__()
+        self.below, self.location = below, below.location
+
+    def read(self, kind: str, name: str) -> bytes | None:
+        if (kind, name) not in self._contents and (content := self.below.read(kind, name)) is not None:
+            self.write(kind, name, content)
+        return super().read(kind, name)
+
+    def sizes(self, kind: str) -> dict[str, int]:
+        return self.below.sizes(kind) | super().sizes(kind)

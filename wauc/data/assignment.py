@@ -3,15 +3,15 @@
 import numpy as np
 
 from ..errors import InputError
-from ..settings.datasets import Table
+from ..settings.datasets import TableSettings
 from . import splits
-from .folds import TEST, TRAINING_ONLY, cut_runs, forward_folds, renumbered, share_out, stratified_folds
+from .folds import TEST, TRAINING_ONLY, cut_runs, forward_folds, renumbered, share_out, stratified_folds, uncommon
 from .table.numbers import read_numbers
 from .table.sheet import Sheet
 
 
 def assign(
-    settings: Table, folds: int, labels: np.ndarray, units: np.ndarray | None, stages: np.ndarray | None
+    settings: TableSettings, folds: int, labels: np.ndarray, units: np.ndarray | None, stages: np.ndarray | None
 ) -> np.ndarray:
     """Each row's fold, TRAINING_ONLY or TEST. A single split validates on fold 0.
 
@@ -37,7 +37,7 @@ def assign(
 
 
 def _by_shares(
-    settings: Table, folds: int, labels: np.ndarray, units: np.ndarray | None, shares: list[float]
+    settings: TableSettings, folds: int, labels: np.ndarray, units: np.ndarray | None, shares: list[float]
 ) -> np.ndarray:
     if units is None:
         assigned = splits.stratified(labels, shares, settings.seed)
@@ -52,13 +52,16 @@ def _by_shares(
     return np.array([TRAINING_ONLY, 0, TEST])[assigned]
 
 
-def row_weights(settings: Table, sheet: Sheet, labels: np.ndarray, files: np.ndarray) -> np.ndarray | None:
+def row_weights(settings: TableSettings, sheet: Sheet, labels: np.ndarray, files: np.ndarray) -> np.ndarray | None:
     """How many real rows each stands for. The negatives of each of the `files` are scaled to give the true share."""
     if not (settings.weight or settings.true_share):
-        return None
-    weights = np.ones(len(sheet))
-    if settings.weight:
-        weights = read_weights(sheet, settings.weight)
+        return sheet.stands_for
+    if settings.true_share and labels.max() > 1:
+        raise InputError("a true share is that of the positives, among two classes. For more, give a column of weights")
+    labels = uncommon(labels)
+    weights = read_weights(sheet, settings.weight) if settings.weight else np.ones(len(sheet))
+    if sheet.stands_for is not None:
+        weights *= sheet.stands_for
     for own in files == np.unique(files)[:, None]:
         positives, negatives = weights[own & labels].sum(), weights[own & ~labels].sum()
         if not (positives and negatives):

@@ -1,103 +1,46 @@
-"""Costs as users give them: a distribution, amounts, a file of samples, columns, or the data's own."""
+"""Gathers what the costs need from files and from a Dataset."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from ..capacity import Capacity
-from ..common.files import digest
+from ..common.files import is_file
 from ..common.messages import counted
-from ..cost_matrix import Columns, CostMatrix
-from ..costs import CostSet, as_matrix, cost_set, from_amounts, quantile_levels
+from ..decisions.allotment import Limit
+from ..decisions.break_even import class_costs, never_best
+from ..decisions.capacity import Capacity
+from ..decisions.cost_matrix import CostMatrix
+from ..decisions.cost_sets import CostSet, cost_set
+from ..decisions.cost_table import BALANCED, ERRORS, CostTable
+from ..decisions.costs import (
+    FROM_DATA,
+    Costs,
+    costs_name,
+    daily_cost_set,
+    odd_amounts,
+    per_row_costs,
+    row_cost_set,
+    table_limits,
+)
+from ..decisions.pricing import PricedRows
 from ..errors import InputError
 from ..settings.schema import StudySection
+from .cost_tables import action_numbers, table_for
 from .dataset import SPLITS, Dataset
 from .table.cost_file import read_cost_file
 
-FROM_DATA = "from-data"
-# What a taken trade earns, in Jane Street data: weight times response.
+# The column of what a taken trade earns, in Jane Street data: weight times response.
 RETURN = "trade return"
-
-
-@dataclass(frozen=True, eq=False)
-class Costs:
-    """One entry of `study.costs`, made concrete for one dataset."""
-
-    spec: str
-    cost_set: CostSet
-    per_row: CostMatrix | None = None
-    # No part of the key: it changes what is flagged, and not what is trained or chosen.
-    capacity: Capacity | None = None
-
-    @property
-    def values(self) -> np.ndarray:
-        return self.cost_set.values
-
-    @property
-    def stakes(self) -> np.ndarray | None:
-        return self.cost_set.stakes
-
-    @property
-    def mean(self) -> float:
-        return self.cost_set.mean
-
-    @property
-    def in_money(self) -> bool:
-        return self.per_row is not None or self.stakes is not None
-
-    @property
-    def key(self) -> str:
-        """Equal for costs that mean the same, however they were written."""
-        stakes = () if self.stakes is None else self.stakes
-        values = (*self.values, *stakes, *self.cost_set.correct * any(self.cost_set.correct))
-        return digest([f"{value:.10g}" for value in values], self.per_row.key if self.per_row else "None")
-
-    def describe(self) -> str:
-        values = self.values
-        spread = "" if values.min() == values.max() else f", from {values.min():.3g} to {values.max():.3g}"
-        limited = f" At most {self.capacity} are flagged." if self.capacity else ""
-        mean = f"So c = miss / (miss + false alarm) averages {values.mean():.3g}{spread}."
-        return f"{self.cost_set.description}. {mean}{limited}"
-
-
-def per_row_costs(spec: str, headers: Collection[str] | None = None) -> CostMatrix | None:
-    """None unless the costs name a column."""
-    matrix = CostMatrix.parse(as_matrix(spec), headers)
-    return matrix if matrix and matrix.columns else None
-
-
-def row_cost_set(matrix: CostMatrix, columns: Columns, rows: int, size: int) -> CostSet:
-    """The spread of c over the rows, for the methods and metrics that need a cost set."""
-    fn, fp, tp, tn = matrix.of(columns, rows)
-    miss, alarm = np.maximum(fn - tp, 0), np.maximum(fp - tn, 0)
-    if not (staked := miss + alarm > 0).any():
-        raise InputError("a miss and a false alarm both cost 0 in every row")
-    timing = "known when deciding" if matrix.known else "known only afterwards"
-    values = np.quantile(miss[staked] / (miss + alarm)[staked], quantile_levels(size))
-    return CostSet(values, f"{matrix} (each row's own, {timing})")
-
-
-def odd_amounts(values: np.ndarray, median: float) -> Mapping[str, np.ndarray]:
-    """The rows whose amount is not used as it stands, by what becomes of it."""
-    return {
-        f"with a blank amount, which costs as the median, {median:g}": np.isnan(values),
-        "with a negative amount, which costs as 0 outside abs()": values < 0,
-    }
-
-
-def amount_columns(specs: Iterable[str], headers: Collection[str] | None = None) -> dict[str, bool]:
-    """The columns that the costs name, and whether each is known when deciding."""
-    known: dict[str, bool] = {}
-    for costs in filter(None, (per_row_costs(spec, headers) for spec in specs)):
-        known |= {column: costs.known and known.get(column, True) for column in costs.columns}
-    return dict(sorted(known.items()))
+# What the presets have where the user gave no costs. With more than two classes, that means that each error costs 1.
+_PRESETS_COSTS = "uniform(0,1)"
 
 
 def read_cost_set(spec: str, path: Path, size: int = 50, seed: int | None = None) -> CostSet:
-    """`path` is where `spec` points, should it be a file's name."""
+    """The cost set of a specification, or of the file at `path` if it names one."""
     if is_file(path):
         return read_cost_file(path)
     if re.search(r"/|\.(csv|tsv|txt|parquet|gz)$", spec, re.IGNORECASE) and not re.search(r"[(=]", spec):
@@ -105,49 +48,130 @@ def read_cost_set(spec: str, path: Path, size: int = 50, seed: int | None = None
     return cost_set(spec, size, seed)
 
 
-def is_file(path: Path) -> bool:
-    try:
-        return path.is_file()
-    except (OSError, ValueError):
-        return False
+def study_costs(
+    section: StudySection, data: Dataset, locate: Callable[[str], Path], given: Mapping[str, CostSet] | None = None
+) -> list[Costs]:
+    """The study's costs for one dataset. `given` has the cost sets that no specification describes, by name."""
+    for spec in given if given and data.classes > 2 else ():
+        _refuse_two_class_costs(spec, data)
+    resolved = [
+        Costs(spec, given[spec]) if given and spec in given else resolve_costs(spec, locate(spec), data, section)
+        for spec in section.costs
+    ]
+    for costs in resolved if data.classes > 2 else ():
+        for column in (name for name in data.roles.baselines if practice_actions(data, name, costs) is None):
+            raise InputError(
+                f"with more than two classes, the baseline {column!r} must hold the name of an action in every row"
+            )
+    return [with_capacity(costs, section.capacity, data, section.live) for costs in resolved]
 
 
-def study_costs(section: StudySection, data: Dataset, locate: Callable[[str], Path]) -> list[Costs]:
-    resolved = [resolve_costs(it, locate(it), data, section.cost_set_size, section.cost_seed) for it in section.costs]
-    return [with_capacity(costs, section.capacity, data) for costs in resolved]
+def practice_actions(data: Dataset, column: str, costs: Costs) -> np.ndarray | None:
+    """The action of each validation row and then each test row, if a baseline's column names those of a cost table."""
+    distinct, codes = np.unique(np.concatenate([data.column(it, column) for it in SPLITS[1:]]), return_inverse=True)
+    words = data.roles.baseline_words.get(column)
+    if costs.table is None or (words is None and len(distinct) > len(costs.table.actions)):
+        return None
+    actions = action_numbers((words[int(it)] if words else f"{it:g}" for it in distinct), costs.table)
+    return None if None in actions else np.array(actions)[codes]
 
 
-def with_capacity(costs: Costs, spec: str | None, data: Dataset) -> Costs:
-    if (capacity := Capacity.parse(spec)) and capacity.per:
+def with_capacity(costs: Costs, spec: str | None, data: Dataset, live: bool = False) -> Costs:
+    if costs.table:
+        costs = replace(costs, limits=table_limits(spec, costs.table))
+    else:
+        costs = replace(costs, capacity=Capacity.parse(spec))
+    for capacity in filter(None, (costs.capacity, *costs.limits)):
+        # Refuses a column that the data lacks.
         data.queues("test", capacity.per)
-    return replace(costs, capacity=capacity)
+        if live and not capacity.is_rate:
+            raise InputError(f"{capacity} in all cannot be filled one row at a time. Give a share, or a number per day")
+    return replace(costs, live=live and bool(costs.capacity or costs.limits))
 
 
-def resolve_costs(spec: str, path: Path, data: Dataset, size: int, seed: int | None) -> Costs:
+def resolve_costs(spec: str, path: Path, data: Dataset, section: StudySection) -> Costs:
+    size = section.cost_set_size
+    spec = ERRORS if data.classes > 2 and spec == _PRESETS_COSTS else spec
+    if table := table_for(spec, path, data.roles, partial(class_shares, data)):
+        return _table_costs(costs_name(spec), table.with_headers(data.headers), data, size)
+    if data.classes > 2:
+        _refuse_two_class_costs(spec, data)
     if spec == FROM_DATA:
-        return Costs(spec, _daily_costs(data, size))
-    if per_row := per_row_costs(spec, data.headers if per_row_costs(spec) else None):
-        splits = ("train", "val") if data.folds > 1 else ("train",)
-        rows = sum(data.counts[split]["rows"] for split in splits)
-        columns = {name: np.concatenate([data.amount(split, name) for split in splits]) for name in per_row.columns}
-        spread, told = row_cost_set(per_row, columns.__getitem__, rows, size), []
-        for name in per_row.columns:
-            odd = odd_amounts(np.concatenate([data.column(it, name) for it in SPLITS]), data.median(name))
-            told += [f"{name}: {counted(int(it.sum()), 'row')} {what}" for what, it in odd.items() if it.any()]
-        return Costs(spec, replace(spread, description="; ".join([spread.description, *told])), per_row)
-    return Costs(spec, read_cost_set(spec, path, size, seed))
+        if RETURN not in data.amounts:
+            raise InputError(f"the costs {FROM_DATA!r} exist only for Jane Street data")
+        days, labels = data.array("train", "groups"), data.array("train", "y")
+        return Costs(spec, daily_cost_set(days, labels, data.amount("train", RETURN), size))
+    # A header may look like arithmetic, so the second reading knows the headers.
+    matrix = per_row_costs(spec) and per_row_costs(spec, data.headers)
+    if not matrix:
+        return Costs(spec, read_cost_set(spec, path, size, section.cost_seed))
+    spread = row_cost_set(matrix, _training_costs(matrix, data), size)
+    notes = [spread.description, *_odd_amounts(matrix.columns, data)]
+    return Costs(spec, replace(spread, description="; ".join(notes)), matrix)
 
 
-def _daily_costs(data: Dataset, size: int) -> CostSet:
-    """A wrong action loses the trade's stake, so a day's mean stakes are its costs of a miss and a false alarm."""
-    if RETURN not in data.amounts:
-        raise InputError(f"the costs {FROM_DATA!r} exist only for Jane Street data")
-    days, labels, stakes = data.array("train", "groups"), data.array("train", "y"), np.abs(data.amount("train", RETURN))
-    cells, length = 2 * days + labels, 2 * (int(days.max()) + 1)
-    with np.errstate(invalid="ignore"):
-        alarm, miss = (np.bincount(cells, stakes, length) / np.bincount(cells, minlength=length)).reshape(-1, 2).T
-    usable = np.isfinite(miss + alarm)
-    if not usable.any():
-        raise InputError("no training day has both a winning and a losing trade, so the data implies no costs")
-    values = np.quantile(from_amounts(miss[usable], alarm[usable], FROM_DATA).values, quantile_levels(size))
-    return CostSet(values, f"{size} quantiles of the daily stakes' ratio, over {usable.sum()} training days")
+def class_shares(data: Dataset) -> np.ndarray:
+    """Of the real rows, going by those outside the test rows."""
+    weights = data.class_weights()
+    counts = np.array(data.classes_before_test) * (1 if weights is None else weights)
+    return counts / counts.sum()
+
+
+def _refuse_two_class_costs(spec: str, data: Dataset) -> None:
+    listed = ", ".join(map(repr, data.roles.outcomes[:8])) + ", ..." * (data.classes > 8)
+    raise InputError(
+        f"the data has the classes {listed}, and the costs {spec!r} are for two. Say which is positive, with "
+        f"--positive or `positive`; or give a cost table, `{ERRORS}` or `{BALANCED}`"
+    )
+
+
+def _table_costs(spec: str, table: CostTable, data: Dataset, size: int) -> Costs:
+    costs = _training_costs(table, data) if table.columns else table.matrix[None]
+    by_class = class_costs(costs, class_shares(data), size)
+    notes = [str(table), *_odd_amounts(table.columns, data)]
+    notes += [
+        f"note that {table.actions[it]} is never the cheapest action, whatever the chances" for it in never_best(costs)
+    ]
+    values = by_class[1] if data.classes == 2 else np.sort(np.median(by_class, axis=1))
+    costs_of_table = Costs(spec, CostSet(values, "; ".join(notes)), table if table.columns else None, table=table)
+    return replace(costs_of_table, by_class=by_class) if data.classes > 2 else costs_of_table
+
+
+def _training_costs(matrix: CostMatrix | CostTable, data: Dataset) -> np.ndarray:
+    splits = [split for split in SPLITS[: 1 + (data.folds > 1)] if data.counts[split]["rows"]]
+    return np.concatenate([matrix.of(partial(data.amount, split), data.counts[split]["rows"]) for split in splits])
+
+
+def _odd_amounts(columns: list[str], data: Dataset) -> Iterator[str]:
+    for name in columns:
+        odd = odd_amounts(np.concatenate([data.column(split, name) for split in SPLITS]), data.median(name))
+        yield from (f"{name}: {counted(int(rows.sum()), 'row')} {what}" for what, rows in odd.items() if rows.any())
+
+
+def capacity_warning(data: Dataset, costs: Costs) -> str | None:
+    """Says so if a capacity leaves some of the test rows' queues no room at all."""
+    for capacity in filter(None, (costs.capacity, *costs.limits)):
+        queues, portions = data.queues("test", capacity.per)
+        sizes = np.bincount(queues, data.weights("test"))
+        if warning := capacity.warning(sizes if portions is None else sizes / portions):
+            return warning
+    return None
+
+
+def priced_rows(data: Dataset, split: str, costs: Costs) -> PricedRows:
+    labels, weights = data.array(split, "y"), data.weights(split)
+    row_costs = costs.per_row.of(partial(data.amount, split), len(labels)) if costs.per_row else None
+    returns = data.amount(split, RETURN) if costs.spec == FROM_DATA else None
+    periods = data.array(split, "periods") if "periods" in data.arrays else None
+    rows = PricedRows(costs, labels, row_costs, weights, returns, periods=periods)
+
+    def queued(capacity: Capacity) -> tuple[np.ndarray, np.ndarray]:
+        queues, portions = data.queues(split, capacity.per)
+        return queues, capacity.room(np.bincount(queues, weights), portions)
+
+    if costs.capacity:
+        queues, room = queued(costs.capacity)
+        return replace(rows, queues=queues, room=room)
+    return replace(
+        rows, limits=tuple(Limit(at, *queued(it)) for at, it in zip(costs.limited, costs.limits, strict=True))
+    )

@@ -1,25 +1,31 @@
 """Prepared rows: meta.json, and for each split .npy files that are memory-mapped to be read."""
 
-from collections.abc import Mapping
-from contextlib import ExitStack
-from dataclasses import asdict, dataclass, field
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
-from ..common.files import digest, digest_files, read_json, to_json
+from ..common.files import read_json
+from ..common.parsing import PARSING
 from ..errors import InputError
+from .columns import Date, Number
 from .encoding import Encoding
-from .folds import TEST, TRAINING_ONLY
+from .folds import trains
 from .packing import Packing, unpack
 from .roles import Roles
-from .schema import Column, Schema
+from .sampling import draws, kept_by_class
+from .schema import Schema
+from .typed import join_columns, split_columns
 from .version_1 import upgraded
 
-FORMAT = 3
+FORMAT = 4
 SPLITS = ("train", "val", "test")
-_FEW = 30
+SCHEMA = "schema_"
+# Text is stored as bytes of UTF-8, with this byte, which UTF-8 never uses, after each value.
+END_OF_TEXT = b"\xff"
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,9 @@ class Dataset:
 
     `val` has the rows that get validation scores, in the order of their folds. A fold trains on `train` and on the
     other folds, or only the earlier ones where they run `forward` in time. A single split is one fold.
+    In time, `trains_in` has the first and the last fold that each row trains, and `periods` cuts the later rows evenly.
+
+    A large table is judged on a weighted sample of its folds' rows. The others lie in `train`, with their `fold`.
     """
 
     folder: Path
@@ -49,35 +58,45 @@ class Dataset:
     forward: bool = False
     # Of the file that a table was read from.
     source_digest: str = ""
-    # Describes the frozen backbone, where `x` holds its features of images.
+    # Describes the frozen backbone, where `x` holds its features of images, or of a table's text.
     backbone: dict[str, Any] | None = None
     # Set where `x` is stored packed.
     packing: Packing | None = None
     # For images of more than 8 bits: the values that are black and white.
     levels: dict[str, list[float]] | None = None
     roles: Roles = field(default_factory=Roles)
+    # The arrays that hold text.
+    texts: list[str] = field(default_factory=list)
+    # How many of each class of the folds are outside the sample that is judged.
+    unjudged: Sequence[int] = (0, 0)
+    # With more than two classes: by split, how many rows each has.
+    by_class: dict[str, list[int]] = field(default_factory=dict)
 
     @classmethod
     def open(cls, folder: Path) -> "Dataset":
         meta = read_json(folder / "meta.json", FORMAT, "Run `dvc repro`, or `wauc prepare`", upgraded)
         schema, encoding = meta.pop("schema"), meta.pop("encoding")
-        return cls(
-            folder,
-            roles=Roles(**meta.pop("roles", {})),
-            shape=tuple(meta.pop("shape")),
-            schema=schema and Schema.from_json(schema),
-            encoding=encoding and Encoding.from_json(encoding),
-            **meta,
-        )
+        meta |= {"roles": Roles(**meta.get("roles", {})), "shape": tuple(meta["shape"])}
+        arrays = {path.stem.removeprefix(SCHEMA): _load(path) for path in folder.glob(f"{SCHEMA}*.npy")}
+        meta["schema"] = schema and Schema.from_json(schema, {name: np.array(own) for name, own in arrays.items()})
+        meta["encoding"] = encoding and Encoding.from_json(encoding)
+        return cls(folder, **meta)
 
     def describe(self, name: str) -> str:
         names = {"train": "train", "val": f"{self.folds} folds of" if self.folds > 1 else "val", "test": "test"}
-        parts = (
-            f"{names[split]} {it['rows']:,} ({it['positives']:,} positive)"
-            for split, it in self.counts.items()
-            if it["rows"]
-        )
-        return f"{name}{' (synthetic)' * self.synthetic}: {', '.join(parts)}"
+        parts = []
+        for split, sign in zip(SPLITS, (-1, 1, 0), strict=True):
+            if rows := self.counts[split]["rows"] + sign * sum(self.unjudged):
+                positives = self.counts[split]["positives"] + sign * self.unjudged[1]
+                parts.append(f"{names[split]} {rows:,}" + f" ({positives:,} positive)" * (self.classes == 2))
+        return f"{self.label(name)}: {', '.join(parts)}" + f", in {self.classes} classes" * (self.classes > 2)
+
+    @property
+    def classes(self) -> int:
+        return len(self.by_class["test"]) if self.by_class else 2
+
+    def label(self, name: str) -> str:
+        return f"{name} (synthetic)" if self.synthetic else name
 
     @property
     def is_typed(self) -> bool:
@@ -86,184 +105,159 @@ class Dataset:
     @property
     def headers(self) -> set[str]:
         """The normal names of a table's columns."""
-        return {
-            *self.amounts,
-            *([*self.schema.headers, *(it.name for it in self.schema.columns)] if self.schema else ()),
-        }
+        schema = self.schema or Schema([])
+        return {*self.amounts, *schema.headers, *(column.name for column in schema.columns)}
 
     @property
     def rows(self) -> int:
         return sum(count["rows"] for count in self.counts.values())
 
     @property
-    def training_rows(self) -> int:
-        """About how many a fold trains on."""
-        return self.counts["train"]["rows"] + self.counts["val"]["rows"] * (self.folds - 1) // self.folds
+    def classes_before_test(self) -> tuple[int, ...]:
+        """How many rows of each class lie outside the test rows."""
+        if self.by_class:
+            return tuple(np.add(self.by_class["train"], self.by_class["val"]).tolist())
+        rows, positives = (self.counts["train"][it] + self.counts["val"][it] for it in ("rows", "positives"))
+        return rows - positives, positives
 
-    def training(self, name: str, fold: int = 0) -> np.ndarray:
-        if self.folds == 1:
+    @property
+    def training_rows(self) -> int:
+        """About how many rows a fold trains on."""
+        in_folds = self.counts["val"]["rows"] + sum(self.unjudged)
+        return self.counts["train"]["rows"] - sum(self.unjudged) + in_folds * (self.folds - 1) // self.folds
+
+    def training_rows_in(self, sample: int | None) -> int:
+        """About how many rows a fold trains on within a sample."""
+        return self.training_rows * sample // sum(self.classes_before_test) if sample else self.training_rows
+
+    def training(self, name: str, fold: int = 0, sample: int | None = None) -> np.ndarray:
+        """A fold's training rows: all, or those within a `sample` of so many rows of the table."""
+        if self.folds == 1 and sample is None and "trains_in" not in self.arrays:
             return self.array("train", name)
-        folds = self.array("val", "fold")
-        return np.concatenate(
-            [self.array("train", name), self.array("val", name)[folds < fold if self.forward else folds != fold]]
-        )
+        return self._gathered(name, SPLITS[:2], fold, sample)
 
     def validation(self, name: str, fold: int = 0) -> np.ndarray:
-        return self.array("val", name)[self.array("val", "fold") == fold if self.folds > 1 else slice(None)]
+        return self.array("val", name, slice(self.validation_rows(fold), self.validation_rows(fold + 1)))
 
-    def everything(self, name: str) -> np.ndarray:
-        """For the refit alone, as it has the test rows, unless they came in a file of their own."""
-        return np.concatenate([self.array(split, name) for split in SPLITS[: 2 if self.roles.test == "file" else 3]])
+    def validation_rows(self, folds: int) -> int:
+        """How many validation rows the first so many folds have."""
+        if self.folds == 1:
+            return self.counts["val"]["rows"] if folds else 0
+        return int(np.searchsorted(self.array("val", "fold"), folds))
+
+    def everything(self, name: str, sample: int | None = None) -> np.ndarray:
+        """The rows of the refit. They include the test rows, unless those came in a file of their own."""
+        return self._gathered(name, SPLITS[:2] if self.roles.test == "file" else SPLITS, self.folds, sample)
+
+    def class_weights(self, sample: int | None = None) -> np.ndarray | None:
+        """How many real rows a training row of each class stands for. None if that is one each."""
+        weights, labels = self.weights("val"), self.array("val", "y")
+        if weights is None and sample is None:
+            return None
+        weights = np.ones(len(labels)) if weights is None else weights
+        of_classes = [weights[labels == label] for label in range(self.classes)]
+        means = [
+            own.sum() / (len(own) + more) if len(own) else 1.0
+            for own, more in zip(of_classes, self.unjudged, strict=True)
+        ]
+        return np.array(means) / self._shares(sample)
+
+    def _shares(self, sample: int | None) -> np.ndarray:
+        """The share of each class that a sample has. It is the same in every fold and the refit, as are the odds."""
+        counts = np.array(self.classes_before_test)
+        return np.ones(len(counts)) if sample is None else kept_by_class(counts, sample).clip(1) / counts.clip(1)
+
+    def _gathered(self, name: str, splits: Sequence[str], fold: int, sample: int | None) -> np.ndarray:
+        masks = {}
+        for split in splits:
+            rows = self._trains(split, fold)
+            if sample is not None:
+                # A larger sample holds every smaller one.
+                rows &= draws(SPLITS.index(split)).random(len(rows)) < self._shares(sample)[self.array(split, "y")]
+            masks[split] = rows
+        if name == "x" and self.is_typed and self.packing:
+            return unpack(self.packing, lambda own: np.concatenate([self._stored(it, own)[masks[it]] for it in splits]))
+        parts = [self.array(split, name, slice(None) if rows.all() else rows) for split, rows in masks.items()]
+        if parts[0].ndim < 4:
+            return np.concatenate(parts)
+        # Images may not fit in memory.
+        with tempfile.TemporaryFile() as file:
+            joined = np.memmap(file, parts[0].dtype, "w+", shape=(sum(map(len, parts)), *parts[0].shape[1:]))
+        return np.concatenate(parts, out=np.asarray(joined))
+
+    def _trains(self, split: str, fold: int) -> np.ndarray:
+        """True for the split's rows that train this fold. The refit counts as the fold after the last."""
+        if "trains_in" in self.arrays:
+            return trains(self.array(split, "trains_in"), fold)
+        if "fold" not in self.arrays:
+            return np.full(self.counts[split]["rows"], split == "train" or fold == self.folds)
+        folds = self.array(split, "fold")
+        return folds < fold if self.forward else folds != fold
 
     def weights(self, split: str) -> np.ndarray | None:
         return self.array(split, "weights") if "weights" in self.arrays else None
 
-    def array(self, split: str, name: str) -> np.ndarray:
-        path = self.folder / f"{split}_{name}.npy"
-        try:
-            stored = np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
-        except (ValueError, EOFError, FileNotFoundError) as error:
-            raise InputError(f"{path} is missing or damaged ({error}). Run `wauc prepare`") from None
-        return unpack(self.packing, stored) if self.packing and name == "x" else stored
+    def array(self, split: str, name: str, rows: slice | np.ndarray = slice(None)) -> np.ndarray:
+        """Only the `rows` that are asked for are read."""
+
+        def stored(name: str) -> np.ndarray:
+            return self._stored(split, name)[rows]
+
+        if name != "x" or not self.is_typed:
+            return stored(name)
+        return unpack(self.packing, stored) if self.packing else join_columns(list(stored("x").T))
+
+    def _stored(self, split: str, name: str) -> np.ndarray:
+        stored = _load(self.folder / f"{split}_{name}.npy")
+        if name in self.texts:
+            return np.array([text.decode() for text in stored.tobytes().split(END_OF_TEXT)[:-1]], object)
+        return stored
 
     def column(self, split: str, name: str) -> np.ndarray:
-        """Its typed values."""
+        """The typed values of a feature, or of a column with another role."""
         if name in self.amounts:
             return self.array(split, "amounts")[:, self.amounts.index(name)]
-        if self.schema and self.is_typed and name in (names := [it.name for it in self.schema.columns]):
-            return self.array(split, "x")[:, names.index(name)]
+        if self.schema and self.is_typed and (column := self.schema.find(name)):
+            return split_columns(self.array(split, "x"))[self.schema.columns.index(column)]
         raise InputError(f"{self.folder} lacks the column {name!r}. Put what needs it in params.yaml, and rerun")
 
     def amount(self, split: str, name: str) -> np.ndarray:
         """A column of money, with the median for a blank."""
-        kinds = {it.name: it.kind for it in self.schema.columns} if self.schema else {}
-        if name not in self.amounts and kinds.get(name, "number") != "number":
+        column = self.schema and self.schema.find(name)
+        if name not in self.amounts and column and not isinstance(column, Number):
             raise InputError(f"the column {name!r} holds no numbers, so it cannot be a cost")
-        blank = np.isnan(values := self.column(split, name))
+        values = self.column(split, name)
+        blank = np.isnan(values)
         return np.where(blank, self.median(name), values) if blank.any() else values
 
     def median(self, name: str) -> float:
-        """Without the test rows."""
-        values = np.concatenate([self.column(split, name) for split in SPLITS[:2]])
-        return float(np.median(present)) if len(present := values[~np.isnan(values)]) else 0.0
+        """The median of a column, without the test rows."""
+        return Number(name).typical(np.concatenate([self.column(split, name) for split in SPLITS[:2]]))
 
-    def queues(self, split: str, per: str) -> tuple[np.ndarray, np.ndarray | None]:
+    def queues(self, split: str, per: str | None) -> tuple[np.ndarray, np.ndarray | None]:
         """A number for each row's day or group; and, where rows were split at random, the split's part of each."""
+        if per is None:
+            return np.zeros(self.counts[split]["rows"], int), None
         if self.schema is None:
             raise InputError(f"a capacity per {per} needs a table")
         name = self.roles.queue_column(per, self.headers)
-        dated = name == self.roles.day or Column(name, "date") in self.schema.columns
-        keys = {it: (np.floor if dated else np.asarray)(self.column(it, name)) for it in SPLITS}
+        keys = {part: self.column(part, name) for part in SPLITS}
+        if name == self.roles.day or type(self.schema.find(name)) is Date:
+            keys = {part: np.floor(times) for part, times in keys.items()}
         distinct, queues = np.unique(keys[split], return_inverse=True)
         if self.roles.test in ("time", "file"):
             return queues, None
-        everywhere, sizes = np.unique(np.concatenate(list(keys.values())), return_counts=True)
-        portions = np.bincount(queues) / sizes[np.searchsorted(everywhere, distinct)]
+        everywhere, codes = np.unique(np.concatenate(list(keys.values())), return_inverse=True)
+        # The rows that are judged stand for the others.
+        weights = {part: self.array(part, "weights") for part in SPLITS if any(self.unjudged)}
+        sizes = np.bincount(codes, np.concatenate(list(weights.values())) if weights else None)
+        portions = np.bincount(queues, weights.get(split)) / sizes[np.searchsorted(everywhere, distinct)].clip(1e-12)
         return queues, portions if (portions < 1).any() else None
 
 
-class DatasetWriter(ExitStack):
-    """Appends to the files as rows come, so that memory does not grow with them."""
-
-    def __init__(self, folder: Path) -> None:
-        super().__init__()
-        self.folder = folder
-        self.notes: list[str] = []
-        self.warnings: list[str] = []
-        self.amounts: list[str] = []
-        self.schema: Schema | None = None
-        self.encoding: Encoding | None = None
-        self.synthetic, self.source_digest = False, ""
-        self.backbone: dict[str, Any] | None = None
-        self.packing: Packing | None = None
-        self.levels: dict[str, list[float]] | None = None
-        self.roles = Roles()
-        self.folds, self.forward = 1, False
-        # For a writer that shows its progress.
-        self.expected_rows = 0
-        self.counts = {split: {"rows": 0, "positives": 0} for split in SPLITS}
-        self._files: dict[tuple[str, str], IO[bytes]] = {}
-        self._layouts: dict[str, tuple[np.dtype, tuple[int, ...]]] = {}
-
-    def append(self, split: str, arrays: Mapping[str, np.ndarray]) -> None:
-        for name, array in arrays.items():
-            array = np.ascontiguousarray(array, dtype=np.int8 if name == "y" else None)
-            if (split, name) not in self._files:
-                self._layouts[name] = array.dtype, array.shape[1:]
-                self._files[split, name] = self.enter_context((self.folder / f"{split}_{name}.npy").open("wb"))
-                self._write_header(split, name)
-            self._files[split, name].write(array.reshape(-1).data)
-        self.counts[split]["rows"] += len(arrays["y"])
-        self.counts[split]["positives"] += int(np.count_nonzero(arrays["y"]))
-
-    def append_splits(self, assigned: np.ndarray, arrays: Mapping[str, np.ndarray]) -> None:
-        """`assigned` holds each row's index into SPLITS."""
-        self.expected_rows = len(assigned)
-        for index, split in enumerate(SPLITS):
-            rows = np.flatnonzero(assigned == index)
-            self.append(split, {name: array[rows] for name, array in arrays.items()})
-
-    def append_folds(self, folds: np.ndarray, arrays: Mapping[str, np.ndarray]) -> np.ndarray:
-        """`folds` holds each row's fold, TRAINING_ONLY or TEST. Returns each row's index into SPLITS."""
-        folds = folds.astype(np.int8)
-        self.folds, self.forward = int(folds.max()) + 1, bool((folds == TRAINING_ONLY).any())
-        for fold in range(max(self.folds, 1)):
-            trains = (folds != TEST) & (folds < fold if self.forward else folds != fold)
-            if np.count_nonzero(arrays["y"] & trains) in (0, np.count_nonzero(trains)):
-                raise InputError("a fold would train on one class alone. Bring more rows or groups, or set folds to 1")
-        assigned, order = (
-            np.select([folds == TRAINING_ONLY, folds == TEST], [0, 2], 1),
-            np.argsort(folds, kind="stable"),
-        )
-        self.append_splits(assigned[order], {key: it[order] for key, it in {**arrays, "fold": folds}.items()})
-        return assigned
-
-    def finish(self, name: str) -> None:
-        self._check_classes(name)
-        for split, array in self._files:
-            self._write_header(split, array)
-        self.close()
-        kinds = self.schema and [column.kind for column in self.schema.columns]
-        meta = {
-            "fingerprint": digest(
-                digest_files(self.folder.glob("*.npy")), self.amounts, kinds, self.forward, self.packing
-            ),
-            "shape": [len(self.packing)] if self.packing else self._layouts["x"][1],
-            "counts": self.counts,
-            "arrays": list(self._layouts),
-            "amounts": self.amounts,
-            "schema": self.schema and self.schema.to_json(),
-            "encoding": self.encoding and self.encoding.to_json(),
-            "synthetic": self.synthetic,
-            "notes": self.notes,
-            "folds": self.folds,
-            "forward": self.forward,
-            "source_digest": self.source_digest,
-            "backbone": self.backbone,
-            "packing": self.packing,
-            "levels": self.levels,
-            "roles": asdict(self.roles),
-            "warnings": self.warnings,
-        }
-        (self.folder / "meta.json").write_text(to_json(FORMAT, meta))
-
-    def _write_header(self, split: str, name: str) -> None:
-        # NumPy pads the header so that the row count can be rewritten in place.
-        dtype, shape = self._layouts[name]
-        file = self._files[split, name]
-        file.seek(0)
-        header = {"descr": dtype.str, "fortran_order": False, "shape": (self.counts[split]["rows"], *shape)}
-        np.lib.format.write_array_header_1_0(file, header)
-
-    def _check_classes(self, name: str) -> None:
-        sizes = [
-            (size, kind, split)
-            for split, count in self.counts.items()
-            if split != "train" or self.folds == 1 or self.forward
-            for kind, size in (("positives", count["positives"]), ("negatives", count["rows"] - count["positives"]))
-        ]
-        size, kind, split = min(sizes)
-        if size == 0:
-            raise InputError(f"{name}: the {split} split has no {kind}. Bring more rows, or change `split`")
-        if size < _FEW:
-            self.warnings.append(f"too few {kind} to trust a comparison: only {size} in the {split} split")
+def _load(path: Path) -> np.ndarray:
+    try:
+        with PARSING:
+            return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
+    except (ValueError, EOFError, FileNotFoundError) as error:
+        raise InputError(f"{path} is missing or damaged ({error}). Run `wauc prepare`") from None

@@ -1,7 +1,7 @@
-"""Images in one folder per class."""
+"""Files of images, and a folder of them for each class."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
@@ -12,12 +12,17 @@ from PIL import Image, ImageOps
 from ..common.files import all_files, is_hidden
 from ..common.messages import counted
 from ..errors import InputError
-from ..settings.datasets import Images
+from ..settings.datasets import ImageList, Images
 from . import splits
-from .dataset import SPLITS, DatasetWriter
-from .table.labels import positive_classes
+from .dataset import SPLITS
+from .image_arrays import array_levels, as_pixels
+from .image_lists import image_paths, is_image, split_list
+from .roles import Roles
+from .table.categories import Categories
+from .table.labels import read_classes, sort_labels
+from .table.sheet import Sheet
+from .writer import DatasetWriter
 
-_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp"}
 _CHUNK = 256
 # For images of whole numbers (I) and of floats (F), beyond 8 bits: the values that are black and white.
 Levels = dict[str, list[float]]
@@ -30,10 +35,6 @@ def visible_files(folder: Path) -> list[Path]:
 
 def image_files(folder: Path) -> list[Path]:
     return [path for path in visible_files(folder) if is_image(path)]
-
-
-def is_image(path: Path) -> bool:
-    return path.suffix.lower() in _SUFFIXES
 
 
 @contextmanager
@@ -78,40 +79,84 @@ def pixel_digest(image: np.ndarray) -> bytes:
     return hashlib.blake2b(image.tobytes(), digest_size=16).digest()
 
 
-def prepare_images(settings: Images, folder: Path, side: int, writer: DatasetWriter) -> None:
+def prepare_images(settings: Images, folder: Path, side: int, writer: DatasetWriter, has_table: bool = False) -> None:
     files = visible_files(folder) if folder.is_dir() else []
     paths = [path for path in files if is_image(path) and path.parent != folder]
     names = np.array([path.relative_to(folder).parts[0] for path in paths])
-    classes, sizes = np.unique(names, return_counts=True)
+    classes, codes = np.unique(names, return_inverse=True)
     if len(classes) < 2:
         raise InputError(
             f"{folder} needs a folder of images for each of at least two classes. For a table, give `label`"
         )
     if len(paths) < len(files):
         left = sorted(set(files) - set(paths))
-        writer.notes.append(
-            f"Left out {counted(len(left), 'file')} such as {left[0].name}: no image in a class folder."
-        )
-    positive = positive_classes(
-        dict(zip(classes.tolist(), sizes.tolist(), strict=True)), settings.positive, str(folder)
+        files_left = counted(len(left), "file")
+        writer.notes.append(f"Left out {files_left} such as {left[0].name}: no image in a class folder.")
+    labels = sort_labels(
+        Categories(classes.tolist(), codes), classes.tolist(), settings.positive, str(folder), has_table
     )
-    labels = np.isin(names, positive)
-    assigned = splits.stratified(labels, settings.split, settings.seed)
+    writer.roles = Roles(positive=labels.positive, outcomes=labels.outcomes)
+    writer.notes.append(labels.note if len(labels.outcomes) > 2 else f"Positive: {labels.note}")
+    write_files(
+        paths, {"y": labels.codes}, splits.stratified(labels.codes, settings.split, settings.seed), side, writer
+    )
 
-    shape = (3, side, side)
-    writer.expected_rows = len(paths)
-    writer.levels = find_levels(paths[row] for row in np.flatnonzero(assigned == 0))
+
+def write_files(
+    paths: Sequence[Path], arrays: dict[str, np.ndarray], assigned: np.ndarray, side: int, writer: DatasetWriter
+) -> None:
+    """`arrays` has the labels and any groups, and `assigned` each image's index into SPLITS."""
+    writer.levels = find_levels(paths[row] for row in np.flatnonzero(assigned == 0).tolist())
     for black, white in (writer.levels or {}).values():
         writer.notes.append(f"In images of more than 8 bits, {black:g} is black and {white:g} is white.")
+    writer.notes.append(f"Images are scaled and cropped to {side}x{side}.")
+
+    def pixels(rows: np.ndarray) -> np.ndarray:
+        return np.stack([read_image(paths[row], (3, side, side), writer.levels) for row in rows])
+
+    write_images(pixels, arrays, assigned, writer)
+
+
+def write_images(
+    pixels: Callable[[np.ndarray], np.ndarray],
+    arrays: dict[str, np.ndarray],
+    assigned: np.ndarray,
+    writer: DatasetWriter,
+) -> None:
+    """`pixels` gives the images of some rows, so that only those are in memory."""
+    writer.expected_rows = len(assigned)
     first_split: dict[bytes, int] = {}
     repeated = 0
     for index, split in enumerate(SPLITS):
         rows = np.flatnonzero(assigned == index)
         for start in range(0, len(rows), _CHUNK):
-            chunk = rows[start : start + _CHUNK]
-            images = np.stack([read_image(paths[row], shape, writer.levels) for row in chunk])
+            images = pixels(chunk := rows[start : start + _CHUNK])
             repeated += sum(first_split.setdefault(pixel_digest(image), index) != index for image in images)
-            writer.append(split, {"x": images, "y": labels[chunk]})
-    writer.notes.append(f"Positive: {', '.join(positive)}. Images are scaled and cropped to {shape[1]}x{shape[2]}.")
+            writer.append(split, {"x": images} | {name: values[chunk] for name, values in arrays.items()})
     if repeated:
         writer.warnings.append(f"{counted(repeated, 'held-out image')} duplicate one in another split, which flatters")
+
+
+def prepare_list(
+    settings: ImageList,
+    sheet: Sheet,
+    given: int,
+    side: int,
+    writer: DatasetWriter,
+    array: np.ndarray | None = None,
+    has_table: bool = False,
+) -> None:
+    """The images that a table lists: by their paths, or in the order of `array`. Its first `given` rows are no test."""
+    labels = read_classes(sheet, settings.label, settings.positive, has_table)
+    arrays, assigned = split_list(settings, sheet, labels.codes, given, writer.warnings)
+    test = "file" if given < len(sheet) else "groups" if settings.group else "random"
+    image = sheet.find(settings.image) if array is None else ""
+    writer.roles = Roles(
+        label=sheet.find(settings.label), positive=labels.positive, outcomes=labels.outcomes, test=test, image=image
+    )
+    writer.notes += sheet.notes
+    if array is None:
+        write_files(image_paths(sheet, settings.image), arrays, assigned, side, writer)
+        return
+    writer.levels = array_levels(array[:given])
+    write_images(lambda rows: as_pixels(array[rows], writer.levels).astype(np.uint8), arrays, assigned, writer)

@@ -1,38 +1,46 @@
-"""Stores typed rows in few bytes, and loses nothing. Most columns are small whole numbers, or amounts in cents."""
+"""Stores typed columns in few bytes, and loses nothing. Most are small whole numbers, or amounts in cents."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
+
+from .typed import join_columns, split_columns
 
 # For each column: its type, and what its values were multiplied by. The least whole number of a type is a blank.
 Packing = list[tuple[str, int]]
 _SCALES = (1, 100, 10_000, 86_400, 1_000_000)
+# The scale of a column that is not one float a row. It has an array of its own, and only a placeholder in `x`.
+_APART = 0
 
 
-def pack(columns: Sequence[np.ndarray]) -> tuple[Packing, np.ndarray]:
-    """The packing, and the bytes of each row."""
+def pack(columns: Sequence[np.ndarray]) -> tuple[Packing, dict[str, np.ndarray]]:
+    """The packing, and the arrays to store. `x` has the bytes of each row."""
     packed = list(map(_packed, columns))
     packing = [(values.dtype.str, scale) for values, scale in packed]
-    rows = np.empty(len(columns[0]), _row_type(packing))
-    for at, (values, _) in enumerate(packed):
-        rows[f"f{at}"] = values
-    return packing, rows.view(np.uint8).reshape(len(rows), -1)
+    rows = join_columns([values for values, _ in packed])
+    apart = {f"x{at}": columns[at] for at, (_, scale) in enumerate(packing) if scale == _APART}
+    return packing, {"x": rows.view(np.uint8).reshape(len(rows), -1)} | apart
 
 
-def unpack(packing: Packing, stored: np.ndarray) -> np.ndarray:
-    fields, rows = stored.reshape(-1).view(_row_type(packing)), np.empty((len(stored), len(packing)))
-    for at, (kind, scale) in enumerate(packing):
-        values = fields[f"f{at}"]
-        rows[:, at] = np.where(values == np.iinfo(kind).min, np.nan, values / scale) if "i" in kind else values
+def unpack(packing: Packing, stored: Callable[[str], np.ndarray]) -> np.ndarray:
+    """Typed rows, from the arrays of `pack` by their names."""
+    columns = split_columns(stored("x").reshape(-1).view([("", kind) for kind, _ in packing]))
+    apart = {at: stored(f"x{at}") for at, (_, scale) in enumerate(packing) if scale == _APART}
+    layout = join_columns([apart.get(at, np.empty(0))[:0] for at in range(len(packing))]).dtype
+    # Filled column by column, so that a large table is held only once.
+    rows = np.empty(len(columns[0]), layout)
+    for at, ((kind, scale), values) in enumerate(zip(packing, split_columns(rows), strict=True)):
+        if "i" in kind and scale != _APART:
+            values[:] = np.where(columns[at] == np.iinfo(kind).min, np.nan, columns[at] / scale)
+        else:
+            values[:] = apart.get(at, columns[at])
     return rows
-
-
-def _row_type(packing: Packing) -> np.dtype:
-    return np.dtype([(f"f{at}", kind) for at, (kind, _) in enumerate(packing)])
 
 
 @np.errstate(over="ignore")
 def _packed(values: np.ndarray) -> tuple[np.ndarray, int]:
+    if values.dtype != float or values.ndim > 1:
+        return np.zeros(len(values), np.int8), _APART
     blank = np.isnan(values)
     filled = np.where(blank, 0, values) if blank.any() else values
     for scale in _SCALES:
@@ -40,7 +48,7 @@ def _packed(values: np.ndarray) -> tuple[np.ndarray, int]:
         if (np.rint(filled[:100] * scale) / scale == filled[:100]).all():
             whole = np.rint(filled * scale)
             largest = max(whole.max(), -whole.min())
-            kinds = [np.iinfo(it) for it in ("<i1", "<i2", "<i4") if largest <= np.iinfo(it).max]
+            kinds = [np.iinfo(kind) for kind in ("<i1", "<i2", "<i4") if largest <= np.iinfo(kind).max]
             if kinds and (whole / scale == filled).all():
                 whole[blank] = kinds[0].min
                 return whole.astype(kinds[0].dtype), scale

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from typing import Any
 
 from ..common.names import normal_name
 from ..errors import InputError, suggest
@@ -18,10 +19,29 @@ class Roles:
     # What "per day" goes by: the time column if it has dates, or else the only column that does.
     day: str = ""
     day_first: bool | None = None
+    # The hours from UTC that its times had, the commonest first.
+    zones: list[float] | None = None
     # Each with its kind: `number` or `category`.
     baselines: dict[str, str] = field(default_factory=dict)
     # How the test rows were set aside: `random`, `groups`, `time` or `file`.
     test: str = "random"
+    # All the labels that training saw. Earlier releases did not keep them.
+    classes: list[str] | None = None
+    # The name of each outcome, in the order of their numbers: the negative and the positive, or all of more classes.
+    # Empty where an outcome has several names, and in earlier releases.
+    outcomes: list[str] = field(default_factory=list)
+    # For a baseline of words: those, in the order of their numbers.
+    baseline_words: dict[str, list[str]] = field(default_factory=dict)
+    # The fields of each Segment that figures are given for.
+    segments: list[dict[str, Any]] = field(default_factory=list)
+    # By column, the user's wording of its reason.
+    wordings: dict[str, str] = field(default_factory=dict)
+    # For images that a table lists: the column of their paths.
+    image: str = ""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Those that earlier releases pickled lack the newer fields."""
+        vars(self).update(vars(Roles()) | state)
 
     def queue_column(self, per: str, headers: Collection[str]) -> str:
         """The column that a capacity's `per` names."""

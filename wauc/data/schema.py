@@ -1,54 +1,21 @@
-"""How each column of the training file was read, so that a new row is read the same way."""
+"""How each column of the training file was read, so that a new row is read and encoded the same way."""
 
-from collections import Counter
-from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property
-from typing import Any, Literal
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
-from ..common.messages import counted
-from .table.categories import Spellings, read_categories
-from .table.dates import date_order, parse_dates
-from .table.numbers import decimal_mark, mark_of_column, parse_numbers
+from ..common.names import normal_name
+from ..errors import InputError
+from .columns import KINDS, Column, Number
+from .derived import fit_derived
+from .encoding import Encoding, Style
+from .folds import row_hashes
+from .history import History
 from .table.sheet import Sheet
-
-
-@dataclass(frozen=True)
-class Column:
-    name: str
-    kind: Literal["number", "date", "category"] = "number"
-    # Sorted. A blank is the category with the empty name.
-    categories: list[str] = field(default_factory=list)
-    # None where the training file left it open.
-    decimal: str | None = field(default=None, compare=False)
-    day_first: bool | None = field(default=None, compare=False)
-
-    @cached_property
-    def spellings(self) -> Spellings:
-        return Spellings(self.categories)
-
-
-@dataclass
-class Doubts:
-    """The cells of new rows that a model could not use, by column. They may be counted over many batches."""
-
-    counts: Counter[tuple[str, str]] = field(default_factory=Counter)
-    examples: dict[tuple[str, str], str] = field(default_factory=dict)
-
-    def add(self, sheet: Sheet, name: str, doubtful: np.ndarray, what: str) -> None:
-        if doubtful.any():
-            key, at = (sheet.headers[name], what), int(doubtful.argmax())
-            self.counts[key] += int(doubtful.sum())
-            self.examples.setdefault(key, str(sheet.column(name)[at].as_py() or "")[:40])
-
-    def __str__(self) -> str:
-        listed = (
-            f"{name}: {counted(count, 'row')} {what}, such as {self.examples[name, what]!r}"
-            for (name, what), count in self.counts.items()
-        )
-        return "; ".join(listed)
+from .typed import split_columns
 
 
 @dataclass(frozen=True)
@@ -59,44 +26,120 @@ class Schema:
     # By normal name, how the training file spelt each of its columns, the label aside.
     headers: dict[str, str] = field(default_factory=dict)
     delimiter: str = ","
+    history: History | None = None
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Schema":
-        return replace(cls(**stored), columns=[Column(**column) for column in stored["columns"]])
+    def from_json(cls, stored: dict[str, Any], arrays: Mapping[str, np.ndarray] | None = None) -> "Schema":
+        """The schema of `to_json` and `to_arrays`."""
+        by_owner: dict[str, dict[str, np.ndarray]] = defaultdict(dict)
+        for key, array in (arrays or {}).items():
+            owner, name = key.split("-", 1)
+            by_owner[owner][name] = array
+        kinds, columns = {kind.kind: kind for kind in KINDS}, []
+        for at, column in enumerate(stored["columns"]):
+            kind, column = kinds[column["kind"]], column | {"arrays": by_owner[str(at)]}
+            # Earlier formats gave every column the fields of all kinds.
+            columns.append(kind(**{own.name: column[own.name] for own in fields(kind) if own.name in column}))
+        history = stored.get("history") and History.from_json(stored["history"], by_owner["history"])
+        return replace(cls(**stored), columns=columns, history=history)
 
     @classmethod
     def of_numbers(cls, names: list[str]) -> "Schema":
-        return cls([Column(name) for name in names], headers={name: name for name in names})
+        return cls([Number(name) for name in names], headers={name: name for name in names})
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        columns = [
+            {"kind": column.kind}
+            | {own.name: getattr(column, own.name) for own in fields(column) if own.name != "arrays"}
+            for column in self.columns
+        ]
+        return vars(self) | {"columns": columns, "history": self.history and self.history.to_json()}
 
-    def read(self, sheet: Sheet, doubts: Doubts) -> np.ndarray:
-        """Typed rows, as (rows, columns): numbers, days since 1970, or indices into `categories`; or else NaN."""
-        marks, typed = self.marks(sheet), []
-        for column in self.columns:
-            name = sheet.find(column.name)
-            if column.kind == "category":
-                found, rounded = read_categories(sheet, name), pa.types.is_floating(sheet.column(name).type)
-                values = np.array([column.spellings.find(it, rounded) for it in found.names], float)[found.codes]
-                doubts.add(sheet, name, np.isnan(values), "of a rare or unseen category")
-            else:
-                if column.kind == "date":
-                    values, unreadable = parse_dates(sheet, name, date_order(sheet, name, column.day_first))
-                else:
-                    values, unreadable, _ = parse_numbers(sheet, name, marks.get(name) or decimal_mark(sheet, name))
-                doubts.add(sheet, name, unreadable, f"with no readable {column.kind}, taken as blank")
-            typed.append(values)
-        return np.column_stack(typed)
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        """What JSON would hold badly: the `arrays` of any column that has them, and the history's log."""
+        by_owner = {str(at): getattr(column, "arrays", {}) for at, column in enumerate(self.columns)}
+        by_owner["history"] = self.history.log.to_arrays() if self.history else {}
+        return {f"{owner}-{name}": np.ascontiguousarray(own[name]) for owner, own in by_owner.items() for name in own}
 
-    def marks(self, sheet: Sheet) -> dict[str, str]:
-        """The decimal marks for new rows: the training file's, unless the user or the rows show another."""
-        usual = {it.name: it.decimal for it in self.columns if it.decimal and not sheet.dialect.decimal}
-        shown = {name: mark for name in usual if (mark := mark_of_column(sheet, name))}
-        differs = {shown[name] != usual[name] for name in shown}
-        if differs == {True}:
-            usual = {name: "," if mark == "." else "." for name, mark in usual.items()}
-        elif not differs and sheet.delimiter == ";" != self.delimiter:
-            # Semicolons suggest another country's numbers.
-            usual = {name: mark for name, mark in usual.items() if mark == ","}
-        return usual | shown
+    @property
+    def inputs(self) -> list[str]:
+        """The columns that a file of new rows must have."""
+        names = [name for column in self.columns for name in column.inputs]
+        return list(dict.fromkeys([*names, *(self.history.inputs if self.history else [])]))
+
+    @property
+    def directions(self) -> list[int]:
+        """For each column, 1 if the score may only rise with it, -1 if it may only fall, and else 0."""
+        return [column.direction if isinstance(column, Number) else 0 for column in self.columns]
+
+    def identities(self, rows: np.ndarray) -> np.ndarray:
+        """A hash of each typed row, by which a later file's rows are known to have been trained on."""
+        pairs = zip(self.columns, split_columns(rows), strict=True)
+        cells = [own for column, values in pairs if (own := column.identity(values)) is not None]
+        return (row_hashes(cells or [np.zeros(len(rows))]) >> np.uint64(32)).astype(np.uint32)
+
+    def find(self, name: str) -> Column | None:
+        return next((column for column in self.columns if column.name == name), None)
+
+    def settled(self) -> "Schema":
+        """The schema in which a column that showed no decimal mark or order of dates has that of the others."""
+        return self._by_kind(lambda kind, columns: kind.settle(columns))
+
+    def as_spelt_in(self, sheet: Sheet) -> "Schema":
+        """The schema whose columns read this new file."""
+        for name in self.inputs if sheet.twins or not all(name == normal_name(name) for name in self.headers) else ():
+            self._require_spelling(sheet, name)
+        return self._by_kind(lambda kind, columns: kind.as_spelt_in(columns, sheet, self.delimiter))
+
+    def measure(self, rows: np.ndarray) -> np.ndarray:
+        """Each column's `measure` of typed rows, as (rows, columns)."""
+        pairs = zip(self.columns, split_columns(rows), strict=True)
+        return np.array([column.measure(values) for column, values in pairs]).T
+
+    def fit_encoding(
+        self, style: Style, rows: np.ndarray, labels: np.ndarray, derive: bool = False, fold: int = 0
+    ) -> tuple[Encoding, np.ndarray]:
+        """The encoding of one fold's training rows, in the style that a method asks for; and their features."""
+        by_column, signs = split_columns(rows), self.directions
+        # A ratio would let a monotone column move the score the other way.
+        derived = (
+            [it for it in fit_derived(self.columns, by_column) if not any(signs[at] for at in it.columns)]
+            if derive
+            else []
+        )
+        by_column += [column(by_column) for column in derived]
+        columns = [column.in_fold(fold) for column in self.columns] + [Number("")] * len(derived)
+        steps = [
+            step
+            for at, column in enumerate(columns)
+            for step in column.steps(at, np.ascontiguousarray(by_column[at]), labels, style, len(columns))
+        ]
+        # Filled step by step, so that a large table's features are held only once.
+        features, categorical, start = np.empty((len(rows), sum(step.width for step in steps)), np.float32), [], 0
+        for step in steps:
+            values = np.ascontiguousarray(by_column[step.column])
+            features[:, start : start + step.width] = step.training_features(values, labels)
+            categorical += [start] * step.is_categorical
+            start += step.width
+        signs += [0] * len(derived)
+        directions = (
+            [signs[step.column] * (at < step.rising) for step in steps for at in range(step.width)]
+            if any(signs)
+            else []
+        )
+        return Encoding(steps, categorical, derived, directions), features
+
+    def _require_spelling(self, sheet: Sheet, name: str) -> None:
+        """Where names differ only in letter case, one column must not be taken for another."""
+        spelt = self.headers.get(name, name)
+        if normal_name(name) in sheet.twins or sum(normal_name(it) == normal_name(name) for it in self.headers) > 1:
+            if sheet.headers.get(sheet.key(name)) != spelt:
+                problem = f"needs the column {spelt!r}, and cannot tell it from one whose name differs in letter case"
+                raise InputError(f"{sheet.path}: the model {problem}. Give the columns that training had")
+
+    def _by_kind(self, change: Callable[[type[Column], list[Column]], list[Column]]) -> "Schema":
+        changed: dict[str, Column] = {}
+        for kind in KINDS:
+            own = [column for column in self.columns if type(column) is kind]
+            changed |= {column.name: column for column in change(kind, own)}
+        return replace(self, columns=[changed[column.name] for column in self.columns])

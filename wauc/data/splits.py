@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .folds import uncommon
+
 
 def stratified(classes: np.ndarray, shares: Sequence[float], seed: int) -> np.ndarray:
     random = np.random.default_rng(seed)
@@ -21,7 +23,7 @@ def stratified(classes: np.ndarray, shares: Sequence[float], seed: int) -> np.nd
 
 def grouped(groups: np.ndarray, labels: np.ndarray, shares: Sequence[float], seed: int) -> np.ndarray:
     """Whole groups, numbered from 0. Those with positives and those without are shared out apart."""
-    sizes, positives = np.bincount(groups), np.bincount(groups, labels)
+    sizes, positives = np.bincount(groups), np.bincount(groups, uncommon(labels))
     order = np.random.default_rng(seed).permutation(len(sizes))
     assigned = np.zeros(len(sizes), dtype=np.int8)
     for members, weights in ((order[positives[order] > 0], positives), (order[positives[order] == 0], sizes)):

@@ -3,7 +3,6 @@
 from typing import Any
 
 from .encoding import Cycles, Encoding, OneHot, Standard, Step
-from .schema import Column, Schema
 
 
 def upgraded(stored: dict[str, Any]) -> dict[str, Any]:
@@ -11,13 +10,15 @@ def upgraded(stored: dict[str, Any]) -> dict[str, Any]:
     encoder = stored.pop("encoder")
     if encoder["kind"] == "images":
         return stored | {"schema": None, "encoding": None}
-    columns: list[Column] = []
+    columns = []
     steps: list[Step] = []
     for at, (kind, fields) in enumerate(encoder["columns"]):
-        columns.append(Column(fields["name"], kind, fields.get("categories", [])))
+        columns.append({"name": fields["name"], "kind": kind, "categories": fields.get("categories", [])})
         if kind == "category":
             steps.append(OneHot(at, list(range(len(fields["categories"])))))
         else:
             steps.append(Standard(at, fields["centre"], fields["scale"], fields["flags_missing"]))
-            steps += [Cycles(at)] * (kind == "date")
-    return stored | {"schema": Schema(columns, encoder["missing"]).to_json(), "encoding": Encoding(steps).to_json()}
+        if kind == "date":
+            steps.append(Cycles(at))
+    schema = {"columns": columns, "missing": encoder["missing"]}
+    return stored | {"schema": schema, "encoding": Encoding(steps).to_json()}

@@ -39,6 +39,7 @@ _REGISTRY = {
     "catboost": "categorical_boosting.CatBoost",
     "forest": "forest.Forest",
     "logistic": "logistic.Logistic",
+    "scorecard": "scorecard.Scorecard",
 }
 METHOD_NAMES = tuple(_REGISTRY)
 

@@ -12,7 +12,7 @@ _DECAY_POINTS = (0.5, 0.75)
 
 def margin_objective(scores: Tensor, classes: Classes, centres: Tensor, alpha: Tensor, margin: Tensor) -> Tensor:
     a, b = centres.split(1, dim=-1)
-    share = classes.labels.mean()
+    share = classes.labels.mean(-1, keepdim=True)
     spread = classes.positive_mean((scores - a) ** 2) + classes.negative_mean((scores - b) ** 2)
     shortfall = margin + classes.negative_mean(scores) - classes.positive_mean(scores)
     return share * (1 - share) * (spread + 2 * alpha * shortfall - alpha**2)

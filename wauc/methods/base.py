@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..data.features import Style
+from ..data.encoding import Style
 from ..models.spec import ModelSpec
 from ..options import TrainOptions
 from ..space import Settings, Space
@@ -21,11 +21,13 @@ from ..training.batches import Rows
 
 # The setting by which boosted trees search with and without derived columns, so that their errors differ.
 DERIVED = "derived"
+# With early stopping, a fold stops after this many trees that did not lower its log-loss.
+PATIENCE = 50
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Task:
-    """All that a method may see: the training rows, never the others."""
+    """All that a method may see. It learns from the training rows, never from the others."""
 
     rows: np.ndarray
     labels: np.ndarray
@@ -37,22 +39,49 @@ class Task:
     backbone: Path | None = None
     # The features that are codes of categories.
     categorical: tuple[int, ...] = ()
+    # If the score must be monotone in some features: for each, 1 to rise, -1 to fall, or 0.
+    directions: tuple[int, ...] = ()
     # A refit stops at the epoch that validation chose, on the same schedule.
     last_epoch: int | None = None
+    # Set if it has more cores than torch was given.
+    cores: int | None = None
+    # With early stopping: the fold's validation rows, which only tell boosted trees when to stop.
+    watched: "Watched | None" = None
+
+    @property
+    def threads(self) -> int:
+        return self.cores or torch.get_num_threads()
 
     @property
     def epochs(self) -> int:
         return self.last_epoch or self.options.epochs
+
+    @property
+    def classes(self) -> int:
+        """With more than two, every one has a row, and `costs` is (classes, costs)."""
+        return max(self.model.outputs, 2)
 
     @cached_property
     def positive_share(self) -> float:
         return np.count_nonzero(self.labels) / len(self.labels)
 
 
+@dataclass(frozen=True, eq=False)
+class Watched:
+    rows: np.ndarray
+    labels: np.ndarray
+    # They give the classes the shares that they have in training.
+    weights: np.ndarray
+
+
 class Method(ABC):
     """Trains one model for each of `settings`: a stack, if the method and the model are both stackable."""
 
     space: ClassVar[Space] = {}
+    # Raise a class's revision with any change to its seeded results, so that its stored trials are trained again.
+    revision: ClassVar[int] = 1
+    # The packages that train it. Another version of one trains it again too.
+    libraries: ClassVar[tuple[str, ...]] = ("torch",)
     # When false, `task.costs` is None and one training serves every cost distribution.
     uses_costs: ClassVar[bool] = False
     # The method cuts its scores at 1 - c, and thresholds are not refitted.
@@ -69,12 +98,24 @@ class Method(ABC):
     own_epochs: ClassVar[int | None] = None
     # All its training is in the first epoch, so it must watch `deadline` itself, and set `hurried` if it stops early.
     trains_at_once: ClassVar[bool] = False
+    # It is quicker on `task.threads`, with the same result.
+    uses_threads: ClassVar[bool] = False
+    # `rewound` gives any epoch's weights from the last one's.
+    rewinds: ClassVar[bool] = False
+    # How it learns more than two classes: `together`, or each `against-rest` on one network. None if it cannot.
+    many_classes: ClassVar[str | None] = None
+    # It obeys `task.directions`.
+    keeps_monotone: ClassVar[bool] = False
     deadline: float = math.inf
     hurried: bool = False
 
     def __init__(self, task: Task, settings: Sequence[Settings]) -> None:
         self.task, self.members = task, list(settings)
         self.settings = self.members[0]
+
+    @classmethod
+    def way_with_classes(cls) -> str | None:
+        return cls.many_classes
 
     @classmethod
     def search_space(cls, options: TrainOptions) -> Space:
@@ -109,12 +150,19 @@ class Method(ABC):
     def steps_per_epoch(cls, rows: int, options: TrainOptions) -> float:
         return 1 if cls.own_epochs else -(-rows // options.batch_size)
 
+    @classmethod
+    def rewound(cls, weights: dict[str, Tensor], epochs: int, options: TrainOptions) -> dict[str, Tensor]:
+        return weights
+
     @abstractmethod
     def run_epoch(self, epoch: int) -> None: ...
 
     @abstractmethod
     def logits(self, rows: Rows) -> np.ndarray:
-        """(members, rows). Called within `for_evaluation`, as `weights` is."""
+        """(members, rows), or with more than two classes (1, rows, classes).
+
+        It is called within `for_evaluation`, as `weights` is.
+        """
 
     @abstractmethod
     def weights(self, member: int) -> dict[str, Tensor]:

@@ -1,24 +1,26 @@
 """Gradient-boosted trees, by LightGBM."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 import lightgbm
 import numpy as np
 import torch
-from scipy.special import expit
+from scipy.special import expit, log_softmax
 from torch import Tensor
 
-from ..data.features import Style
+from ..data.encoding import Style
 from ..models.tabular import flat
 from ..models.trees import pack_trees, tree_logits
 from ..options import TrainOptions
 from ..space import FROM_ONE, FROM_ZERO, Choice, Range, Settings, Space
 from ..training.batches import Rows
-from .base import DERIVED, Method, Task
+from .base import DERIVED, PATIENCE, Method, Task
 from .tailored import EMPHASIS_SPACE, LOGITS, emphasis
 
 # The epochs share these out, so a short schedule for the networks does not weaken the trees.
 _TREES = 400
+_SMALL_TABLE = 1000
 _SHARE = (1e-3, 1.0)
 _WHEN_TYPED = {"extra_trees": Choice(False, (False, True)), DERIVED: Choice(True, (False, True))}
 _KNOWN: list[Settings] = [
@@ -30,6 +32,10 @@ _KNOWN: list[Settings] = [
 
 class BoostedTrees(Method):
     own_model = "trees"
+    libraries = ("lightgbm",)
+    revision = 2
+    uses_threads = rewinds = keeps_monotone = True
+    many_classes: ClassVar[str | None] = "together"
     space = {
         "learning_rate": Range(0.05, 0.01, 0.2, log=True),
         "num_leaves": Range(31, 4, 128, log=True, integer=True, legal=(2, 131072)),
@@ -43,21 +49,29 @@ class BoostedTrees(Method):
         super().__init__(task, settings)
         # Each tree is scored once: the validation rows, the trees summed so far, and their logits.
         self._scored: tuple[Rows | None, int, Tensor | float] = None, 0, 0.0
+        # The least log-loss of the watched rows, and how many trees gave it.
+        self._best = np.inf, 0
         parameters = self.settings | {
             "objective": "binary",
             "bagging_freq": 1,
             "seed": task.seed,
             "deterministic": True,
             "force_col_wise": True,
-            "num_threads": torch.get_num_threads(),
+            "num_threads": task.threads,
             "verbosity": -1,
         }
+        if task.categorical and len(task.rows) < _SMALL_TABLE:
+            # LightGBM wants 100 rows on each side of a split by categories, and a small table then gets none.
+            parameters |= {"min_data_per_group": len(task.rows) // 10 + 1, "cat_smooth": len(task.rows) / 100}
+        if task.classes > 2:
+            parameters |= {"objective": "multiclass", "num_class": task.classes}
+        if task.directions:
+            parameters["monotone_constraints"] = list(task.directions)
         for own in (DERIVED, *EMPHASIS_SPACE):
             parameters.pop(own, None)
         categorical = list(task.categorical)
-        rows = lightgbm.Dataset(
-            flat(task.rows), np.array(task.labels), categorical_feature=categorical, params=parameters
-        )
+        features, labels = flat(task.rows), np.array(task.labels)
+        rows = lightgbm.Dataset(features, labels, categorical_feature=categorical, params=parameters)
         self.booster = lightgbm.Booster(parameters, rows)
 
     @classmethod
@@ -76,19 +90,37 @@ class BoostedTrees(Method):
     def steps_per_epoch(cls, rows: int, options: TrainOptions) -> float:
         return -(-_TREES // options.epochs)
 
+    @classmethod
+    def rewound(cls, weights: dict[str, Tensor], epochs: int, options: TrainOptions) -> dict[str, Tensor]:
+        booster = lightgbm.Booster(model_str=weights["text"].numpy().tobytes().decode())
+        return pack_trees(booster.model_to_string(num_iteration=epochs * int(cls.steps_per_epoch(0, options))))
+
     def run_epoch(self, epoch: int) -> None:
+        if epoch and self._has_stalled():
+            return
         for _ in range(int(self.steps_per_epoch(len(self.task.rows), self.task.options))):
             self.add_tree()
 
     def add_tree(self) -> None:
         self.booster.update()
 
+    def _has_stalled(self) -> bool:
+        """The trainer has just scored the watched rows."""
+        if (watched := self.task.watched) is None:
+            return False
+        _, trees, logits = self._scored
+        if self.task.classes > 2:
+            losses = -log_softmax(np.asarray(logits)[0], axis=1)[np.arange(len(watched.labels)), watched.labels]
+        else:
+            losses = np.logaddexp(0, (1 - 2 * watched.labels) * np.ravel(logits))
+        self._best = min(self._best, (float(np.average(losses, weights=watched.weights)), trees))
+        return trees - self._best[1] >= PATIENCE
+
     def logits(self, rows: Rows) -> np.ndarray:
         _, done, logits = self._scored if self._scored[0] is rows else (None, 0, 0.0)
         if (trees := self.booster.current_iteration()) > done or not done:
-            logits = logits + torch.cat(
-                [tree_logits(self.booster, it, done, torch.float64) for it in rows.chunks()], dim=1
-            )
+            added = [tree_logits(self.booster, chunk, done, torch.float64) for chunk in rows.chunks()]
+            logits = logits + torch.cat(added, dim=1)
         self._scored = rows, trees, logits
         return np.asarray(logits, dtype=np.float32)
 
@@ -100,6 +132,7 @@ class TailoredTrees(BoostedTrees):
     """The objective is the loss of `tailored`."""
 
     uses_costs = True
+    many_classes = None
     space = {**BoostedTrees.space, **EMPHASIS_SPACE}
 
     def __init__(self, task: Task, settings: Sequence[Settings]) -> None:

@@ -16,17 +16,22 @@ from ..models.tabular import as_array, catboost_pool
 from ..options import TrainOptions
 from ..space import FROM_ZERO, Choice, Range, Settings
 from ..training.batches import Rows
-from .base import DERIVED, Method
+from .base import DERIVED, PATIENCE, Method
 
 _TREES = 500
+# Its line search rounds otherwise on another number of threads, and then grows other trees.
+# So a large refit, which other cores would only wait for, takes this many wherever it runs.
+_REFIT_THREADS, _LARGE_REFIT = 8, 50_000
 
 
 class CatBoost(Method):
     """CatBoost cannot add trees to a model, so it grows them all at once. Each epoch then uses more of them."""
 
     own_model = "catboost"
-    trains_at_once = True
+    libraries = ("catboost",)
+    trains_at_once = rewinds = keeps_monotone = True
     own_style = "native"
+    many_classes = "together"
     space = {
         "learning_rate": Range(0.05, 0.02, 0.2, log=True, legal=(1e-6, 1.0)),
         "depth": Range(6, 3, 8, integer=True, legal=(1, 16)),
@@ -48,22 +53,38 @@ class CatBoost(Method):
     def steps_per_epoch(cls, rows: int, options: TrainOptions) -> float:
         return -(-_TREES // options.epochs)
 
+    @classmethod
+    def rewound(cls, weights: dict[str, Tensor], epochs: int, options: TrainOptions) -> dict[str, Tensor]:
+        return weights | {"trees": weights["trees"].clamp(max=epochs * int(cls.steps_per_epoch(0, options)))}
+
     def run_epoch(self, epoch: int) -> None:
         task, each = self.task, int(self.steps_per_epoch(0, self.task.options))
         if epoch == 0:
-            fixed = {
-                "loss_function": "Logloss",
-                "boost_from_average": True,
-                "border_count": 128,
-                "random_seed": task.seed,
-            }
-            quiet = {"logging_level": "Silent", "allow_writing_files": False, "thread_count": torch.get_num_threads()}
+            fixed = {"loss_function": "Logloss", "boost_from_average": True, "border_count": 128}
+            if task.classes > 2:
+                fixed |= {"loss_function": "MultiClass", "boost_from_average": False}
+            if task.directions:
+                # Its default shrinks earlier trees as later ones come, and then the first so many are no model.
+                fixed |= {"monotone_constraints": list(task.directions), "model_shrink_rate": 0}
+            threads = _REFIT_THREADS if task.last_epoch and len(task.rows) >= _LARGE_REFIT else task.threads
+            quiet = {"logging_level": "Silent", "allow_writing_files": False, "thread_count": threads}
             settings = {name: value for name, value in self.settings.items() if name != DERIVED}
-            self.model = catboost.CatBoost(settings | fixed | quiet | {"iterations": each * task.epochs})
+            trees = each * task.epochs
+            self.model = catboost.CatBoost(settings | fixed | quiet | {"iterations": trees, "random_seed": task.seed})
             rows = catboost_pool(task.rows, list(task.categorical), np.array(task.labels))
-            self.model.fit(rows, callbacks=[self] if np.isfinite(self.deadline) else None)
+            self.model.fit(rows, callbacks=[self] if np.isfinite(self.deadline) else None, **self._stopping())
             self._pools: dict[Rows, Any] = {}
         self.trees = min(each * (epoch + 1), self.model.tree_count_)
+
+    def _stopping(self) -> dict[str, Any]:
+        if (watched := self.task.watched) is None:
+            return {}
+        rows = catboost_pool(watched.rows, list(self.task.categorical), np.array(watched.labels))
+        return {
+            "eval_set": rows.set_weight(watched.weights),
+            "early_stopping_rounds": PATIENCE,
+            "use_best_model": False,
+        }
 
     def after_iteration(self, info: Any) -> bool:
         """CatBoost's callback: whether to go on."""

@@ -19,9 +19,11 @@ class Classifier(Method):
 
     estimator_class: ClassVar[Any]
     own_model = "estimator"
+    libraries = ("scikit-learn",)
     own_epochs = 1
     # Not every classifier takes blanks or codes.
     own_style = "one-hot"
+    many_classes = "together"
 
     @classmethod
     def active(cls, settings: Settings) -> Settings:

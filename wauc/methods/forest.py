@@ -21,9 +21,11 @@ _MOST_ROWS = 20_000
 
 class Forest(Method):
     own_model = "forest"
+    libraries = ("scikit-learn",)
     own_epochs = 1
     own_style = "rates"
-    trains_at_once = True
+    many_classes = "together"
+    trains_at_once = uses_threads = True
     space = {
         "splits": Choice("best", ("best", "random")),
         "min_samples_leaf": Range(3, 1, 30, log=True, integer=True, legal=FROM_ONE),
@@ -47,20 +49,20 @@ class Forest(Method):
             max_features=round(rows.shape[1] ** settings["breadth"]),
             random_state=self.task.seed,
             warm_start=True,
-            n_jobs=torch.get_num_threads(),
+            n_jobs=self.task.threads,
             **sampled,
         )
         for grown in range(0, settings["trees"], _TREES_AT_A_TIME):
             if grown and time.time() > self.deadline:
                 self.hurried = True
                 break
-            self.forest.set_params(n_estimators=min(grown + _TREES_AT_A_TIME, settings["trees"])).fit(
-                rows, self.task.labels
-            )
+            trees = min(grown + _TREES_AT_A_TIME, settings["trees"])
+            self.forest.set_params(n_estimators=trees).fit(rows, self.task.labels)
 
     def logits(self, rows: Rows) -> np.ndarray:
         # One thread adds the votes in a fixed order.
-        chances = self.forest.set_params(n_jobs=1).predict_proba(flat(rows.tensor.cpu().numpy()))[:, 1]
+        chances = self.forest.set_params(n_jobs=1).predict_proba(flat(rows.tensor.cpu().numpy()))
+        chances = chances if self.task.classes > 2 else chances[:, 1]
         return vote_logits(chances, self.forest.n_estimators).astype(np.float32)[None]
 
     def weights(self, member: int) -> dict[str, Tensor]:
@@ -76,4 +78,6 @@ class Forest(Method):
         arrays = {name: np.concatenate(parts).astype(np.int32) for name, parts in indices.items()}
         arrays["value"] = np.concatenate([np.where(it.feature >= 0, it.threshold, it.value[:, 0, 1]) for it in trees])
         arrays["blank_left"] = np.concatenate([tree.missing_go_to_left for tree in trees]).astype(bool)
+        if self.task.classes > 2:
+            arrays["shares"] = np.concatenate([it.value[it.feature < 0, 0] for it in trees], dtype=np.float32)
         return {name: torch.from_numpy(array) for name, array in arrays.items()}

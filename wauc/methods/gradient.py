@@ -3,13 +3,16 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import ClassVar
+from copy import copy
+from dataclasses import replace
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from ..models.network import Network
+from ..models.precision import float32_convolutions
 from ..models.spec import BUILT_IN
 from ..options import TrainOptions
 from ..space import FROM_ZERO, Range, Settings, Space
@@ -39,10 +42,14 @@ class GradientMethod(Method):
 
     A step may be captured once and replayed, so it must always run the same operations, and never wait for the device.
     What changes with time it reads from `now`, which `clock` fills in. Rare events belong in `before_step`.
+
+    With more than two classes there is one member, and the classes take the place of a stack's members: the logits, the
+    labels, the costs and the method's own state each have a line for every class, and `positive_share` is a column.
     """
 
     resumable = True
     trains_on_gpu = True
+    many_classes = "against-rest"
     # How often a step evaluates the loss.
     evaluations: ClassVar[int] = 1
     # Batches keep the classes' natural ratio, whatever `positive_share` says.
@@ -50,7 +57,14 @@ class GradientMethod(Method):
 
     def __init__(self, task: Task, settings: Sequence[Settings]) -> None:
         super().__init__(task, settings)
-        self.positive_share = task.positive_share
+        self.positive_share: Any = task.positive_share
+        # How many problems of two classes a step solves at once.
+        self.lines = len(settings)
+        if task.classes > 2:
+            self.positive_share, self.lines = (
+                self.tensor(np.bincount(task.labels)[:, None] / len(task.labels)),
+                task.classes,
+            )
         self.network = Network(task.model, len(settings), task.backbone).to(task.device)
         if task.options.compile:
             # Without the compiler's own CUDA graphs, whose outputs the next call overwrites.
@@ -74,6 +88,14 @@ class GradientMethod(Method):
         self.captured: CapturedStep | None = None
         self._loss_sums = torch.zeros(len(settings), device=task.device)
         self._state = list(self.network.state_dict().values())
+        self._set_up()
+
+    @classmethod
+    def way_with_classes(cls) -> str | None:
+        """A user's own step was written for two classes."""
+        return cls.many_classes if cls.training_step.__module__.startswith("wauc.") else None
+
+    def _set_up(self) -> None:
         self.setup()
 
     def setup(self) -> None:
@@ -93,7 +115,7 @@ class GradientMethod(Method):
         values = self.clock()
         if not self.now:
             self._clock = torch.zeros(len(values), device=self.task.device)
-            self.now = dict(zip(values, self._clock, strict=True))
+            self.now |= dict(zip(values, self._clock, strict=True))
         self._clock.copy_(send(torch.tensor(list(values.values()), dtype=torch.float32), self.task.device))
 
     def update(self, batch: Batch) -> None:
@@ -117,8 +139,8 @@ class GradientMethod(Method):
         return torch.tensor(values, dtype=torch.float32).to(self.task.device)
 
     def per_member(self, values: Sequence[float] | np.ndarray) -> Tensor:
-        """State that starts the same for each member, as (members, len(values))."""
-        return self.keep(self.tensor(values).repeat(len(self.members), 1))
+        """State that starts the same for each member or class, as (lines, len(values))."""
+        return self.keep(self.tensor(values).repeat(self.lines, 1))
 
     def per_weight(self, column: Tensor) -> Tensor:
         """A column in the shape that broadcasts over any one parameter."""
@@ -155,7 +177,8 @@ class GradientMethod(Method):
             self._refit_batch_norm()
         self.network.eval()
         try:
-            yield
+            with float32_convolutions():
+                yield
         finally:
             copy_into(live, saved)
 
@@ -175,7 +198,7 @@ class GradientMethod(Method):
 
     def _refit_batch_norm(self) -> None:
         """The running statistics belong to the last iterate, not to an average of iterates."""
-        if any(isinstance(module, nn.modules.batchnorm._BatchNorm) for module in self.network.modules()):
+        if any(getattr(module, "track_running_stats", False) for module in self.network.modules()):
             batches = self.batches.draw(_BATCH_NORM_BATCHES, self.epoch, 0)
             torch.optim.swa_utils.update_bn((batch.rows for batch in batches), self.network)
 
@@ -204,6 +227,36 @@ class LossMethod(GradientMethod):
         self.set_clock()
 
     @classmethod
+    def way_with_classes(cls) -> str | None:
+        """A user's loss sees one class against the rest at a time, so it cannot be combined with a step of its own."""
+        if cls.__module__.startswith("wauc."):
+            return cls.many_classes
+        return "against-rest" if cls.training_step is LossMethod.training_step else None
+
+    def _set_up(self) -> None:
+        """With more than two classes, a user's loss gets a copy of the method for each, which has only two."""
+        self._heads: list[LossMethod] = []
+        if self.task.classes == 2 or type(self).__module__.startswith("wauc."):
+            self.setup()
+            return
+        for label in range(self.task.classes):
+            head, costs = copy(self), None if self.task.costs is None else self.task.costs[label]
+            model, labels = replace(self.task.model, outputs=1), (self.task.labels == label).astype(np.int8)
+            head.task, head.lines = replace(self.task, labels=labels, costs=costs, model=model), 1
+            head.positive_share = head.task.positive_share
+            if costs is not None:
+                head.costs = self.costs[label]
+            head.setup()
+            self._heads.append(head)
+
+    def _loss_of_heads(self, logits: Tensor, classes: Classes) -> Tensor:
+        losses = []
+        for head, own, against_rest in zip(self._heads, logits, classes.by_class, strict=True):
+            head.epoch, head.steps_done = self.epoch, self.steps_done
+            losses.append(head.loss(own[None] if self.stackable else own, against_rest).sum())
+        return torch.stack(losses)
+
+    @classmethod
     def search_space(cls, options: TrainOptions) -> Space:
         return {**_OPTIMIZER_SPACES[options.optimizer], **cls.space}
 
@@ -230,7 +283,10 @@ class LossMethod(GradientMethod):
 
     def training_step(self, batch: Batch) -> None:
         logits = self.network(batch.rows)
-        loss = self.loss(logits if self.stackable else logits[0], batch.classes)
+        if self._heads:
+            loss = self._loss_of_heads(logits, batch.classes)
+        else:
+            loss = self.loss(logits if self.stackable else logits[0], batch.classes)
         self.note_loss(loss)
         loss.sum().backward()
         self.optimizer.step(self.now)

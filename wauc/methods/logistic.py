@@ -20,8 +20,10 @@ class Logistic(Method):
     """Each epoch weakens the penalty and starts from the last solution, so choosing the epoch tunes the penalty."""
 
     own_model = "logistic"
+    libraries = ("scikit-learn",)
     own_epochs = 8
     own_style = "splines"
+    many_classes = "together"
 
     def __init__(self, task: Task, settings: Sequence[Settings]) -> None:
         super().__init__(task, settings)
@@ -35,7 +37,5 @@ class Logistic(Method):
         return self.model.decision_function(flat(rows.tensor.cpu().numpy())).astype(np.float32)[None]
 
     def weights(self, member: int) -> dict[str, Tensor]:
-        return {
-            "slopes": torch.tensor(self.model.coef_[0]).double(),
-            "offset": torch.tensor(self.model.intercept_).double(),
-        }
+        slopes = self.model.coef_[0] if self.task.classes == 2 else self.model.coef_.T.copy()
+        return {"slopes": torch.tensor(slopes).double(), "offset": torch.tensor(self.model.intercept_).double()}

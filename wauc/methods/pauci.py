@@ -80,6 +80,7 @@ class InstancewisePartialAUC(GradientMethod):
         low, high = zip(*_BOUNDS.values(), strict=True)
         self.bounds = self.tensor(low), self.tensor(high)
         start = self.tensor([_balanced_start(member) for member in self.members]).clamp(*self.bounds)
+        start = start.repeat(self.lines // len(self.members), 1)
         self.scalars, self.gamma = self.keep(start).requires_grad_(), self.per_member([0.0]).requires_grad_()
         self.variables = [*self.parameters, self.scalars, self.gamma]
         self.estimates = [self.keep(torch.zeros_like(variable)) for variable in self.variables]

@@ -3,6 +3,7 @@
 Each is written with class means and the training share, so oversampling positives does not change it.
 """
 
+import numpy as np
 from torch import Tensor
 from torch.nn.functional import softplus
 
@@ -18,7 +19,9 @@ def _log_losses(logits: Tensor, classes: Classes, weights: Tensor | None = None)
     return classes.positive_mean(misses), classes.negative_mean(alarms)
 
 
-def cross_entropy(logits: Tensor, classes: Classes, positive_share: float, weights: Tensor | None = None) -> Tensor:
+def cross_entropy(
+    logits: Tensor, classes: Classes, positive_share: Tensor | float, weights: Tensor | None = None
+) -> Tensor:
     positive, negative = _log_losses(logits, classes, weights)
     return positive_share * positive + (1 - positive_share) * negative
 
@@ -26,8 +29,11 @@ def cross_entropy(logits: Tensor, classes: Classes, positive_share: float, weigh
 class CrossEntropy(LossMethod):
     stackable = True
     natural_ratio = True
+    many_classes = "together"
 
     def loss(self, logits: Tensor, classes: Classes) -> Tensor:
+        if self.task.classes > 2:
+            return -(self.positive_share * classes.positive_mean(logits.log_softmax(0))).sum(0, keepdim=True)
         return cross_entropy(logits, classes, self.positive_share)
 
 
@@ -48,8 +54,11 @@ class ClassBalanced(LossMethod):
     space = {"beta": Choice(0.999, (0.9, 0.99, 0.999, 0.9999), legal=(0, 0.99999999))}
 
     def setup(self) -> None:
-        counts = [len(pool) for pool in self.batches.pools]
-        weights = self.tensor([class_balanced_weights(member["beta"], *counts) for member in self.members])
+        counts = np.bincount(self.task.labels).tolist()
+        sides = [(count, sum(counts) - count) for count in (counts if self.task.classes > 2 else counts[1:])]
+        weights = self.tensor(
+            [class_balanced_weights(member["beta"], *own) for member in self.members for own in sides]
+        )
         self.positive_weight = self.positive_share * weights[:, :1]
         self.negative_weight = (1 - self.positive_share) * weights[:, 1:]
 

@@ -21,6 +21,7 @@ _RADIUS = Range(100.0, 0.1, 1e5, log=True)
 
 class OnePassMethod(Method):
     own_model = "linear"
+    libraries = ("numba",)
     # The norm in which rows are scaled to at most 1.
     norm: ClassVar[float] = 2
 

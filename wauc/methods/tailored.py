@@ -33,9 +33,9 @@ class Tailored(LossMethod):
 
     def setup(self) -> None:
         assert self.task.costs is not None
-        self.emphases = self.tensor(
-            np.stack([emphasis(self.task.costs, it["floor"], it["width"]) for it in self.members])
-        )
+        by_class = np.atleast_2d(self.task.costs)
+        emphases = [emphasis(costs, member["floor"], member["width"]) for member in self.members for costs in by_class]
+        self.emphases = self.tensor(np.stack(emphases))
 
     def loss(self, logits: Tensor, classes: Classes) -> Tensor:
         places = (logits.detach().nan_to_num() - LOGITS[0]) / (LOGITS[1] - LOGITS[0])

@@ -4,7 +4,7 @@ import torch
 from scipy.special import betaincinv
 from torch import Tensor
 
-from ..costs import DEFAULT_SIZE, quantile_levels
+from ..decisions.cost_sets import DEFAULT_SIZE, quantile_levels
 from ..space import Choice, Range
 from ..training.batches import Batch, Classes
 from ..training.optimizers import StackOptimizer

@@ -7,6 +7,7 @@ Both problems see a score and a threshold only through their gap, score - thresh
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -25,6 +26,11 @@ _LARGEST_LEVEL = 1 - 1e-6
 
 def gaps_of(scores: Tensor, thresholds: Tensor) -> Tensor:
     return scores.unsqueeze(-2) - thresholds.unsqueeze(-1)
+
+
+def _by_gap(values: Any) -> Any:
+    """A number, or a line for each class, in the shape that broadcasts over the gaps."""
+    return values.unsqueeze(-2) if isinstance(values, Tensor) and values.ndim == 2 else values
 
 
 def gaussian_kernel(scaled: Tensor) -> tuple[Tensor, Tensor]:
@@ -52,7 +58,8 @@ class OuterProblem:
         """f as (members, 1), and its derivative in each gap."""
         flagged = (self.beta * gaps).sigmoid()
         kernel, log_slope = KERNELS[self.kernel](gaps / self.bandwidth)
-        hits, densities = flagged * classes.positive_weights, kernel * (classes.negative_weights / self.bandwidth)
+        hits = flagged * _by_gap(classes.positive_weights)
+        densities = kernel * (_by_gap(classes.negative_weights) / self.bandwidth)
         recall, density = hits.sum(-1, keepdim=True), densities.sum(-1, keepdim=True)
         share = -1 / gaps.shape[-2]
         slopes = (share * self.beta * density) * hits * (1 - flagged)
@@ -64,10 +71,10 @@ class SmoothInner:
     """The cost with each step replaced by a sigmoid."""
 
     def __init__(self, costs: Tensor, positive_share: Setting, classes: Classes, beta: Setting) -> None:
-        self.beta = beta
-        misses = costs[..., None] * positive_share * classes.positive_weights
+        self.beta, positive_share = beta, _by_gap(positive_share)
+        misses = costs[..., None] * positive_share * _by_gap(classes.positive_weights)
         self.flag_none = misses.sum(-1)
-        self.prices = (1 - costs[..., None]) * (1 - positive_share) * classes.negative_weights - misses
+        self.prices = (1 - costs[..., None]) * (1 - positive_share) * _by_gap(classes.negative_weights) - misses
 
     def value(self, gaps: Tensor) -> Tensor:
         return self.flag_none + (self.prices * (self.beta * gaps).sigmoid()).sum(-1)
@@ -99,10 +106,11 @@ class PenaltyInner:
         self, costs: Tensor, positive_share: Setting, classes: Classes, kappa: Setting, m: Setting, m_prime: Setting
     ) -> None:
         self.kappa, self.m, self.m_prime = kappa, m, m_prime
-        self.weights = classes.positive_weights + classes.negative_weights
-        misses, alarms = costs[:, None] * positive_share, (1 - costs[:, None]) * (1 - positive_share)
+        self.weights = _by_gap(classes.positive_weights + classes.negative_weights)
+        positive_share, labels = _by_gap(positive_share), _by_gap(classes.labels)
+        misses, alarms = costs[..., None] * positive_share, (1 - costs[..., None]) * (1 - positive_share)
         self.flag_none = misses.squeeze(-1)
-        self.prices = alarms * (1 - classes.labels) - misses * classes.labels
+        self.prices = alarms * (1 - labels) - misses * labels
 
     def indicators(self, gaps: Tensor) -> tuple[Tensor, Tensor]:
         """Each row's best P or N, and the value of sigmoid(kappa * (P - 1)) that it aims at."""
@@ -113,7 +121,7 @@ class PenaltyInner:
         indicators, _ = self.indicators(gaps)
         rows = self.prices * indicators + self.m_prime * (softplus(self.kappa * gaps) / self.kappa - indicators * gaps)
         rows = rows + self.m * softplus(self.kappa * (indicators - 1)) / self.kappa
-        return (((self.weights * rows).sum(-1, keepdim=True) + self.flag_none[:, None]) / self.m_prime).squeeze(-1)
+        return (((self.weights * rows).sum(-1, keepdim=True) + self.flag_none[..., None]) / self.m_prime).squeeze(-1)
 
     def objective(self, scores: Tensor, thresholds: Tensor) -> Tensor:
         wall = self.m * softplus(self.kappa * (thresholds.unsqueeze(-1) - 1)) / (self.kappa * self.m_prime)
@@ -167,10 +175,11 @@ def bilevel_loss(
     return value + ((scores - scores.detach()) * gradient).sum(-1, keepdim=True)
 
 
-def anchor_loss(logits: Tensor, classes: Classes, positive_share: float) -> Tensor:
+def anchor_loss(logits: Tensor, classes: Classes, positive_share: Setting) -> Tensor:
     """Cross-entropy as a share of the labels' entropy, so that one weight suits any imbalance.
 
     Nothing in f fixes the scale of the scores, and a proper loss does.
     """
-    entropy = -sum(share * math.log(share) for share in (positive_share, 1 - positive_share))
+    log: Any = torch.log if isinstance(positive_share, Tensor) else math.log
+    entropy = -sum(share * log(share) for share in (positive_share, 1 - positive_share))
     return cross_entropy(logits, classes, positive_share) / entropy

@@ -21,22 +21,22 @@ class DenseStack(nn.Module):
     can give each its own rate in a single operation.
     """
 
-    def __init__(self, features: int, hidden: Sequence[int], members: int = 1) -> None:
+    def __init__(self, features: int, hidden: Sequence[int], members: int = 1, outputs: int = 1) -> None:
         super().__init__()
-        self.shapes = [(after, before) for before, after in pairwise([features, *hidden, 1])]
+        self.shapes = [(after, before) for before, after in pairwise([features, *hidden, outputs])]
         self.sizes = [size for after, before in self.shapes for size in (after * before, after)]
         initial = [(2 * torch.rand(after * before + after) - 1) / math.sqrt(before) for after, before in self.shapes]
         self.weights = nn.Parameter(torch.cat(initial).repeat(members, 1))
 
     def forward(self, rows: Tensor) -> Tensor:
-        """(rows, features) to (members, rows)."""
-        rows = rows.flatten(1)
-        if rows.is_cpu and not rows.requires_grad and not torch.compiler.is_compiling():
+        """(rows, features) to (members, rows); or, for one member with several outputs, to (rows, outputs)."""
+        rows, has_one_output = rows.flatten(1), self.shapes[-1][0] == 1
+        if has_one_output and rows.is_cpu and not rows.requires_grad and not torch.compiler.is_compiling():
             return _Perceptrons.apply(self.weights, rows, self.layers)
         state = rows.T.expand(len(self.weights), -1, -1)
         for depth, (matrix, bias) in enumerate(self.layers(self.weights)):
             state = torch.baddbmm(bias, matrix, state.relu_() if depth else state)
-        return state.squeeze(1)
+        return state.squeeze(1) if has_one_output else state[0].T
 
     def layers(self, weights: Tensor) -> Layers:
         """Views of each layer's (members, after, before) matrices and (members, after, 1) biases."""

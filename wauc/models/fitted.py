@@ -54,6 +54,7 @@ class Fitted:
         arrays = dict(arrays)
         stored = arrays.pop(ENCODING, None)
         self.encoding = None if stored is None else _encoding(stored.tobytes())
+        self.outputs = spec.outputs
         spec = replace(spec, shape=(self.encoding.width,)) if self.encoding else spec
         if spec.is_network:
             self.scorer = (_network if needs_torch(spec) else SMALL_NETWORKS[spec.kind])(spec, arrays)
@@ -65,11 +66,11 @@ class Fitted:
 
 
 def fitted_logits(models: Sequence[Fitted], rows: np.ndarray) -> np.ndarray:
-    """(models, rows)."""
+    """(models, rows), or with more than two classes (models, rows, classes)."""
     sharing: dict[int, list[int]] = {}
     for at, model in enumerate(models):
         sharing.setdefault(id(model.encoding), []).append(at)
-    logits = np.empty((len(models), len(rows)), np.float32)
+    logits = np.empty((len(models), len(rows), *[models[0].outputs] * (models[0].outputs > 1)), np.float32)
     for group in sharing.values():
         encoding = models[group[0]].encoding
         for start in range(0, len(rows), size := encoding.chunk_rows if encoding else IMAGES_AT_A_TIME):

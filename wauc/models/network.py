@@ -11,25 +11,20 @@ from torch.nn import functional
 from ..importing import import_named
 from .cnn import small_cnn
 from .dense import DenseStack
+from .precision import has_bfloat16
 from .pretrained import build, is_pretrained_kind
-from .resnet import resnet18
+from .resnet import ResNet18
 from .spec import BACKBONE_CONFIG, BACKBONE_WEIGHTS, BUILT_IN, ModelSpec, describe_model, is_backbone
 from .trees import Trees
 
-__all__ = [
-    "BACKBONE_CONFIG",
-    "BACKBONE_WEIGHTS",
-    "BUILT_IN",
-    "ModelSpec",
-    "Network",
-    "describe_model",
-    "is_backbone",
-    "restore_network",
-]
+__all__ = ["BACKBONE_CONFIG", "BACKBONE_WEIGHTS", "BUILT_IN", "ModelSpec", "Network", "describe_model", "is_backbone"]
 
 
 class Network(nn.Module):
-    """From stored rows to float32 logits of shape (members, rows)."""
+    """From stored rows to float32 logits of shape (members, rows).
+
+    With more than two classes it has one member, and gives (classes, rows) in training, and else (1, rows, classes).
+    """
 
     mean: Tensor
     std: Tensor
@@ -37,7 +32,6 @@ class Network(nn.Module):
     def __init__(self, spec: ModelSpec, members: int = 1, backbone: Path | None = None) -> None:
         super().__init__()
         self.spec, self.members = spec, members
-        self._halves = not spec.is_small and _has_bfloat16()
         shape = spec.shape
         if spec.takes_images:
             self.register_buffer("mean", 255 * torch.tensor(spec.mean).view(3, 1, 1), persistent=False)
@@ -57,13 +51,20 @@ class Network(nn.Module):
 
     def forward(self, rows: Tensor) -> Tensor:
         # Scores that are judged would tie in bfloat16.
-        halved = self.training and rows.is_cuda and self._halves
+        halved = self.training and rows.is_cuda and not self.spec.is_small and has_bfloat16()
         with torch.autocast("cuda", torch.bfloat16, enabled=halved, cache_enabled=False):
             logits = self.body(self.inputs(rows))
+        if self.spec.outputs > 1:
+            return self._by_class(logits.float().reshape(len(rows), self.spec.heads, self.spec.outputs))
         if self.spec.heads > 1:
             # In training the heads stand end to end, as if each saw a copy of the batch.
             return logits.float().permute(2, 1, 0).flatten(1) if self.training else logits.float().mean(1).T
         return logits.float().reshape(self.members, len(rows))
+
+    def _by_class(self, logits: Tensor) -> Tensor:
+        if self.training:
+            return logits.permute(2, 1, 0).flatten(1)
+        return (functional.logsigmoid(logits.mean(1)) if self.spec.against_rest else logits.mean(1))[None]
 
     def member_weights(self, member: int) -> dict[str, Tensor]:
         """A copy, on the CPU, of what a one-member network would hold."""
@@ -82,22 +83,19 @@ def restore_network(spec: ModelSpec, weights: dict[str, Tensor]) -> nn.Module:
     return network.eval()
 
 
-def _has_bfloat16() -> bool:
-    return torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
-
-
 def _body(spec: ModelSpec, shape: tuple[int, ...], members: int, backbone: Path | None) -> nn.Module:
     if spec.stackable:
-        return DenseStack(torch.Size(shape).numel(), spec.hidden, members)
+        return DenseStack(torch.Size(shape).numel(), spec.hidden, members, spec.outputs)
     if spec.kind == "tabm":
         from tabm import TabM
 
         layers: dict[str, Any] = {"n_blocks": len(spec.hidden), "d_block": spec.hidden[-1], "dropout": 0.0}
-        return TabM.make(n_num_features=shape[0], d_out=1, k=spec.heads, arch_type="tabm-mini", **layers)
+        return TabM.make(n_num_features=shape[0], d_out=spec.outputs, k=spec.heads, arch_type="tabm-mini", **layers)
     if spec.kind == "cnn":
-        return small_cnn(shape[0])
+        return small_cnn(shape[0], spec.outputs)
     if spec.kind == "resnet18":
-        return resnet18(max(shape[1:]), None if backbone is None else load_file(backbone / BACKBONE_WEIGHTS))
+        weights = None if backbone is None else load_file(backbone / BACKBONE_WEIGHTS)
+        return ResNet18(max(shape[1:]), weights, spec.outputs)
     if is_pretrained_kind(spec):
         return build(spec, backbone, head=True)
-    return import_named(spec.kind)(shape)
+    return import_named(spec.kind)(shape, **({"outputs": spec.outputs} if spec.outputs > 1 else {}))

@@ -34,10 +34,9 @@ class _Product(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor | None]:
         left, right = context.saved_tensors
-        return (
-            None if right is None else product(gradient, right.mT),
-            None if left is None else product(left.mT, gradient),
-        )
+        of_left = None if right is None else product(gradient, right.mT)
+        of_right = None if left is None else product(left.mT, gradient)
+        return of_left, of_right
 
 
 def _onednn_product(left: Tensor, right: Tensor) -> Tensor:
@@ -54,7 +53,7 @@ def _onednn_product(left: Tensor, right: Tensor) -> Tensor:
 @cache
 def _onednn_is_exact() -> bool:
     """Whether `_onednn_product` keeps all of float32's digits on this machine."""
-    if torch.backends.cpu.get_cpu_capability() != "AVX512" or torch.cpu._is_amx_tile_supported():
+    if torch.backends.cpu.get_cpu_capability() != "AVX512" or torch.cpu.get_capabilities().get("amx_tile"):
         return False
     fine = torch.full((256, 256), 1 + 2**-20, dtype=torch.float32, device="cpu")
     return torch.equal(_onednn_product(fine, torch.eye(256, dtype=torch.float32, device="cpu")), fine)

@@ -42,15 +42,14 @@ class _Block(nn.Module):
 
 
 class ResNet18(nn.Module):
-    def __init__(self, image_size: int, weights: Mapping[str, Tensor] | None) -> None:
+    def __init__(self, image_size: int, weights: Mapping[str, Tensor] | None, outputs: int = 1) -> None:
         super().__init__()
         self.conv1, self.bn1 = nn.Conv2d(3, 64, 7, 2, 3, bias=False), nn.BatchNorm2d(64)
         nn.init.kaiming_normal_(self.conv1.weight, mode="fan_out", nonlinearity="relu")
-        self.layer1, self.layer2, self.layer3, self.layer4 = (
-            nn.Sequential(_Block(before, after), _Block(after, after))
-            for before, after in ((64, 64), (64, 128), (128, 256), (256, 512))
-        )
-        self.fc = nn.Linear(512, 1)
+        widths = (64, 64), (64, 128), (128, 256), (256, 512)
+        layers = (nn.Sequential(_Block(before, after), _Block(after, after)) for before, after in widths)
+        self.layer1, self.layer2, self.layer3, self.layer4 = layers
+        self.fc = nn.Linear(512, outputs)
         if weights is not None:
             self._load_torchvision(weights)
         side = -(-image_size // 4)
@@ -74,7 +73,7 @@ class ResNet18(nn.Module):
 
     def _load_torchvision(self, weights: Mapping[str, Tensor]) -> None:
         weights = dict(weights)
-        if "fc.weight" not in weights or len(weights["fc.weight"]) != 1:
+        if "fc.weight" not in weights or len(weights["fc.weight"]) != 1 or self.fc.out_features > 1:
             weights |= {"fc.weight": self.fc.weight, "fc.bias": self.fc.bias}
         try:
             for name in weights.keys() & self._convolutions().keys():

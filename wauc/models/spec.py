@@ -3,9 +3,13 @@
 import json
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from ..common.messages import first_line, warn
 from ..errors import InputError, suggest
 from ..importing import is_import_path
 from ..options import TrainOptions
@@ -13,13 +17,16 @@ from .tabular import SCORERS
 
 BUILT_IN = ("auto", "linear", "mlp", "tabm", "cnn", "resnet18")
 BACKBONE_CONFIG, BACKBONE_WEIGHTS = "config.json", "model.safetensors"
-PREPROCESSING = "preprocessor_config.json"
+PREPROCESSING, TOKENIZER = ("preprocessor_config.json", "processor_config.json"), "tokenizer.json"
 TIMM, TRANSFORMERS = "timm/", "transformers/"
 
 
 @dataclass(frozen=True)
 class ModelSpec:
-    """`shape` is one row's: (features,) for a table, or (channels, height, width) for images of 0 to 255."""
+    """`shape` is one row's: (features,) for a table, or (channels, height, width) for images of 0 to 255.
+
+    For an encoder of text it is empty.
+    """
 
     kind: str
     shape: tuple[int, ...]
@@ -29,6 +36,12 @@ class ModelSpec:
     std: tuple[float, ...] = (0.229, 0.224, 0.225)
     # What timm or transformers needs to build it, as JSON.
     arguments: str = ""
+    # How many logits it gives a row: one, or with more than two classes one for each.
+    outputs: int = 1
+    # Whether each of those was trained against the rest. It then gives the logarithm of each one's sigmoid.
+    against_rest: bool = False
+    # Whether a pretrained model takes blue first.
+    bgr: bool = False
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "ModelSpec":
@@ -47,6 +60,11 @@ class ModelSpec:
     @property
     def is_network(self) -> bool:
         return self.kind not in SCORERS
+
+    @property
+    def libraries(self) -> list[str]:
+        """The package that builds it, if it is none of ours."""
+        return [name for name in ("tabm", "timm", "transformers") if self.kind.split("/")[0] == name]
 
     @property
     def heads(self) -> int:
@@ -77,9 +95,8 @@ def describe_model(options: TrainOptions, shape: tuple[int, ...], backbone: Path
         raise InputError(f"the model {kind!r} needs images, and the data is a table. {fix}")
     if kind == "tabm" and (images or not options.hidden):
         raise InputError("the model 'tabm' needs a table, and at least one width under `hidden`")
-    spec = ModelSpec(
-        kind, shape, options.hidden if kind in ("mlp", "tabm") else (), options.input_size if images else None
-    )
+    hidden = options.hidden if kind in ("mlp", "tabm") else ()
+    spec = ModelSpec(kind, shape, hidden, options.input_size if images else None)
     if not is_backbone(kind):
         return spec
     if backbone is None:
@@ -96,8 +113,11 @@ def describe_backbone(folder: Path, shape: tuple[int, ...], input_size: int | No
         ours = config["architecture"] == "resnet18" and not arguments
         kind, mean, std = "resnet18" if ours else TIMM + config["architecture"], trained.get("mean"), trained.get("std")
     else:
-        trained, arguments = _preprocessing(folder), config
-        kind, mean, std = TRANSFORMERS + config["model_type"], trained.get("image_mean"), trained.get("image_std")
+        trained, arguments = _preprocessing(folder) if shape else {}, config
+        kind, (mean, std) = TRANSFORMERS + config["model_type"], _normalisation(trained)
+        spec = replace(spec, bgr=bool(trained.get("do_flip_channel_order")))
+    if shape and not (mean and std):
+        _warn_of_unknown_scale(folder)
     stored = json.dumps(arguments, sort_keys=True) if arguments else ""
     return replace(spec, kind=kind, mean=tuple(mean or spec.mean), std=tuple(std or spec.std), arguments=stored)
 
@@ -109,6 +129,13 @@ def trained_size(folder: Path) -> int:
     return min(filter(None, size.values())) if isinstance(size, dict) else size
 
 
+def image_side(settings: Any, backbone: Path | None) -> int:
+    """The side to which a dataset's images are scaled: the one that was asked for, or else its backbone's."""
+    if backbone and "image_size" not in settings.model_fields_set:
+        return settings.backbone_size or trained_size(backbone)
+    return settings.image_size
+
+
 def read_config(folder: Path) -> dict[str, Any]:
     with suppress(OSError, ValueError, AttributeError):
         config = json.loads((folder / BACKBONE_CONFIG).read_bytes())
@@ -117,5 +144,28 @@ def read_config(folder: Path) -> dict[str, Any]:
     raise InputError(f"{folder} is in neither timm's layout nor transformers': no {BACKBONE_CONFIG} says what it is")
 
 
+@cache
 def _preprocessing(folder: Path) -> dict[str, Any]:
-    return json.loads((folder / PREPROCESSING).read_bytes()) if (folder / PREPROCESSING).is_file() else {}
+    """The settings of transformers' own image processor, with the defaults of its class."""
+    if not any((folder / name).is_file() for name in PREPROCESSING):
+        return {}
+    from transformers import AutoImageProcessor
+
+    try:
+        return AutoImageProcessor.from_pretrained(folder, local_files_only=True, trust_remote_code=False).to_dict()
+    except (OSError, ValueError) as error:
+        raise InputError(f"transformers cannot tell how {folder} wants its images: {first_line(error)}") from None
+
+
+def _normalisation(steps: dict[str, Any]) -> tuple[list[float], list[float]]:
+    """The mean and the deviation that do to pixels from 0 to 1 what a processor does. Empty if there is none."""
+    if not steps:
+        return [], []
+    scale = 255 * steps.get("rescale_factor", 1 / 255) if steps.get("do_rescale", True) else 255
+    mean, std = (steps["image_mean"], steps["image_std"]) if steps.get("do_normalize") else (0, 1)
+    return (np.broadcast_to(mean, 3) / scale).tolist(), (np.broadcast_to(std, 3) / scale).tolist()
+
+
+@cache
+def _warn_of_unknown_scale(folder: Path) -> None:
+    warn(f"{folder} does not say how its images were normalised, so ImageNet's means and deviations are used")

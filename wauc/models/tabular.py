@@ -10,7 +10,7 @@ from scipy.special import logit
 from ..errors import InputError
 
 Arrays = dict[str, np.ndarray]
-# From rows of features to a logit for each.
+# From rows of features to a logit for each or, with more than two classes, to (rows, classes).
 Scorer = Callable[[np.ndarray], np.ndarray]
 _SUREST = 1e-6
 _FEW_ROWS = 100
@@ -50,12 +50,15 @@ def catboost_pool(rows: np.ndarray, categorical: list[int], labels: np.ndarray |
 
 def vote_logits(chances: np.ndarray, voters: int) -> np.ndarray:
     """Half a vote each way keeps a unanimous forest's logit finite."""
+    if chances.ndim == 2:
+        return np.log((chances * voters + 1 / chances.shape[1]) / (voters + 1))
     return logit((chances * voters + 0.5) / (voters + 1))
 
 
 def estimator_logits(estimator: Any, rows: np.ndarray) -> np.ndarray:
     if hasattr(estimator, "predict_proba"):
-        return logit(estimator.predict_proba(flat(rows))[:, 1].astype(float).clip(_SUREST, 1 - _SUREST))
+        chances = estimator.predict_proba(flat(rows)).astype(float).clip(_SUREST, 1 - _SUREST)
+        return logit(chances[:, 1]) if chances.shape[1] == 2 else np.log(chances)
     return np.asarray(estimator.decision_function(flat(rows)), float)
 
 
@@ -73,6 +76,8 @@ def _forest(arrays: Arrays) -> Scorer:
     # A leaf leads to itself. A feature comes twice: as it is, so that a blank goes right, and with -inf for a blank.
     children = np.where(is_leaf, np.arange(len(value)), [arrays["right"], arrays["left"]]).T.ravel()
     features = np.where(is_leaf, 0, 2 * arrays["feature"] + arrays["blank_left"]).astype(np.intp)
+    # With more than two classes, a leaf's shares are a row of their own array.
+    shares, places = (arrays["shares"], np.cumsum(is_leaf) - 1) if "shares" in arrays else (value, None)
     cuts = value.astype(np.float32)
     cuts = np.where(cuts > value, np.nextafter(cuts, -np.inf), cuts)
 
@@ -84,7 +89,8 @@ def _forest(arrays: Arrays) -> Scorer:
                 nodes = children.take(2 * nodes + (cells.take(starts + features.take(nodes)) <= cuts.take(nodes)))
             leaves[walking], going = nodes, np.flatnonzero(~is_leaf.take(nodes))
             nodes, starts, walking = nodes.take(going), starts.take(going), walking.take(going)
-        return value.take(leaves).reshape(len(trees), -1).sum(axis=0)
+        found = shares.take(leaves if places is None else places.take(leaves), axis=0)
+        return found.reshape(len(trees), -1, *shares.shape[1:]).sum(axis=0)
 
     def chances(rows: np.ndarray) -> np.ndarray:
         cells = np.stack([rows, np.where(np.isnan(rows), -np.inf, rows)], axis=2).ravel()

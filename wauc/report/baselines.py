@@ -1,40 +1,68 @@
-"""A user's present score or rule, as scores that can be judged like a method's."""
+"""A user's present score or rule, as a result that can be measured like a method's."""
 
 import numpy as np
 from scipy.special import expit, ndtri
 
-from ..comparison.comparison import Scores
-from ..data.dataset import Dataset
-from ..decisions.priced import Priced
+from ..common.files import digest
+from ..comparison.comparison import Comparison
+from ..comparison.result import BASELINE, Result
+from ..data.costs import practice_actions
+from ..decisions.pricing import PricedRows
 
-PRESENT = "baseline"
 # A rule that is merely useless is still what the user does today. Below this AUC, its yes means "pass".
 _REVERSED_RULE = 0.45
 
 
-def baseline_scores(data: Dataset, name: str, validation: Priced) -> tuple[Scores, bool, list[str]]:
-    """Its scores in [0, 1], whether they are decisions already, and what validation rows said to do to them."""
-    held, test, flags = data.column("val", name), data.column("test", name), []
-    both, labels = np.concatenate([held, test]), validation.labels
-    if data.roles.baselines[name] == "category":
-        codes = both.astype(int)
-        positives, sizes = (np.bincount(codes[: len(held)], it, codes.max() + 1) for it in (labels, None))
-        both = ((positives + labels.mean()) / (sizes + 1))[codes]
-        flags.append("its categories are ordered by their share of positives")
-    if (blank := np.isnan(both)).any():
-        both = np.where(
-            blank, np.nanquantile(both[: len(held)], 0.5, method="lower") if not blank[: len(held)].all() else 0, both
-        )
-        flags.append("a blank takes the median")
-    distinct, ordered = np.unique(both[: len(held)]), np.sort(both[: len(held)])
+def baseline_result(comparison: Comparison, column: str) -> Result | None:
+    """A score gets the decision rule that a method would, and a rule decides for itself. None if it fits neither."""
+    data = comparison.data
+    assert data.schema is not None
+    if (actions := practice_actions(data, column, comparison.costs)) is not None:
+        scores, is_rule, notes = actions, True, list[str]()
+    elif data.classes > 2:
+        return None
+    else:
+        scores, is_rule, notes = _scores(comparison, column)
+        if is_rule and (table := comparison.costs.table):
+            best = _best_actions(comparison.validation)
+            scores = best[scores.astype(int)]
+            notes.append(f"its yes is taken as {table.actions[best[1]]}, and its no as {table.actions[best[0]]}")
+    held, test = np.split(scores, [len(comparison.validation)])
+    key = digest(data.fingerprint, comparison.dataset, comparison.costs.spec, column)
+    result = Result.unsearched(BASELINE, key, comparison.dataset, comparison.costs, "given" if is_rule else "auto")
+    result.name = data.schema.headers[column]
+    result.validation = None if is_rule and comparison.costs.table else comparison.criterion(held)["objective"]
+    result.scores, result.row = {"val": held, "test": test}, {"flags": notes}
+    return result
+
+
+def _best_actions(rows: PricedRows) -> np.ndarray:
+    """For each outcome, the action that costs least on average."""
+    return (rows.costs.matrix if rows.row_costs is None else rows.row_costs.mean(axis=0)).argmin(axis=1)
+
+
+def _scores(comparison: Comparison, column: str) -> tuple[np.ndarray, bool, list[str]]:
+    """Its validation and test scores in [0, 1], whether they are decisions already, and what was done to them."""
+    data, labels, notes = comparison.data, comparison.validation.labels, []
+    scores, held = np.concatenate([data.column(split, column) for split in ("val", "test")]), slice(len(labels))
+    if data.roles.baselines[column] == "category":
+        codes = scores.astype(int)
+        positives, sizes = (np.bincount(codes[held], weights, codes.max() + 1) for weights in (labels, None))
+        scores = ((positives + labels.mean()) / (sizes + 1))[codes]
+        notes.append("its categories are ordered by their share of positives")
+    blank = np.isnan(scores)
+    if blank.any():
+        scores[blank] = 0 if blank[held].all() else np.nanquantile(scores[held], 0.5, method="lower")
+        notes.append("a blank takes the median")
+    distinct, ordered = np.unique(scores[held]), np.sort(scores[held])
     is_rule = len(distinct) == 2 or {*distinct} <= {0, 1}
     if is_rule:
-        both = (both > (distinct.mean() if len(distinct) == 2 else 0.5)) + 0.0
-    elif both.min() < 0 or both.max() > 1:
+        scores = (scores > (distinct.mean() if len(distinct) == 2 else 0.5)).astype(float)
+    elif scores.min() < 0 or scores.max() > 1:
         # Normal quantiles suit the calibration that follows, whatever the scale was.
-        ranks = (np.searchsorted(ordered, both) + np.searchsorted(ordered, both, "right") + 1) / (2 * len(held) + 2)
-        both = expit(ndtri(ranks))
-    if validation.ranking(both[: len(held)]).auc() < (_REVERSED_RULE if is_rule else 0.5):
-        both = 1 - both
-        flags.append("its low values are taken to flag")
-    return Scores(both[: len(held)], both[len(held) :]), is_rule, flags
+        ranks = np.searchsorted(ordered, scores) + np.searchsorted(ordered, scores, "right") + 1
+        scores = expit(ndtri(ranks / (2 * len(labels) + 2)))
+    if comparison.validation.ranking(scores[held]).auc() < (_REVERSED_RULE if is_rule else 0.5):
+        scores = 1 - scores
+        notes.append("its low values are taken to flag")
+    return scores, is_rule, notes

@@ -1,178 +1,168 @@
-"""More about a table's winner: under other capacities, by period, by column, and with fewer members."""
+"""More about a comparison's winner: under other capacities, by period, by column, and with fewer members."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..capacity import Capacity
 from ..comparison.comparison import Comparison
-from ..comparison.ensemble import blend, choose_members, member_calibrations
-from ..comparison.judge import Judge
-from ..comparison.manifest import ENSEMBLE
-from ..decisions.priced import Priced
-from ..decisions.rule import DecisionRule
-from ..model.export import model_as_tested
+from ..comparison.ensemble import choose_members, takes_weights
+from ..comparison.result import ENSEMBLE, SCORECARD, Result
+from ..data.calendar_periods import period_starts
+from ..data.costs import priced_rows
+from ..data.folds import balanced_sample
+from ..data.typed import split_columns
+from ..decisions.actions import PASS
+from ..decisions.capacity import Capacity
+from ..decisions.pricing import PricedRows
+from ..deploy.export import model_as_tested
 from ..models.fitted import split_folds
-from .results import Result, ScoredTable, workload
+from .actions import by_room, outcomes_by_action
+from .frames import Details, titled, worth
+from .live import live_decisions
+from .scorecard import scorecard_points
+from .segments import in_words, segment_figures
 
 _SHARES = (0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
 _MULTIPLES = (0.25, 0.5, 1, 1.5, 2, 4)
-_MOST_PERIODS = 24
 # Bounds on the work of shuffling columns.
 _MOST_COLUMNS, _SCORED_ROWS, _REPEATS = 100, 60_000, 5
 _POOL = 20
-SHARE_COLUMNS = ("flagged", "precision", "recall", "share saved", "share lost")
 
 
-@dataclass(frozen=True)
-class Detail:
-    name: str
-    title: str
-    frame: pd.DataFrame
+def details(comparison: Comparison) -> Details:
+    winner = comparison.winner
+    if not winner or comparison.constant_loss <= 0:
+        return {}
+    found = decision_details(comparison, winner)
+    if (live := live_decisions(comparison, winner)) is not None:
+        found["live"] = live
+    if segments := segment_figures(comparison):
+        found["segments"] = in_words(
+            "The test rows by segment", segments, ("column", "group", "rows"), comparison.costs.in_money
+        )
+    for card in (result for result in comparison.measured if result.method == SCORECARD):
+        if (points := scorecard_points(comparison, card)) is not None:
+            found[card.name] = points
+    if comparison.data.roles.time:
+        found["periods"] = _periods(comparison, winner)
+    if comparison.data.is_typed:
+        found["columns"] = _columns(comparison, winner)
+        for ensemble in (result for result in comparison.measured if result.method == ENSEMBLE):
+            found["ensemble_size"] = _sizes(comparison, ensemble)
+    return found
 
 
-def details(comparison: Comparison, table: ScoredTable) -> list[Detail]:
-    if not (winner := table.winner) or table.one_constant_loss <= 0:
-        return []
-    found = [capacities(table, winner), *_periods(table, winner)]
-    return found + ([*_columns(comparison, table, winner), *_sizes(comparison, table)] if table.data.is_typed else [])
+def decision_details(comparison: Comparison, winner: Result) -> Details:
+    """What the decisions come to, and what another capacity would."""
+    if not comparison.costs.table:
+        return {"capacity": capacities(comparison, winner)}
+    found = {"actions": outcomes_by_action(comparison, winner)}
+    for at, limit in enumerate(comparison.costs.limits):
+        found[f"capacity_{at + 1}" if at else "capacity"] = by_room(comparison, winner, limit)
+    return found
 
 
-def _worth(table: ScoredTable, per_row: float, verb: str = "saved") -> dict[str, float]:
-    if table.costs.in_money:
-        return {f"{verb} per 1,000 rows": 1000 * per_row}
-    return {f"share {verb}": per_row / table.one_constant_loss}
-
-
-def capacities(table: ScoredTable, winner: Result) -> Detail:
-    assert winner.rule is not None
-    assert winner.scores is not None
-    own, rows, before = table.costs.capacity or Capacity(1, True), list[dict[str, object]](), (0.0, 0.0)
-    sizes = sorted({*_SHARES, own.size} if own.is_share else {max(round(it * own.size), 1) for it in _MULTIPLES})
-    for capacity in (replace(own, size=size) for size in sizes):
-        test = Priced.of(table.data, "test", replace(table.costs, capacity=capacity))
-        flagged = winner.rule.flags(test, winner.scores.test)
-        saved, load = test.mean(test.losses_always(False) - test.losses_of(flagged)), workload(test, flagged)
-        more = load["flagged"] - before[1]
-        if more > 0 or not rows or capacity == table.costs.capacity:
-            name = (f"{100 * capacity.size:g}%" if own.is_share else f"{capacity.size:,.0f}") + " (yours)" * (
-                capacity == table.costs.capacity
-            )
-            worth = (
-                {"saved per 1,000 rows": 1000 * saved}
-                if table.costs.in_money
-                else {"share saved": saved / (test.mean(test.losses_always(False)) or np.nan)}
-            )
-            rows.append({"capacity": name, **worth, **load})
-            if table.costs.in_money:
-                rows[-1]["each further review saves"] = (saved - before[0]) / more if more > 0 else np.nan
-        before = saved, load["flagged"]
+def capacities(comparison: Comparison, winner: Result) -> pd.DataFrame:
+    """The winner's saving under several capacities, and what a review beyond each would save."""
+    own = comparison.costs.capacity or Capacity(1, True)
+    sizes = {*_SHARES, own.size} if own.is_share else {max(round(multiple * own.size), 1) for multiple in _MULTIPLES}
+    passing = comparison.test.mean(comparison.test.losses_always(PASS))
+    # The last step is not shown. It says what would follow the largest capacity.
+    steps = []
+    for size in (*sorted(sizes), 2 * max(sizes)):
+        test = priced_rows(
+            comparison.data, "test", replace(comparison.costs, capacity=replace(own, size=size), live=False)
+        )
+        flagged = winner.rule.decide(test, winner.scores["test"])
+        steps.append((size, test.mean(test.losses_always(PASS) - test.losses(flagged)), test.workload(flagged)))
+    rows: list[dict[str, Any]] = []
+    for size, saved, load in steps[:-1]:
+        is_yours = comparison.costs.capacity is not None and size == own.size
+        if rows and load["flagged"] <= rows[-1]["flagged"] and not is_yours:
+            continue
+        name = f"{100 * size:g}%" if own.is_share else f"{size:,.0f}"
+        name += " (yours)" if is_yours else ""
+        rows.append({"capacity": name} | worth(comparison, saved, passing) | load)
+        if comparison.costs.in_money:
+            further = ((more_saved - saved, more["flagged"] - load["flagged"]) for _, more_saved, more in steps)
+            rows[-1]["each further review saves"] = next((gain / extra for gain, extra in further if extra > 0), 0.0)
     per = f" per {own.per}" if own.per else ""
-    return Detail("capacity", f"Saving over flagging nothing, by capacity{per}", pd.DataFrame(rows))
+    return titled(f"Saving over flagging nothing, by capacity{per}", rows)
 
 
-def _periods(table: ScoredTable, winner: Result) -> Iterator[Detail]:
-    assert winner.rule is not None
-    assert winner.scores is not None
-    if not (roles := table.data.roles).time:
-        return
-    times, test = table.data.column("test", roles.time), table.test
-    if roles.day == roles.time:
-        dates = pd.to_datetime(np.floor(times), unit="D")
-        unit = next((it for it in "DWMQ" if dates.to_period(it).nunique() <= _MOST_PERIODS), "Y")
-        periods = dates.to_period(unit).start_time.strftime("%Y-%m-%d").to_numpy()
-    else:
-        starts = np.unique(times)
-        starts = starts[:: -(-len(starts) // _MOST_PERIODS)]
-        periods = starts[np.searchsorted(starts, times, "right") - 1]
-    flagged = winner.rule.flags(test, winner.scores.test)
-    constant, lost, rows = test.losses_always(test.best_constant()), test.losses_of(flagged), []
-    for period in np.unique(periods):
-        own = replace(test, weights=(periods == period) * (1.0 if test.weights is None else test.weights))
-        if size := own.total(np.ones(len(times))):
-            saved = own.total(constant - lost)
-            worth = (
-                {"saved": saved} if table.costs.in_money else {"share saved": saved / (own.total(constant) or np.nan)}
-            )
-            start = period if isinstance(period, str) else f"{period:.12g}"
-            rows.append({"from": start, "rows": round(size)} | worth | workload(own, flagged))
-    yield Detail("periods", "Saving by period", pd.DataFrame(rows))
+def _periods(comparison: Comparison, winner: Result) -> pd.DataFrame:
+    roles, test = comparison.data.roles, comparison.test
+    times = comparison.data.column("test", roles.time)
+    starts, periods = period_starts(times, roles.day == roles.time)
+    flagged = winner.rule.decide(test, winner.scores["test"])
+    constant, lost, rows = test.losses_always(test.best_constant()), test.losses(flagged), []
+    for period, start in enumerate(starts):
+        within = replace(test, weights=(periods == period) * (1.0 if test.weights is None else test.weights))
+        size, saved = within.total(np.ones(len(times))), within.total(constant - lost)
+        if size:
+            gain = {"share saved": saved / (within.total(constant) or np.nan)}
+            if comparison.costs.in_money:
+                gain = {"saved": saved}
+            load = {} if comparison.costs.table else within.workload(flagged)
+            rows.append({"from": start, "rows": round(size)} | gain | load)
+    return titled("Saving by period", rows)
 
 
-def _columns(comparison: Comparison, table: ScoredTable, winner: Result) -> Iterator[Detail]:
-    """With the last fold's models, which never saw a test row. The costs keep each row's true amounts."""
-    model, schema, test = model_as_tested(comparison, table), table.data.schema, table.test
-    assert model is not None
+def _columns(comparison: Comparison, winner: Result) -> pd.DataFrame:
+    """What each column is worth to the last fold's models, which never saw a test row. Costs keep the true amounts."""
+    model, schema = model_as_tested(comparison, winner), comparison.data.schema
     assert schema is not None
-    assert winner.scores is not None
-    model = replace(model, members=[replace(it, arrays=split_folds(it.arrays)[-1]) for it in model.members])
-    random, rows = np.random.default_rng(0), table.data.array("test", "x")
-    columns = list(range(rows.shape[1]))
-    if len(columns) > _MOST_COLUMNS:
-        filled, centred = np.nan_to_num(rows), winner.scores.test - winner.scores.test.mean()
-        columns = np.argsort(-np.abs(centred @ filled) / (filled.std(axis=0) + 1e-12))[:_MOST_COLUMNS].tolist()
-    some, test = _sample(test, _SCORED_ROWS // len(columns), random)
-    rows, repeats = rows[some], min(max(_SCORED_ROWS // (len(columns) * len(some)), 1), _REPEATS)
-    whole, found = test.mean(model.rule.losses(test, model.scores(rows))), []
-    for at in columns:
-        shuffled = np.tile(rows, (repeats, 1))
-        shuffled[:, at] = random.permutation(shuffled[:, at])
-        lost = np.mean([test.mean(model.rule.losses(test, it)) for it in np.split(model.scores(shuffled), repeats)])
-        name = schema.columns[at].name
-        found.append({"column": schema.headers.get(name, name)} | _worth(table, float(lost - whole), "lost"))
-    frame = pd.DataFrame(found)
-    frame = frame.sort_values(frame.columns[1], ascending=False, kind="stable", ignore_index=True)
-    yield Detail("columns", "What is lost without each column (its values shuffled)", frame)
-
-
-def _sample(rows: Priced, size: int, random: np.random.Generator) -> tuple[np.ndarray, Priced]:
-    """Up to half are positives. Their weights make them stand for all rows."""
-    classes = [np.flatnonzero(rows.labels == label) for label in (1, 0)]
-    positives = min(len(classes[0]), max(size // 2, size - len(classes[1])))
-    some = np.sort(
-        np.concatenate(
-            [random.permutation(it)[:count] for it, count in zip(classes, (positives, size - positives), strict=True)]
-        )
-    )
-    labels = rows.labels[some]
-    weights = np.where(labels == 1, len(classes[0]) / positives, len(classes[1]) / (len(some) - positives))
-    weights *= 1.0 if rows.weights is None else rows.weights[some]
-    return some, replace(
-        rows,
-        labels=labels,
-        weights=weights,
-        amounts=rows.amounts and (rows.amounts[0][some], rows.amounts[1][some]),
-        right_losses=None if rows.right_losses is None else rows.right_losses[some],
-        limit=rows.limit and replace(rows.limit, queues=rows.limit.queues[some], weights=weights),
-    )
-
-
-def _sizes(comparison: Comparison, table: ScoredTable) -> Iterator[Detail]:
-    """The ensemble, as validation would choose it under other caps."""
-    if not (own := next((it for it in table.good if it.cell.method == ENSEMBLE), None)):
-        return
-    records, cap, test = comparison.records, comparison.params.study.ensemble_size, table.test
-    ranked = [
-        sorted((it for it in cell.searched if records[it].status == "completed"), key=lambda it: records[it].rank)
-        for cell in table.cells
+    model = replace(model, members=[replace(member, arrays=split_folds(member.arrays)[-1]) for member in model.members])
+    random, rows = np.random.default_rng(0), comparison.data.array("test", "x")
+    chosen = list(range(len(schema.columns)))
+    if len(chosen) > _MOST_COLUMNS:
+        filled = np.nan_to_num(schema.measure(rows))
+        scores = winner.scores["test"]
+        scores = scores if scores.ndim == 1 else scores[:, scores.var(axis=0).argmax()]
+        centred = scores - scores.mean()
+        chosen = np.argsort(-np.abs(centred @ filled) / (filled.std(axis=0) + 1e-12))[:_MOST_COLUMNS].tolist()
+    some, test = _sample(comparison.test, _SCORED_ROWS // len(chosen), random)
+    rows, repeats = rows[some], min(max(_SCORED_ROWS // (len(chosen) * len(some)), 1), _REPEATS)
+    whole, losses = test.mean(model.rule.losses(test, model.scores(rows))), {}
+    for at in chosen:
+        shuffled = np.tile(rows, repeats)
+        values = split_columns(shuffled)[at]
+        values[:] = random.permutation(values)
+        lost = [test.mean(model.rule.losses(test, scores)) for scores in np.split(model.scores(shuffled), repeats)]
+        losses[schema.columns[at].name] = float(np.mean(lost) - whole)
+    found = [
+        {"column": schema.headers.get(name, name)} | worth(comparison, losses[name], comparison.constant_loss, "lost")
+        for name in sorted(losses, key=losses.__getitem__, reverse=True)
     ]
-    best = sorted((it for trials in ranked for it in trials), key=lambda it: records[it].rank)[:_POOL]
-    pool = {trial: comparison.store.logits(trial) for trial in dict.fromkeys([it[0] for it in ranked if it] + best)}
-    judge, validation = Judge.of(table.data, table.costs, table.select_by), Priced.of(table.data, "val", table.costs)
-    constant, rows = test.losses_always(test.best_constant()), []
+    return titled("What is lost without each column (its values shuffled)", found)
+
+
+def _sample(rows: PricedRows, size: int, random: np.random.Generator) -> tuple[np.ndarray, PricedRows]:
+    """Some of the rows, up to half of them positives, with weights that make them stand for all."""
+    some, weights = balanced_sample(rows.labels, np.ones(len(rows), bool), size, random)
+    return some, rows.sample(some, weights if rows.weights is None else weights * rows.weights[some])
+
+
+def _sizes(comparison: Comparison, ensemble: Result) -> pd.DataFrame:
+    """What the ensemble would save, as validation would choose it under other caps."""
+    records, cap, test = comparison.records, comparison.params.study.ensemble_size, comparison.test
+
+    def ranked(trials: list[str]) -> list[str]:
+        return sorted((own for own in trials if records[own].status == "completed"), key=lambda own: records[own].rank)
+
+    searches = [ranked(result.searched) for result in comparison.results]
+    best = [trials[0] for trials in searches if trials] + ranked([own for trials in searches for own in trials])[:_POOL]
+    pool = {trial: comparison.store.logits(trial)["val"] for trial in best}
+    criterion, constant, rows = comparison.criterion, test.losses_always(test.best_constant()), []
     for size in sorted({1, min(3, cap), cap, max(len(pool), cap + 1)}):
-        weights = dict(zip(own.cell.finals[0], own.cell.weights or [1.0] * len(own.cell.finals[0]), strict=True))
+        capped = ensemble
         if size != cap:
-            weighted = judge.is_smooth or table.data.folds > 1
-            weights = choose_members({trial: it["val"] for trial, it in pool.items()}, judge, size, weighted)
-        logits = list(map(comparison.store.logits, weights))
-        calibrations = member_calibrations(validation.labels, [it["val"] for it in logits], validation.weights)
-        held, scores = (
-            blend(calibrations, [it[split] for it in logits], list(weights.values())) for split in ("val", "test")
-        )
-        lost = DecisionRule.fit(validation, held, own.cell.thresholds).losses(test, scores)
-        name = f"{size} (yours)" if size == cap else "none" if size > cap else str(size)
-        rows.append({"cap": name, "members": len(weights)} | _worth(table, test.mean(constant - lost)))
-    yield Detail("ensemble_size", "What capping the ensemble's size costs", pd.DataFrame(rows))
+            weights = choose_members(pool, criterion, size, takes_weights(criterion, comparison.data.folds))
+            capped = replace(ensemble, finals=[list(weights)], weights=list(weights.values()))
+        saved = test.mean(constant - comparison.rule(capped).losses(test, comparison.scores(capped)["test"]))
+        name = "none" if size > cap else str(size)
+        row = {"cap": f"{name} (yours)" if size == cap else name, "members": len(capped.finals[0])}
+        rows.append(row | worth(comparison, saved, comparison.constant_loss))
+    return titled("What capping the ensemble's size costs", rows)

@@ -1,24 +1,21 @@
-"""What a search says beyond its winner: doubts about it, and which settings mattered."""
+"""What a search says beyond its winner: doubts about it."""
 
 import math
 from typing import Any
 
 import numpy as np
-from scipy.stats import rankdata
 
-from ..comparison.manifest import Cell
-from ..comparison.record import Record
+from ..comparison.result import Result
 
-LEAST_TRIALS = 8
 _EDGE = 0.05
 _SLIVER = 0.02
 FEW_ROWS, _LARGE_SHARE = 5, 1 / 3
 
 
-def edge_flags(cell: Cell, settings: dict[str, Any]) -> list[str]:
+def edge_flags(result: Result, settings: dict[str, Any]) -> list[str]:
     flags = []
-    for name, searched in cell.space.items() if len(cell.searched) > 1 else ():
-        if name in settings and (level := _level(searched, settings[name])) is not None:
+    for name, searched in result.space.items() if len(result.searched) > 1 else ():
+        if name in settings and (level := place_in_range(searched, settings[name])) is not None:
             if min(level, 1 - level) <= _EDGE:
                 flags.append(f"{name} at the {'bottom' if level < 0.5 else 'top'} of its range")
     return flags
@@ -36,25 +33,7 @@ def largest_rows_share(saved: np.ndarray) -> float:
     return share if share >= _LARGE_SHARE else 0.0
 
 
-def importances(cell: Cell, records: dict[str, Record]) -> dict[str, float]:
-    """For each setting alone, the share of the variance in the trials' ranks that it explains, beyond chance.
-
-    A parabola in the setting's rank, by adjusted R squared. Trials that diverged rank last.
-    """
-    trials = [records[trial] for trial in cell.searched if records[trial].status not in ("failed", "unfinished")]
-    shares = {}
-    for name in cell.space:
-        having = [record for record in trials if name in record.settings]
-        codes = np.unique([record.settings[name] for record in having], return_inverse=True)[1]
-        ranks = rankdata([math.inf if it.status == "diverged" else it.best["objective"] for it in having])
-        if len(having) >= LEAST_TRIALS and codes.max() > 0 and ranks.var() > 0:
-            design = np.vander(codes / codes.max(), min(int(codes.max()) + 1, 3))
-            residuals = ranks - design @ np.linalg.lstsq(design, ranks, rcond=None)[0]
-            shares[name] = max(1 - float(residuals @ residuals / (len(ranks) - design.shape[1]) / ranks.var(ddof=1)), 0)
-    return shares
-
-
-def _level(searched: dict[str, Any], value: Any) -> float | None:
+def place_in_range(searched: dict[str, Any], value: Any) -> float | None:
     """Where the value lies in its range, from 0 to 1. Words have no edge, and a few choices are nearly all edge."""
     if "choices" in searched:
         choices = searched["choices"]

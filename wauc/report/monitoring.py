@@ -1,117 +1,101 @@
-"""What a deployed model really saved, once its rows have their labels, beside what the report promised."""
+"""What `wauc monitor` found, as tables on a terminal and as a page."""
 
-from dataclasses import astuple, dataclass, replace
+import math
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
 
-from ..common.messages import counted
-from ..costs import CostSet
-from ..data.assignment import read_weights
-from ..data.costs import Costs, per_row_costs
-from ..data.table.categories import NO, YES, normal_value, read_categories
-from ..data.table.sheet import Sheet
-from ..decisions.priced import Priced
-from ..errors import InputError
-from ..model.model import Model, Promise
-from ..model.scoring import Scoring
-from .intervals import Bootstrap, Interval, interval, share_saved
-from .results import workload
-from .verdict import amount
+from ..comparison.intervals import Interval, amount
+from ..deploy.model import Model
+from ..deploy.monitoring import Performance
+from .formats import print_grid
+from .grids import Grid, detail_grid
+from .page import TEMPLATES
+from .plotting import COLOURS, as_png, for_a_page, new_figure
+from .segments import in_words
 
 
-@dataclass(frozen=True, repr=False)
-class Outcome:
-    """`saved` and `promised` are per row, over the constant decision that the report compared with."""
-
-    rows: int
-    saved: Interval
-    promised: Interval
-    share_saved: Interval
-    total_saved: float
-    flagged: float
-    precision: float
-    recall: float
-    verdict: str = ""
-    warnings: tuple[str, ...] = ()
-
-    def __repr__(self) -> str:
-        return self.verdict
+def print_breakdowns(model: Model, performance: Performance) -> None:
+    for grid in _grids(model, performance):
+        print_grid(grid)
 
 
-def monitor_sheet(model: Model, sheet: Sheet, label: str | None = None, capacity: str | int | None = None) -> Outcome:
-    if (promise := model.promise) is None or model.schema is None or not (label := label or model.roles.label):
-        raise InputError("this needs the model of a table of yours, as this version exports it. Run `dvc repro`")
-    labelled, labels = _labels(sheet, label, model.roles.positive)
-    scoring = Scoring(model, capacity=capacity)
-    flagged, notes = scoring.add(sheet)["decision"] == 1, []
-    flagged = scoring.within_capacity() == 1 if scoring.capacity else flagged
-    told = scoring.warnings()
-    if stored := [it for it in ("wauc_decision", "decision") if it in sheet.headers and it not in model.schema.headers]:
-        decisions = read_categories(sheet, stored[0])
-        sheet.require(stored[0], decisions.among([*YES, *NO]), "{} is no decision of 1 or 0")
-        flagged, notes = decisions.among(list(YES)), [f"The decisions are those in the column {stored[0]!r}."]
-    if not labelled.all():
-        notes.append(f"Left out {counted(int((~labelled).sum()), 'row')} with no label yet.")
-    weights = read_weights(sheet, model.roles.weight) if model.roles.weight in sheet.headers else np.ones(len(sheet))
-    rows = Priced.with_columns(
-        _costs(model, promise, sheet),
-        labels[labelled],
-        lambda it: scoring.amount(sheet, it)[labelled],
-        weights[labelled],
+def monitoring_page(model: Model, performance: Performance) -> str:
+    in_money, overall = bool(model.promise and model.promise.in_money), performance.overall
+    saved = performance.saved.scaled(1000) if in_money else performance.share_saved
+    drifted = [warning for warning in performance.warnings if warning.startswith("drift")]
+    cards = [
+        ("What it saved", *_spoken(saved, in_money)),
+        (
+            "Calibration",
+            f"{overall['mean_chance']:.1%}",
+            f"was the mean chance, and {overall['positive_share']:.1%} of the labelled rows were positive.",
+        ),
+        ("How many it flagged", f"{1000 * performance.flagged:,.0f}", "of every 1,000 rows."),
+        (
+            "Drift",
+            "Yes" if drifted else "None",
+            "See the warning below." if drifted else "over all these rows together.",
+        ),
+    ]
+    headline = (
+        "The model falls short."
+        if performance.falls_short
+        else "The model shows no sign of saving less than it promised."
     )
-    row_losses = rows.losses_always(promise.flags_all), rows.losses_of(flagged[labelled])
-    bootstrap = Bootstrap(len(rows.labels), weights=rows.weights)
-    constant, lost = (bootstrap.resample([(0, it)]) for it in row_losses)
-    outcome = Outcome(
-        rows=len(rows.labels),
-        saved=interval(constant, lost),
-        promised=Interval(*promise.saved),
-        share_saved=share_saved(lost, constant),
-        total_saved=rows.total(row_losses[0] - row_losses[1]),
-        **workload(rows, flagged[labelled]),  # type: ignore[arg-type]
-    )
-    return replace(outcome, verdict=" ".join([_verdict(outcome, promise), *notes]), warnings=tuple(told))
+    images = [(words, for_a_page(figure, as_png(figure))) for words, figure in _figures(performance, in_money)]
+    shown = {"headline": headline, "cards": cards, "images": images, "grids": list(_grids(model, performance))}
+    return TEMPLATES.get_template("monitor.html").render(name=model.trained_on, performance=performance, **shown)
 
 
-def _labels(sheet: Sheet, name: str, given: list[str]) -> tuple[np.ndarray, np.ndarray]:
-    """Which rows have one, and which are positive. Later rows may well be all of one class."""
-    classes, positive = read_categories(sheet, name), {*map(normal_value, given)} or YES
-    blank = classes.among(["", "na"])
-    if blank.all():
-        raise InputError(f"{sheet.path}: no row has a label in the column {name!r}")
-    if words := next(
-        (it for it in (YES, NO) if positive <= it and (not given or {*classes.names} <= YES | NO | {"", "na"})), None
-    ):
-        sheet.require(name, blank | classes.among([*YES, *NO]), "{} is neither yes nor no")
-        positive = words
-    return ~blank, classes.among(list(positive)).astype(np.int8)
+def _spoken(saved: Interval, in_money: bool) -> tuple[str, str]:
+    if math.isnan(saved.value):
+        return "Not known", "until more labels are in."
+    value, low, high = map(amount if in_money else "{:z.0%}".format, (saved.value, saved.low, saved.high))
+    return value, f"{'per 1,000 rows' if in_money else 'of the cost'}. The likely range is {low} to {high} (95%)."
 
 
-def _costs(model: Model, promise: Promise, sheet: Sheet) -> Costs:
-    fn, fp, tp, tn = promise.prices
-    stake = fn - tp + fp - tn
-    mean = CostSet(np.array([(fn - tp) / stake]), "", np.array([stake]), (tp, tn))
-    return Costs(model.costs, mean, per_row_costs(model.costs, sheet.headers))
+def _grids(model: Model, performance: Performance) -> Iterator[Grid]:
+    in_money = bool(model.promise and model.promise.in_money)
+    if performance.periods:
+        yield detail_grid(in_words("By period", performance.periods, ("period", "rows", "labelled", "drift"), in_money))
+    if performance.segments:
+        yield detail_grid(in_words("By segment", performance.segments, ("column", "group", "rows"), in_money))
 
 
-def _verdict(outcome: Outcome, promise: Promise) -> str:
-    def spoken(saved: Interval, share: Interval) -> str:
-        if promise.in_money:
-            return "{} per 1,000 rows (95% interval {} to {})".format(*map(amount, astuple(saved.scaled(1000))))
-        return "{:.1%} of the cost (95% interval {:.1%} to {:.1%})".format(*astuple(share))
-
-    now, then = outcome.saved, outcome.promised
-    # Both figures are uncertain, so the margins that face each other add up as variances do.
-    if then.value - now.value > np.hypot(now.high - now.value, then.value - then.low):
-        standing = "That falls short of the promise, beyond chance."
-    elif now.value - then.value > np.hypot(now.value - now.low, then.high - then.value):
-        standing = "That is better than promised, beyond chance."
+def _figures(performance: Performance, in_money: bool) -> Iterator[tuple[str, Figure]]:
+    periods = [row for row in performance.periods if "saved" in row]
+    if not periods:
+        return
+    figure, axes = _by_period(periods, "saved" if in_money else "share_saved", 1000 if in_money else 1, "saved")
+    if in_money:
+        axes.axhline(1000 * performance.promised.value, linestyle=":", color="black", label="promised")
     else:
-        standing = "That is in line with the promise."
-    total = f", or {amount(outcome.total_saved)} in all," * promise.in_money
-    return (
-        f"On {counted(outcome.rows, 'labelled row')} the model saved {spoken(now, outcome.share_saved)}{total} over "
-        f"flagging {'every row' if promise.flags_all else 'nothing'}. The report promised "
-        f"{spoken(then, Interval(*promise.share_saved))}. {standing} It flagged {outcome.flagged:.1%} of the rows, "
-        f"against {promise.flagged:.1%} in the test."
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.set(
+        title="Saving by period; an orange period has drift",
+        ylabel="per 1,000 rows" if in_money else "share of the cost",
     )
+    axes.legend()
+    yield "The saving in each period", figure
+    figure, axes = _by_period(periods, "positive_share", 1, "share of positives")
+    axes.plot([row["mean_chance"] for row in periods], "s-", color=COLOURS[2], markersize=3, label="mean chance")
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.set(title="Calibration by period")
+    axes.legend()
+    yield "The mean chance and the share of positives in each period", figure
+
+
+def _by_period(periods: list[dict[str, Any]], name: str, scale: float, label: str) -> tuple[Figure, Any]:
+    figure, places = new_figure(), np.arange(len(periods))
+    axes = figure.subplots()
+    values, lows, highs = (scale * np.array([row[f"{name}{end}"] for row in periods]) for end in ("", "_low", "_high"))
+    axes.vlines(places, *(np.where(np.isfinite(end), end, values) for end in (lows, highs)), color=COLOURS[0])
+    axes.plot(places, values, "o", color=COLOURS[0], markersize=4, label=label)
+    axes.set_xticks(places, [row["period"][:16] for row in periods], rotation=90)
+    for tick, row in zip(axes.get_xticklabels(), periods, strict=True):
+        tick.set_color(COLOURS[1] if row["drift"] else "black")
+    return figure, axes

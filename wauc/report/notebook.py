@@ -4,25 +4,32 @@ import io
 
 import pandas as pd
 
-from ..model.model import Model
-from .details import Detail
+from ..comparison.comparison import Comparison
+from ..deploy.model import Model
 from .formats import results_csv
+from .frames import Details
 from .page import render_summary
-from .results import ScoredTable
+from .segments import segment_figures
+from .trials import trials_csv
 from .verdict import verdict
+
+_TEXT = {"dataset": str, "costs": str}
 
 
 class Report:
-    """`results` has the rows of results.csv. `models` has the winner for each cost specification.
+    """`results`, `trials` and `segments` have the rows of the CSV files of those names.
 
+    `models` has the winner for each cost specification.
     `details` has the report's further tables under the first costs, by name.
     """
 
-    def __init__(self, tables: list[ScoredTable], models: dict[str, Model], details: list[Detail]) -> None:
-        self.results = pd.read_csv(io.StringIO(results_csv(tables)), dtype={"dataset": str, "costs": str})
-        self.models, self.details = models, {it.name: it.frame for it in details}
-        self.verdict = "\n\n".join(f"{it.headline} {it.detail}" for it in map(verdict, tables))
-        self._html = render_summary(tables, details)
+    def __init__(self, comparisons: list[Comparison], models: dict[str, Model], details: Details) -> None:
+        self.results = pd.read_csv(io.StringIO(results_csv(comparisons)), dtype=_TEXT)
+        self.trials = pd.read_csv(io.StringIO(trials_csv(comparisons)), dtype=_TEXT | {"trial": str})
+        self.segments = pd.DataFrame([row for comparison in comparisons for row in segment_figures(comparison)])
+        self.models, self.details = models, details
+        self.verdict = "\n\n".join(map(verdict, comparisons))
+        self._html = render_summary(comparisons, details)
 
     @property
     def model(self) -> Model:

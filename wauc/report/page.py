@@ -1,72 +1,80 @@
 """The report as HTML that needs no network: a whole page, and a summary for notebooks."""
 
-import base64
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
-from ..comparison.comparison import Comparison
-from .details import Detail
-from .diagnostics import LEAST_TRIALS
+from ..comparison.comparison import Comparison, under_first_costs
+from ..data.costs import capacity_warning
+from .champion import too_good_baselines
 from .formats import LEGEND
+from .frames import Details
 from .grids import certainty_grid, comparison_grids, detail_grid, rank_grids, search_grid
-from .results import ScoredTable
+from .importance import importance_note
+from .significance import Significance
 from .summary import summary
-from .verdict import overall_headline, verdict
+from .verdict import grounds, headline, overall_headline, spread_of_methods
 
-_TEMPLATES = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"), autoescape=True)
-# For each plot: its description, and its PNG.
-Plots = list[tuple[str, bytes]]
+TEMPLATES = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"), autoescape=True)
+# For each plot: its description, and its data URI.
+Plots = list[tuple[str, str]]
 
 
 def render_page(
-    comparison: Comparison, tables: list[ScoredTable], plots: list[Plots], details: list[list[Detail]]
+    comparisons: list[Comparison], plots: list[Plots], details: list[Details], tests: list[tuple[Significance, Plots]]
 ) -> str:
-    datasets = {table.dataset: table.data for table in tables}
-    return _TEMPLATES.get_template("index.html").render(
-        name=comparison.params.study.name,
-        headline=overall_headline(tables),
-        summaries=[(it.title, summary(it)) for it in tables if it.costs.spec == tables[0].costs.spec],
-        warnings=report_warnings(tables),
+    return TEMPLATES.get_template("index.html").render(
+        name=comparisons[0].params.study.name,
+        headline=overall_headline(comparisons),
+        summaries=[(it.title, *summary(it), spread_of_methods(it)) for it in under_first_costs(comparisons)],
+        warnings=report_warnings(comparisons),
         legend=LEGEND,
-        grids=[*comparison_grids(tables), *rank_grids(tables)],
-        sections=[_section(comparison, *own) for own in zip(tables, plots, details, strict=True)],
-        datasets=datasets,
-        least_trials=LEAST_TRIALS,
+        grids=[*comparison_grids(comparisons), *rank_grids(comparisons)],
+        tests=tests,
+        sections=[_section(*own) for own in zip(comparisons, plots, details, strict=True)],
+        datasets={comparison.dataset: comparison.data for comparison in comparisons},
     )
 
 
-def render_summary(tables: list[ScoredTable], details: list[Detail]) -> str:
-    return _TEMPLATES.get_template("summary.html").render(
-        verdicts=map(verdict, tables),
-        warnings=report_warnings(tables),
-        grids=[*comparison_grids(tables), *map(detail_grid, details)],
+def render_summary(comparisons: list[Comparison], details: Details) -> str:
+    return TEMPLATES.get_template("summary.html").render(
+        verdicts=[(headline(comparison), grounds(comparison)) for comparison in comparisons],
+        warnings=report_warnings(comparisons),
+        grids=[*comparison_grids(comparisons), *map(detail_grid, details.values())],
         legend=LEGEND,
     )
 
 
-def report_warnings(tables: list[ScoredTable]) -> list[str]:
-    warnings = []
-    for name, data in {table.dataset: table.data for table in tables}.items():
-        warnings += [f"{name} is synthetic: its figures say nothing about real data."] * data.synthetic
+def report_warnings(comparisons: list[Comparison]) -> list[str]:
+    warnings = [f"Partial report on {it.dataset}, {it.partial}." for it in under_first_costs(comparisons) if it.partial]
+    for name, data in {comparison.dataset: comparison.data for comparison in comparisons}.items():
+        if data.synthetic:
+            warnings.append(f"{name} is synthetic: its figures say nothing about real data.")
         warnings += [f"{name}: {warning}." for warning in data.warnings]
-    if failed := sum(result.row["failed"] for table in tables for result in table.results if result.cell.searched):
+    for comparison in under_first_costs(comparisons):
+        warnings += [f"{warning}." for warning in too_good_baselines(comparison)]
+        if warning := capacity_warning(comparison.data, comparison.costs):
+            warnings.append(f"{comparison.dataset}: {warning}.")
+    searches = (
+        result for comparison in comparisons for result in comparison.results if result.searched or result.heats
+    )
+    failed = sum(result.row["failed"] for result in searches)
+    if failed:
         warnings.append(f"Failed trials: {failed}. Their methods had less than the full budget.")
     return warnings
 
 
-def _section(comparison: Comparison, table: ScoredTable, plots: Plots, details: list[Detail]) -> dict[str, Any]:
-    records = ((it.cell.name, comparison.records[trial]) for it in table.results for trial in it.cell.trials)
+def _section(comparison: Comparison, plots: Plots, details: Details) -> dict[str, Any]:
+    records = ((own.name, comparison.records[trial]) for own in comparison.results for trial in own.trials)
     return {
-        "title": table.title,
-        "verdict": verdict(table),
-        "costs": table.costs.describe(),
-        "settings": table.winner and table.winner.row["settings"],
-        "certainty": certainty_grid(table),
-        "search": search_grid(table, with_time=True),
-        "details": list(map(detail_grid, details)),
-        "images": [(description, base64.b64encode(png).decode()) for description, png in plots],
-        "too_few_trials": all(result.row["trials"] < LEAST_TRIALS for result in table.results),
+        "comparison": comparison,
+        "headline": headline(comparison),
+        "grounds": grounds(comparison),
+        "certainty": certainty_grid(comparison),
+        "search": search_grid(comparison, with_time=True),
+        "details": list(map(detail_grid, details.values())),
+        "images": plots,
+        "importance_note": importance_note(comparison),
         "errors": list(dict.fromkeys(f"{name} {it.status}: {it.error}" for name, it in records if it.error)),
     }

@@ -1,73 +1,97 @@
 """The answer for a manager: what to do, what that saves, how much work it makes, and how sure it is."""
 
 import math
-from dataclasses import dataclass
 
-from .intervals import share_saved
-from .results import Result, ScoredTable
-from .verdict import amount
+from ..comparison.comparison import Comparison
+from ..comparison.intervals import amount
+from ..comparison.result import Result
+from ..decisions.costs import spoken_limit
+from .advice import beats_rival, commonest_actions, constant_decision, instead_of_model, rival
 
-
-@dataclass(frozen=True)
-class Summary:
-    headline: str
-    # Each with a title, a figure and a sentence.
-    cards: list[tuple[str, str, str]]
+# A title, a figure and a sentence.
+Card = tuple[str, str, str]
 
 
-def summary(table: ScoredTable) -> Summary:
-    if not (winner := table.winner) or not winner.deployed:
-        return Summary("No model could be trained. The causes are listed below.", [])
-    if table.one_constant_loss <= 0:
-        return Summary("No model is needed: deciding every row the same way loses nothing.", [])
-    rival = "flagging every row" if table.test.best_constant() else "flagging nothing"
-    gain, share = winner.intervals["deployed_gain"], winner.intervals["deployed_saved"]
-    if table.present and (today := table.present[0]).deployed:
-        rival, gain = f"your {today.cell.name}", today.intervals["switch_saves"]
-        share = share_saved(winner.deployed, today.deployed)
-    span, unit = (gain.scaled(1000), "per 1,000 rows") if table.costs.in_money else (share, "of the cost")
-    written = amount if table.costs.in_money else "{:z.0%}".format
-    low, value, high = (written(it) for it in (span.low, span.value, span.high))
-    by_amounts = not table.present and table.test.known_amounts and winner.intervals["vs_no_model"].high >= 0
-    if gain.low > 0 and by_amounts:
-        headline = f"Flag by the amounts: that beats {rival}, and the model adds nothing that can be shown."
-    elif gain.low > 0:
-        headline = f"Use the model: it saves about {value} {unit}, compared with {rival}."
+def summary(comparison: Comparison) -> tuple[str, list[Card]]:
+    """The headline and the cards of the page's first screen."""
+    winner, in_money = comparison.winner, comparison.costs.in_money
+    if not winner:
+        return "No model could be trained. The causes are listed below.", []
+    if comparison.constant_loss <= 0:
+        return "No model is needed: deciding every row the same way loses nothing.", []
+    today, gain, share = rival(comparison, winner)
+    span, unit = (gain.scaled(1000), "per 1,000 rows") if in_money else (share, "of the cost")
+    low, value, high = map(amount if in_money else "{:z.0%}".format, (span.low, span.value, span.high))
+    instead = instead_of_model(comparison, winner)
+    if instead is None:
+        headline = f"Use the model: it saves about {value} {unit}, compared with {today}."
     else:
-        headline = (
-            f"Keep {rival} for now: the model {'loses more' if gain.high < 0 else 'cannot be shown to do better'}."
-        )
-    percent = f" That is {share.value:.0%} of what is lost now." * (table.costs.in_money and 0 < share.value <= 1)
-    tested = f"Measured on {len(table.test.labels):,} rows that played no part in choosing it."
-    bounded = math.isfinite(span.low) and span.low < span.high
-    return Summary(
-        headline,
-        [
-            ("What it saves", value, f"{unit}, compared with {rival}.{percent}"),
-            ("How many it flags", *_workload(winner)),
-            ("How sure", f"{low} to {high}" if bounded else "Not sure", _certainty(bounded, tested, winner)),
-            ("How it decides", "", _rule(table)),
-        ],
+        why = "loses more" if gain.high < 0 else "cannot be shown to do better"
+        if beats_rival(comparison, winner):
+            why = f"beats {today}, but adds nothing to this that can be shown"
+        headline = f"{instead[0].upper()}{instead[1:]}: the model {why}."
+    percent = f" That is {share.value:.0%} of what is lost now." if in_money and 0 < share.value <= 1 else ""
+    measured = winner.row.get("champion_rows", len(comparison.test))
+    tested = f"Measured on {measured:,} rows that played no part in choosing it."
+    if winner.carried:
+        tested += " A few large amounts carry the result."
+    if instead is None and span.low < 0:
+        tested += " It saves on average, but a single period may lose."
+    certainty = "How sure", "Not sure", f"There are too few rows for a range. {tested}"
+    if math.isfinite(span.low) and span.low < span.high:
+        certainty = "How sure", f"{low} to {high}", f"is the likely range (95%). {tested}"
+    saving = "What it saves", value, f"{unit}, compared with {today}.{percent}{_over_constant(comparison, winner)}"
+    if comparison.costs.table:
+        return headline, [
+            saving,
+            _actions(comparison, winner),
+            certainty,
+            ("How it decides", "", _table_rule(comparison)),
+        ]
+    return headline, [saving, _workload(winner), certainty, ("How it decides", "", _rule(comparison))]
+
+
+def _over_constant(comparison: Comparison, winner: Result) -> str:
+    """Under a cost table, the saving over the best constant action too, where today's practice is the rival."""
+    if not (comparison.costs.table and comparison.baselines):
+        return ""
+    saved = (
+        amount(1000 * winner.row["deployed_gain"])
+        if comparison.costs.in_money
+        else f"{winner.row['deployed_saved']:z.0%}"
     )
+    return f" Compared with {constant_decision(comparison)}, it saves {saved}."
 
 
-def _workload(winner: Result) -> tuple[str, str]:
+def _actions(comparison: Comparison, winner: Result) -> Card:
+    counts = ", ".join(f"{1000 * share:,.0f} get {action}" for action, share in commonest_actions(comparison, winner))
+    return "What it does", "", f"Of every 1,000 rows, {counts}."
+
+
+def _table_rule(comparison: Comparison) -> str:
+    by_what = ", by its own amounts" if comparison.costs.known_by_row else ""
+    on_average = " on average" if comparison.costs.live else ""
+    limits = [
+        f"{spoken_limit(limit)}{on_average}: those that gain the most from it." for limit in comparison.costs.limits
+    ]
+    return " ".join([f"Each row gets the action that is expected to cost the least{by_what}.", *limits])
+
+
+def _workload(winner: Result) -> Card:
     row = winner.row
     if not row["flagged"]:
-        return "None", "No row was worth flagging."
-    figure = f"{1000 * row['flagged']:,.{int(row['flagged'] < 0.01)}f}"
+        return "How many it flags", "None", "No row was worth flagging."
+    decimals = 1 if row["flagged"] < 0.01 else 0
     caught = f"{row['precision']:.0%} of those are real cases, which is {row['recall']:.0%} of all cases."
-    return figure, f"of every 1,000 rows. {caught}"
+    return "How many it flags", f"{1000 * row['flagged']:,.{decimals}f}", f"of every 1,000 rows. {caught}"
 
 
-def _certainty(bounded: bool, tested: str, winner: Result) -> str:
-    few = " A few large amounts carry the result." * bool(winner.carried)
-    return f"{'is the likely range (95%).' if bounded else 'There are too few rows for a range.'} {tested}{few}"
-
-
-def _rule(table: ScoredTable) -> str:
-    by_amounts = table.test.known_amounts is not None
-    if capacity := table.costs.capacity:
-        first = "that are expected to save the most" if by_amounts else "that are the likeliest cases"
-        return f"It flags the rows {first}: at most {capacity}, and none that is expected to lose."
-    return f"It flags a row when that is expected to cost less than passing it{', by its own amounts' * by_amounts}."
+def _rule(comparison: Comparison) -> str:
+    costs = comparison.costs
+    if costs.live:
+        return f"It decides each row alone, by a cut that flags {costs.capacity} on average."
+    if costs.capacity:
+        first = "that are expected to save the most" if costs.known_by_row else "that are the likeliest cases"
+        return f"It flags the rows {first}: at most {costs.capacity}, and none that is expected to lose."
+    by_what = ", by its own amounts" if costs.known_by_row else ""
+    return f"It flags a row when that is expected to cost less than passing it{by_what}."

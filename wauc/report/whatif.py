@@ -1,52 +1,53 @@
 """The comparison under other costs, from stored scores."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from ..comparison.comparison import Comparison, Table
-from ..comparison.judge import Judge
-from ..comparison.manifest import Cell
-from ..data.costs import Costs, resolve_costs, with_capacity
-from .results import ScoredTable
-from .testing import tabulate
+from ..comparison.comparison import Comparison, under_first_costs
+from ..comparison.criterion import Criterion
+from ..comparison.result import Result
+from ..data.costs import resolve_costs, with_capacity
+from ..decisions.costs import Costs, same_costs
+from .measuring import measure
 
 
-def what_if(comparison: Comparison, spec: str, path: Path, capacity: str | None) -> list[ScoredTable]:
-    """The verdict is on the model and rule that `predict` would use for these costs. `path` is where `spec` points."""
-    section, tables = comparison.params.study, []
-    for first in comparison.under_first_costs():
-        if own := next((it for it in comparison.tables if (it.dataset, it.costs.spec) == (first.dataset, spec)), None):
-            tables.append(tabulate(comparison, replace(own, costs=with_capacity(own.costs, capacity, own.data))))
-        else:
-            costs = resolve_costs(spec, path, first.data, section.cost_set_size, section.cost_seed)
-            tables.append(_under(comparison, first, with_capacity(costs, capacity, first.data)))
-    return tables
+def what_if(comparisons: list[Comparison], spec: str, path: Path, capacity: str | None) -> Iterator[Comparison]:
+    """For each dataset, the model and rule that `predict` would use for these costs. `path` is where `spec` points."""
+    for first in under_first_costs(comparisons):
+        same_data = [comparison for comparison in comparisons if comparison.dataset == first.dataset]
+        chosen = next((comparison for comparison in same_data if same_costs(comparison.costs.spec, spec)), None)
+        if chosen is None:
+            costs = resolve_costs(spec, path, first.data, first.params.study)
+            chosen = next((own for own in same_data if own.costs.spec == costs.spec), None) or _under(same_data, costs)
+        yield measure(replace(chosen, costs=with_capacity(chosen.costs, capacity, first.data, first.params.study.live)))
 
 
-def _under(comparison: Comparison, first: Table, costs: Costs) -> ScoredTable:
-    """Of the models that another method won with under the study's costs, it brings the best on validation."""
-    select_by = comparison.manifest.select_by
+def _under(comparisons: list[Comparison], costs: Costs) -> Comparison:
+    """The first comparison under other costs. Each other candidate brings its best result of any, on validation."""
+    first = comparisons[0]
 
-    def judged(cell: Cell) -> Cell:
-        judge, seeds = Judge.of(first.data, costs, select_by, cell.thresholds == "fixed"), comparison.good_finals(cell)
-        objectives = [judge(comparison.scores(first.data, cell, seed).validation)["objective"] for seed in seeds]
-        return replace(cell, costs=costs.spec, winner=False, validation=float(np.mean(objectives)) if seeds else None)
+    def judged(result: Result) -> Result:
+        criterion = Criterion.of(first.data, costs, first.params.study.select_by, result.thresholds == "fixed")
+        seeds = () if result.beaten else first.good_finals(result)
+        objectives = [criterion(first.scores(result, seed)["val"])["objective"] for seed in seeds]
+        validation = float(np.mean(objectives)) if objectives else None
+        return replace(result, costs=costs.spec, winner=False, validation=validation)
 
-    best: dict[str, Cell] = {}
-    for cell in (judged(cell) for cell in comparison.manifest.cells if cell.dataset == first.dataset):
-        best[cell.name] = min(best.get(cell.name, cell), cell, key=_validation)
-    note = ""
-    if deployed := next((cell for cell in first.cells if cell.winner), None):
-        rival = min(best.values(), key=_validation)
-        best[deployed.name] = replace(judged(deployed), winner=True, thresholds=comparison.rule(first, deployed).kind)
+    best: dict[str, Result] = {}
+    for result in (judged(result) for comparison in comparisons for result in comparison.results):
+        best[result.name] = min(best.get(result.name, result), result, key=_validation)
+    deployed, rival, note = first.winner, min(best.values(), key=_validation), ""
+    if deployed:
+        best[deployed.name] = replace(judged(deployed), winner=True, thresholds=first.rule(deployed).kind)
         if costs.per_row and not costs.per_row.known:
             note = "`predict` can decide under these costs once they are in study.costs."
         elif _validation(rival) < _validation(best[deployed.name]) - 1e-12:
             note = f"Under these costs {rival.name} does better on validation. To export it, add them to study.costs."
-    return replace(tabulate(comparison, replace(first, costs=costs, cells=list(best.values()))), note=note)
+    return replace(first, costs=costs, results=list(best.values()), note=note)
 
 
-def _validation(cell: Cell) -> float:
-    return np.inf if cell.validation is None else cell.validation
+def _validation(result: Result) -> float:
+    return np.inf if result.validation is None else result.validation

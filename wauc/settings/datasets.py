@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from ..common.durations import parse_duration
 from ..common.names import normal_name
 from ..errors import suggest
 from ..options import TrainOptions
@@ -26,6 +27,18 @@ def _as_share(given: Any) -> Any:
 # YAML types a bare 1 or true, which may well be a column's name or a label.
 Text = Annotated[str, BeforeValidator(_as_text)]
 Texts = Annotated[list[Text], BeforeValidator(lambda given: given if isinstance(given, list) else [given])]
+
+
+def _as_pairs(given: Any) -> Any:
+    """A mapping, as the command line spells it."""
+    if isinstance(given, dict):
+        return [f"{key}={value}" for key, value in given.items()]
+    return given if isinstance(given, list) else [given]
+
+
+# Each is NAME=VALUE.
+Pairs = Annotated[list[Text], BeforeValidator(_as_pairs)]
+_DIRECTIONS = {"+": 1, "1": 1, "+1": 1, "-": -1, "-1": -1, "\N{MINUS SIGN}": -1}
 
 
 class Dialect(Section):
@@ -61,7 +74,7 @@ class DatasetSettings(Section):
     @property
     def takes_folds(self) -> bool:
         """Images and Jane Street's trades keep a single split."""
-        return self.kind in ("table", "randhie")
+        return self.kind in ("table", "members", "randhie")
 
     @field_validator("split")
     @classmethod
@@ -71,7 +84,7 @@ class DatasetSettings(Section):
         return shares
 
 
-class Table(DatasetSettings, Dialect):
+class TableSettings(DatasetSettings, Dialect):
     path: str
     label: Text
     positive: Texts = []
@@ -84,11 +97,71 @@ class Table(DatasetSettings, Dialect):
     baselines: Texts = []
     test: str | None = None
     cuts: Texts = []
+    text: Texts = []
+    backbone: str | None = None
+    entity: Texts = []
+    label_delay: Text | None = None
+    windows: Texts = []
+    amounts: Texts = []
+    rows_are: str = Field("rows", min_length=1, max_length=40)
+    monotone: Pairs = []
+    segments: Texts = []
+    protected: Texts = []
+    reasons: Pairs = []
+    champion: str | None = None
+
+    @property
+    def directions(self) -> dict[str, int]:
+        """By column, 1 if the score may only rise with it, and -1 if it may only fall."""
+        return {
+            name.strip(): _DIRECTIONS[sign.strip()] for name, _, sign in (it.rpartition("=") for it in self.monotone)
+        }
+
+    @field_validator("monotone")
+    @classmethod
+    def _signed(cls, given: list[str]) -> list[str]:
+        for name, _, sign in (entry.rpartition("=") for entry in given):
+            if not name.strip() or sign.strip() not in _DIRECTIONS:
+                raise ValueError(
+                    f"write COLUMN=+ if more of it may only raise the score, or COLUMN=-; got {name}={sign}"
+                )
+        if len({normal_name(entry.rpartition("=")[0]) for entry in given}) < len(given):
+            raise ValueError("a column is listed twice")
+        return given
+
+    @field_validator("reasons")
+    @classmethod
+    def _worded(cls, given: list[str]) -> list[str]:
+        for entry in (entry for entry in given if not all(map(str.strip, entry.partition("=")))):
+            raise ValueError(f"write COLUMN=WORDING, or COLUMN,COLUMN=WORDING; got {entry!r}")
+        return given
+
+    @field_validator("label_delay", "windows")
+    @classmethod
+    def _lengths_of_time(cls, given: Any) -> Any:
+        for window in given if isinstance(given, list) else ():
+            if not parse_duration(window)[0]:
+                raise ValueError("a window must be longer than 0")
+        if isinstance(given, str):
+            parse_duration(given)
+        return given
 
     @model_validator(mode="after")
     def _one_split(self) -> Self:
-        if self.group and self.time:
-            raise ValueError("give group or time, not both")
+        if (self.entity or self.label_delay) and not self.time:
+            raise ValueError("an entity's history and a label delay need the `time` column (--time)")
+        if (self.windows or self.amounts) and not self.entity:
+            raise ValueError("windows and amounts are those of an entity's history, so name the `entity` (--entity)")
+        if {*map(normal_name, (self.label, self.time or ""))} & {*map(normal_name, self.entity)}:
+            raise ValueError("the label and the time cannot also be an entity")
+        if {*map(normal_name, self.text)} & {*map(normal_name, (*self.categories, *self.drop, self.label))}:
+            raise ValueError("a column of text cannot also be a category, dropped or the label")
+        for name in {*map(normal_name, self.protected)} & {
+            *map(normal_name, [*self.entity, *self.amounts, *self.text, *self.directions, self.time or ""])
+        }:
+            raise ValueError(f"the column {name!r} is protected, so the model cannot also learn from it")
+        if {*map(normal_name, self.directions)} & {*map(normal_name, self.amounts)}:
+            raise ValueError("a monotone column cannot be an amount of the history, whose comparisons would undo that")
         if self.cuts and (not self.time or self.test or len(self.cuts) > 2):
             raise ValueError("cuts are one or two times of the `time` column, and take the place of a `test` file")
         if normal_name(self.label) in map(normal_name, [*self.baselines, self.weight or ""]):
@@ -109,8 +182,19 @@ class Images(Pictures):
     image_size: int = Field(32, ge=8, le=1024)
 
 
+class ImageList(Images, Dialect):
+    """A table with a row for each image."""
+
+    image: Text
+    label: Text
+    group: Text | None = None
+    test: str | None = None
+    drop: Texts = []
+
+
 class Cifar(Pictures):
-    positive: list[Annotated[int, Field(ge=0)]] = Field(min_length=1)
+    # Without any, each class is its own.
+    positive: list[Annotated[int, Field(ge=0)]] = []
     imbalance: float = Field(0.01, gt=0, le=1)
 
 
@@ -118,8 +202,12 @@ class Randhie(DatasetSettings):
     at_least: int = Field(8, ge=1)
 
 
+class Members(DatasetSettings):
+    at_least: int = Field(8, ge=1)
+
+
 class Digits(Pictures):
-    positive: list[Annotated[int, Field(ge=0, le=9)]] = Field([8], min_length=1)
+    positive: list[Annotated[int, Field(ge=0, le=9)]] = [8]
 
 
 class JaneStreet(DatasetSettings):
@@ -129,11 +217,13 @@ class JaneStreet(DatasetSettings):
 
 
 _KINDS: dict[str, type[DatasetSettings]] = {
-    "table": Table,
+    "table": TableSettings,
     "images": Images,
+    "image-list": ImageList,
     "cifar10": Cifar,
     "cifar100": Cifar,
     "randhie": Randhie,
+    "members": Members,
     "digits": Digits,
     "jane-street": JaneStreet,
 }
@@ -144,7 +234,10 @@ _NAMED: dict[str, dict[str, Any]] = {
     "cifar100-lt-1": {"kind": "cifar100", "positive": [6, 7, 14, 18, 24]},
     "cifar100-lt-2": {"kind": "cifar100", "positive": [0, 51, 53, 57, 83]},
     "cifar100-lt-3": {"kind": "cifar100", "positive": [15, 19, 21, 32, 38]},
+    "cifar10-lt": {"kind": "cifar10"},
+    "cifar100-lt": {"kind": "cifar100"},
     "randhie": {"kind": "randhie"},
+    "members": {"kind": "members"},
     "digits": {"kind": "digits"},
     "jane-street": {"kind": "jane-street"},
 }
@@ -174,7 +267,12 @@ def _dataset_settings(params: Params, name: str) -> DatasetSettings:
         raise bad_setting(f"datasets.{name}", f"must be a mapping such as {{path: a.csv, label: y}}, got {given!r}")
     if "path" not in given:
         given = _NAMED.get(name, {}) | given
-    kind = given.get("kind", "images" if "path" in given and set(given) <= set(Images.model_fields) else "table")
+    is_folder = "path" in given and set(given) <= set(Images.model_fields)
+    if "positive" in given and "path" in given and not given.keys() & {"label", "kind", "image"} and not is_folder:
+        other = min(given.keys() - Images.model_fields.keys())
+        fix = "List the images and their labels in a table, and give that. For a table, give `label`"
+        raise bad_setting(f"datasets.{name}.{other}", f"a folder of images for each class takes no `{other}`. {fix}")
+    kind = given.get("kind", "images" if is_folder else "image-list" if "image" in given else "table")
     if not isinstance(kind, str) or kind not in _KINDS:
         raise bad_setting(f"datasets.{name}.kind", f"unknown kind {kind!r}. {suggest(str(kind), _KINDS)}")
     return _KINDS[kind].parse(given | {"kind": kind}, f"datasets.{name}")

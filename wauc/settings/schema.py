@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, get_type_hints
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, create_model, field_validator
 
-from ..capacity import Capacity
+from ..decisions.capacity import limits_text, parse_limits
 from ..errors import InputError
 from ..importing import is_import_path
 from ..options import TrainOptions
@@ -35,12 +35,15 @@ class StudySection(Section):
     methods: list[str] = Field(min_length=1)
     costs: list[str] = Field(min_length=1)
     capacity: str | None = None
+    live: bool = False
     seeds: Count = Field(3, le=1000)
     cost_set_size: int = Field(50, ge=1, le=10_000)
     cost_seed: Annotated[int, Field(ge=0)] | None = None
     select_by: Literal["cost", "log-loss", "weighted-log-loss", "wauc", "auc"] = "cost"
     folds: int = Field(1, ge=1, le=100)
     refit: bool = False
+    sample: bool = False
+    sample_cells: Count = 40_000_000
     thresholds: Rule = "auto"
     ensemble_size: Count = Field(5, le=1000)
     analyses: list[Analysis] = []
@@ -48,7 +51,8 @@ class StudySection(Section):
     @field_validator("costs", mode="before")
     @classmethod
     def _rejoin(cls, given: Any) -> Any:
-        """YAML cuts [beta(2,4)] at its comma."""
+        """YAML cuts [beta(2,4)] at its comma. A cost table that is a mapping is kept as its JSON."""
+        given = [given] if isinstance(given, dict) else given
         if not isinstance(given, list):
             return given
         specs: list[Any] = []
@@ -57,13 +61,13 @@ class StudySection(Section):
             if specs and isinstance(part, str) and isinstance(specs[-1], str):
                 if specs[-1].count("(") > specs[-1].count(")") or _continues(specs[-1], part):
                     part = f"{specs.pop()},{part}"
-            specs.append(part)
+            specs.append(json.dumps(part, ensure_ascii=False, default=str) if isinstance(part, dict) else part)
         return specs
 
     @field_validator("capacity", mode="before")
     @classmethod
     def _readable(cls, given: Any) -> str | None:
-        return str(given) if Capacity.parse(given) else None
+        return limits_text(given) if parse_limits(given) else None
 
     @field_validator("datasets", "methods", "costs", "analyses")
     @classmethod
@@ -76,6 +80,7 @@ class StudySection(Section):
 
 class SweepSection(Section):
     trials: Count = Field(default=8, le=100_000)
+    race: bool = False
     search: str = "random"
     search_args: Overrides = {}
     search_batch: Count = 4
@@ -121,6 +126,12 @@ class TrackingSection(Section):
     register_as: Name | None = None
 
 
+class ReportSection(Section):
+    metrics: list[Literal["wauc", "cost", "auc", "savings", "money_saved", "profit", "utility"]] = Field(
+        default=["wauc", "cost"], min_length=1
+    )
+
+
 class SourcesSection(Section):
     cifar10: str | None = None
     cifar100: str | None = None
@@ -147,6 +158,7 @@ class Params(Section):
     train: Overrides = {}
     sweep: SweepSection = SweepSection()
     tracking: TrackingSection = TrackingSection()
+    report: ReportSection = ReportSection()
     sources: SourcesSection = SourcesSection()
     datasets: Overrides = {}
     recipes: dict[Name, Recipe] = {}

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from ..errors import SettingError, suggest
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,79}")
+_BRANCH = re.compile(r"str|int|float|bool|.*\[.*|constrained-.*")
 
 
 class _UnknownKey(ValueError):
@@ -36,11 +37,7 @@ class Section(BaseModel):
             error = failure.errors()[0]
         cause = error.get("ctx", {}).get("error")
         # Pydantic puts the branch of a union, such as 'float' or 'literal[...]', into the location.
-        path = [
-            str(part)
-            for part in error["loc"]
-            if not re.fullmatch(r"str|int|float|bool|.*\[.*|constrained-.*", str(part))
-        ]
+        path = [part for part in map(str, error["loc"]) if not _BRANCH.fullmatch(part)]
         path = [part for part in (key, *path, cause.key if isinstance(cause, _UnknownKey) else "") if part]
         if cause:
             problem = str(cause)

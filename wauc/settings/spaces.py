@@ -43,11 +43,9 @@ def _choice(original: Range | Choice, given: Any) -> Choice:
     options = [_like(original, option) for option in options]
     default = original.default if original.default in options else options[0]
     distinct = tuple(it for at, it in enumerate(options) if it not in options[:at])
-    return (
-        Argument(default, distinct)
-        if isinstance(original, Argument)
-        else Choice(default, distinct, original.integer, original.legal)
-    )
+    if isinstance(original, Argument):
+        return Argument(default, distinct)
+    return Choice(default, distinct, original.integer, original.legal)
 
 
 def _range(original: Range | Choice, bounds: _Bounds) -> Range:

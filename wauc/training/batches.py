@@ -5,6 +5,7 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -17,15 +18,23 @@ _HEADROOM = 4 << 30
 _PREFETCHED = 4
 # Indices are sent to the device this many batches at a time.
 _BLOCK = 1024
+_PIXELS_AT_A_TIME = 1 << 20
 
 
 class Classes:
     """Means over each class along the last axis. They are 0 for an absent class, and never wait on the device."""
 
-    def __init__(self, labels: Tensor) -> None:
-        self.labels = labels
-        self.positive_weights = labels / labels.sum().clamp(min=1)
-        self.negative_weights = (1 - labels) / (1 - labels).sum().clamp(min=1)
+    def __init__(self, labels: Tensor, weights: Tensor | None = None) -> None:
+        """With more than two classes, `labels` has a line for each, and `weights` (from 1) restore their shares."""
+        self.labels, self.weights = labels, weights
+        positive, negative = (labels, 1 - labels) if weights is None else (labels * weights, (1 - labels) * weights)
+        self.positive_weights = positive / positive.sum(-1, keepdim=True).clamp(min=1)
+        self.negative_weights = negative / negative.sum(-1, keepdim=True).clamp(min=1)
+
+    @cached_property
+    def by_class(self) -> list["Classes"]:
+        """Each of more than two classes against the rest."""
+        return [Classes(labels, self.weights) for labels in self.labels]
 
     def positive_mean(self, values: Tensor) -> Tensor:
         """Keeps the last axis, with length 1."""
@@ -73,13 +82,24 @@ class Rows:
                 used.popleft().synchronize()
 
     def chunks(self) -> Iterator[Tensor]:
-        size = 256 if self.tensor.ndim == 4 else 1024
+        size = 1024
+        if self.tensor.ndim == 4:
+            # A network's activations grow with the pixels.
+            size = min(max(_PIXELS_AT_A_TIME // self.tensor.shape[2:].numel(), 8), 256)
         return (send(chunk, self.device) for chunk in self.tensor.split(size))
 
     @torch.no_grad()
     def logits(self, network: Callable[[Tensor], Tensor]) -> np.ndarray:
         """(members, rows), on the host."""
-        return torch.cat([network(chunk) for chunk in self.chunks()], dim=1).cpu().numpy()
+        logits, done = None, 0
+        # A list of small results would lie between the chunks' large activations, and the heap would grow with each.
+        for chunk in self.chunks():
+            own = network(chunk)
+            logits = own.new_empty(len(own), len(self.tensor), *own.shape[2:]) if logits is None else logits
+            logits[:, done : done + len(chunk)] = own
+            done += len(chunk)
+        assert logits is not None
+        return logits.cpu().numpy()
 
 
 def _fits(size: int, device: torch.device) -> bool:
@@ -96,7 +116,7 @@ def send(tensor: Tensor, device: torch.device) -> Tensor:
 
 
 class Batches:
-    """Every batch holds the same number of positives. Its rows depend on the seed and the stream alone."""
+    """Every batch holds the same number of each class. Its rows depend on the seed and the stream alone."""
 
     def __init__(
         self,
@@ -111,13 +131,29 @@ class Batches:
     ) -> None:
         self.rows, self.seed = rows, seed
         self.augment = augment and rows.tensor.ndim == 4
-        self.pools = [np.flatnonzero(labels == 1), np.flatnonzero(labels == 0)]
         self.size = min(batch_size, len(labels))
         self.per_epoch = math.ceil(len(labels) / self.size)
+        if labels.max() > 1:
+            self._with_many_classes(labels, least_share, heads)
+            return
+        self.pools = [np.flatnonzero(labels == 1), np.flatnonzero(labels == 0)]
         share = min(max(len(self.pools[0]) / len(labels), least_share), 1 - least_share)
         positives = min(max(round(share * self.size), 1), self.size - 1)
         self.counts = [positives, self.size - positives]
         self.classes = Classes(send((torch.arange(self.size) < positives).float().repeat(heads), rows.device))
+
+    def _with_many_classes(self, labels: np.ndarray, least_share: float, heads: int) -> None:
+        """Every class is in every batch. Twice `least_share` of a batch is dealt evenly, as it would be to two."""
+        self.pools = [np.flatnonzero(labels == label) for label in range(labels.max() + 1)]
+        shares = np.bincount(labels) / len(labels)
+        counts = (
+            np.rint(self.size * ((1 - 2 * least_share) * shares + 2 * least_share / len(shares))).clip(1).astype(int)
+        )
+        self.counts, self.size = counts.tolist(), int(counts.sum())
+        of_rows = torch.from_numpy(np.tile(np.repeat(np.arange(len(counts)), counts), heads))
+        weights = torch.from_numpy(shares / counts / (shares / counts).min()).float()[of_rows]
+        one_hot = (torch.arange(len(counts))[:, None] == of_rows).float()
+        self.classes = Classes(send(one_hot, self.rows.device), send(weights, self.rows.device))
 
     def draw(self, count: int, *stream: int) -> Iterator[Batch]:
         return map(self.assemble, self.select(count, *stream))

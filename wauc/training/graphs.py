@@ -1,6 +1,8 @@
 """Captures a whole training step in a CUDA graph, so that it costs the host one launch in place of hundreds."""
 
-from collections.abc import Callable, Sequence
+import gc
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import torch
@@ -26,9 +28,24 @@ def cuda_graph(step: Step) -> Step:
         for _ in range(_WARM_UP_STEPS):
             step()
     torch.cuda.current_stream().wait_stream(side)
-    with torch.cuda.graph(graph, capture_error_mode="thread_local"):
+    # If the capture fails, torch leaves its stream current. Entering that stream first restores ours.
+    capture = torch.cuda.graph(graph, stream=side, capture_error_mode="thread_local")
+    with collector_paused(), torch.cuda.stream(side), capture:
         step()
     return graph.replay
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """An earlier graph that the garbage collector frees during a capture would break it."""
+    was_enabled = gc.isenabled()
+    gc.collect()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class CapturedStep:
@@ -63,7 +80,8 @@ def checked_capture(method: "GradientMethod", recorder: Recorder) -> CapturedSte
             return captured
         cause = "it does not match the eager step"
     except torch.OutOfMemoryError:
-        raise
+        # The check holds the graph's memory and the eager step's at once. The eager step alone may well fit.
+        cause = "there is not the memory to check it"
     except RuntimeError as error:
         cause = first_line(error)
     finally:

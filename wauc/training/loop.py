@@ -6,17 +6,19 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
 import torch
 from safetensors.torch import load, save
 from torch import Tensor
 
+from ..decisions.calibration import to_scores
 from ..methods.base import Method, Task
 from ..models.fitted import join_folds, split_folds
 from ..models.network import restore_network
+from ..models.spec import ModelSpec
 from ..space import Settings
-from ..thresholds import to_scores
 from .batches import Rows
 
 # From validation scores to metrics. The epoch of least "objective" is kept; "auc" breaks ties.
@@ -43,6 +45,31 @@ class Outcome:
 def rank(metrics: dict[str, float]) -> tuple[float, float]:
     """Lower is better."""
     return metrics["objective"], -metrics["auc"]
+
+
+def judge_epoch(
+    outcomes: Sequence[Outcome],
+    judges: Sequence[Judge],
+    logits: np.ndarray,
+    loss: float,
+    weights: Callable[[], dict[str, Tensor]],
+) -> None:
+    """Adds an epoch to one trial's outcomes. `weights` is called once if that is the best yet for any judge."""
+    if outcomes[0].diverged or not np.isfinite(logits).all():
+        for outcome in outcomes:
+            outcome.diverged, outcome.weights = True, {}
+        return
+    scores, weights = to_scores(logits), cache(weights)
+    for judge, outcome in zip(judges, outcomes, strict=True):
+        metrics = judge(scores) | ({"train_loss": loss} if math.isfinite(loss) else {})
+        if rank(metrics) < min(map(rank, outcome.history), default=(math.inf, 0.0)):
+            outcome.weights, outcome.validation_logits = weights(), logits.copy()
+        outcome.history.append(metrics)
+
+
+def network_logits(model: ModelSpec, weights: dict[str, Tensor], rows: np.ndarray, device: torch.device) -> np.ndarray:
+    """From a network that is rebuilt just as an exported one is."""
+    return Rows(rows, device).logits(restore_network(model, weights).to(device))[0]
 
 
 class Trainer:
@@ -107,10 +134,9 @@ class Trainer:
                 self._judge(member, logits, float(np.mean(losses, axis=0)[member]) if losses else math.nan)
 
     def logits(self, outcome: Outcome, rows: np.ndarray, fold: int = 0) -> np.ndarray:
-        """The best epoch's logits, from a network rebuilt just as an exported one is."""
+        """The best epoch's logits."""
         weights = split_folds(outcome.weights)[fold]
-        network = restore_network(self.folds[fold][0].task.model, weights).to(self.task.device)
-        return Rows(rows, self.task.device).logits(network)[0]
+        return network_logits(self.folds[fold][0].task.model, weights, rows, self.task.device)
 
     @property
     def checkpoint_bytes(self) -> int:
@@ -147,18 +173,10 @@ class Trainer:
         return [outcome for member in self.outcomes for outcome in member]
 
     def _judge(self, member: int, logits: np.ndarray, loss: float) -> None:
-        outcomes = self.outcomes[member]
-        if outcomes[0].diverged or not np.isfinite(logits).all():
-            for outcome in outcomes:
-                outcome.diverged, outcome.weights = True, {}
-            return
-        scores, weights = to_scores(logits), None
-        for judge, outcome in zip(self.judges, outcomes, strict=True):
-            metrics = judge(scores) | ({"train_loss": loss} if math.isfinite(loss) else {})
-            if rank(metrics) < min(map(rank, outcome.history), default=(math.inf, 0.0)):
-                weights = weights or join_folds([method.weights(member) for method, _ in self.folds])
-                outcome.weights, outcome.validation_logits = weights, logits.copy()
-            outcome.history.append(metrics)
+        def weights() -> dict[str, Tensor]:
+            return join_folds([method.weights(member) for method, _ in self.folds])
+
+        judge_epoch(self.outcomes[member], self.judges, logits, loss, weights)
 
 
 def _seed(task: Task, seed: int) -> None:

@@ -71,9 +71,8 @@ class FusedOptimizer:
         if kind == "sgd":
             self.inner = torch.optim.SGD(weights, momentum=_MOMENTUM, nesterov=True, **common)
         else:
-            self.inner = torch.optim.AdamW(
-                weights, betas=_BETAS, eps=_EPSILON, capturable=device.type == "cuda", **common
-            )
+            capturable = device.type == "cuda"
+            self.inner = torch.optim.AdamW(weights, betas=_BETAS, eps=_EPSILON, capturable=capturable, **common)
         # Made now, not at the first step, so that a checkpoint has somewhere to load into.
         for weight in weights:
             names = ["momentum_buffer"] if kind == "sgd" else ["exp_avg", "exp_avg_sq"]

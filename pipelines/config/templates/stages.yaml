@@ -46,9 +46,12 @@ stages:
       - model
       - reports/index.html
       - reports/results.csv
+      - reports/trials.csv
+      - reports/segments.csv
       - reports/compute.csv
       - reports/tables.md
       - reports/tables.tex
+      - reports/paper
     metrics:
       - reports/metrics.json
     plots:

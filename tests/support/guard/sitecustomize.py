@@ -1,11 +1,13 @@
 """Loaded by every Python process that a test starts. It refuses any address but loopback, before it is used."""
 
+import gc
 import ipaddress
 import os
 import socket
 import sys
 import time
 
+_EVENTS = {"socket.connect", "socket.sendto", "socket.getaddrinfo", "socket.gethostbyname"}
 _ALLOWED = [ipaddress.ip_network(it) for it in ("127.0.0.0/8", "::1/128", *os.environ.get("GUARD_ALLOWS", "").split())]
 
 
@@ -18,6 +20,8 @@ def _is_allowed(host):
 
 
 def _watch(event, arguments):
+    if event not in _EVENTS:
+        return
     if event in ("socket.connect", "socket.sendto") and isinstance(arguments[1], tuple):
         host = arguments[1][0]
     elif event in ("socket.getaddrinfo", "socket.gethostbyname") and arguments[0] not in (None, "", "0.0.0.0", "::"):
@@ -31,6 +35,8 @@ def _watch(event, arguments):
 
 
 sys.addaudithook(_watch)
+# As in the command: scanning the objects that imports leave behind costs seconds.
+gc.set_threshold(200_000)
 
 # A node on which workers start slowly.
 if "default_worker.py" in " ".join(sys.orig_argv) and "setup_worker.py" not in " ".join(sys.orig_argv):

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -37,7 +38,8 @@ class Categories:
         return np.array([name in wanted for name in self.names])[self.codes]
 
 
-def read_categories(sheet: Sheet, name: str) -> Categories:
+def read_categories(sheet: Sheet, name: str, normal: Callable[[str], str] = normal_value) -> Categories:
+    """With `normal_name` as `normal`, 611 and 611.0 stay apart."""
     column = sheet.column(name)
     encoded = (sheet.text(name) if pa.types.is_nested(column.type) else column).dictionary_encode("encode")
     cells = encoded.dictionary
@@ -48,7 +50,7 @@ def read_categories(sheet: Sheet, name: str) -> Categories:
     else:
         texts = (cells if is_text(cells.type) else sheet.text(name, cells)).to_pylist()
     missing = {*MISSING, *map(normal_value, sheet.dialect.missing)}
-    values = ["" if (value := normal_value(text or "")) in missing else value for text in texts]
+    values = ["" if normal_value(text or "") in missing else normal(text) for text in texts]
     positions = {value: at for at, value in enumerate(sorted(set(values)))}
     return Categories(list(positions), np.array([positions[value] for value in values])[encoded.indices.to_numpy()])
 
@@ -57,7 +59,8 @@ class Spellings:
     """Finds a training category from another program's spelling of it: 2115 for 02115, or 1 for true."""
 
     def __init__(self, categories: list[str]) -> None:
-        self._exact = {name: at for at, name in enumerate(categories)}
+        # Earlier releases kept a guard against formulas as part of the name.
+        self._exact = {normal_name(name) if name[:1] == "'" else name: at for at, name in enumerate(categories)}
         self._is_yes_or_no = self._exact.keys() <= YES | NO | {"", "na"}
         self._alike: dict[object, list[int]] = defaultdict(list)
         for at, name in enumerate(categories):
@@ -66,8 +69,9 @@ class Spellings:
 
     def find(self, name: str, rounded: bool) -> float:
         """Its index, or NaN unless just one category fits. If `rounded`, it has been through a float."""
-        if name in self._exact:
-            return self._exact[name]
+        for spelling in (name, name := normal_value(name)):
+            if spelling in self._exact:
+                return self._exact[spelling]
         for meaning in self._meanings(name):
             is_float = isinstance(meaning, tuple)
             if len(fitting := self._alike.get(meaning, [])) == 1 and (not is_float or rounded or "e" in name):

@@ -1,73 +1,30 @@
-"""CSV and TSV. charset-normalizer finds the encoding, and DuckDB the dialect and the cells."""
+"""CSV and TSV. DuckDB finds the dialect, and reads the cells."""
 
-import io
 import re
-import tempfile
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from itertools import chain, pairwise
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...common.names import normal_name
+from ...common.files import scratch_folder
 from ...errors import InputError
-from .rows import HEAD_ROWS, Rows
+from .rows import HEAD_ROWS, RawRows, lines_above_header
 from .sheet import MAX_COLUMNS, flags
+from .text_files import MAX_LINE, text_blocks
 
-MAX_LINE = 1 << 22
-_BLOCK = 1 << 20
-# With every code page on offer, a few accents in a table of numbers are often taken for a neighbouring one.
-_ENCODINGS = ["utf_8", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
-_WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"BZh9": "bz2"}
-# DuckDB is given a last row of our own: if that does not come back, an open quotation mark has swallowed it.
-_END = "\x03"
-
-
-def connect() -> Any:
-    import duckdb
-
-    offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
-    return duckdb.connect(config=offline | {"threads": 1, "memory_limit": "256MB", "temp_directory": ""})
-
-
-def make_room(database: Any, columns: int) -> None:
-    """DuckDB holds thousands of rows at a time, however wide they are."""
-    database.execute(f"SET memory_limit = '{256 + columns // 4}MB'")
-
-
-def open_bytes(path: Path) -> IO[bytes]:
-    with path.open("rb") as file:
-        start = file.read(4)
-    compression = next((name for mark, name in _COMPRESSIONS.items() if start.startswith(mark)), None)
-    return io.BufferedReader(pa.input_stream(path, compression))
-
-
-def find_encoding(path: Path, shown: Path) -> str:
-    """From the lines that are not plain ASCII, wherever in the file the first of them are."""
-    from charset_normalizer import from_bytes
-
-    with open_bytes(path) as file:
-        sample = b""
-        while len(sample) < _BLOCK // 16 and (block := file.read(_BLOCK)):
-            if 0 in block:
-                # The lines of UTF-16 and UTF-32 do not end at a byte.
-                sample = block
-            elif not (block := block + file.readline()).isascii():
-                sample += b"".join(line for line in block.splitlines(keepends=True) if not line.isascii())
-    offered = _WIDE_ENCODINGS if 0 in sample else _ENCODINGS
-    found = from_bytes(sample, threshold=1, cp_isolation=offered, preemptive_behaviour=False, enable_fallback=False)
-    if not found:
-        raise InputError(
-            f"{shown} is not text in a usual encoding. Set `encoding`, or save the table as CSV or Parquet"
-        )
-    # Other text is hardly ever valid UTF-8 by chance. Where no language shows, as in £5, the usual one is likeliest.
-    shows_language = found[0].multi_byte_usage > 0.25 or any(it.coherence for it in found)
-    likely = [it for it in found if it.encoding == "utf_8"] or [found[0]] * shows_language
-    return min((name for it in likely or found for name in it.could_be_from_charset), key=offered.index)
+_SETTINGS: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+_SETTINGS |= {"threads": 1, "temp_directory": ""}
+_SAMPLE_ROWS = 20_480
+# Every cell is text, and rows may be short. Which of them are the header and the table is for `rows.py` to say.
+_AS_IT_STANDS = (
+    "header = false, comment = '', all_varchar = true, nullstr = chr(1), hive_partitioning = false, parallel = false, "
+    f"max_line_size = {2 * MAX_LINE}, buffer_size = {4 * MAX_LINE}"
+)
 
 
 @dataclass
@@ -75,88 +32,78 @@ class Delimited:
     path: Path
     shown: Path
     encoding: str
+    # The names that mark the header.
     expected: Collection[str]
     delimiter: str = ","
     # DuckDB passes over empty lines, and row numbers count them. For each: how many other lines come before it.
     _empty: list[int] = field(default_factory=list)
-    _quoted: bool = False
+    _titles: int = 0
+    _filled_lines: int = 0
+    _longest_line: int = 0
+    # For a quotation mark, and for one after a backslash: a line by which the first has come.
+    _first_lines: dict[str, int] = field(default_factory=dict)
 
-    def rows(self, batch_cells: int) -> Iterator[Rows]:
+    def rows(self, batch_cells: int) -> Iterator[RawRows]:
         """Every cell as text. Where a row ends early, its cells are null."""
         import duckdb
 
-        with tempfile.TemporaryDirectory() as folder, connect() as database:
-            plain = Path(folder, "table.csv")
+        with scratch_folder() as folder:
+            if not self._copy(plain := folder / "table.csv"):
+                return
+            # DuckDB holds thousands of rows at a time, however wide they are. A cell takes two characters or more.
+            megabytes = 256 + min(self._longest_line // 2, MAX_COLUMNS) // 4
             try:
-                if (head := self._copy(plain)).strip():
-                    options = self._sniff(database, head, Path(folder, "head.csv"))
-                    yield from self._parse(database, plain, options, batch_cells)
-            except UnicodeError as error:
-                raise InputError(f"{self.shown} is not in {self.encoding} ({error}). Set `encoding`") from None
+                with duckdb.connect(config=_SETTINGS | {"memory_limit": f"{megabytes}MB"}) as database:
+                    yield from self._parse(database, str(plain), batch_cells)
             except (duckdb.Error, pa.ArrowException, OSError) as error:
                 raise self._explained(str(error)) from None
 
-    def _copy(self, plain: Path) -> str:
-        """As UTF-8, with one kind of line end. Returns the first lines."""
-        head, lines = "", 0
-        with (
-            io.TextIOWrapper(open_bytes(self.path), self.encoding) as source,
-            plain.open("w", encoding="utf-8") as copy,
-        ):
-            # DOS tools end a file with Ctrl-Z, and joined files keep their byte-order marks.
-            while block := (source.read(_BLOCK) + source.readline(MAX_LINE)).replace("\ufeff", "").rstrip("\x1a"):
-                if "\0" in block:
-                    raise InputError(f"{self.shown} is not a text file. Save the table as CSV or Parquet")
-                if "\n\n" in block or block[0] == "\n":
-                    for at in (at for at, line in enumerate(block.split("\n")[:-1]) if not line):
-                        self._empty.append(lines + at - len(self._empty))
-                head, lines, self._quoted = head or block, lines + block.count("\n"), self._quoted or '"' in block
+    def _copy(self, plain: Path) -> bool:
+        """DuckDB reads only UTF-8, with one kind of line end. False if the file is blank."""
+        lines, is_filled = 0, False
+        with plain.open("w", encoding="utf-8") as copy:
+            for block in text_blocks(self.path, self.shown, self.encoding):
+                self._titles = self._titles if lines else lines_above_header(block, self.expected)
+                lengths = np.fromiter(map(len, block.split("\n")), int)
+                empty = lines + np.flatnonzero(lengths[:-1] == 0)
+                self._empty += (empty - len(self._empty) - np.arange(len(empty))).tolist()
+                self._filled_lines += int(np.count_nonzero(lengths))
+                self._longest_line = max(self._longest_line, int(lengths.max()))
+                lines, is_filled = lines + len(lengths) - 1, is_filled or bool(block.strip())
+                self._first_lines = {mark: lines for mark in ('"', '\\"') if mark in block} | self._first_lines
                 copy.write(block)
-            copy.write(f"\n{_END}\n")
-        return head
+        return is_filled
 
-    def _sniff(self, database: Any, head: str, path: Path) -> dict[str, Any]:
-        """DuckDB goes by the first line that it is shown, so it is not shown a title."""
-        lines = head.split("\n", 20 * HEAD_ROWS)[: 20 * HEAD_ROWS]
-        cells = [{normal_name(it).strip('"') for it in re.split("[,;\t|]", line)} for line in lines[:HEAD_ROWS]]
-        first = max(range(len(cells)), key=lambda at: (len(cells[at]) > 1, len(cells[at] & {*self.expected}), -at))
-        if (width := max(map(lines[first].count, ",;\t|")) + 1) > MAX_COLUMNS:
+    def _parse(self, database: Any, path: str, batch_cells: int) -> Iterator[RawRows]:
+        # A sample without a quoted cell would say nothing of how the file quotes.
+        options = f"sample_size = {max(self._first_lines.values(), default=0) + _SAMPLE_ROWS}, {_AS_IT_STANDS}"
+        query = f"SELECT Delimiter, Quote, Escape FROM sniff_csv(?, skip = ?, ignore_errors = true, {options})"
+        ((self.delimiter, quote, escape),) = database.execute(query, [path, self._titles]).fetchall()
+        marks = ["", ""] if quote == "(empty)" else ['"', "\\" if escape == "\\" else '"']
+        query = f"FROM read_csv(?, delim = ?, quote = ?, escape = ?, null_padding = true, {options})"
+        found = database.sql(query, params=[path, self.delimiter, *marks])
+        if (width := len(found.columns)) > MAX_COLUMNS:
             raise InputError(f"{self.shown} has {width:,} columns; the limit is {MAX_COLUMNS:,}")
-        make_room(database, width)
-        path.write_text(sample := "\n".join(lines[first:]), encoding="utf-8")
-        query = "SELECT Delimiter, Quote, Escape, len(Columns) FROM sniff_csv(?, header = false, all_varchar = true, "
-        query += f"comment = '', ignore_errors = true, max_line_size = {MAX_LINE})"
-        ((self.delimiter, quote, escape, width),) = database.execute(query, [str(path)]).fetchall()
-        # A sample with no quoted cell says nothing about the rest of the file.
-        unquoted = quote == "(empty)" and re.search(f'(?m)(^|{re.escape(self.delimiter)})"', sample)
-        widest = min(max(line.count(self.delimiter) for line in lines[:HEAD_ROWS]) + 1, width + 20)
-        return {
-            "delimiter": self.delimiter,
-            "quotechar": "" if unquoted else '"',
-            "escapechar": "" if unquoted else "\\" if escape == "\\" else '"',
-            "columns": {f"c{at}": "VARCHAR" for at in range(max(width, widest) + 1)},
-        }
+        read = lines = 0
+        for batch, following in pairwise(chain(found.to_arrow_reader(max(batch_cells // width, HEAD_ROWS)), [None])):
+            assert batch is not None
+            indices, read = np.arange(read, read + len(batch)), read + len(batch)
+            rows = RawRows(pa.table(batch), indices + np.searchsorted(self._empty, indices, "right") + 1)
+            lines += len(rows) + (self._lines_within_cells(rows) if marks[0] else 0)
+            # DuckDB drops all that follows a quotation mark which is never closed.
+            if following is None and lines < self._filled_lines:
+                row = rows.numbers[-1] + (None not in rows.cells(-1))
+                raise InputError(f"{self.shown}, row {row}: a quotation mark is opened and never closed")
+            yield rows
 
-    def _parse(self, database: Any, plain: Path, options: dict[str, Any], batch_cells: int) -> Iterator[Rows]:
-        options |= {"auto_detect": False, "header": False, "null_padding": True, "parallel": False, "na_values": "\x01"}
-        options |= {"max_line_size": MAX_LINE, "buffer_size": 2 * MAX_LINE}
-        size, read, ended = max(batch_cells // len(options["columns"]), HEAD_ROWS), 0, False
-        for batch in database.read_csv(str(plain), **options).to_arrow_reader(size):
-            ended, indices = batch[0][-1].as_py() == _END, np.arange(read, read + len(batch))
-            rows = Rows(pa.table(batch), indices + np.searchsorted(self._empty, indices, "right") + 1)
-            read, last = read + len(batch), rows.numbers[-1]
-            if self._quoted:
-                self._check_quotes(rows)
-            yield rows[: len(batch) - ended]
-        if not ended:
-            raise InputError(f"{self.shown}, row {last if read else 1}: a quotation mark is opened and never closed")
-
-    def _check_quotes(self, rows: Rows) -> None:
-        """Two stray quotation marks make one cell of all the rows between them."""
+    def _lines_within_cells(self, rows: RawRows) -> int:
+        """How many further lines the cells fill. Refuses one that two stray quotation marks have made of many rows."""
+        lines = 0
         for column, cells in enumerate(rows.table.columns):
             # One search of all the bytes is far quicker than one in each cell.
             if not any(b"\n" in bytes(chunk.buffers()[2] or b"") for chunk in cells.chunks):
                 continue
+            lines += pc.sum(pc.count_substring_regex(cells, "\n+")).as_py() or 0
             for at in np.flatnonzero(flags(pc.match_substring(cells, "\n"))):
                 gaps = sum(it[at].is_valid for it in rows.table.columns) - 1
                 counts = [line.count(self.delimiter) for line in cells[at].as_py().split("\n")]
@@ -164,14 +111,12 @@ class Delimited:
                 if fits and gaps and (len(counts) > 2 or gaps > 3 or self.delimiter == "\t"):
                     where = f"{self.shown}, column {column + 1}, row {rows.numbers[at]}"
                     raise InputError(f"{where}: a stray quotation mark swallows {len(counts) - 1} of the next rows")
+        return lines
 
     def _explained(self, message: str) -> InputError:
         if not (line := re.search(r"CSV Error on Line: (\d+)", message)):
             return InputError(f"cannot read {self.shown}: {message.strip().splitlines()[0][:300]}")
-        if "Maximum line size" in message:
-            problem = f"the line is longer than the limit of {MAX_LINE:,} characters"
-        elif "Expected Number of Columns" in message:
+        problem = "a quotation mark is opened, and not closed at the end of its cell"
+        if "Expected Number of Columns" in message:
             problem = "more fields than the header has. Quote a value that holds the delimiter"
-        else:
-            problem = "a quotation mark is opened, and not closed at the end of its cell"
         return InputError(f"{self.shown}, row {line[1]}: {problem}")

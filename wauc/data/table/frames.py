@@ -13,7 +13,7 @@ from ...settings.datasets import Dialect
 from .sheet import Sheet
 
 
-def read_frame(frame: Any, dialect: Dialect) -> Sheet:
+def read_frame(frame: Any, dialect: Dialect, called: str = "the data frame") -> Sheet:
     """Also anything that makes a pandas frame. The index is no column."""
     if hasattr(type(frame), "collect"):
         raise InputError("the data frame is lazy: call its collect() first")
@@ -26,15 +26,16 @@ def read_frame(frame: Any, dialect: Dialect) -> Sheet:
     except (ValueError, TypeError, pa.ArrowException) as error:
         raise InputError(f"cannot read a table from this {type(frame).__name__}: {first_line(error)}") from None
     if not len(table):
-        raise InputError("the data frame has no rows")
-    return Sheet(table, [(Path("the data frame"), np.arange(1, len(table) + 1))], dialect)
+        raise InputError(f"{called} has no rows")
+    return Sheet(table, [(Path(called), np.arange(1, len(table) + 1))], dialect)
 
 
 def _as_arrow(column: pd.Series) -> Any:
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
         return pa.array(column.values, from_pandas=True)
     if isinstance(column.dtype, pd.CategoricalDtype):
-        column = column.astype(object)
+        values = pa.chunked_array([_as_arrow(column.astype(object))]).combine_chunks()
+        return values if pa.types.is_null(values.type) else values.dictionary_encode()
     if isinstance(column.dtype, pd.PeriodDtype):
         column = column.dt.start_time
     try:

@@ -27,6 +27,7 @@ _TIDYING = (
 # Among numbers, these mean that the value is missing; among words they may be a category.
 _NO_NUMBER = pa.array(["-", "--", "?", ".", "none", "nil", "missing"], pa.large_string())
 _INFINITE = r"(?i)^[-+]?inf(inity)?$"
+_MOST_BANDS = 30
 _USUAL_BLANKS = pa.array(["", "NA", "N/A", "null", "NULL"], pa.large_string())
 
 
@@ -40,8 +41,20 @@ def looks_numeric(sheet: Sheet, name: str) -> bool:
     if is_typed_number(sheet.column(name)):
         return True
     sample = _tidied(_number_text(sheet.sample(name)).drop_null())
-    numeric = np.logical_or.reduce([_matches(sample, pattern) for pattern in (*_STYLES.values(), _INFINITE)])
-    return bool(2 * numeric.sum() > len(sample))
+    return bool(2 * _are_numbers(sample).sum() > len(sample))
+
+
+def are_bands(sheet: Sheet, name: str) -> bool:
+    """Whether a column has a few values, of which many are words or ranges: 1, 2-10, over 10. Those are no typos."""
+    if not is_text(sheet.column(name).type) or len(sheet.sample(name).unique()) > _MOST_BANDS:
+        return False
+    values = _tidied(_number_text(sheet.text(name, sheet.column(name).unique())).drop_null().unique())
+    words = int(np.count_nonzero(~_are_numbers(values)))
+    return words >= 2 and 3 * words >= len(values)
+
+
+def _are_numbers(text: pa.Array) -> np.ndarray:
+    return np.logical_or.reduce([_matches(text, pattern) for pattern in (*_STYLES.values(), _INFINITE)])
 
 
 def has_leading_zeros(sheet: Sheet, name: str) -> bool:
@@ -53,6 +66,15 @@ def has_leading_zeros(sheet: Sheet, name: str) -> bool:
         return False
     cells = pc.utf8_ltrim_whitespace(sheet.column(name))
     return bool(_matches(cells.filter(flags(pc.starts_with(cells, "0"))).unique(), r"^0\d+\s*$").any())
+
+
+def are_long_codes(sheet: Sheet, name: str) -> bool:
+    """Whether a column of numbers is of whole ones that repeat, and are too long for a float to tell apart."""
+    if pa.types.is_floating(sheet.column(name).type):
+        return False
+    sample = _number_text(sheet.sample(name)).drop_null()
+    is_long = _matches(sample, r"^-?\d+$").all() and _matches(sample, r"\d{16}").any()
+    return bool(is_long and 2 * len(sheet.column(name).unique()) <= len(sheet))
 
 
 def read_numbers(sheet: Sheet, name: str, fix: str = "") -> np.ndarray:
@@ -135,7 +157,8 @@ def _likelier_mark(sheet: Sheet, text: pa.Array) -> str | None:
 
 
 def _missing_codes(sheet: Sheet, mark: str | None) -> np.ndarray:
-    return _parsed(_tidied(pa.array([it.strip() for it in sheet.dialect.missing], pa.large_string())), mark or ".")[0]
+    codes = _parsed(_tidied(pa.array([it.strip() for it in sheet.dialect.missing], pa.large_string())), mark or ".")[0]
+    return np.append(codes, [np.inf, -np.inf]) if np.isinf(codes).any() else codes
 
 
 def _plain(sheet: Sheet, name: str, mark: str | None) -> np.ndarray | None:
@@ -152,6 +175,7 @@ def _parsed(text: pa.Array, mark: str) -> tuple[np.ndarray, np.ndarray, np.ndarr
     for own, thousands in ((other, mark), (mark, other)):
         plain = pc.replace_substring(pc.replace_substring(text.filter(fits[own]), thousands, ""), ",", ".")
         values[fits[own]] = _floats(pc.utf8_rtrim(plain, "%")) / np.where(flags(pc.ends_with(plain, "%")), 100, 1)
+    values[_matches(text, _INFINITE)] = np.inf
     # A column of 1 and 0 may come back from another program as true and false.
     for word, value in (("true", 1), ("false", 0)):
         values[flags(pc.equal(pc.utf8_lower(text), word))] = value
@@ -159,9 +183,8 @@ def _parsed(text: pa.Array, mark: str) -> tuple[np.ndarray, np.ndarray, np.ndarr
 
 
 def _floats(column: pa.Array) -> np.ndarray:
-    return (column if pa.types.is_float64(column.type) else column.cast(pa.float64(), safe=False)).to_numpy(
-        zero_copy_only=False
-    )
+    floats = column if pa.types.is_float64(column.type) else column.cast(pa.float64(), safe=False)
+    return floats.to_numpy(zero_copy_only=False)
 
 
 def _number_text(text: pa.Array) -> pa.Array:

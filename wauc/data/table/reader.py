@@ -1,16 +1,16 @@
 """The one reader of users' tables: a file, or a folder or zip of files with the same columns."""
 
-import tempfile
 import zipfile
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...common.files import all_files, is_hidden
+from ...common.files import all_files, is_hidden, scratch_folder
 from ...common.messages import counted, first_line
 from ...common.names import normal_name
 from ...errors import InputError
@@ -18,8 +18,9 @@ from ...settings.datasets import Dialect
 from .formats import ARROW, EXCEL, JSON, PARQUET, TableFile, format_suffix
 from .numbers import mark_of_file
 from .sheet import Sheet, is_text
+from .statistical import STATISTICAL
 
-_SUFFIXES = (".csv", ".tsv", ".zip", *PARQUET, *ARROW, *JSON, *EXCEL)
+_SUFFIXES = (".csv", ".tsv", ".zip", *PARQUET, *ARROW, *JSON, *EXCEL, *STATISTICAL)
 # Their folders keep the files of removed rows too.
 _LOGGED_TABLES = {"_delta_log": "a Delta", ".hoodie": "a Hudi", "metadata/*.metadata.json": "an Iceberg"}
 _NAMED = 10
@@ -27,21 +28,25 @@ _NAMED = 10
 
 def read_table(path: Path, dialect: Dialect, expected: Iterable[str] = (), header_optional: bool = False) -> Sheet:
     """The header is the first row that holds the `expected` names."""
-    return _joined(list(read_batches(path, dialect, expected, header_optional)))
+    return joined(list(read_batches(path, dialect, expected, header_optional)))
 
 
 def with_test_rows(sheet: Sheet, test: Sheet, optional: Iterable[str]) -> Sheet:
     """One table, so that both are read alike. The test rows may lack the `optional` columns."""
-    absent = {*map(normal_name, optional), *sheet.index} - test.headers.keys()
+    absent = {*(sheet.key(name) for name in optional), *sheet.index} - test.headers.keys()
     columns = [pa.nulls(len(test)) if name in absent else test.column(name) for name in sheet.headers]
     own = pa.table(list(map(sheet.column, sheet.headers)), sheet.table.column_names)
     sheet.notes += test.notes
-    return _joined(
-        [replace(sheet, table=own), replace(test, table=pa.table(columns, own.column_names), notes=sheet.notes)]
-    )
+    test = replace(test, table=pa.table(columns, own.column_names), notes=sheet.notes)
+    both = joined([replace(sheet, table=own), test])
+    if sheet.stands_for is None and test.stands_for is None:
+        return both
+    weights = [np.ones(len(it)) if it.stands_for is None else it.stands_for for it in (sheet, test)]
+    return replace(both, stands_for=np.concatenate(weights))
 
 
-def _joined(sheets: list[Sheet]) -> Sheet:
+def joined(sheets: list[Sheet]) -> Sheet:
+    """One sheet of batches with the same columns."""
     first = next((it for it in sheets if it.delimiter == ";"), sheets[0])
     schema = common_schema([sheet.table.schema for sheet in sheets])
     # Numbers that join a column of text take its decimal mark.
@@ -100,13 +105,13 @@ def _sheets(file: TableFile) -> Iterator[Sheet]:
     if file.path.is_dir():
         yield from _parts(file)
     elif _is_archive(file.path):
-        with tempfile.TemporaryDirectory() as folder:
+        with scratch_folder() as folder:
             try:
                 with zipfile.ZipFile(file.path) as archive:
                     archive.extractall(folder)
             except (zipfile.BadZipFile, RuntimeError, NotImplementedError) as error:
                 raise InputError(f"cannot unpack {file.shown}: {first_line(error)}") from None
-            yield from _parts(replace(file, path=Path(folder)))
+            yield from _parts(replace(file, path=folder))
     else:
         yield from file.sheets()
 
@@ -127,12 +132,11 @@ def _parts(folder: TableFile) -> Iterator[Sheet]:
             )
     names = [path.relative_to(folder.path) for path in all_files(folder.path)]
     visible = [name for name in names if not is_hidden(name) and not name.name.startswith("_")]
-    parts = [name for name in visible if format_suffix(name) in _SUFFIXES] or visible * (len(visible) == 1)
+    parts = [name for name in visible if format_suffix(name) in _SUFFIXES] or (visible if len(visible) == 1 else [])
     if others := [str(name) for name in sorted({*names} - {*parts})]:
-        listed = ", ".join(others[:_NAMED]) + ", ..." * (len(others) > _NAMED)
-        folder.notes.append(
-            f"{folder.shown.name}: left out {counted(len(others), 'file')}, as hidden or no table: {listed}."
-        )
+        listed = ", ".join(others if len(others) <= _NAMED else [*others[:_NAMED], "..."])
+        files = counted(len(others), "file")
+        folder.notes.append(f"{folder.shown.name}: left out {files}, as hidden or no table: {listed}.")
     for name in parts:
         rows = 0
         for sheet in _sheets(replace(folder, path=folder.path / name, shown=folder.shown / name)):
@@ -148,7 +152,6 @@ def _with_partitions(sheet: Sheet, name: Path) -> Sheet:
     for part in name.parts[:-1]:
         key, equals, value = unquote(part).partition("=")
         if equals and normal_name(key) not in sheet.headers:
-            table = table.append_column(
-                key, pa.repeat("" if value == "__HIVE_DEFAULT_PARTITION__" else value, len(sheet))
-            )
+            value = "" if value == "__HIVE_DEFAULT_PARTITION__" else value
+            table = table.append_column(key, pa.repeat(value, len(sheet)))
     return replace(sheet, table=table)

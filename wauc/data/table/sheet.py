@@ -1,6 +1,8 @@
 """A table as it was read, which can say where each cell came from."""
 
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -27,17 +29,28 @@ class Sheet:
     dialect: Dialect
     delimiter: str = ","
     notes: list[str] = field(default_factory=list)
+    # A pretrained model that turns texts into vectors, for the columns that are read through one.
+    encoder: Callable[[list[str]], np.ndarray] | None = None
+    # What each row's history shows, by the name of the column that holds it.
+    recent: dict[str, np.ndarray] = field(default_factory=dict)
+    # For a sample of a file: how many of its rows each stands for.
+    stands_for: np.ndarray | None = None
+    # The headers of the columns whose type says that they hold categories.
+    declared: frozenset[str] = frozenset()
 
     def __post_init__(self) -> None:
         if self.table.num_columns > MAX_COLUMNS:
             raise InputError(f"{self.path} has {self.table.num_columns:,} columns; the limit is {MAX_COLUMNS:,}")
         # A column is asked for many times in a row, and joining its batches copies it.
         self._last: tuple[str | None, pa.Array] = None, None
+        self.declared |= {own.name for own in self.table.schema if pa.types.is_dictionary(own.type)}
+        # The normal names that several columns share. Those are known by their own spelling, such as b and B.
+        self.twins = {name for name, count in Counter(map(normal_name, self.table.column_names)).items() if count > 1}
         self.headers: dict[str, str] = {}
         for header in self.table.column_names:
-            if normal_name(header) in self.headers:
+            if (key := self.key(header)) in self.headers:
                 raise InputError(f"{self.path} has two columns named {header!r}; rename one")
-            self.headers[normal_name(header)] = header
+            self.headers[key] = header
 
     def __len__(self) -> int:
         return self.table.num_rows
@@ -46,11 +59,23 @@ class Sheet:
     def path(self) -> Path:
         return self.origins[0][0]
 
+    def filter(self, kept: np.ndarray) -> "Sheet":
+        """The sheet of the rows that are `kept`."""
+        ends = np.cumsum([len(numbers) for _, numbers in self.origins])
+        by_file = zip(self.origins, np.split(kept, ends[:-1]), strict=True)
+        origins = [(path, numbers[own]) for (path, numbers), own in by_file]
+        stands_for = None if self.stands_for is None else self.stands_for[kept]
+        return replace(self, table=self.table.filter(kept), origins=origins, stands_for=stands_for)
+
+    def key(self, name: str) -> str:
+        """What a column of this name is listed under, in `headers`."""
+        return " ".join(name.split()) if normal_name(name) in self.twins else normal_name(name)
+
     def find(self, name: str) -> str:
-        """The normal name of a column that must exist."""
-        if normal_name(name) not in self.headers:
-            raise InputError(f"{self.path} has no column {name!r}. {suggest(normal_name(name), self.headers)}")
-        return normal_name(name)
+        """The key of a column that must exist."""
+        if (key := self.key(name)) not in self.headers:
+            raise InputError(f"{self.path} has no column {name!r}. {suggest(key, self.headers)}")
+        return key
 
     @property
     def index(self) -> list[str]:

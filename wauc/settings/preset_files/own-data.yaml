@@ -10,6 +10,7 @@ study:
   thresholds: calibrated
   ensemble_size: 10
   refit: true
+  sample: true
   analyses: []
 
 train:
@@ -19,9 +20,11 @@ train:
   batch_size: 256
   optimizer: adamw
   schedule: one-cycle
+  early_stopping: true
 
 sweep:
   trials: 3
+  race: true
   time_budget: null
   search: random
   asha: false

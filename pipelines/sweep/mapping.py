@@ -1,0 +1,97 @@
+"""Runs the heavy steps around a sweep on a cluster, with Ray Data: a backbone's features, and scoring.
+
+The driver reads and writes. So workers need no shared disk, and get the very batches that one machine would.
+"""
+
+import logging
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any
+
+from wauc.common.mapping import Mapper
+from wauc.common.messages import StageError, first_line, say, warn
+from wauc.errors import InputError
+from wauc.settings.schema import SweepSection
+
+from .launcher import cluster_address, launch
+
+# The driver holds this much of the items at a time.
+_WINDOW_BYTES = 512 << 20
+
+
+@contextmanager
+def cluster_mapper(settings: SweepSection, user_sources: list[Path], on_gpus: bool = False) -> Iterator[Mapper]:
+    """Without a cluster that can be joined, the built-in `map`."""
+    with ExitStack() as stack:
+        try:
+            cluster = cluster_address(settings) and stack.enter_context(launch(settings, user_sources, ()))
+        except InputError as error:
+            warn(f"this step runs on this machine alone: {error}")
+            cluster = None
+        if not cluster or not cluster.cores:
+            yield map
+            return
+        gpus = int(on_gpus and cluster.gpus > 0 and settings.gpus_per_trial != 0)
+        say(f"Working on the {'GPUs' if gpus else 'CPUs'} of the cluster at {cluster_address(settings)}.")
+        yield partial(_map, min(settings.cpus_per_trial, cluster.cores), gpus)
+
+
+def _map(cpus: int, gpus: int, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
+    import ray
+    from ray import cloudpickle
+
+    context = ray.data.DataContext.get_current()
+    context.execution_options.preserve_order = True
+    context.enable_progress_bars = context.print_on_execution_start = False
+    logging.getLogger("ray.data").setLevel(logging.CRITICAL)
+    # A model goes to each node once, and not with each item.
+    apply = partial(_apply, ray.put(cloudpickle.dumps(function)), cpus, gpus)
+    for window in _windows(map(cloudpickle.dumps, items)):
+        rows = ray.data.from_items([{"item": item} for item in window], override_num_blocks=len(window))
+        try:
+            # By default Ray ends a worker after each task on a GPU.
+            for row in rows.map(apply, num_cpus=cpus, num_gpus=gpus, max_calls=0).iter_rows():
+                if isinstance(result := cloudpickle.loads(row["result"]), InputError):
+                    raise result
+                yield result
+        except ray.exceptions.RayError as error:
+            raise StageError(f"the cluster failed: {first_line(getattr(error, 'cause', error))}") from None
+
+
+def _windows(items: Iterable[bytes]) -> Iterator[list[bytes]]:
+    window, size = list[bytes](), 0
+    for item in items:
+        window.append(item)
+        size += len(item)
+        if size >= _WINDOW_BYTES:
+            yield window
+            window, size = [], 0
+    if window:
+        yield window
+
+
+def _apply(function: Any, cpus: int, gpus: int, row: dict[str, bytes]) -> dict[str, bytes]:
+    """On a worker. Bad input comes back as a result, so that the first of it is reported, as on one machine."""
+    from ray import cloudpickle
+    from threadpoolctl import threadpool_limits
+
+    if not gpus:
+        # Ray leaves all cards visible to a task that asked for none.
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    try:
+        with threadpool_limits(cpus):
+            result = _loaded(function)(cloudpickle.loads(row["item"]))
+    except InputError as error:
+        result = error
+    return {"result": cloudpickle.dumps(result)}
+
+
+@lru_cache(maxsize=1)
+def _loaded(function: Any) -> Callable[[Any], Any]:
+    import ray
+    from ray import cloudpickle
+
+    return cloudpickle.loads(ray.get(function))

@@ -1,0 +1,106 @@
+"""Ties a study to the stages that make its files, in a DVC project that it shares.
+
+DVC orders stages by the paths in dvc.yaml, and does not follow the links under .inputs/ to do so.
+"""
+
+import io
+import logging
+import os
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from wauc.common.files import write_atomically
+from wauc.common.messages import StageError, say
+
+from ..config.study import Study
+
+_FROM_PARAMS = "${datasets."
+_NOTE = "If you rename or remove this dataset, run `wauc check`."
+
+
+def join_upstream(study: Study) -> list[str]:
+    """Makes `check` and `prepare` depend on the study's files. Returns the new dependencies that other stages make."""
+    path = study.folder / "dvc.yaml"
+    if study.project == study.folder or not path.is_file():
+        return []
+    yaml = round_trip_yaml()
+    document, named = yaml.load(path.read_text()), _dataset_paths(study)
+    lists = [document["stages"]["check"]["deps"], document["stages"]["prepare"]["do"]["deps"]]
+    before = list(lists[0])
+
+    def save() -> None:
+        yaml.dump(document, text := io.StringIO())
+        if text.getvalue() != path.read_text():
+            write_atomically(path, text.getvalue())
+
+    # While dvc.yaml names a dataset that is gone, DVC cannot read the project.
+    for dependencies in lists:
+        for gone in [it for it in dependencies if str(it).startswith(_FROM_PARAMS) and it not in named]:
+            dependencies.remove(gone)
+    save()
+    outputs = _other_outputs(study)
+
+    def is_made(given: str) -> bool:
+        own = Path(os.path.normpath(study.folder / given))
+        return any(own.is_relative_to(it) or it.is_relative_to(own) for it in outputs)
+
+    others = [given for given in _all_paths(study) if given not in named.values() and is_made(given)]
+    wanted = named | dict(zip(others, others, strict=True))
+    for dependencies in lists:
+        for entry in (entry for entry in wanted if entry not in dependencies):
+            dependencies.append(entry)
+            if entry in named:
+                dependencies.yaml_add_eol_comment(_NOTE, len(dependencies) - 1)
+    save()
+    return [given for entry, given in wanted.items() if entry not in before and is_made(given)]
+
+
+def require_upstream(study: Study) -> None:
+    """DVC has read dvc.yaml by the time that `check` runs, so a new dependency counts only from the next run."""
+    if added := join_upstream(study):
+        message = f"dvc.yaml now depends on {', '.join(added)}, which another stage makes"
+        if "DVC_STAGE" in os.environ:
+            raise StageError(f"{message}. Run `dvc repro` again, so that it is up to date first")
+        say(f"{message}.")
+
+
+def round_trip_yaml() -> YAML:
+    yaml = YAML()
+    yaml.width, yaml.preserve_quotes = 120, True
+    yaml.indent(sequence=4, offset=2)
+    return yaml
+
+
+def _dataset_paths(study: Study) -> dict[str, str]:
+    """The datasets' paths within the project, by how dvc.yaml takes each from params.yaml and so follows an edit."""
+    paths = {}
+    for name, settings in study.datasets.items():
+        given: Any = getattr(settings, "path", None)
+        if given and "." not in name and study.locate(given).resolve().is_relative_to(study.project):
+            paths[f"{_FROM_PARAMS}{name}.path}}"] = given
+    return paths
+
+
+def _all_paths(study: Study) -> list[str]:
+    """Every setting that may name a file."""
+    of_datasets = [
+        getattr(it, key, None) for it in study.datasets.values() for key in ("path", "test", "backbone", "champion")
+    ]
+    return [it for it in (*of_datasets, *study.params.sources.model_dump().values(), *study.params.study.costs) if it]
+
+
+def _other_outputs(study: Study) -> list[Path]:
+    from dvc.exceptions import DvcException
+    from dvc.repo import Repo
+
+    logging.getLogger("dvc").setLevel(logging.ERROR)
+    try:
+        with Repo(str(study.project)) as repo:
+            # A file that is merely tracked has no command, and so no order to keep.
+            stages = [it for it in repo.index.stages if it.cmd and not str(it.cmd).startswith("wauc ")]
+            return [Path(output.fs_path) for stage in stages for output in stage.outs]
+    except DvcException:
+        # DVC itself says what is wrong with the project, when it is next run.
+        return []

@@ -1,0 +1,162 @@
+"""Free text, on synthetic messages."""
+
+import sys
+import uuid
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.metrics import roc_auc_score
+
+import wauc
+from messages import CHINESE, CHINESE_SPAM, SPAM, messages
+from samples import prepared
+from studies import call, run
+from wauc.data import ngrams
+from wauc.data.columns import KINDS, text
+from wauc.data.table.frames import read_frame
+from wauc.errors import InputError, InputWarning
+from wauc.settings.datasets import Dialect
+
+RANDOM = np.random.default_rng(0)
+QUICK = {"methods": "logistic", "trials": 1, "folds": 2}
+SYLLABLES = ["an", "ber", "co", "del", "fi", "gar", "lo", "mar", "ni", "son", "ta", "vi", "w", "x"]
+
+
+def name():
+    return "".join(RANDOM.choice(SYLLABLES, RANDOM.integers(2, 5)))
+
+
+CELLS = {
+    "text": {
+        "sentences": lambda at: " ".join(name() for _ in range(8)),
+        "templates": lambda at: f"your order of {at % 150} things is on its way to {SYLLABLES[at % 5]}",
+        "names": lambda at: f"{name().title()} {name().title()}",
+        "surnames": lambda at: name(),
+        "e-mail": lambda at: f"{name()}{at}@{name()}.com",
+        "URLs": lambda at: f"https://{name()}.org/{at}?q={name()}",
+        "Chinese": lambda at: "".join(RANDOM.choice(CHINESE, 4)),
+        "Russian": lambda at: " ".join(RANDOM.choice(["дом", "банк", "счёт", "день", "карта", "перевод"], 6)),
+    },
+    None: {
+        "counted": lambda at: f"customer-{at}",
+        "uuid": lambda at: str(uuid.UUID(bytes=RANDOM.bytes(16))),
+        "hex": lambda at: f"{RANDOM.integers(1 << 40):x}",
+        "base 62": lambda at: "".join(RANDOM.choice(list("ABCDEFGHabcdefgh0123"), 10)),
+        "numbered URLs": lambda at: f"https://shop.example/item/{at}",
+    },
+    "category": {
+        "towns": lambda at: f"New {SYLLABLES[at % 13]}ton by {SYLLABLES[at % 7]}",
+        "bands": lambda at: ["1", "1", "2-10", "over 10", "1"][at % 5],
+    },
+}
+
+
+@pytest.mark.parametrize(("kind", "case"), [(kind, case) for kind in CELLS for case in CELLS[kind]])
+def test_text_is_told_from_ids_and_categories(kind, case):
+    sheet = read_frame(pd.DataFrame({"a": list(map(CELLS[kind][case], range(1000)))}), Dialect())
+    assert next((own.kind for own in KINDS if own.recognises(sheet, "a")), None) == kind
+
+
+def test_the_features_are_scikit_learns_tf_idf():
+    counts = ngrams.count_ngrams(list(messages(50).Message))
+    vocabulary = np.unique(counts.indices)[::2]
+    known, halves = (
+        ngrams.known_counts(counts, vocabulary),
+        [vocabulary < ngrams.WORDS_END, vocabulary >= ngrams.WORDS_END],
+    )
+    assert (known != counts[:, vocabulary]).nnz == 0
+    oracles = [TfidfTransformer(sublinear_tf=True).fit(known[:, half]) for half in halves]
+    ours = ngrams.tf_idf(known, vocabulary, np.concatenate([oracle.idf_ for oracle in oracles]))
+    for half, oracle in zip(halves, oracles, strict=True):
+        np.testing.assert_allclose(ours[:, half].toarray(), oracle.transform(known[:, half]).toarray(), atol=1e-6)
+
+
+def prepare_messages(tmp_path, frame, **settings):
+    frame.to_csv(tmp_path / "a.csv", index=False)
+    return prepared(tmp_path / "study", {"path": str(tmp_path / "a.csv"), "label": "spam"} | settings, folds=3)
+
+
+def features_of(data, fold):
+    encoding, training = data.schema.fit_encoding(
+        "native", data.training("x", fold), data.training("y", fold), fold=fold
+    )
+    return training, encoding(data.validation("x", fold))
+
+
+@pytest.mark.parametrize("most_rows", [50_000, 300])
+def test_no_row_has_a_feature_that_knows_its_label(most_rows, tmp_path, monkeypatch):
+    monkeypatch.setattr("wauc.data.columns.scored._MOST_ROWS", most_rows)
+    noise = pd.DataFrame(
+        {"Message": [CELLS["text"]["sentences"](0) for _ in range(600)], "spam": RANDOM.random(600) < 0.4}
+    )
+    data = prepare_messages(tmp_path, pd.concat([noise, noise]))
+    for fold in range(3):
+        labels = data.training("y", fold), data.validation("y", fold)
+        for features, own in zip(features_of(data, fold), labels, strict=True):
+            assert abs(roc_auc_score(own, features[:, 0]) - 0.5) < 0.15
+
+
+@pytest.fixture(scope="module")
+def model():
+    return wauc.compare(messages(), "spam", "0.5", **QUICK).model
+
+
+@pytest.mark.slow
+def test_every_method_learns_from_text_that_is_fitted_once_for_each_fold(monkeypatch, capsys):
+    fits, fit = [], text.cross_fit
+    monkeypatch.setattr(text, "cross_fit", lambda *given: fits.append(1) or fit(*given))
+    frame = messages().assign(Sender=[CELLS["text"]["e-mail"](at) for at in range(600)])
+    methods = "gbdt,catboost,forest,ce,wauc-gau,opauc,sklearn.naive_bayes:GaussianNB"
+    small = {"sweep.space": {"catboost": {"depth": 2}, "forest": {"trees": 25}}, "train.batch_size": 32}
+    report = wauc.compare(frame, "spam", "0.7", epochs=5, set=small, **QUICK | {"methods": methods})
+    assert "Read as text: message, sender." in capsys.readouterr().err
+    assert report.results.auc.min() > 0.85
+    # Two columns, in two folds and the refit.
+    assert len(fits) == 6
+
+
+def test_reasons_name_the_words_in_any_script(model):
+    rows = pd.DataFrame({"Message": ["See you at lunch, WINNER! thanks", None]})
+    with pytest.warns(InputWarning, match="Message: 1 row with a blank where training had none"):
+        assert model.predict(rows, explain=1).reason_1[0] == "Message has 'winner' (raises the score)"
+    chinese = wauc.compare(messages(600, 0, CHINESE, CHINESE_SPAM, ""), "spam", "0.5", **QUICK)
+    assert chinese.results.auc[0] > 0.85
+    explained = chinese.model.predict(pd.DataFrame({"Message": ["今天晚上中奖一起吃饭"]}), explain=1)
+    assert explained.reason_1[0].startswith("Message has '中奖'")
+
+
+def test_drift_notices_other_text_and_not_more_of_the_same(model):
+    with pytest.warns(InputWarning, match=r"Message: \d+% of the rows have text of which over \d+% is unlike"):
+        model.predict(pd.DataFrame({"Message": [CELLS["text"]["sentences"](0) for _ in range(40)]}))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("warnings.warn_explicit", pytest.fail)
+        for seed in range(6):
+            model.predict(messages(600, seed))
+
+
+def test_text_can_be_forced(tmp_path):
+    codes = messages().assign(
+        Message=lambda rows: [f"{'XQ' if spam else 'AB'}-{at:04}" for at, spam in enumerate(rows.spam)]
+    )
+    with pytest.raises(InputError, match="has no column that varies"):
+        prepare_messages(tmp_path, codes)
+    data = prepare_messages(tmp_path, codes, text="message")
+    assert roc_auc_score(data.validation("y", 0), features_of(data, 0)[1][:, 0]) == 1
+
+
+@pytest.mark.slow
+def test_a_saved_model_scores_text_alike_alone_from_a_file_and_without_torch(model, tmp_path):
+    model.save(tmp_path / "model")
+    rows = messages(30, 1).assign(Message=lambda own: "=" + own.Message + ', "quoted"\n' + SPAM[0])
+    expected = model.predict(rows).score
+    np.testing.assert_allclose([model.predict(rows[at : at + 1]).score.item() for at in range(30)], expected, atol=1e-6)
+    rows.to_parquet(tmp_path / "a.parquet")
+    call("predict", "model", "a.parquet", "--out", "guarded.csv", cwd=tmp_path)
+    call("predict", "model", "guarded.csv", "--out", "again.csv", cwd=tmp_path)
+    np.testing.assert_allclose(pd.read_csv(tmp_path / "again.csv").wauc_score, expected, atol=1e-6)
+    listed = (tmp_path / "model/requirements.txt").read_text()
+    assert ("scikit-learn==" in listed, "torch" in listed) == (True, False)
+    script = "import sys, pandas, wauc; wauc.load_model('model').predict(pandas.read_parquet('a.parquet'), explain=1)"
+    run(sys.executable, "-c", f"{script}; assert 'torch' not in sys.modules", cwd=tmp_path)

@@ -1,0 +1,65 @@
+"""Samples of large tables stand for the whole. The rows are synthetic."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+import wauc
+from wauc.data.table import intake
+from wauc.data.table.frames import read_frame
+from wauc.errors import InputError
+from wauc.settings.datasets import TableSettings
+from wauc.settings.schema import StudySection
+
+SETTINGS = TableSettings.parse({"kind": "table", "path": "a.csv", "label": "y"})
+
+
+def rare(count, seed=0):
+    """The rows, and their true chances."""
+    random = np.random.default_rng(seed)
+    x = random.normal(size=count)
+    chances = expit(1.5 * x - 5)
+    return pd.DataFrame({"x": x, "y": (random.random(count) < chances).astype(int)}), chances
+
+
+def taken(frame, batch, **study):
+    batches = (read_frame(frame[start : start + batch], SETTINGS) for start in range(0, len(frame), batch))
+    study = {"datasets": ["a"], "methods": ["ce"], "costs": ["0.9"], "sample": True, "sample_cells": 1} | study
+    return intake.take_in(batches, SETTINGS, StudySection.parse(study))
+
+
+def test_a_sample_keeps_every_positive_and_is_the_same_in_any_batches(monkeypatch):
+    monkeypatch.setattr(intake, "LEAST_ROWS", 2000)
+    frame = rare(20_000)[0].assign(at=np.arange(20_000))
+    sheet, other = taken(frame, 700), taken(frame, 20_000)
+    assert sheet.table.equals(other.table)
+    sample = sheet.table.to_pandas()
+    assert len(sample) == 2000
+    assert set(sample["at"][sample.y == 1]) == set(frame["at"][frame.y == 1])
+    np.testing.assert_allclose(np.bincount(sample.y, sheet.stands_for), np.bincount(frame.y))
+    assert np.average(sample["at"], weights=sheet.stands_for) == pytest.approx(10_000, rel=0.05)
+    assert len(taken(frame, 700, sample=False)) == 20_000
+
+
+def test_a_table_that_cannot_fit_is_refused_with_what_it_needs(monkeypatch):
+    monkeypatch.setattr(intake, "free_memory", lambda: 50_000_000)
+    with pytest.raises(InputError, match=r"500,000 rows, and preparing it needs about 0\.1 GB.*study.sample to true"):
+        taken(rare(500_000)[0], 100_000, sample=False)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("cells", [40_000_000, 1], ids=["read whole", "sampled as it is read"])
+def test_chances_and_savings_from_samples_are_true_to_the_whole_table(cells, comparisons):
+    (frame, _), (fresh, chances) = rare(400_000), rare(400_000, seed=1)
+    report = wauc.compare(frame, "y", 0.95, methods=["logistic"], set={"study.sample_cells": cells})
+    assert "The search used a sample of" in report.verdict
+    predicted = report.model.predict(fresh)
+    assert predicted.chance.mean() == pytest.approx(chances.mean(), rel=0.05)
+    assert np.abs(predicted.chance - chances).mean() < 0.1 * chances.mean()
+    test = comparisons[0].test
+    assert test.mean(test.labels) == pytest.approx(frame.y.mean(), rel=0.02)
+    lost = np.where(predicted.decision, 0.05 * (1 - chances), 0.95 * chances).mean()
+    winner = report.results[report.results.winner].iloc[0]
+    # The test rows have about 1,000 positives, which leaves a standard error of 0.02.
+    assert winner.deployed_saved == pytest.approx(1 - lost / (0.95 * chances.mean()), abs=0.05)

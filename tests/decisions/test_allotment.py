@@ -1,0 +1,87 @@
+"""Several limited actions, against brute force, the assignment problem and a plain linear program."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+from scipy.optimize import linear_sum_assignment, linprog
+
+from wauc.decisions.allotment import Limit, allot
+from wauc.decisions.capacity import Capacity, parse_limits
+from wauc.errors import InputError
+
+
+def total(expected, actions):
+    return expected[np.arange(len(actions)), actions].sum()
+
+
+def fits(actions, limits):
+    return all((np.bincount(it.queues, actions == it.action, len(it.room)) <= it.room).all() for it in limits)
+
+
+def problem(seed, rows, queues):
+    """Two or three of four actions are limited. Half the problems have many ties, and each limit has its own queues."""
+    random = np.random.default_rng(seed)
+    expected = random.integers(4, size=(rows, 4)) + 0.0 if seed % 2 else random.lognormal(0, 2, (rows, 4))
+    limited, most = random.permutation(4)[: 2 + seed % 3 // 2], rows // (3 * queues) + 2
+    return expected, [
+        Limit(it, random.integers(queues, size=rows), random.integers(most, size=queues) + 0.5) for it in limited
+    ]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_it_equals_brute_force(seed):
+    expected, limits = problem(seed, 6, 2)
+    actions = allot(expected, limits)
+    assert fits(actions, limits)
+    allowed = (own for own in map(np.array, product(range(4), repeat=6)) if fits(own, limits))
+    assert total(expected, actions) == pytest.approx(min(total(expected, own) for own in allowed))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_it_equals_the_linear_program(seed):
+    expected, limits = problem(seed, 300, 1 + seed % 4)
+    cells = [np.outer(it.queues == queue, np.arange(4) == it.action) for it in limits for queue in range(len(it.room))]
+    rooms = np.floor(np.concatenate([it.room for it in limits]))
+    best = linprog(
+        expected.ravel(), np.reshape(cells, (len(rooms), -1)), rooms, np.kron(np.eye(300), np.ones(4)), np.ones(300)
+    )
+    actions = allot(expected, limits)
+    assert fits(actions, limits)
+    assert total(expected, actions) == pytest.approx(best.fun)
+
+
+def test_it_equals_the_assignment_of_rows_to_seats():
+    expected = np.random.default_rng(0).random((200, 3)) * [3, 1, 1]
+    seats = expected[:, np.repeat([0, 1, 2], [200, 10, 25])]
+    actions = allot(
+        expected, [Limit(1, np.zeros(200, int), np.array([10.0])), Limit(2, np.zeros(200, int), np.array([25.0]))]
+    )
+    assert total(expected, actions) == pytest.approx(seats[linear_sum_assignment(seats)].sum())
+
+
+def test_room_to_spare_changes_no_decision_not_even_a_tie():
+    expected = np.random.default_rng(0).integers(3, size=(200, 3)) + 0.0
+    assert (allot(expected, [Limit(1, np.zeros(200, int), np.array([200.0]))]) == expected.argmin(axis=1)).all()
+
+
+def test_a_row_takes_as_much_room_as_it_weighs():
+    random = np.random.default_rng(0)
+    weights, limits = (
+        random.integers(1, 5, 300) + 0.0,
+        [Limit(it, np.zeros(300, int), np.array([40.0])) for it in (1, 2)],
+    )
+    used = np.bincount(allot(random.random((300, 3)) * [9, 1, 1], limits, weights), weights)
+    assert 33 <= used[1:].min() <= used[1:].max() <= 40
+
+
+def test_limits_are_read_as_people_write_them():
+    wanted = [Capacity(1000, False, "day", "review"), Capacity(0.025, True, None, "send home")]
+    assert parse_limits("review=1,000 per day, send home = 2,5%") == wanted
+    assert (
+        parse_limits({"review": "1000/day", "send home": "2.5%"})
+        == parse_limits(["review=1000/day", "send home=2.5%"])
+        == wanted
+    )
+    with pytest.raises(InputError, match="only flag or pass"):
+        Capacity.parse("review=5%")

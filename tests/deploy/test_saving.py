@@ -1,0 +1,124 @@
+"""Saved models, and what they need in order to score."""
+
+import json
+import pickle
+import resource
+import sys
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import chdir
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import wauc
+from fraud_team import COSTS, GIVEN, QUICK, TEST
+from samples import SMALL_TREES
+from studies import run
+from wauc.errors import InputError
+
+
+@pytest.mark.slow
+def test_a_saved_model_scores_with_only_what_it_lists_and_as_torch_does(tmp_path):
+    import torch
+
+    from wauc.models.fitted import ENCODING, split_folds
+    from wauc.models.network import restore_network
+
+    methods = "gbdt,forest,catboost,ce,tabm,ensemble"
+    own = wauc.compare(
+        GIVEN[:600], "fraud", COSTS, methods=methods, folds=2, trials=1, epochs=2, ensemble_size=2, set=SMALL_TREES
+    )
+    assert list(own.details["ensemble_size"].cap) == ["1", "2 (yours)", "none"]
+    assert own.details["ensemble_size"].iloc[1, 2] == pytest.approx(1000 * own.results.deployed_gain.iloc[-1])
+    members = [
+        wauc.compare(GIVEN[:600], "fraud", methods=it, folds=2, trials=1, epochs=2).model.members[0]
+        for it in ("ce", "tabm")
+    ]
+    for member in members:
+        fitted, arrays = member.folds[0], split_folds(member.arrays)[0]
+        features = np.random.default_rng(0).normal(size=(9, fitted.encoding.width)).astype(np.float32)
+        weights = {name: torch.tensor(it) for name, it in arrays.items() if name != ENCODING}
+        network = restore_network(replace(member.model, shape=features.shape[1:]), weights)
+        np.testing.assert_allclose(fitted.scorer(features), network(torch.tensor(features))[0].detach(), atol=1e-5)
+    (model := replace(own.model, members=own.model.members + members)).save(tmp_path / "model")
+    TEST[:50].to_parquet(tmp_path / "new.parquet")
+    listed = (tmp_path / "model/requirements.txt").read_text()
+    absent = [
+        "torch",
+        "ray",
+        "mlflow",
+        "dvc",
+        "sklearn",
+        "PIL",
+        "duckdb",
+        "ruamel",
+        "tabm",
+        "filelock",
+        "joblib",
+        "rich",
+    ]
+    assert not any(name in listed for name in absent)
+    script = (
+        f"import sys; sys.modules.update(dict.fromkeys({absent})); sys.path.insert(0, 'model/wauc.zip')\n"
+        "import wauc, pandas; assert 'wauc.zip' in wauc.__file__\n"
+        "print(list(wauc.load_model('model').predict(pandas.read_parquet('new.parquet'), explain=1).score))"
+    )
+    with warnings.catch_warnings(action="ignore"):
+        expected = model.predict(TEST[:50]).score
+        # It has predicted, and so holds the scorers of all these methods.
+        assert pickle.loads(pickle.dumps(model)).predict(TEST[:50]).score.equals(expected)
+    np.testing.assert_allclose(
+        json.loads(run(sys.executable, "-Wignore", "-c", script, cwd=tmp_path)), expected, atol=1e-6
+    )
+
+
+@pytest.fixture(scope="module")
+def two_models():
+    return [wauc.compare(rows, "fraud", COSTS, **QUICK).model for rows in (GIVEN, TEST)]
+
+
+def which_of(models, folder):
+    """The place of the model that the folder holds."""
+    scores = [tuple(model.predict(TEST[:3]).score) for model in (*models, wauc.load_model(folder))]
+    return scores[:-1].index(scores[-1])
+
+
+def test_a_model_is_whole_while_two_others_are_saved_over_it(two_models, tmp_path):
+    folder, found = tmp_path / "model", set()
+    two_models[0].save(folder)
+    with ThreadPoolExecutor(2) as pool:
+        saving = [pool.submit(lambda own=model: [own.save(folder) for _ in range(15)]) for model in two_models]
+        while not all(future.done() for future in saving):
+            found.add(which_of(two_models, folder))
+    assert [future.exception() for future in saving] == [None, None]
+    assert found == {0, 1}
+    assert len(list(folder.iterdir())) == 6
+
+
+def test_a_model_is_saved_in_the_working_folder(two_models, tmp_path):
+    with chdir(tmp_path):
+        for at, model in enumerate(two_models):
+            model.save(".")
+            assert which_of(two_models, ".") == at
+
+
+def test_a_save_that_has_no_room_says_so_and_leaves_the_last_model(two_models, tmp_path):
+    two_models[0].save(tmp_path)
+    before, limits = sorted(tmp_path.iterdir()), resource.getrlimit(resource.RLIMIT_FSIZE)
+    # As on a full disk, a write fails part of the way through.
+    resource.setrlimit(resource.RLIMIT_FSIZE, (4096, limits[1]))
+    try:
+        with pytest.raises(OSError, match=r"cannot save the model in .*A model that was there is still whole"):
+            two_models[1].save(tmp_path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (which_of(two_models, tmp_path), sorted(tmp_path.iterdir())) == (0, before)
+
+
+def test_damaged_weights_are_named(two_models, tmp_path):
+    two_models[0].save(tmp_path)
+    next(tmp_path.glob("member-*")).write_bytes(b"cut short")
+    with pytest.raises(InputError, match="is missing or damaged"):
+        wauc.load_model(tmp_path)

@@ -1,0 +1,51 @@
+"""The commands of docs/time.md, as they stand there."""
+
+import json
+import re
+import shlex
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import wauc
+from studies import ROOT, call, run
+
+pytestmark = pytest.mark.slow
+
+WRITE, *COMMANDS = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/time.md").read_text(), re.DOTALL)
+
+
+@pytest.fixture(scope="module")
+def example(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("example")
+    run("bash", "-c", WRITE, cwd=folder)
+    return folder, [call(*shlex.split(command.replace("\\\n", ""))[1:], cwd=folder) for command in COMMANDS]
+
+
+def test_it_goes_from_the_log_to_the_days_checks(example):
+    folder, (compared, predicted) = example
+    checks = pd.read_csv(folder / "checks.csv").query("decision == 1")
+    assert re.search(r"use \w+: it saves", compared)
+    assert ("warning" not in predicted, 0 < len(checks) <= 10) == (True, True)
+    assert checks.reason_1.str.contains("by this terminal|times this customer's mean").sum() >= 3
+
+
+def test_the_served_model_takes_the_logs_columns_and_a_renewed_history(example):
+    import mlflow
+    from mlflow.pyfunc import scoring_server
+
+    folder, checks = example[0], pd.read_csv(example[0] / "checks.csv")
+    (logged,) = folder.glob("study/mlartifacts/models/*/artifacts")
+
+    def served(body, kind):
+        model = mlflow.pyfunc.load_model(str(logged))
+        reply = scoring_server.invocations(body, kind, model, model.metadata.get_input_schema())
+        return pd.DataFrame(json.loads(reply.response)["predictions"])
+
+    today = (folder / "today.csv").read_text()
+    np.testing.assert_allclose(served(today, "text/csv").score, checks.score, atol=1e-6)
+    assert len(served((logged / "serving_input_example.json").read_text(), "application/json")) == 1
+    (data,) = logged.glob("data/*")
+    wauc.load_model(data).with_history(pd.read_csv(folder / "log.csv").assign(fraud=1)).save(data)
+    assert served(today, "text/csv").score.mean() > 2 * checks.score.mean()

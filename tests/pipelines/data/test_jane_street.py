@@ -1,0 +1,92 @@
+"""On synthetic files of both layouts, against pandas."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from samples import costs_of, open_study, prepared
+from studies import StudyFolder
+from wauc.data.costs import RETURN
+from wauc.data.dataset import SPLITS, Dataset
+from wauc.decisions.pricing import profit_and_utility
+from wauc.errors import InputError
+from wauc_pipelines.data.synthetic import LAYOUTS, synthesize
+
+
+def prepare_trades(tmp_path, source):
+    return prepared(tmp_path / "study", {}, "jane-street", sources={"jane_street": str(source)})
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_preparation_agrees_with_pandas(layout, tmp_path):
+    path = synthesize(tmp_path / "raw", layout, rows=3000, days=60)
+    frame = pd.read_csv(path) if layout == "2020-csv" else pd.read_parquet(path)
+    assert frame.shape[1] == (93 if layout == "2024" else 138)
+    frame = frame.rename(columns={"date_id": "date", "responder_6": "resp"}).query("weight > 0")
+    data = prepare_trades(tmp_path, tmp_path / "raw")
+    days = [data.array(split, "groups") for split in SPLITS]
+    assert data.synthetic
+    assert [days[1].min() - days[0].max(), days[2].min() - days[1].max()] == [4, 4]
+
+    train, test = (frame[frame.date.isin(days[at])] for at in (0, 2))
+    known = train.filter(regex="^feature_").astype(float)
+    standard = ((test[known.columns] - known.mean()) / known.std(ddof=0)).fillna(0)
+    np.testing.assert_allclose(data.array("test", "x"), 2 * np.arcsinh(standard / 2), atol=1e-4)
+    np.testing.assert_array_equal(data.array("test", "y"), test.resp > 0)
+    np.testing.assert_allclose(data.amount("test", RETURN), test.weight * test.resp, rtol=1e-5)
+
+    stakes = (train.weight * train.resp.abs()).groupby([train.date, train.resp > 0]).mean().unstack()
+    study = open_study(tmp_path / "study", {}, "jane-street", costs="from-data")
+    expected = np.quantile(stakes[True] / stakes.sum(axis=1), (np.arange(50) + 0.5) / 50)
+    np.testing.assert_allclose(costs_of(study, data)[0].values, expected, rtol=1e-5)
+
+
+def test_float16_and_empty_columns(tmp_path):
+    frame = pd.read_parquet(synthesize(tmp_path / "raw", "2020-parquet", rows=2000, days=40, features=20))
+    frame = frame.astype(dict.fromkeys(frame.filter(regex="^feature_").columns, "float16")).assign(feature_3=None)
+    frame.loc[frame.date < 30, "feature_4"] = np.nan
+    frame.to_parquet(tmp_path / "train.parquet")
+    data = prepare_trades(tmp_path, tmp_path / "train.parquet")
+    assert (data.shape, data.synthetic) == ((18,), True)
+    assert np.isfinite(data.array("test", "x")).all()
+    assert any("empty on every training day: feature_3, feature_4" in note for note in data.notes)
+    frame[1:].to_parquet(tmp_path / "train.parquet")
+    assert not prepare_trades(tmp_path, tmp_path / "train.parquet").synthetic
+
+
+def test_without_the_files_it_says_where_to_get_them(tmp_path):
+    with pytest.raises(InputError, match=r"sources\.jane_street: no data in .*kaggle\.com.*wauc synthesize"):
+        prepare_trades(tmp_path, tmp_path / "absent")
+
+
+def test_utility_by_hand():
+    returns, days = np.array([3.0, -1, 4, -9, -5]), np.array([7, 7, 8, 8, 9])
+    # The days earn 2, 4 and -5.
+    some = profit_and_utility(returns, days, np.array([1, 1, 1, 0, 1]))
+    assert some == pytest.approx({"profit": 1, "utility": (250 / 3 / 45) ** 0.5})
+    assert profit_and_utility(returns, days, returns > 0) == {"profit": 7, "utility": 42}
+    assert profit_and_utility(returns, days, np.ones(5)) == {"profit": -8, "utility": 0}
+
+
+@pytest.mark.slow
+def test_the_jane_street_preset_is_marked_synthetic_and_reports_profit(tmp_path):
+    changes = {"study.methods": ["ce"], "study.seeds": 1, "sweep.trials": 1, "sweep.cpus": 1, "train.batch_size": 128}
+    study = StudyFolder.create(tmp_path / "trades", changes, "jane-street", base={"train.epochs": 3})
+    synthesize(study / "raw/jane-street", "2024", rows=30_000, days=60, features=16)
+    study.ready_to_sweep()
+    study.call("sweep")
+    study.call("report")
+    (row,) = study.results()
+    assert float(row["profit"]) > max(float(row["profit_take_every_trade"]), 0)
+    assert row["synthetic"] == "True"
+    for name in ("tables.md", "tables.tex", "index.html"):
+        assert all(
+            it in (study / "reports" / name).read_text() for it in ("(synthetic)", "take every trade", "take none")
+        )
+
+    # With room for one trade, the profit is that of one trade.
+    study.change({"study.capacity": "1"})
+    study.call("report")
+    (limited,), returns = study.results(), Dataset.open(study / "data/jane-street").amount("test", RETURN)
+    assert float(limited["profit"]) < float(row["profit"])
+    assert np.abs(returns - float(limited["profit"])).min() < 1e-6

@@ -1,0 +1,123 @@
+"""The faults that are quick enough for every test run."""
+
+import json
+import os
+import signal
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import pytest
+
+from servers import free_port, ray_node
+from studies import StudyFolder, run, wait_until
+
+pytestmark = pytest.mark.slow
+
+
+def test_an_interrupted_sweep_fails_and_then_resumes_from_its_checkpoint(study, tmp_path):
+    study.ready_to_sweep()
+    study.dvc_commit("check", "prepare")
+    undisturbed = study.copy(tmp_path / "undisturbed")
+    undisturbed.call("sweep")
+    undisturbed.call("report")
+
+    (study.switches / "pause-once").touch()
+    command = study.start("dvc", "repro")
+    command.wait_for((study.switches / "paused").exists)
+    os.killpg(command.process.pid, signal.SIGINT)
+    command.finish(status=None)
+    assert command.process.returncode != 0
+    assert not (study / "sweep.json").exists()
+    finished = study.stamps()
+    assert finished
+
+    study.repro("sweep")
+    study.call("report")
+    assert study.tables() == undisturbed.tables()
+    assert finished.items() <= study.stamps().items()
+    assert [record["resumed_from"] for record in study.records().values() if record["resumed_from"]] == [2] * 3
+    study.assert_tracked()
+
+
+def test_a_driver_killed_while_ray_starts_leaves_nothing_behind(study):
+    def ray_folder():
+        for process in command.processes():
+            with suppress(psutil.Error):
+                arguments = process.cmdline()
+                if any(it.endswith("/agent.py") for it in arguments):
+                    return Path(next(it for it in arguments if it.startswith("--temp-dir=")).partition("=")[2])
+        return None
+
+    study.ready_to_sweep()
+    command, folders = study.start("wauc", "sweep"), []
+    command.wait_for(lambda: any(folders) or folders.append(ray_folder()))
+    assert folders[-1].is_dir()
+    command.process.kill()
+    command.finish(status=-signal.SIGKILL)
+    assert not folders[-1].exists()
+
+
+def test_bad_trials_are_counted_and_the_others_go_on(tmp_path):
+    recipes = {
+        "mixed": {"method": "faulty:Faulty", "space": {"fault": ["none", "raise", "memory", "diverge"]}},
+        "doomed": {"method": "faulty:Faulty", "space": {"fault": "diverge", "lr": 0.5, "weight_decay": 0.1}},
+        "pruned": {"method": "ce", "space": {"lr": {"low": 1e-7, "high": 0.05, "default": 0.05}}},
+    }
+    changes = {"study.methods": [*recipes, "ensemble"], "recipes": recipes, "sweep.trials": 10, "study.seeds": 1}
+    study = StudyFolder.create(tmp_path / "study", changes | {"sweep.asha": True, "train.epochs": 5})
+    for fault in ("raise", "memory"):
+        (study.switches / fault).touch()
+    study.ready_to_sweep()
+    study.dvc_commit("check", "prepare")
+    assert "no good trial for doomed on randhie: every trial diverged" in study.repro(status=255)
+
+    mixed, doomed, pruned, ensemble = study.results()
+    assert set(json.loads(ensemble["settings"])["members"]) in ({"mixed"}, {"pruned"}, {"mixed", "pruned"})
+    faults = [it["settings"]["fault"] for it in study.records().values() if "fault" in it["settings"]]
+    assert int(mixed["failed"]) == faults.count("raise") + faults.count("memory") >= 2
+    assert int(mixed["diverged"]) == faults.count("diverge") - 1 >= 1
+    assert '"fault": "none"' in mixed["settings"]
+    assert (doomed["flags"], doomed["cost"], doomed["winner"]) == ("no good trial", "", "False")
+    stopped = [
+        len(it["history"]) for it in study.records().values() if it["status"] == "pruned" and it["method"] == "ce"
+    ]
+    assert len(stopped) == int(pruned["pruned"]) >= 3
+    assert max(stopped) < 5
+    assert "planted &lt;b&gt;fault" in (study / "reports/index.html").read_text()
+    study.assert_tracked()
+
+
+@pytest.mark.chaos
+def test_a_cluster_gives_the_same_tables_though_a_worker_dies(study, undisturbed):
+    """The head has no CPUs, so all training is on the other node, which shares out two declared GPUs."""
+    port = free_port()
+    env = {"RAY_AUTH_TOKEN": os.urandom(16).hex(), "TEST_SWITCHES": str(study.switches)}
+    with (
+        ray_node("--port", port, "--cpus", 0, "--gpus", 0, env=env),
+        ray_node("--join", f"127.0.0.1:{port}", "--cpus", 2, "--gpus", 2, env=env),
+    ):
+        env["RAY_ADDRESS"] = f"127.0.0.1:{port}"
+        run("wauc", "prepare", "--study", study.folder)
+        study.change({"sweep.cpus_per_trial": 3})
+        assert "sweep.cpus_per_trial: a trial needs 3 CPUs" in study.run("wauc", "sweep", env=env, status=2)
+        # With enough stacks for both slots, folds train in step, and so have checkpoints.
+        study.change({"sweep.cpus_per_trial": 1, "sweep.gpus_per_trial": 1, "sweep.stack": 1})
+        (study.switches / "die-once").touch()
+        assert "starting it again from its last checkpoint" in study.run("wauc", "sweep", env=env)
+    study.run("wauc", "report")
+    assert study.tables() == undisturbed.tables()
+    assert {record["place"]["visible_gpus"] for record in study.records().values()} <= {"0", "1"}
+    assert any(record["resumed_from"] == 2 for record in study.records().values())
+    study.assert_tracked()
+
+
+@pytest.mark.parametrize("blow", [signal.SIGTERM, pytest.param(signal.SIGKILL, marks=pytest.mark.chaos)])
+def test_a_stopped_node_leaves_no_process(blow):
+    with ray_node("--port", free_port(), "--cpus", 0, env={"RAY_AUTH_TOKEN": os.urandom(16).hex()}) as node:
+        node.wait_for(
+            lambda: any("Agent" in it.name() or "agent.py" in " ".join(it.cmdline()) for it in node.processes())
+        )
+        node.process.send_signal(blow)
+        node.process.wait(60)
+        wait_until(lambda: not node.processes(), 3, node.processes)

@@ -1,0 +1,111 @@
+"""What commit 10f77fd wrote still opens, and gives the same figures. Only public names are used.
+
+The archive is that commit's `wauc compare --in-process` on claims.csv, which is synthetic, with the settings in its
+params.yaml. The winner is a refitted ensemble of gbdt, catboost, forest, logistic and ce. That commit also wrote:
+
+- `scored-N.csv`: `wauc predict --explain 2` on new.csv, under each of CASES;
+- monitored.json: `wauc monitor --json` on new.csv;
+- results.csv: its report's;
+- model.pickle: the model of `wauc.compare` on the same rows and with the per-row costs, before it had predicted;
+- classifier.pickle: a fitted `WAUCClassifier(costs=cost_set("uniform(0.6,0.9)"))`;
+- `model-scored.csv` and `classifier-scored.csv`: what those two made of new.csv.
+
+The copies of wauc's code are left out, so the logged MLflow models run today's. The study's path is now /study.
+"""
+
+import json
+import pickle
+import shutil
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import wauc
+from studies import StudyFolder
+
+CONSTANT, BY_ROW, OTHER = "miss=300,alarm=60", "miss=0.2*amount,alarm=40", "0.7"
+# Costs and a capacity. None is the study's own, which is 10%.
+CASES = [(costs, capacity) for costs in (CONSTANT, BY_ROW, OTHER) for capacity in (None, "none")]
+
+
+@pytest.fixture
+def study(tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name("10f77fd.tar.xz"), tmp_path / "study", filter="data")
+    return StudyFolder(tmp_path / "study")
+
+
+def assert_scored_as(now, path):
+    then = pd.read_csv(path, keep_default_na=False)
+    np.testing.assert_allclose(now["score"], then["score"], atol=1e-6)
+    for name in {"decision", "reason_1", "reason_2"} & set(then):
+        assert list(now[name]) == list(then[name]), name
+
+
+def assert_holds(now, then):
+    """Later versions may add keys."""
+    for key, value in then.items():
+        if isinstance(value, dict):
+            assert_holds(now[key], value)
+        else:
+            assert now[key] == (pytest.approx(value) if isinstance(value, float) else value), key
+
+
+@pytest.mark.parametrize(("costs", "capacity"), CASES)
+def test_its_models_predict_as_they_did(study, costs, capacity, tmp_path):
+    then = study / f"scored-{CASES.index((costs, capacity))}.csv"
+    options = ["--costs", costs, "--explain", 2, *(["--capacity", capacity] if capacity else [])]
+    study.call("predict", ".", "new.csv", "--out", tmp_path / "now.csv", *options)
+    assert_scored_as(pd.read_csv(tmp_path / "now.csv", keep_default_na=False), then)
+    model = wauc.load_model(study.folder, costs=costs)
+    assert_scored_as(model.predict(pd.read_csv(study / "new.csv"), costs, capacity, explain=2), then)
+
+
+@pytest.mark.parametrize("costs", [CONSTANT, BY_ROW])
+def test_its_models_can_be_saved_anew(study, costs, tmp_path):
+    wauc.load_model(study.folder, costs=costs).save(tmp_path / "saved")
+    scored = wauc.load_model(tmp_path / "saved").predict(pd.read_csv(study / "new.csv"), explain=2)
+    assert_scored_as(scored, study / f"scored-{CASES.index((costs, None))}.csv")
+
+
+def test_monitoring_gives_what_it_gave(study):
+    then = json.loads((study / "monitored.json").read_text())
+    assert_holds(json.loads(study.call("monitor", ".", "new.csv", "--json")), then)
+    assert_holds(asdict(wauc.monitor(study.folder, study / "new.csv")), then | {"warnings": ()})
+
+
+def test_its_pickled_model_scores_as_it_did_and_can_be_saved(study, tmp_path):
+    model, rows = pickle.loads((study / "model.pickle").read_bytes()), pd.read_csv(study / "new.csv")
+    assert_scored_as(model.predict(rows, explain=2), study / "model-scored.csv")
+    model.save(tmp_path / "saved")
+    assert_scored_as(wauc.load_model(tmp_path / "saved").predict(rows, explain=2), study / "model-scored.csv")
+
+
+def test_its_pickled_classifier_scores_as_it_did(study):
+    classifier = pickle.loads((study / "classifier.pickle").read_bytes())
+    rows = pd.read_csv(study / "new.csv")[["amount", "risk", "old score"]]
+    scored = {"score": classifier.predict_proba(rows)[:, 1], "decision": classifier.predict(rows)}
+    assert_scored_as(scored, study / "classifier-scored.csv")
+
+
+@pytest.mark.slow
+def test_its_records_give_its_report_with_no_training_and_its_runs_and_logged_models_are_kept(study):
+    import mlflow
+
+    before, runs = study.stamps(), {run.info.run_id for run in study.runs()}
+    logged = {it.model_id for it in study.client().search_logged_models(["1"])}
+    study.call("report")
+    then, now = pd.read_csv(study / "results.csv"), pd.read_csv(study / "reports/results.csv")
+    pd.testing.assert_frame_equal(now[list(then)], then, atol=1e-8)
+    assert study.stamps() == before
+    assert runs <= {run.info.run_id for run in study.runs()}
+    study.assert_tracked()
+
+    rows = pd.read_csv(study / "new.csv")
+    kept = {it.params["costs"]: it for it in study.client().search_logged_models(["1"]) if it.model_id in logged}
+    for costs in (CONSTANT, BY_ROW):
+        then = study / f"scored-{CASES.index((costs, None))}.csv"
+        assert_scored_as(mlflow.pyfunc.load_model(kept[costs].artifact_location).predict(rows, {"explain": 2}), then)
+        assert_scored_as(wauc.load_model(study.folder, costs=costs).predict(rows, explain=2), then)

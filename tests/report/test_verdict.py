@@ -1,0 +1,56 @@
+"""What the verdict claims, and what it warns of."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+import wauc
+from comparing import CLAIMS, QUICK, winner
+from samples import claims_frame
+from wauc.report.summary import summary
+
+pytestmark = pytest.mark.slow
+
+
+def test_noise_is_not_credited_with_what_the_amounts_alone_save():
+    random = np.random.default_rng(0)
+    noise = CLAIMS.assign(fraud=random.permutation(CLAIMS.fraud), amount=random.lognormal(4, 1.5, len(CLAIMS)))
+    report = wauc.compare(noise, "fraud", "miss=amount,alarm=30", **QUICK)
+    assert winner(report).deployed_saved > 0.2
+    assert winner(report).vs_no_model_low <= 0 <= winner(report).vs_no_model_high
+    assert "the model adds nothing" in report.verdict
+    real = wauc.compare(claims_frame(6000), "fraud", "miss=0.05*amount,alarm=10", **QUICK)
+    assert winner(real).vs_no_model_high < 0
+    assert "adds nothing" not in real.verdict
+
+
+def test_the_verdict_names_the_flag_for_a_known_cost_and_the_rows_that_carry_it():
+    assert "`wauc predict --costs`" in wauc.compare(CLAIMS, "fraud", **QUICK).verdict.split(". ")[1]
+    verdicts = [
+        wauc.compare(CLAIMS.assign(loss=it), "fraud", "miss=loss,alarm=30", **QUICK).verdict
+        for it in (100, CLAIMS.amount**3 / 1e10)
+    ]
+    assert ["A few rows carry" in it for it in verdicts] == [False, True]
+    assert not any("--costs" in it for it in verdicts)
+
+
+def test_the_first_screen_and_the_verdict_give_one_advice(comparisons):
+    noise = CLAIMS.assign(fraud=np.random.default_rng(0).permutation(CLAIMS.fraud))
+    unsure, sure = (wauc.compare(frame, "fraud", "0.75", **QUICK) for frame in (noise, CLAIMS))
+    assert winner(unsure).deployed_gain_low <= 0 < winner(sure).deployed_gain_low
+    first_screens = [summary(comparison)[0].split(":")[0] for comparison in comparisons]
+    assert first_screens == ["Keep flagging nothing for now", "Use the model"]
+    advice = [report.verdict.split(":")[0].split(", ")[-1] for report in (unsure, sure)]
+    assert advice == ["keep flagging nothing for now", "use logistic"]
+
+
+def test_in_time_a_model_that_saves_on_average_is_advised_though_a_period_may_lose():
+    random, days = np.random.default_rng(0), np.arange(8000) // 50
+    risk = random.normal(size=8000)
+    # For two weeks among the validation rows, the risk says nothing.
+    labels = random.random(8000) < expit(4 * risk * ((days < 90) | (days > 102)) - 1)
+    events = pd.DataFrame({"day": days, "risk": risk, "y": labels})
+    report = wauc.compare(events, "y", "0.5", time="day", **QUICK)
+    assert winner(report).deployed_saved_low < 0 < 0.5 < winner(report).deployed_saved
+    assert "use logistic" in report.verdict

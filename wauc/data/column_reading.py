@@ -1,0 +1,57 @@
+"""Reads a training file's feature columns, each as the kind that it is of."""
+
+from collections import defaultdict
+from collections.abc import Collection
+
+import numpy as np
+
+from ..errors import InputError
+from ..settings.datasets import TableSettings
+from .columns import KINDS, Category, Column, Meaning, Recent, Text, Typed
+from .columns.category import MAX_CATEGORIES
+from .table.sheet import Sheet
+
+MAX_FEATURES = 50_000
+
+
+def read_columns(settings: TableSettings, sheet: Sheet, names: Collection[str], warnings: list[str]) -> list[Typed]:
+    """The columns with their values, apart from those of ids; and what any encoder makes of each text."""
+    entities = list(map(sheet.find, settings.entity))
+    forced: dict[str, type[Column]] = {sheet.find(name): Category for name in (*settings.categories, *entities)}
+    forced |= {sheet.find(name): Text for name in settings.text}
+    typed = []
+    for name in names:
+        kind = forced.get(name) or next((kind for kind in KINDS if kind.recognises(sheet, name)), None)
+        if name in entities and len(sheet.column(name).unique()) > MAX_CATEGORIES:
+            # Its history is used all the same.
+            continue
+        if kind:
+            typed.append(kind.learn(sheet, name, warnings))
+        else:
+            warnings.append(f"the column {name!r} looks like an id, as hardly a value repeats. It was left out")
+    texts = [column.name for column, _ in typed if isinstance(column, Text)]
+    if sheet.encoder and not texts:
+        raise InputError(f"a backbone encodes a table's text, and {sheet.path} has none. Name its column with --text")
+    return typed + [Meaning.learn(sheet, name, warnings) for name in texts if sheet.encoder]
+
+
+def varying(sheet: Sheet, typed: list[Typed], train: np.ndarray) -> list[Typed]:
+    """The columns that vary among the training rows. Notes how each was read."""
+    kept, kinds, first = [], defaultdict(list), int(train.argmax())
+    for column, values in typed:
+        keys = column.keys(values)
+        differs = ~np.isnan(keys) if np.isnan(keys[first]) else keys != keys[first]
+        if not (differs & train).any():
+            said, described = "Left out, as the same in every training row", column.name
+        else:
+            kept.append((column, values))
+            said, described = f"Read as {column.kind}", column.describe(values)
+        if not isinstance(column, Recent):
+            kinds[said].append(described)
+    sheet.notes += [f"{kind}: {', '.join(listed)}." for kind, listed in sorted(kinds.items())]
+    if not kept:
+        raise InputError(f"{sheet.path} has no column that varies, apart from the label, ids and those dropped")
+    width = sum(column.features for column, _ in kept)
+    if width > MAX_FEATURES:
+        raise InputError(f"{sheet.path} would give {width:,} features; the limit is {MAX_FEATURES:,}")
+    return kept

@@ -1,0 +1,19 @@
+"""The kinds of column. A new kind is one file here, and one entry in KINDS."""
+
+import numpy as np
+
+from .base import Column
+from .category import Category
+from .clock import Clock
+from .date import Date
+from .duration import Duration, TimeOfDay
+from .embedding import Embedding, Meaning
+from .number import Number
+from .recent import Recent
+from .text import Text
+
+# A column with its values.
+Typed = tuple[Column, np.ndarray]
+
+# A column is of the first kind that recognises it. The last three come from the settings, and recognise none.
+KINDS: list[type[Column]] = [Embedding, TimeOfDay, Duration, Number, Date, Text, Category, Clock, Recent, Meaning]

@@ -1,0 +1,78 @@
+"""Chooses the windows and the amounts of a history from a table's own rows, without their labels."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from ..common.durations import DAY, HOUR, MINUTE, SECOND
+from ..errors import InputError
+from ..settings.datasets import TableSettings
+from .columns import Number, Typed
+from .history import History
+from .table.categories import read_categories
+from .table.sheet import Sheet
+from .timeline import Timeline
+
+# The lengths that windows are chosen among: for times, and for numbers of no known unit.
+_TIMES = np.array([SECOND, 10 * SECOND, MINUTE, 10 * MINUTE, HOUR, 6 * HOUR, *DAY * np.array([1, 7, 30, 180, 730])])
+_NUMBERS = np.outer(100.0 ** np.arange(-3, 10), [1, 5, 20]).ravel()
+_WINDOWS = 4
+# The longest window takes at most this share of the time, so that most rows see all of it; and holds at most about
+# this many rows of an entity.
+_LONGEST_SHARE, _MOST_ROWS = 1 / 3, 3000
+_MOST_AMOUNTS, _LEAST_VALUES = 2, 21
+
+
+def plan_history(
+    settings: TableSettings,
+    sheet: Sheet,
+    timeline: Timeline,
+    typed: list[Typed],
+    in_costs: Collection[str],
+    usable: np.ndarray,
+) -> History:
+    """The history that the settings ask for, as yet with no log. Only the `usable` rows have a say."""
+    windows = {}
+    for entity in map(sheet.find, settings.entity):
+        found = read_categories(sheet, entity)
+        named = usable & ~found.among([""])
+        given = sorted({timeline.clock.length(window) for window in settings.windows})
+        windows[entity] = given or _windows(found.codes[named], timeline.ticks[named], timeline.clock.has_unit)
+        if not windows[entity]:
+            raise InputError(f"no value of {entity!r} comes at two different times, so it has no history. Drop it")
+    numbers = {
+        column.name: (column, values[usable])
+        for column, values in typed
+        if isinstance(column, Number) and not column.direction
+    }
+    for name in {*map(sheet.find, settings.amounts)} - numbers.keys():
+        raise InputError(f"the amount {name!r} must be a feature that holds numbers")
+    names = list(dict.fromkeys(map(sheet.find, settings.amounts))) or _amounts(numbers, in_costs)
+    headers = {name: sheet.headers[name] for name in (*windows, *names)}
+    amounts = [numbers[name][0] for name in names]
+    return History(timeline.clock, windows, amounts, timeline.delay, settings.rows_are, headers)
+
+
+def _windows(codes: np.ndarray, ticks: np.ndarray, has_unit: bool) -> list[float]:
+    """The longest few lengths that suit the time between an entity's rows."""
+    order = np.lexsort((ticks, codes))
+    gaps = np.diff(ticks[order])[np.diff(codes[order]) == 0]
+    if not gaps.any():
+        return []
+    shortest, usual = np.quantile(gaps[gaps > 0], [0.1, 0.5])
+    lengths = _TIMES if has_unit else _NUMBERS
+    first = min(int(np.searchsorted(lengths, shortest)), len(lengths) - 1)
+    end = int(np.searchsorted(lengths, min(_LONGEST_SHARE * np.ptp(ticks), _MOST_ROWS * usual), "right"))
+    return [float(length) for length in lengths[first : max(end, first + 1)][-_WINDOWS:]]
+
+
+def _amounts(numbers: dict[str, tuple[Number, np.ndarray]], in_costs: Collection[str]) -> list[str]:
+    """The columns that the costs name, then the most skewed of those that take many values and are seldom negative."""
+    ranks = {}
+    for name, (column, values) in numbers.items():
+        present = values[~np.isnan(values)]
+        if len(np.unique(present)) < _LEAST_VALUES or np.mean(present < 0) > 0.05:
+            continue
+        if name in in_costs or not (column.looks_like_an_id(present) or column.looks_like_an_entity(present)):
+            ranks[name] = name not in in_costs, (np.median(present) - present.mean()) / present.std()
+    return sorted(ranks, key=ranks.__getitem__)[:_MOST_AMOUNTS]

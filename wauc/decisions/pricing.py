@@ -1,0 +1,179 @@
+"""What decisions on labelled rows lose: in money, if the costs are."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .actions import FLAG, PASS, realised_losses
+from .allotment import Limit
+from .calibration import Calibration
+from .capacity import admit, carry_fractions
+from .costs import Costs
+from .ranking import Ranking, WeightedRanking
+
+
+@dataclass(frozen=True, eq=False)
+class PricedRows:
+    """Labelled rows with their costs. A row's loss is its own, whatever it weighs: `mean` and `total` apply weights."""
+
+    costs: Costs
+    labels: np.ndarray
+    # Under per-row costs, as (rows, outcomes, actions).
+    row_costs: np.ndarray | None = None
+    weights: np.ndarray | None = None
+    # For trades: what taking each would have earned, which is known only afterwards.
+    returns: np.ndarray | None = None
+    # Under a capacity: each row's queue, and each queue's room.
+    queues: np.ndarray | None = None
+    room: np.ndarray | None = None
+    # For rows in time: each one's period, numbered in order.
+    periods: np.ndarray | None = None
+    # Under a cost table, in place of `queues` and `room`.
+    limits: tuple[Limit, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def sample(self, rows: np.ndarray, weights: np.ndarray | None) -> "PricedRows":
+        """Some of the rows, with weights that make them stand for all. They keep the room of all."""
+        by_row = {name: getattr(self, name) for name in ("labels", "row_costs", "returns", "queues", "periods")}
+        limits = tuple(replace(limit, queues=limit.queues[rows]) for limit in self.limits)
+        some = {name: own[rows] for name, own in by_row.items() if own is not None}
+        return replace(self, weights=weights, limits=limits, **some)
+
+    def first(self, count: int) -> "PricedRows":
+        """The first so many rows, with their share of each queue's room."""
+        if count >= len(self):
+            return self
+        return self.among(np.arange(count))
+
+    def among(self, rows: np.ndarray) -> "PricedRows":
+        """These rows, with their share of each queue's room."""
+        some = self.sample(rows, None if self.weights is None else self.weights[rows])
+
+        def part_of(queues: np.ndarray, room: np.ndarray) -> np.ndarray:
+            own, whole = (
+                np.bincount(queues[rows], some.weights, len(room)),
+                np.bincount(queues, self.weights, len(room)),
+            )
+            return carry_fractions(room * own / whole.clip(1e-12))
+
+        if self.queues is not None and self.room is not None:
+            return replace(some, room=part_of(self.queues, self.room))
+        limits = (Limit(it.action, it.queues[rows], part_of(it.queues, it.room)) for it in self.limits)
+        return replace(some, limits=tuple(limits))
+
+    @property
+    def classes(self) -> int:
+        return len(self.costs.table.labels) if self.costs.table else 2
+
+    def class_shares(self) -> np.ndarray:
+        return np.bincount(self.labels, self.shares(), self.classes)
+
+    def blank_scores(self) -> np.ndarray:
+        """Scores that say nothing."""
+        return np.full(len(self), 0.5) if self.classes == 2 else np.full((len(self), self.classes), 1 / self.classes)
+
+    def shares(self) -> np.ndarray:
+        """Each row's part in a mean."""
+        return np.full(len(self), 1 / len(self)) if self.weights is None else self.weights / self.weights.sum()
+
+    def mean(self, values: np.ndarray) -> float:
+        return float(np.average(values, weights=self.weights))
+
+    def total(self, values: np.ndarray) -> float:
+        return float(values.sum() if self.weights is None else self.weights @ values)
+
+    def ranking(self, scores: np.ndarray, label: int = 1) -> Ranking:
+        """Of one class against the rest."""
+        labels = self.labels if self.classes == 2 else self.labels == label
+        return Ranking(labels, scores) if self.weights is None else WeightedRanking(labels, scores, self.weights)
+
+    def mean_over_classes(self, chances: np.ndarray) -> dict[str, float]:
+        """WAUC and AUC of each class that these rows have against the rest, at the thresholds of its own costs."""
+        assert self.costs.by_class is not None
+        figures = []
+        for label in np.flatnonzero(self.class_shares()).tolist():
+            ranking = self.ranking(chances[:, label], label)
+            figures.append((ranking.wauc(1 - self.costs.by_class[label]), ranking.auc()))
+        return dict(zip(("wauc", "auc"), np.mean(figures, axis=0).tolist(), strict=True))
+
+    def calibration(self, scores: np.ndarray) -> Calibration:
+        return Calibration.fit(self.labels, scores, self.weights)
+
+    def admit(self, priorities: np.ndarray) -> np.ndarray:
+        """True for the rows that are worth flagging, as far as any capacity allows."""
+        if self.queues is None or self.room is None:
+            return priorities > -np.inf
+        return admit(priorities, self.queues, self.room, self.weights)
+
+    @property
+    def hindsight(self) -> np.ndarray | None:
+        """What flagging each row would have gained, where no decision can know the amounts."""
+        if self.row_costs is None or self.costs.known_by_row:
+            return self.returns
+        return self.losses_always(PASS) - self.losses_always(FLAG)
+
+    def losses(self, actions: np.ndarray) -> np.ndarray:
+        """Each row's loss under its action, whatever the cost turns out to be."""
+        costs = self.costs.matrix if self.row_costs is None else self.row_costs
+        return realised_losses(self.labels, actions, costs)
+
+    def losses_always(self, action: int) -> np.ndarray:
+        return self.losses(np.full(len(self), action))
+
+    def losses_at(self, scores: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
+        """Each row's mean loss over the cost set, with a threshold for each cost."""
+        order, values = np.argsort(thresholds), self.costs.values
+        stakes = self.costs.cost_set.stakes_or_ones
+        misses, alarms = (np.cumsum([0, *(stakes * share)[order]]) / len(values) for share in (values, 1 - values))
+        thresholds_passed = np.searchsorted(thresholds[order], scores, side="left")
+        errors = np.where(self.labels == 1, misses[-1] - misses[thresholds_passed], alarms[thresholds_passed])
+        return self.losses(self.labels) + errors
+
+    def best_constant(self) -> int:
+        """The action that loses least if every row gets it. A capacity rules its action out."""
+        if self.costs.table:
+            if self.row_costs is None:
+                means = self.class_shares() @ self.costs.matrix
+            else:
+                means = self.shares() @ self.row_costs[np.arange(len(self)), self.labels]
+            means[self.costs.limited] = np.inf
+            return int(means.argmin())
+        passing, flagging = (self.total(self.losses_always(action)) for action in (PASS, FLAG))
+        return FLAG if flagging < passing and not self.costs.capacity else PASS
+
+    def constant_losses(self) -> np.ndarray:
+        """Each row's loss under the better of flagging all and flagging none, chosen anew for each cost."""
+        if self.row_costs is not None or self.costs.capacity or self.costs.table:
+            return self.losses_always(self.best_constant())
+        values, share = self.costs.values, self.mean(self.labels)
+        flags_all = values * share > (1 - values) * (1 - share)
+        return self.losses_at(np.zeros(len(self)), np.where(flags_all, -np.inf, np.inf))
+
+    def action_shares(self, actions: np.ndarray) -> dict[str, float]:
+        """Under a cost table, the share of the rows that gets each action."""
+        names = self.costs.table.actions if self.costs.table else []
+        return dict(zip(names, np.bincount(actions, self.shares(), len(names)).tolist(), strict=False))
+
+    def workload(self, flagged: np.ndarray, constant: int | None = None) -> dict[str, float]:
+        """The share of the rows that is flagged, with its precision and recall.
+
+        Under a cost table, a row counts as flagged if it does not get the `constant` action, by default the best.
+        """
+        if self.costs.table:
+            constant = self.best_constant() if constant is None else constant
+            return {"flagged": self.mean(flagged != constant), "precision": math.nan, "recall": math.nan}
+        positive = self.labels == 1
+        count, caught, positives = (self.total(rows.astype(float)) for rows in (flagged, flagged & positive, positive))
+        precision, recall = (caught / whole if whole else math.nan for whole in (count, positives))
+        return {"flagged": self.mean(flagged), "precision": precision, "recall": recall}
+
+
+def profit_and_utility(returns: np.ndarray, days: np.ndarray, taken: np.ndarray) -> dict[str, float]:
+    """What the trades taken earn, and their utility in Jane Street's 2020-21 competition."""
+    daily = np.bincount(np.unique(days, return_inverse=True)[1], returns * taken)
+    profit, norm = float(daily.sum()), float(np.linalg.norm(daily))
+    sharpe = profit / norm * math.sqrt(250 / len(daily)) if norm else 0.0
+    return {"profit": profit, "utility": min(sharpe, 6) * profit if sharpe > 0 else 0.0}

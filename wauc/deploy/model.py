@@ -1,0 +1,216 @@
+"""A model that scores and decides new rows."""
+
+import warnings
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..common.mapping import Mapper
+from ..comparison.ensemble import blend
+from ..data.columns import Column
+from ..data.image_arrays import as_pixels, channels_first
+from ..data.image_lists import image_paths
+from ..data.log import Log
+from ..data.roles import Roles
+from ..data.schema import Schema
+from ..data.table.frames import read_frame
+from ..data.table.labels import read_later_labels
+from ..data.table.reader import read_table
+from ..decisions.calibration import Calibration
+from ..decisions.cost_table import CostTable
+from ..decisions.rule import DecisionRule
+from ..errors import InputError, InputWarning
+from ..importing import is_import_path
+from ..models.fitted import IMAGES_AT_A_TIME, Fitted, fitted_logits, split_folds
+from ..models.frozen import FrozenBackbone
+from ..models.spec import ModelSpec
+from ..models.tabular import Arrays
+from ..settings.datasets import Dialect
+from .drift import Profile
+from .promise import Promise
+from .runtime import requirements
+from .saving import save_model
+from .score_drift import UsualScores
+from .scoring import Scoring
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Member:
+    trial: str
+    method: str
+    settings: dict[str, Any]
+    model: ModelSpec
+    calibration: Calibration
+    arrays: Arrays
+    weight: float = 1.0
+    # Whether it learnt from all rows. If not, its logit is the mean of its folds' models.
+    refitted: bool = False
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Its fields, without the scorers that `folds` builds from them."""
+        return {name: value for name, value in vars(self).items() if name != "folds"}
+
+    def to_json(self) -> dict[str, Any]:
+        own = {name: getattr(self, name) for name in ("trial", "method", "settings", "weight", "refitted")}
+        return own | {"model": asdict(self.model), "calibration": asdict(self.calibration)}
+
+    @cached_property
+    def folds(self) -> list[Fitted]:
+        return [Fitted(self.model, arrays) for arrays in split_folds(self.arrays)]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Model:
+    dataset: str
+    costs: str
+    method: str
+    synthetic: bool
+    shape: list[int]
+    # None for images.
+    schema: Schema | None
+    members: list[Member]
+    rule: DecisionRule
+    # For images of more than 8 bits: the values that are black and white.
+    levels: dict[str, list[float]] | None = None
+    # Set where the members take its features of an image, or the schema reads text through it.
+    backbone: FrozenBackbone | None = None
+
+    capacity: str | None = None
+    roles: Roles = field(default_factory=Roles)
+    # Of the training rows' columns of numbers. They stand in for a blank amount.
+    medians: dict[str, float] = field(default_factory=dict)
+    profile: Profile | None = None
+    promise: Promise | None = None
+    # Its costs, if they are a table; and the share of each class, for costs that balance them.
+    table: CostTable | None = None
+    class_shares: list[float] | None = None
+    usual_scores: UsualScores | None = None
+    # The sorted `identities` of the rows that it learnt from.
+    seen: np.ndarray | None = None
+    # Whether `predict` decides each row alone, unless it is told otherwise.
+    live: bool = False
+    # Its model card, in Markdown.
+    card: str = ""
+    # Whether it was chosen before its sweep had ended.
+    partial: bool = False
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        schema = state["schema"]
+        if schema and type(schema.columns[0]) is Column:
+            # Earlier releases pickled every kind of column as this one class.
+            state["schema"] = Schema.from_json(vars(schema) | {"columns": list(map(vars, schema.columns))})
+        vars(self).update(state)
+
+    def predict(
+        self,
+        rows: Any,
+        costs: Any = None,
+        capacity: Any = None,
+        explain: int = 0,
+        history: Any = None,
+        live: bool | None = None,
+    ) -> pd.DataFrame:
+        """Each row's `score`, `decision` (1 to flag), `chance` and `explain` reasons, under a data frame's own index.
+
+        Under a cost table, `decision` is the action's name. With more than two classes, each has its `chance_CLASS`.
+        `rows` is a data frame or an Arrow table. For images it holds their paths, or is an array like that of training,
+        or else of (images, channels, height, width) from 0 to 255.
+        `costs` and `capacity` are by default the study's. One call's rows share a capacity; "none" lifts it.
+        `history` is the whole log, as a data frame or a path, in place of the recent rows that the model carries.
+        `live` decides each row alone, by the cut that fills the study's capacity on average.
+        """
+        return self.predict_with(Scoring(self, costs, capacity, explain, self.read_history(history), live), rows)
+
+    def predict_with(self, scoring: Scoring, rows: Any) -> pd.DataFrame:
+        if self.schema is None:
+            is_list = self.roles.image and len(getattr(rows, "columns", ())) > 1
+            images = image_paths(read_frame(rows, Dialect()), self.roles.image) if is_list else rows
+            predicted = scoring.add_scores(self.score_images(np.asarray(images)))
+        else:
+            predicted = scoring.add(read_frame(rows, Dialect(missing=self.schema.missing)))
+        if scoring.limits:
+            predicted["decision"] = scoring.within_capacity()
+        for warning in scoring.warnings():
+            # With a new registry, Python shows it on every call, and not just the first.
+            warnings.warn_explicit(warning, InputWarning, "wauc", 0, registry={})
+        return pd.DataFrame(predicted, rows.index if isinstance(rows, pd.DataFrame | pd.Series) else None, copy=False)
+
+    def with_history(self, history: Any) -> "Model":
+        """The same model, carrying the recent rows of this log in place of its own. Nothing is trained."""
+        log = self.read_history(history)
+        if not (log and self.schema and self.schema.history):
+            raise InputError("give the log, as a data frame or a path")
+        return replace(self, schema=replace(self.schema, history=self.schema.history.carrying(log)))
+
+    def read_history(self, history: Any, dialect: Dialect | None = None) -> Log | None:
+        """The log in a data frame or at a path, if one is given."""
+        if history is None:
+            return None
+        if not (self.schema and self.schema.history):
+            raise InputError("this model uses no history, as it was trained without --entity")
+        dialect, label = dialect or Dialect(missing=self.schema.missing), self.roles.label
+        is_path, needed = isinstance(history, str | Path), [label, *self.schema.history.inputs]
+        sheet = read_table(Path(history), dialect, needed) if is_path else read_frame(history, dialect, "the history")
+        labelled, labels, _ = read_later_labels(sheet, label, self.roles.positive, self.roles.classes)
+        log = self.schema.history.read_log(sheet, np.where(labelled, labels, np.nan))
+        sheet.require(
+            self.schema.history.clock.name, ~np.isnan(log.ticks), "{} is no time. Fill it in, or remove the row"
+        )
+        return log
+
+    def save(self, folder: str | Path) -> None:
+        """Writes a folder that `wauc.load_model` and `wauc predict` open. It may replace a model that is in use."""
+        save_model(self, Path(folder).resolve())
+
+    @property
+    def import_paths(self) -> list[str]:
+        """The user's own code that it needs."""
+        names = (own.method if own.model.kind == "estimator" else own.model.kind for own in self.members)
+        return [name for name in names if is_import_path(name)]
+
+    def __repr__(self) -> str:
+        return f"Model({self.method!r}, trained on {self.trained_on!r}, costs {self.costs!r})"
+
+    @property
+    def classes(self) -> int:
+        return max(self.members[0].model.outputs, 2)
+
+    @property
+    def trained_on(self) -> str:
+        data = f"synthetic {self.dataset}" if self.synthetic else self.dataset
+        return f"{data} (partial sweep)" if self.partial else data
+
+    @property
+    def specs(self) -> list[ModelSpec]:
+        """The descriptions of its members and its backbone."""
+        return [member.model for member in self.members] + ([self.backbone.spec] if self.backbone else [])
+
+    @property
+    def requirements(self) -> list[str]:
+        """The packages that it needs in order to score, with their versions."""
+        return requirements(self.specs, self.schema.columns if self.schema else [])
+
+    def scores(self, rows: np.ndarray) -> np.ndarray:
+        """The scores of typed rows, or of pixels."""
+        folds = [fold for member in self.members for fold in member.folds]
+        logits = fitted_logits(folds, self.backbone(rows) if self.backbone and not self.schema else rows)
+        by_member = np.split(logits, np.cumsum([len(member.folds) for member in self.members[:-1]], dtype=int))
+        calibrations = [member.calibration for member in self.members]
+        return blend(calibrations, [own.mean(axis=0) for own in by_member], [member.weight for member in self.members])
+
+    def score_images(self, images: np.ndarray, mapper: Mapper = map) -> np.ndarray:
+        from ..data.images import read_image
+
+        if not images.size:
+            raise InputError("there are no images to score")
+        if images.dtype.kind not in "OU":
+            if list(channels_first(images).shape[1:]) != self.shape:
+                raise InputError(f"expected images of shape (n, {', '.join(map(str, self.shape))}), got {images.shape}")
+            return self.scores(as_pixels(images, self.levels))
+        chunks = np.array_split(images.flatten(), range(IMAGES_AT_A_TIME, images.size, IMAGES_AT_A_TIME))
+        pixels = (np.stack([read_image(Path(path), self.shape, self.levels) for path in paths]) for paths in chunks)
+        return np.concatenate(list(mapper(self.scores, pixels)))

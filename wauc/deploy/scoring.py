@@ -1,0 +1,343 @@
+"""One request to a model. Its rows may come in batches, and share the costs, the capacity and the warnings."""
+
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..common.files import is_file
+from ..common.messages import counted
+from ..data.columns import Number
+from ..data.columns.base import NEW_BLANK, UNREADABLE, Problems
+from ..data.cost_tables import as_spec, table_for
+from ..data.costs import read_cost_set
+from ..data.history import History
+from ..data.log import Log
+from ..data.schema import Schema
+from ..data.table.queues import queue_keys
+from ..data.table.sheet import Sheet
+from ..data.typed import join_columns, split_columns
+from ..decisions.actions import cheapest
+from ..decisions.allotment import Limit, allot
+from ..decisions.capacity import Capacity, admit, room_share
+from ..decisions.cost_matrix import CostMatrix
+from ..decisions.cost_sets import as_cost_set
+from ..decisions.cost_table import CostTable
+from ..decisions.costs import odd_amounts, per_row_costs, same_costs, spoken_limit, table_limits
+from ..decisions.pricing import PricedRows
+from ..errors import InputError
+from .reasons import effects, reasons
+from .tally import Tally
+
+if TYPE_CHECKING:
+    from .model import Model
+
+_MOST_REASONS = 100
+Predicted = dict[str, np.ndarray]
+
+
+class Scoring:
+    def __init__(
+        self,
+        model: "Model",
+        costs: Any = None,
+        capacity: Any = None,
+        explain: int = 0,
+        log: Log | None = None,
+        live: bool | None = None,
+    ) -> None:
+        """None keeps the model's own costs, capacity and log. A model with a history must get its rows in one batch."""
+        self.log, self.tally = log, Tally()
+        self.model, self.explain, self.rule = model, explain, model.rule
+        costs, capacity = as_spec(costs), model.capacity if capacity is None else capacity
+        self.spec = self.described = model.costs if costs is None else str(costs)
+        self.table = None if np.ndim(costs) else self._table(is_given=costs is not None)
+        if self.table:
+            self.rule, self.described = self.rule.under(None if self.table.columns else self.table), str(self.table)
+        elif model.classes > 2:
+            raise InputError(f"the model has {model.classes} classes, so give a cost table, `errors` or `balanced`")
+        elif np.ndim(costs):
+            given = as_cost_set(costs)
+            self.rule, self.spec, self.described = self.rule.under(given), "", given.description
+        elif self.rule.by_row or not same_costs(self.spec, model.costs):
+            self._take_costs()
+        self.capacity = None if self.table else Capacity.parse(capacity)
+        self.limits = list(table_limits(capacity, self.table) if self.table else filter(None, [self.capacity]))
+        self._has_own_costs = costs is None or (same_costs(self.spec, model.costs) and not is_file(Path(self.spec)))
+        # The capacity that is kept to only on average, if rows are decided one at a time.
+        self.on_average = self.limits if (model.live if live is None else live) else []
+        if self.on_average:
+            self._decide_live()
+        self._pers = [limit.per for limit in self.limits if limit.per]
+        if model.schema is None and (self.rule.by_row or explain or self._pers):
+            raise InputError("per-row costs, reasons and a capacity for each group need a table, and images have none")
+        if not isinstance(explain, int | np.integer) or not 0 <= explain <= _MOST_REASONS:
+            raise InputError(f"explain takes a number of reasons, up to {_MOST_REASONS}; got {explain!r}")
+
+    def _decide_live(self) -> None:
+        model = self.model
+        own = table_limits(model.capacity, model.table) if model.table else [Capacity.parse(model.capacity)]
+        if not self._has_own_costs or self.limits != list(own):
+            fix = "Set them in the study, where a capacity trains nothing; or give --no-live"
+            raise InputError(f"the cut for live decisions holds only for the model's own costs and capacity. {fix}")
+        if not all(limit.is_rate for limit in self.limits):
+            raise InputError(
+                "a number of rows in all cannot be filled one at a time. Give a share, or a number per day"
+            )
+        if model.rule.prices is None:
+            raise InputError(
+                "this model is of an earlier release, and has no cut for live decisions. Run `dvc repro -f`"
+            )
+        self.rule, self.limits, self.capacity = model.rule, [], None
+
+    def _table(self, is_given: bool) -> CostTable | None:
+        """A file that is named again is read again, as it may have been edited."""
+        model, path = self.model, Path(self.spec)
+        if not is_given or (same_costs(self.spec, model.costs) and not is_file(path)):
+            return model.table
+
+        def shares() -> np.ndarray:
+            if model.class_shares is None:
+                raise InputError("this model did not keep the shares of its classes. Export it again: `dvc repro -f`")
+            return np.array(model.class_shares)
+
+        return table_for(self.spec, path, model.roles, shares)
+
+    def _take_costs(self) -> None:
+        matrix = per_row_costs(self.spec)
+        if matrix and not matrix.known:
+            raise InputError("amounts that are known only afterwards cannot decide a row; add those costs to the study")
+        if matrix:
+            self.rule, self.described = self.rule.under(None), str(matrix)
+        else:
+            other = read_cost_set(self.spec, Path(self.spec))
+            self.rule, self.described = self.rule.under(other), other.description
+
+    def __str__(self) -> str:
+        if self.on_average:
+            room = " and ".join(
+                f"{limit} for {limit.action}" if limit.action else str(limit) for limit in self.on_average
+            )
+            return f"Deciding each row alone, to fill {room} on average: {self.described}"
+        if self.table:
+            return ". ".join([f"Choosing the cheapest action: {self.described}", *map(spoken_limit, self.limits)])
+        limited = f". At most {self.capacity}" if self.capacity else ""
+        if self.rule.by_row:
+            return f"Deciding row by row: {self.described}{limited}"
+        return f"Flagging scores above {self.rule.cut:.6g}, for the costs: {self.described}{limited}"
+
+    def add(self, sheet: Sheet) -> Predicted:
+        """Scores a batch. Under a capacity, `decision` says only that a row is worth flagging."""
+        return self.add_with_scores(sheet)[1]
+
+    def add_with_scores(self, sheet: Sheet) -> tuple[np.ndarray, Predicted]:
+        model, schema = self.model, self._ready(sheet)
+        rows = self._read(schema, sheet)
+        row_costs = self.row_costs(schema, sheet) if self.rule.by_row else None
+        if self._pers:
+            self.tally.queues.append(np.column_stack([self._queues(sheet, per) for per in self._pers]))
+        if self.limits and model.roles.weight and model.roles.weight in sheet.headers:
+            # As in the report, a row takes up as much room as it weighs.
+            weights = Number(model.roles.weight).read(sheet)[0]
+            self.tally.weights.append(np.where(weights >= 0, weights, 1))
+        predicted = self.add_scores(scores := model.scores(rows), row_costs)
+        if self.explain:
+            predicted |= self._reasons(schema, sheet, rows, scores, predicted["decision"])
+        return scores, predicted
+
+    def read(self, sheet: Sheet) -> np.ndarray:
+        """The typed rows that the model scores."""
+        return self._read(self._ready(sheet), sheet)
+
+    def as_given(self, sheet: Sheet) -> np.ndarray:
+        """Typed rows whose blanks are still blank."""
+        return join_columns([column.read(sheet)[0] for column in self._ready(sheet).columns])
+
+    def unseen(self, sheet: Sheet) -> np.ndarray | None:
+        """True for the rows that the model has not learnt from, if it kept which those were."""
+        if self.model.seen is None or self.model.schema is None:
+            return None
+        return ~np.isin(self.model.schema.identities(self.as_given(sheet)), self.model.seen)
+
+    def _ready(self, sheet: Sheet) -> Schema:
+        """Gives the sheet what its columns are read with, and returns the schema that reads it."""
+        assert self.model.schema is not None
+        schema = self.model.schema.as_spelt_in(sheet)
+        sheet.encoder = self.model.backbone.encode if self.model.backbone else None
+        if schema.history:
+            sheet.recent = self._recent(schema.history, sheet)
+        return schema
+
+    def add_scores(self, scores: np.ndarray, row_costs: np.ndarray | None = None) -> Predicted:
+        if self.table:
+            priorities = self.rule.expected_costs(scores, row_costs)
+            actions = cheapest(priorities)
+        else:
+            priorities = self.rule.priorities(scores, row_costs)
+            actions = priorities > -np.inf
+        if usual := self.model.usual_scores:
+            constant = (self.model.promise and self.model.promise.constant) or 0
+            self.tally.score_counts += usual.count(scores, actions != constant)
+        actions = self.rule.one_at_a_time(priorities) if self.on_average else actions
+        decisions = self._named(actions) if self.table else actions.astype(np.int8)
+        if self.limits:
+            self.tally.priorities.append(priorities)
+        chances = self.rule.chances(scores)
+        if scores.ndim == 1:
+            return {"score": scores, "decision": decisions, "chance": chances}
+        by_class = {f"chance_{name}": own for name, own in zip(self.model.roles.outcomes, chances.T, strict=True)}
+        return {"score": scores.max(axis=1), "decision": decisions} | by_class
+
+    def within_capacity(self) -> np.ndarray:
+        """The final decisions on all rows so far."""
+        priorities = np.concatenate(self.tally.priorities)
+        queues, weights, sizes = self._all_queues(self.limits[0])
+        if self.table:
+            return self._named(allot(priorities, self._table_limits(), weights))
+        return admit(priorities, queues, self.limits[0].room(sizes), weights).astype(np.int8)
+
+    def room_share(self) -> float:
+        """The share of the rows so far that the capacity has room for."""
+        if not self.capacity:
+            return 1.0
+        sizes = self._all_queues(self.capacity)[2]
+        return room_share(self.capacity.room(sizes), sizes)
+
+    def row_costs(self, schema: Schema, sheet: Sheet) -> np.ndarray | None:
+        """Each row's costs, if they name a column."""
+        matrix: CostMatrix | CostTable | None
+        if self.table:
+            matrix = self.table.with_headers(sheet.headers) if self.table.columns else None
+        else:
+            matrix = per_row_costs(self.spec) and per_row_costs(self.spec, sheet.headers)
+        return matrix.of(cache(partial(self._amount, schema, sheet)), len(sheet)) if matrix else None
+
+    def warnings(self) -> list[str]:
+        model, told = self.model, [self.tally.staleness] if self.tally.staleness else []
+        doubts = [
+            f"{header}: {counted(count, 'row')} {what}{self.tally.examples[header, what]}"
+            for (header, what), count in self.tally.doubts.items()
+        ]
+        if doubts:
+            told.append("; ".join(doubts))
+        changes = column_changes(model, self.tally.drift_counts)
+        if model.usual_scores and np.ndim(self.tally.score_counts):
+            changes |= model.usual_scores.changes(self.tally.score_counts, self._has_own_costs)
+        if changes:
+            listed = "; ".join(f"{name}: {change}" for name, change in changes.items())
+            told.append(f"drift in the data, so the scores may be off. {listed}")
+        return told + [it for limit in self.limits if (it := limit.warning(self._all_queues(limit)[2]))]
+
+    def limits_on(self, rows: PricedRows) -> PricedRows:
+        """The rows so far, with the queues and the room of this request's capacity."""
+        if self.table or not self.capacity:
+            return replace(rows, limits=self._table_limits())
+        queues, _, sizes = self._all_queues(self.capacity)
+        return replace(rows, queues=queues, room=self.capacity.room(sizes))
+
+    def _table_limits(self) -> tuple[Limit, ...]:
+        actions, limits = self.table.actions if self.table else (), []
+        for limit in self.limits:
+            queues, _, sizes = self._all_queues(limit)
+            limits.append(Limit(actions.index(str(limit.action)), queues, limit.room(sizes)))
+        return tuple(limits)
+
+    def _named(self, actions: np.ndarray) -> np.ndarray:
+        assert self.table is not None
+        return np.array(self.table.actions, object)[actions]
+
+    def _queues(self, sheet: Sheet, per: str) -> np.ndarray:
+        roles = self.model.roles
+        queue = roles.queue_column(per, sheet.headers)
+        return self.tally.numbered(
+            queue_keys(sheet, queue, roles.day_first, roles.zones if queue == roles.day else None)
+        )
+
+    def _all_queues(self, limit: Capacity) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:
+        return self.tally.all_queues(self._pers.index(limit.per) if limit.per else None)
+
+    def _reasons(
+        self, schema: Schema, sheet: Sheet, rows: np.ndarray, scores: np.ndarray, decisions: np.ndarray
+    ) -> Predicted:
+        model = self.model
+        # A model with no profile takes a blank for the mean.
+        typical = np.array(
+            [tuple(model.profile.typical if model.profile else [np.nan] * len(schema.columns))], rows.dtype
+        )
+        if scores.ndim == 1:
+            found, flagged = effects(model.scores, rows, typical), decisions == 1
+            return reasons(
+                sheet,
+                schema.columns,
+                rows,
+                found,
+                flagged,
+                self.explain,
+                ["the score"] * len(rows),
+                model.roles.wordings,
+            )
+        likeliest, found = self.rule.chances(scores).argmax(axis=1), np.empty((len(rows), len(schema.columns)))
+        for label in np.unique(likeliest):
+            own = likeliest == label
+            found[own] = effects(partial(_score_of, model, label), rows[own], typical)
+        subjects = [f"the chance of {model.roles.outcomes[label]}" for label in likeliest]
+        return reasons(
+            sheet, schema.columns, rows, found, np.ones(len(rows), bool), self.explain, subjects, model.roles.wordings
+        )
+
+    def _recent(self, history: History, sheet: Sheet) -> dict[str, np.ndarray]:
+        """The history's columns. The rows also see those of their own that came earlier, but never their labels."""
+        log = self.log or history.log
+        rows = log.recode(history.read_log(sheet))
+        self.tally.staleness = history.staleness(log, rows, is_whole=self.log is not None)
+        return {column.name: values for column, values in history.columns(log.with_rows(rows), rows)}
+
+    def _read(self, schema: Schema, sheet: Sheet) -> np.ndarray:
+        """Typed rows. Where training had no blank in a column, a blank takes that column's typical value."""
+        by_column, problems = zip(*(column.read(sheet) for column in schema.columns), strict=True)
+        rows, profile = join_columns(by_column), self.model.profile
+        if profile:
+            self.tally.drift_counts += profile.count(schema, rows)
+            had_blanks = profile.had_blanks(schema)
+            for at, (column, values) in enumerate(zip(schema.columns, split_columns(rows), strict=True)):
+                if at not in had_blanks and (blank := column.blanks(sheet, values)).any():
+                    values[blank] = profile.typical[at]
+                    # A cell that could not be read is counted as such.
+                    problems[at].setdefault(NEW_BLANK, blank & ~np.any(list(problems[at].values()), axis=0))
+        for column, own in zip(schema.columns, problems, strict=True):
+            self._note(sheet, column.name, own)
+        return rows
+
+    def _amount(self, schema: Schema, sheet: Sheet, name: str) -> np.ndarray:
+        """A column of money, with the training median for a blank."""
+        column, median = schema.find(name), self.model.medians.get(name, np.nan)
+        values = (column if isinstance(column, Number) else Number(name)).read(sheet)[0]
+        if np.isnan(median):
+            sheet.require(name, ~np.isnan(values), "{} is no amount, and training gave no median for this column")
+        self._note(sheet, name, odd_amounts(values, median))
+        return np.where(np.isnan(values), median, values)
+
+    def _note(self, sheet: Sheet, name: str, problems: Problems) -> None:
+        for what, cells in problems.items():
+            if cells.any():
+                key = sheet.headers.get(name, name), what
+                self.tally.doubts[key] += int(cells.sum())
+                for row in np.flatnonzero(cells).tolist() if what.startswith(UNREADABLE) else ():
+                    self.tally.unreadable.setdefault(row, []).append(key[0])
+                first = str((name in sheet.headers and sheet.column(name)[int(cells.argmax())].as_py()) or "")[:40]
+                self.tally.examples.setdefault(key, f", such as {first!r}" if first else "")
+
+
+def column_changes(model: "Model", counts: np.ndarray) -> dict[str, str]:
+    """By header, how each drifted column has changed."""
+    if not (model.profile and model.schema):
+        return {}
+    return {
+        model.schema.headers.get(name, name): it for name, it in model.profile.changes(model.schema, counts).items()
+    }
+
+
+def _score_of(model: "Model", label: int, rows: np.ndarray) -> np.ndarray:
+    return model.scores(rows)[:, label]

@@ -1,0 +1,50 @@
+"""What one request to a model keeps of its batches: for the capacity, and for the warnings."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+
+@dataclass
+class Tally:
+    # By header and problem: how many cells could not be used as they stood, and the first of them.
+    doubts: Counter[tuple[str, str]] = field(default_factory=Counter)
+    examples: dict[tuple[str, str], str] = field(default_factory=dict)
+    # By row of the last batch, the headers of the cells that could not be read.
+    unreadable: dict[int, list[str]] = field(default_factory=dict)
+    drift_counts: Any = 0
+    score_counts: Any = 0
+    staleness: str | None = None
+    # By batch, under a capacity. Under a cost table, the priorities are each action's expected cost.
+    # The queues have a column for each limit that goes by day or group.
+    priorities: list[np.ndarray] = field(default_factory=list)
+    queues: list[np.ndarray] = field(default_factory=list)
+    weights: list[np.ndarray] = field(default_factory=list)
+    queue_numbers: dict[str, int] = field(default_factory=dict)
+
+    def numbered(self, keys: Iterable[str]) -> np.ndarray:
+        """The number of the queue with each key, in the order in which they first came."""
+        return np.array([self.queue_numbers.setdefault(key, len(self.queue_numbers)) for key in keys], np.int32)
+
+    def extend(self, later: "Tally") -> None:
+        self.doubts += later.doubts
+        self.examples = later.examples | self.examples
+        self.drift_counts = self.drift_counts + later.drift_counts
+        self.score_counts = self.score_counts + later.score_counts
+        self.staleness = later.staleness
+        self.priorities += later.priorities
+        self.weights += later.weights
+        numbers = self.numbered(later.queue_numbers)
+        self.queues += [numbers[queues] for queues in later.queues]
+
+    def all_queues(self, column: int | None) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:
+        """Each row's queue and weight, and each queue's size. With no column, all rows are one queue."""
+        if column is None:
+            queues = np.zeros(sum(map(len, self.priorities)), np.int32)
+        else:
+            queues = np.concatenate([batch[:, column] for batch in self.queues])
+        weights = np.concatenate(self.weights) if self.weights else None
+        return queues, weights, np.bincount(queues, weights)

@@ -1,0 +1,25 @@
+"""The precision that a network computes in."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import torch
+
+
+@cache
+def has_bfloat16() -> bool:
+    """Whether the GPU has it. Asking starts CUDA."""
+    return torch.cuda.is_bf16_supported(including_emulation=False)
+
+
+@contextmanager
+def float32_convolutions() -> Iterator[None]:
+    """cuDNN rounds a convolution's inputs to TF32 by default, and scores would then differ from a CPU's."""
+    settings: Any = torch.backends.cudnn.conv  # type: ignore[attr-defined]
+    before, settings.fp32_precision = settings.fp32_precision, "ieee"
+    try:
+        yield
+    finally:
+        settings.fp32_precision = before

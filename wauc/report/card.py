@@ -1,0 +1,88 @@
+"""The one-page card that travels with an exported model."""
+
+from dataclasses import replace
+
+from .. import __version__
+from ..common.escaping import markdown
+from ..comparison.comparison import Comparison, monotone_note
+from ..deploy.export import winning_model
+from ..deploy.model import Model
+from .formats import as_markdown
+from .grids import detail_grid
+from .page import report_warnings
+from .segments import in_words, segment_figures
+from .verdict import headline
+
+_COLUMNS_NAMED = 40
+
+
+def deployed_model(comparison: Comparison) -> Model | None:
+    """The winner of a measured comparison, with its card. None if no trial was good."""
+    model = winning_model(comparison)
+    return model and replace(model, card=_card(comparison, model))
+
+
+def _card(comparison: Comparison, model: Model) -> str:
+    sections = {
+        "Model": _model(comparison, model),
+        "Data": _data(comparison),
+        "Costs": [f"{comparison.costs.spec}: {comparison.costs.describe()}"],
+        "Test figures": _figures(comparison),
+        "Limits": _limits(comparison),
+        "Versions": [f"wauc=={__version__}, {', '.join(model.requirements)}", f"Data: {comparison.data.fingerprint}"],
+    }
+    parts = [f"# Model card: {markdown(model.trained_on)}\n"]
+    for title, lines in sections.items():
+        parts.append(f"## {title}\n\n" + "".join(f"- {markdown(line)}\n" for line in lines if line))
+        if title == "Test figures" and (rows := segment_figures(comparison)):
+            frame = in_words("Segments", rows, ("column", "group", "rows"), comparison.costs.in_money)
+            parts.append(as_markdown(detail_grid(frame)))
+    return "\n".join(parts)
+
+
+def _model(comparison: Comparison, model: Model) -> list[str]:
+    members = ", ".join(f"{comparison.searched_by.get(it.trial, it.method)} ({it.weight:.0%})" for it in model.members)
+    select_by = comparison.params.study.select_by
+    made = f"of {members}" if len(model.members) > 1 else f"with {model.members[0].settings or 'no settings'}"
+    tested = "It is the very model that was tested."
+    if any(member.refitted for member in model.members):
+        tested = "It was trained again on more rows after the test figures were fixed."
+    return [
+        f"{model.method}, {made}.",
+        f"It was chosen among {len(comparison.results)} candidates, by {select_by} on validation rows.",
+        tested,
+        monotone_note(comparison.params, comparison.data, comparison.params.study.methods),
+    ]
+
+
+def _data(comparison: Comparison) -> list[str]:
+    data = comparison.data
+    lines = [
+        f"{data.describe(comparison.dataset)}.",
+        *(it for it in data.notes if it.startswith(("Positive", "Classes", "Not used"))),
+    ]
+    if data.schema:
+        names = [data.schema.headers.get(column.name, column.name) for column in data.schema.columns]
+        more = f", and {len(names) - _COLUMNS_NAMED:,} more" if len(names) > _COLUMNS_NAMED else ""
+        lines.append(f"Features: {', '.join(names[:_COLUMNS_NAMED])}{more}.")
+    return lines
+
+
+def _figures(comparison: Comparison) -> list[str]:
+    assert comparison.winner is not None
+    row = comparison.winner.row
+    lines = [headline(comparison), f"AUC {row['auc']:.3f}, WAUC {row['wauc']:.3f}, cost {row['cost']:.4g}."]
+    if row["flagged"] and not comparison.costs.table:
+        quality = f"precision {row['precision']:.0%} and recall {row['recall']:.0%}"
+        lines.append(f"It flags {row['flagged']:.1%} of the rows, with {quality}.")
+    return lines
+
+
+def _limits(comparison: Comparison) -> list[str]:
+    is_random = comparison.data.roles.test not in ("time", "file")
+    later = ", which were drawn at random and not from a later time" if is_random else ""
+    return [
+        f"The figures hold for rows like the test rows{later}. Check them on new rows with wauc monitor.",
+        "Differences between segments are measured, not judged." if comparison.data.roles.segments else "",
+        *report_warnings([comparison]),
+    ]

@@ -1,0 +1,61 @@
+"""The winner against the model in use, on the test rows that neither has learnt from."""
+
+import numpy as np
+
+from ..comparison.comparison import Comparison
+from ..comparison.criterion import log_losses
+from ..comparison.intervals import Bootstrap, Interval, interval, share_saved
+from ..comparison.result import Result
+from ..data.champion import stored_champion
+from ..decisions.calibration import Calibration
+from ..decisions.rule import DecisionRule
+
+# A baseline is suspect if its log-loss is below the winner's by this many standard errors, and by this share.
+_SUSPECT_ERRORS, _SUSPECT_SHARE = 3.0, 0.03
+
+
+def against_champion(comparison: Comparison, winner: Result) -> tuple[int, Interval, Interval] | None:
+    """How many rows they were compared on, and what switching saves: per row, and as a share. None with no champion.
+
+    The champion decides by its own chances, under the study's costs and capacity.
+    """
+    if (champion := stored_champion(comparison.data)) is None:
+        return None
+    assert champion.unseen is not None
+    new, costs, data = np.flatnonzero(champion.unseen), comparison.costs, comparison.data
+    rows, chances = comparison.test.among(new), champion.chances[new]
+    rule = DecisionRule("fixed", Calibration())
+    if costs.known_by_row or rows.row_costs is None:
+        rule = rule.under(None if costs.per_row else costs.table or costs.cost_set)
+    else:
+        # Amounts that are known only afterwards count as their mean.
+        rule = DecisionRule("fixed", Calibration(), costs=np.average(rows.row_costs, 0, rows.weights).tolist())
+    groups = data.array("test", "groups")[new] if "groups" in data.arrays else None
+    bootstrap = Bootstrap(len(new), groups, weights=rows.weights)
+    losses = rule.priced(rows, chances).losses(rows, chances), winner.rule.losses(rows, winner.scores["test"][new])
+    old, challenger = (bootstrap.resample([(0, own)]) for own in losses)
+    return len(new), interval(old, challenger), share_saved(challenger, old)
+
+
+def too_good_baselines(comparison: Comparison) -> list[str]:
+    """A warning for each baseline that seems to have seen the labels."""
+    return [
+        f"{comparison.dataset}: the baseline {baseline.name} looks too good for unseen rows. If it is the score of a "
+        "model that learnt from some of these, the comparison is unfair: give that model as --champion"
+        for baseline in comparison.baselines
+        if _looks_too_good(comparison, baseline)
+    ]
+
+
+def _looks_too_good(comparison: Comparison, baseline: Result) -> bool:
+    """Whether a score foresees the validation labels far better than a model that learnt from the same columns."""
+    winner, rows = comparison.winner, comparison.validation
+    if winner is None or baseline.thresholds == "given":
+        return False
+    by_row = [
+        log_losses(rows.labels, rows.calibration(own).chances(own))
+        for own in (winner.scores["val"], baseline.scores["val"])
+    ]
+    lead, shares = by_row[0] - by_row[1], rows.shares()
+    error = np.linalg.norm(shares * (lead - shares @ lead))
+    return bool(shares @ lead > max(_SUSPECT_ERRORS * error, _SUSPECT_SHARE * shares @ by_row[0]))

@@ -1,0 +1,132 @@
+"""The plots of a comparison's searches."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import cycle, product
+from typing import Any
+
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
+
+from ..comparison.comparison import Comparison
+from ..comparison.record import Record
+from ..comparison.result import ENSEMBLE, Result
+from .importance import importances
+from .plotting import COLOURS, new_figure, plain_log
+from .trials import comparable_trials
+
+_BARS, _PANELS_A_ROW = 14, 4
+_SMOOTHING = ("bandwidth", "beta")
+# By result, its trials that ran to the end.
+Searches = dict[Result, list[Record]]
+
+
+def search_figures(comparison: Comparison) -> Iterator[tuple[str, str, Figure]]:
+    trials = {result: comparable_trials(comparison, result) for result in comparison.measured}
+    completed = {result: [it for it in own if it.status == "completed"] for result, own in trials.items()}
+    searches = {result: own for result, own in completed.items() if len(own) > 1 and result.space}
+    if searches:
+        yield "trials", "Validation cost against each setting", _by_setting(searches)
+    if smoothed := {result: own for result, own in searches.items() if result.space.keys() >= {*_SMOOTHING}}:
+        yield "smoothing", "Validation cost by bandwidth and β", _smoothing(smoothed)
+    if importance := _importance(trials):
+        yield "settings", "Which hyperparameters mattered", importance
+    if any(trials.values()):
+        yield "compute", "Test cost against the time of each search", _compute(comparison)
+
+
+def _looks(results: Iterable[Result]) -> dict[Result, dict[str, Any]]:
+    pairs = zip(results, cycle(product("os^Dv", COLOURS)), strict=False)
+    return {it: {"color": colour, "marker": mark, "linestyle": "", "markersize": 3.5} for it, (mark, colour) in pairs}
+
+
+def _by_setting(searches: Searches) -> Figure:
+    """A panel for each setting. Its layout is fixed, as matplotlib's own takes seconds for so many."""
+    panels: dict[tuple[str, bool], list[Result]] = defaultdict(list)
+    for result, trials in searches.items():
+        for name, searched in result.space.items():
+            if len({repr(it.settings[name]) for it in trials if name in it.settings}) > 1:
+                panels[name, "choices" in searched].append(result)
+    columns = min(max(len(panels), 2), _PANELS_A_ROW)
+    rows, legend = max(math.ceil(len(panels) / columns), 1), 0.45 + 0.17 * math.ceil(len(searches) / columns)
+    width, height = 0.4 + 1.9 * columns, 1.35 * rows + legend
+    figure, looks = Figure((width, height), dpi=130), _looks(searches)
+    margins = {"left": 0.7 / width, "right": 0.98, "bottom": 0.42 / height, "top": 1 - legend / height}
+    grid = figure.add_gridspec(rows, columns, hspace=0.55, wspace=0.55, **margins)
+    for at, ((name, is_choice), results) in enumerate(panels.items()):
+        axes = figure.add_subplot(grid[at])
+        for result in results:
+            having = [it for it in searches[result] if name in it.settings]
+            values = [str(it.settings[name])[:8] if is_choice else it.settings[name] for it in having]
+            axes.plot(values, [it.best["cost"] for it in having], **looks[result])
+        if not is_choice:
+            _few_ticks(axes, all(result.space[name]["log"] for result in results))
+        axes.set_xlabel(name, labelpad=1)
+        axes.margins(x=0.15)
+        axes.tick_params(labelsize=7)
+        axes.yaxis.set_major_locator(MaxNLocator(3))
+    figure.suptitle("Validation cost of each trial, against each setting", x=0.01, y=0.99, ha="left", size=10)
+    handles = [Line2D([], [], label=result.name[:22], **looks[result]) for result in searches]
+    figure.legend(handles=handles, ncols=columns, loc="upper left", bbox_to_anchor=(0, 1 - 0.2 / height))
+    return figure
+
+
+def _few_ticks(axes: Any, is_log: bool) -> None:
+    low, high = axes.dataLim.intervalx
+    if is_log and high > 20 * low:
+        plain_log(axes, "x")
+        axes.xaxis.set_major_locator(LogLocator(numticks=4))
+        axes.xaxis.set_minor_locator(NullLocator())
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator(3))
+
+
+def _smoothing(searches: Searches) -> Figure:
+    figure, looks = new_figure(), _looks(searches)
+    axes: Any = figure.subplots()
+    costs = [it.best["cost"] for trials in searches.values() for it in trials]
+    for mark, (result, trials) in zip(cycle("os^Dv"), searches.items(), strict=False):
+        bandwidths, betas = ([it.settings[name] for it in trials] for name in _SMOOTHING)
+        shades = {"c": [it.best["cost"] for it in trials], "vmin": min(costs), "vmax": max(costs), "cmap": "viridis"}
+        points = axes.scatter(bandwidths, betas, marker=mark, **shades)
+        axes.plot([], [], label=result.name[:32], **looks[result] | {"color": "#5b6570", "marker": mark})
+    figure.colorbar(points, label="validation cost")
+    axes.set(title="Each trial's bandwidth and β; darker is better", xlabel="bandwidth", ylabel="β")
+    axes.legend()
+    return figure
+
+
+def _importance(searches: Searches) -> Figure | None:
+    shares = []
+    for result, trials in searches.items():
+        found = importances(result.space, trials)
+        shares += [(share, f"{result.name[:24]}: {name}", result.winner) for name, share in found.items()]
+    if not shares:
+        return None
+    bars, names, winning = zip(*sorted(shares)[-_BARS:], strict=True)
+    figure = new_figure()
+    axes = figure.subplots()
+    axes.barh(range(len(bars)), bars, color=[COLOURS[0] if wins else "#5b6570" for wins in winning])
+    axes.set_yticks(range(len(bars)), names)
+    title = "The settings that mattered most" if any(bars) else "No setting mattered beyond the trials' luck"
+    axes.set(title=title, xlabel="share of the trials' order explained (fANOVA)", xlim=(0, 1))
+    return figure
+
+
+def _compute(comparison: Comparison) -> Figure:
+    """An ensemble needs all the other searches, so it stands at their sum."""
+    searched = [result for result in comparison.measured if result.finals and result.method != ENSEMBLE]
+    seconds = {result: comparison.seconds(result) for result in searched}
+    seconds |= {result: sum(seconds.values()) for result in comparison.measured if result.method == ENSEMBLE}
+    figure, looks = new_figure(), _looks(seconds)
+    axes: Any = figure.subplots()
+    for result, spent in seconds.items():
+        axes.plot(max(spent, 0.01), result.row["cost"], label=result.name[:22], **looks[result] | {"markersize": 5})
+    plain_log(axes, "x")
+    times = [max(spent, 0.01) for spent in seconds.values()]
+    axes.set_xlim(10 ** math.floor(math.log10(min(times)) - 0.05), 10 ** math.ceil(math.log10(max(times)) + 0.05))
+    axes.set(title="Cost against compute", xlabel="seconds of all its trials", ylabel="test cost")
+    figure.legend(loc="outside right upper")
+    return figure
