@@ -3,6 +3,7 @@
 import re
 import sys
 import time
+from collections.abc import Sequence
 
 _USER_INFO = re.compile(r"(?<=://)[^\s/]\S*@")
 _SECRET_OPTION = re.compile(r"(?i)([?&;][\w-]*(?:password|passwd|pwd|secret|token|key|signature)[\w-]*=)[^&;\s'\"]+")
@@ -27,6 +28,11 @@ def warn(message: str) -> None:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    """The names with commas between them, and dots for any beyond the first `most`."""
+    return ", ".join(names if len(names) <= most else [*names[:most], "..."])
 
 
 def first_line(error: BaseException) -> str:

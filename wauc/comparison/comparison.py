@@ -178,6 +178,12 @@ def monotone_note(params: Params, data: Dataset, compared: Collection[str]) -> s
     return f"The score {', and '.join(kept)}.{without}"
 
 
+def by_costs(comparisons: list[Comparison]) -> dict[str, list[Comparison]]:
+    """For each cost specification, its comparison on each dataset."""
+    specs = dict.fromkeys(comparison.costs.spec for comparison in comparisons)
+    return {spec: [comparison for comparison in comparisons if comparison.costs.spec == spec] for spec in specs}
+
+
 def under_first_costs(comparisons: list[Comparison]) -> list[Comparison]:
     """One comparison for each dataset."""
     return [comparison for comparison in comparisons if comparison.costs.spec == comparisons[0].costs.spec]

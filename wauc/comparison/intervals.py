@@ -37,10 +37,25 @@ class Interval:
     def scaled(self, factor: float) -> "Interval":
         return Interval(self.value * factor, self.low * factor, self.high * factor)
 
+    def minus(self, other: "Interval") -> "Interval":
+        """Of two independent figures: the margins that face each other add up as variances do (Newcombe 1998)."""
+        value = self.value - other.value
+        down = math.hypot(self.value - self.low, other.high - other.value)
+        up = math.hypot(self.high - self.value, other.value - other.low)
+        return Interval(value, value - down, value + up)
+
     def per_thousand(self) -> str:
         """Money per row, in words."""
         value, low, high = (amount(1000 * number) for number in (self.value, self.low, self.high))
         return f"{value} per 1,000 rows ({LEVEL:.0%} interval {low} to {high})"
+
+
+UNKNOWN = Interval(math.nan, math.nan, math.nan)
+
+
+def effective_rows(weights: np.ndarray) -> float:
+    """How many rows of equal weight these are worth."""
+    return float(weights.sum() ** 2 / (weights @ weights))
 
 
 @dataclass(frozen=True)
@@ -177,7 +192,7 @@ def _unseen_tails(losses: Losses, baseline: Losses | None, factor: float) -> lis
 def share_saved(losses: Losses, baseline: Losses) -> Interval:
     """The interval of 1 - loss / baseline's loss, by Fieller's method. It holds 0 just when the difference's does."""
     if baseline.mean <= 0:
-        return Interval(math.nan, math.nan, math.nan)
+        return UNKNOWN
     ratio = losses.mean / baseline.mean
 
     def edge(side: str, furthest: float, unbounded: float) -> float:

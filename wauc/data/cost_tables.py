@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..common.files import is_file
+from ..common.messages import first_few
 from ..decisions.cost_table import BALANCED, ERRORS, CostTable
 from ..errors import InputError
 from ..settings.datasets import Dialect
@@ -99,7 +100,7 @@ def _matches(outcome: str, labels: list[str], outcomes: list[str]) -> list[int]:
 
 
 def _listed(names: list[str]) -> str:
-    return ", ".join(map(repr, names[:_LISTED])) + ", ..." * (len(names) > _LISTED)
+    return first_few(list(map(repr, names)), _LISTED)
 
 
 def _of_sheet(sheet: Sheet) -> CostTable:

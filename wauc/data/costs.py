@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ..common.files import is_file
-from ..common.messages import counted
+from ..common.messages import counted, first_few
 from ..decisions.allotment import Limit
 from ..decisions.break_even import class_costs, never_best
 from ..decisions.capacity import Capacity
@@ -81,12 +81,12 @@ def with_capacity(costs: Costs, spec: str | None, data: Dataset, live: bool = Fa
         costs = replace(costs, limits=table_limits(spec, costs.table))
     else:
         costs = replace(costs, capacity=Capacity.parse(spec))
-    for capacity in filter(None, (costs.capacity, *costs.limits)):
+    for capacity in costs.capacities:
         # Refuses a column that the data lacks.
         data.queues("test", capacity.per)
         if live and not capacity.is_rate:
             raise InputError(f"{capacity} in all cannot be filled one row at a time. Give a share, or a number per day")
-    return replace(costs, live=live and bool(costs.capacity or costs.limits))
+    return replace(costs, live=live and bool(costs.capacities))
 
 
 def resolve_costs(spec: str, path: Path, data: Dataset, section: StudySection) -> Costs:
@@ -118,7 +118,7 @@ def class_shares(data: Dataset) -> np.ndarray:
 
 
 def _refuse_two_class_costs(spec: str, data: Dataset) -> None:
-    listed = ", ".join(map(repr, data.roles.outcomes[:8])) + ", ..." * (data.classes > 8)
+    listed = first_few(list(map(repr, data.roles.outcomes)), 8)
     raise InputError(
         f"the data has the classes {listed}, and the costs {spec!r} are for two. Say which is positive, with "
         f"--positive or `positive`; or give a cost table, `{ERRORS}` or `{BALANCED}`"
@@ -150,7 +150,7 @@ def _odd_amounts(columns: list[str], data: Dataset) -> Iterator[str]:
 
 def capacity_warning(data: Dataset, costs: Costs) -> str | None:
     """Says so if a capacity leaves some of the test rows' queues no room at all."""
-    for capacity in filter(None, (costs.capacity, *costs.limits)):
+    for capacity in costs.capacities:
         queues, portions = data.queues("test", capacity.per)
         sizes = np.bincount(queues, data.weights("test"))
         if warning := capacity.warning(sizes if portions is None else sizes / portions):

@@ -8,7 +8,7 @@ import numpy as np
 from ..common.names import normal_name
 from ..settings.datasets import ImageList
 from . import splits
-from .table.categories import read_categories
+from .table.categories import read_groups
 from .table.reader import read_table, with_test_rows
 from .table.sheet import Sheet, is_text
 
@@ -62,11 +62,10 @@ def split_list(
     if not settings.group:
         assigned = splits.stratified(labels[own], shares, settings.seed)
     else:
-        groups = read_categories(sheet, settings.group)
-        sheet.require(settings.group, ~groups.among([""]), "{} is no group. Fill it in, or remove the row")
-        arrays["groups"], units = groups.codes, np.unique(groups.codes[own], return_inverse=True)[1]
+        groups = arrays["groups"] = read_groups(sheet, settings.group)
+        units = np.unique(groups[own], return_inverse=True)[1]
         assigned = splits.grouped(units, labels[own], shares, settings.seed)
-        if shared := len(np.intersect1d(groups.codes[own], groups.codes[given:])):
+        if shared := len(np.intersect1d(groups[own], groups[given:])):
             warnings.append(f"{shared:,} of the test rows' groups have images to learn from too, which flatters")
     if given < len(sheet):
         assigned = np.append(np.minimum(assigned, 1), np.full(len(sheet) - given, 2))

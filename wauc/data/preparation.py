@@ -26,7 +26,7 @@ from .roles import Roles
 from .sampling import JUDGED_ROWS, judged_weights
 from .schema import Schema
 from .segments import Segment, stand_ins
-from .table.categories import NO, YES, read_categories
+from .table.categories import NO, YES, read_categories, read_groups
 from .table.labels import read_classes
 from .table.numbers import looks_numeric, read_numbers
 from .table.queues import queue_keys
@@ -245,10 +245,9 @@ class _Preparation:
         """Each row's group, if the settings name a column for that."""
         if not (name := self.settings.group):
             return None
-        groups = read_categories(self.sheet, name)
-        self.sheet.require(name, ~groups.among([""]), "{} is no group. Fill it in, or remove the row")
-        self.beside[self.sheet.find(name)] = groups.codes + 0.0
-        return groups.codes
+        groups = read_groups(self.sheet, name)
+        self.beside[self.sheet.find(name)] = groups + 0.0
+        return groups
 
     def _add_history(self, history: History) -> None:
         labels = np.full(len(self.whole), np.nan)

@@ -47,8 +47,7 @@ class Segment:
     def groups(self) -> list[str]:
         if not self.edges:
             return [*(value or _BLANK for value in self.values), _OTHER]
-        between = [f"over {low:.10g} to {high:.10g}" for low, high in pairwise(self.edges)]
-        return [f"up to {self.edges[0]:.10g}", *between, f"over {self.edges[-1]:.10g}", _BLANK]
+        return [*band_names(self.edges), _BLANK]
 
     def read(self, sheet: Sheet) -> np.ndarray:
         """Each row's index into `groups`."""
@@ -57,6 +56,12 @@ class Segment:
             return np.where(np.isnan(numbers), len(self.edges) + 1, np.searchsorted(self.edges, numbers))
         found, places = read_categories(sheet, self.name), {value: at for at, value in enumerate(self.values)}
         return np.array([places.get(value, len(places)) for value in found.names])[found.codes]
+
+
+def band_names(edges: list[float]) -> list[str]:
+    """The ranges into which one edge or more cut the numbers, in words."""
+    between = [f"over {low:.10g} to {high:.10g}" for low, high in pairwise(edges)]
+    return [f"up to {edges[0]:.10g}", *between, f"over {edges[-1]:.10g}"]
 
 
 def segments_of(stored: list[dict[str, Any]]) -> list[Segment]:

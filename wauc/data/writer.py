@@ -10,6 +10,7 @@ from typing import IO, Any
 import numpy as np
 
 from ..common.files import digest, digest_files, to_json
+from ..common.messages import first_few
 from ..errors import InputError
 from .dataset import END_OF_TEXT, FORMAT, SCHEMA, SPLITS, Dataset
 from .encoding import Encoding
@@ -142,7 +143,7 @@ class DatasetWriter(ExitStack):
         """`counts` is (splits, classes)."""
         totals, needed = counts.sum(axis=0), max(self.folds + 1, 3)
         rare = [f"{self.roles.outcomes[at]} ({totals[at]})" for at in np.flatnonzero(totals < needed)]
-        listed = ", ".join(rare[:10]) + ", ..." * (len(rare) > 10)
+        listed = first_few(rare, 10)
         if 2 * len(rare) > len(totals) or (np.count_nonzero(counts[1:], axis=1) < 2).any():
             raise InputError(f"{name}: too few rows for {len(totals)} classes; each needs {needed}. Rare are: {listed}")
         if rare:

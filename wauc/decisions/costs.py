@@ -42,6 +42,11 @@ class Costs:
         return self.table.matrix if self.table else self.cost_set.matrix
 
     @property
+    def capacities(self) -> tuple[Capacity, ...]:
+        """That of flagging, or those of a table's actions."""
+        return (self.capacity,) if self.capacity else self.limits
+
+    @property
     def limited(self) -> list[int]:
         """The actions that have a limit."""
         return [self.table.actions.index(str(limit.action)) for limit in self.limits] if self.table else []

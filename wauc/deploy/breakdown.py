@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..comparison.intervals import Bootstrap, Interval, interval, share_saved
+from ..comparison.intervals import UNKNOWN, Bootstrap, Interval, effective_rows, interval, share_saved
 from ..data.roles import Roles
 from ..data.segments import Segment
 from ..data.table.categories import normal_value
@@ -14,7 +14,6 @@ from ..decisions.actions import PASS
 from ..decisions.pricing import PricedRows
 
 _Z = 1.959964
-_UNKNOWN = Interval(math.nan, math.nan, math.nan)
 _RESAMPLES = 500
 _COMPARED = ("saved", "flagged", "false_positive_rate", "false_negative_rate", "calibration_gap")
 
@@ -71,8 +70,8 @@ def segment_rows(decided: Decided, segment: Segment, groups: np.ndarray) -> list
     found = {at: decided.figures(groups == at) for at in np.unique(groups).tolist() if decided.has_rows(groups == at)}
     largest, rows = max(found, key=lambda at: np.count_nonzero(groups == at)), []
     for at, figures in found.items():
-        gaps = {f"{name}_difference": _difference(figures[name], found[largest][name]) for name in _COMPARED}
-        gaps = dict.fromkeys(gaps, _UNKNOWN) if at == largest else gaps
+        gaps = {f"{name}_difference": figures[name].minus(found[largest][name]) for name in _COMPARED}
+        gaps = dict.fromkeys(gaps, UNKNOWN) if at == largest else gaps
         about = {"column": segment.header, "group": segment.groups[at], "protected": segment.protected}
         about |= {"rows": int(np.count_nonzero(groups == at)), "compared_with": segment.groups[largest]}
         rows.append(about | as_columns(figures | gaps))
@@ -82,14 +81,7 @@ def segment_rows(decided: Decided, segment: Segment, groups: np.ndarray) -> list
 def _share(marked: np.ndarray, weights: np.ndarray) -> Interval:
     """Wilson's interval, for as many rows of equal weight as these are worth."""
     if not weights.any():
-        return _UNKNOWN
-    share, size = float(np.average(marked, weights=weights)), float(weights.sum() ** 2 / (weights @ weights))
+        return UNKNOWN
+    share, size = float(np.average(marked, weights=weights)), effective_rows(weights)
     centre, spread = share + _Z**2 / (2 * size), _Z * math.sqrt(share * (1 - share) / size + (_Z / size) ** 2 / 4)
     return Interval(share, *((centre + side * spread) / (1 + _Z**2 / size) for side in (-1, 1)))
-
-
-def _difference(first: Interval, second: Interval) -> Interval:
-    """Of two independent figures: the margins that face each other add up as variances do (Newcombe 1998)."""
-    value = first.value - second.value
-    down = math.hypot(first.value - first.low, second.high - second.value)
-    return Interval(value, value - down, value + math.hypot(first.high - first.value, second.value - second.low))

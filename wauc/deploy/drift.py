@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import xlogy
 
+from ..comparison.intervals import effective_rows
 from ..data.schema import Schema
 from ..data.typed import split_columns
 
@@ -38,7 +39,7 @@ class Profile:
             values = np.ascontiguousarray(values)
             typical.append(column.typical(values, weights))
             bins += [(at, *own) for own in column.bins(values, weights)]
-        return cls(float(weights.sum() ** 2 / (weights @ weights)), typical, *map(list, zip(*bins, strict=True)))
+        return cls(effective_rows(weights), typical, *map(list, zip(*bins, strict=True)))
 
     def had_blanks(self, schema: Schema) -> set[int]:
         """The columns in which the model has learnt what a blank means. A blank among categories is one of them."""

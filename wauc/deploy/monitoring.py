@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..common.messages import counted
-from ..comparison.intervals import Bootstrap, Interval, amount, interval, share_saved
+from ..comparison.intervals import UNKNOWN, Bootstrap, Interval, amount, interval, share_saved
 from ..data.cost_tables import action_numbers
 from ..data.log import Log
 from ..data.table.categories import NO, YES, read_categories
@@ -24,7 +24,6 @@ from .monitoring_breakdowns import by_period, by_segment
 from .promise import Promise
 from .scoring import Scoring
 
-_UNKNOWN = Interval(math.nan, math.nan, math.nan)
 # Labels depend on the decision if chance would so rarely give flagged and passed rows such different shares of them.
 _BY_CHANCE = 0.01
 # Two capacities are alike if their rooms, as shares of the rows, differ by less than this part.
@@ -158,7 +157,7 @@ def _measure(rows: PricedRows, flagged: np.ndarray, constant: int, stands_for: n
     bootstrap = Bootstrap(len(rows), weights=rows.weights)
     without, lost = (bootstrap.resample([(0, losses)]) for losses in row_losses)
     total, load = rows.total(row_losses[0] - row_losses[1]), rows.workload(flagged, constant)
-    savings = interval(without, lost), _UNKNOWN, share_saved(lost, without), total
+    savings = interval(without, lost), UNKNOWN, share_saved(lost, without), total
     return Performance(len(rows), *savings, load["flagged"], load["precision"], load["recall"])
 
 
@@ -175,8 +174,8 @@ def _measure_by_decision(rows: PricedRows, labelled: np.ndarray, flagged: np.nda
     found = _measure(rows, flagged, constant, stands_for)
     found = replace(found, rows=int(labelled.sum()), precision=load["precision"], recall=load["recall"])
     if unlabelled:
-        found = replace(found, share_saved=_UNKNOWN, recall=math.nan)
-    return replace(found, saved=_UNKNOWN, total_saved=math.nan) if unlabelled - {constant} else found
+        found = replace(found, share_saved=UNKNOWN, recall=math.nan)
+    return replace(found, saved=UNKNOWN, total_saved=math.nan) if unlabelled - {constant} else found
 
 
 def _comparable(model: Model, promise: Promise, scoring: Scoring, flagged: float) -> Promise | None:
@@ -249,15 +248,14 @@ def _about_uneven_labels(
 
 
 def _falls_short(saved: Interval, other: Interval) -> bool:
-    """Both figures are uncertain, so the margins that face each other add up as variances do."""
-    return bool(other.value - saved.value > np.hypot(saved.high - saved.value, other.value - other.low))
+    return bool(other.minus(saved).low > 0)
 
 
 def _against_promise(found: Performance, promise: Promise, comparable: Promise | None, is_exact: bool) -> list[str]:
     shown = comparable or promise
     now, then = found.saved, Interval(*shown.saved)
     # The two figures are given in the same unit.
-    share = _UNKNOWN if math.isnan(found.share_saved.value) else Interval(*shown.share_saved)
+    share = UNKNOWN if math.isnan(found.share_saved.value) else Interval(*shown.share_saved)
     promised = f"The report promised {_spoken(then, share, promise.in_money)}."
     if shown is not promise:
         promised = f"With room for {shown.room:.2%} of the rows, as here, the test rows promised"

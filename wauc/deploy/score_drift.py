@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logit
 
+from ..comparison.intervals import effective_rows
 from .drift import evidence_of_change
 
 _QUANTILES = (0.25, 0.5, 0.75, 0.9)
@@ -37,8 +38,7 @@ class UsualScores:
         weights = np.ones(len(scores)) if weights is None else weights
         edges = np.quantile(_highest(scores), _QUANTILES, weights=weights, method="inverted_cdf").tolist()
         shares = np.array([np.average(_marks(own, flagged, edges), 0, each) for own, flagged, each in samples])
-        rows = float(weights.sum() ** 2 / (weights @ weights))
-        return cls(rows, edges, shares.min(axis=0).tolist(), shares.max(axis=0).tolist())
+        return cls(effective_rows(weights), edges, shares.min(axis=0).tolist(), shares.max(axis=0).tolist())
 
     def count(self, scores: np.ndarray, flagged: np.ndarray) -> np.ndarray:
         """The rows that are clearly behind each share; then those that are nearly so; and last all."""

@@ -166,7 +166,8 @@ class Scoring:
         assert self.model.schema is not None
         schema = self.model.schema.as_spelt_in(sheet)
         sheet.encoder = self.model.backbone.encode if self.model.backbone else None
-        if schema.history:
+        # A sheet may be read several times, as by `monitor`, and its history is slow to work out.
+        if schema.history and not sheet.recent:
             sheet.recent = self._recent(schema.history, sheet)
         return schema
 

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from ..comparison.comparison import Comparison
+from ..comparison.intervals import effective_rows
 from ..comparison.result import Result
 from .frames import Details
 from .plotting import COLOURS, new_figure
@@ -73,7 +74,7 @@ def _calibration(comparison: Comparison, winner: Result) -> Figure:
     bins = [rows for rows in (order[places == at] for at in range(_BINS)) if weights[rows].any()]
     predicted = np.array([np.average(chances[own], weights=weights[own]) for own in bins])
     seen = np.array([np.average(labels[own], weights=weights[own]) for own in bins])
-    sizes = np.array([weights[own].sum() ** 2 / np.square(weights[own]).sum() for own in bins])
+    sizes = np.array([effective_rows(weights[own]) for own in bins])
     figure = new_figure()
     axes, top = figure.subplots(), 1.1 * max(predicted.max(), seen.max())
     axes.plot([0, top], [0, top], ":", color="black")

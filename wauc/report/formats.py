@@ -23,7 +23,8 @@ LEGEND = (
 
 def results_csv(comparisons: list[Comparison]) -> str:
     ranks = mean_ranks(comparisons)
-    rows = [(result, _trades(comparison)) for comparison in comparisons for result in comparison.results]
+    with_trades = [(comparison, _trades(comparison)) for comparison in comparisons]
+    rows = [(result, trades) for comparison, trades in with_trades for result in comparison.results]
     return csv_text(result.row | {"mean_rank": ranks[result.name]} | trades for result, trades in rows)
 
 

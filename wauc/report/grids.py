@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..comparison.comparison import Comparison
+from ..comparison.comparison import Comparison, by_costs
 from ..comparison.intervals import Interval, amount
 from ..comparison.result import Result
 from ..data.costs import RETURN
@@ -44,8 +44,7 @@ def comparison_grids(comparisons: list[Comparison]) -> list[Grid]:
     The first two on validation are marked.
     """
     grids = []
-    for costs in dict.fromkeys(comparison.costs.spec for comparison in comparisons):
-        sharing = [comparison for comparison in comparisons if comparison.costs.spec == costs]
+    for costs, sharing in by_costs(comparisons).items():
         columns = [(own, metric) for own in sharing for metric in _metrics_of(own, len(sharing) == 1)]
         if len(sharing) == 1:
             columns.append((sharing[0], "val_objective"))

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from ..common.escaping import latex, slug
-from ..comparison.comparison import Comparison
+from ..comparison.comparison import Comparison, by_costs
 from ..comparison.result import BASELINE, ENSEMBLE, Result
 from .formats import LEGEND
 from .grids import LABELS, Entry, Grid, metric_column, rank_grids
@@ -28,8 +28,7 @@ _GROUPS = {
 def latex_tables(comparisons: list[Comparison], tests: list[Significance]) -> str:
     """A table for each cost specification, and then the ranks."""
     study, parts = comparisons[0].params.study.name, ["% Needs the packages booktabs and graphicx.\n"]
-    for costs in dict.fromkeys(comparison.costs.spec for comparison in comparisons):
-        parts.append(_results([own for own in comparisons if own.costs.spec == costs], study))
+    parts += [_results(sharing, study) for sharing in by_costs(comparisons).values()]
     summaries = " ".join(test.summary for test in tests if test.pairs)
     return "\n".join(parts + [_plain(grid, study, summaries) for grid in rank_grids(comparisons)])
 

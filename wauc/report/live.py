@@ -16,7 +16,7 @@ from .frames import titled, worth
 def live_decisions(comparison: Comparison, winner: Result) -> pd.DataFrame | None:
     """The saving both ways and, for the first limit, how far the count varies. None unless every limit is a rate."""
     costs = comparison.costs
-    limits = list(filter(None, (costs.capacity, *costs.limits)))
+    limits = costs.capacities
     if not limits or not all(limit.is_rate for limit in limits):
         return None
     action, rows = costs.limited[0] if costs.table else FLAG, []

@@ -1,7 +1,6 @@
 """A scorecard's points, as a table."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -12,6 +11,7 @@ from ..comparison.result import Result
 from ..comparison.store import WEIGHTS
 from ..data.columns import Column
 from ..data.encoding import Bands, OneHot, Step
+from ..data.segments import band_names
 from ..models.fitted import Fitted, split_folds
 from ..models.spec import ModelSpec
 from .frames import titled
@@ -51,12 +51,7 @@ def _bands(column: Column, step: Step, slopes: np.ndarray) -> Iterator[tuple[str
         names = [column.as_cell(code) or "(blank)" for code in step.codes]
         yield from zip([*names, "(any other)"], slopes.tolist(), strict=True)
     elif isinstance(step, Bands):
-        edges = [f"{edge:.10g}" for edge in step.edges]
-        names = (
-            [f"up to {edges[0]}", *(f"over {a} to {b}" for a, b in pairwise(edges)), f"over {edges[-1]}"]
-            if edges
-            else ["any"]
-        )
-        yield from zip(names, np.append(0, np.cumsum(slopes[: len(edges)])).tolist(), strict=True)
+        names = band_names(step.edges) if step.edges else ["any"]
+        yield from zip(names, np.append(0, np.cumsum(slopes[: len(step.edges)])).tolist(), strict=True)
         if step.flags_missing:
             yield "(blank)", float(step(np.array([np.nan]))[0] @ slopes)

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 from ..common.messages import counted
-from ..comparison.comparison import Comparison
+from ..comparison.comparison import Comparison, by_costs
 from .grids import Entry, Grid
 from .plotting import COLOURS, new_figure
 
@@ -116,8 +116,7 @@ class Significance:
 def significance(comparisons: list[Comparison]) -> list[Significance]:
     """For several datasets, a test under each cost specification. The same rows under other costs are no evidence."""
     found = []
-    for costs in dict.fromkeys(comparison.costs.spec for comparison in comparisons):
-        sharing = [comparison for comparison in comparisons if comparison.costs.spec == costs]
+    for costs, sharing in by_costs(comparisons).items():
         savings = pd.DataFrame([{it.name: it.row["savings"] for it in own.measured} for own in sharing])
         if len(sharing) > 1:
             found.append(Significance.of(costs, savings.dropna(how="all").dropna(axis=1)))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.stats import rankdata
 
-from ..common.messages import counted
+from ..common.messages import counted, first_few
 from ..comparison.comparison import REFERENCE, Comparison, monotone_note
 from ..comparison.intervals import LEVEL, Interval, amount
 from ..comparison.result import BASELINE, ENSEMBLE, SCORECARD, Result
@@ -184,8 +184,7 @@ def _against_others(comparison: Comparison, winner: Result) -> Iterator[str]:
     better = [result.name for result in others if result.intervals["vs_winner"].high < 0]
     for names, standing in ((tied, "cannot be told from it"), (better, "did better on the test rows")):
         if names:
-            listed = ", ".join(names if len(names) <= _NAMED else [*names[:_NAMED], "..."])
-            yield f"{counted(len(names), 'method')} {standing} ({listed})."
+            yield f"{counted(len(names), 'method')} {standing} ({first_few(names, _NAMED)})."
     if others and not tied and not better:
         yield "Every other method lost more, beyond the noise."
 

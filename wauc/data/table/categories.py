@@ -55,6 +55,13 @@ def read_categories(sheet: Sheet, name: str, normal: Callable[[str], str] = norm
     return Categories(list(positions), np.array([positions[value] for value in values])[encoded.indices.to_numpy()])
 
 
+def read_groups(sheet: Sheet, name: str) -> np.ndarray:
+    """The number of each row's group. Every row must have one."""
+    groups = read_categories(sheet, name)
+    sheet.require(name, ~groups.among([""]), "{} is no group. Fill it in, or remove the row")
+    return groups.codes
+
+
 class Spellings:
     """Finds a training category from another program's spelling of it: 2115 for 02115, or 1 for true."""
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...common.messages import counted
+from ...common.messages import counted, first_few
 from ...errors import InputError, suggest
 from .categories import NO, YES, Categories, normal_value, read_categories
 from .sheet import Sheet
@@ -40,18 +40,16 @@ def sort_labels(
         if len(sizes) > MOST_CLASSES:
             fix = "Merge the rare ones, or say which is positive, with --positive"
             raise InputError(f"{where} has {len(sizes):,} classes, and the limit is {MOST_CLASSES}. {fix}")
-        listed = ", ".join(f"{name} ({size:,})" for name, size in zip(spellings[:20], sizes.values(), strict=False))
+        listed = first_few([f"{name} ({size:,})" for name, size in zip(spellings, sizes.values(), strict=False)], 20)
         others = [name for name in sizes if name != max(sizes, key=sizes.__getitem__)]
-        return Labels(
-            found.codes.astype(np.int8), others, list(spellings), f"Classes: {listed}{', ...' * (len(sizes) > 20)}."
-        )
+        return Labels(found.codes.astype(np.int8), others, list(spellings), f"Classes: {listed}.")
     if not given and has_table and len(sizes) == 2 and not are_yes_or_no(values):
         given = [min(sizes, key=sizes.__getitem__)]
     positive = positive_classes(sizes, given, where)
     sides = [[at for at, name in enumerate(sizes) if (name in positive) == side] for side in (False, True)]
     outcomes = [spellings[side[0]] for side in sides] if len(sizes) == 2 or are_yes_or_no(values) else []
     negative = [name for name in sizes if name not in positive]
-    note = f"{', '.join(positive)}. Negative: {', '.join(negative[:10])}{', ...' * (len(negative) > 10)}."
+    note = f"{', '.join(positive)}. Negative: {first_few(negative, 10)}."
     return Labels(found.among(positive), list(given), outcomes, note)
 
 
@@ -79,8 +77,8 @@ def positive_classes(sizes: dict[str, int], given: Sequence[str], where: str) ->
     values = {name: normal_value(name) for name in sizes}
     if not given:
         if not are_yes_or_no(values.values()):
-            common = sorted(sizes, key=lambda name: -sizes[name])[:8]
-            listed = ", ".join(f"{name!r} ({sizes[name]:,})" for name in common) + (", ..." if len(sizes) > 8 else "")
+            common = sorted(sizes, key=lambda name: -sizes[name])
+            listed = first_few([f"{name!r} ({sizes[name]:,})" for name in common], 8)
             raise InputError(f"{where} has the classes {listed}. Say which is positive, with --positive or `positive`")
         given = [value for value in values.values() if value in YES]
     positive = []

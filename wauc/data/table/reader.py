@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...common.files import all_files, is_hidden, scratch_folder
-from ...common.messages import counted, first_line
+from ...common.messages import counted, first_few, first_line
 from ...common.names import normal_name
 from ...errors import InputError
 from ...settings.datasets import Dialect
@@ -134,7 +134,7 @@ def _parts(folder: TableFile) -> Iterator[Sheet]:
     visible = [name for name in names if not is_hidden(name) and not name.name.startswith("_")]
     parts = [name for name in visible if format_suffix(name) in _SUFFIXES] or (visible if len(visible) == 1 else [])
     if others := [str(name) for name in sorted({*names} - {*parts})]:
-        listed = ", ".join(others if len(others) <= _NAMED else [*others[:_NAMED], "..."])
+        listed = first_few(others, _NAMED)
         files = counted(len(others), "file")
         folder.notes.append(f"{folder.shown.name}: left out {files}, as hidden or no table: {listed}.")
     for name in parts:
