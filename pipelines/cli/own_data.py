@@ -25,6 +25,8 @@ SheetName = Annotated[str | None, option("NAME", "Which sheet of a workbook to r
 Decimal = Annotated[str | None, option(".|,", "The decimal mark, where the file leaves it open.")]
 DayFirst = Annotated[bool | None, typer.Option("--day-first/--month-first", help="How to read 01/02/2024.")]
 
+_KEEP_HELP = "Confirm that this column will be there, and like this, when rows are decided."
+_DEFAULT_COSTS_HELP = "Default: uniform(0,1), or `errors` for more than two classes."
 _LIVE_HELP = "Decide each row alone, by the cut that fills the capacity on average."
 History = Annotated[Path | None, option("FILE", "The whole log, in place of the history that the model carries.")]
 
@@ -45,7 +47,8 @@ def compare(
     label: Annotated[str | None, option("COL", "The column to predict.")] = None,
     positive: Positive = None,
     drop: Annotated[list[str] | None, option("COL", "A column that is no feature.")] = None,
-    costs: Annotated[list[str] | None, option("SPEC", f"{COSTS_HELP} Default: uniform(0,1).")] = None,
+    keep: Annotated[list[str] | None, option("COL", _KEEP_HELP)] = None,
+    costs: Annotated[list[str] | None, option("SPEC", f"{COSTS_HELP} {_DEFAULT_COSTS_HELP}")] = None,
     capacity: CapacityOption = None,
     baseline: Annotated[list[str] | None, option("COL", "Your present score or rule, to compare with.")] = None,
     live: Annotated[bool | None, typer.Option(help=_LIVE_HELP)] = None,
@@ -75,7 +78,8 @@ def compare(
     group: Annotated[str | None, option("COL", "Keep rows that share this in one split.")] = None,
     time: Annotated[str | None, option("COL", "Train on the past, and test on the future.")] = None,
     entity: Annotated[list[str] | None, option("COL", "With --time: use this customer's or card's history.")] = None,
-    label_delay: Annotated[str | None, option("LENGTH", "How long a label takes to be known, as 7d or 3h.")] = None,
+    label_delay: Annotated[str | None, option("LENGTH", "How long a label takes to be known, as 7d or 3mo.")] = None,
+    as_of: Annotated[str | None, option("DATE", "When the labels were read. Default: the last row's time.")] = None,
     window: Annotated[list[str] | None, option("LENGTH", "A window of the history. Default: by the data.")] = None,
     amount: Annotated[list[str] | None, option("COL", "Compare this with the entity's usual. Default: found.")] = None,
     rows_are: Annotated[str | None, option("NOUN", "What reasons call the rows, such as payments.")] = None,

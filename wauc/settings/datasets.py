@@ -89,6 +89,7 @@ class TableSettings(DatasetSettings, Dialect):
     label: Text
     positive: Texts = []
     drop: Texts = []
+    keep: Texts = []
     categories: Texts = []
     group: Text | None = None
     time: Text | None = None
@@ -101,6 +102,7 @@ class TableSettings(DatasetSettings, Dialect):
     backbone: str | None = None
     entity: Texts = []
     label_delay: Text | None = None
+    as_of: Text | None = None
     windows: Texts = []
     amounts: Texts = []
     rows_are: str = Field("rows", min_length=1, max_length=40)
