@@ -24,7 +24,7 @@ from .runtime import CODE, REQUIREMENTS, runtime_files
 if TYPE_CHECKING:
     from .model import Model
 
-FORMAT = 4
+FORMAT = 5
 DESCRIPTION, CARD = "model.json", "card.md"
 _STAGING = f".saving{PARTIAL}"
 _WEIGHTS = re.compile(rf"(member|schema|seen)-.*\.safetensors|{FOLDER}-[0-9a-f]{{12}}")
