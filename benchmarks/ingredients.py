@@ -23,7 +23,6 @@ from wauc.comparison.criterion import Criterion
 from wauc.comparison.ensemble import blend, choose_members, member_calibrations
 from wauc.costs import CostSet
 from wauc.data.dataset import Dataset
-from wauc.data.preparation import prepare_table
 from wauc.data.table.frames import read_frame
 from wauc.data.typed import join_columns
 from wauc.data.writer import DatasetWriter
@@ -33,6 +32,7 @@ from wauc.decisions.pricing import PricedRows
 from wauc.decisions.rule import DecisionRule
 from wauc.methods import get_method
 from wauc.methods.base import Task
+from wauc.prepare.table import prepare_table
 from wauc.settings.datasets import study_datasets
 from wauc.settings.presets import params_text, parse_yaml
 from wauc.settings.schema import Params

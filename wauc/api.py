@@ -4,6 +4,7 @@ import tempfile
 import time as clock
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import date, timedelta
 from pathlib import Path
 from typing import Any
@@ -19,19 +20,21 @@ from .comparison.plan import Plan
 from .comparison.store import MemoryStore
 from .data.cost_tables import as_spec, study_tables
 from .data.costs import capacity_warning, study_costs
-from .data.folds import default_folds
 from .data.images import image_files
-from .data.table.intake import take_in
 from .data.table.reader import joined
 from .data.table.sheet import Sheet
 from .decisions.cost_sets import CostSet, as_cost_set
+from .deploy.champion import as_champion, champion_at
 from .deploy.loading import load_model
 from .deploy.model import Model
 from .deploy.monitoring import Performance, monitor_sheet
 from .deploy.recalibration import recalibrate_sheet
 from .errors import InputError, InputWarning
-from .given import BY_ROW, batches, image_dataset, table_dataset, with_arrays
+from .given import BY_ROW, as_table, with_arrays
+from .models.backbones import find_backbone
 from .models.frozen import using_gpu
+from .prepare.dataset import Inputs, prepare
+from .prepare.intake import batches, default_folds
 from .report.card import deployed_model
 from .report.details import details
 from .report.formats import print_tables
@@ -40,10 +43,27 @@ from .report.notebook import Report
 from .settings.datasets import Dialect, Images, TableSettings, study_datasets
 from .settings.own_data import OPTIONS, own_data_changes
 from .settings.presets import params_text, parse_yaml
-from .settings.schema import Params
+from .settings.schema import Params, StudySection
+from .settings.section import bad_setting
 from .training.devices import has_gpu
 
 Name = str | int
+_ONLY_IN_STUDIES = (
+    "study.analyses",
+    "sweep.search",
+    "sweep.search_args",
+    "sweep.scheduler",
+    "sweep.scheduler_args",
+    "sweep.asha",
+    "sweep.gpus",
+    "sweep.address",
+    "sweep.autoscale",
+    "sweep.storage",
+    "sweep.time_limit",
+    "sweep.checkpoint_seconds",
+    "tracking.uri",
+    "tracking.register_as",
+)
 
 
 def compare(
@@ -122,23 +142,15 @@ def compare(
     settings = study_datasets(params).get(name)
     if not isinstance(settings, TableSettings if preset == "own-data" else Images) or len(params.study.datasets) > 1:
         raise InputError("wauc.compare takes one table, with its `label`, or one set of images. For more, use a study")
-    if params.sweep.search != "random" or params.sweep.scheduler_name:
-        raise InputError("sweep.search and sweep.scheduler are Ray Tune's, so they need a study: use `wauc compare`")
-    if isinstance(settings, TableSettings):
-        expected = [settings.label, *settings.drop]
-        table, *test_rows = (take_in(batches(it, settings, expected), settings, params.study) for it in frames)
-        params = Params.parse(parse_yaml(params_text(preset, {"study.folds": default_folds(len(table))} | changes)))
+    _refuse_settings_of_studies(params)
+    inputs = _inputs(settings, params.study, frames, images, champion)
+    if isinstance(settings, TableSettings) and "study.folds" not in changes:
+        changes = {"study.folds": default_folds(inputs.rows, settings)} | changes
+        params = Params.parse(parse_yaml(params_text(preset, changes)))
     rows = candidates(params, name, settings, Path)
 
     with tempfile.TemporaryDirectory(prefix="wauc-") as folder, using_gpu(params.sweep.gpus_per_trial != 0):
-        if isinstance(settings, TableSettings):
-            data = table_dataset(
-                name, settings, params.study, table, next(iter(test_rows), None), champion, Path(folder)
-            )
-        else:
-            data = image_dataset(
-                name, settings, frames, images, bool(study_tables(params.study.costs, Path)), Path(folder)
-            )
+        data = prepare(name, settings, params.study, inputs, Path(folder), Path(folder) / "features")
         resolved = study_costs(params.study, data, Path, cost_sets)
         say("\n  ".join([data.describe(name), *data.notes]))
         for warning in filter(None, [*data.warnings, capacity_warning(data, resolved[0])]):
@@ -178,10 +190,39 @@ def recalibrate(model: Model | str | Path, frame: Any, label: str | None = None,
     return model
 
 
+def _refuse_settings_of_studies(params: Params) -> None:
+    """Stops at a setting that only DVC, Ray Tune or MLflow can carry out."""
+    for key in _ONLY_IN_STUDIES:
+        section_name, _, name = key.partition(".")
+        section = getattr(params, section_name)
+        if getattr(section, name) != type(section).model_fields[name].default:
+            raise bad_setting(key, "this needs a study, and wauc.compare runs in one process. Use `wauc compare`")
+
+
+def _inputs(
+    settings: TableSettings | Images, study: StudySection, frames: list[Any], images: np.ndarray | None, champion: Any
+) -> Inputs:
+    """What the dataset is made from. `frames` has the rows, and then any test rows."""
+    dialect = settings if isinstance(settings, Dialect) else Dialect()
+    inputs = Inputs(as_table(frames[0], dialect), images=images, cost_tables=study_tables(study.costs, Path))
+    if len(frames) > 1:
+        inputs = replace(inputs, test=as_table(frames[1], dialect))
+    elif test_path := getattr(settings, "test", None):
+        inputs = replace(inputs, test=Path(test_path))
+    if settings.backbone:
+        of_text = isinstance(settings, TableSettings)
+        inputs = replace(inputs, backbone=find_backbone(settings.backbone, Path(settings.backbone), of_text))
+    if isinstance(champion, Model):
+        return replace(inputs, champion=as_champion(champion))
+    if champion_path := getattr(settings, "champion", None):
+        return replace(inputs, champion=champion_at(Path(champion_path)))
+    return inputs
+
+
 def _labelled_rows(model: Model | str | Path, frame: Any, label: str | None) -> tuple[Model, Sheet]:
     model = model if isinstance(model, Model) else load_model(model)
     dialect = Dialect(missing=model.schema.missing if model.schema else [])
-    return model, joined(list(batches(frame, dialect, [label or model.roles.label])))
+    return model, joined(list(batches(as_table(frame, dialect), dialect, [label or model.roles.label])))
 
 
 def _named_costs(costs: Any) -> tuple[list[Any] | None, dict[str, CostSet]]:

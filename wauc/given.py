@@ -1,30 +1,15 @@
-"""What `wauc.compare` is given, as prepared data: a table, arrays, or images."""
+"""What `wauc.compare` is given, as tables: a path, a data frame, or arrays."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .comparison.image_features import FeatureWriter
-from .data.cost_tables import study_tables
-from .data.dataset import Dataset
-from .data.image_lists import joined_lists
-from .data.images import prepare_images, prepare_list
-from .data.preparation import prepare_table
 from .data.table.frames import read_frame
-from .data.table.reader import joined, read_batches
 from .data.table.sheet import Sheet
-from .data.writer import DatasetWriter
-from .deploy.champion import as_champion, champion_at
-from .deploy.model import Model
 from .errors import InputError
-from .models.backbones import find_backbone
-from .models.feature_cache import text_encoder
-from .models.spec import image_side
-from .settings.datasets import Dialect, ImageList, Images, TableSettings
-from .settings.schema import StudySection
+from .settings.datasets import Dialect
 
 # The options that may be an array with a value for each row, in place of a column's name.
 BY_ROW = ("label", "group", "time", "weight")
@@ -55,50 +40,6 @@ def with_arrays(rows: Any, arrays: dict[str, Any], names: dict[str, str]) -> tup
     return frame, images
 
 
-def batches(frame: Any, dialect: Dialect, expected: list[str]) -> Iterable[Sheet]:
-    if isinstance(frame, str | Path):
-        return read_batches(Path(frame), dialect, expected)
-    return [read_frame(frame, dialect)]
-
-
-def table_dataset(
-    name: str,
-    settings: TableSettings,
-    study: StudySection,
-    table: Sheet,
-    test: Sheet | None,
-    champion: Any,
-    folder: Path,
-) -> Dataset:
-    with DatasetWriter(folder) as writer:
-        writer.synthetic = settings.synthetic
-        if settings.backbone:
-            backbone = find_backbone(settings.backbone, Path(settings.backbone), of_text=True)
-            table.encoder = text_encoder(backbone, writer, folder / "features")
-        rival = None
-        if settings.champion:
-            rival = as_champion(champion) if isinstance(champion, Model) else champion_at(Path(settings.champion))
-        prepare_table(settings, table, study, writer, test, study_tables(study.costs, Path), rival)
-        writer.finish(name)
-    return Dataset.open(folder)
-
-
-def image_dataset(
-    name: str, settings: Images, frames: list[Any], array: np.ndarray | None, has_table: bool, folder: Path
-) -> Dataset:
-    """`frames` has the table that lists the images, and any that lists the test images."""
-    backbone, writer = None, DatasetWriter(folder)
-    if settings.backbone:
-        backbone = find_backbone(settings.backbone, Path(settings.backbone))
-        writer = FeatureWriter(folder, settings.backbone, backbone, settings.backbone_size, folder / "features", map)
-    with writer:
-        writer.synthetic, side = settings.synthetic, image_side(settings, backbone)
-        if isinstance(settings, ImageList):
-            table, *test = (joined(list(batches(frame, settings, [settings.label]))) for frame in frames)
-            prepare_list(
-                settings, *joined_lists(settings, table, test[0] if test else None), side, writer, array, has_table
-            )
-        else:
-            prepare_images(settings, Path(settings.path), side, writer, has_table)
-        writer.finish(name)
-    return Dataset.open(folder)
+def as_table(rows: Any, dialect: Dialect) -> Path | Sheet:
+    """A path as a Path, and a data frame as a Sheet."""
+    return Path(rows) if isinstance(rows, str | Path) else read_frame(rows, dialect)

@@ -8,12 +8,12 @@ import pandas as pd
 
 from wauc.data import splits
 from wauc.data.folds import inseparable, share_out, stratified_folds, twins
-from wauc.data.preparation import prepare_table
 from wauc.data.roles import Roles
 from wauc.data.schema import Schema
 from wauc.data.table.frames import read_frame
 from wauc.data.writer import DatasetWriter
 from wauc.decisions.cost_table import CostTable
+from wauc.prepare.table import prepare_table
 from wauc.settings.datasets import Digits, Members, Randhie, TableSettings
 from wauc.settings.schema import StudySection
 

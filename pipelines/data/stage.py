@@ -5,25 +5,22 @@ from pathlib import Path
 from wauc.common.files import digest_files, replacing_folder
 from wauc.common.mapping import Mapper
 from wauc.common.messages import warn
-from wauc.data import images
 from wauc.data.costs import study_costs
 from wauc.data.dataset import Dataset
-from wauc.data.image_lists import read_lists
-from wauc.data.preparation import prepare_table
-from wauc.data.table.intake import take_in
-from wauc.data.table.reader import read_batches
 from wauc.data.writer import DatasetWriter
 from wauc.decisions.costs import Costs
 from wauc.deploy.champion import champion_at
 from wauc.errors import InputError
-from wauc.models.feature_cache import text_encoder
-from wauc.models.spec import image_side
+from wauc.prepare import dataset
 from wauc.settings import datasets as kinds
 from wauc.settings.section import bad_setting
 
 from ..common.watching import unchanged
 from ..config.study import Study
 from . import bundled, cifar, cifar_sources, jane_street, jane_street_files
+
+# The folder of a study that keeps what a backbone made of each image or text.
+_FEATURES = ".features"
 
 
 def find_source(study: Study, name: str) -> Path | None:
@@ -49,8 +46,8 @@ def find_source(study: Study, name: str) -> Path | None:
         raise bad_setting(key, f"{source} does not exist. {fix}")
     if study.folder.is_relative_to(source.resolve()):
         raise bad_setting(key, f"{source} holds the study itself. Keep the data in a folder of its own")
-    for dataset in study.datasets:
-        if source.resolve().is_relative_to(study.prepared(dataset)):
+    for other in study.datasets:
+        if source.resolve().is_relative_to(study.prepared(other)):
             raise bad_setting(key, f"the prepared data would replace {source}. Move it, or rename the dataset")
     return source
 
@@ -61,48 +58,46 @@ def prepare(study: Study, name: str, mapper: Mapper = map) -> Dataset:
         raise InputError(f"{name!r} is not in study.datasets, which has: {', '.join(study.datasets)}")
     settings, source = study.datasets[name], find_source(study, name)
     check_replaceable(study.prepared(name))
-    tables = study.cost_tables()
     watched = unchanged([*filter(None, [source]), *study.test_files(name)], "`wauc prepare`")
-    with replacing_folder(study.prepared(name)) as folder, watched, _writer(study, name, folder, mapper) as writer:
-        writer.synthetic = settings.synthetic
-        match settings, source:
-            case kinds.Randhie() as randhie, _:
-                bundled.prepare_randhie(randhie, study.params.study.folds, writer)
-            case kinds.Members() as members, _:
-                bundled.prepare_members(members, study.params.study, writer, tables)
-            case kinds.Digits() as digits, _:
-                bundled.prepare_digits(digits, writer)
-            case kinds.Cifar() as subset, _:
-                source = source or cifar_sources.download(cifar_sources.EDITIONS[subset.kind], study.home / "raw")
-                cifar.prepare_cifar(subset, source, writer)
-            case kinds.JaneStreet() as trades, Path() as path:
-                jane_street.prepare_jane_street(trades, path, writer)
-            case kinds.ImageList() as listed, _:
-                side = image_side(listed, study.backbone(name))
-                images.prepare_list(listed, *read_lists(listed, study.locate), side, writer, None, bool(tables))
-            case kinds.Images() as pictures, Path() as path:
-                images.prepare_images(pictures, path, image_side(pictures, study.backbone(name)), writer, bool(tables))
-            case kinds.TableSettings() as table, Path() as path:
-                writer.source_digest = source_digest(path)
-                sheet = take_in(read_batches(path, table, [table.label, *table.drop]), table, study.params.study)
-                test_batches = read_batches(study.locate(table.test), table, [table.label]) if table.test else None
-                test = take_in(test_batches, table, study.params.study) if test_batches else None
-                if backbone := study.backbone(name):
-                    sheet.encoder = text_encoder(backbone, writer, study.home / ".features", mapper)
-                champion = champion_at(at) if (at := study.champion(name)) else None
-                prepare_table(table, sheet, study.params.study, writer, test, tables, champion)
-        writer.finish(name)
+    with replacing_folder(study.prepared(name)) as folder, watched:
+        inputs = _inputs(study, name, source, mapper)
+        if isinstance(settings, kinds.TableSettings | kinds.Images):
+            dataset.prepare(name, settings, study.params.study, inputs, folder, study.home / _FEATURES)
+        else:
+            with dataset.writing(name, settings, inputs, folder, study.home / _FEATURES) as writer:
+                _write_named_dataset(study, settings, source, inputs, writer)
     return Dataset.open(study.prepared(name))
 
 
-def _writer(study: Study, name: str, folder: Path, mapper: Mapper) -> DatasetWriter:
-    settings = study.datasets[name]
-    if not isinstance(settings, kinds.Pictures) or not (backbone := study.backbone(name)):
-        return DatasetWriter(folder)
-    from wauc.comparison.image_features import FeatureWriter
+def _inputs(study: Study, name: str, source: Path | None, mapper: Mapper) -> dataset.Inputs:
+    settings, champion = study.datasets[name], study.champion(name)
+    test = getattr(settings, "test", None)
+    return dataset.Inputs(
+        rows=source or Path(),
+        test=study.locate(test) if test else None,
+        cost_tables=study.cost_tables(),
+        backbone=study.backbone(name),
+        champion=champion_at(champion) if champion else None,
+        mapper=mapper,
+        source_digest=source_digest(source) if isinstance(settings, kinds.TableSettings) else "",
+    )
 
-    caches = study.home / ".features"
-    return FeatureWriter(folder, str(settings.backbone), backbone, settings.backbone_size, caches, mapper)
+
+def _write_named_dataset(
+    study: Study, settings: kinds.DatasetSettings, source: Path | None, inputs: dataset.Inputs, writer: DatasetWriter
+) -> None:
+    match settings, source:
+        case kinds.Randhie() as randhie, _:
+            bundled.prepare_randhie(randhie, study.params.study.folds, writer)
+        case kinds.Members() as members, _:
+            bundled.prepare_members(members, study.params.study, writer, inputs.cost_tables)
+        case kinds.Digits() as digits, _:
+            bundled.prepare_digits(digits, writer)
+        case kinds.Cifar() as subset, _:
+            source = source or cifar_sources.download(cifar_sources.EDITIONS[subset.kind], study.home / "raw")
+            cifar.prepare_cifar(subset, source, writer)
+        case kinds.JaneStreet() as trades, Path() as path:
+            jane_street.prepare_jane_street(trades, path, writer)
 
 
 def source_digest(source: Path | None) -> str:

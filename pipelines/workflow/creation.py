@@ -21,12 +21,12 @@ from wauc.common.memory import release_memory
 from wauc.common.messages import StageError, say
 from wauc.data.costs import study_costs
 from wauc.data.dataset import Dataset
-from wauc.data.folds import FEWEST_FOLDS_FROM, default_folds
 from wauc.data.image_lists import find_image_column
 from wauc.data.images import image_files
 from wauc.data.table.reader import read_batches
 from wauc.decisions.capacity import limits_text
 from wauc.errors import InputError
+from wauc.prepare.intake import default_folds
 from wauc.settings.datasets import Dialect, TableSettings
 from wauc.settings.own_data import own_data_changes
 from wauc.settings.presets import params_text, parse_yaml
@@ -94,7 +94,7 @@ def compare_file(path: Path, folder: Path, options: dict[str, Any], assigned: di
     if not _has_settings(folder, "own-images", changes):
         table = Study.from_settings(folder, parse_yaml(params_text(preset, changes))).datasets.get(name)
         if isinstance(table, TableSettings) and "study.folds" not in changes:
-            changes = {"study.folds": _default_folds(path, table)} | changes
+            changes = {"study.folds": default_folds(path, table)} | changes
         if not _has_settings(folder, preset, changes):
             new_study(folder, preset, changes, with_files=True)
             pyarrow.default_memory_pool().release_unused()
@@ -120,15 +120,6 @@ def _image_column(path: Path, options: dict[str, Any]) -> str | None:
         # Reading it as a table says what is wrong.
         return None
     return find_image_column(sheet, [options["label"], options["group"], *(options["drop"] or [])])
-
-
-def _default_folds(path: Path, table: TableSettings) -> int:
-    """The table is read only as far as its length matters."""
-    rows = 0
-    for sheet in read_batches(path, table, [table.label, *table.drop]):
-        if (rows := rows + len(sheet)) >= FEWEST_FOLDS_FROM:
-            break
-    return default_folds(rows)
 
 
 def _run_new(study: Study, in_process: bool) -> bool:

@@ -35,16 +35,16 @@ def write_inputs(study: Study) -> None:
     params = study.params
     FileStore(study.storage).identity()
     write_links(study)
+    # Preparing reaches far: it reads costs, runs backbones and scores a champion, perhaps on a cluster.
+    all_code = _code(LIBRARY, PIPELINES)
     with replacing_folder(study.inputs / "digests") as folder:
         for name in study.datasets:
             content = source_digest(find_source(study, name)), _contents(_other_files(study, name))
-            code = _code(LIBRARY / "data", PIPELINES / "data")
-            write_atomically(folder / "datasets" / name, digest(dataset_settings(study, name), content, code))
+            write_atomically(folder / "datasets" / name, digest(dataset_settings(study, name), content, all_code))
         code = _code(LIBRARY, PIPELINES / "records", PIPELINES / "sweep")
         write_atomically(folder / "sweep", digest(sweep_settings(study), _contents(study.sweep_files()), code))
         tracking = params.tracking.model_dump(), os.environ.get("MLFLOW_TRACKING_URI")
-        code, reported = _code(LIBRARY, PIPELINES), report_settings(study)
-        write_atomically(folder / "report", digest(reported, tracking, code))
+        write_atomically(folder / "report", digest(report_settings(study), tracking, all_code))
 
 
 def write_links(study: Study, with_files: bool = True) -> None:
@@ -76,7 +76,7 @@ def dataset_settings(study: Study, name: str) -> str:
     settings, section = study.datasets[name], study.params.study
     tables, queues = study.cost_tables(), [limit.per for limit in parse_limits(section.capacity) if limit.per]
     own = settings.model_dump(exclude={"train", "path", "test", "champion"})
-    own |= {"amounts": amount_columns(section.costs, None, tables), "queues": ", ".join(queues) or None}
+    own |= {"cost_columns": amount_columns(section.costs, None, tables), "queues": ", ".join(queues) or None}
     own |= {"has_table": True} if tables else {}
     own["weights"] = (backbone := study.backbone(name)) and backbone_digest(backbone)
     if section.sample and isinstance(settings, TableSettings):

@@ -10,7 +10,6 @@ import pyarrow as pa
 TRAINING_ONLY, TEST = -1, -2
 # More identical rows than both of these are a common value, not a repeated case, and would swamp a fold.
 _COMMON_SHARE, _COMMON_ROWS = 0.05, 20
-FEWEST_FOLDS_FROM = 500_000
 _MOST_LEARNT = 32
 
 
@@ -59,11 +58,6 @@ def trains(trains_in: np.ndarray, fold: int) -> np.ndarray:
 def split_of(parts: np.ndarray) -> np.ndarray:
     """From each row's fold, TRAINING_ONLY or TEST: 0 for training, 1 for validation and 2 for test."""
     return np.select([parts == TRAINING_ONLY, parts == TEST], [0, 2], 1)
-
-
-def default_folds(rows: int) -> int:
-    """With many rows, more folds only cost time."""
-    return 5 if rows < 100_000 else 3 if rows < FEWEST_FOLDS_FROM else 2
 
 
 def twins(columns: Sequence[np.ndarray]) -> np.ndarray:

@@ -6,15 +6,15 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from ..data.columns import Clock
+from ..data.columns.duration import Duration
+from ..data.folds import TEST, TRAINING_ONLY, cut_runs, renumbered
+from ..data.table.dates import read_dates
+from ..data.table.labels import blank_labels
+from ..data.table.numbers import read_numbers
+from ..data.table.sheet import Sheet
 from ..errors import InputError
 from ..settings.datasets import TableSettings
-from .columns import Clock
-from .columns.duration import Duration
-from .folds import TEST, TRAINING_ONLY, cut_runs, renumbered
-from .table.dates import read_dates
-from .table.labels import blank_labels
-from .table.numbers import read_numbers
-from .table.sheet import Sheet
 
 # With fewer days than this, the rows are split by their exact times.
 _ENOUGH_DAYS = 20

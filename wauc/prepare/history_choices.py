@@ -5,12 +5,12 @@ from collections.abc import Collection
 import numpy as np
 
 from ..common.durations import DAY, HOUR, MINUTE, SECOND
+from ..data.columns import Number, Typed
+from ..data.history import History
+from ..data.table.categories import read_categories
+from ..data.table.sheet import Sheet
 from ..errors import InputError
 from ..settings.datasets import TableSettings
-from .columns import Number, Typed
-from .history import History
-from .table.categories import read_categories
-from .table.sheet import Sheet
 from .timeline import Timeline
 
 # The lengths that windows are chosen among: for times, and for numbers of no known unit.

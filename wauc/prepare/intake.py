@@ -1,39 +1,55 @@
 """Takes in a table to learn from, batch by batch: whole, or as a weighted sample if it is very large."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
+from pathlib import Path
 
 import numpy as np
 
-from ...common.memory import free_memory
-from ...errors import InputError
-from ...settings.datasets import TableSettings
-from ...settings.schema import StudySection
-from ..sampling import draws, kept_by_class
-from .categories import YES, normal_value, read_categories
-from .labels import blank_labels
-from .reader import joined
-from .sheet import Sheet
+from ..common.memory import free_memory
+from ..data.sampling import draws, kept_by_class
+from ..data.table.categories import YES, normal_value, read_categories
+from ..data.table.labels import blank_labels
+from ..data.table.reader import joined, read_batches
+from ..data.table.sheet import Sheet
+from ..errors import InputError
+from ..settings.datasets import Dialect, TableSettings
+from ..settings.schema import StudySection
 
 # However wide the table, a sample has this many rows.
 LEAST_ROWS = 250_000
 # A sample is thinned out again once it has grown by this factor.
 _SLACK = 1.25
+_THREE_FOLDS_FROM, _TWO_FOLDS_FROM = 100_000, 500_000
 _STRATA = 8
 # What preparing a table takes at its peak, beside the table as it was read: for a cell, a row, and a row of a history.
 _CELL_BYTES, _ROW_BYTES, _HISTORY_BYTES = 20, 150, 400
 
 
-def take_in(batches: Iterable[Sheet], settings: TableSettings, study: StudySection) -> Sheet:
+def batches(table: Path | Sheet, dialect: Dialect, expected: list[str]) -> Iterator[Sheet]:
+    """The rows of a file or folder in batches, or a sheet as its one batch. The header has the `expected` names."""
+    return read_batches(table, dialect, expected) if isinstance(table, Path) else iter([table])
+
+
+def default_folds(table: Path | Sheet, settings: TableSettings) -> int:
+    """How many folds suit a table's length before any sampling. With many rows, more folds only cost time."""
+    rows = 0
+    for sheet in batches(table, settings, [settings.label, *settings.drop]):
+        rows += len(sheet)
+        if rows >= _TWO_FOLDS_FROM:
+            return 2
+    return 3 if rows >= _THREE_FOLDS_FROM else 5
+
+
+def take_in(sheets: Iterator[Sheet], settings: TableSettings, study: StudySection) -> Sheet:
     """The rows that a comparison uses. Refuses a table that there is not the memory to prepare."""
-    batches = iter(batches)
-    first, free = next(batches), free_memory()
+    first, free = next(sheets), free_memory()
     # A history needs every row.
     is_sampled = study.sample and not settings.entity
     most_rows = max(study.sample_cells // len(first.headers), LEAST_ROWS) if is_sampled else None
     reservoir, rows, for_all_rows, needed = _Reservoir(settings, most_rows), 0, 0, 0.0
-    for sheet in chain([first], batches):
+    for sheet in chain([first], sheets):
         rows, for_all_rows = rows + len(sheet), for_all_rows + _bytes_to_prepare(sheet, settings)
         needed = max(needed, for_all_rows * min((most_rows or rows) / rows, 1))
         # Once it is clear that the table will not fit, the other batches are only measured.
@@ -106,7 +122,7 @@ class _Reservoir:
         for stratum, kept in enumerate(kept_by_class(self.counts, size)):
             if kept < len(own := drawn[strata == stratum]):
                 self.highest[stratum] = np.partition(own, kept - 1)[kept - 1]
-        batches = list(zip(self.sheets, self.strata, self.drawn, strict=True))[::-1]
+        held = list(zip(self.sheets, self.strata, self.drawn, strict=True))[::-1]
         self.sheets, self.strata, self.drawn, self.held = [], [], [], 0
-        while batches:
-            self._hold(*batches.pop())
+        while held:
+            self._hold(*held.pop())

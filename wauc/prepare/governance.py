@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from ..common.names import normal_name
+from ..data.columns import Number, Typed
+from ..data.table.sheet import Sheet
 from ..errors import InputError
 from ..settings.datasets import TableSettings
-from .columns import Number, Typed
-from .table.sheet import Sheet
 
 
 def with_directions(settings: TableSettings, sheet: Sheet, typed: list[Typed], classes: int) -> list[Typed]:

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator
 import numpy as np
 
 from ..common.messages import counted
+from ..data.columns import Column, Typed
 from ..decisions.ranking import Ranking
-from .columns import Column, Typed
 
 _LEAKING_AUC = 0.98
 _SAMPLE = 10_000

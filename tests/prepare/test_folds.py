@@ -12,7 +12,7 @@ from wauc.data.columns import Category, Date, Number
 from wauc.data.dataset import SPLITS
 from wauc.data.derived import fit_derived
 from wauc.data.encoding import Encoding
-from wauc.data.folds import TEST, default_folds, inseparable, stratified_folds, twins
+from wauc.data.folds import TEST, inseparable, stratified_folds, twins
 from wauc.data.schema import Schema
 from wauc.data.typed import join_columns
 from wauc.errors import InputError
@@ -80,7 +80,6 @@ def test_too_few_groups_give_fewer_folds_or_a_clear_stop(tmp_path):
     with pytest.raises(InputError, match="Bring more rows or groups"):
         folded(tmp_path, with_groups(2), group="site")
     assert folded(tmp_path, with_groups(4), group="site").folds == 3
-    assert [default_folds(rows) for rows in (500, 200_000, 10**7)] == [5, 3, 2]
 
 
 @pytest.mark.parametrize("folds", [1, 5])

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.stats import rankdata
 
-from .columns import Clock, Typed
-from .encoding import Step
-from .folds import FoldRows, balanced_sample, trains
+from ..data.columns import Clock, Typed
+from ..data.encoding import Step
+from ..data.folds import FoldRows, balanced_sample, trains
 from .timeline import Timeline
 
 _TRAINING_ROWS, _VALIDATION_ROWS = 20_000, 30_000

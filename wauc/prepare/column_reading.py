@@ -5,11 +5,11 @@ from collections.abc import Collection
 
 import numpy as np
 
+from ..data.columns import KINDS, Category, Column, Meaning, Recent, Text, Typed
+from ..data.columns.category import MAX_CATEGORIES
+from ..data.table.sheet import Sheet
 from ..errors import InputError
 from ..settings.datasets import TableSettings
-from .columns import KINDS, Category, Column, Meaning, Recent, Text, Typed
-from .columns.category import MAX_CATEGORIES
-from .table.sheet import Sheet
 
 MAX_FEATURES = 50_000
 

@@ -6,9 +6,9 @@ import pytest
 from scipy.special import expit
 
 import wauc
-from wauc.data.table import intake
 from wauc.data.table.frames import read_frame
 from wauc.errors import InputError
+from wauc.prepare import intake
 from wauc.settings.datasets import TableSettings
 from wauc.settings.schema import StudySection
 
@@ -63,3 +63,11 @@ def test_chances_and_savings_from_samples_are_true_to_the_whole_table(cells, com
     winner = report.results[report.results.winner].iloc[0]
     # The test rows have about 1,000 positives, which leaves a standard error of 0.02.
     assert winner.deployed_saved == pytest.approx(1 - lost / (0.95 * chances.mean()), abs=0.05)
+
+
+def test_the_default_folds_go_by_the_whole_table_in_a_file_and_in_a_frame(tmp_path):
+    for rows, folds in ((500, 5), (100_000, 3), (500_000, 2)):
+        frame = pd.DataFrame({"y": np.zeros(rows, np.int8)})
+        frame.to_parquet(tmp_path / "a.parquet")
+        assert intake.default_folds(tmp_path / "a.parquet", SETTINGS) == folds
+        assert intake.default_folds(read_frame(frame, SETTINGS), SETTINGS) == folds

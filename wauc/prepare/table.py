@@ -5,35 +5,35 @@ from dataclasses import asdict, replace
 
 import numpy as np
 
+from ..data.assignment import assign, row_weights
+from ..data.champion import Champion, ChampionScores
+from ..data.columns import Category, Date, Number
+from ..data.folds import TEST, TRAINING_ONLY, FoldRows, inseparable, split_of, twins, uncommon
+from ..data.history import History
+from ..data.packing import pack
+from ..data.roles import Roles
+from ..data.sampling import JUDGED_ROWS, judged_weights
+from ..data.schema import Schema
+from ..data.segments import Segment, stand_ins
+from ..data.table.categories import NO, YES, read_categories, read_groups
+from ..data.table.labels import read_classes
+from ..data.table.numbers import looks_numeric, read_numbers
+from ..data.table.queues import queue_keys
+from ..data.table.reader import with_test_rows
+from ..data.table.sheet import Sheet
+from ..data.writer import DatasetWriter
 from ..decisions.capacity import parse_limits
 from ..decisions.cost_table import CostTable
 from ..decisions.costs import amount_columns
 from ..errors import InputError
 from ..settings.datasets import TableSettings
 from ..settings.schema import StudySection
-from .assignment import assign, row_weights
 from .audit import audit, audit_entities
-from .champion import Champion, ChampionScores
 from .column_reading import read_columns, varying
-from .columns import Category, Date, Number
-from .folds import TEST, TRAINING_ONLY, FoldRows, inseparable, split_of, twins, uncommon
 from .forward_choices import Probe, choose_forward
 from .governance import with_directions, wordings
-from .history import History
 from .history_choices import plan_history
-from .packing import pack
-from .roles import Roles
-from .sampling import JUDGED_ROWS, judged_weights
-from .schema import Schema
-from .segments import Segment, stand_ins
-from .table.categories import NO, YES, read_categories, read_groups
-from .table.labels import read_classes
-from .table.numbers import looks_numeric, read_numbers
-from .table.queues import queue_keys
-from .table.reader import with_test_rows
-from .table.sheet import Sheet
 from .timeline import Timeline
-from .writer import DatasetWriter
 
 
 def prepare_table(

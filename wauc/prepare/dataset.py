@@ -1,0 +1,97 @@
+"""Prepares a user's table or images. `wauc.compare` and a study's `prepare` stage both call this."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..common.mapping import Mapper
+from ..data.champion import Champion
+from ..data.dataset import Dataset
+from ..data.image_lists import joined_lists
+from ..data.images import prepare_images, prepare_list
+from ..data.table.reader import joined
+from ..data.table.sheet import Sheet
+from ..data.writer import DatasetWriter
+from ..decisions.cost_table import CostTable
+from ..models.feature_cache import text_encoder
+from ..models.spec import image_side
+from ..settings.datasets import DatasetSettings, ImageList, Images, Pictures, TableSettings
+from ..settings.schema import StudySection
+from .intake import batches, take_in
+from .table import prepare_table
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What a dataset is made from: the things that its settings name, found or handed over in memory."""
+
+    # A table, or a folder of images for each class.
+    rows: Path | Sheet
+    test: Path | Sheet | None = None
+    # The images of `rows` and then of `test`, if those list no files.
+    images: np.ndarray | None = None
+    cost_tables: Collection[CostTable] = ()
+    # The folder of a pretrained model of the images, or of the text.
+    backbone: Path | None = None
+    champion: Champion | None = None
+    # Computes the backbone's features, perhaps on a cluster.
+    mapper: Mapper = map
+    # Of the table's file, by which a study sees that it has changed since.
+    source_digest: str = ""
+
+
+def prepare(
+    name: str, settings: TableSettings | Images, study: StudySection, inputs: Inputs, folder: Path, cache: Path
+) -> Dataset:
+    """Writes the Dataset into an empty `folder`, and opens it. A backbone's features are kept in `cache`."""
+    with writing(name, settings, inputs, folder, cache) as writer:
+        if isinstance(settings, TableSettings):
+            _write_table(settings, study, inputs, writer, cache)
+        else:
+            _write_images(settings, inputs, writer)
+    return Dataset.open(folder)
+
+
+@contextmanager
+def writing(name: str, settings: DatasetSettings, inputs: Inputs, folder: Path, cache: Path) -> Iterator[DatasetWriter]:
+    """The writer of a dataset's rows, which finishes the Dataset if the block ends well."""
+    writer = DatasetWriter(folder)
+    if isinstance(settings, Pictures) and inputs.backbone:
+        from .image_features import FeatureWriter
+
+        backbone_name, size = str(settings.backbone), settings.backbone_size
+        writer = FeatureWriter(folder, backbone_name, inputs.backbone, size, cache, inputs.mapper)
+    with writer:
+        writer.synthetic, writer.source_digest = settings.synthetic, inputs.source_digest
+        yield writer
+        writer.finish(name)
+
+
+def _write_table(
+    settings: TableSettings, study: StudySection, inputs: Inputs, writer: DatasetWriter, cache: Path
+) -> None:
+    sheet = take_in(batches(inputs.rows, settings, [settings.label, *settings.drop]), settings, study)
+    test = None
+    if inputs.test is not None:
+        test = take_in(batches(inputs.test, settings, [settings.label]), settings, study)
+    if inputs.backbone:
+        sheet.encoder = text_encoder(inputs.backbone, writer, cache, inputs.mapper)
+    prepare_table(settings, sheet, study, writer, test, inputs.cost_tables, inputs.champion)
+
+
+def _write_images(settings: Images, inputs: Inputs, writer: DatasetWriter) -> None:
+    side, has_cost_table = image_side(settings, inputs.backbone), bool(inputs.cost_tables)
+    if not isinstance(settings, ImageList):
+        assert isinstance(inputs.rows, Path)
+        prepare_images(settings, inputs.rows, side, writer, has_cost_table)
+        return
+
+    def read(table: Path | Sheet) -> Sheet:
+        return joined(list(batches(table, settings, [settings.label, settings.image])))
+
+    test = None if inputs.test is None else read(inputs.test)
+    sheet, given = joined_lists(settings, read(inputs.rows), test)
+    prepare_list(settings, sheet, given, side, writer, inputs.images, has_cost_table)
