@@ -23,11 +23,11 @@ def test_learns_with_an_ordinary_optimiser(kind, rate):
 
 
 @pytest.mark.parametrize(("name", "kernel"), [("wauc-gau", "gaussian"), ("wauc-log", "logistic")])
-@pytest.mark.parametrize("anchor", [{}, {"anchor": 2.0}])
+@pytest.mark.parametrize("anchor", [{}, {"anchor": 0}, {"anchor": 2.0}])
 def test_equals_the_registered_method(name, kernel, anchor):
     logits = ROWS[:, 0].clone().requires_grad_()
     ours = WAUCLoss(COSTS, 0.2, kernel=kernel, **anchor)(logits, LABELS)
-    theirs = trainer_for(name, {"anchor": 0} | anchor).method.loss(logits[None], Classes(LABELS.float())).sum()
+    theirs = trainer_for(name, anchor).method.loss(logits[None], Classes(LABELS.float())).sum()
     torch.testing.assert_close(ours, theirs)
     torch.testing.assert_close(torch.autograd.grad(ours, logits), torch.autograd.grad(theirs, logits))
 

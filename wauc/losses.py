@@ -8,7 +8,16 @@ from torch import Tensor, nn
 
 from .decisions.cost_sets import CostSet, as_costs
 from .errors import InputError, suggest
-from .methods.wauc_terms import INNER_RATE, KERNELS, OuterProblem, SmoothInner, anchor_loss, bilevel_loss, descend
+from .methods.wauc_terms import (
+    ANCHOR,
+    INNER_RATE,
+    KERNELS,
+    OuterProblem,
+    SmoothInner,
+    anchor_loss,
+    bilevel_loss,
+    descend,
+)
 from .training.batches import Classes
 
 __all__ = ["WAUCLoss"]
@@ -19,7 +28,7 @@ class WAUCLoss(nn.Module):
 
     The thresholds are a buffer: each call in training mode moves them, as batch norm moves its statistics.
     `positive_share` is that of the training set, whatever the batches hold.
-    `anchor` weights a cross-entropy that holds the scores' scale. 0 is the paper's loss, which can collapse; 1 holds.
+    `anchor` weights a cross-entropy that holds the scores' scale. 0 is the paper's literal loss, which can collapse.
     """
 
     costs: Tensor
@@ -35,7 +44,7 @@ class WAUCLoss(nn.Module):
         bandwidth: float = 0.2,
         inner_steps: int = 3,
         inner_rate: float = INNER_RATE,
-        anchor: float = 0.0,
+        anchor: float = ANCHOR,
     ) -> None:
         super().__init__()
         if kernel not in KERNELS:

@@ -11,6 +11,7 @@ from ..training.batches import Classes
 from .gradient import LossMethod
 from .thresholded import BANDWIDTH, BETA
 from .wauc_terms import (
+    ANCHOR,
     INNER_RATE,
     InnerProblem,
     OuterProblem,
@@ -32,7 +33,7 @@ class BilevelWAUC(LossMethod):
     uses_costs = True
     shared_settings = ("inner", "inner_steps")
     space = {
-        "anchor": Range(1.0, 0.5, 5, log=True, legal=FROM_ZERO),
+        "anchor": Range(ANCHOR, 0.5, 5, log=True, legal=FROM_ZERO),
         "beta": BETA,
         "bandwidth": BANDWIDTH,
         "inner_steps": Choice(3, (3,), integer=True, legal=(1, 1000)),

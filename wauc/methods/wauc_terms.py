@@ -20,6 +20,8 @@ Setting = Tensor | float
 DAMPING = 0.1
 # Slower thresholds can suit a small model, but lag behind a deep one, whose scores then split towards 0 and 1.
 INNER_RATE = 1.0
+# The weight of the cross-entropy that holds the scores' scale. With none, as in the paper, they can collapse.
+ANCHOR = 1.0
 # Where the penalty is too weak to hold an indicator near 1, this keeps the inner problem bounded.
 _LARGEST_LEVEL = 1 - 1e-6
 
