@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -11,6 +12,7 @@ from wauc.comparison.stacks import Stack, pack
 from wauc.comparison.tasks import forget_folds
 from wauc.comparison.training import Training
 from wauc.data.dataset import Dataset
+from wauc.data.weights import Weighting
 from wauc.training.devices import training_device
 from wauc.training.process import tune_process
 
@@ -26,6 +28,11 @@ class _Sample(Dataset):
     """An even spread of each class's rows, in about the splits' true proportions."""
 
     share = 1.0
+
+    @cached_property
+    def weighting(self) -> Weighting | None:
+        """That of all the rows, which a few of them would misjudge."""
+        return Dataset.open(self.folder).weighting
 
     def _stored(self, split: str, name: str) -> np.ndarray:
         labels = super()._stored(split, "y")

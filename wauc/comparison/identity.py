@@ -10,6 +10,8 @@ from typing import Any
 from ..common.files import digest
 from ..common.parsing import parse
 from ..common.sources import python_files
+from ..data.columns import Category
+from ..data.dataset import Dataset
 from ..methods import get_method
 from ..models.spec import ModelSpec
 from .candidates import Candidate
@@ -17,12 +19,25 @@ from .candidates import Candidate
 # Of the code that all methods share: features, networks, the trainer and the criterion. Raise it with any change to
 # seeded results there. tests/comparison/test_revisions.py fails until you do.
 SHARED_REVISION = 1
+# The same for how training uses weights that differ within a class. The first revision ignored them.
+WEIGHTS_REVISION = 2
 
 
 def revisions(method: str) -> list[int]:
     """The shared revision, and that of each class that the method is built from."""
     own = [vars(base)["revision"] for base in get_method(method).__mro__ if "revision" in vars(base)]
     return [SHARED_REVISION, *own]
+
+
+def revisions_on(data: Dataset, method: str) -> list[tuple[str, int]]:
+    """The revisions that only some data meets. A first revision is left out, so that a new one changes no other id."""
+    found = []
+    if data.weighting:
+        found.append(("weights", WEIGHTS_REVISION))
+    if data.schema and any(data.schema.directions):
+        if any(isinstance(column, Category) for column in data.schema.columns):
+            found.append(("monotone", get_method(method).monotone_revision))
+    return [(name, revision) for name, revision in found if revision > 1]
 
 
 def code_version(candidate: Candidate, model: ModelSpec) -> str:

@@ -15,7 +15,7 @@ from ..models.backbones import backbone_digest
 from ..settings.schema import Params
 from ..space import Choice, Settings
 from .candidates import Candidate
-from .identity import changed_fields, code_version
+from .identity import changed_fields, code_version, revisions_on
 from .record import Record
 from .result import Result
 
@@ -56,7 +56,8 @@ class Search:
         options = changed_fields(replace(candidate.options, model="auto", hidden=(), compile=False))
         model = changed_fields(self.model), candidate.backbone and backbone_digest(candidate.backbone)
         method = candidate.method, self.code_version, costs.key if self.method.uses_costs else None
-        self.family = digest(data.fingerprint, method, options, model, "cuda" if self.gpu_share else "cpu")
+        device = "cuda" if self.gpu_share else "cpu"
+        self.family = digest(data.fingerprint, method, options, model, device, *revisions_on(data, candidate.method))
         self.trials: list[Trial] = []
         # How many trials it may have so far. A time budget raises this one at a time, and then closes the search.
         self.closed = params.sweep.time_budget is None

@@ -11,8 +11,9 @@ from ..common.memory import release_memory
 from ..data.costs import class_shares
 from ..data.dataset import Dataset
 from ..data.encoding import Encoding, Style
+from ..data.weights import copies_of_cells, in_units, unless_ones
 from ..methods import get_method
-from ..methods.base import Task, Watched
+from ..methods.base import Method, Task, Watched
 from .stacks import Stack
 
 # A refit is scored on this many of its own rows, only to see that it has not diverged.
@@ -28,6 +29,8 @@ class Fold:
     rows: np.ndarray
     labels: np.ndarray
     held: np.ndarray
+    # Of the training rows, in the typical unit of the data's `weighting`, if it has one.
+    weights: np.ndarray | None
 
 
 # A process's trials share the encoded folds that were used last.
@@ -58,12 +61,16 @@ def forget_folds() -> None:
 
 
 def task_of(stack: Stack, data: Dataset, index: int, fold: Fold, backbone: Path | None, device: torch.device) -> Task:
-    blank = stack.blanks[0][0]
+    blank, method = stack.blanks[0][0], get_method(stack.method)
     watches = stack.options.early_stopping and not blank.refit_epochs
+    weights = None
+    if data.weighting and fold.weights is not None:
+        weights = unless_ones(in_units(fold.weights, fold.labels, _units(data, method) / data.weighting.typical))
     return Task(
         rows=fold.rows,
         labels=fold.labels,
-        costs=_costs(stack, data) if get_method(stack.method).uses_costs else None,
+        weights=weights,
+        costs=_costs(stack, data) if method.uses_costs else None,
         model=replace(stack.model, shape=fold.rows.shape[1:]),
         options=stack.options,
         seed=blank.seed * data.folds + index % data.folds,
@@ -73,7 +80,7 @@ def task_of(stack: Stack, data: Dataset, index: int, fold: Fold, backbone: Path 
         directions=tuple(fold.encoding.directions) if fold.encoding else (),
         last_epoch=blank.refit_epochs,
         cores=stack.threads,
-        watched=_watched(fold, data.validation("y", index)) if watches else None,
+        watched=_watched(data, index, fold, weights) if watches else None,
     )
 
 
@@ -82,31 +89,59 @@ def _fold(data: Dataset, index: int, sample: int | None, style: Style | None, de
         forget_folds()
         release_memory()
     is_refit, encoding = index == data.folds, None
-    rows, labels = (data.everything(it, sample) if is_refit else data.training(it, index, sample) for it in "xy")
-    if data.classes > 2 and len(absent := np.setdiff1d(np.arange(data.classes), labels)):
+    rows, labels, weights = _training_rows(data, index, sample)
+    if len(absent := np.flatnonzero(np.bincount(labels, minlength=data.classes) == 0)):
         # Every library numbers the classes that it sees. One borrowed row makes a class known, and hardly likely.
         rows, labels = np.concatenate([rows, rows[: len(absent)]]), np.append(labels, absent).astype(np.int8)
+        weights = None if weights is None else np.append(weights, np.ones(len(absent)))
     if data.schema and style == "bands":
         # All folds and the refit share the first fold's bands, so that the mean of their scorecards is one too.
-        encoding = data.schema.fit_encoding(style, data.training("x", 0, sample), data.training("y", 0, sample))[0]
+        first_rows, first_labels, first_weights = _training_rows(data, 0, sample)
+        encoding = data.schema.fit_encoding(style, first_rows, first_labels, weights=first_weights)[0]
         rows = encoding(rows)
     elif data.schema and style:
-        encoding, rows = data.schema.fit_encoding(style, rows, labels, derive, index)
+        encoding, rows = data.schema.fit_encoding(style, rows, labels, derive, index, weights)
     if len(rows) > _LARGE_ROWS:
         release_memory()
     if is_refit:
-        return Fold(encoding, rows, labels, rows[:_CHECKED_ROWS])
+        return Fold(encoding, rows, labels, rows[:_CHECKED_ROWS], weights)
     held = data.validation("x", index)
-    return Fold(encoding, rows, labels, encoding(held) if encoding else held)
+    return Fold(encoding, rows, labels, encoding(held) if encoding else held, weights)
+
+
+def _training_rows(data: Dataset, index: int, sample: int | None) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    """A fold's typed rows, labels and any weights. Rows of weight 0 are left out, and counted rows are repeated."""
+
+    def gathered(name: str) -> np.ndarray:
+        return data.everything(name, sample) if index == data.folds else data.training(name, index, sample)
+
+    rows, labels = gathered("x"), gathered("y")
+    if data.weighting is None:
+        return rows, labels, None
+    weights = in_units(gathered(data.own_weights), labels, data.weighting.typical / data.shares(sample))
+    copies = (weights > 0) * (copies_of_cells(weights, labels) if data.weighting.repeats else 1)
+    if (copies == 1).all():
+        return rows, labels, weights
+    return rows.repeat(copies, axis=0), labels.repeat(copies), (weights / copies.clip(1)).repeat(copies)
+
+
+def _units(data: Dataset, method: type[Method]) -> np.ndarray:
+    """For each class, the weight that counts as one training row for this method."""
+    assert data.weighting is not None
+    return data.weighting.typical if method.weighs_rows_by == "loss" else data.weighting.mean
 
 
 def _copy(fold: Fold) -> Fold:
-    return Fold(fold.encoding, fold.rows.copy(), fold.labels.copy(), fold.held.copy())
+    return replace(fold, rows=fold.rows.copy(), labels=fold.labels.copy(), held=fold.held.copy())
 
 
 def _costs(stack: Stack, data: Dataset) -> np.ndarray:
-    """Training counts every row once, so what each class weighs goes into its cost."""
-    by_class, weights = stack.costs[0].by_class, data.class_weights(stack.blanks[0][0].sample)
+    """Training weighs rows only within their class, so what each class weighs goes into its cost."""
+    by_class, sample = stack.costs[0].by_class, stack.blanks[0][0].sample
+    if data.weighting:
+        weights: np.ndarray | None = _units(data, get_method(stack.method)) / data.shares(sample)
+    else:
+        weights = data.class_weights(sample)
     costs = stack.costs[0].values if by_class is None else by_class
     if weights is None:
         return costs
@@ -117,7 +152,14 @@ def _costs(stack: Stack, data: Dataset) -> np.ndarray:
     return costs * positive / (costs * positive + (1 - costs) * negative)
 
 
-def _watched(fold: Fold, labels: np.ndarray) -> Watched | None:
-    """None if the held rows are all of one class."""
-    trained, held = (np.bincount(it, minlength=2) / max(len(it), 1) for it in (fold.labels, labels))
-    return Watched(fold.held, labels, trained[labels] / held[labels]) if np.count_nonzero(held) > 1 else None
+def _watched(data: Dataset, index: int, fold: Fold, training_weights: np.ndarray | None) -> Watched | None:
+    """The fold's held rows, weighted to give each class its share in training. None if they are all of one class."""
+    labels = data.validation("y", index)
+    weights = data.validation("weights", index) if data.weighting else np.ones(len(labels))
+    trained, held = np.bincount(fold.labels, training_weights), np.bincount(labels, weights)
+    if np.count_nonzero(held) < 2:
+        return None
+    held_shares = np.where(held > 0, held / held.sum(), 1)
+    return Watched(
+        fold.held, labels, weights / weights.mean() * (trained / trained.sum())[labels] / held_shares[labels]
+    )

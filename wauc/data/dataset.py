@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -16,16 +17,19 @@ from .encoding import Encoding
 from .folds import trains
 from .packing import Packing, unpack
 from .roles import Roles
-from .sampling import draws, kept_by_class
+from .sampling import chances_by_weight, draws, kept_by_class
 from .schema import Schema
 from .typed import join_columns, split_columns
 from .version_1 import upgraded
+from .weights import Weighting, are_cells, is_even, rows_counted
 
-FORMAT = 4
+FORMAT = 5
 SPLITS = ("train", "val", "test")
 SCHEMA = "schema_"
 # Text is stored as bytes of UTF-8, with this byte, which UTF-8 never uses, after each value.
 END_OF_TEXT = b"\xff"
+# A table of counts trains as the rows that it counts, up to about so many. A far longer one has rows enough as it is.
+_COUNTED_ROWS, _MOST_CELLS = 20_000, 200_000
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,7 @@ class Dataset:
     In time, `trains_in` has the first and the last fold that each row trains, and `periods` cuts the later rows evenly.
 
     A large table is judged on a weighted sample of its folds' rows. The others lie in `train`, with their `fold`.
+    `weights` is then that of the sample, and `row_weights` has the rows' own, if those differ within a class.
     """
 
     folder: Path
@@ -147,7 +152,49 @@ class Dataset:
 
     def everything(self, name: str, sample: int | None = None) -> np.ndarray:
         """The rows of the refit. They include the test rows, unless those came in a file of their own."""
-        return self._gathered(name, SPLITS[:2] if self.roles.test == "file" else SPLITS, self.folds, sample)
+        return self._gathered(name, self._refit_splits, self.folds, sample)
+
+    @property
+    def _refit_splits(self) -> Sequence[str]:
+        return SPLITS[:2] if self.roles.test == "file" else SPLITS
+
+    @property
+    def own_weights(self) -> str:
+        """The name of the array of the rows' own weights. Within a sample, they come scaled to stand for all rows."""
+        return "row_weights" if any(self.unjudged) else "weights"
+
+    @cached_property
+    def weighting(self) -> Weighting | None:
+        """How training uses the rows' weights, or None if they are even within each class."""
+        if self.own_weights not in self.arrays:
+            return None
+        if is_even(self._joined(self.own_weights, self._refit_splits), self._joined("y", self._refit_splits)):
+            return None
+        weights, labels = self._joined(self.own_weights, SPLITS[:2]), self._joined("y", SPLITS[:2])
+        if not weights.all():
+            self._require_weight_in_every_fold()
+        sizes = np.bincount(labels, weights > 0, self.classes)
+        if not self._is_table_of_counts(weights, labels):
+            return Weighting.of(weights, labels, sizes)
+        counted = kept_by_class(rows_counted(weights, labels, self.classes), _COUNTED_ROWS)
+        return Weighting.of(weights, labels, np.maximum(sizes, counted), repeats=True)
+
+    def _joined(self, name: str, splits: Sequence[str]) -> np.ndarray:
+        return np.concatenate([self.array(split, name) for split in splits])
+
+    def _is_table_of_counts(self, weights: np.ndarray, labels: np.ndarray) -> bool:
+        if not (self.schema and self.is_typed) or len(labels) > _MOST_CELLS:
+            return False
+        rows, counted = self._joined("x", SPLITS[:2]), weights > 0
+        return are_cells(self.schema.identities(rows[counted]), labels[counted], weights[counted])
+
+    def _require_weight_in_every_fold(self) -> None:
+        for fold in range(self.folds):
+            labels = self.training("y", fold)[self.training(self.own_weights, fold) > 0]
+            if len(np.unique(labels)) < 2:
+                raise InputError(
+                    "a fold would train on one class at most, as its other rows have the weight 0. Leave those rows out"
+                )
 
     def class_weights(self, sample: int | None = None) -> np.ndarray | None:
         """How many real rows a training row of each class stands for. None if that is one each."""
@@ -160,21 +207,37 @@ class Dataset:
             own.sum() / (len(own) + more) if len(own) else 1.0
             for own, more in zip(of_classes, self.unjudged, strict=True)
         ]
-        return np.array(means) / self._shares(sample)
+        return np.array(means) / self.shares(sample)
 
-    def _shares(self, sample: int | None) -> np.ndarray:
+    def shares(self, sample: int | None) -> np.ndarray:
         """The share of each class that a sample has. It is the same in every fold and the refit, as are the odds."""
         counts = np.array(self.classes_before_test)
         return np.ones(len(counts)) if sample is None else kept_by_class(counts, sample).clip(1) / counts.clip(1)
 
+    def _chances(self, split: str, sample: int) -> np.ndarray:
+        """Each row's chance of being in a sample. A heavier row has a higher one, so that none is sorely missed."""
+        labels, shares = self.array(split, "y"), self.shares(sample)
+        chances = shares[labels]
+        if self.weighting:
+            weights = self.array(split, self.own_weights)
+            for label, share in enumerate(shares):
+                rows = labels == label
+                chances[rows] = chances_by_weight(weights[rows], share * np.count_nonzero(rows))
+        return chances
+
     def _gathered(self, name: str, splits: Sequence[str], fold: int, sample: int | None) -> np.ndarray:
-        masks = {}
+        masks, chances = {}, {}
         for split in splits:
             rows = self._trains(split, fold)
             if sample is not None:
                 # A larger sample holds every smaller one.
-                rows &= draws(SPLITS.index(split)).random(len(rows)) < self._shares(sample)[self.array(split, "y")]
+                chances[split] = self._chances(split, sample)
+                rows &= draws(SPLITS.index(split)).random(len(rows)) < chances[split]
             masks[split] = rows
+        if name == self.own_weights and sample is not None:
+            return np.concatenate(
+                [self.array(split, name, rows) / chances[split][rows] for split, rows in masks.items()]
+            )
         if name == "x" and self.is_typed and self.packing:
             return unpack(self.packing, lambda own: np.concatenate([self._stored(it, own)[masks[it]] for it in splits]))
         parts = [self.array(split, name, slice(None) if rows.all() else rows) for split, rows in masks.items()]

@@ -50,7 +50,9 @@ class Step:
         """From (rows,) to (rows, features)."""
         return np.minimum(np.maximum(values, -_LARGEST), _LARGEST)[:, None]
 
-    def training_features(self, values: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    def training_features(
+        self, values: np.ndarray, labels: np.ndarray, weights: np.ndarray | None = None
+    ) -> np.ndarray:
         """The features of the rows that it was fitted on."""
         return self(values)
 

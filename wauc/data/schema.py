@@ -97,7 +97,13 @@ class Schema:
         return np.array([column.measure(values) for column, values in pairs]).T
 
     def fit_encoding(
-        self, style: Style, rows: np.ndarray, labels: np.ndarray, derive: bool = False, fold: int = 0
+        self,
+        style: Style,
+        rows: np.ndarray,
+        labels: np.ndarray,
+        derive: bool = False,
+        fold: int = 0,
+        weights: np.ndarray | None = None,
     ) -> tuple[Encoding, np.ndarray]:
         """The encoding of one fold's training rows, in the style that a method asks for; and their features."""
         by_column, signs = split_columns(rows), self.directions
@@ -112,13 +118,13 @@ class Schema:
         steps = [
             step
             for at, column in enumerate(columns)
-            for step in column.steps(at, np.ascontiguousarray(by_column[at]), labels, style, len(columns))
+            for step in column.steps(at, np.ascontiguousarray(by_column[at]), labels, style, len(columns), weights)
         ]
         # Filled step by step, so that a large table's features are held only once.
         features, categorical, start = np.empty((len(rows), sum(step.width for step in steps)), np.float32), [], 0
         for step in steps:
             values = np.ascontiguousarray(by_column[step.column])
-            features[:, start : start + step.width] = step.training_features(values, labels)
+            features[:, start : start + step.width] = step.training_features(values, labels, weights)
             categorical += [start] * step.is_categorical
             start += step.width
         signs += [0] * len(derived)

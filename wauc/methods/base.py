@@ -4,16 +4,17 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from ..data.encoding import Style
+from ..data.weights import capped, resample
 from ..models.spec import ModelSpec
 from ..options import TrainOptions
 from ..space import Settings, Space
@@ -31,6 +32,8 @@ class Task:
 
     rows: np.ndarray
     labels: np.ndarray
+    # Above 0, and about 1 for a usual row. None if every row counts once.
+    weights: np.ndarray | None = None
     costs: np.ndarray | None
     model: ModelSpec
     options: TrainOptions
@@ -62,8 +65,30 @@ class Task:
         return max(self.model.outputs, 2)
 
     @cached_property
+    def class_totals(self) -> np.ndarray:
+        """What the rows of each class weigh."""
+        return np.bincount(self.labels, self.weights, minlength=2)
+
+    @cached_property
     def positive_share(self) -> float:
-        return np.count_nonzero(self.labels) / len(self.labels)
+        return float(self.class_totals[1:].sum() / self.class_totals.sum())
+
+    @cached_property
+    def ordinary_share(self) -> float:
+        """The share of the weight that is left if outsize rows are capped. It is 1 where there are none.
+
+        A library that measures a penalty or a leaf against the mean weight must have it scaled by this.
+        """
+        if self.weights is None:
+            return 1.0
+        return float(capped(self.weights, self.labels).sum() / self.weights.sum())
+
+    def resampled(self) -> "Task":
+        """The task with no weights, in which each row comes about as often as it weighs."""
+        if self.weights is None:
+            return self
+        drawn = resample(self.weights, self.labels, np.random.default_rng(self.seed))
+        return replace(self, rows=self.rows[drawn], labels=self.labels[drawn], weights=None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,6 +131,11 @@ class Method(ABC):
     many_classes: ClassVar[str | None] = None
     # It obeys `task.directions`.
     keeps_monotone: ClassVar[bool] = False
+    # As `revision`, for the trials alone that have both monotone columns and categories.
+    monotone_revision: ClassVar[int] = 1
+    # How `task.weights` count. It multiplies each row's `loss` by them, or `draws` rows by them. A method that does
+    # neither never sees them: the trainer `repeats` its rows in proportion to their weights.
+    weighs_rows_by: ClassVar[Literal["loss", "draws", "repeats"]] = "repeats"
     deadline: float = math.inf
     hurried: bool = False
 

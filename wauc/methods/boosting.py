@@ -36,6 +36,7 @@ class BoostedTrees(Method):
     revision = 2
     uses_threads = rewinds = keeps_monotone = True
     many_classes: ClassVar[str | None] = "together"
+    weighs_rows_by = "loss"
     space = {
         "learning_rate": Range(0.05, 0.01, 0.2, log=True),
         "num_leaves": Range(31, 4, 128, log=True, integer=True, legal=(2, 131072)),
@@ -67,11 +68,15 @@ class BoostedTrees(Method):
             parameters |= {"objective": "multiclass", "num_class": task.classes}
         if task.directions:
             parameters["monotone_constraints"] = list(task.directions)
+        # LightGBM counts a leaf's rows by their share of the weight, which outsize rows leave next to nothing of.
+        parameters["min_data_in_leaf"] = round(self.settings["min_data_in_leaf"] * task.ordinary_share)
         for own in (DERIVED, *EMPHASIS_SPACE):
             parameters.pop(own, None)
         categorical = list(task.categorical)
         features, labels = flat(task.rows), np.array(task.labels)
-        rows = lightgbm.Dataset(features, labels, categorical_feature=categorical, params=parameters)
+        rows = lightgbm.Dataset(
+            features, labels, weight=task.weights, categorical_feature=categorical, params=parameters
+        )
         self.booster = lightgbm.Booster(parameters, rows)
 
     @classmethod
@@ -147,4 +152,6 @@ class TailoredTrees(BoostedTrees):
     def derivatives(self, logits: np.ndarray, rows: object) -> tuple[np.ndarray, np.ndarray]:
         """The curvature is that expected at the model's own chances, which is never negative."""
         weights, chances = np.interp(logits, LOGITS, self.emphasis), expit(logits)
+        if self.task.weights is not None:
+            weights *= self.task.weights
         return weights * (chances - self.task.labels), weights * chances * (1 - chances)

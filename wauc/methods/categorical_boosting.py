@@ -19,6 +19,7 @@ from ..training.batches import Rows
 from .base import DERIVED, PATIENCE, Method
 
 _TREES = 500
+_MOST_ONE_HOT = 255
 # Its line search rounds otherwise on another number of threads, and then grows other trees.
 # So a large refit, which other cores would only wait for, takes this many wherever it runs.
 _REFIT_THREADS, _LARGE_REFIT = 8, 50_000
@@ -32,12 +33,14 @@ class CatBoost(Method):
     trains_at_once = rewinds = keeps_monotone = True
     own_style = "native"
     many_classes = "together"
+    weighs_rows_by = "loss"
+    monotone_revision = 2
     space = {
         "learning_rate": Range(0.05, 0.02, 0.2, log=True, legal=(1e-6, 1.0)),
         "depth": Range(6, 3, 8, integer=True, legal=(1, 16)),
         "l2_leaf_reg": Range(3.0, 1, 30, log=True, legal=FROM_ZERO),
         "rsm": Range(1.0, 0.3, 1.0, legal=(1e-3, 1.0)),
-        "one_hot_max_size": Choice(32, (8, 32), integer=True, legal=(0, 255)),
+        "one_hot_max_size": Choice(32, (8, 32), integer=True, legal=(0, _MOST_ONE_HOT)),
         DERIVED: Choice(False, (False, True)),
         "max_ctr_complexity": Choice(2, (2,), integer=True, legal=(1, 8)),
     }
@@ -66,12 +69,20 @@ class CatBoost(Method):
             if task.directions:
                 # Its default shrinks earlier trees as later ones come, and then the first so many are no model.
                 fixed |= {"monotone_constraints": list(task.directions), "model_shrink_rate": 0}
+                # It would pair a category with a split on a monotone column, and such pairs escape the constraint.
+                fixed["max_ctr_complexity"] = 1
+            if task.weights is not None:
+                # Its rates of a category ignore weights, and its penalty grows with their mean.
+                fixed["one_hot_max_size"] = _MOST_ONE_HOT
+                fixed["l2_leaf_reg"] = self.settings["l2_leaf_reg"] * task.ordinary_share
             threads = _REFIT_THREADS if task.last_epoch and len(task.rows) >= _LARGE_REFIT else task.threads
             quiet = {"logging_level": "Silent", "allow_writing_files": False, "thread_count": threads}
             settings = {name: value for name, value in self.settings.items() if name != DERIVED}
             trees = each * task.epochs
             self.model = catboost.CatBoost(settings | fixed | quiet | {"iterations": trees, "random_seed": task.seed})
             rows = catboost_pool(task.rows, list(task.categorical), np.array(task.labels))
+            if task.weights is not None:
+                rows.set_weight(task.weights)
             self.model.fit(rows, callbacks=[self] if np.isfinite(self.deadline) else None, **self._stopping())
             self._pools: dict[Rows, Any] = {}
         self.trees = min(each * (epoch + 1), self.model.tree_count_)

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 import torch
+from sklearn.utils.validation import has_fit_parameter
 from torch import Tensor
 
 from ..errors import InputError
@@ -33,7 +34,8 @@ class Classifier(Method):
         if epoch == 0:
             seeded = {"random_state": self.task.seed} if "random_state" in self.space else {}
             self.estimator = self.estimator_class(**seeded | self.active(self.settings))
-            self.estimator.fit(flat(self.task.rows), np.array(self.task.labels))
+            weighted = {} if self.task.weights is None else {"sample_weight": self.task.weights.copy()}
+            self.estimator.fit(flat(self.task.rows), np.array(self.task.labels), **weighted)
 
     def logits(self, rows: Rows) -> np.ndarray:
         return estimator_logits(self.estimator, rows.tensor.cpu().numpy()).astype(np.float32)[None]
@@ -52,4 +54,7 @@ def as_method(estimator_class: Any) -> type[Method]:
         raise InputError(
             f"{name} cannot be made without arguments ({error}). Name a subclass that supplies them"
         ) from None
-    return type(name, (Classifier,), {"estimator_class": estimator_class, "space": space, "__module__": __name__})
+    attributes = {"estimator_class": estimator_class, "space": space, "__module__": __name__}
+    if has_fit_parameter(estimator_class, "sample_weight"):
+        attributes["weighs_rows_by"] = "loss"
+    return type(name, (Classifier,), attributes)

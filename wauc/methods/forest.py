@@ -1,13 +1,15 @@
 """Random forests and extremely randomised trees, by scikit-learn."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import repeat
 
 import numpy as np
 import torch
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from torch import Tensor
 
+from ..data.weights import capped
 from ..models.tabular import flat, vote_logits
 from ..options import TrainOptions
 from ..space import FROM_ONE, Choice, Range, Settings
@@ -15,6 +17,8 @@ from ..training.batches import Rows
 from .base import Method
 
 _TREES_AT_A_TIME = 25
+# Of weighted rows, so many trees share a sample.
+_TREES_A_SAMPLE = 5
 # A tree grows on at most this many rows, or a large table's forest would take gigabytes.
 _MOST_ROWS = 20_000
 
@@ -25,6 +29,7 @@ class Forest(Method):
     own_epochs = 1
     own_style = "rates"
     many_classes = "together"
+    weighs_rows_by = "loss"
     trains_at_once = uses_threads = True
     space = {
         "splits": Choice("best", ("best", "random")),
@@ -43,6 +48,10 @@ class Forest(Method):
             return
         rows, settings = flat(self.task.rows), self.settings
         sampled = {"bootstrap": True, "max_samples": _MOST_ROWS} if len(rows) > _MOST_ROWS else {}
+        at_a_time: int = _TREES_AT_A_TIME
+        samples: Iterator[np.ndarray | None] = repeat(None)
+        if self.task.weights is not None:
+            sampled, at_a_time, samples = {"bootstrap": False}, _TREES_A_SAMPLE, self._samples(self.task.weights)
         self.forest = (RandomForestClassifier if settings["splits"] == "best" else ExtraTreesClassifier)(
             criterion="entropy",
             min_samples_leaf=settings["min_samples_leaf"],
@@ -52,12 +61,24 @@ class Forest(Method):
             n_jobs=self.task.threads,
             **sampled,
         )
-        for grown in range(0, settings["trees"], _TREES_AT_A_TIME):
+        for grown in range(0, settings["trees"], at_a_time):
             if grown and time.time() > self.deadline:
                 self.hurried = True
                 break
-            trees = min(grown + _TREES_AT_A_TIME, settings["trees"])
-            self.forest.set_params(n_estimators=trees).fit(rows, self.task.labels)
+            trees = min(grown + at_a_time, settings["trees"])
+            self.forest.set_params(n_estimators=trees).fit(rows, self.task.labels, sample_weight=next(samples))
+
+    def _samples(self, weights: np.ndarray) -> Iterator[np.ndarray]:
+        """Bootstrap samples that are drawn by weight, each as the rows' weights in it.
+
+        A leaf of a few rows takes little notice of their weights, so they must decide which rows a tree gets. A sample
+        has the effective number of rows, as a larger one would only repeat the heavy rows. Outsize rows would fill
+        it, so they are drawn by their capped weight and carry the rest.
+        """
+        random, drawn_by = np.random.default_rng(self.task.seed), capped(weights, self.task.labels)
+        size = min(round(drawn_by.sum() ** 2 / np.square(drawn_by).sum()), _MOST_ROWS)
+        while True:
+            yield random.multinomial(size, drawn_by / drawn_by.sum()) * weights / drawn_by
 
     def logits(self, rows: Rows) -> np.ndarray:
         # One thread adds the votes in a fixed order.

@@ -50,6 +50,7 @@ class GradientMethod(Method):
     resumable = True
     trains_on_gpu = True
     many_classes = "against-rest"
+    weighs_rows_by = "draws"
     # How often a step evaluates the loss.
     evaluations: ClassVar[int] = 1
     # Batches keep the classes' natural ratio, whatever `positive_share` says.
@@ -62,7 +63,7 @@ class GradientMethod(Method):
         self.lines = len(settings)
         if task.classes > 2:
             self.positive_share, self.lines = (
-                self.tensor(np.bincount(task.labels)[:, None] / len(task.labels)),
+                self.tensor(task.class_totals[:, None] / task.class_totals.sum()),
                 task.classes,
             )
         self.network = Network(task.model, len(settings), task.backbone).to(task.device)
@@ -78,6 +79,7 @@ class GradientMethod(Method):
             augment=task.options.augment,
             seed=task.seed,
             heads=task.model.heads,
+            weights=task.weights,
         )
         self.total_steps = task.options.epochs * self.batches.per_epoch
         self.epoch = self.steps_done = 0

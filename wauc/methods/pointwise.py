@@ -3,7 +3,6 @@
 Each is written with class means and the training share, so oversampling positives does not change it.
 """
 
-import numpy as np
 from torch import Tensor
 from torch.nn.functional import softplus
 
@@ -43,7 +42,7 @@ class AdaCOS(CrossEntropy):
     fixed_thresholds = True
 
 
-def class_balanced_weights(beta: float, positives: int, negatives: int) -> tuple[float, float]:
+def class_balanced_weights(beta: float, positives: float, negatives: float) -> tuple[float, float]:
     """Inverse effective counts (Cui et al. 2019), scaled to sum to 2."""
     positive, negative = (1 / (1 - beta**count) for count in (positives, negatives))
     return 2 * positive / (positive + negative), 2 * negative / (positive + negative)
@@ -54,7 +53,7 @@ class ClassBalanced(LossMethod):
     space = {"beta": Choice(0.999, (0.9, 0.99, 0.999, 0.9999), legal=(0, 0.99999999))}
 
     def setup(self) -> None:
-        counts = np.bincount(self.task.labels).tolist()
+        counts = self.task.class_totals.tolist()
         sides = [(count, sum(counts) - count) for count in (counts if self.task.classes > 2 else counts[1:])]
         weights = self.tensor(
             [class_balanced_weights(member["beta"], *own) for member in self.members for own in sides]

@@ -29,6 +29,7 @@ class Scorecard(Method):
     own_epochs = 7
     own_style = "bands"
     keeps_monotone = True
+    weighs_rows_by = "loss"
 
     def __init__(self, task: Task, settings: Sequence[Settings]) -> None:
         super().__init__(task, settings)
@@ -38,12 +39,15 @@ class Scorecard(Method):
 
     def run_epoch(self, epoch: int) -> None:
         rows, labels = flat(self.task.rows), self.task.labels
+        weights = 1.0 if self.task.weights is None else self.task.weights
         penalty = np.geomspace(*_PATH, self.task.options.epochs)[epoch]
 
         def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
             logits, steps = self._logits(rows, point), point[:-1]
-            errors = expit(logits) - labels
-            value = np.logaddexp(0, logits).sum() - logits @ labels + penalty * steps @ steps / 2
+            errors = weights * (expit(logits) - labels)
+            value = (
+                (weights * np.logaddexp(0, logits)).sum() - (weights * logits) @ labels + penalty * steps @ steps / 2
+            )
             slopes = errors.astype(np.float32) @ rows - self.centres * errors.sum() + penalty * steps
             return value / len(rows), np.append(slopes, errors.sum()) / len(rows)
 

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..data.weights import draw_by_weight
 from .augment import draw_transforms, transform
 
 # What the rows leave free on a GPU, for the model; on a small card, half of it.
@@ -116,7 +117,10 @@ def send(tensor: Tensor, device: torch.device) -> Tensor:
 
 
 class Batches:
-    """Every batch holds the same number of each class. Its rows depend on the seed and the stream alone."""
+    """Every batch holds the same number of each class. Its rows depend on the seed and the stream alone.
+
+    Within a class, rows are drawn in proportion to any `weights`, so that every loss weighs them without knowing.
+    """
 
     def __init__(
         self,
@@ -128,24 +132,26 @@ class Batches:
         augment: bool,
         seed: int,
         heads: int = 1,
+        weights: np.ndarray | None = None,
     ) -> None:
-        self.rows, self.seed = rows, seed
+        self.rows, self.seed, self.weights = rows, seed, weights
+        totals = np.bincount(labels, weights, minlength=2)
+        shares = totals / totals.sum()
         self.augment = augment and rows.tensor.ndim == 4
         self.size = min(batch_size, len(labels))
         self.per_epoch = math.ceil(len(labels) / self.size)
         if labels.max() > 1:
-            self._with_many_classes(labels, least_share, heads)
+            self._with_many_classes(labels, shares, least_share, heads)
             return
         self.pools = [np.flatnonzero(labels == 1), np.flatnonzero(labels == 0)]
-        share = min(max(len(self.pools[0]) / len(labels), least_share), 1 - least_share)
+        share = min(max(float(shares[1]), least_share), 1 - least_share)
         positives = min(max(round(share * self.size), 1), self.size - 1)
         self.counts = [positives, self.size - positives]
         self.classes = Classes(send((torch.arange(self.size) < positives).float().repeat(heads), rows.device))
 
-    def _with_many_classes(self, labels: np.ndarray, least_share: float, heads: int) -> None:
+    def _with_many_classes(self, labels: np.ndarray, shares: np.ndarray, least_share: float, heads: int) -> None:
         """Every class is in every batch. Twice `least_share` of a batch is dealt evenly, as it would be to two."""
         self.pools = [np.flatnonzero(labels == label) for label in range(labels.max() + 1)]
-        shares = np.bincount(labels) / len(labels)
         counts = (
             np.rint(self.size * ((1 - 2 * least_share) * shares + 2 * least_share / len(shares))).clip(1).astype(int)
         )
@@ -162,7 +168,7 @@ class Batches:
         """For each batch, on the device: row indices (or rows, if only the host has them), and any transforms."""
         random = np.random.default_rng([self.seed, len(stream), *stream])
         orders = [
-            _shuffled_passes(random, pool, count * size).reshape(count, size)
+            self._order(random, pool, count * size).reshape(count, size)
             for pool, size in zip(self.pools, self.counts, strict=True)
         ]
         for start in range(0, count, _BLOCK):
@@ -178,7 +184,8 @@ class Batches:
         rows = self.rows.tensor.index_select(0, selection[0]) if self.rows.on_device else selection[0]
         return Batch(transform(rows, selection[1]) if self.augment else rows, self.classes)
 
-
-def _shuffled_passes(random: np.random.Generator, pool: np.ndarray, length: int) -> np.ndarray:
-    """No row comes again before all have come."""
-    return np.concatenate([random.permutation(pool) for _ in range(math.ceil(length / len(pool)))])[:length]
+    def _order(self, random: np.random.Generator, pool: np.ndarray, length: int) -> np.ndarray:
+        """So many of one class's rows. Without weights, no row comes again before all have come."""
+        if self.weights is not None:
+            return pool[draw_by_weight(self.weights[pool], length, random)]
+        return np.concatenate([random.permutation(pool) for _ in range(math.ceil(length / len(pool)))])[:length]

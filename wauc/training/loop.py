@@ -92,7 +92,8 @@ class Trainer:
         self.folds: list[tuple[Method, Rows]] = []
         for own, rows in zip(tasks, held, strict=True):
             _seed(own, own.seed)
-            self.folds.append((method(own, settings), Rows(rows, own.device)))
+            given = own.resampled() if method.weighs_rows_by == "repeats" else own
+            self.folds.append((method(given, settings), Rows(rows, own.device)))
         self.task, self.judges, (self.method, self.validation) = tasks[0], judges, self.folds[0]
         self.outcomes = [[Outcome() for _ in judges] for _ in settings]
         self.epochs_done = 0

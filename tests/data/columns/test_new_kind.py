@@ -38,7 +38,7 @@ class Colour(Column):
     def read(self, sheet):
         return np.array(sheet.text(self.name).to_pylist(), object), {}
 
-    def steps(self, at, values, labels, style, columns):
+    def steps(self, at, values, labels, style, columns, weights=None):
         return [Redness(at)]
 
     def keys(self, values):

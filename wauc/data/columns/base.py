@@ -52,8 +52,13 @@ class Column:
         """The column of a training file, and its values. A cell that cannot be read stops the reading."""
         raise NotImplementedError
 
-    def fit(self, values: np.ndarray, labels: np.ndarray, folds: FoldRows) -> tuple[Self, np.ndarray]:
-        """The column after what it learns once for each fold, whatever the method; and its values from then on."""
+    def fit(
+        self, values: np.ndarray, labels: np.ndarray, folds: FoldRows, weights: np.ndarray | None = None
+    ) -> tuple[Self, np.ndarray]:
+        """The column after what it learns once for each fold, whatever the method; and its values from then on.
+
+        Here and in `steps`, the rows' `weights` count within each class, and their scale makes no difference.
+        """
         return self, values
 
     def in_fold(self, fold: int) -> Self:
@@ -83,7 +88,15 @@ class Column:
         """True for the new rows that `read` took as blank."""
         return np.isnan(self.measure(values))
 
-    def steps(self, at: int, values: np.ndarray, labels: np.ndarray, style: Style, columns: int) -> list[Step]:
+    def steps(
+        self,
+        at: int,
+        values: np.ndarray,
+        labels: np.ndarray,
+        style: Style,
+        columns: int,
+        weights: np.ndarray | None = None,
+    ) -> list[Step]:
         """The steps that make its features, fitted on a fold's training rows. It is number `at` of `columns`."""
         raise NotImplementedError
 

@@ -14,6 +14,7 @@ from ..encoding import Lookup, OneHot, Step, Style
 from ..folds import against_rest
 from ..table.categories import Spellings, normal_value, read_categories
 from ..table.sheet import Sheet
+from ..weights import relative_weights
 from .base import ENTITY_NAME, LEAST_ENTITIES, MANY_ENTITIES, NEW_BLANK, Bin, Column, Problems
 
 MAX_CATEGORIES = 1_000_000
@@ -67,15 +68,28 @@ class Category(Column):
         unknown = np.isnan(values)
         return unknown & read_categories(sheet, self.name).among([""]) if unknown.any() else unknown
 
-    def steps(self, at: int, values: np.ndarray, labels: np.ndarray, style: Style, columns: int) -> list[Step]:
+    def steps(
+        self,
+        at: int,
+        values: np.ndarray,
+        labels: np.ndarray,
+        style: Style,
+        columns: int,
+        weights: np.ndarray | None = None,
+    ) -> list[Step]:
         codes, cells, counts = np.unique(values.astype(int), return_inverse=True, return_counts=True)
+        weights = relative_weights(weights, labels)
+        totals = np.bincount(cells, weights)
+        if style == "native" and weights is not None:
+            # CatBoost's own rates of a category count every row once.
+            style = "native-or-rates"
         if style in ("one-hot", "bands"):
-            return [_one_hot(at, codes, counts, _OWN_FEATURES if style == "one-hot" else _IN_A_SCORECARD)]
+            return [_one_hot(at, codes, counts, totals, _OWN_FEATURES if style == "one-hot" else _IN_A_SCORECARD)]
         if style == "native" or (style == "native-or-rates" and len(codes) <= _FEW):
             return [Codes(at, codes.tolist(), [[code] for code in (*range(len(codes)), -1)])]
-        steps: list[Step] = [_one_hot(at, codes, counts, _FEW)] if style == "splines" else []
+        steps: list[Step] = [_one_hot(at, codes, counts, totals, _FEW)] if style == "splines" else []
         for label, positive in against_rest(labels).items():
-            log_odds = _log_odds(cells, positive, len(codes) + 1, float(positive.mean()))
+            log_odds = _log_odds(cells, positive, weights, len(codes) + 1, float(np.average(positive, weights=weights)))
             if len(codes) > _FEW:
                 commonness = np.log1p(np.append(counts, 0)) - np.log(counts[cells]).mean()
                 rates = at, codes.tolist(), np.column_stack([log_odds, commonness]).tolist()
@@ -134,15 +148,24 @@ class Codes(Lookup):
 class Rates(Lookup):
     """Target encoding, and how common the category is."""
 
-    def training_features(self, values: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    def training_features(
+        self, values: np.ndarray, labels: np.ndarray, weights: np.ndarray | None = None
+    ) -> np.ndarray:
         """Each row's rate among the other rows, so that its own label cannot leak."""
+        positive, weights = self._positive(labels), relative_weights(weights, labels)
+        weights = np.ones(len(values)) if weights is None else weights
         cells, rates = self.positions(values), np.empty(len(values))
+        overall = float(np.average(positive, weights=weights))
         parts = np.random.default_rng(0).permutation(len(cells)) % _CROSS_FITS
         for part in range(_CROSS_FITS):
             held = parts == part
-            rates[held] = _log_odds(cells[~held], labels[~held], len(self.table), float(labels.mean()))[cells[held]]
+            of_others = _log_odds(cells[~held], positive[~held], weights[~held], len(self.table), overall)
+            rates[held] = of_others[cells[held]]
         commonness = np.log(np.bincount(cells)[cells])
         return np.column_stack([rates, commonness - commonness.mean()])
+
+    def _positive(self, labels: np.ndarray) -> np.ndarray:
+        return labels
 
 
 @dataclass(frozen=True)
@@ -151,8 +174,8 @@ class ClassRates(Rates):
 
     label: int
 
-    def training_features(self, values: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        return super().training_features(values, labels == self.label)
+    def _positive(self, labels: np.ndarray) -> np.ndarray:
+        return labels == self.label
 
 
 def _zeros_matter(sheet: Sheet, names: list[str]) -> bool:
@@ -162,12 +185,17 @@ def _zeros_matter(sheet: Sheet, names: list[str]) -> bool:
     return len(values) < len(names) and (is_one_file or any("." in value for value in values))
 
 
-def _one_hot(at: int, codes: np.ndarray, counts: np.ndarray, most: int) -> OneHot:
-    commonest = np.argsort(-counts, kind="stable")[: min(most, np.count_nonzero(counts > 1))]
+def _one_hot(at: int, codes: np.ndarray, counts: np.ndarray, totals: np.ndarray, most: int) -> OneHot:
+    """A feature for each of the categories of most total weight, among those that have more than one row."""
+    totals = np.where(counts > 1, totals, 0)
+    commonest = np.argsort(-totals, kind="stable")[: min(most, np.count_nonzero(totals))]
     return OneHot(at, np.sort(codes[commonest]).tolist())
 
 
-def _log_odds(cells: np.ndarray, labels: np.ndarray, size: int, overall: float) -> np.ndarray:
+def _log_odds(
+    cells: np.ndarray, labels: np.ndarray, weights: np.ndarray | None, size: int, overall: float
+) -> np.ndarray:
     """The log-odds of a positive in each cell, less the overall ones."""
-    rates = (np.bincount(cells, labels, size) + _PRIOR_ROWS * overall) / (np.bincount(cells, None, size) + _PRIOR_ROWS)
+    positives = np.bincount(cells, labels if weights is None else labels * weights, size)
+    rates = (positives + _PRIOR_ROWS * overall) / (np.bincount(cells, weights, size) + _PRIOR_ROWS)
     return logit(rates) - logit(overall)

@@ -102,10 +102,18 @@ class Clock(Date):
         """A length of time, in words."""
         return spoken_duration(ticks) if self.has_unit else f"{ticks:,.6g} of {self.name}"
 
-    def steps(self, at: int, values: np.ndarray, labels: np.ndarray, style: Style, columns: int) -> list[Step]:
+    def steps(
+        self,
+        at: int,
+        values: np.ndarray,
+        labels: np.ndarray,
+        style: Style,
+        columns: int,
+        weights: np.ndarray | None = None,
+    ) -> list[Step]:
         if style == "bands":
             return []
-        trend = Number(self.name).steps(at, values, labels, style, columns) if self.trend else []
+        trend = Number(self.name).steps(at, values, labels, style, columns, weights) if self.trend else []
         return [*trend, Calendar.fit(at, values)] if self.has_unit else trend
 
     def looks_like_an_id(self, values: np.ndarray) -> bool:

@@ -65,12 +65,20 @@ class Date(Column):
         times, problems = self.times(sheet)
         return times.clock, problems
 
-    def steps(self, at: int, values: np.ndarray, labels: np.ndarray, style: Style, columns: int) -> list[Step]:
+    def steps(
+        self,
+        at: int,
+        values: np.ndarray,
+        labels: np.ndarray,
+        style: Style,
+        columns: int,
+        weights: np.ndarray | None = None,
+    ) -> list[Step]:
         if style == "bands":
             # Every new row would fall into its last band.
             return []
         if self.trend:
-            return [*Number(self.name).steps(at, values, labels, style, columns), Cycles(at)]
+            return [*Number(self.name).steps(at, values, labels, style, columns, weights), Cycles(at)]
         return [Calendar.fit(at, values)]
 
     def looks_like_an_id(self, values: np.ndarray) -> bool:

@@ -62,15 +62,17 @@ class Embedding(Scored):
     def keys(self, values: np.ndarray) -> np.ndarray:
         return pd.factorize(np.array([vector.tobytes() for vector in values], object))[0] + 0.0
 
-    def fit(self, values: np.ndarray, labels: np.ndarray, folds: FoldRows) -> tuple[Self, np.ndarray]:
-        some = rows_to_learn_from(labels, folds)
+    def fit(
+        self, values: np.ndarray, labels: np.ndarray, folds: FoldRows, weights: np.ndarray | None = None
+    ) -> tuple[Self, np.ndarray]:
+        some, by_fold = rows_to_learn_from(labels, folds, weights)
         # The components take no label, so all folds share them.
         column = self._with_components(values[some[~folds.test[some]]])
         features, parts = column._standardised(values[some]), parts_of(vector.tobytes() for vector in values[some])
         targets = against_rest(labels).values()
-        fits = [_best_fit(features, own[some], parts, training[some]) for training in folds.training for own in targets]
-        weights, logits = (np.column_stack(by_fold) for by_fold in zip(*fits, strict=True))
-        column = replace(column, arrays=column.arrays | {"weights": weights}, logits=len(targets))
+        fits = [_best_fit(features, target[some], parts, in_fold) for in_fold in by_fold for target in targets]
+        slopes, logits = (np.column_stack(of_fits) for of_fits in zip(*fits, strict=True))
+        column = replace(column, arrays=column.arrays | {"weights": slopes}, logits=len(targets))
         fitted = column._reduced(values)
         fitted[some, -len(fits) :] = logits
         return column, fitted
@@ -167,15 +169,16 @@ def _as_lists(text: pa.Array) -> pa.Array:
 
 
 def _best_fit(
-    features: np.ndarray, labels: np.ndarray, parts: np.ndarray, training: np.ndarray
+    features: np.ndarray, labels: np.ndarray, parts: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The `cross_fit` under the penalty whose logits lose least on the training rows."""
-    fits = [cross_fit(features, labels, parts, training, partial(_learn, inverse)) for inverse in _INVERSE_PENALTIES]
-    return min(fits, key=lambda fit: np.logaddexp(0, np.where(labels, -fit[1], fit[1]))[training].sum())
+    fits = [cross_fit(features, labels, parts, weights, partial(_learn, inverse)) for inverse in _INVERSE_PENALTIES]
+    return min(fits, key=lambda fit: np.logaddexp(0, np.where(labels, -fit[1], fit[1])) @ weights)
 
 
-def _learn(inverse_penalty: float, features: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def _learn(inverse_penalty: float, features: np.ndarray, labels: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
     from sklearn.linear_model import LogisticRegression
 
-    model = LogisticRegression(C=inverse_penalty, max_iter=300).fit(features.astype(np.float32), labels)
+    model = LogisticRegression(C=inverse_penalty, max_iter=300)
+    model.fit(features.astype(np.float32), labels, sample_weight=weights)
     return np.append(model.coef_[0], model.intercept_)

@@ -13,6 +13,7 @@ from ...common.messages import counted
 from ..encoding import Bands, Curves, Filled, Standard, Step, Style
 from ..table import numbers
 from ..table.sheet import Sheet
+from ..weights import capped, relative_weights
 from .base import DECLARE_IT, ENTITY_NAME, LEAST_ENTITIES, MANY_ENTITIES, UNREADABLE, Bin, Column, Problems
 
 _ID_NAME = re.compile(r"(^|[\W_])(id|key|uuid|index|no|nr|number)$|^unnamed|^column 1$")
@@ -69,11 +70,21 @@ class Number(Column):
         values, unreadable, _ = numbers.parse_numbers(sheet, self.name, mark)
         return values, {f"{UNREADABLE} number, taken as blank": unreadable}
 
-    def steps(self, at: int, values: np.ndarray, labels: np.ndarray, style: Style, columns: int) -> list[Step]:
+    def steps(
+        self,
+        at: int,
+        values: np.ndarray,
+        labels: np.ndarray,
+        style: Style,
+        columns: int,
+        weights: np.ndarray | None = None,
+    ) -> list[Step]:
         if style == "one-hot":
             return [_standard(at, values)]
         if style == "bands":
-            return [_bands(at, values, self.typical(values))]
+            relative = relative_weights(weights, labels)
+            # An outsize row would draw every edge to itself.
+            return [_bands(at, values, None if relative is None else capped(relative, labels))]
         if style == "splines":
             return [_splines(at, values, min(_PIECES, _MOST_PIECES // columns))]
         return [Step(at) if np.isnan(values).any() else Filled(at, self.typical(values))]
@@ -119,16 +130,26 @@ class Number(Column):
         return bins
 
 
-def _bands(at: int, values: np.ndarray, typical: float) -> Bands:
+def _bands(at: int, values: np.ndarray, weights: np.ndarray | None) -> Bands:
     """Cut at round numbers near the quantiles or, if the values are few, after each."""
+    if weights is not None:
+        values, weights = values[weights > 0], weights[(weights > 0) & ~np.isnan(values)]
     present = values[~np.isnan(values)]
-    edges = np.unique(present)
+    edges, typical = np.unique(present), Number("").typical(present)
+    if weights is not None and len(present):
+        typical = float(_quantiles(present, np.array(0.5), weights))
     if len(edges) > _FEW_VALUES:
-        quantiles = np.quantile(present, np.arange(1, _BANDS) / _BANDS, method="lower")
+        quantiles = _quantiles(present, np.arange(1, _BANDS) / _BANDS, weights)
         decimals = 1 - int(np.floor(np.log10(np.ptp(quantiles) or np.ptp(edges)) - 0.5))
         edges = np.unique(quantiles.round(decimals))
     inside = (edges >= present.min(initial=np.inf)) & (edges < present.max(initial=-np.inf))
     return Bands(at, (edges[inside] + 0.0).tolist(), typical, len(present) < len(values))
+
+
+def _quantiles(values: np.ndarray, levels: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    if weights is None:
+        return np.quantile(values, levels, method="lower")
+    return np.quantile(values, levels, method="inverted_cdf", weights=weights)
 
 
 def _outliers(values: np.ndarray) -> np.ndarray:

@@ -38,8 +38,16 @@ class Recent(Column):
         """No row: a blank here is no fault of the user's file."""
         return np.zeros(len(values), bool)
 
-    def steps(self, at: int, values: np.ndarray, labels: np.ndarray, style: Style, columns: int) -> list[Step]:
-        return Number(self.name).steps(at, values, labels, style, columns)
+    def steps(
+        self,
+        at: int,
+        values: np.ndarray,
+        labels: np.ndarray,
+        style: Style,
+        columns: int,
+        weights: np.ndarray | None = None,
+    ) -> list[Step]:
+        return Number(self.name).steps(at, values, labels, style, columns, weights)
 
     def identity(self, values: np.ndarray) -> None:
         """It depends on which other rows came with it."""

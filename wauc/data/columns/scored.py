@@ -8,7 +8,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from ..encoding import Step, Style
-from ..folds import FoldRows, balanced_sample
+from ..folds import FoldRows
+from ..sampling import sample_by_class
+from ..weights import is_even, relative_weights, unless_ones
 from .base import Bin, Column
 
 _PARTS = 5
@@ -17,8 +19,8 @@ _MOST_ROWS = 50_000
 _DRIFT_QUANTILES = (0.5, 0.75, 0.95)
 _FURTHEST = 10.0
 
-# From the features and labels of some rows to a weight for each feature, and last the offset.
-Learner = Callable[[Any, np.ndarray], np.ndarray]
+# From the features, labels and any weights of some rows to a weight for each feature, and last the offset.
+Learner = Callable[[Any, np.ndarray, np.ndarray | None], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,15 @@ class Scored(Column):
     def in_fold(self, fold: int) -> Self:
         return replace(self, fold=fold)
 
-    def steps(self, at: int, values: np.ndarray, labels: np.ndarray, style: Style, columns: int) -> list[Step]:
+    def steps(
+        self,
+        at: int,
+        values: np.ndarray,
+        labels: np.ndarray,
+        style: Style,
+        columns: int,
+        weights: np.ndarray | None = None,
+    ) -> list[Step]:
         if style == "bands":
             # Points for a learnt score would explain nothing.
             return []
@@ -88,10 +98,24 @@ class Picked(Step):
         return len(self.places)
 
 
-def rows_to_learn_from(labels: np.ndarray, folds: FoldRows) -> np.ndarray:
-    """All rows, or a sample of a large table that is up to half positives. Only the refit uses its test rows."""
-    random, sizes = np.random.default_rng(0), ((~folds.test, _MOST_ROWS), (folds.test, _MOST_ROWS // 5))
-    return np.sort(np.concatenate([balanced_sample(labels, rows, size, random)[0] for rows, size in sizes]))
+def rows_to_learn_from(
+    labels: np.ndarray, folds: FoldRows, weights: np.ndarray | None
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    """All rows of some weight, or a sample of a large table; and their weights in each fold, and last in the refit.
+
+    A row that does not train a fold has the weight 0 there. Only the refit uses the test rows.
+    """
+    random = np.random.default_rng(0)
+    stands_for = sample_by_class(labels, ~folds.test, _MOST_ROWS, random, weights)
+    stands_for += sample_by_class(labels, folds.test, _MOST_ROWS // 5, random, weights)
+    some, by_fold = np.flatnonzero(stands_for), []
+    for training in folds.training:
+        in_fold, rows = training[some].astype(float), some[training[some]]
+        if weights is not None and not is_even(weights[training], labels[training]):
+            relative = relative_weights(weights[rows] * stands_for[rows], labels[rows])
+            in_fold[training[some]] = 1 if relative is None else relative
+        by_fold.append(in_fold)
+    return some, by_fold
 
 
 def parts_of(cells: Iterable[bytes]) -> np.ndarray:
@@ -100,14 +124,15 @@ def parts_of(cells: Iterable[bytes]) -> np.ndarray:
 
 
 def cross_fit(
-    features: Any, labels: np.ndarray, parts: np.ndarray, training: np.ndarray, learn: Learner
+    features: Any, labels: np.ndarray, parts: np.ndarray, row_weights: np.ndarray, learn: Learner
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The weights that the `training` rows give; and each row's logit, under weights that it had no say in."""
+    """The features' weights that the weighted rows give; and each row's logit, under weights that it had no say in."""
+    training = row_weights > 0
 
     def weights_of(rows: np.ndarray) -> np.ndarray:
         if len(np.unique(labels[rows])) < 2:
             return np.zeros(features.shape[1] + 1, np.float32)
-        return learn(features[rows], labels[rows]).astype(np.float32)
+        return learn(features[rows], labels[rows], unless_ones(row_weights[rows])).astype(np.float32)
 
     weights = weights_of(training)
     logits = linear(features, weights)

@@ -57,8 +57,10 @@ class Text(Scored):
     def keys(self, values: np.ndarray) -> np.ndarray:
         return pd.factorize(values)[0] + 0.0
 
-    def fit(self, values: np.ndarray, labels: np.ndarray, folds: FoldRows) -> tuple[Self, np.ndarray]:
-        some = rows_to_learn_from(labels, folds)
+    def fit(
+        self, values: np.ndarray, labels: np.ndarray, folds: FoldRows, weights: np.ndarray | None = None
+    ) -> tuple[Self, np.ndarray]:
+        some, by_fold = rows_to_learn_from(labels, folds, weights)
         codes, texts = pd.factorize(values[some])
         counts = count_ngrams(list(texts))
         # The vocabulary takes no label, so all folds share it. A text that recurs counts once.
@@ -67,9 +69,9 @@ class Text(Scored):
         features = column._features(counts)[codes]
         parts = parts_of(text.encode() for text in texts)[codes]
         targets = against_rest(labels).values()
-        fits = [cross_fit(features, own[some], parts, rows[some], _learn) for rows in folds.training for own in targets]
-        weights, logits = (np.column_stack(by_fold) for by_fold in zip(*fits, strict=True))
-        column = replace(column, arrays=column.arrays | {"weights": weights}, logits=len(targets))
+        fits = [cross_fit(features, target[some], parts, in_fold, _learn) for in_fold in by_fold for target in targets]
+        slopes, logits = (np.column_stack(of_fits) for of_fits in zip(*fits, strict=True))
+        column = replace(column, arrays=column.arrays | {"weights": slopes}, logits=len(targets))
 
         vectors = column._vectors(list(texts), counts)
         # A text of the vocabulary's own must not look more familiar than a new one would.
@@ -163,18 +165,20 @@ def _unfamiliar(counts: sparse.csr_matrix, vocabulary: np.ndarray) -> np.ndarray
     return 1 - np.diff(known_counts(counts, vocabulary).indptr) / np.where(all_of_them, all_of_them, np.nan)
 
 
-def _learn(features: sparse.csr_matrix, labels: np.ndarray) -> np.ndarray:
+def _learn(features: sparse.csr_matrix, labels: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
     """Logistic regression that penalises an n-gram less the more it leans to a class (Wang and Manning 2012)."""
     from sklearn.linear_model import LogisticRegression
 
     size = features.shape[1]
     if not features.nnz:
         return np.zeros(size + 1)
-    positive, negative = (np.bincount(features[labels == label].indices, minlength=size) + 1 for label in (1, 0))
+    has_ngram = sparse.csr_matrix((np.ones(features.nnz), features.indices, features.indptr), features.shape)
+    amounts = np.ones(len(labels)) if weights is None else weights
+    positive, negative = (has_ngram.T @ (amounts * (labels == label)) + 1 for label in (1, 0))
     scales = np.sqrt(np.abs(np.log(positive / positive.sum()) - np.log(negative / negative.sum())))
     scaled = sparse.csr_matrix(
         (features.data * scales[features.indices], features.indices, features.indptr), features.shape
     )
     model = LogisticRegression(C=_INVERSE_PENALTY, solver="liblinear", dual=True, tol=0.1, random_state=0)
-    model.fit(scaled, labels)
+    model.fit(scaled, labels, sample_weight=weights)
     return np.append(model.coef_[0] * scales, model.intercept_)
