@@ -24,6 +24,9 @@ class ChampionScores:
     # None for a model that did not keep which rows it learnt from.
     unseen: np.ndarray | None
 
+    def of_rows(self, rows: np.ndarray) -> "ChampionScores":
+        return ChampionScores(self.chances[rows], None if self.unseen is None else self.unseen[rows])
+
     def columns(self, test: np.ndarray) -> dict[str, np.ndarray]:
         """To store beside the features. A champion with no record of its rows counts as new to the test rows."""
         by_class = {f"{_CHANCE} {at}": own for at, own in enumerate(np.atleast_2d(self.chances.T))}

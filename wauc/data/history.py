@@ -8,6 +8,7 @@ import numpy as np
 
 from ..common.messages import counted
 from .columns import Clock, Number, Recent
+from .delay import Delay
 from .log import NOBODY, Log, Past
 from .table.categories import read_categories
 from .table.sheet import Sheet
@@ -24,7 +25,8 @@ class History:
     # By entity: its windows, the shortest first.
     windows: dict[str, list[float]]
     amounts: list[Number]
-    delay: float
+    # How long a label takes to be known. None if no label is used.
+    delay: float | None
     # What a row is called in a reason, in the plural.
     rows_are: str
     # How the training file spelt the entities and the amounts.
@@ -33,6 +35,8 @@ class History:
     longest_gap: float = 0.0
     # The rows that new ones can still see.
     log: Log = field(default=None, repr=False)  # type: ignore[assignment]
+    # Set if the delay is a number of calendar months.
+    delay_months: int = 0
 
     @classmethod
     def from_json(cls, stored: dict[str, Any], arrays: dict[str, np.ndarray]) -> "History":
@@ -48,9 +52,13 @@ class History:
         return [self.clock.name, *self.windows, *(amount.name for amount in self.amounts)]
 
     @property
+    def uses_labels(self) -> bool:
+        return self.delay is not None
+
+    @property
     def reach(self) -> float:
         """How far back a row looks."""
-        return self.delay + max(windows[-1] for windows in self.windows.values())
+        return (self.delay or 0) + max(windows[-1] for windows in self.windows.values())
 
     def notes(self) -> list[str]:
         """What it is made of, in words."""
@@ -58,8 +66,11 @@ class History:
         notes = [f"History of {entity}: over {', '.join(map(spoken, own))}." for entity, own in self.windows.items()]
         if self.amounts:
             notes.append(f"Compared with their recent means: {', '.join(amount.name for amount in self.amounts)}.")
-        if not self.delay:
-            notes.append("A label is taken as known to every later row. If labels come late, give --label-delay.")
+        if not self.uses_labels:
+            notes.append(
+                "The history holds no labels, though earlier positives often tell most. To add them, say how long a "
+                "label takes to be known, as in --label-delay 7d, or 0 if it is known at once."
+            )
         return notes
 
     def read_log(self, sheet: Sheet, labels: np.ndarray | None = None) -> Log:
@@ -73,7 +84,7 @@ class History:
         amounts = np.empty((len(sheet), len(self.amounts)))
         for at, amount in enumerate(Number.as_spelt_in(self.amounts, sheet, sheet.delimiter)):
             amounts[:, at] = amount.read(sheet)[0]
-        labels = np.full(len(sheet), np.nan) if labels is None else labels
+        labels = np.full(len(sheet), np.nan) if labels is None or not self.uses_labels else labels
         return Log(
             self.clock.ticks(sheet), labels.astype(np.float32), amounts, np.array(codes, np.int32).T.copy(), names
         )
@@ -88,7 +99,8 @@ class History:
         """What a log showed of each row's entities at that row's time. The two must share their codes."""
         for at, entity in enumerate(self.windows):
             past = Past(log, at, rows)
-            for column, found in (*self._of_rows(entity, past, rows), *self._of_labels(entity, past)):
+            of_labels = self._of_labels(entity, past) if self.uses_labels else ()
+            for column, found in (*self._of_rows(entity, past, rows), *of_labels):
                 values = np.full(len(rows.ticks), np.nan)
                 # The last digits of a sum depend on how far back the log goes.
                 values[past.rows] = found.astype(np.float32)
@@ -103,17 +115,17 @@ class History:
             problem = f"the model's history is too recent for {counted(early, 'row')} from before its end"
         elif (gap := np.diff([end, *ticks[ticks > end]]).max(initial=0)) > allowed:
             problem = f"the history is stale: it has no rows for {spoken(gap)} before some of these"
-        elif (lag := ticks.max(initial=-np.inf) - self.delay - last_label) > allowed:
+        elif self.delay is not None and (lag := ticks.max(initial=-np.inf) - self.delay - last_label) > allowed:
             problem = f"the history is stale: it lacks the last {spoken(lag)} of labels that should be known by now"
         else:
             return None
         return f"{problem}, so the scores may be off. Give the whole log, up to date, with --history or `history=`"
 
     def _of_rows(self, entity: str, past: Past, rows: Log) -> Iterator[tuple[Recent, np.ndarray]]:
-        whose, row, now = f"by this {self.headers[entity]}", self._one_row, past.place(0)
+        whose, row, now = f"by this {self.headers[entity]}", self._one_row, past.place(past.ticks)
         amounts = [(past.running_sums(own), past.running_sums(~np.isnan(own))) for own in past.log.amounts.T]
         for window in self.windows[entity]:
-            start, when = past.place(window), self._in_the_last(window)
+            start, when = past.place(past.ticks - window), self._in_the_last(window)
             wording = ["", f" {self.rows_are} {whose} {when}", f"no {self.headers[entity]} or no time"]
             yield Recent(f"{self.rows_are} {whose} {when}", wording, "count", f" {row} {whose} {when}"), now - start
             for amount, own, sums in zip(self.amounts, rows.amounts[past.rows].T, amounts, strict=True):
@@ -128,10 +140,12 @@ class History:
 
     def _of_labels(self, entity: str, past: Past) -> Iterator[tuple[Recent, np.ndarray]]:
         whose, labels = f"by this {self.headers[entity]}", past.log.labels
-        known = past.place(self.delay, including=self.delay > 0)
+        delay = Delay(self.clock, self.delay or 0, self.delay_months)
+        last_known = delay.before(past.ticks)
+        known = past.place(last_known, including=delay.length > 0)
         sums = past.running_sums(labels), past.running_sums(~np.isnan(labels))
         for window in self.windows[entity]:
-            start, when = past.place(self.delay + window), f"{self._in_the_last(window)} of known labels"
+            start, when = past.place(last_known - window), f"{self._in_the_last(window)} of known labels"
             positives, count = (past.between(running, start, known) for running in sums)
             wording = [
                 "",

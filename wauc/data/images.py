@@ -123,18 +123,21 @@ def write_images(
     assigned: np.ndarray,
     writer: DatasetWriter,
 ) -> None:
-    """`pixels` gives the images of some rows, so that only those are in memory."""
+    """`pixels` gives the images of some rows, so that only those are in memory. None is in two splits."""
     writer.expected_rows = len(assigned)
     first_split: dict[bytes, int] = {}
-    repeated = 0
+    left_out = 0
     for index, split in enumerate(SPLITS):
         rows = np.flatnonzero(assigned == index)
         for start in range(0, len(rows), _CHUNK):
             images = pixels(chunk := rows[start : start + _CHUNK])
-            repeated += sum(first_split.setdefault(pixel_digest(image), index) != index for image in images)
-            writer.append(split, {"x": images} | {name: values[chunk] for name, values in arrays.items()})
-    if repeated:
-        writer.warnings.append(f"{counted(repeated, 'held-out image')} duplicate one in another split, which flatters")
+            is_new = np.array([first_split.setdefault(pixel_digest(image), index) == index for image in images])
+            left_out += int(np.count_nonzero(~is_new))
+            if is_new.any():
+                by_row = {name: values[chunk[is_new]] for name, values in arrays.items()}
+                writer.append(split, {"x": images[is_new]} | by_row)
+    if left_out:
+        writer.notes.append(f"Left out {counted(left_out, 'held-out image')} that an earlier split has too.")
 
 
 def prepare_list(

@@ -97,12 +97,12 @@ class Past:
         self._keys = self._log_codes * (len(self._moments) + 1) + ranks
         self._first = np.searchsorted(self._log_codes, self._codes)
 
-    def place(self, ago: float, including: bool = False) -> np.ndarray:
-        """For each row, the place in the log that parts its entity's rows at so long before it.
+    def place(self, moments: np.ndarray, including: bool = False) -> np.ndarray:
+        """For each row, the place in the log that parts its entity's rows at that row's entry of `moments`.
 
         Rows of just that moment come after the place, unless it is `including` them.
         """
-        ranks = np.searchsorted(self._moments, self.ticks - ago, "right" if including else "left")
+        ranks = np.searchsorted(self._moments, moments, "right" if including else "left")
         return np.searchsorted(self._keys, self._codes * (len(self._moments) + 1) + ranks)
 
     def running_sums(self, values: np.ndarray) -> np.ndarray:

@@ -1,68 +1,216 @@
-"""Warnings of what spoils a comparison."""
+"""The audit before training. It stops to ask where the saving depends much on something that only the user knows.
 
+A column's values raise the doubt. The probe then measures the saving under both answers, without the test rows.
+"""
+
+import shlex
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from ..common.messages import counted
-from ..data.columns import Column, Typed
-from ..decisions.ranking import Ranking
+from ..data.columns import Category, Clock, Date, Number, Recent, Typed
+from ..data.folds import FoldRows, against_rest, balanced_sample, cut_runs, uncommon
+from ..errors import InputError
+from .giveaways import cells_of, gives_label_away
+from .ids import looks_like_a_time
+from .probe import Predictions, Probe
+from .rows import Rows
 
-_LEAKING_AUC = 0.98
-_SAMPLE = 10_000
-
-
-def audit(
-    columns: list[Column], typed: list[np.ndarray], labels: np.ndarray, assigned: np.ndarray, same: np.ndarray
-) -> Iterator[str]:
-    """The warnings about a table. `same` numbers the identical rows."""
-    # An even spread of a large table's rows shows what all would. The rarer class keeps its own.
-    classes = np.flatnonzero(labels), np.flatnonzero(~labels)
-    some = np.sort(np.concatenate([rows[:: len(rows) // _SAMPLE + 1] for rows in classes]))
-    train = np.flatnonzero((assigned == 0 if (assigned == 0).any() else assigned == 1)[some])
-    for column, values in zip(columns, typed, strict=True):
-        name = column.name
-        if column.looks_like_an_id(values):
-            yield f"the column {name!r} looks like an id, which says nothing about new rows. Drop it"
-        elif (auc := _auc_alone(column, values[some], labels[some], train)) >= _LEAKING_AUC:
-            yield f"the column {name!r} alone gives the label away (AUC {auc:.3f}). Drop it unless known in advance"
-        yield from column.warnings(values)
-    first = np.full(same.max() + 1, 2)
-    for split in (1, 0):
-        first[same[assigned == split]] = split
-    if repeated := int(np.count_nonzero(first[same] < assigned)):
-        yield (
-            f"{counted(repeated, 'held-out row')} ({repeated / np.count_nonzero(assigned):.1%}) duplicate the features "
-            "of a row in another split. If they are the same cases, remove them or split by `group`"
-        )
+# A saving depends much on the answer if it moves by this share of the cost, and by this many standard errors.
+_MUCH, _STANDARD_ERRORS = 0.05, 3
+# A column that tells the label may only be a good one, so it must move the saving further.
+_MUCH_FOR_A_GIVEAWAY = 0.1
+# The costs of a false alarm at which savings are measured, as multiples of that at which flagging all breaks even.
+_ALARM_COSTS = (1, 2, 4)
+_SCREENED_ROWS, _LEAST_OF_A_CLASS, _MOST_FOLDS = 20_000, 20, 5
+# A date is cut into so many periods, of which the last are judged.
+_PERIODS, _JUDGED_PERIODS = 5, 3
+_LEAST_DATES, _MOST_BLANK_DATES = 8, 0.1
 
 
-def audit_entities(typed: list[Typed], known: Collection[str]) -> Iterator[str]:
-    """The warning about the columns of a table in time that may be entities, apart from those whose role is `known`."""
-    names = [
-        column.name for column, values in typed if column.name not in known and column.looks_like_an_entity(values)
-    ]
-    for name in names:
-        yield (
-            f"the column {name!r} looks like the id of a customer, card or other entity. What an id did in the past "
-            f"may not last: with --entity {name}, its recent history is used"
-        )
+@dataclass(frozen=True)
+class Gap:
+    """The share of the cost that the probe saves as the table stands, and if the doubt is well founded."""
+
+    hoped: float
+    feared: float
+    standard_error: float
+
+    @classmethod
+    def between(cls, hoped: Predictions, feared: Predictions) -> "Gap":
+        """From two sets of predictions for the same rows."""
+        hoped_gains, feared_gains = _gains(hoped), _gains(feared)
+        error = np.sqrt(len(hoped_gains)) * np.std(hoped_gains - feared_gains)
+        return cls(float(hoped_gains.sum()), float(feared_gains.sum()), float(error))
+
+    def exceeds(self, least: float) -> bool:
+        return self.hoped - self.feared >= max(least, _STANDARD_ERRORS * self.standard_error)
 
 
-def _auc_alone(column: Column, values: np.ndarray, labels: np.ndarray, train: np.ndarray) -> float:
-    """The AUC of scoring half of the training rows by the positive rate that their value has in the other half."""
-    values = column.measure(values)
-    fit, held = (np.concatenate([train[labels[train] == it][half::2] for it in (0, 1)]) for half in (0, 1))
-    if min(np.count_nonzero(labels[held]), np.count_nonzero(labels[held] == 0)) < 5:
-        return 0.5
-    if not column.is_ordered:
-        cells, ordered = values.astype(int), 0.5
-    else:
-        # Missing values get a cell of their own: being missing often gives the label away.
-        filled = np.nan_to_num(values, nan=np.finfo(float).min)
-        cells = np.searchsorted(np.quantile(filled[fit], np.linspace(0, 1, 33), method="lower"), filled)
-        ordered = Ranking(labels[train], filled[train]).auc()
-    size = int(cells.max()) + 1
-    positives, counts = np.bincount(cells[fit], labels[fit], size), np.bincount(cells[fit], None, size)
-    rates = (positives + labels[fit].mean()) / (counts + 1)
-    return max(Ranking(labels[held], rates[cells[held]]).auc(), ordered, 1 - ordered)
+@dataclass(frozen=True)
+class Audit:
+    """A table's fitted columns, with what is needed to try them."""
+
+    rows: Rows
+    folds: FoldRows
+    # A number for each row, shared by those that must stay together.
+    units: np.ndarray
+    # By name, the codes of each column that may be a repeating id.
+    ids: dict[str, np.ndarray]
+    # The columns that the user has vouched for.
+    kept: Collection[str]
+    # Whether the folds run forward in time. They then show what ids and dates are worth, with no question.
+    is_in_time: bool
+
+    def run(self) -> None:
+        """Raises one InputError with every question, if there are any."""
+        questions = dict(self._about_giveaways())
+        probe = self._probe(uncommon(self.rows.labels))
+        if probe and not self.is_in_time:
+            features = self._features_without(questions)
+            questions |= dict(self._about_ids(probe, features, questions))
+            questions |= dict(self._about_dates(probe, self._features_without(questions)))
+        if questions:
+            opening = (
+                "the saving depends on something that only you know. The figures are a quick model's, at costs "
+                "under which both errors weigh much. Each option is also a key of the dataset in params.yaml."
+            )
+            raise InputError("\n- ".join([opening, *questions.values()]))
+
+    def _about_giveaways(self) -> Iterator[tuple[str, str]]:
+        asked = set()
+        for probe in filter(None, map(self._probe, against_rest(self.rows.labels).values())):
+            suspects = {column.name: (column, values) for column, values in self._giveaways(probe)}
+            others = self._features_without(suspects)
+            # A table's only columns are what the user means to decide by.
+            gaps = self._gaps_of_adding(probe, others, suspects, _MUCH_FOR_A_GIVEAWAY) if others else {}
+            for name in [name for name in gaps if name not in asked]:
+                asked.add(name)
+                finding = f"gives the label away. With it the model saves {gaps[name].hoped:z.0%} of the cost"
+                finding += f", and without it {gaps[name].feared:z.0%}"
+                answers = {
+                    "--drop": "it is filled in after the outcome",
+                    "--keep": "it will be there, and like this, when rows are decided",
+                }
+                yield name, self._question(name, finding, answers)
+
+    def _about_ids(self, probe: Probe, features: list[Typed], asked: Collection[str]) -> Iterator[tuple[str, str]]:
+        doubtful = {name: codes for name, codes in self.ids.items() if name not in {*self.kept, *asked}}
+        suspects: dict[str, Typed] = {name: (Category(name), codes) for name, codes in doubtful.items()}
+        others = [(column, values) for column, values in features if column.name not in suspects]
+        for name, gap in self._gaps_of_adding(probe, others, suspects, _MUCH).items():
+            finding = f"looks like an id that repeats. The model saves {gap.hoped:z.0%} of the cost where it knows the"
+            finding += f" id, and {gap.feared:z.0%} where it does not"
+            answers = {"--group": "the rows to decide will have new ids", "--keep": "they will have these same ids"}
+            yield name, self._question(name, finding, answers)
+
+    def _about_dates(self, probe: Probe, features: list[Typed]) -> Iterator[tuple[str, str]]:
+        for column, values in features:
+            is_a_date = type(column) is Date or (type(column) is Number and looks_like_a_time(column.name, values))
+            if column.name in self.kept or not is_a_date:
+                continue
+            gap = self._gap_of_going_forward(probe, features, values)
+            if gap and gap.exceeds(_MUCH):
+                finding = f"is a date, and the rows would be split at random. The model saves {gap.hoped:z.0%} of the"
+                finding += f" cost on dates like those it learnt from, and {gap.feared:z.0%} on later ones"
+                answers = {"--time": "the rows to decide will be later", "--keep": "they will have dates like these"}
+                yield column.name, self._question(column.name, finding, answers)
+
+    def _question(self, name: str, finding: str, answers: dict[str, str]) -> str:
+        """`answers` says, for each option, when it is the right one."""
+        header = self.rows.sheet.headers.get(name, name)
+        choices = [f"If {case}, give {option} {shlex.quote(header)}." for option, case in answers.items()]
+        return " ".join([f"{header!r} {finding}.", *choices])
+
+    def _probe(self, is_of_class: np.ndarray) -> Probe | None:
+        """The probe of a class against the rest, with the rarer side as positive. None if either side is too small."""
+        labels, usable = is_of_class.astype(bool), self._usable
+        if min(np.count_nonzero(labels & usable), np.count_nonzero(~labels & usable)) < _LEAST_OF_A_CLASS:
+            return None
+        weights = usable if self.rows.weights is None else usable * self.rows.weights
+        is_rarer = np.average(labels, weights=weights) <= 0.5
+        return Probe(labels if is_rarer else ~labels, self.rows.weights)
+
+    def _features_without(self, names: Collection[str]) -> list[Typed]:
+        """A history is left out too, as it may be made of those columns."""
+        return [
+            (column, values)
+            for column, values in self.rows.typed
+            if column.name not in names and not isinstance(column, Recent)
+        ]
+
+    def _giveaways(self, probe: Probe) -> Iterator[Typed]:
+        rows, weights = balanced_sample(probe.labels, self._usable, _SCREENED_ROWS, np.random.default_rng(0))
+        weights = weights if self.rows.weights is None else weights * self.rows.weights[rows]
+        labels = probe.labels[rows]
+        for column, values in self._features_without(self.kept):
+            if not isinstance(column, Clock):
+                cells = cells_of(column, values[rows], labels, is_entity=column.name in self.ids)
+                if gives_label_away(cells, labels, weights, self._half[rows]):
+                    yield column, values
+
+    def _gaps_of_adding(
+        self, probe: Probe, others: list[Typed], suspects: dict[str, Typed], least: float
+    ) -> dict[str, Gap]:
+        """The suspects that raise the saving much. Each is tried with no other, as one may stand in for another."""
+        folds = [fold for fold in range(len(self.folds.validation)) if probe.can_learn_from(self.folds.training[fold])]
+        if not suspects or not folds:
+            return {}
+
+        def predict(typed: list[Typed]) -> Predictions:
+            return Predictions.joined(
+                probe.predict(typed, self.folds.training[fold], self.folds.validation[fold], fold)
+                for fold in folds[-_MOST_FOLDS:]
+            )
+
+        without = predict(others)
+        together = Gap.between(predict([*others, *suspects.values()]), without)
+        if not together.exceeds(least):
+            return {}
+        if len(suspects) == 1:
+            return dict.fromkeys(suspects, together)
+        gaps = {name: Gap.between(predict([*others, suspect]), without) for name, suspect in suspects.items()}
+        return {name: gap for name, gap in gaps.items() if gap.exceeds(least)}
+
+    def _gap_of_going_forward(self, probe: Probe, features: list[Typed], dates: np.ndarray) -> Gap | None:
+        """Half the rows of the last periods are judged by a model of all other rows, and by one of the earlier rows."""
+        dated = self._usable & ~np.isnan(dates)
+        _, ranks, sizes = np.unique(dates[dated], return_inverse=True, return_counts=True)
+        if len(sizes) < _LEAST_DATES or np.isnan(dates).mean() > _MOST_BLANK_DATES:
+            return None
+        periods = np.full(len(dates), -1)
+        periods[dated] = cut_runs(sizes, np.ones(_PERIODS))[ranks]
+        first = _PERIODS - _JUDGED_PERIODS
+        shuffled = dated & ~(self._half & (periods >= first))
+        at_random, forward = [], []
+        for period in range(first, _PERIODS):
+            earlier, judged = dated & (periods < period), self._half & (periods == period)
+            if judged.any() and probe.can_learn_from(earlier):
+                at_random.append(probe.predict(features, shuffled, judged))
+                forward.append(probe.predict(features, earlier, judged))
+        return Gap.between(Predictions.joined(at_random), Predictions.joined(forward)) if forward else None
+
+    @cached_property
+    def _usable(self) -> np.ndarray:
+        """A mask of the rows that may have a say."""
+        return ~self.folds.test if self.rows.weights is None else ~self.folds.test & (self.rows.weights > 0)
+
+    @cached_property
+    def _half(self) -> np.ndarray:
+        """A mask of a random half of the rows, in whole units."""
+        return (np.random.default_rng(0).random(self.units.max() + 1) < 0.5)[self.units]
+
+
+def _gains(predictions: Predictions) -> np.ndarray:
+    """Each row's part in the share of the cost that is saved, where a miss costs 1."""
+    labels, weights = predictions.labels, predictions.weights
+    positives, negatives = weights[labels].sum(), weights[~labels].sum()
+    gains = np.zeros(len(labels))
+    if not (positives and negatives):
+        return gains
+    for multiple in _ALARM_COSTS:
+        alarm = multiple * positives / negatives
+        gains += (predictions.logits > np.log(alarm)) * np.where(labels, 1, -alarm)
+    return weights * gains / (positives * len(_ALARM_COSTS))

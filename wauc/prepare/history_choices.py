@@ -1,5 +1,6 @@
 """Chooses the windows and the amounts of a history from a table's own rows, without their labels."""
 
+import shlex
 from collections.abc import Collection
 
 import numpy as np
@@ -11,6 +12,7 @@ from ..data.table.categories import read_categories
 from ..data.table.sheet import Sheet
 from ..errors import InputError
 from ..settings.datasets import TableSettings
+from .ids import counts_rows_off
 from .timeline import Timeline
 
 # The lengths that windows are chosen among: for times, and for numbers of no known unit.
@@ -21,6 +23,8 @@ _WINDOWS = 4
 # this many rows of an entity.
 _LONGEST_SHARE, _MOST_ROWS = 1 / 3, 3000
 _MOST_AMOUNTS, _LEAST_VALUES = 2, 21
+# A class has been thinned out if its rows weigh this many times those of another.
+_THINNED = 1.5
 
 
 def plan_history(
@@ -50,7 +54,29 @@ def plan_history(
     names = list(dict.fromkeys(map(sheet.find, settings.amounts))) or _amounts(numbers, in_costs)
     headers = {name: sheet.headers[name] for name in (*windows, *names)}
     amounts = [numbers[name][0] for name in names]
-    return History(timeline.clock, windows, amounts, timeline.delay, settings.rows_are, headers)
+    delay = None if settings.label_delay is None else timeline.delay.length
+    return History(
+        timeline.clock, windows, amounts, delay, settings.rows_are, headers, delay_months=timeline.delay.months
+    )
+
+
+def require_whole_log(settings: TableSettings, sheet: Sheet, labels: np.ndarray, weights: np.ndarray | None) -> None:
+    """Refuses a log that its weights show to be thinned out. Its history is not the one that `predict` will see."""
+    if weights is None or (settings.weight and sheet.find(settings.weight) in map(sheet.find, settings.keep)):
+        return
+    counts = np.bincount(labels)
+    mean_weights = np.bincount(labels, weights)[counts > 0] / counts[counts > 0]
+    if mean_weights.max() <= _THINNED * mean_weights.min():
+        return
+    for entity in settings.entity:
+        codes = read_categories(sheet, entity).codes
+        # A sample of whole customers has each one's whole history.
+        if not np.allclose(weights, (np.bincount(codes, weights) / np.bincount(codes))[codes]):
+            fix = "Give the whole log, or leave out --entity"
+            if settings.weight:
+                fix += f". If no row is missing, say so with --keep {shlex.quote(settings.weight)}"
+            problem = f"the rows are a sample by their labels, so the history of {entity!r} is not that of the log"
+            raise InputError(f"{problem}, and the saving would be false. {fix}")
 
 
 def _windows(codes: np.ndarray, ticks: np.ndarray, has_unit: bool) -> list[float]:
@@ -73,6 +99,6 @@ def _amounts(numbers: dict[str, tuple[Number, np.ndarray]], in_costs: Collection
         present = values[~np.isnan(values)]
         if len(np.unique(present)) < _LEAST_VALUES or np.mean(present < 0) > 0.05:
             continue
-        if name in in_costs or not (column.looks_like_an_id(present) or column.looks_like_an_entity(present)):
+        if name in in_costs or not (counts_rows_off(name, present) or column.looks_like_an_entity(present)):
             ranks[name] = name not in in_costs, (np.median(present) - present.mean()) / present.std()
     return sorted(ranks, key=ranks.__getitem__)[:_MOST_AMOUNTS]

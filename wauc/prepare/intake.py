@@ -10,7 +10,7 @@ import numpy as np
 from ..common.memory import free_memory
 from ..data.sampling import draws, kept_by_class
 from ..data.table.categories import YES, normal_value, read_categories
-from ..data.table.labels import blank_labels
+from ..data.table.labels import BLANK_LABELS, MOST_CLASSES
 from ..data.table.reader import joined, read_batches
 from ..data.table.sheet import Sheet
 from ..errors import InputError
@@ -22,7 +22,8 @@ LEAST_ROWS = 250_000
 # A sample is thinned out again once it has grown by this factor.
 _SLACK = 1.25
 _THREE_FOLDS_FROM, _TWO_FOLDS_FROM = 100_000, 500_000
-_STRATA = 8
+# One for each class and each kind of blank. A label with more values is refused later.
+_STRATA = MOST_CLASSES + 3
 # What preparing a table takes at its peak, beside the table as it was read: for a cell, a row, and a row of a history.
 _CELL_BYTES, _ROW_BYTES, _HISTORY_BYTES = 20, 150, 400
 
@@ -78,6 +79,8 @@ class _Reservoir:
         self.sheets: list[Sheet] = []
         self.strata: list[np.ndarray] = []
         self.drawn: list[np.ndarray] = []
+        # By label, its stratum.
+        self.numbers: dict[str, int] = {}
         # For each stratum: how many rows it has had, and the highest draw that may still be kept.
         self.counts, self.highest = np.zeros(_STRATA, int), np.ones(_STRATA)
         self.held = 0
@@ -105,10 +108,15 @@ class _Reservoir:
         return replace(sheet, stands_for=weights)
 
     def _strata(self, sheet: Sheet) -> np.ndarray:
-        """Which class is positive is settled only when all are known, so each that may be gets a stratum."""
-        classes, named = read_categories(sheet, self.settings.label), list(map(normal_value, self.settings.positive))
-        marks = classes.among(named), classes.among(list(YES)), blank_labels(sheet, self.settings.label)
-        return (marks[0] + 2 * marks[1] + 4 * marks[2]).astype(np.int8)
+        """Each row's class, by a number that holds in all batches. Blank labels are a class too."""
+        found, positive = read_categories(sheet, self.settings.label), {*map(normal_value, self.settings.positive)}
+        numbers = []
+        for name in found.names:
+            # Where the positives are named, the other labels are one class, though a yes may spell a named one.
+            if positive and name not in {*positive, *YES, *BLANK_LABELS}:
+                name = "no"
+            numbers.append(self.numbers.setdefault(name, min(len(self.numbers), _STRATA - 1)))
+        return np.array(numbers, np.int8)[found.codes]
 
     def _hold(self, sheet: Sheet, strata: np.ndarray, drawn: np.ndarray) -> None:
         kept = drawn <= self.highest[strata]
@@ -120,8 +128,8 @@ class _Reservoir:
     def _thin_out(self, size: int) -> None:
         strata, drawn = np.concatenate(self.strata), np.concatenate(self.drawn)
         for stratum, kept in enumerate(kept_by_class(self.counts, size)):
-            if kept < len(own := drawn[strata == stratum]):
-                self.highest[stratum] = np.partition(own, kept - 1)[kept - 1]
+            if kept < len(of_stratum := drawn[strata == stratum]):
+                self.highest[stratum] = np.partition(of_stratum, kept - 1)[kept - 1]
         held = list(zip(self.sheets, self.strata, self.drawn, strict=True))[::-1]
         self.sheets, self.strata, self.drawn, self.held = [], [], [], 0
         while held:

@@ -6,21 +6,22 @@ from dataclasses import asdict, replace
 import numpy as np
 
 from ..data.assignment import assign, row_weights
-from ..data.champion import Champion, ChampionScores
+from ..data.champion import Champion
 from ..data.columns import Category, Date, Number
-from ..data.folds import TEST, TRAINING_ONLY, FoldRows, inseparable, split_of, twins, uncommon
+from ..data.folds import TEST, TRAINING_ONLY, FoldRows, split_of, uncommon
 from ..data.history import History
 from ..data.packing import pack
 from ..data.roles import Roles
 from ..data.sampling import JUDGED_ROWS, judged_weights
 from ..data.schema import Schema
 from ..data.segments import Segment, stand_ins
-from ..data.table.categories import NO, YES, read_categories, read_groups
+from ..data.table.categories import NO, YES, read_categories
 from ..data.table.labels import read_classes
 from ..data.table.numbers import looks_numeric, read_numbers
 from ..data.table.queues import queue_keys
 from ..data.table.reader import with_test_rows
 from ..data.table.sheet import Sheet
+from ..data.weights import is_even
 from ..data.writer import DatasetWriter
 from ..decisions.capacity import parse_limits
 from ..decisions.cost_table import CostTable
@@ -28,12 +29,16 @@ from ..decisions.costs import amount_columns
 from ..errors import InputError
 from ..settings.datasets import TableSettings
 from ..settings.schema import StudySection
-from .audit import audit, audit_entities
-from .column_reading import read_columns, varying
-from .forward_choices import Probe, choose_forward
+from .audit import Audit
+from .column_reading import read_columns, varying, without_running_ids
+from .entities import dropped_ids, repeating_ids, unnamed_entities
+from .forward_choices import ForwardFolds, choose_forward
 from .governance import with_directions, wordings
-from .history_choices import plan_history
-from .timeline import Timeline
+from .history_choices import plan_history, require_whole_log
+from .probe import Probe
+from .rows import Rows
+from .splitting import split_at_random
+from .timeline import READ_LATER, Timeline
 
 
 def prepare_table(
@@ -55,7 +60,7 @@ def prepare_table(
         table.split_in_time(table.timeline)
     else:
         table.split()
-    folds = table.fit_columns()
+    folds = table.fit_and_audit()
     if table.timeline:
         table.keep_what_lasts(table.timeline, folds)
     table.note_roles()
@@ -78,11 +83,14 @@ class _Preparation:
         self.settings, self.study, self.writer, self.whole = settings, study, writer, whole
         self.timeline = Timeline.read(whole, settings) if settings.time else None
         self.history: History | None = None
-        self.champion: ChampionScores | None = None
         self.baseline_words: dict[str, list[str]] = {}
-        # Rows that await their labels are only history, so `sheet` has the others.
-        self.settled = self.timeline.settled(whole, settings.label) if self.timeline else np.ones(len(whole), bool)
-        self.sheet = sheet = whole if self.settled.all() else whole.filter(self.settled)
+        # What the split says of each row, beside its part.
+        self.arrays: dict[str, np.ndarray] = {}
+        # Rows that await their labels are only history, so `rows` has the others.
+        self.settled = self.timeline.settled(settings, whole.notes) if self.timeline else np.ones(len(whole), bool)
+        if given < len(whole) and not self.settled[given:].any():
+            raise InputError(f"every test row is younger than the label delay. {READ_LATER}")
+        sheet = whole if self.settled.all() else whole.filter(self.settled)
         self.timeline = self.timeline and self.timeline[self.settled]
 
         self.in_costs = amount_columns(study.costs, sheet.headers, tables)
@@ -92,81 +100,88 @@ class _Preparation:
         roles = filter(None, (settings.group, settings.time, settings.weight, *settings.baselines, *settings.protected))
         self.label = sheet.find(settings.label)
         self.withheld = [sheet.find(name) for name in (*roles, *settings.drop, *unknown_yet)]
+        # The columns that the user has vouched for, by naming them as features.
+        self.kept = {*map(sheet.find, (*settings.keep, *settings.categories, *settings.text, *settings.entity))}
         self.classes = read_classes(sheet, settings.label, settings.positive, bool(tables))
-        self.labels, rows = self.classes.codes, np.flatnonzero(self.settled)
-        # As `assign` takes them, if a file holds the test rows.
-        self.stages = 2 * (rows >= given) if given < len(whole) else None
-        self.arrays = {"y": self.labels, "rows": rows.astype(np.int32)}
-        if (weights := row_weights(settings, sheet, self.labels, rows >= given)) is not None:
-            self.arrays["weights"], share = weights, np.average(self.labels, weights=weights)
-            sheet.notes += [f"With their weights, {share:.3%} of the rows are positive."] * (self.labels.dtype == bool)
-        # The columns that are stored beside the features: those that the costs name, and those with a role.
-        self.beside = {sheet.find(name): read_numbers(sheet, name) for name in self.in_costs}
+        labels, places = self.classes.codes, np.flatnonzero(self.settled)
+        weights = row_weights(settings, sheet, labels, places >= given)
+        if weights is not None and labels.dtype == bool:
+            share = np.average(labels, weights=weights)
+            sheet.notes.append(f"With their weights, {share:.3%} of the rows are positive.")
+        amounts = {sheet.find(name): read_numbers(sheet, name) for name in self.in_costs}
+        self.rows = Rows(sheet, labels, places, places >= given, weights, amounts)
+
+    @property
+    def sheet(self) -> Sheet:
+        return self.rows.sheet
 
     def read_features(self) -> None:
-        settings, sheet = self.settings, self.sheet
-        asked_for = {sheet.find(name) for name in (*settings.categories, *settings.text, *settings.entity)}
+        settings, sheet, warnings = self.settings, self.sheet, self.writer.warnings
         others = {self.label, *self.withheld}
-        self.index = [name for name in sheet.index if name not in {*others, *asked_for, *self.in_costs}]
+        self.index = [name for name in sheet.index if name not in {*others, *self.kept, *self.in_costs}]
         if self.index:
             sheet.notes.append(f"{sheet.path.name}: left out the index that was saved with no name.")
         # In the order of their names, so that reordering a file's columns changes nothing.
         names = sorted(sheet.headers.keys() - {*others, *self.index})
-        typed = read_columns(settings, sheet, names, self.writer.warnings)
-        self.typed = with_directions(settings, sheet, typed, len(self.classes.outcomes))
-        keys = [column.keys(values) for column, values in self.typed] + ([self.timeline.ticks] if self.timeline else [])
-        self.same = twins(keys or [self.arrays["rows"].astype(float)])
+        amounts = {*self.in_costs, *map(sheet.find, (*settings.amounts, *settings.directions))}
+        typed = read_columns(settings, sheet, names, amounts, warnings)
+        typed = without_running_ids(typed, ~self.rows.from_test_file, amounts | self.kept, warnings)
+        self.rows.typed = with_directions(settings, sheet, typed, len(self.classes.outcomes))
 
     def score_champion(self, champion: Champion) -> None:
-        scored = champion(self.whole, self.classes)
-        unseen = None if scored.unseen is None else scored.unseen[self.settled]
-        self.champion = ChampionScores(scored.chances[self.settled], unseen)
+        self.rows.champion = champion(self.whole, self.classes).of_rows(self.settled)
 
     def split(self) -> None:
-        units = inseparable(self.same, self._groups()) if self.study.folds > 1 else self._groups()
-        stages = self.stages
-        if self.champion and stages is None:
-            stages = 2 * self.champion.test_rows(units, self.labels, self.settings.split[2], self.settings.seed)
-            self.sheet.notes.append("The test rows are drawn from those that the champion has not learnt from.")
-        self.parts = assign(self.settings, self.study.folds, self.labels, units, stages)
-        if units is not None:
-            self.arrays["groups"] = units.astype(np.int32)
+        split = split_at_random(self.rows, self.settings, self.study.folds)
+        self.rows, self.parts = split.rows, split.parts
+        self.units = np.arange(len(self.rows)) if split.units is None else split.units
+        if split.units is not None:
+            self.arrays["groups"] = split.units.astype(np.int32)
 
     def split_in_time(self, timeline: Timeline) -> None:
         """Splits the rows, and adds the columns of the history and of the time itself."""
-        settings, units, groups = self.settings, timeline.units(), self._groups()
-        stages = timeline.stages(settings) if self.stages is None else self.stages
-        parts = assign(settings, self.study.folds, self.labels, units, stages)
+        settings, rows = self.settings, self.rows
+        days, groups, self.units = timeline.units(), rows.groups(settings.group), rows.identical(timeline.ticks)
+        stages = timeline.stages(settings) if rows.stages is None else rows.stages
+        parts = assign(settings, self.study.folds, rows.labels, days, stages)
         self.parts, self.arrays["trains_in"] = timeline.kept_apart(parts, groups, settings.seed)
-        self.arrays |= {"groups": units.astype(np.int32), "periods": timeline.periods(self.parts, units)}
-        self.beside[timeline.clock.name] = timeline.times
+        self.arrays |= {"groups": days.astype(np.int32), "periods": timeline.periods(self.parts, days)}
+        rows.beside[timeline.clock.name] = timeline.times
         self.sheet.notes += timeline.notes(self.parts, groups is not None)
         if settings.entity:
-            self._add_history(plan_history(settings, self.sheet, timeline, self.typed, self.in_costs, parts != TEST))
+            require_whole_log(settings, self.sheet, rows.labels, rows.weights)
+            self._add_history(plan_history(settings, self.sheet, timeline, rows.typed, self.in_costs, parts != TEST))
         if timeline.clock.name not in map(self.sheet.find, settings.drop):
-            self.typed.append((timeline.clock, timeline.clock.read(self.sheet)[0]))
+            rows.typed.append((timeline.clock, timeline.clock.read(self.sheet)[0]))
 
-    def fit_columns(self) -> FoldRows:
-        """Leaves out the constant columns, and lets the others learn what they must from each fold."""
+    def fit_and_audit(self) -> FoldRows:
+        """Leaves out the constant columns, lets the others learn what they must from each fold, and audits them."""
+        rows, is_in_time = self.rows, self.timeline is not None
         training = self.parts == TRAINING_ONLY if self.study.folds == 1 else self.parts != TEST
-        typed = varying(self.sheet, self.typed, training)
-        folds = FoldRows.of(self.parts, self.arrays.get("trains_in"), refits_on_test=self.stages is None)
-        if self.timeline and not folds.have_both_classes(self.labels):
+        typed = varying(self.sheet, rows.typed, training)
+        folds = FoldRows.of(self.parts, self.arrays.get("trains_in"), refits_on_test=rows.stages is None)
+        if is_in_time and not folds.have_both_classes(rows.labels):
             raise InputError("a fold would train on one class alone. Bring a longer log, or give a later cut")
-        self.typed = [column.fit(values, self.labels, folds) for column, values in typed]
+        ids = repeating_ids(typed)
+        if not is_in_time:
+            dropped = [name for name in map(self.sheet.find, self.settings.drop) if name not in rows.beside]
+            ids |= dropped_ids(self.sheet, dropped, typed)
+        rows.typed = [column.fit(values, rows.labels, folds, rows.weights) for column, values in typed]
+        Audit(rows, folds, self.units, ids, self.kept, is_in_time).run()
         return folds
 
     def keep_what_lasts(self, timeline: Timeline, folds: FoldRows) -> None:
-        entities, probe = list(map(self.sheet.find, self.settings.entity)), Probe(uncommon(self.labels), folds)
-        self.writer.warnings += audit_entities(self.typed, [*entities, *self.in_costs])
-        chosen = choose_forward(self.typed, entities, timeline, self.parts, self.arrays["trains_in"], probe)
-        self.typed, self.arrays["trains_in"], notes = chosen
+        rows, entities = self.rows, list(map(self.sheet.find, self.settings.entity))
+        self.writer.warnings += unnamed_entities(rows.typed, [*entities, *self.in_costs])
+        forward = ForwardFolds(Probe(uncommon(rows.labels), rows.weights), folds)
+        chosen = choose_forward(rows.typed, entities, timeline, self.parts, self.arrays["trains_in"], forward)
+        rows.typed, self.arrays["trains_in"], notes = chosen
         self.sheet.notes += notes
 
     def note_roles(self) -> None:
         """Says what the columns that are no features are for, and keeps those that the report needs."""
         settings, sheet, clock = self.settings, self.sheet, self.timeline and self.timeline.clock
-        dates = [column for column, _ in self.typed if type(column) is Date]
+        dates = [column for column, _ in self.rows.typed if type(column) is Date]
         day = clock if clock and not clock.is_number else dates[0] if len(dates) == 1 else Date("")
         by_settings = "time" if clock else "groups" if settings.group else "random"
         self.writer.roles = Roles(
@@ -181,23 +196,23 @@ class _Preparation:
             day_first=day.day_first,
             zones=day.zones,
             baselines={name: self._keep_baseline(name) for name in map(sheet.find, settings.baselines)},
-            test=by_settings if self.stages is None else "file",
+            test=by_settings if self.rows.stages is None else "file",
             classes=read_categories(sheet, self.label).names,
         )
         for per in filter(None, (limit.per for limit in parse_limits(self.study.capacity))):
             queue = self.writer.roles.queue_column(per, sheet.headers)
-            plain = [column.name for column, _ in self.typed if isinstance(column, Number | Date | Category)]
-            if queue not in {*self.beside, *plain}:
-                self.beside[queue] = np.unique(queue_keys(sheet, queue), return_inverse=True)[1] + 0.0
+            plain = [column.name for column, _ in self.rows.typed if isinstance(column, Number | Date | Category)]
+            if queue not in {*self.rows.beside, *plain}:
+                self.rows.beside[queue] = np.unique(queue_keys(sheet, queue), return_inverse=True)[1] + 0.0
 
     def keep_segments(self) -> None:
         """Stores each segment's groups, and names the features that stand in for a protected one."""
         protected, segments = list(map(self.sheet.find, self.settings.protected)), []
         for name in dict.fromkeys([*protected, *map(self.sheet.find, self.settings.segments)]):
             segments.append(segment := Segment.learn(self.sheet, name, name in protected))
-            self.beside[segment.stored_as] = (groups := segment.read(self.sheet)) + 0.0
-            if segment.protected and (found := stand_ins(groups, self.typed)):
-                listed = ", ".join(f"{self.sheet.headers.get(it, it)} ({found[it]:.2f})" for it in found)
+            self.rows.beside[segment.stored_as] = (groups := segment.read(self.sheet)) + 0.0
+            if segment.protected and (found := stand_ins(groups, self.rows.typed)):
+                listed = ", ".join(f"{self.sheet.headers.get(key, key)} ({found[key]:.2f})" for key in found)
                 problem = f"{segment.header} is kept from the model, but these features stand in for it"
                 self.writer.warnings.append(f"{problem} (by Cramér's V): {listed}")
             elif segment.protected:
@@ -205,67 +220,62 @@ class _Preparation:
         self.writer.roles = replace(self.writer.roles, segments=list(map(asdict, segments)))
 
     def write(self) -> None:
-        writer, sheet, arrays = self.writer, self.sheet, self.arrays
-        if self.champion:
-            self.beside |= self.champion.columns(self.parts == TEST)
-            if self.champion.unseen is None:
+        writer, sheet, rows = self.writer, self.sheet, self.rows
+        arrays = {"y": rows.labels, "rows": rows.places.astype(np.int32)} | self.arrays
+        if rows.weights is not None:
+            arrays["weights"] = rows.weights
+        if rows.champion:
+            rows.beside |= rows.champion.columns(self.parts == TEST)
+            if rows.champion.unseen is None:
                 writer.warnings.append(
                     "the champion did not keep its rows, and is taken not to have seen the test rows"
                 )
-        columns, values = [column for column, _ in self.typed], [values for _, values in self.typed]
-        if self.beside:
-            writer.amounts, arrays["amounts"] = list(self.beside), np.column_stack(list(self.beside.values()))
-        writer.packing, packed = pack(values)
-        assigned = split_of(self.parts)
+        if rows.beside:
+            writer.amounts, arrays["amounts"] = list(rows.beside), np.column_stack(list(rows.beside.values()))
+        writer.packing, packed = pack([values for _, values in rows.typed])
         if self.study.folds == 1:
-            writer.append_splits(assigned, arrays | packed)
+            writer.append_splits(split_of(self.parts), arrays | packed)
         else:
-            unjudged = self._sample_the_folds()
+            unjudged = self._sample_the_folds(arrays)
             writer.append_folds(self.parts, arrays | packed, unjudged)
         headers = {name: header for name, header in sheet.headers.items() if name not in (self.label, *self.index)}
+        columns = [column for column, _ in rows.typed]
         writer.schema = Schema(columns, sheet.dialect.missing, headers, sheet.delimiter, self.history).settled()
         writer.notes += sheet.notes
         if others := [name for name in dict.fromkeys(self.withheld) if not writer.schema.find(name)]:
             writer.notes.append(f"Not used as features: {', '.join(others)}.")
-        writer.warnings += audit(columns, values, uncommon(self.labels), assigned, self.same)
+        for column, values in rows.typed:
+            writer.warnings += column.warnings(values)
 
-    def _sample_the_folds(self) -> np.ndarray | None:
-        """For a large table, weighs the rows that models are judged on. Returns a mask of the folds' other rows."""
-        in_folds = self.parts >= 0
+    def _sample_the_folds(self, arrays: dict[str, np.ndarray]) -> np.ndarray | None:
+        """For a large table, adds the weights of the rows that are judged. Returns a mask of the folds' other rows."""
+        in_folds, labels, weights = self.parts >= 0, self.rows.labels, self.rows.weights
         if not self.study.sample or np.count_nonzero(in_folds) <= JUDGED_ROWS:
             return None
-        weights = judged_weights(self.labels, in_folds, self.settings.seed)
-        self.arrays["weights"] = weights * self.arrays.get("weights", 1)
+        factors = judged_weights(labels, in_folds, self.settings.seed, weights)
+        arrays["weights"] = factors if weights is None else factors * weights
+        if weights is not None and not is_even(weights, labels):
+            arrays["row_weights"] = weights
         self.sheet.notes.append(
             f"Choices and calibration go by a weighted sample of {JUDGED_ROWS:,} of the folds' rows."
         )
-        return weights == 0
-
-    def _groups(self) -> np.ndarray | None:
-        """Each row's group, if the settings name a column for that."""
-        if not (name := self.settings.group):
-            return None
-        groups = read_groups(self.sheet, name)
-        self.beside[self.sheet.find(name)] = groups + 0.0
-        return groups
+        return factors == 0
 
     def _add_history(self, history: History) -> None:
         labels = np.full(len(self.whole), np.nan)
-        labels[self.settled] = uncommon(self.labels)
+        labels[self.settled] = uncommon(self.rows.labels)
         log = history.read_log(self.whole, labels)
         self.history = history.carrying(log)
-        self.typed += history.columns(log, log[self.settled])
+        self.rows.typed += history.columns(log, log[self.settled])
         self.sheet.notes += history.notes()
-        if self.settings.true_share:
-            self.writer.warnings.append("the rows are a sample, so their history is not that of the log. Give all rows")
 
     def _keep_baseline(self, name: str) -> str:
         """Stores a baseline's column, and gives its kind."""
         if looks_numeric(self.sheet, name):
-            self.beside[name] = read_numbers(self.sheet, name)
+            self.rows.beside[name] = read_numbers(self.sheet, name)
             return "number"
         found = read_categories(self.sheet, name)
         is_yes_or_no = {*found.names} <= YES | NO | {""}
-        self.beside[name] = (found.among(list(YES)) if is_yes_or_no else found.codes) + 0.0
+        self.rows.beside[name] = (found.among(list(YES)) if is_yes_or_no else found.codes) + 0.0
         self.baseline_words |= {} if is_yes_or_no else {name: found.names}
         return "number" if is_yes_or_no else "category"

@@ -1,16 +1,18 @@
 """A table's rows in time: which fold each may train, given the delay of its label and its group."""
 
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
+from ..common.durations import DAY
 from ..data.columns import Clock
 from ..data.columns.duration import Duration
+from ..data.delay import Delay
 from ..data.folds import TEST, TRAINING_ONLY, cut_runs, renumbered
-from ..data.table.dates import read_dates
-from ..data.table.labels import blank_labels
+from ..data.table.dates import looks_like_dates, read_dates
 from ..data.table.numbers import read_numbers
 from ..data.table.sheet import Sheet
 from ..errors import InputError
@@ -20,6 +22,8 @@ from ..settings.datasets import TableSettings
 _ENOUGH_DAYS = 20
 # The validation rows and the test rows are cut into periods of about equal size, to see how results change over time.
 _VALIDATION_PERIODS, _TEST_PERIODS = 6, 2
+READ_LATER = "If the labels were read later, give that date with --as-of"
+_MINUTES_OR_MONTHS = re.compile(r"\s*[\d.]+\s*m\s*")
 
 
 @dataclass(frozen=True)
@@ -28,28 +32,35 @@ class Timeline:
     # As the file has them: local days, or numbers.
     times: np.ndarray
     ticks: np.ndarray
-    delay: float
+    delay: Delay
 
     @classmethod
     def read(cls, sheet: Sheet, settings: TableSettings) -> "Timeline":
         clock, times = Clock.learn(sheet, sheet.find(settings.time or ""), [])
         sheet.require(clock.name, ~np.isnan(times), "{} is no time. Fill it in, or remove the row")
-        return cls(clock, times, clock.ticks(sheet), clock.length(settings.label_delay or "0"))
+        if _MINUTES_OR_MONTHS.fullmatch(settings.label_delay or ""):
+            raise InputError(f"the label delay {settings.label_delay!r} may be minutes or months. Write min or mo")
+        return cls(clock, times, clock.ticks(sheet), Delay.parse(clock, settings.label_delay or "0"))
 
     def __getitem__(self, rows: np.ndarray) -> "Timeline":
         return replace(self, times=self.times[rows], ticks=self.ticks[rows])
 
-    def settled(self, sheet: Sheet, label: str) -> np.ndarray:
-        """True for the rows whose labels can be used.
+    def settled(self, settings: TableSettings, notes: list[str]) -> np.ndarray:
+        """True for the rows whose labels were known when they were read: at `as_of`, or else at the last row's time.
 
-        If some rows that are younger than the delay lack one, none of those counts: early labels are seldom typical.
+        What a younger row holds does not matter. Its 0 may yet become a 1, and early positives are seldom typical.
         """
-        young = self.ticks > self.ticks.max() - self.delay
-        if not (young & blank_labels(sheet, label)).any():
-            return np.ones(len(young), bool)
+        read_at, when = self.ticks.max(), "the last row's time"
+        if settings.as_of:
+            read_at, when = self._read_times([settings.as_of], "as_of", settings)[1][0], settings.as_of
+        young = self.delay.after(self.ticks) > read_at
         if young.all():
-            raise InputError(f"every row is younger than the label delay of {self.clock.spoken(self.delay)}")
-        sheet.notes.append(f"The last {np.count_nonzero(young):,} rows await their labels, so they are only history.")
+            problem = f"every row is younger than the label delay of {self.delay}, counted from {when}"
+            raise InputError(f"{problem}. {READ_LATER}")
+        if young.any():
+            last_rows = f"The last {np.count_nonzero(young):,} rows"
+            note = f"{last_rows} are only history, as their labels were not yet known at {when}."
+            notes.append(note if settings.as_of else f"{note} {READ_LATER}.")
         return ~young
 
     def units(self) -> np.ndarray:
@@ -62,21 +73,17 @@ class Timeline:
         """Under the user's cuts: 2 for the test rows, 1 for validation rows between two cuts, and else 0."""
         if not settings.cuts:
             return None
-        typed = Sheet(pa.table({"cut": settings.cuts}), [(Path("the cuts"), np.arange(1, 3))], settings)
-        if self.clock.is_duration:
-            cuts = Duration.learn(typed, "cut", [])[1]
-        elif self.clock.is_number:
-            cuts = read_numbers(typed, "cut")
-        else:
-            cuts = read_dates(typed, "cut", ", such as 2024-12-31").as_in(self.clock.zones or []).clock
+        cuts = self._read_times(settings.cuts, "cut", settings)[0]
         passed = np.searchsorted(np.sort(cuts), self.times, "right")
+        if self.delay.length and passed.max() < len(cuts):
+            raise InputError(f"no row after the cut is as old as the label delay. {READ_LATER}")
         return np.where(passed == len(cuts), 2, passed)
 
     def kept_apart(self, parts: np.ndarray, groups: np.ndarray | None, seed: int) -> tuple[np.ndarray, np.ndarray]:
         """The parts, without the rows that may not be judged there; and the span of folds that each row trains."""
-        test_start, held_until = self.ticks[parts == TEST].min(), self.ticks
+        test_start, held_until, known_at = self.ticks[parts == TEST].min(), self.ticks, self.delay.after(self.ticks)
         # Their labels would not yet be known when the first test row is decided.
-        only_train = (parts != TEST) & (self.ticks <= test_start) & (self.ticks + self.delay > test_start)
+        only_train = (parts != TEST) & (self.ticks <= test_start) & (known_at > test_start)
         if groups is not None:
             # A group is judged in the part of one of its rows, and trains only the folds after that.
             shuffled = np.random.default_rng(seed).permutation(len(groups))
@@ -89,17 +96,13 @@ class Timeline:
         if parts.max() < 0 or not (parts == TEST).any():
             raise InputError("the label delay or the groups leave no rows to validate or test on. Bring a longer log")
         starts = self._starts(parts)
-        first = np.maximum(
-            np.searchsorted(starts, held_until, "right"), np.searchsorted(starts, self.ticks + self.delay)
-        )
+        first = np.maximum(np.searchsorted(starts, held_until, "right"), np.searchsorted(starts, known_at))
         return parts, np.column_stack([first, np.full(len(first), len(starts))]).astype(np.int8)
 
     def notes(self, parts: np.ndarray, has_groups: bool) -> list[str]:
         notes = []
-        if self.delay:
-            notes.append(
-                f"No fold, and no choice, uses the rows of the {self.clock.spoken(self.delay)} before its own."
-            )
+        if self.delay.length:
+            notes.append(f"No fold, and no choice, uses the rows of the {self.delay} before its own.")
         if has_groups:
             later = np.count_nonzero((parts == TRAINING_ONLY) & (self.ticks >= self._starts(parts)[0]))
             notes.append(
@@ -110,8 +113,9 @@ class Timeline:
     def last_folds(self, parts: np.ndarray, half_life: float) -> np.ndarray:
         """The last fold that each row trains if all stay for one half-life, and then half for each further one."""
         lives = half_life * (1 - np.log2(1 - np.random.default_rng(0).random(len(parts))))
-        starts = np.append(self._starts(parts), self.ticks.max() + self.delay)
-        return np.searchsorted(starts, self.ticks + self.delay + lives, "right") - 1
+        known_at = self.delay.after(self.ticks)
+        starts = np.append(self._starts(parts), known_at.max())
+        return np.searchsorted(starts, known_at + lives, "right") - 1
 
     def periods(self, parts: np.ndarray, units: np.ndarray) -> np.ndarray:
         """Each validation and test row's period, numbered in order. Units stay whole."""
@@ -121,6 +125,19 @@ class Timeline:
             periods[rows] = first + np.unique(cut_runs(np.bincount(own), np.ones(count)), return_inverse=True)[1][own]
             first = periods.max() + 1
         return periods
+
+    def _read_times(self, written: list[str], option: str, settings: TableSettings) -> tuple[np.ndarray, np.ndarray]:
+        """The times and the ticks of moments in the settings. One with no zone is by the rows' own clock."""
+        origins = [(Path("the settings"), np.arange(1, len(written) + 1))]
+        sheet, clock = Sheet(pa.table({option: written}), origins, settings), self.clock
+        if not clock.is_number:
+            dates = read_dates(sheet, option, ", such as 2024-12-31").as_in(clock.zones or [])
+            return dates.clock, np.round(DAY * dates.instants)
+        if clock.milliseconds and looks_like_dates(sheet, option):
+            ticks = np.round(DAY * read_dates(sheet, option).instants)
+            return ticks / clock.milliseconds, ticks
+        numbers = Duration.learn(sheet, option, [])[1] if clock.is_duration else read_numbers(sheet, option)
+        return numbers, numbers * (clock.milliseconds or 1)
 
     def _starts(self, parts: np.ndarray) -> np.ndarray:
         return np.array([self.ticks[parts == fold].min() for fold in range(parts.max() + 1)])

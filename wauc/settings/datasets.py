@@ -150,8 +150,10 @@ class TableSettings(DatasetSettings, Dialect):
 
     @model_validator(mode="after")
     def _one_split(self) -> Self:
-        if (self.entity or self.label_delay) and not self.time:
-            raise ValueError("an entity's history and a label delay need the `time` column (--time)")
+        if (self.entity or self.label_delay or self.as_of) and not self.time:
+            raise ValueError("an entity's history, a label delay and `as_of` need the `time` column (--time)")
+        if both := {*map(normal_name, self.keep)} & {*map(normal_name, [self.label, self.group or ""])}:
+            raise ValueError(f"the column {min(both)!r} is the label or the group, so it cannot also be kept")
         if (self.windows or self.amounts) and not self.entity:
             raise ValueError("windows and amounts are those of an entity's history, so name the `entity` (--entity)")
         if {*map(normal_name, (self.label, self.time or ""))} & {*map(normal_name, self.entity)}:

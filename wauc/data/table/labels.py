@@ -10,7 +10,7 @@ from ...errors import InputError, suggest
 from .categories import NO, YES, Categories, normal_value, read_categories
 from .sheet import Sheet
 
-_BLANKS = ["", "na"]
+BLANK_LABELS = ["", "na"]
 MOST_CLASSES = 100
 _LEAST_USUAL = 0.9
 
@@ -55,7 +55,7 @@ def sort_labels(
 
 def read_classes(sheet: Sheet, name: str, given: Sequence[str], has_table: bool = False) -> Labels:
     found = read_categories(sheet, name)
-    sheet.require(name, ~found.among(_BLANKS), "{} is no label. Fill it in, or remove the row")
+    sheet.require(name, ~found.among(BLANK_LABELS), "{} is no label. Fill it in, or remove the row")
     usual = found.among([*YES, *NO])
     # Classes that are numbered 0, 1, 2 are no misspelt yes and no.
     if not given and usual.mean() > _LEAST_USUAL and not has_table and not _are_counted_off(found.names):
@@ -93,10 +93,6 @@ def positive_classes(sizes: dict[str, int], given: Sequence[str], where: str) ->
     return sorted(set(positive))
 
 
-def blank_labels(sheet: Sheet, name: str) -> np.ndarray:
-    return read_categories(sheet, name).among(_BLANKS)
-
-
 def read_labels(sheet: Sheet, name: str, given: Sequence[str]) -> np.ndarray:
     """True for the positives, where there can only be two outcomes."""
     labels = read_classes(sheet, name, given)
@@ -119,7 +115,7 @@ def read_later_labels(
     `given` has the positive classes that the user named, and `known` all the classes of training, if they were kept.
     """
     classes, positive = read_categories(sheet, name), {*map(normal_value, given)} or YES
-    sizes = {label: size for label, size in classes.counts().items() if label not in _BLANKS}
+    sizes = {label: size for label, size in classes.counts().items() if label not in BLANK_LABELS}
     if not sizes:
         raise InputError(f"{sheet.path}: no row has a label in the column {name!r}")
     allowed = None if known is None else {*known}
@@ -137,4 +133,4 @@ def read_later_labels(
     warnings = []
     if allowed is None and len(negative) > 1:
         warnings.append(f"this model did not keep its classes, so all of {', '.join(negative[:10])} count as negative")
-    return ~classes.among(_BLANKS), classes.among(list(positive)).astype(np.int8), warnings
+    return ~classes.among(BLANK_LABELS), classes.among(list(positive)).astype(np.int8), warnings

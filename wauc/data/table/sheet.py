@@ -61,11 +61,18 @@ class Sheet:
 
     def filter(self, kept: np.ndarray) -> "Sheet":
         """The sheet of the rows that are `kept`."""
-        ends = np.cumsum([len(numbers) for _, numbers in self.origins])
-        by_file = zip(self.origins, np.split(kept, ends[:-1]), strict=True)
-        origins = [(path, numbers[own]) for (path, numbers), own in by_file]
-        stands_for = None if self.stands_for is None else self.stands_for[kept]
-        return replace(self, table=self.table.filter(kept), origins=origins, stands_for=stands_for)
+        return self._of_rows(self.table.filter(kept), np.flatnonzero(kept))
+
+    def take(self, rows: np.ndarray) -> "Sheet":
+        """The sheet of these rows, which are in order and may repeat."""
+        return self._of_rows(self.table.take(rows), rows)
+
+    def _of_rows(self, table: pa.Table, rows: np.ndarray) -> "Sheet":
+        starts = np.cumsum([0, *(len(numbers) for _, numbers in self.origins)])[:-1]
+        by_file = zip(self.origins, starts, np.split(rows, np.searchsorted(rows, starts[1:])), strict=True)
+        origins = [(path, numbers[of_file - start]) for (path, numbers), start, of_file in by_file]
+        stands_for = None if self.stands_for is None else self.stands_for[rows]
+        return replace(self, table=table, origins=origins, stands_for=stands_for)
 
     def key(self, name: str) -> str:
         """What a column of this name is listed under, in `headers`."""

@@ -1,0 +1,70 @@
+"""Finds the columns whose values may name customers, cards or the like, each with several rows."""
+
+from collections.abc import Collection, Iterator
+
+import numpy as np
+import pandas as pd
+
+from ..data.columns import Category, Column, Text, Typed
+from ..data.columns.base import ENTITY_NAME, LEAST_ENTITIES, MANY_ENTITIES
+from ..data.folds import twins
+from ..data.table.sheet import Sheet
+
+# With this many rows for each value, words are taken for kinds of thing, such as towns or trades.
+_ROWS_OF_A_KIND = 20
+_SPELLINGS_SEEN = 200
+
+
+def repeating_ids(typed: list[Typed]) -> dict[str, np.ndarray]:
+    """By name, the codes of each feature that may be a repeating id. Text must not have been fitted yet."""
+    return {column.name: _codes(column.keys(values)) for column, values in typed if _may_be_an_id(column, values)}
+
+
+def dropped_ids(sheet: Sheet, names: list[str], typed: list[Typed]) -> dict[str, np.ndarray]:
+    """The same of dropped columns, where the features would let a model tell their values apart all the same."""
+    found = {}
+    for name in filter(ENTITY_NAME.search, names):
+        cells = sheet.column(name)
+        if cells.type.num_fields:
+            continue
+        codes = cells.dictionary_encode("encode").indices.to_numpy()
+        firsts = np.unique(codes, return_index=True)[1][codes]
+        if not LEAST_ENTITIES <= codes.max() + 1 <= 0.9 * len(codes):
+            continue
+        features = (_codes(column.keys(values)) for column, values in typed)
+        constant = [keys for keys in features if np.mean(keys[firsts] == keys) > 0.98]
+        if constant and twins(constant).max() > codes.max() / 2:
+            found[name] = codes.astype(float)
+    return found
+
+
+def unnamed_entities(typed: list[Typed], known: Collection[str]) -> Iterator[str]:
+    """A hint for each column of a table in time that may be an entity, apart from those whose role is `known`."""
+    for column, values in typed:
+        if column.name not in known and column.looks_like_an_entity(values):
+            yield (
+                f"the column {column.name!r} looks like the id of a customer, card or other entity. With "
+                f"--entity {column.name}, its recent history is used"
+            )
+
+
+def _may_be_an_id(column: Column, values: np.ndarray) -> bool:
+    is_named_so = ENTITY_NAME.search(column.name) is not None
+    if isinstance(column, Text):
+        distinct = pd.unique(values)
+        are_single_words = np.mean([" " not in text for text in distinct[:_SPELLINGS_SEEN]]) > 0.9
+        return MANY_ENTITIES <= len(distinct) <= 0.9 * len(values) and bool(is_named_so or are_single_words)
+    if not column.looks_like_an_entity(values):
+        return False
+    if isinstance(column, Category) and not is_named_so and len(values) >= _ROWS_OF_A_KIND * len(column.categories):
+        return _are_codes(column.categories[:: len(column.categories) // _SPELLINGS_SEEN + 1])
+    return True
+
+
+def _are_codes(names: list[str]) -> bool:
+    """Whether most names are one word with a digit in it."""
+    return bool(np.mean([" " not in name and any(map(str.isdigit, name)) for name in names]) > 0.5)
+
+
+def _codes(keys: np.ndarray) -> np.ndarray:
+    return pd.factorize(keys, use_na_sentinel=False)[0].astype(float)

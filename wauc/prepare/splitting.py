@@ -1,0 +1,77 @@
+"""Splits the rows of a table that is not in time, at random."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..common.messages import counted
+from ..data.assignment import assign, read_weights
+from ..data.columns import Category
+from ..data.folds import TEST, TRAINING_ONLY, inseparable, renumbered
+from ..errors import InputError
+from ..settings.datasets import TableSettings
+from .copies import Keys, number_copies
+from .counts import is_table_of_counts, share_counts
+from .rows import Rows
+
+
+@dataclass(frozen=True)
+class Split:
+    """The rows that are used, which may be fewer or more than were given, and where each goes."""
+
+    rows: Rows
+    # Each row's fold, TRAINING_ONLY or TEST.
+    parts: np.ndarray
+    # A number for each row, shared by those that had to stay together. None if none had to.
+    units: np.ndarray | None
+
+
+def split_at_random(rows: Rows, settings: TableSettings, folds: int) -> Split:
+    """Copies of a row stay together, and so do groups."""
+    if settings.weight and not settings.group and not rows.champion:
+        counts, given = read_weights(rows.sheet, settings.weight), ~rows.from_test_file
+        if is_table_of_counts(rows.identical()[given], rows.labels[given], counts[given]):
+            return _split_counts(rows, counts, settings, folds)
+    rows, copies = _without_copies_of_test_rows(rows, _copies(rows))
+    if repeats := len(rows) - int(copies.max()) - 1:
+        rows.sheet.notes.append(f"Copies of a row stay in its fold: {counted(repeats, 'row')}.")
+    groups = rows.groups(settings.group)
+    units = None if folds == 1 and groups is None and not repeats else inseparable(copies, groups)
+    stages = rows.stages
+    if rows.champion and stages is None:
+        stages = 2 * rows.champion.test_rows(units, rows.labels, settings.split[2], settings.seed)
+        rows.sheet.notes.append("The test rows are drawn from those that the champion has not learnt from.")
+    return Split(rows, assign(settings, folds, rows.labels, units, stages), units)
+
+
+def _copies(rows: Rows) -> np.ndarray:
+    """A number for each row that only its copies share."""
+    keys = [Keys(column.keys(values), isinstance(column, Category)) for column, values in rows.typed]
+    return inseparable(number_copies(keys, rows.labels)) if keys else np.arange(len(rows))
+
+
+def _without_copies_of_test_rows(rows: Rows, copies: np.ndarray) -> tuple[Rows, np.ndarray]:
+    """A test file's rows must stay where they are, so their copies in the other file go."""
+    left_out = np.isin(copies, copies[rows.from_test_file]) & ~rows.from_test_file
+    if not left_out.any():
+        return rows, copies
+    if len(np.unique(rows.labels[~left_out & ~rows.from_test_file])) < 2:
+        raise InputError("the test rows are copies of the rows to learn from. Give other rows to test on")
+    rows.sheet.notes.append(f"Left out, as copies of test rows: {counted(int(left_out.sum()), 'row')}.")
+    return rows.take(np.flatnonzero(~left_out)), np.unique(copies[~left_out], return_inverse=True)[1]
+
+
+def _split_counts(rows: Rows, counts: np.ndarray, settings: TableSettings, folds: int) -> Split:
+    """Splits the rows that a table of counts stands for, so that each part gets a piece of every count."""
+    training, validation, test = settings.split
+    shares = dict.fromkeys(range(folds), (training + validation) / folds)
+    if folds == 1:
+        shares = {TRAINING_ONLY: training, 0: validation}
+    if rows.stages is None:
+        shares[TEST] = test
+    pieces = share_counts(counts, shares, rows.from_test_file, settings.seed)
+    rows = rows.take(pieces.rows)
+    assert rows.weights is not None
+    rows.weights *= pieces.shares
+    rows.sheet.notes.append("The rows are counts, so each count is shared at random among the folds and the test.")
+    return Split(rows, renumbered(pieces.parts), None)
