@@ -91,8 +91,9 @@ def rows_counted(weights: np.ndarray, labels: np.ndarray, classes: int) -> np.nd
     """How many rows of each class a table of counts holds, outsize cells capped. Counts differ by at least one row."""
     counted, totals = np.zeros(classes), np.bincount(labels, capped(weights, labels), classes)
     for label in np.unique(labels[weights > 0]):
-        one_row = np.diff(np.unique(np.append(weights[labels == label], 0))).min()
-        counted[label] = totals[label] / one_row
+        counts = np.unique(np.append(weights[labels == label], 0))
+        gaps = np.diff(counts)
+        counted[label] = totals[label] / gaps[gaps > _ROUNDING * counts[1:]].min()
     return counted.round()
 
 

@@ -17,8 +17,8 @@ from ..training.batches import Rows
 from .base import Method
 
 _TREES_AT_A_TIME = 25
-# Of weighted rows, so many trees share a sample.
-_TREES_A_SAMPLE = 5
+# Of weighted rows, so many trees share a sample. It has this share of the effective number of rows, unless that is few.
+_TREES_A_SAMPLE, _SAMPLED_SHARE, _LEAST_SAMPLED = 5, 0.25, 500
 # A tree grows on at most this many rows, or a large table's forest would take gigabytes.
 _MOST_ROWS = 20_000
 
@@ -71,12 +71,13 @@ class Forest(Method):
     def _samples(self, weights: np.ndarray) -> Iterator[np.ndarray]:
         """Bootstrap samples that are drawn by weight, each as the rows' weights in it.
 
-        A leaf of a few rows takes little notice of their weights, so they must decide which rows a tree gets. A sample
-        has the effective number of rows, as a larger one would only repeat the heavy rows. Outsize rows would fill
-        it, so they are drawn by their capped weight and carry the rest.
+        A leaf of a few rows takes little notice of their weights, so the weights must decide which rows a tree gets.
+        A sample is small enough that heavy rows seldom come twice, which would again leave it to the leaves.
+        Outsize rows would fill it, so they are drawn by their capped weight and carry the rest.
         """
         random, drawn_by = np.random.default_rng(self.task.seed), capped(weights, self.task.labels)
-        size = min(round(drawn_by.sum() ** 2 / np.square(drawn_by).sum()), _MOST_ROWS)
+        effective_rows = drawn_by.sum() ** 2 / np.square(drawn_by).sum()
+        size = round(np.clip(_SAMPLED_SHARE * effective_rows, min(effective_rows, _LEAST_SAMPLED), _MOST_ROWS))
         while True:
             yield random.multinomial(size, drawn_by / drawn_by.sum()) * weights / drawn_by
 
