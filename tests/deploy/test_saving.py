@@ -3,19 +3,24 @@
 import json
 import pickle
 import resource
+import shutil
 import sys
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
+from folders import contents, put
 
 import wauc
 from fraud_team import COSTS, GIVEN, QUICK, TEST
 from samples import SMALL_TREES
-from studies import run
+from studies import ROOT, run
+from wauc.deploy import runtime
+from wauc.deploy.model_files import model_files
 from wauc.errors import InputError
 
 
@@ -122,3 +127,89 @@ def test_damaged_weights_are_named(two_models, tmp_path):
     next(tmp_path.glob("member-*")).write_bytes(b"cut short")
     with pytest.raises(InputError, match="is missing or damaged"):
         wauc.load_model(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["model.json"],
+        ["model.json", "requirements.txt", "card.md", "backbone/config.json", "code/train.py"],
+        ["member-0.safetensors", "schema-of-mine.safetensors"],
+        ["requirements.txt"],
+    ],
+)
+def test_a_folder_of_the_users_is_refused_and_left_as_it_was(two_models, tmp_path, names):
+    before = put(tmp_path, dict.fromkeys(names, '{"format": 1, "members": ["Ann"], "rule": "mine"}'))
+    with pytest.raises(InputError, match="something other than a model"):
+        two_models[0].save(tmp_path)
+    assert contents(tmp_path) == before
+
+
+def test_the_users_files_in_a_models_folder_outlast_a_new_model(two_models, tmp_path):
+    two_models[1].save(tmp_path / "alone")
+    two_models[0].save(folder := tmp_path / "model")
+    names = ["notes.md", "backbone/config.json", "code/serve.py", "member-0.safetensors", "seen-it.safetensors"]
+    mine = put(folder, dict.fromkeys(names, "mine"))
+    two_models[1].save(folder)
+    assert contents(folder) == contents(tmp_path / "alone") | mine
+
+
+@pytest.mark.parametrize(
+    ("name", "addition"),
+    [("card.md", "Signed off by Ann.\n"), ("requirements.txt", "uvicorn==0.30.0\n"), ("wauc.zip", None)],
+)
+def test_a_models_file_that_the_user_changed_is_not_replaced(two_models, tmp_path, name, addition):
+    two_models[0].save(tmp_path)
+    (tmp_path / name).write_text((tmp_path / name).read_text() + addition if addition else "mine")
+    before = contents(tmp_path)
+    with pytest.raises(InputError, match=f"{name} is not as wauc wrote it"):
+        two_models[1].save(tmp_path)
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("release", ["f735381", "10f77fd", "e4c539a"])
+def test_a_model_of_any_release_is_replaced_whole(two_models, tmp_path, release):
+    shutil.unpack_archive(ROOT / f"tests/released/{release}.tar.xz", tmp_path / "then", filter="data")
+    folder = min(tmp_path.glob("then/**/model/*/*/model.json")).parent
+    for place in (folder, tmp_path / "alone"):
+        two_models[0].save(place)
+    assert contents(folder) == contents(tmp_path / "alone")
+
+
+def test_of_an_earlier_models_backbone_only_its_own_files_go(two_models, tmp_path):
+    two_models[0].save(tmp_path)
+    description = json.loads((tmp_path / "model.json").read_text())
+    # As 10f77fd stored it, in a folder of a fixed name.
+    (tmp_path / "model.json").write_text(json.dumps(description | {"backbone": {"spec": {}}}))
+    put(tmp_path, dict.fromkeys(["backbone/config.json", "backbone/LICENSE", "backbone-0123456789ab/config.json"], ""))
+    two_models[1].save(tmp_path)
+    assert [str(path.relative_to(tmp_path)) for path in tmp_path.glob("backbone*/*")] == ["backbone/LICENSE"]
+    assert not (tmp_path / "backbone-0123456789ab").exists()
+
+
+@pytest.mark.parametrize("is_first", [True, False])
+@pytest.mark.parametrize("stopped_at", ["model.json", "card.md"])
+def test_a_save_that_was_cut_short_does_not_block_the_next(two_models, tmp_path, monkeypatch, stopped_at, is_first):
+    folder, rename = tmp_path / "model", Path.replace
+    if not is_first:
+        two_models[1].save(folder)
+
+    def interrupted(path, target):
+        if target == folder / stopped_at:
+            raise KeyboardInterrupt
+        return rename(path, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            two_models[0].save(folder)
+    for place in (folder, tmp_path / "alone"):
+        two_models[1].save(place)
+    assert contents(folder) == contents(tmp_path / "alone")
+
+
+def test_requirements_with_every_package_that_a_model_can_need_are_known_for_its_own(two_models, tmp_path):
+    two_models[0].save(tmp_path)
+    packages = {*runtime._ALWAYS, *(name for names in runtime._BY_KIND.values() for name in names), "torch", "pillow"}
+    (tmp_path / "requirements.txt").write_text("".join(f"{name}==1.0\n" for name in sorted(packages)))
+    assert model_files(tmp_path) == sorted(tmp_path.iterdir())

@@ -1,12 +1,11 @@
 """Writes a model's folder so that a reader, or a crash, only ever meets a whole model.
 
 Weights are named by their content, and model.json names those that it needs. So new weights can lie beside the old
-ones, and replacing model.json switches from one whole model to the other.
+ones, and replacing model.json switches from one whole model to the other. Files of the user's stay as they are.
 """
 
 import hashlib
 import os
-import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,15 +18,14 @@ from safetensors.numpy import save
 from ..common.files import PARTIAL, to_json, write_atomically
 from ..errors import InputError
 from ..models.frozen import FOLDER
-from .runtime import CODE, REQUIREMENTS, runtime_files
+from .model_files import CARD, DESCRIPTION, model_files, remove_files
+from .runtime import runtime_files
 
 if TYPE_CHECKING:
     from .model import Model
 
 FORMAT = 5
-DESCRIPTION, CARD = "model.json", "card.md"
 _STAGING = f".saving{PARTIAL}"
-_WEIGHTS = re.compile(rf"(member|schema|seen)-.*\.safetensors|{FOLDER}-[0-9a-f]{{12}}")
 
 
 def save_model(model: "Model", folder: Path) -> None:
@@ -37,16 +35,17 @@ def save_model(model: "Model", folder: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with _one_at_a_time(folder):
-            _require_only_a_model(folder)
-            _replace_contents(folder, files)
+            earlier = model_files(folder)
+            _require_room(folder, files, earlier)
+            _replace_contents(folder, files, earlier)
     except OSError as error:
         problem = f"cannot save the model in {folder}: {error.strerror}. A model that was there is still whole"
         raise OSError(error.errno, problem) from None
 
 
 def _files(model: "Model") -> dict[str, bytes]:
-    """The contents of the model's folder by path, with model.json last."""
-    description = {own.name: getattr(model, own.name) for own in fields(model)}
+    """The contents of the model's folder by path, in the order in which they are put in place."""
+    description = {field.name: getattr(model, field.name) for field in fields(model)}
     description |= {
         name: description[name] and description[name].to_json() for name in ("schema", "rule", "backbone", "table")
     }
@@ -68,13 +67,14 @@ def _files(model: "Model") -> dict[str, bytes]:
         content = save({"rows": model.seen})
         name = description["seen"] = f"seen-{_short_digest(content)}.safetensors"
         files[name] = content
-    if model.card:
-        files[CARD] = model.card.encode()
     if model.backbone:
         contents = model.backbone.files()
         subfolder = description["backbone"]["folder"] = f"{FOLDER}-{_short_digest(b''.join(contents.values()))}"
         files |= {f"{subfolder}/{name}": content for name, content in contents.items()}
-    return files | {DESCRIPTION: to_json(FORMAT, description).encode()}
+    files[DESCRIPTION] = to_json(FORMAT, description).encode()
+    if model.card:
+        files[CARD] = model.card.encode()
+    return files
 
 
 def _short_digest(content: bytes) -> str:
@@ -94,26 +94,31 @@ def _one_at_a_time(folder: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
-def _require_only_a_model(folder: Path) -> None:
-    names = {path.name for path in folder.iterdir()}
-    others = {name for name in names if name not in (DESCRIPTION, _STAGING) and not _WEIGHTS.fullmatch(name)}
-    # A user's own folder may have these too, so they count as a model's only beside its other files.
-    if others - {REQUIREMENTS, CODE, FOLDER, CARD} or (names and names == others):
-        raise InputError(f"{folder} holds something other than a model. Name a new or empty folder")
+def _require_room(folder: Path, files: dict[str, bytes], earlier: list[Path]) -> None:
+    """Refuses a folder that is not a model's, or where a file of the user's has a name that the model needs."""
+    if folder / DESCRIPTION not in earlier:
+        leftovers = {_STAGING, *(path.relative_to(folder).parts[0] for path in earlier)}
+        if any(path.name not in leftovers for path in folder.iterdir()):
+            raise InputError(f"{folder} holds something other than a model. Name a new or empty folder")
+    for name, content in files.items():
+        path = folder / name
+        if os.path.lexists(path) and path not in earlier and not (path.is_file() and path.read_bytes() == content):
+            raise InputError(f"{path} is not as wauc wrote it, and the model would replace it. Move it elsewhere")
 
 
-def _replace_contents(folder: Path, files: dict[str, bytes]) -> None:
+def _replace_contents(folder: Path, files: dict[str, bytes], earlier: list[Path]) -> None:
     staging = folder / _STAGING
     try:
         # All is written before anything is replaced, so a full disk changes nothing.
         for name, content in files.items():
             write_atomically(staging / name, content)
+        # A card is known for wauc's by its copy in model.json, so it never lies beside another model's.
+        if folder / CARD in earlier:
+            (folder / CARD).unlink()
         for name in files:
             (folder / name).parent.mkdir(exist_ok=True)
             (staging / name).replace(folder / name)
     finally:
         shutil.rmtree(staging, ignore_errors=True)
-    current = {Path(name).parts[0] for name in files}
-    for path in folder.iterdir():
-        if path.name not in current:
-            shutil.rmtree(path) if path.is_dir() else path.unlink()
+    current = {folder / name for name in (*files, CARD)}
+    remove_files([path for path in earlier if path not in current])
