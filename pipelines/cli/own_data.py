@@ -155,8 +155,12 @@ def monitor(
     from wauc.common.messages import warn
     from wauc.deploy.monitoring import monitor_sheet
 
-    if out and out.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"--out must end in .html, got {out}")
+    from ..export.destination import check_destination
+
+    if out:
+        if out.suffix.lower() not in (".html", ".htm"):
+            raise InputError(f"--out must end in .html, got {out}")
+        check_destination(out, folder, [file, history])
     model, rows, log = _labelled_rows(
         folder, dataset, file, label, history, _dialect(encoding, decimal, day_first, sheet)
     )
@@ -189,6 +193,9 @@ def recalibrate(
     from wauc.common.messages import say, warn
     from wauc.deploy.recalibration import recalibrate_sheet
 
+    from ..export.destination import check_destination
+
+    check_destination(out, folder, [file, history])
     model, rows, log = _labelled_rows(
         folder, dataset, file, label, history, _dialect(encoding, decimal, day_first, sheet)
     )

@@ -5,6 +5,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from wauc.common.messages import StageError
+
 _HAS_GIT = shutil.which("git") is not None
 
 
@@ -39,6 +41,18 @@ def first_commit(root: Path, *paths: str) -> None:
     author = () if has_author else ("-c", "user.name=wauc", "-c", "user.email=wauc@localhost")
     _git(root, "add", *paths)
     _git(root, *author, "commit", "-q", "-m", "Start a wauc study")
+
+
+def is_untracked(folder: Path, path: str) -> bool:
+    """Whether a study's folder belongs to a Git repository that does not track this path in it."""
+    belongs = _git(folder, "rev-parse", "--git-dir") and not _git(folder, "check-ignore", "-q", "dvc.yaml")
+    return belongs and not _git(folder, "ls-files", "--error-unmatch", path)
+
+
+def add_to_index(folder: Path, paths: list[str]) -> None:
+    # A project that has Hydra write its params.yaml may ignore that name.
+    if not _git(folder, "add", "--force", *paths):
+        raise StageError(f"Git could not add the study. Run `git add --force {' '.join(paths)}` in {folder}")
 
 
 def _git(folder: Path, *arguments: str) -> bool:

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -10,17 +9,27 @@ from typing import Any
 from ruamel.yaml import YAMLError
 
 from wauc.common.files import write_atomically
+from wauc.common.messages import say
 from wauc.errors import InputError
 from wauc.settings.presets import parse_yaml
 
-from .project import first_commit, project_for, start_project
+from ..common.written import WRITTEN
+from .credentials import refuse_credentials
+from .outputs import PARTIAL_REPORT, STAGES, TEMPLATES, check_outputs, declared_outputs, require_vacant
+from .project import add_to_index, first_commit, is_untracked, project_for, start_project
 from .study import INPUTS, Study, describe_yaml_error
 
-_TEMPLATES = Path(__file__).parent / "templates"
-# Under its own name, DVC would take the template for a pipeline wherever wauc lies within a project.
-STAGES = _TEMPLATES / "stages.yaml"
-_REPORTS = ("reports/plots", "reports/index.html", "reports/results.csv", "reports/trials.csv", "reports/paper")
-_OUTPUTS = ("params.yaml", "dvc.yaml", "sweep.json", "model", "trials-used", INPUTS, "analyses", *_REPORTS)
+# What wauc writes beside the outputs that dvc.yaml declares. MLflow only adds to a store that is there.
+_UNDECLARED = ("params.yaml", "dvc.yaml", "dvc.lock", INPUTS, PARTIAL_REPORT, "tune", ".features")
+_IN_GIT = (
+    "params.yaml",
+    "dvc.yaml",
+    ".gitignore",
+    ".dvcignore",
+    f"{INPUTS}/files",
+    f"{INPUTS}/sources",
+    f"{INPUTS}/rerun",
+)
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
@@ -38,28 +47,52 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
 
 
 def check_vacant(folder: Path, datasets: Iterable[str]) -> None:
-    """DVC deletes a stage's outputs before it runs, so none of them may be the user's."""
+    """Refuses the folder for a new study if something of the user's lies where the study writes."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file; name a folder for the study")
-    for name in (*_OUTPUTS, *(f"data/{dataset}" for dataset in datasets)):
-        if (folder / name).exists():
-            raise InputError(f"{folder / name} exists, and the study would overwrite it. Choose another folder")
+    for name in (*_UNDECLARED, *declared_outputs(datasets, [])):
+        require_vacant(folder / name, "Choose another folder")
 
 
 def create_study(folder: Path, params: str, before_commit: Callable[[], None] = lambda: None) -> None:
+    """Writes a new study. In a repository of its own it is committed, and in the user's it is only added."""
+    study = Study.from_settings(folder, parse_yaml(params))
+    refuse_credentials(study.params)
+    check_outputs(study)
     (folder / INPUTS).mkdir(parents=True, exist_ok=True)
-    shutil.copyfile(STAGES, folder / "dvc.yaml")
     write_ignore_rules(folder)
     is_new_repository = start_project(project_for(folder))
+    stages = STAGES.read_text()
+    if not is_new_repository:
+        stages = stages.replace("stages:\n", f"stages:\n{(TEMPLATES / 'hydra.yaml').read_text()}\n", 1)
+    write_atomically(folder / "dvc.yaml", stages)
     write_atomically(folder / "params.yaml", params)
     before_commit()
     if is_new_repository:
         first_commit(folder, "params.yaml", "dvc.yaml", ".gitignore", ".dvcignore", ".dvc", INPUTS)
+    else:
+        track_settings(folder)
+
+
+def track_settings(folder: Path) -> None:
+    """Has Git track a study in the user's repository, as `dvc exp run` deletes a params.yaml that is untracked."""
+    if not (folder / "dvc.yaml").is_file() or not is_untracked(folder, "params.yaml"):
+        return
+    add_to_index(folder, [name for name in _IN_GIT if (folder / name).exists() and is_untracked(folder, name)])
+    # `dvc exp run` stashes what is not committed. With no ignored file left, the working folder would go too.
+    write_atomically(folder / "tune" / ".gitignore", "*\n")
+    say(
+        "The study's settings are added to Git (`git add`), so that `dvc exp run` cannot lose them. Keep them with "
+        "`git commit`. If the project uses Hydra, run the study's experiments with `dvc exp run --no-hydra`."
+    )
 
 
 def write_ignore_rules(folder: Path) -> None:
-    for name in ("gitignore", "dvcignore"):
-        _append_lines(folder / f".{name}", (_TEMPLATES / name).read_text())
+    """Reports and analyses are named file by file, so that Git still sees what the user keeps beside them."""
+    files = [name for name in declared_outputs([], ["*"]) if name.startswith(("reports/", "analyses/"))]
+    rules = [f"/{name}" for name in (*files, PARTIAL_REPORT, f"reports/{WRITTEN}", f"analyses/*/{WRITTEN}")]
+    _append_lines(folder / ".gitignore", [*(TEMPLATES / "gitignore").read_text().splitlines(), *rules])
+    _append_lines(folder / ".dvcignore", (TEMPLATES / "dvcignore").read_text().splitlines())
 
 
 def ignore_storage(study: Study) -> None:
@@ -67,10 +100,14 @@ def ignore_storage(study: Study) -> None:
     storage = Path(os.path.normpath(study.storage))
     if study.home in storage.parents:
         pattern = re.sub(r"([\\*?\[ ])", r"\\\1", storage.relative_to(study.home).as_posix())
-        _append_lines(study.home / ".gitignore", f"/{pattern}/")
+        _append_lines(study.home / ".gitignore", [f"/{pattern}/"])
 
 
-def _append_lines(path: Path, text: str) -> None:
-    present = path.read_text().splitlines() if path.exists() else []
-    if new := [line for line in text.splitlines() if line not in present]:
-        write_atomically(path, "\n".join([*present, *new]) + "\n")
+def _append_lines(path: Path, lines: list[str]) -> None:
+    """Adds the lines that the file lacks. What is there keeps its bytes, whatever its encoding and line ends."""
+    present = path.read_bytes() if path.exists() else b""
+    if lacking := [line for line in map(str.encode, lines) if line not in present.splitlines()]:
+        if present and not present.endswith(b"\n"):
+            lacking.insert(0, b"")
+        with path.open("ab") as file:
+            file.write(b"\n".join(lacking) + b"\n")

@@ -26,6 +26,7 @@ from wauc.deploy.tally import Tally
 from wauc.errors import InputError
 from wauc.settings.datasets import Dialect
 
+from .destination import check_destination
 from .writing import TableWriter
 
 
@@ -44,8 +45,9 @@ def predict(
 ) -> None:
     if not source.exists():
         raise InputError(f"{source} does not exist")
-    if out.is_dir() or out.resolve().is_relative_to(source.resolve()):
-        raise InputError(f"--out must name a file apart from the input, got {out}")
+    if out.is_dir():
+        raise InputError(f"--out must name a file apart from the input, and {out} is a folder")
+    check_destination(out, folder, [source, history, costs])
     writer, paths = TableWriter(out), image_files(source) if source.is_dir() else [source] * is_image(source)
     model = choose_model(folder, dataset, costs, bool(paths))
     if model.schema:

@@ -1,8 +1,9 @@
 """trials-used/ copies the trials behind the present report, so that DVC can version them and push them."""
 
 import shutil
+from pathlib import Path
 
-from wauc.common.files import replacing_folder
+from wauc.common.files import replacing_folder, write_atomically
 from wauc.comparison.comparison import Comparison
 from wauc.comparison.result import SCORECARD
 from wauc.comparison.store import RECORDS, SCORES, WEIGHTS, TrialStore
@@ -21,12 +22,13 @@ def share(study: Study, store: FileStore, comparisons: list[Comparison]) -> None
     trials = {trial for result in results for trial in result.trials}
     exported = {trial for result in results if result.winner for trial in (*result.finals[0], *result.refits)}
     exported |= {result.finals[0][0] for result in results if result.method == SCORECARD and result.finals}
-    with replacing_folder(study.folder / _FOLDER) as folder:
-        (folder / "README").write_text(_NOTE)
-        for kind, names in ((RECORDS, trials), (SCORES, trials), (WEIGHTS, exported)) if store.folder else ():
-            (folder / kind).mkdir()
-            for name in names & store.sizes(kind).keys():
-                shutil.copyfile(store.path(kind, name), FileStore(str(folder)).path(kind, name))
+    shared = study.folder / _FOLDER
+    write_atomically(shared / "README", _NOTE)
+    for kind, names in ((WEIGHTS, exported), (SCORES, trials), (RECORDS, trials)):
+        with replacing_folder(shared / kind) as folder:
+            for name in names & store.sizes(kind).keys() if store.folder else ():
+                path = Path(store.path(kind, name))
+                shutil.copyfile(path, folder / path.name)
 
 
 def restore_shared(study: Study, store: TrialStore) -> None:

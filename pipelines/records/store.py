@@ -14,7 +14,8 @@ from wauc.comparison.record import FORMAT
 from wauc.comparison.store import LOGS, RECORDS, TrialStore
 from wauc.settings.section import bad_setting
 
-IDENTITY = "store.json"
+from ..config.outputs import STORE_IDENTITY
+
 _SUFFIXES = {RECORDS: "json", LOGS: "log"}
 
 
@@ -51,9 +52,9 @@ class FileStore(TrialStore):
     def identity(self) -> str:
         """Tells this store's MLflow runs from those of other studies. Also shows that the store can be used."""
         try:
-            if not (self.read("", IDENTITY) or b"").endswith(b"}\n"):
-                self.write("", IDENTITY, to_json(FORMAT, {"id": uuid.uuid4().hex}).encode())
-            return from_json(self.read("", IDENTITY) or b"", FORMAT, IDENTITY)["id"]
+            if not (self.read("", STORE_IDENTITY) or b"").endswith(b"}\n"):
+                self.write("", STORE_IDENTITY, to_json(FORMAT, {"id": uuid.uuid4().hex}).encode())
+            return from_json(self.read("", STORE_IDENTITY) or b"", FORMAT, STORE_IDENTITY)["id"]
         except Exception as error:
             raise bad_setting("sweep.storage", f"cannot use {self.location}: {first_line(error)}") from None
 

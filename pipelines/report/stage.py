@@ -1,15 +1,13 @@
-"""Writes the reports folder."""
+"""Makes the files of the reports folder."""
 
 import json
 import math
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
 
 from wauc.common.escaping import csv_text, markdown, slug
-from wauc.common.files import replacing_folder, write_atomically
 from wauc.comparison.comparison import Comparison
 from wauc.comparison.result import Result
 from wauc.report.details import details
@@ -27,7 +25,8 @@ from wauc.report.trials import trials_csv
 from wauc.report.verdict import verdict
 
 
-def write_reports(comparisons: list[Comparison], reports: Path) -> None:
+def report_files(comparisons: list[Comparison]) -> dict[str, str | bytes]:
+    """The contents of the report's files, by their paths within its folder."""
     results = [(comparison, result) for comparison in comparisons for result in comparison.results]
     more = [details(comparison) for comparison in comparisons]
     tests = significance(comparisons)
@@ -58,12 +57,7 @@ def write_reports(comparisons: list[Comparison], reports: Path) -> None:
     plots = [drawn(_stem(it), figures(it, own)) for it, own in zip(comparisons, more, strict=True)]
     diagrams = [(test, drawn(slug(test.costs), _diagrams(test))) for test in tests]
     files["index.html"] = render_page(comparisons, plots, more, diagrams)
-
-    # File by file, so that what users keep beside the reports stays.
-    with replacing_folder(reports / "plots") as for_dvc, replacing_folder(reports / "paper") as for_paper:
-        for name, content in files.items():
-            folder, _, rest = name.rpartition("/")
-            write_atomically({"plots": for_dvc, "paper": for_paper, "": reports}[folder] / rest, content)
+    return files
 
 
 def _stem(comparison: Comparison) -> str:

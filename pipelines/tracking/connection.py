@@ -2,7 +2,9 @@
 
 import logging
 import os
+import sqlite3
 import tempfile
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -13,6 +15,8 @@ from wauc.common.files import PARTIAL
 from wauc.settings.section import bad_setting
 
 from ..common.privacy import switch_off_telemetry
+from ..config.credentials import refuse_credentials
+from ..config.outputs import require_outside_outputs
 from ..config.study import Study
 from .mlflow_internals import create_tables, move_artifacts, one_connection_attempt
 
@@ -25,9 +29,15 @@ _RETRIES = "MLFLOW_HTTP_REQUEST_MAX_RETRIES"
 
 
 def tracking_uri(study: Study) -> str:
+    """The URI of the study's tracking store. It refuses a password in the settings, and a file of the user's."""
+    refuse_credentials(study.params)
     uri = study.params.tracking.uri or os.environ.get("MLFLOW_TRACKING_URI") or f"{_SQLITE}mlflow.db"
     if uri.startswith(_SQLITE):
-        return _sqlite_uri(study.home / uri.removeprefix(_SQLITE))
+        database = study.home / uri.removeprefix(_SQLITE)
+        require_outside_outputs(study, "tracking.uri", database)
+        if _is_foreign(database):
+            raise bad_setting("tracking.uri", f"{database} is not a database of MLflow's. Move it, or name another")
+        return _sqlite_uri(database)
     if (":" not in uri and uri != "databricks") or uri.startswith("file:"):
         raise bad_setting("tracking.uri", "MLflow has retired folder stores. Use sqlite:///FILE, or a server's URL")
     return uri
@@ -94,6 +104,19 @@ def _probe(client: Any, name: str) -> Any:
 
 def _sqlite_uri(path: Path) -> str:
     return _SQLITE + str(path).replace("%", "%25").replace("?", "%3F")
+
+
+def _is_foreign(database: Path) -> bool:
+    """Whether the file holds something other than MLflow's tables."""
+    if not database.is_file():
+        return False
+    try:
+        with closing(sqlite3.connect(f"{database.absolute().as_uri()}?mode=ro", uri=True, timeout=0)) as connection:
+            tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
+    except sqlite3.DatabaseError as error:
+        # Logging reports a store that is busy or damaged, and training goes on.
+        return error.sqlite_errorcode == sqlite3.SQLITE_NOTADB
+    return bool(tables) and "experiments" not in tables
 
 
 def _has_tables(database: Path) -> bool:

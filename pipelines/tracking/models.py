@@ -1,5 +1,6 @@
 """Logs a study's exported models once each, and registers them."""
 
+import shutil
 import tempfile
 import warnings
 from collections.abc import Collection
@@ -13,6 +14,7 @@ from wauc.common.sources import is_installed, user_sources
 from wauc.data.dataset import Dataset
 from wauc.deploy.loading import exported_folders, load_model
 from wauc.deploy.model import Model
+from wauc.deploy.model_files import model_files
 
 from ..common.sources import copy_code
 from ..config.study import Study
@@ -38,7 +40,7 @@ def log_models(
             # A report was interrupted while it logged this one.
             runs.client.delete_logged_model(logged.model_id)
     for index, folder in enumerate(exported_folders(study.models)):
-        model, key = load_model(folder), digest(runs.store_id, digest_files(folder.rglob("*.*")))
+        model, key = load_model(folder), digest(runs.store_id, digest_files(model_files(folder)))
         name = slug(f"{model.dataset}-{folder.name}")
         model_id = ready.get(key) or _log(runs, run_id, model, folder, name, key, datasets[model.dataset])
         if registered := study.params.tracking.register_as:
@@ -57,14 +59,14 @@ def _log(runs: Runs, run_id: str, model: Model, folder: Path, name: str, key: st
 
     about = {"dataset": model.dataset, "costs": model.costs, "method": model.method}
     logged = runs.client.create_logged_model(runs.experiment, name, run_id, {_KEY: key}, about)
-    own = [source for source in user_sources(model.import_paths) if not is_installed(source)]
+    user_code = [source for source in user_sources(model.import_paths) if not is_installed(source)]
     with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
         mlflow.pyfunc.save_model(
             saved := str(Path(scratch, "model")),
             loader_module="wauc_pipelines.export.pyfunc",
-            data_path=str(folder),
+            data_path=str(_copy_model(folder, Path(scratch, "data", folder.name))),
             # The model carries its code, so it runs where wauc is not installed.
-            code_paths=[str(path) for path in copy_code(Path(scratch, "code"), own)],
+            code_paths=[str(path) for path in copy_code(Path(scratch, "code"), user_code)],
             mlflow_model=mlflow.models.Model(logged.artifact_location, run_id, model_id=logged.model_id),
             pip_requirements=model.requirements,
             signature=signature(model),
@@ -74,6 +76,15 @@ def _log(runs: Runs, run_id: str, model: Model, folder: Path, name: str, key: st
     runs.client.log_outputs(run_id, [mlflow.entities.LoggedModelOutput(logged.model_id, 0)])
     runs.client.finalize_logged_model(logged.model_id, "READY")
     return logged.model_id
+
+
+def _copy_model(folder: Path, copy: Path) -> Path:
+    """Copies a model's own files, and none that the user keeps beside them."""
+    for file in model_files(folder):
+        target = copy / file.relative_to(folder)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, target)
+    return copy
 
 
 def _register(client: Any, name: str, model_id: str, run_id: str, moves_alias: bool) -> None:

@@ -2,8 +2,11 @@
 
 import json
 import math
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
 
-from wauc.common.files import digest, digest_files
+from wauc.common.files import digest, digest_files, write_atomically
 from wauc.comparison.comparison import Comparison
 from wauc.comparison.result import BASELINE
 
@@ -17,7 +20,8 @@ _OF_DECISIONS = ("deployed_saved", "vs_no_model", "switch_saves", "champion_gain
 _LOGGED = ("wauc", "cost", "auc", "savings", "cost_oracle", *_OF_DECISIONS, "money_saved", "profit", "utility")
 
 
-def publish(study: Study, comparisons: list[Comparison]) -> None:
+def publish(study: Study, comparisons: list[Comparison], report_files: Mapping[str, str | bytes]) -> None:
+    """The report is uploaded from its files' contents, as users keep files of their own in its folder."""
     runs = Runs(study, FileStore(study.storage).identity())
     prepared = {comparison.dataset: comparison.data for comparison in comparisons}
     datasets = {name: dataset_input(name, data) for name, data in prepared.items()}
@@ -48,7 +52,10 @@ def publish(study: Study, comparisons: list[Comparison]) -> None:
     report = runs.ensure(key, "report", {"wauc.kind": "report"})
     runs.log_datasets(key, list(datasets.values()))
     if not runs.is_current(key, "logged", "FINISHED"):
-        runs.client.log_artifacts(report.id, str(study.reports), "report")
+        with tempfile.TemporaryDirectory() as scratch:
+            for name, content in report_files.items():
+                write_atomically(Path(scratch, name), content)
+            runs.client.log_artifacts(report.id, scratch, "report")
     winners = filter(None, (comparison.winner for comparison in comparisons))
     beaten = {(winner.dataset, winner.costs) for winner in winners if not winner.row.get("beats_champion", True)}
     log_models(runs, report.id, study, prepared, beaten)

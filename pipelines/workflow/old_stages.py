@@ -6,12 +6,14 @@ import logging
 import shutil
 from contextlib import chdir
 
+from wauc.common.credentials import redact
 from wauc.common.files import digest, replacing_folder, write_atomically
 from wauc.common.messages import say
 from wauc.common.sources import LIBRARY
 
 from ..common.sources import PIPELINES
-from ..config.scaffold import STAGES, write_ignore_rules
+from ..config.outputs import STAGES, require_vacant
+from ..config.scaffold import write_ignore_rules
 from ..config.study import Study
 from ..data.stage import find_source
 from ..records.manifest import read_comparisons
@@ -36,9 +38,8 @@ def write_old_inputs(study: Study) -> None:
         for name in study.datasets:
             write_atomically(inputs / "datasets" / f"{name}.json", dataset_settings(study, name))
             link(study, hidden / "sources" / name, find_source(study, name) or hidden / "nothing")
-        # Digests, as a URI may hold a password.
         write_atomically(inputs / "sweep" / "settings", digest(sweep_settings(study)))
-        tracking = params.study.name, tracking_uri(study), params.tracking.register_as, report_settings(study)
+        tracking = params.study.name, redact(tracking_uri(study)), params.tracking.register_as, report_settings(study)
         write_atomically(inputs / "report.json", json.dumps(digest(*tracking)))
         for index, file in enumerate(study.sweep_files()):
             link(study, inputs / "sweep" / f"{index}-{file.name}", file)
@@ -53,6 +54,8 @@ def upgrade(study: Study) -> None:
         return
     check_study(study, with_files=True)
     current, path = _is_up_to_date(study), study.folder / "dvc.yaml"
+    for name in ("dvc.yaml.old", "trials-used"):
+        require_vacant(study.folder / name, "Move it, and run `wauc upgrade` again")
     shutil.copyfile(path, path.with_name("dvc.yaml.old"))
     write_atomically(path, _with_new_stages(path.read_text()))
     write_ignore_rules(study.folder)

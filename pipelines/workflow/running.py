@@ -5,6 +5,9 @@ import shlex
 from wauc.common.messages import StageError, first_line, say, warn
 from wauc.comparison.comparison import require_good_trials
 
+from ..common.written import replace_files
+from ..config.credentials import refuse_credentials
+from ..config.outputs import PARTIAL_REPORT
 from ..config.scaffold import ignore_storage
 from ..config.study import Study
 from ..records.manifest import read_comparisons
@@ -31,9 +34,12 @@ def sweep(study: Study, in_process: bool, started: float | None = None) -> None:
     # These import torch, which the report does without.
     from ..sweep import stage as sweep_stage
     from .checks import check_study
+    from .upstream import require_joined
 
     check_study(study, with_files=not all(study.prepared(name).exists() for name in study.datasets))
     check_prepared(study)
+    # A stage of the user's may have come to make the table, which does not by itself run `check` again.
+    require_joined(study)
     if study.stages_version:
         ignore_storage(study)
     try:
@@ -53,19 +59,21 @@ def report(study: Study) -> None:
     from wauc.report.page import report_warnings
 
     from ..export.stage import export_winners
-    from ..report.stage import write_reports
+    from ..report.stage import report_files
     from ..tracking.publish import publish
 
+    refuse_credentials(study.params)
     with FileStore(study.storage).locked():
         try:
             comparisons = list(map(measure, read_comparisons(study)))
-            write_reports(comparisons, study.reports)
+            files = report_files(comparisons)
+            replace_files(study.reports, files)
             export_winners(comparisons, study.models)
         except StageError:
             request_rerun(study)
             raise
         try:
-            publish(study, comparisons)
+            publish(study, comparisons, files)
         except Exception as error:
             warn(f"cannot log to MLflow ({first_line(error)}). Nothing is lost: the next `dvc repro` fills in the runs")
             request_rerun(study)
@@ -93,10 +101,10 @@ def partial_report(study: Study) -> None:
     from wauc.report.page import report_warnings
 
     from ..export.stage import export_winners
-    from ..report.stage import write_reports
+    from ..report.stage import report_files
     from ..sweep.stage import plan_study
 
-    folder = study.reports / "partial"
+    folder = study.folder / PARTIAL_REPORT
     for attempts_left in reversed(range(_ATTEMPTS)):
         try:
             plan = plan_study(study, Overlay(FileStore(study.storage)))
@@ -107,7 +115,7 @@ def partial_report(study: Study) -> None:
             # The sweep has deleted the weights of a trial that was overtaken meanwhile.
             if not attempts_left:
                 raise
-    write_reports(comparisons, folder)
+    replace_files(folder, report_files(comparisons))
     print_tables(comparisons)
     for warning in report_warnings(comparisons):
         warn(warning)
@@ -119,10 +127,12 @@ def restore_runs(study: Study) -> None:
     """For a fresh clone, or after the database was deleted."""
     from wauc.report.measuring import measure
 
+    from ..report.stage import report_files
     from ..tracking.connection import is_empty
     from ..tracking.publish import publish
 
     if is_empty(study) and study.manifest.exists() and study.models.exists():
         say("Making the MLflow runs from the records.")
         with FileStore(study.storage).locked():
-            publish(study, list(map(measure, read_comparisons(study))))
+            comparisons = list(map(measure, read_comparisons(study)))
+            publish(study, comparisons, report_files(comparisons))

@@ -6,6 +6,7 @@ DVC orders stages by the paths in dvc.yaml, and does not follow the links under 
 import io
 import logging
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,9 @@ from ruamel.yaml import YAML
 from wauc.common.files import write_atomically
 from wauc.common.messages import StageError, say
 
+from ..config.credentials import refuse_credentials
+from ..config.outputs import check_outputs
+from ..config.scaffold import track_settings
 from ..config.study import Study
 
 _FROM_PARAMS = "${datasets."
@@ -21,7 +25,10 @@ _NOTE = "If you rename or remove this dataset, run `wauc check`."
 
 
 def join_upstream(study: Study) -> list[str]:
-    """Makes `check` and `prepare` depend on the study's files. Returns the new dependencies that other stages make."""
+    """Makes `check` and `prepare` depend on the study's files that DVC keeps. Returns the new ones that stages make.
+
+    Other files are left out, as an experiment's copy lacks those that are untracked, and DVC would then stop.
+    """
     path = study.folder / "dvc.yaml"
     if study.project == study.folder or not path.is_file():
         return []
@@ -40,25 +47,34 @@ def join_upstream(study: Study) -> list[str]:
         for gone in [it for it in dependencies if str(it).startswith(_FROM_PARAMS) and it not in named]:
             dependencies.remove(gone)
     save()
-    outputs = _other_outputs(study)
+    made, tracked = _other_outputs(study)
 
-    def is_made(given: str) -> bool:
-        own = Path(os.path.normpath(study.folder / given))
-        return any(own.is_relative_to(it) or it.is_relative_to(own) for it in outputs)
+    def is_among(outputs: list[Path], given: str) -> bool:
+        path = Path(os.path.normpath(study.folder / given))
+        return any(path.is_relative_to(output) or output.is_relative_to(path) for output in outputs)
 
-    others = [given for given in _all_paths(study) if given not in named.values() and is_made(given)]
-    wanted = named | dict(zip(others, others, strict=True))
+    wanted = {entry: given for entry, given in named.items() if is_among([*made, *tracked], given)}
+    wanted |= {given: given for given in _all_paths(study) if given not in named.values() and is_among(made, given)}
     for dependencies in lists:
         for entry in (entry for entry in wanted if entry not in dependencies):
             dependencies.append(entry)
             if entry in named:
                 dependencies.yaml_add_eol_comment(_NOTE, len(dependencies) - 1)
     save()
-    return [given for entry, given in wanted.items() if entry not in before and is_made(given)]
+    return [given for entry, given in wanted.items() if entry not in before and is_among(made, given)]
 
 
 def require_upstream(study: Study) -> None:
-    """DVC has read dvc.yaml by the time that `check` runs, so a new dependency counts only from the next run."""
+    """Brings the study's place in its project up to date, at the start of `check`."""
+    refuse_credentials(study.params)
+    check_outputs(study)
+    track_settings(study.folder)
+    _borrow_untracked(study)
+    require_joined(study)
+
+
+def require_joined(study: Study) -> None:
+    """DVC has read dvc.yaml by the time that a stage runs, so a new dependency counts only from the next run."""
     if added := join_upstream(study):
         message = f"dvc.yaml now depends on {', '.join(added)}, which another stage makes"
         if "DVC_STAGE" in os.environ:
@@ -73,12 +89,21 @@ def round_trip_yaml() -> YAML:
     return yaml
 
 
+def _borrow_untracked(study: Study) -> None:
+    """Links an experiment's copy to the project's untracked tables, so that .inputs/ keeps its relative links."""
+    for given in _dataset_paths(study).values():
+        path, found = Path(os.path.normpath(study.folder / given)), study.locate(given)
+        if found.exists() and path.is_relative_to(study.project) and not os.path.lexists(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.symlink_to(found)
+
+
 def _dataset_paths(study: Study) -> dict[str, str]:
     """The datasets' paths within the project, by how dvc.yaml takes each from params.yaml and so follows an edit."""
-    paths = {}
+    paths, original = {}, replace(study, folder=study.home)
     for name, settings in study.datasets.items():
         given: Any = getattr(settings, "path", None)
-        if given and "." not in name and study.locate(given).resolve().is_relative_to(study.project):
+        if given and "." not in name and original.locate(given).resolve().is_relative_to(original.project):
             paths[f"{_FROM_PARAMS}{name}.path}}"] = given
     return paths
 
@@ -91,16 +116,21 @@ def _all_paths(study: Study) -> list[str]:
     return [it for it in (*of_datasets, *study.params.sources.model_dump().values(), *study.params.study.costs) if it]
 
 
-def _other_outputs(study: Study) -> list[Path]:
+def _other_outputs(study: Study) -> tuple[list[Path], list[Path]]:
+    """The outputs of the project's other stages, and the files that DVC merely tracks."""
     from dvc.exceptions import DvcException
     from dvc.repo import Repo
 
     logging.getLogger("dvc").setLevel(logging.ERROR)
     try:
         with Repo(str(study.project)) as repo:
-            # A file that is merely tracked has no command, and so no order to keep.
-            stages = [it for it in repo.index.stages if it.cmd and not str(it.cmd).startswith("wauc ")]
-            return [Path(output.fs_path) for stage in stages for output in stage.outs]
+            made, tracked = list[Path](), list[Path]()
+            for output in repo.index.outs:
+                if not output.stage.cmd:
+                    tracked.append(Path(output.fs_path))
+                elif not str(output.stage.cmd).startswith("wauc "):
+                    made.append(Path(output.fs_path))
+            return made, tracked
     except DvcException:
         # DVC itself says what is wrong with the project, when it is next run.
-        return []
+        return [], []

@@ -1,21 +1,14 @@
 """What wauc tells the user along the way. Results go to standard output, and these do not."""
 
-import re
 import sys
 import time
 from collections.abc import Sequence
 
-_USER_INFO = re.compile(r"(?<=://)[^\s/]\S*@")
-_SECRET_OPTION = re.compile(r"(?i)([?&;][\w-]*(?:password|passwd|pwd|secret|token|key|signature)[\w-]*=)[^&;\s'\"]+")
+from .credentials import redact
 
 
 class StageError(RuntimeError):
     """A stage could not finish, though its input was good."""
-
-
-def redact(text: str) -> str:
-    """Keeps credentials out of all that is printed or stored."""
-    return _SECRET_OPTION.sub(r"\1***", _USER_INFO.sub("***@", text))
 
 
 def say(message: str) -> None:
@@ -36,8 +29,9 @@ def first_few(names: Sequence[str], most: int) -> str:
 
 
 def first_line(error: BaseException) -> str:
-    lines = str(error).strip().splitlines()
-    return redact(f"{type(error).__name__}: {lines[0][:300]}" if lines else type(error).__name__)
+    # Redacted first, as a URL that is cut short no longer shows where its password ends.
+    lines = redact(str(error)).strip().splitlines()
+    return f"{type(error).__name__}: {lines[0][:300]}" if lines else type(error).__name__
 
 
 def spoken_time(seconds: float) -> str:

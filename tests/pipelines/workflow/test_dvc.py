@@ -10,6 +10,7 @@ import wauc
 from samples import claims, claims_frame, open_study, write_csv
 from studies import IN_PROCESS, ROOT, StudyFolder, call, run
 from wauc.common.messages import StageError
+from wauc.prepare import dataset
 from wauc_pipelines.config.study import Study
 from wauc_pipelines.data import stage as data_stage
 
@@ -115,8 +116,13 @@ def test_an_edit_that_dvc_took_for_the_file_that_was_read_still_reruns(study):
 
 
 def test_a_file_that_is_edited_while_it_is_prepared_leaves_nothing(tmp_path, monkeypatch):
-    path, prepare_table = write_csv(tmp_path / "a.csv", claims()), data_stage.prepare_table
-    monkeypatch.setattr(data_stage, "prepare_table", lambda *it: (write_csv(path, claims(seed=1)), prepare_table(*it)))
+    path, prepare = write_csv(tmp_path / "a.csv", claims()), dataset.prepare
+
+    def prepare_and_edit(*arguments):
+        prepare(*arguments)
+        write_csv(path, claims(seed=1))
+
+    monkeypatch.setattr(dataset, "prepare", prepare_and_edit)
     study = open_study(tmp_path / "study", {"path": str(path), "label": "fraud"})
     with pytest.raises(StageError, match=r"a\.csv changed during `wauc prepare`"):
         data_stage.prepare(study, "mine")

@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from folders import put
 from ruamel.yaml import YAML
 
 from samples import claims_frame
@@ -111,3 +112,55 @@ def test_compare_joins_and_keeps_its_path_relative(root):
     assert "path: ../data/claims.csv" in (root / "study/params.yaml").read_text()
     assert ("features", "prepare@claims") in edges(root)
     assert "study/dvc.yaml" not in dvc(root, "status")
+
+
+@pytest.fixture
+def uncommitted(root):
+    """A study in a repository with one commit. Git tracks neither the study's table nor any file named params.yaml."""
+    put(root, {".gitignore": "params.yaml\n", "conf/config.yaml": "rate: 0.1\n"})
+    (root / "dvc.yaml").unlink()
+    run("bash", "-c", "git add .dvc .gitignore conf && git commit -qm Start", cwd=root, env=AUTHOR)
+    said = init(root, "study", "datasets.mine.path=../raw.csv", "sweep.trials=1")
+    assert "`git commit`" in said
+    assert "--no-hydra" in said
+    assert run("git", "rev-list", "--count", "HEAD", cwd=root) == "1\n"
+    with (root / "study/params.yaml").open("a") as file:
+        file.write("# An edit of mine.\n")
+    return root / "study"
+
+
+def test_an_experiment_in_a_copy_runs_before_the_study_is_committed(uncommitted):
+    settings = (uncommitted / "params.yaml").read_text()
+    dvc(uncommitted, "exp", "run", "--temp", "-n", "more", "-S", "study.folds=3", "prepare")
+    assert (uncommitted / "params.yaml").read_text() == settings
+    (name,) = run("git", "for-each-ref", "--format=%(refname)", "refs/exps/**/more", cwd=uncommitted).split()
+    assert "folds: 3" in run("git", "show", f"{name}:study/params.yaml", cwd=uncommitted)
+    assert "prepare@mine" in run("git", "show", f"{name}:study/dvc.lock", cwd=uncommitted)
+    assert run("git", "show", f"{name}:study/.inputs/sources/mine", cwd=uncommitted) == "../../../raw.csv"
+
+
+def test_a_stage_that_comes_to_make_the_table_is_joined_before_the_sweep(uncommitted, monkeypatch):
+    for stage in ("check", "prepare"):
+        call(stage, cwd=uncommitted)
+    YAML().dump({"stages": {"export": {"cmd": "true", "outs": ["raw.csv"]}}}, uncommitted.parent / "dvc.yaml")
+    monkeypatch.setenv("DVC_STAGE", "sweep")
+    monkeypatch.setattr("wauc_pipelines.common.interrupts.stop_with_dvc", lambda: None)
+    assert "Run `dvc repro` again" in call("sweep", cwd=uncommitted, status=1)
+    assert ("export", "prepare@mine") in edges(uncommitted.parent)
+
+
+def test_hydra_leaves_the_settings_of_an_uncommitted_study_and_dvc_names_the_option(uncommitted):
+    settings = (uncommitted / "params.yaml").read_text()
+    put(uncommitted.parent, {".dvc/config.local": "[hydra]\nenabled = true\n"})
+    assert "run `dvc exp run --no-hydra`" in dvc(uncommitted, "exp", "run", status=255)
+    assert (uncommitted / "params.yaml").read_text() == settings
+
+
+def test_check_has_git_track_a_study_that_an_earlier_release_left_untracked(uncommitted):
+    run("git", "rm", "-rqf", "--cached", ".", cwd=uncommitted)
+    put(uncommitted, {"notes.md": "mine"})
+    assert "added to Git" in call("check", cwd=uncommitted)
+    tracked = run("git", "ls-files", cwd=uncommitted).split()
+    assert {"params.yaml", "dvc.yaml"} <= set(tracked)
+    assert "notes.md" not in tracked
+    assert "added to Git" not in call("check", cwd=uncommitted)

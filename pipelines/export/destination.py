@@ -1,0 +1,36 @@
+"""Where `predict`, `monitor` and `recalibrate` may write."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from wauc.common.overlap import require_apart
+from wauc.deploy.loading import INDEX
+from wauc.deploy.model_files import model_files
+
+from ..config.outputs import declared_outputs
+from ..config.study import INPUTS
+
+# Where a study has links to its tables and cost files. wauc 0.1 had them under .wauc/.
+_LINKS = (f"{INPUTS}/sources/*", f"{INPUTS}/files/*", ".wauc/sources/*")
+
+
+def check_destination(out: Path, model: Path, inputs: Iterable[Path | str | None]) -> None:
+    """Refuses an `--out` that would replace the model, its study's own files, or one of the other inputs.
+
+    `model` is a model's folder or a study. Inputs that name no file, as most costs do, are passed over.
+    """
+    files = [Path(given) for given in inputs if given and os.path.exists(given)]
+    require_apart([out], [*files, *_parts(model)], "--out must name a place apart from the input")
+
+
+def _parts(folder: Path) -> list[Path]:
+    """What wauc keeps in a model's folder or a study. Other files may be written beside those."""
+    parts = model_files(folder)
+    for models in (folder, folder / "model"):
+        if (models / INDEX).is_file():
+            parts.append(models)
+    if (folder / "params.yaml").is_file():
+        parts += [folder / name for name in declared_outputs([], [])]
+        parts += [link for pattern in _LINKS for link in folder.glob(pattern)]
+    return parts
