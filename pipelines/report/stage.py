@@ -1,8 +1,9 @@
-"""Makes the files of the reports folder."""
+"""Writes the reports folder."""
 
 import json
 import math
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
@@ -23,6 +24,18 @@ from wauc.report.segments import segment_figures
 from wauc.report.significance import Significance, critical_difference_diagram, significance
 from wauc.report.trials import trials_csv
 from wauc.report.verdict import verdict
+
+from ..common.written import replace_files
+
+
+def write_reports(comparisons: list[Comparison], reports: Path) -> dict[str, str | bytes]:
+    """Writes the report's files, and returns them. What users keep beside them stays."""
+    files = report_files(comparisons)
+    replace_files(reports, files)
+    # DVC requires these outputs, even of a report that has nothing to plot.
+    for name in ("plots", "paper"):
+        (reports / name).mkdir(exist_ok=True)
+    return files
 
 
 def report_files(comparisons: list[Comparison]) -> dict[str, str | bytes]:

@@ -5,7 +5,6 @@ import shlex
 from wauc.common.messages import StageError, first_line, say, warn
 from wauc.comparison.comparison import require_good_trials
 
-from ..common.written import replace_files
 from ..config.credentials import refuse_credentials
 from ..config.outputs import PARTIAL_REPORT
 from ..config.scaffold import ignore_storage
@@ -59,15 +58,14 @@ def report(study: Study) -> None:
     from wauc.report.page import report_warnings
 
     from ..export.stage import export_winners
-    from ..report.stage import report_files
+    from ..report.stage import write_reports
     from ..tracking.publish import publish
 
     refuse_credentials(study.params)
     with FileStore(study.storage).locked():
         try:
             comparisons = list(map(measure, read_comparisons(study)))
-            files = report_files(comparisons)
-            replace_files(study.reports, files)
+            files = write_reports(comparisons, study.reports)
             export_winners(comparisons, study.models)
         except StageError:
             request_rerun(study)
@@ -101,7 +99,7 @@ def partial_report(study: Study) -> None:
     from wauc.report.page import report_warnings
 
     from ..export.stage import export_winners
-    from ..report.stage import report_files
+    from ..report.stage import write_reports
     from ..sweep.stage import plan_study
 
     folder = study.folder / PARTIAL_REPORT
@@ -115,7 +113,7 @@ def partial_report(study: Study) -> None:
             # The sweep has deleted the weights of a trial that was overtaken meanwhile.
             if not attempts_left:
                 raise
-    replace_files(folder, report_files(comparisons))
+    write_reports(comparisons, folder)
     print_tables(comparisons)
     for warning in report_warnings(comparisons):
         warn(warning)
