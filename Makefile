@@ -7,7 +7,7 @@ BIN := .venv/bin
 RUNTIME := .venv/.runtime
 INSTALLED := .venv/.installed
 
-.PHONY: repro test quick revisions lint chaos bench arena field
+.PHONY: repro test quick revisions lint chaos bench arena field truth
 
 repro: $(RUNTIME)
 	@# An unpacked archive has no Git repository, and DVC must be told.
@@ -35,6 +35,9 @@ arena: $(INSTALLED)
 
 field: $(INSTALLED)
 	$(BIN)/python -m benchmarks.field $(or $(TASKS),$(error Name the folder of tasks: make field TASKS=DIR)) $(OPTIONS)
+
+truth: $(INSTALLED)
+	$(BIN)/python -m benchmarks.truth $(OPTIONS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

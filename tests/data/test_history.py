@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from logs import START, payments
+from logs import START, day, payments
 from samples import prepared
-from wauc.common.durations import DAY, HOUR, parse_duration
+from wauc.common.durations import DAY, HOUR, parse_duration, whole_months
 from wauc.data.columns import Clock, Number
 from wauc.data.history import History
 from wauc.data.table.frames import read_frame
@@ -83,7 +83,7 @@ def test_the_delay_is_a_gap_before_every_fold_and_the_test_rows(folds, tmp_path)
     earlier = [data.training("rows", fold) for fold in range(folds)] + [data.array("val", "rows")]
     for before, after in zip(earlier, later, strict=True):
         assert delay <= log.When[after].min() - log.When[before].max() < delay + pd.Timedelta("1D")
-    assert sorted(data.everything("rows")) == list(log.index)
+    assert sorted(data.everything("rows")) == list(log.index[log.When <= log.When.max() - delay])
 
 
 def test_windows_follow_the_rhythm_of_the_log_unless_they_are_given(tmp_path):
@@ -115,15 +115,65 @@ def test_times_may_be_unix_seconds_or_numbers_of_any_unit(tmp_path):
         positives(minutes, "")
 
 
-def test_rows_that_await_their_labels_are_only_history(tmp_path):
+@pytest.mark.parametrize("so_far", [None, 0])
+def test_rows_that_await_their_labels_are_only_history(so_far, tmp_path):
     log = payments(1500)
     young = log.When > log.When.max() - pd.Timedelta("3D")
-    log["fraud"] = log.fraud.mask(young & (log.fraud == 0))
+    log["fraud"] = log.fraud.mask(young & (log.fraud == 0), so_far)
     data = prepare_log(tmp_path, log, entity="Terminal", label_delay="3d")
     assert data.rows == np.count_nonzero(~young)
     assert np.isnan(data.schema.history.log.labels).sum() == young.sum()
+
+
+def test_a_blank_label_that_should_be_known_is_refused(tmp_path):
+    log = payments(1500)
+    log["fraud"] = log.fraud.mask(log.When > day(117))
     with pytest.raises(InputError, match="an empty cell is no label"):
-        prepare_log(tmp_path, log, entity="Terminal", label_delay="1d")
+        prepare_log(tmp_path, log, label_delay="1d")
+
+
+@pytest.mark.parametrize("spelling", ["dates", "zoned", "seconds"])
+@pytest.mark.parametrize(("delay", "offset"), [("10d", {"days": 10}), ("1 month", {"months": 1}), ("0", {"days": 0})])
+def test_a_label_counts_if_it_was_known_when_the_labels_were_read(delay, offset, spelling, tmp_path):
+    log, known = payments(1500, days=240), {}
+    times = {"dates": log.When, "zoned": log.When.dt.tz_localize("Etc/GMT-11")}
+    times["seconds"] = (log.When - pd.Timestamp(0)).dt.total_seconds()
+    for as_of in ("2024-08-01", "2024-12-01"):
+        data = prepare_log(tmp_path, log.assign(When=times[spelling]), label_delay=delay, as_of=as_of)
+        known[as_of] = sorted(data.everything("rows"))
+        assert known[as_of] == list(log.index[log.When + pd.DateOffset(**offset) <= as_of])
+    assert len(known["2024-08-01"]) < len(known["2024-12-01"]) == 1500
+
+
+def test_a_delay_of_months_shows_each_month_the_label_of_just_so_many_before(tmp_path):
+    months = pd.date_range("2020-01-01", periods=36, freq="MS")
+    log = pd.DataFrame({"When": months.repeat(30), "Loan": np.tile(np.arange(30), 36)})
+    log["fraud"] = np.random.default_rng(0).random(len(log)) < 0.3
+    data = prepare_log(tmp_path, log, entity="Loan", label_delay="2mo", windows="1d")
+    history = data.schema.history
+    whole = history.read_log(read_frame(log, Dialect()), log.fraud.to_numpy(float))
+    positives = {column.name: values for column, values in history.columns(whole, whole)}
+    expected = log.groupby("Loan").fraud.shift(2, fill_value=False)
+    assert list(positives["positives by this Loan in the last day of known labels"]) == list(expected)
+
+
+def test_with_no_delay_named_no_label_enters_a_history(tmp_path):
+    without, at_once = (
+        prepare_log(tmp_path, payments(1500), entity="Terminal", label_delay=delay) for delay in (None, 0)
+    )
+    assert not any("positive" in column.name for column in without.schema.columns)
+    assert np.isnan(without.schema.history.log.labels).all()
+    assert any("--label-delay 7d" in note for note in without.notes)
+    assert any("positive" in column.name for column in at_once.schema.columns)
+
+
+def test_the_history_of_a_log_that_was_thinned_by_its_labels_is_refused(tmp_path):
+    log = payments(1500).assign(w=lambda rows: np.where(rows.fraud, 1, 10))
+    with pytest.raises(InputError, match=r"a sample by their labels.*Give the whole log"):
+        prepare_log(tmp_path, log, entity="Terminal", true_share="1%")
+    with pytest.raises(InputError, match="If no row is missing, say so with --keep w"):
+        prepare_log(tmp_path, log, entity="Terminal", weight="w")
+    assert prepare_log(tmp_path, log, entity="Terminal", weight="w", keep="w").schema.history
 
 
 @pytest.mark.parametrize(
@@ -137,9 +187,14 @@ def test_rows_that_await_their_labels_are_only_history(tmp_path):
         ({"entity": "Terminal", "windows": "0d"}, "longer than 0"),
         ({"entity": "Terminal", "amounts": "Terminal"}, "must be a feature that holds numbers"),
         ({"label_delay": "soon"}, "cannot read the length of time 'soon'"),
-        ({"label_delay": "1M"}, "cannot read the length of time '1M'"),
+        ({"label_delay": "3m"}, "may be minutes or months"),
+        ({"label_delay": "1y"}, "every row is younger than the label delay of 12 months.*--as-of"),
+        ({"label_delay": "2w", "cuts": "2024-04-25"}, "no row after the cut is as old as the label delay"),
+        ({"as_of": "soon"}, "'soon' is not a date"),
+        ({"time": None, "as_of": "2024-06-01"}, "need the `time` column"),
+        ({"keep": "Termnal"}, "Did you mean 'terminal'"),
         ({"label_delay": 7}, "needs a unit"),
-        ({"label_delay": "20w"}, "leave no rows to validate"),
+        ({"label_delay": "7w"}, "leave no rows to validate"),
     ],
 )
 def test_bad_settings_are_named(settings, message, tmp_path):
@@ -151,3 +206,5 @@ def test_lengths_of_time_as_people_write_them():
     assert {parse_duration(text)[0] for text in ("7d", "7D", "1w", " 7 days", "168h", "168 hrs", "10080min")} == {
         7 * DAY
     }
+    assert {whole_months(text) for text in ("18mo", "18M", "18 months", "1.5y", "1.5 years")} == {18}
+    assert whole_months("18min") == whole_months("0.5mo") == 0

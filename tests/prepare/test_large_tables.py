@@ -71,3 +71,13 @@ def test_the_default_folds_go_by_the_whole_table_in_a_file_and_in_a_frame(tmp_pa
         frame.to_parquet(tmp_path / "a.parquet")
         assert intake.default_folds(tmp_path / "a.parquet", SETTINGS) == folds
         assert intake.default_folds(read_frame(frame, SETTINGS), SETTINGS) == folds
+
+
+@pytest.mark.parametrize("names", [[0, 1, 2], ["fine", "late", "lost"], ["no", "yes", "unsure"]])
+def test_a_sample_keeps_every_rare_class_whole(names, monkeypatch):
+    monkeypatch.setattr(intake, "LEAST_ROWS", 2000)
+    frame = pd.DataFrame({"y": np.random.default_rng(0).choice(names, 20_000, p=[0.96, 0.03, 0.01])})
+    sheet = taken(frame, 700)
+    sample = sheet.table.to_pandas().assign(weight=sheet.stands_for).groupby("y").weight
+    assert sample.size()[names[1:]].equals(frame.groupby("y").size()[names[1:]])
+    np.testing.assert_allclose(sample.sum(), frame.groupby("y").size())

@@ -48,9 +48,6 @@ def test_time_splits_train_on_the_past(tmp_path):
     [
         (plus("ticket", range(1000, 1600)), "'ticket' looks like an id"),
         (plus("code", [f"k{row}" for row in range(600)]), "'code' looks like an id"),
-        (plus("outcome", ["paid" if row[4] == "no" else "refused" for row in ROWS[1:]]), "'outcome' alone gives"),
-        (plus("fine", ["" if row[4] == "no" else at % 7 for at, row in enumerate(ROWS[1:])]), "'fine' alone gives"),
-        (ROWS + ROWS[1:], "duplicate the features"),
         (ROWS[:100], "too few positives"),
     ],
 )

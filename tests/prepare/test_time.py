@@ -110,7 +110,8 @@ def test_ids_are_warned_of_and_used_only_where_they_last(tmp_path):
     data = prepare_events(tmp_path, with_labels(logits, **columns))
     assert [warning.split("'")[1] for warning in data.warnings if "--entity" in warning] == ["shop", "who"]
     assert [column.name for column in data.schema.columns] == ["age", "risk", "shop", "at"]
-    assert prepare_events(tmp_path, with_labels(logits, **columns), time=None).schema.find("who")
+    shuffled = prepare_events(tmp_path, with_labels(logits, **columns), time=None, keep=["shop", "at"])
+    assert shuffled.schema.find("who")
 
 
 def test_a_column_that_grows_with_time_is_used_only_where_it_helps(tmp_path):

@@ -31,10 +31,6 @@ class FoldRows:
             training = [rows & trains(trains_in, fold) for fold, rows in enumerate(training)]
         return cls(training, [parts == fold for fold in folds], test)
 
-    def have_both_classes(self, labels: np.ndarray) -> bool:
-        labels = uncommon(labels)
-        return all(0 < np.count_nonzero(labels[rows]) < np.count_nonzero(rows) for rows in self.training)
-
 
 def uncommon(labels: np.ndarray) -> np.ndarray:
     """For what can only tell two classes apart: the labels as they are or, of more classes, all but the commonest."""

@@ -90,10 +90,10 @@ class History:
         )
 
     def carrying(self, log: Log) -> "History":
-        """The history that holds as much of a log as a later row can see."""
+        """The history that holds as much of a log as a later row can see, with digests in place of its ids."""
         recent = log.since(log.ticks.max() - self.reach)
         longest_gap = self.longest_gap or float(np.diff(np.unique(recent.ticks)).max(initial=0))
-        return replace(self, log=recent, longest_gap=longest_gap)
+        return replace(self, log=recent.digested(), longest_gap=longest_gap)
 
     def columns(self, log: Log, rows: Log) -> Iterator[tuple[Recent, np.ndarray]]:
         """What a log showed of each row's entities at that row's time. The two must share their codes."""

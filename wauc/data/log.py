@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from .table.categories import Spellings
+from .table.spellings import Spellings, digests_of, key_for
 
 # The code of a row that names no entity.
 NOBODY = -1
@@ -24,11 +24,15 @@ class Log:
     # As (rows, entities): each row's place among the `names` of that entity.
     codes: np.ndarray
     names: list[list[str]]
+    # Set if the names are keyed digests.
+    key: str = ""
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Log":
         names = json.loads(arrays["names"].tobytes())
-        return cls(arrays["ticks"], arrays["labels"], arrays["amounts"], arrays["codes"], names)
+        # Up to format 4, a log had no key.
+        key = arrays["key"].tobytes().hex() if "key" in arrays else ""
+        return cls(arrays["ticks"], arrays["labels"], arrays["amounts"], arrays["codes"], names, key)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         names = np.frombuffer(json.dumps(self.names).encode(), np.uint8)
@@ -38,10 +42,11 @@ class Log:
             "amounts": self.amounts,
             "codes": self.codes,
             "names": names,
+            "key": np.frombuffer(bytes.fromhex(self.key), np.uint8),
         }
 
     def __getitem__(self, rows: np.ndarray) -> "Log":
-        return Log(self.ticks[rows], self.labels[rows], self.amounts[rows], self.codes[rows], self.names)
+        return replace(self, **{name: getattr(self, name)[rows] for name in _BY_ROW})
 
     def since(self, start: float) -> "Log":
         """The rows from this moment on, and the names of no others."""
@@ -51,6 +56,11 @@ class Log:
             names.append([known[code] for code in used])
         return replace(recent, names=names)
 
+    def digested(self) -> "Log":
+        """The log with keyed digests in place of its entities' names."""
+        key = key_for([name for names in self.names for name in names])
+        return replace(self, names=[digests_of(names, key) for names in self.names], key=key)
+
     def recode(self, other: "Log") -> "Log":
         """Another log's rows under this one's codes. An entity that is new gets a code beyond them."""
         codes = np.empty_like(other.codes)
@@ -58,14 +68,14 @@ class Log:
             found = np.array([spellings.find(name, False) for name in theirs], float)
             found = np.where(np.isnan(found), len(self.names[at]) + np.arange(len(theirs)), found)
             codes[:, at] = np.append(found, NOBODY)[other.codes[:, at]]
-        return replace(other, codes=codes, names=self.names)
+        return replace(other, codes=codes, names=self.names, key=self.key)
 
     def with_rows(self, rows: "Log") -> "Log":
         """The log with those of some recoded rows that it lacks. A row is known by its time and its entities."""
         rows = rows[~np.isnan(rows.ticks)]
         lacking = rows[~rows._identities().isin(self[np.isin(self.ticks, rows.ticks)]._identities())]
         joined = {name: np.concatenate([getattr(log, name) for log in (self, lacking)]) for name in _BY_ROW}
-        return Log(**joined, names=self.names)
+        return replace(self, **joined)
 
     def _identities(self) -> pd.MultiIndex:
         """Each row's time and entities, and how many rows before it have the same."""
@@ -74,7 +84,7 @@ class Log:
 
     @cached_property
     def _spellings(self) -> list[Spellings]:
-        return list(map(Spellings, self.names))
+        return [Spellings(names, self.key) for names in self.names]
 
 
 class Past:

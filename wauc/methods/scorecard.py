@@ -24,6 +24,7 @@ class Scorecard(Method):
     Each epoch weakens the penalty and starts from the last solution, so choosing the epoch tunes the penalty.
     """
 
+    revision = 2
     own_model = "logistic"
     libraries = ("scipy",)
     own_epochs = 7

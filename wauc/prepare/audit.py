@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from ..data.columns import Category, Clock, Date, Number, Recent, Typed
-from ..data.folds import FoldRows, against_rest, balanced_sample, cut_runs, uncommon
+from ..data.folds import FoldRows, against_rest, cut_runs, uncommon
 from ..errors import InputError
 from .giveaways import cells_of, gives_label_away
 from .ids import looks_like_a_time
@@ -142,8 +142,7 @@ class Audit:
         ]
 
     def _giveaways(self, probe: Probe) -> Iterator[Typed]:
-        rows, weights = balanced_sample(probe.labels, self._usable, _SCREENED_ROWS, np.random.default_rng(0))
-        weights = weights if self.rows.weights is None else weights * self.rows.weights[rows]
+        rows, weights = probe.sample(self._usable, _SCREENED_ROWS)
         labels = probe.labels[rows]
         for column, values in self._features_without(self.kept):
             if not isinstance(column, Clock):

@@ -34,7 +34,7 @@ def read_columns(
             # Its history is used all the same.
             continue
         read = kind.learn(sheet, name, warnings) if kind else None
-        if read and kind is Number and name not in amounts and are_codes(read[1]):
+        if read and kind is Number and name not in amounts and are_codes(name, read[1]):
             if Category.recognises(sheet, name):
                 read = Category.learn(sheet, name, warnings)
             elif name not in kept:

@@ -61,7 +61,7 @@ def _labels_differ(same: np.ndarray, sizes: np.ndarray, labels: np.ndarray) -> b
     rare = rare if rare.mean() <= 0.5 else ~rare
     repeated = rare & (sizes > 1)
     is_mixed = np.bincount(same, rare)[same] < sizes
-    return not repeated.any() or bool(is_mixed[repeated].mean() > _DIFFERING)
+    return bool(repeated.any() and is_mixed[repeated].mean() > _DIFFERING)
 
 
 def _unexplained(columns: Sequence[Keys], labels_differ: bool) -> list[np.ndarray]:

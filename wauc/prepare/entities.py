@@ -5,10 +5,11 @@ from collections.abc import Collection, Iterator
 import numpy as np
 import pandas as pd
 
-from ..data.columns import Category, Column, Text, Typed
+from ..data.columns import Category, Column, Number, Text, Typed
 from ..data.columns.base import ENTITY_NAME, LEAST_ENTITIES, MANY_ENTITIES
 from ..data.folds import twins
 from ..data.table.sheet import Sheet
+from .ids import looks_like_a_time
 
 # With this many rows for each value, words are taken for kinds of thing, such as towns or trades.
 _ROWS_OF_A_KIND = 20
@@ -56,6 +57,8 @@ def _may_be_an_id(column: Column, values: np.ndarray) -> bool:
         return MANY_ENTITIES <= len(distinct) <= 0.9 * len(values) and bool(is_named_so or are_single_words)
     if not column.looks_like_an_entity(values):
         return False
+    if isinstance(column, Number):
+        return is_named_so or not looks_like_a_time(column.name, values)
     if isinstance(column, Category) and not is_named_so and len(values) >= _ROWS_OF_A_KIND * len(column.categories):
         return _are_codes(column.categories[:: len(column.categories) // _SPELLINGS_SEEN + 1])
     return True

@@ -13,6 +13,8 @@ _RECALL, _PRECISION = 0.15, 0.98
 # One value, such as a blank or 0, is a sign of a later entry. So having it or not need only be right this often, or
 # have true and false positive rates that lie this far apart.
 _PRECISION_OF_A_VALUE, _RATES_APART = 0.9, 0.75
+# Being right about a common class is easy, so its rows must also be pointed out this many times as often as others.
+_RATIO_OF_RATES = 50
 _LEAST_ROWS, _QUANTILES = 10, 16
 
 
@@ -47,13 +49,20 @@ def gives_label_away(cells: np.ndarray, labels: np.ndarray, weights: np.ndarray,
         return True
     commonest = {np.bincount(cells[labels == label], weights[labels == label]).argmax() for label in (False, True)}
     for flagged in (side for cell in commonest for side in (cells == cell, cells != cell)):
-        true_rate, false_rate = (np.average(flagged[rows], weights=weights[rows]) for rows in (labels, ~labels))
+        true_rate, false_rate = _rates(flagged, labels, weights)
         if true_rate - false_rate >= _RATES_APART or _points_out(flagged, labels, weights, _PRECISION_OF_A_VALUE):
             return True
     return False
 
 
+def _rates(flagged: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+    """The true and the false positive rate."""
+    true_rate, false_rate = (np.average(flagged[rows], weights=weights[rows]) for rows in (labels, ~labels))
+    return float(true_rate), float(false_rate)
+
+
 def _points_out(flagged: np.ndarray, labels: np.ndarray, weights: np.ndarray, precision: float) -> bool:
-    caught = weights[flagged & labels].sum()
-    has_enough = np.count_nonzero(flagged & labels) >= _LEAST_ROWS and caught >= _RECALL * weights[labels].sum()
-    return bool(has_enough and caught >= precision * weights[flagged].sum())
+    true_rate, false_rate = _rates(flagged, labels, weights)
+    if np.count_nonzero(flagged & labels) < _LEAST_ROWS or true_rate < max(_RECALL, _RATIO_OF_RATES * false_rate):
+        return False
+    return bool(np.average(labels[flagged], weights=weights[flagged]) >= precision)

@@ -4,6 +4,8 @@ import re
 
 import numpy as np
 
+from ..data.columns.base import ENTITY_NAME
+
 _ID_NAME = re.compile(r"(^|[\W_])(id|key|uuid|index|no|nr|number)$|^unnamed|^column 1$")
 _TIME_NAME = re.compile(
     r"(^|[\W_])(date|day|week|month|quarter|year|period|step|time|timestamp|ts|dt)([\W_]?(no|num|number|id|index))?$"
@@ -33,14 +35,14 @@ def counts_rows_off(name: str, values: np.ndarray) -> bool:
     return _are_in_order(present) and _are_evenly_spread(distinct) and not looks_like_a_time(name, values)
 
 
-def are_codes(values: np.ndarray) -> bool:
-    """Whether numbers are codes of one length, as those of accounts, passports and telephones are."""
+def are_codes(name: str, values: np.ndarray) -> bool:
+    """Whether numbers are long codes, as those of accounts, passports and telephones are."""
     present = values[~np.isnan(values)]
     if len(present) == 0 or present.min() < 10 ** (_CODE_DIGITS - 1) or not _are_whole(present):
         return False
     have_one_length = _digits(present.min()) == _digits(present.max())
     # Large sums of money are mostly round.
-    if not have_one_length or np.mean(present % 10 == 0) > 0.5:
+    if not (have_one_length or ENTITY_NAME.search(name)) or np.mean(present % 10 == 0) > 0.5:
         return False
     return not _spell_moments(present) and len(np.unique(present)) >= _LEAST_VALUES
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..data.columns import Typed
 from ..data.encoding import Step
-from ..data.folds import balanced_sample
+from ..data.sampling import sample_by_class
 
 _TRAINING_ROWS, VALIDATION_ROWS = 20_000, 30_000
 _BOOSTING = {"objective": "binary", "learning_rate": 0.15, "num_leaves": 12, "min_data_in_leaf": 20, "lambda_l2": 5.0}
@@ -44,15 +44,15 @@ class Probe:
 
     def can_learn_from(self, rows: np.ndarray) -> bool:
         """Whether the rows of a mask have both classes."""
-        labels = self.labels[self._weighing(rows)]
+        labels = self.labels[rows if self.weights is None else rows & (self.weights > 0)]
         return bool(labels.any() and not labels.all())
 
     def predict(self, typed: list[Typed], training: np.ndarray, held_out: np.ndarray, fold: int = 0) -> Predictions:
         """Learns from one mask of rows, and scores another. A column that is fitted by fold is used as in `fold`."""
         import lightgbm
 
-        train, train_weights = self._sample(training, _TRAINING_ROWS)
-        held, held_weights = self._sample(held_out, VALIDATION_ROWS)
+        train, train_weights = self.sample(training, _TRAINING_ROWS)
+        held, held_weights = self.sample(held_out, VALIDATION_ROWS)
         labels, steps = self.labels[train], list[tuple[Step, np.ndarray]]()
         positive_weight, negative_weight = train_weights[labels].mean(), train_weights[~labels].mean()
         within_class = None
@@ -69,12 +69,12 @@ class Probe:
         # The sample's odds of a positive are not the table's.
         return Predictions(self.labels[held], logits + np.log(positive_weight / negative_weight), held_weights)
 
-    def _weighing(self, rows: np.ndarray) -> np.ndarray:
-        return rows if self.weights is None else rows & (self.weights > 0)
-
-    def _sample(self, rows: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
-        some, stand_for = balanced_sample(self.labels, self._weighing(rows), size, np.random.default_rng(0))
-        return some, stand_for if self.weights is None else stand_for * self.weights[some]
+    def sample(self, rows: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+        """Up to `size` of a mask's rows, rare and heavy ones first; and weights that make them stand for all."""
+        weights = sample_by_class(self.labels, rows, size, np.random.default_rng(0), self.weights)
+        weights = weights if self.weights is None else weights * self.weights
+        some = np.flatnonzero(weights)
+        return some, weights[some]
 
 
 def _side_by_side(features: list[np.ndarray], rows: int) -> np.ndarray:

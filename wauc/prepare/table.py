@@ -16,11 +16,12 @@ from ..data.sampling import JUDGED_ROWS, judged_weights
 from ..data.schema import Schema
 from ..data.segments import Segment, stand_ins
 from ..data.table.categories import NO, YES, read_categories
-from ..data.table.labels import read_classes
+from ..data.table.labels import MOST_CLASSES, read_classes
 from ..data.table.numbers import looks_numeric, read_numbers
 from ..data.table.queues import queue_keys
 from ..data.table.reader import with_test_rows
 from ..data.table.sheet import Sheet
+from ..data.table.spellings import are_personal
 from ..data.weights import is_even
 from ..data.writer import DatasetWriter
 from ..decisions.capacity import parse_limits
@@ -160,8 +161,11 @@ class _Preparation:
         training = self.parts == TRAINING_ONLY if self.study.folds == 1 else self.parts != TEST
         typed = varying(self.sheet, rows.typed, training)
         folds = FoldRows.of(self.parts, self.arrays.get("trains_in"), refits_on_test=rows.stages is None)
-        if is_in_time and not folds.have_both_classes(rows.labels):
-            raise InputError("a fold would train on one class alone. Bring a longer log, or give a later cut")
+        if is_in_time and not ForwardFolds(Probe(uncommon(rows.labels), rows.weights), folds).can_learn:
+            fix = "Bring a longer log, or give a later cut"
+            if rows.weights is not None and not rows.weights.all():
+                fix = "Leave out the rows of weight 0, bring a longer log, or give a later cut"
+            raise InputError(f"a fold would train on one class alone. {fix}")
         ids = repeating_ids(typed)
         if not is_in_time:
             dropped = [name for name in map(self.sheet.find, self.settings.drop) if name not in rows.beside]
@@ -239,7 +243,11 @@ class _Preparation:
             unjudged = self._sample_the_folds(arrays)
             writer.append_folds(self.parts, arrays | packed, unjudged)
         headers = {name: header for name, header in sheet.headers.items() if name not in (self.label, *self.index)}
-        columns = [column for column, _ in rows.typed]
+        entities = list(map(sheet.find, self.settings.entity))
+        columns = [
+            column.digested(column.name in entities) if isinstance(column, Category) else column
+            for column, _ in rows.typed
+        ]
         writer.schema = Schema(columns, sheet.dialect.missing, headers, sheet.delimiter, self.history).settled()
         writer.notes += sheet.notes
         if others := [name for name in dict.fromkeys(self.withheld) if not writer.schema.find(name)]:
@@ -254,7 +262,8 @@ class _Preparation:
             return None
         factors = judged_weights(labels, in_folds, self.settings.seed, weights)
         arrays["weights"] = factors if weights is None else factors * weights
-        if weights is not None and not is_even(weights, labels):
+        given = ~self.rows.from_test_file
+        if weights is not None and not is_even(weights[given], labels[given]):
             arrays["row_weights"] = weights
         self.sheet.notes.append(
             f"Choices and calibration go by a weighted sample of {JUDGED_ROWS:,} of the folds' rows."
@@ -277,5 +286,7 @@ class _Preparation:
         found = read_categories(self.sheet, name)
         is_yes_or_no = {*found.names} <= YES | NO | {""}
         self.rows.beside[name] = (found.among(list(YES)) if is_yes_or_no else found.codes) + 0.0
-        self.baseline_words |= {} if is_yes_or_no else {name: found.names}
+        # The words matter only if they can be the names of actions, and many others may be people's.
+        if not is_yes_or_no and len(found.names) <= MOST_CLASSES and not are_personal(found.names):
+            self.baseline_words[name] = found.names
         return "number" if is_yes_or_no else "category"

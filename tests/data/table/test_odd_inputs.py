@@ -217,4 +217,4 @@ def test_a_plots_labels_are_readable_in_any_script(label, kind):
 def test_a_duration_can_be_the_time():
     frame = pd.DataFrame({"since": pd.to_timedelta(np.arange(400), "h").astype(str), "x": np.arange(400) % 5})
     options = {"time": "since", "cut": "12 days", "methods": "logistic", "folds": 2}
-    assert "112 test rows" in wauc.compare(frame.assign(y=frame.x > 3), "y", "0.7", **options).verdict
+    assert "112 test rows" in wauc.compare(frame.assign(y=frame.x > 3), "y", "0.7", keep="x", **options).verdict

@@ -21,7 +21,8 @@ UNREADABLE = "with no readable"
 NEW_BLANK = "with a blank where training had none, taken as typical"
 # The names of columns that say whose row it is.
 ENTITY_NAME = re.compile(
-    r"(^|[\W_])(id|key|no|nr|number)$|(customer|client|user|account|card|merchant|terminal|device|member|seller)(id)?$"
+    r"(^|[\W_])(id|key|no|nr|number|ssn|iban)$|(customer|client|user|account|card|merchant|terminal|device|member"
+    r"|seller|patient|person|subject|employee|student|household|borrower|policy|e-?mail|phone)(id|[\W_]?name)?$"
 )
 # With so many values, a column may be of entities whatever its name. With fewer than the least, it is not.
 MANY_ENTITIES, LEAST_ENTITIES = 100, 20
@@ -121,9 +122,6 @@ class Column:
         """Its name, and what the user should know of how it was read."""
         blanks = np.count_nonzero(np.isnan(self.measure(values)))
         return f"{self.name} ({blanks:,} missing)" if blanks else self.name
-
-    def looks_like_an_id(self, values: np.ndarray) -> bool:
-        return False
 
     def looks_like_an_entity(self, values: np.ndarray) -> bool:
         """Whether its values seem to name customers, cards or the like, each with several rows."""

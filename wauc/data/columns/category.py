@@ -1,6 +1,6 @@
 """A column of words or codes. A value is the index of its category, and NaN for one that training never saw."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -12,8 +12,9 @@ from ...common.names import normal_name
 from ...errors import InputError
 from ..encoding import Lookup, OneHot, Step, Style
 from ..folds import against_rest
-from ..table.categories import Spellings, normal_value, read_categories
+from ..table.categories import normal_value, read_categories
 from ..table.sheet import Sheet
+from ..table.spellings import Spellings, are_personal, digests_of, key_for
 from ..weights import relative_weights
 from .base import ENTITY_NAME, LEAST_ENTITIES, MANY_ENTITIES, NEW_BLANK, Bin, Column, Problems
 
@@ -36,6 +37,8 @@ class Category(Column):
     is_ordered = False
     # Sorted. A blank is the category with the empty name.
     categories: list[str] = field(default_factory=list)
+    # Set if keyed digests stand in for the categories' names.
+    key: str = ""
 
     @classmethod
     def recognises(cls, sheet: Sheet, name: str) -> bool:
@@ -55,6 +58,13 @@ class Category(Column):
             problem = f"has {len(found.names):,} categories, over {MAX_CATEGORIES:,}; drop it"
             raise InputError(f"{sheet.path}: the column {name!r} {problem}")
         return cls(name, found.names), found.codes.astype(float)
+
+    def digested(self, is_entity: bool) -> Self:
+        """The column as it is stored: with keyed digests in place of names that may be people's."""
+        if not (is_entity or self._has_many or are_personal(self.categories)):
+            return self
+        key = key_for(self.categories)
+        return replace(self, categories=digests_of(self.categories, key), key=key)
 
     def read(self, sheet: Sheet) -> tuple[np.ndarray, Problems]:
         found = read_categories(sheet, self.name, normal_name)
@@ -77,6 +87,9 @@ class Category(Column):
         columns: int,
         weights: np.ndarray | None = None,
     ) -> list[Step]:
+        if style == "bands" and self.key:
+            # Points for values that have no names would explain nothing.
+            return []
         codes, cells, counts = np.unique(values.astype(int), return_inverse=True, return_counts=True)
         weights = relative_weights(weights, labels)
         totals = np.bincount(cells, weights)
@@ -107,12 +120,12 @@ class Category(Column):
     def describe(self, values: np.ndarray) -> str:
         return f"{self.name} ({len(self.categories):,} values)"
 
-    def looks_like_an_id(self, values: np.ndarray) -> bool:
-        return len(self.categories) > max(0.5 * len(values), _LEAST_IDS)
-
     def looks_like_an_entity(self, values: np.ndarray) -> bool:
-        least = LEAST_ENTITIES if ENTITY_NAME.search(self.name) else MANY_ENTITIES
-        return len(self.categories) >= least
+        return self._has_many
+
+    @property
+    def _has_many(self) -> bool:
+        return len(self.categories) >= (LEAST_ENTITIES if ENTITY_NAME.search(self.name) else MANY_ENTITIES)
 
     def typical(self, values: np.ndarray, weights: np.ndarray | None = None) -> float:
         return float(np.bincount(values.astype(int), weights).argmax())
@@ -129,14 +142,17 @@ class Category(Column):
     def describe_bin(self, low: float | None, high: float | None) -> str:
         if low is None:
             return "have a new category"
-        return f"are {self.as_cell(low)!r}" if self.as_cell(low) else "are blank"
+        if not self.as_cell(low):
+            return "are blank"
+        return "have one and the same value" if self.key else f"are {self.as_cell(low)!r}"
 
     def as_cell(self, value: Any) -> str:
-        return self.categories[int(value)] if self.categories else ""
+        name = self.categories[int(value)] if self.categories else ""
+        return "some value" if name and self.key else name
 
     @cached_property
     def _spellings(self) -> Spellings:
-        return Spellings(self.categories)
+        return Spellings(self.categories, self.key)
 
 
 class Codes(Lookup):

@@ -116,9 +116,6 @@ class Clock(Date):
         trend = Number(self.name).steps(at, values, labels, style, columns, weights) if self.trend else []
         return [*trend, Calendar.fit(at, values)] if self.has_unit else trend
 
-    def looks_like_an_id(self, values: np.ndarray) -> bool:
-        return False
-
     def without_trend(self) -> Self | None:
         return replace(self, trend=False) if self.has_unit else None
 

@@ -81,9 +81,6 @@ class Date(Column):
             return [*Number(self.name).steps(at, values, labels, style, columns, weights), Cycles(at)]
         return [Calendar.fit(at, values)]
 
-    def looks_like_an_id(self, values: np.ndarray) -> bool:
-        return Number(self.name).looks_like_an_id(values)
-
     def without_trend(self) -> Self | None:
         return replace(self, trend=False)
 

@@ -38,9 +38,6 @@ class Duration(Number):
         seconds, unreadable = _seconds(sheet, self.name)
         return seconds, {f"{UNREADABLE} {self.kind}, taken as blank": unreadable}
 
-    def looks_like_an_id(self, values: np.ndarray) -> bool:
-        return False
-
     def looks_like_an_entity(self, values: np.ndarray) -> bool:
         return False
 

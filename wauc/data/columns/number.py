@@ -1,6 +1,5 @@
 """A column of numbers."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
@@ -16,7 +15,6 @@ from ..table.sheet import Sheet
 from ..weights import capped, relative_weights
 from .base import DECLARE_IT, ENTITY_NAME, LEAST_ENTITIES, MANY_ENTITIES, UNREADABLE, Bin, Column, Problems
 
-_ID_NAME = re.compile(r"(^|[\W_])(id|key|uuid|index|no|nr|number)$|^unnamed|^column 1$")
 _DRIFT_QUANTILES = (0, 0.05, 0.25, 0.5, 0.75, 0.95, 1)
 _PIECES, _MOST_PIECES = 8, 2000
 _BANDS, _FEW_VALUES = 8, 12
@@ -88,13 +86,6 @@ class Number(Column):
         if style == "splines":
             return [_splines(at, values, min(_PIECES, _MOST_PIECES // columns))]
         return [Step(at) if np.isnan(values).any() else Filled(at, self.typical(values))]
-
-    def looks_like_an_id(self, values: np.ndarray) -> bool:
-        values = values[:20_000]
-        distinct = np.unique(values)
-        if len(distinct) < max(0.95 * len(values), 20) or (distinct != np.round(distinct)).any():
-            return False
-        return bool(_ID_NAME.search(self.name) or np.ptp(distinct) < 2 * len(distinct) or (np.diff(values) > 0).all())
 
     def looks_like_an_entity(self, values: np.ndarray) -> bool:
         distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)

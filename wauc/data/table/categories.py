@@ -1,10 +1,8 @@
 """Columns of words and codes."""
 
 import re
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +13,6 @@ from .sheet import MISSING, Sheet, is_text
 YES = {"1", "+1", "yes", "y", "true", "t", "positive", "pos", "ja", "oui", "wahr", "vrai"}
 NO = {"0", "-1", "no", "n", "false", "f", "negative", "neg", "nein", "non", "falsch", "faux"}
 _WHOLE = re.compile(r"([-+]?\d+)[.,]0+")
-_NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?(e[-+]?\d{1,3})?")
 
 
 def normal_value(text: str) -> str:
@@ -60,37 +57,3 @@ def read_groups(sheet: Sheet, name: str) -> np.ndarray:
     groups = read_categories(sheet, name)
     sheet.require(name, ~groups.among([""]), "{} is no group. Fill it in, or remove the row")
     return groups.codes
-
-
-class Spellings:
-    """Finds a training category from another program's spelling of it: 2115 for 02115, or 1 for true."""
-
-    def __init__(self, categories: list[str]) -> None:
-        # Earlier releases kept a guard against formulas as part of the name.
-        self._exact = {normal_name(name) if name[:1] == "'" else name: at for at, name in enumerate(categories)}
-        self._is_yes_or_no = self._exact.keys() <= YES | NO | {"", "na"}
-        self._alike: dict[object, list[int]] = defaultdict(list)
-        for at, name in enumerate(categories):
-            for meaning in self._meanings(name):
-                self._alike[meaning].append(at)
-
-    def find(self, name: str, rounded: bool) -> float:
-        """Its index, or NaN unless just one category fits. If `rounded`, it has been through a float."""
-        for spelling in (name, name := normal_value(name)):
-            if spelling in self._exact:
-                return self._exact[spelling]
-        for meaning in self._meanings(name):
-            is_float = isinstance(meaning, tuple)
-            if len(fitting := self._alike.get(meaning, [])) == 1 and (not is_float or rounded or "e" in name):
-                return fitting[0]
-        return np.nan
-
-    def _meanings(self, name: str) -> list[object]:
-        if name in ("", "na"):
-            return [None]
-        if self._is_yes_or_no and name in YES | NO:
-            return ["yes" if name in YES else "no"]
-        if not _NUMBER.fullmatch(name):
-            return []
-        number = Decimal(name.replace(",", "."))
-        return [number, ("float", float(number))]

@@ -1,0 +1,29 @@
+"""A few of the simulated studies of `make truth`: the promised saving is the one that `predict` delivers."""
+
+import itertools
+
+import pytest
+
+from benchmarks.simulated import LEVELS, Case
+from benchmarks.truth import covering_cases, pairs_of, run_case
+
+CASES = [
+    Case(weights="strata", sampling="thinned", time=True, delay=True, capacity="per day", amounts=True),
+    Case(groups=True, time=True, delay=True, history=True, capacity="per day", table=True),
+    Case(weights="counts", capacity="share", table=True, classes=3),
+]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("case", CASES, ids=str)
+def test_the_promise_is_what_is_delivered(case):
+    outcome = run_case(case, methods="gbdt")
+    assert outcome.is_covered, outcome
+    assert outcome.low > 0
+    assert not outcome.faults, outcome
+
+
+def test_a_round_has_every_two_options_together():
+    held = set().union(*map(pairs_of, covering_cases(0)))
+    in_use = [[name for name, level in pair if level != LEVELS[name][0]] for pair in held]
+    assert {tuple(names) for names in in_use if len(names) == 2} == set(itertools.combinations(LEVELS, 2))
