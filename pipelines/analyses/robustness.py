@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from wauc.comparison.comparison import Comparison
 from wauc.comparison.result import Result
 from wauc.costs import cost_set
-from wauc.decisions.ranking import Ranking, constant_losses, losses_at
+from wauc.decisions.ranking import constant_losses, losses_at
 from wauc.report.plotting import line_styles, new_figure, plain_log
 
 from .finding import Finding
@@ -42,16 +42,15 @@ def robustness(comparisons: list[Comparison]) -> Finding:
 
 
 def _shifted(comparison: Comparison, result: Result) -> list[dict[str, Any]]:
-    data, trained = comparison.data, comparison.costs
-    labels = data.array("test", "y")
+    test_rows, trained = comparison.test, comparison.costs
     cost_sets = {trained.spec: trained.values} | {spec: cost_set(spec).values for spec in _OTHER_COSTS}
     seeds = [
-        (comparison.rule(result, seed), Ranking(labels, comparison.scores(result, seed)["test"]))
+        (comparison.rule(result, seed), test_rows.ranking(comparison.scores(result, seed)["test"]))
         for seed in comparison.good_finals(result)
     ]
     rows = []
     for (spec, costs), factor, kind in product(cost_sets.items(), _ODDS_FACTORS, _THRESHOLDS):
-        share = float(_with_odds_times(factor, labels.mean()))
+        share = float(_with_odds_times(factor, np.array(test_rows.mean(test_rows.labels))))
         # Multiplying the odds of a positive moves the best threshold just as multiplying the cost of a miss does.
         assumed = _with_odds_times(factor, costs) if kind == "refitted" else costs
         rates = [test.rates(rule.thresholds(assumed)) for rule, test in seeds]

@@ -20,8 +20,8 @@ def analyse(study: Study, name: str) -> list[str]:
     if name not in _ANALYSES:
         raise InputError(f"unknown analysis {name!r}. {suggest(name, _ANALYSES)}")
     comparisons = read_comparisons(study)
-    if name not in ("convergence", "sensitivity") and any(own.costs.table for own in comparisons):
-        raise InputError(f"the analysis {name} is of two classes and flag-or-pass, so it cannot take a cost table")
+    if name not in ("convergence", "sensitivity") and not all(each.costs.is_binary for each in comparisons):
+        raise InputError(f"the analysis {name} is of two classes and two actions, and these costs have more")
     finding, folder = _ANALYSES[name](comparisons), study.folder / "analyses" / name
     write_atomically(folder / "results.csv", csv_text(finding.rows))
     with replacing_folder(folder / "plots") as plots:

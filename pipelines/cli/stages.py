@@ -129,7 +129,7 @@ def whatif(
     """Redo the comparison for other costs or another capacity, with no training."""
     from wauc.data.costs import capacity_warning
     from wauc.decisions.capacity import limits_text
-    from wauc.report.details import decision_details
+    from wauc.report.actions import decision_details
     from wauc.report.formats import print_tables
     from wauc.report.whatif import what_if
 
@@ -144,10 +144,11 @@ def whatif(
     say(f"Costs: {comparisons[0].costs.describe()}")
     for warning in filter(None, (capacity_warning(own.data, own.costs) for own in comparisons)):
         warn(warning)
-    shown = [
-        decision_details(it, it.winner) for it in comparisons if it.winner and (it.costs.capacity or it.costs.table)
-    ]
-    print_tables(comparisons, [frame for own in shown for frame in own.values()])
+    details = []
+    for comparison in comparisons:
+        if comparison.winner and (comparison.costs.limits or comparison.costs.actions.reported):
+            details += list(decision_details(comparison, comparison.winner).values())
+    print_tables(comparisons, details)
 
 
 @app.command()

@@ -6,9 +6,15 @@ import numpy as np
 import pytest
 from scipy.optimize import linear_sum_assignment, linprog
 
-from wauc.decisions.allotment import Limit, allot
-from wauc.decisions.capacity import Capacity, parse_limits
+from wauc.decisions.allotment import allot
+from wauc.decisions.capacity import Limit, parse_limits
+from wauc.decisions.naming import FLAG_OR_PASS
+from wauc.decisions.queues import Queues
 from wauc.errors import InputError
+
+
+def whole_queues(action, of_row, room):
+    return Queues(action, of_row, room, np.ones(len(room)))
 
 
 def total(expected, actions):
@@ -16,7 +22,7 @@ def total(expected, actions):
 
 
 def fits(actions, limits):
-    return all((np.bincount(it.queues, actions == it.action, len(it.room)) <= it.room).all() for it in limits)
+    return all((np.bincount(it.of_row, actions == it.action, len(it.room)) <= it.room).all() for it in limits)
 
 
 def problem(seed, rows, queues):
@@ -25,14 +31,14 @@ def problem(seed, rows, queues):
     expected = random.integers(4, size=(rows, 4)) + 0.0 if seed % 2 else random.lognormal(0, 2, (rows, 4))
     limited, most = random.permutation(4)[: 2 + seed % 3 // 2], rows // (3 * queues) + 2
     return expected, [
-        Limit(it, random.integers(queues, size=rows), random.integers(most, size=queues) + 0.5) for it in limited
+        whole_queues(it, random.integers(queues, size=rows), random.integers(most, size=queues)) for it in limited
     ]
 
 
 @pytest.mark.parametrize("seed", range(12))
 def test_it_equals_brute_force(seed):
     expected, limits = problem(seed, 6, 2)
-    actions = allot(expected, limits)
+    actions = allot(expected, limits).whole()
     assert fits(actions, limits)
     allowed = (own for own in map(np.array, product(range(4), repeat=6)) if fits(own, limits))
     assert total(expected, actions) == pytest.approx(min(total(expected, own) for own in allowed))
@@ -41,12 +47,12 @@ def test_it_equals_brute_force(seed):
 @pytest.mark.parametrize("seed", range(12))
 def test_it_equals_the_linear_program(seed):
     expected, limits = problem(seed, 300, 1 + seed % 4)
-    cells = [np.outer(it.queues == queue, np.arange(4) == it.action) for it in limits for queue in range(len(it.room))]
+    cells = [np.outer(it.of_row == queue, np.arange(4) == it.action) for it in limits for queue in range(len(it.room))]
     rooms = np.floor(np.concatenate([it.room for it in limits]))
     best = linprog(
         expected.ravel(), np.reshape(cells, (len(rooms), -1)), rooms, np.kron(np.eye(300), np.ones(4)), np.ones(300)
     )
-    actions = allot(expected, limits)
+    actions = allot(expected, limits).whole()
     assert fits(actions, limits)
     assert total(expected, actions) == pytest.approx(best.fun)
 
@@ -55,33 +61,39 @@ def test_it_equals_the_assignment_of_rows_to_seats():
     expected = np.random.default_rng(0).random((200, 3)) * [3, 1, 1]
     seats = expected[:, np.repeat([0, 1, 2], [200, 10, 25])]
     actions = allot(
-        expected, [Limit(1, np.zeros(200, int), np.array([10.0])), Limit(2, np.zeros(200, int), np.array([25.0]))]
+        expected,
+        [whole_queues(1, np.zeros(200, int), np.array([10.0])), whole_queues(2, np.zeros(200, int), np.array([25.0]))],
     )
-    assert total(expected, actions) == pytest.approx(seats[linear_sum_assignment(seats)].sum())
+    assert total(expected, actions.whole()) == pytest.approx(seats[linear_sum_assignment(seats)].sum())
 
 
 def test_room_to_spare_changes_no_decision_not_even_a_tie():
     expected = np.random.default_rng(0).integers(3, size=(200, 3)) + 0.0
-    assert (allot(expected, [Limit(1, np.zeros(200, int), np.array([200.0]))]) == expected.argmin(axis=1)).all()
+    assert (
+        allot(expected, [whole_queues(1, np.zeros(200, int), np.array([200.0]))]).whole() == expected.argmin(axis=1)
+    ).all()
 
 
-def test_a_row_takes_as_much_room_as_it_weighs():
-    random = np.random.default_rng(0)
-    weights, limits = (
-        random.integers(1, 5, 300) + 0.0,
-        [Limit(it, np.zeros(300, int), np.array([40.0])) for it in (1, 2)],
-    )
-    used = np.bincount(allot(random.random((300, 3)) * [9, 1, 1], limits, weights), weights)
-    assert 33 <= used[1:].min() <= used[1:].max() <= 40
+@pytest.mark.parametrize("seed", range(8))
+def test_a_heavy_row_gets_what_its_copies_would(seed):
+    expected, limits = problem(seed, 40, 3)
+    weights = np.random.default_rng(seed).integers(1, 9, 40)
+    decisions = allot(expected, limits, weights + 0.0)
+    copies = expected.repeat(weights, axis=0)
+    of_copies = allot(copies, [whole_queues(it.action, it.of_row.repeat(weights), it.room) for it in limits])
+    by_row = decisions.average(lambda actions: expected[np.arange(40), actions])
+    assert weights @ by_row == pytest.approx(total(copies, of_copies.whole()))
+    for queues in limits:
+        assert (queues.sizes(weights * decisions.part(queues.action)) <= queues.room + 1e-6).all()
 
 
 def test_limits_are_read_as_people_write_them():
-    wanted = [Capacity(1000, False, "day", "review"), Capacity(0.025, True, None, "send home")]
+    wanted = [Limit(1000, False, "day", "review"), Limit(0.025, True, None, "send home")]
     assert parse_limits("review=1,000 per day, send home = 2,5%") == wanted
     assert (
         parse_limits({"review": "1000/day", "send home": "2.5%"})
         == parse_limits(["review=1000/day", "send home=2.5%"])
         == wanted
     )
-    with pytest.raises(InputError, match="only flag or pass"):
-        Capacity.parse("review=5%")
+    with pytest.raises(InputError, match="Its actions are pass, flag"):
+        FLAG_OR_PASS.limits("review=5%")

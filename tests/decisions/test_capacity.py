@@ -9,9 +9,10 @@ import wauc
 from fraud_team import GIVEN, QUICK, TEST, shared_report
 from wauc.costs import cost_set
 from wauc.decisions.calibration import Calibration
-from wauc.decisions.capacity import Capacity, admit
+from wauc.decisions.capacity import parse_limits
 from wauc.decisions.costs import Costs, per_row_costs
 from wauc.decisions.pricing import PricedRows
+from wauc.decisions.queues import Queues
 from wauc.decisions.rule import DecisionRule
 from wauc.errors import InputError, InputWarning
 
@@ -21,29 +22,29 @@ def test_a_capacity_flags_the_set_of_least_expected_loss(seed):
     random = np.random.default_rng(seed)
     chances, loan, queues = random.uniform(0, 0.6, 9), random.lognormal(4, 1.5, 9), random.integers(2, size=9)
     costs = Costs("", cost_set(0.5), per_row_costs("fn=loan, fp=20, tp=20 + 0.1*loan, tn=1"))
-    row_costs, room = costs.per_row.of(lambda name: loan, 9), Capacity.parse("2 per branch").room(np.bincount(queues))
-    rows = [PricedRows(costs, np.full(9, label), row_costs, queues=queues, room=room) for label in (1, 0)]
+    row_costs, limited = costs.per_row.of(lambda name: loan, 9), Queues.of(*parse_limits("2 per branch"), 1, queues)
+    rows = [PricedRows(costs, np.full(9, label), row_costs, queues=(limited,)) for label in (1, 0)]
 
     def expected_loss(flagged):
         positive, negative = np.where(flagged, 20 + 0.1 * loan, loan), np.where(flagged, 20, 1)
-        np.testing.assert_allclose([it.losses(flagged) for it in rows], [positive, negative])
+        np.testing.assert_allclose([it.losses_under(flagged) for it in rows], [positive, negative])
         return chances @ positive + (1 - chances) @ negative
 
     sets = [np.isin(range(9), some) for size in range(5) for some in combinations(range(9), size)]
     best = min((it for it in sets if np.bincount(queues, it).max() <= 2), key=expected_loss)
-    assert np.array_equal(DecisionRule("fixed", Calibration()).decide(rows[0], chances), best)
+    assert np.array_equal(DecisionRule("fixed", Calibration()).decide(rows[0], chances).whole(), best)
 
 
 def test_shares_round_down_and_a_sample_of_each_day_gets_its_part():
     def admitted(spec, queues, portions=None):
-        room = Capacity.parse(spec).room(np.bincount(queues), portions)
-        return admit(np.arange(len(queues)) + 0.0, queues, room, None).sum()
+        limited = Queues.of(*parse_limits(spec), 1, queues, portions=portions)
+        return limited.fill(np.arange(len(queues)) + 0.0, np.ones(len(queues))).sum()
 
     assert [admitted(spec, np.zeros(349, int)) for spec in ("2%", 5, "1,000")] == [6, 5, 349]
-    assert admitted("3/day", np.arange(200) // 10, np.full(20, 0.15)) == 9
+    assert admitted("3/day", np.arange(200) // 10, np.full(20, 0.15)) == pytest.approx(9)
     for spec in ("0", "0.02", "101%", "lots"):
         with pytest.raises(InputError, match="cannot read the capacity"):
-            Capacity.parse(spec)
+            parse_limits(spec)
 
 
 def test_a_capacity_for_each_day_or_group():

@@ -61,7 +61,7 @@ def test_known_amounts_decide_row_by_row_and_unknown_ones_cannot():
         row_costs = costs.per_row.of({"amount": amounts}.get, 5000)
         rule = DecisionRule.fit(PricedRows(costs, fit_labels, row_costs), fit_scores, "auto")
         losses[known] = rule.losses(PricedRows(costs, labels, row_costs), scores).mean()
-    ideal = PricedRows(costs, labels, row_costs).losses(scores * amounts > (1 - scores) * 5).mean()
+    ideal = PricedRows(costs, labels, row_costs).losses_under(scores * amounts > (1 - scores) * 5).mean()
     assert losses["yes"] == pytest.approx(ideal, rel=0.03)
     assert losses["no"] > 1.3 * ideal
 

@@ -4,6 +4,7 @@ import json
 import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import wauc
@@ -80,6 +81,9 @@ def test_monitoring_the_test_rows_gives_the_reports_figures(costs, capacity, wei
         claims(600, seed)[["Risk", "Branch", "Loan", "Filed", "fraud"]].assign(w=random.uniform(0.2, 3, 600))
         for seed in random.integers(1000, size=2)
     )
+    # Days that both files had would share their room.
+    test = test.assign(Filed=pd.to_datetime(test.Filed) + pd.Timedelta(days=1000))
+    given = given.assign(Filed=pd.to_datetime(given.Filed))
     report = wauc.compare(given, "fraud", costs, capacity=capacity, weight=weight, test=test, refit=False, **QUICK)
     with warnings.catch_warnings(action="ignore"):
         found, row = wauc.monitor(report.model, test), report.results.iloc[0]

@@ -1,7 +1,7 @@
 """The candidates' results on one dataset under one set of costs: all that a report or an analysis may read."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -18,6 +18,7 @@ from ..decisions.rule import DecisionRule
 from ..models.fitted import Fitted
 from ..models.spec import ModelSpec
 from ..settings.schema import Params
+from .counts import has_counted_test_rows
 from .criterion import Criterion
 from .ensemble import blend, member_calibrations
 from .record import Record
@@ -66,7 +67,7 @@ class Comparison:
 
     @cached_property
     def test(self) -> PricedRows:
-        return priced_rows(self.data, "test", self.costs)
+        return replace(priced_rows(self.data, "test", self.costs), are_counts=has_counted_test_rows(self.data))
 
     @cached_property
     def criterion(self) -> Criterion:
@@ -142,9 +143,9 @@ class Comparison:
         held = to_scores(self.store.logits(member)["val"])
         some = slice(None, None, -(-len(held) // _CHECKED_ROWS))
         model = Fitted(ModelSpec.from_json(self.records[refit].model), self.store.tensors(WEIGHTS, refit))
-        calibration = Calibration.fit(self.validation.labels, held)
+        calibration, weights = self.validation.calibration(held), self.validation.shares()[some]
         again = to_scores(model(self.data.array("val", "x")[some]))
-        before, after = (logit(calibration.chances(scores).mean(axis=0)) for scores in (held[some], again))
+        before, after = (logit(np.average(calibration.chances(scores), 0, weights)) for scores in (held[some], again))
         # Of more than two classes, each counts by its share, as a rare one's mean is noisy.
         shifts = np.abs(after - before)
         return bool((shifts @ self.validation.class_shares() if held.ndim == 2 else shifts) < _MOST_SHIFT)

@@ -36,17 +36,15 @@ class Criterion:
     def of(cls, data: Dataset, costs: Costs, select_by: str, fixed_thresholds: bool = False) -> "Criterion":
         """The criterion of a dataset's validation rows. It ignores a capacity, so that changing one trains nothing."""
         # Nor does it look for a recent calibration, which would be too slow after every epoch.
-        validation = replace(
-            priced_rows(data, "val", replace(costs, capacity=None, limits=(), live=False)), periods=None
-        )
+        validation = replace(priced_rows(data, "val", replace(costs, limits=(), live=False)), periods=None)
         return cls(validation, select_by, fixed_thresholds and validation.weights is None)
 
     def on_first(self, rows: int) -> "Criterion":
         return replace(self, validation=self.validation.first(rows))
 
     def __call__(self, scores: np.ndarray) -> dict[str, float]:
-        if self.validation.costs.table:
-            return self._under_a_table(scores)
+        if not self.validation.costs.is_binary:
+            return self._without_thresholds(scores)
         rows, costs = self.validation, self.validation.costs.values
         ranking = rows.ranking(scores)
         thresholds = Calibration().thresholds(costs) if self.fixed_thresholds else ranking.optimal_thresholds(costs)
@@ -64,7 +62,8 @@ class Criterion:
         least = metrics.get("money_lost", metrics["cost"]) if self.select_by == "cost" else -metrics[self.select_by]
         return metrics | {"objective": least}
 
-    def _under_a_table(self, scores: np.ndarray) -> dict[str, float]:
+    def _without_thresholds(self, scores: np.ndarray) -> dict[str, float]:
+        """For more than two actions or classes."""
         rule = DecisionRule.fit(self.validation, scores, "fixed" if self.fixed_thresholds else "calibrated")
         measured = rule.metrics(self.validation, scores)
         metrics = {name: measured[name] for name in ("wauc", "cost", "auc")}

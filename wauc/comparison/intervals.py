@@ -106,6 +106,31 @@ class Bootstrap:
         return (pooled - self._sizes * pooled.sum() / self.rows) / math.sqrt(self.rows * test_rows)
 
 
+class CountsBootstrap(Bootstrap):
+    """Resamples of the real rows behind a table of counts, by the normal approximation of their multinomial counts."""
+
+    def __init__(self, counts: np.ndarray, resamples: int = _RESAMPLES) -> None:
+        super().__init__(len(counts), resamples=0, weights=counts)
+        random = np.random.default_rng(0)
+        self._noise = random.standard_normal((resamples, len(self._sizes)))
+        # Rows of one block get random signs, so that their variances add up.
+        self._scales = random.choice([-1, 1], len(counts)) * np.sqrt(counts) / counts.sum()
+
+    def resample(self, row_losses: Iterable[tuple[int, np.ndarray]]) -> Losses:
+        by_seed = dict(row_losses)
+        means = {seed: float(np.average(losses, weights=self._weights)) for seed, losses in by_seed.items()}
+        mean = np.mean(list(means.values()))
+        deviations = np.bincount(self._blocks, self._scales * (np.mean(list(by_seed.values()), axis=0) - mean))
+        return Losses(means, mean + self._noise @ deviations, len(deviations))
+
+
+def independent_rows(rows: int, weights: np.ndarray | None, are_counts: bool, resamples: int = _RESAMPLES) -> Bootstrap:
+    """The bootstrap of rows that belong to no groups."""
+    if are_counts and weights is not None:
+        return CountsBootstrap(weights, resamples)
+    return Bootstrap(rows, resamples=resamples, weights=weights)
+
+
 @dataclass(frozen=True)
 class Resampler:
     """Resamples a comparison's losses. Under per-row amounts, the validation rows also show how heavy the tails are."""
@@ -129,6 +154,8 @@ class Resampler:
         if "periods" in data.arrays:
             weights = later("weights") if "weights" in data.arrays else np.ones(len(later("y")))
             periods = Periods(later("periods"), later("groups"), weights)
+        if comparison.test.are_counts:
+            return cls(CountsBootstrap(data.array("test", "weights")), None)
         validation = bootstrap("val", 0) if comparison.costs.per_row else None
         return cls(bootstrap("test", _RESAMPLES), validation, periods, data.counts["val"]["rows"])
 

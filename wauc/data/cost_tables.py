@@ -12,6 +12,7 @@ import pandas as pd
 from ..common.files import is_file
 from ..common.messages import first_few
 from ..decisions.cost_table import BALANCED, ERRORS, CostTable
+from ..decisions.naming import Actions
 from ..errors import InputError
 from ..settings.datasets import Dialect
 from .roles import Roles
@@ -68,17 +69,19 @@ def table_for(spec: str, path: Path, roles: Roles, shares: Callable[[], np.ndarr
     lacking = [outcome for outcome, own in zip(outcomes, rows, strict=True) if not own]
     unused = [label for at, label in enumerate(table.labels) if not any(at in own for own in rows)]
     if lacking or unused or max(map(len, rows)) > 1:
-        problems = [f"lacks {_listed(lacking)}"] * bool(lacking) + [f"has {_listed(unused)}, which no row has"] * bool(
-            unused
-        )
+        problems = []
+        if lacking:
+            problems.append(f"lacks {_listed(lacking)}")
+        if unused:
+            problems.append(f"has {_listed(unused)}, which no row has")
         both = f"The data has the labels {_listed(outcomes)}, and the table {_listed(table.labels)}"
         raise InputError(f"the cost table {' and '.join(problems) or 'has a label twice'}. {both}")
     return replace(table, labels=outcomes, cells=[table.cells[at] for (at,) in rows])
 
 
-def action_numbers(values: Iterable[str], table: CostTable) -> list[int | None]:
+def action_numbers(values: Iterable[str], actions: Actions) -> list[int | None]:
     """The action that each of some cells names, if any."""
-    numbers = {normal_value(action): at for at, action in enumerate(table.actions)}
+    numbers = {normal_value(name): action for action, name in enumerate(actions.names)}
     return [numbers.get(normal_value(value)) for value in values]
 
 

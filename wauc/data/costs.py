@@ -8,13 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ..common.files import is_file
+from ..common.files import digest, is_file
 from ..common.messages import counted, first_few
-from ..decisions.allotment import Limit
 from ..decisions.break_even import class_costs, never_best
-from ..decisions.capacity import Capacity
 from ..decisions.cost_matrix import CostMatrix
-from ..decisions.cost_sets import CostSet, cost_set
+from ..decisions.cost_sets import CostSet, cost_set, matrix_cost_set
 from ..decisions.cost_table import BALANCED, ERRORS, CostTable
 from ..decisions.costs import (
     FROM_DATA,
@@ -24,13 +22,14 @@ from ..decisions.costs import (
     odd_amounts,
     per_row_costs,
     row_cost_set,
-    table_limits,
+    table_key,
 )
 from ..decisions.pricing import PricedRows
 from ..errors import InputError
 from ..settings.schema import StudySection
 from .cost_tables import action_numbers, table_for
 from .dataset import SPLITS, Dataset
+from .queues import limit_queues, queue_numbers
 from .table.cost_file import read_cost_file
 
 # The column of what a taken trade earns, in Jane Street data: weight times response.
@@ -67,33 +66,30 @@ def study_costs(
 
 
 def practice_actions(data: Dataset, column: str, costs: Costs) -> np.ndarray | None:
-    """The action of each validation row and then each test row, if a baseline's column names those of a cost table."""
+    """The action of each validation row and then each test row, if a baseline's column names actions."""
     distinct, codes = np.unique(np.concatenate([data.column(it, column) for it in SPLITS[1:]]), return_inverse=True)
     words = data.roles.baseline_words.get(column)
-    if costs.table is None or (words is None and len(distinct) > len(costs.table.actions)):
+    if words is None and len(distinct) > len(costs.actions.names):
         return None
-    actions = action_numbers((words[int(it)] if words else f"{it:g}" for it in distinct), costs.table)
+    actions = action_numbers((words[int(it)] if words else f"{it:g}" for it in distinct), costs.actions)
     return None if None in actions else np.array(actions)[codes]
 
 
 def with_capacity(costs: Costs, spec: str | None, data: Dataset, live: bool = False) -> Costs:
-    if costs.table:
-        costs = replace(costs, limits=table_limits(spec, costs.table))
-    else:
-        costs = replace(costs, capacity=Capacity.parse(spec))
-    for capacity in costs.capacities:
+    limits = costs.actions.limits(spec)
+    for limit in limits:
         # Refuses a column that the data lacks.
-        data.queues("test", capacity.per)
-        if live and not capacity.is_rate:
-            raise InputError(f"{capacity} in all cannot be filled one row at a time. Give a share, or a number per day")
-    return replace(costs, live=live and bool(costs.capacities))
+        queue_numbers(data, "test", limit.per)
+        if live and not limit.is_rate:
+            raise InputError(f"{limit} in all cannot be filled one row at a time. Give a share, or a number per day")
+    return replace(costs, limits=limits, live=live and bool(limits))
 
 
 def resolve_costs(spec: str, path: Path, data: Dataset, section: StudySection) -> Costs:
     size = section.cost_set_size
     spec = ERRORS if data.classes > 2 and spec == _PRESETS_COSTS else spec
     if table := table_for(spec, path, data.roles, partial(class_shares, data)):
-        return _table_costs(costs_name(spec), table.with_headers(data.headers), data, size)
+        return _table_costs(costs_name(spec), table.with_headers(data.headers), data, section)
     if data.classes > 2:
         _refuse_two_class_costs(spec, data)
     if spec == FROM_DATA:
@@ -105,9 +101,12 @@ def resolve_costs(spec: str, path: Path, data: Dataset, section: StudySection) -
     matrix = per_row_costs(spec) and per_row_costs(spec, data.headers)
     if not matrix:
         return Costs(spec, read_cost_set(spec, path, size, section.cost_seed))
-    spread = row_cost_set(matrix, _training_costs(matrix, data), size)
+    row_costs = _training_costs(matrix, data)
+    spread = row_cost_set(matrix, row_costs, size, _training_weights(data))
     notes = [spread.description, *_odd_amounts(matrix.columns, data)]
-    return Costs(spec, replace(spread, description="; ".join(notes)), matrix)
+    # Stored studies are matched by a key that counts each row once. The data's fingerprint covers the weights.
+    key = Costs(spec, row_cost_set(matrix, row_costs, size), matrix).key
+    return Costs(spec, replace(spread, description="; ".join(notes)), matrix, fixed_key=key)
 
 
 def class_shares(data: Dataset) -> np.ndarray:
@@ -125,21 +124,63 @@ def _refuse_two_class_costs(spec: str, data: Dataset) -> None:
     )
 
 
-def _table_costs(spec: str, table: CostTable, data: Dataset, size: int) -> Costs:
-    costs = _training_costs(table, data) if table.columns else table.matrix[None]
-    by_class = class_costs(costs, class_shares(data), size)
-    notes = [str(table), *_odd_amounts(table.columns, data)]
-    notes += [
-        f"note that {table.actions[it]} is never the cheapest action, whatever the chances" for it in never_best(costs)
-    ]
-    values = by_class[1] if data.classes == 2 else np.sort(np.median(by_class, axis=1))
-    costs_of_table = Costs(spec, CostSet(values, "; ".join(notes)), table if table.columns else None, table=table)
-    return replace(costs_of_table, by_class=by_class) if data.classes > 2 else costs_of_table
+def _table_costs(spec: str, written: CostTable, data: Dataset, section: StudySection) -> Costs:
+    size, shares, table = section.cost_set_size, class_shares(data), written.with_flag_last(data.median)
+    row_costs = _training_costs(table, data) if table.columns else table.matrix[None]
+    weights = _training_weights(data) if table.columns else None
+    by_class = class_costs(row_costs, shares, size, weights)
+    # Stored studies are matched by a key that counts each row once.
+    key = table_key(written, _break_evens(by_class if weights is None else class_costs(row_costs, shares, size)))
+    if not table.is_binary:
+        spread = CostSet(_break_evens(by_class), "")
+    elif table.columns:
+        spread = row_cost_set(table.as_matrix(), row_costs, size, weights)
+    else:
+        spread = matrix_cost_set(table.as_matrix(), size, section.cost_seed)
+        if len(spread) > 1:
+            # A table's own key takes a range for its middle.
+            key = digest(key, Costs(spec, spread).key)
+    notes = [str(written), *_odd_amounts(table.columns, data)]
+    for action in never_best(row_costs):
+        notes.append(f"note that {table.actions[action]} is never the cheapest action, whatever the chances")
+    return Costs(
+        spec,
+        replace(spread, description="; ".join(notes)),
+        per_row=table if table.columns else None,
+        table=table,
+        by_class=by_class if data.classes > 2 else None,
+        fixed_key=key,
+    )
+
+
+def _break_evens(by_class: np.ndarray) -> np.ndarray:
+    """One cost set for all classes: that of the positives, or the median of each of more classes."""
+    return by_class[1] if len(by_class) == 2 else np.sort(np.median(by_class, axis=1))
+
+
+def _training_splits(data: Dataset) -> list[str]:
+    return [split for split in SPLITS[: 1 + (data.folds > 1)] if data.counts[split]["rows"]]
 
 
 def _training_costs(matrix: CostMatrix | CostTable, data: Dataset) -> np.ndarray:
-    splits = [split for split in SPLITS[: 1 + (data.folds > 1)] if data.counts[split]["rows"]]
+    splits = _training_splits(data)
     return np.concatenate([matrix.of(partial(data.amount, split), data.counts[split]["rows"]) for split in splits])
+
+
+def _training_weights(data: Dataset) -> np.ndarray | None:
+    """How many real rows each training row stands for, whatever sample of a large table is judged."""
+    if "weights" not in data.arrays:
+        return None
+
+    def joined(name: str) -> np.ndarray:
+        return np.concatenate([data.array(split, name) for split in _training_splits(data)])
+
+    if "row_weights" in data.arrays:
+        return joined("row_weights")
+    if not any(data.unjudged):
+        return joined("weights")
+    by_class = data.class_weights()
+    return None if by_class is None or np.allclose(by_class, 1) else by_class[joined("y")]
 
 
 def _odd_amounts(columns: list[str], data: Dataset) -> Iterator[str]:
@@ -150,10 +191,9 @@ def _odd_amounts(columns: list[str], data: Dataset) -> Iterator[str]:
 
 def capacity_warning(data: Dataset, costs: Costs) -> str | None:
     """Says so if a capacity leaves some of the test rows' queues no room at all."""
-    for capacity in costs.capacities:
-        queues, portions = data.queues("test", capacity.per)
-        sizes = np.bincount(queues, data.weights("test"))
-        if warning := capacity.warning(sizes if portions is None else sizes / portions):
+    for limit, action in zip(costs.limits, costs.limited, strict=True):
+        queues = limit_queues(data, "test", limit, action)
+        if warning := limit.warning(queues.sizes(data.weights("test")) / queues.portions.clip(1e-12)):
             return warning
     return None
 
@@ -163,15 +203,5 @@ def priced_rows(data: Dataset, split: str, costs: Costs) -> PricedRows:
     row_costs = costs.per_row.of(partial(data.amount, split), len(labels)) if costs.per_row else None
     returns = data.amount(split, RETURN) if costs.spec == FROM_DATA else None
     periods = data.array(split, "periods") if "periods" in data.arrays else None
-    rows = PricedRows(costs, labels, row_costs, weights, returns, periods=periods)
-
-    def queued(capacity: Capacity) -> tuple[np.ndarray, np.ndarray]:
-        queues, portions = data.queues(split, capacity.per)
-        return queues, capacity.room(np.bincount(queues, weights), portions)
-
-    if costs.capacity:
-        queues, room = queued(costs.capacity)
-        return replace(rows, queues=queues, room=room)
-    return replace(
-        rows, limits=tuple(Limit(at, *queued(it)) for at, it in zip(costs.limited, costs.limits, strict=True))
-    )
+    queues = tuple(limit_queues(data, split, limit, costs.actions.limited_by(limit)) for limit in costs.limits)
+    return PricedRows(costs, labels, row_costs, weights, returns, periods, queues)

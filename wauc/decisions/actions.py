@@ -4,11 +4,45 @@ Chances are (rows, outcomes). Costs are (outcomes, actions), or (rows, outcomes,
 In flag-or-pass the outcomes are the labels 0 and 1, and the costs are [[tn, fp], [fn, tp]].
 """
 
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
 import numpy as np
 
 PASS, FLAG = 0, 1
 # Expected costs that differ by less than this share are a tie, as rounding alone could order them.
 _TIE = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class Decisions:
+    """The actions that rows get. A row that stands for several may get a limited action for only a part of them."""
+
+    # Each row's action, as far as it gets no limited one.
+    actions: np.ndarray
+    # By limited action, the part of each row that gets it.
+    parts: dict[int, np.ndarray] = field(default_factory=dict)
+
+    def __getitem__(self, rows: np.ndarray) -> "Decisions":
+        return Decisions(self.actions[rows], {action: part[rows] for action, part in self.parts.items()})
+
+    def average(self, figure: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """Each row's figure, averaged over its parts. `figure` gives those of all rows, from an action for each."""
+        averages = (1.0 - sum(self.parts.values())) * figure(self.actions)
+        for action, part in self.parts.items():
+            averages += part * figure(np.full(len(part), action))
+        return averages
+
+    def part(self, action: int) -> np.ndarray:
+        """The part of each row that gets this action."""
+        return self.average(lambda actions: actions == action)
+
+    def whole(self) -> np.ndarray:
+        """One action for each row. A row gets a limited one only if all of it fits."""
+        actions = self.actions.copy()
+        for action, part in self.parts.items():
+            actions[part > 1 - 1e-6] = action
+        return actions
 
 
 def expected_costs(chances: np.ndarray, costs: np.ndarray) -> np.ndarray:

@@ -10,20 +10,22 @@ _MOST_LINES = 20_000
 _ROWS_FOR_DOMINANCE = 40
 
 
-def class_costs(costs: np.ndarray, shares: np.ndarray, size: int) -> np.ndarray:
+def class_costs(costs: np.ndarray, shares: np.ndarray, size: int, weights: np.ndarray | None = None) -> np.ndarray:
     """For each class against the rest, a cost set: (classes, size), or (classes, 1) if each has one value.
 
     `costs` is (rows, outcomes, actions). Between two classes, a table's loss is a weighted sum of flag-or-pass losses:
     one for each chance 1 - c at which its best action changes (Schervish 1989). Other classes count by their shares.
     """
     classes = costs.shape[1]
-    costs, levels, sets = costs[:: len(costs) * classes**2 // _MOST_LINES + 1], quantile_levels(size), []
+    weights = np.ones(len(costs)) if weights is None else weights
+    some = np.flatnonzero(weights)[:: np.count_nonzero(weights) * classes**2 // _MOST_LINES + 1]
+    costs, weights, levels, sets = costs[some], weights[some], quantile_levels(size), []
     for label in range(classes):
         others = np.delete(np.arange(classes), label)
         starts, ends = costs[:, others], np.repeat(costs[:, [label]], len(others), axis=1)
         lines, chances, stakes = _switches(*(it.reshape(-1, costs.shape[2]) for it in (starts, ends)))
-        weights = stakes * (shares[others][lines % len(others)] + 1e-9)
-        sets.append(np.quantile(1 - chances, levels, weights=weights, method="inverted_cdf") if len(lines) else None)
+        stakes = stakes * (shares[others][lines % len(others)] + 1e-9) * weights[lines // len(others)]
+        sets.append(np.quantile(1 - chances, levels, weights=stakes, method="inverted_cdf") if len(lines) else None)
     if all(own is None for own in sets):
         raise InputError("under this cost table one action is the cheapest whatever the label, so no model is needed")
     values = np.array([np.full(size, 0.5) if own is None else own for own in sets])

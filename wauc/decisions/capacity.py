@@ -1,4 +1,4 @@
-"""How many rows may be flagged, or get an action. Rows that share a capacity, such as those of one day, are a queue."""
+"""How many rows may get an action. A capacity is a tuple of limits, each on one action."""
 
 import re
 from collections.abc import Mapping
@@ -15,7 +15,7 @@ _SPEC = re.compile(
 
 
 @dataclass(frozen=True)
-class Capacity:
+class Limit:
     """A number of rows or a share of them: of all that are decided together, or of each day or group."""
 
     size: float
@@ -25,16 +25,7 @@ class Capacity:
     action: str | None = None
 
     @classmethod
-    def parse(cls, spec: object) -> "Capacity | None":
-        """The capacity of flag-or-pass."""
-        limits = parse_limits(spec)
-        for limit in (limit for limit in limits if (limit.action or "flag").lower() != "flag"):
-            fix = "Give a cost table, or the capacity alone, or `none`"
-            raise InputError(f"the capacity limits {limit.action!r}, and these costs only flag or pass. {fix}")
-        return replace(limits[0], action=None) if limits else None
-
-    @classmethod
-    def _of_size(cls, spec: str) -> "Capacity":
+    def _of_size(cls, spec: str) -> "Limit":
         match = _SPEC.fullmatch(spec)
         if match and match["percent"]:
             share = float(match["percent"].replace(",", ".")) / 100
@@ -52,20 +43,16 @@ class Capacity:
         """Whether it grows with the rows or with time, and so can be kept to on average."""
         return self.is_share or self.per is not None
 
-    def room(self, sizes: np.ndarray, portions: np.ndarray | None = None) -> np.ndarray:
-        """How many rows each queue of these sizes may flag. A sample, of `portions` of each, gets that part of it."""
-        room = self.size * sizes if self.is_share else np.full(len(sizes), self.size)
-        if portions is None:
-            return room
-        whole_room = np.floor(room / portions + 1e-9) if self.is_share else room
-        return carry_fractions(whole_room * portions)
+    def room(self, sizes: np.ndarray) -> np.ndarray:
+        """How many rows may get the action in whole days or groups of these sizes, before rounding down."""
+        return self.size * sizes if self.is_share else np.full(len(sizes), self.size)
 
     def warning(self, sizes: np.ndarray) -> str | None:
-        """Says so if queues of these sizes are too small for a share of them to be one row."""
+        """Says so if whole days or groups of these sizes are too small for a share of them to be one row."""
         full = np.count_nonzero((self.room(sizes) < 1 - 1e-9) & (sizes > 0))
         if not full:
             return None
-        given = f"gets {self.action}" if self.action else "is flagged"
+        given = f"gets the action “{self.action}”"
         if not self.per:
             return f"{self} is less than one of these rows, so none {given}. Give the capacity `none`"
         which = f"{full:,} of the {len(sizes):,} values of {self.per}"
@@ -76,15 +63,15 @@ class Capacity:
         return f"{size} per {self.per}" if self.per else size
 
 
-def parse_limits(spec: object) -> list[Capacity]:
-    """Reads one capacity, or those of several actions: `review=5%, decline=50 per day`, a list or a mapping."""
+def parse_limits(spec: object) -> list[Limit]:
+    """Reads one limit, or those of several actions: `review=5%, decline=50 per day`, a list or a mapping."""
     text = limits_text(spec)
     if text.strip().lower() in ("", "none"):
         return []
     limits = []
     for part in re.split(r"[,;](?=[^,;=]+=)", text):
         action, _, size = part.rpartition("=")
-        limits.append(replace(Capacity._of_size(size), action=action.strip() or None))
+        limits.append(replace(Limit._of_size(size), action=action.strip() or None))
     if len({(limit.action or "flag").lower() for limit in limits}) < len(limits):
         raise InputError(f"the capacity {text!r} limits one action twice")
     return limits
@@ -97,26 +84,3 @@ def limits_text(spec: object) -> str:
         return "" if spec is None else str(spec)
     # Of several that name no action, the last counts, as it does for any option that is given twice.
     return ", ".join(map(str, spec if any("=" in str(it) for it in spec) else spec[-1:]))
-
-
-def carry_fractions(room: np.ndarray) -> np.ndarray:
-    """Each queue's room in whole rows, with what is left over passed on to the next queue."""
-    return np.diff(np.floor(np.cumsum(room) + 1e-9), prepend=0)
-
-
-def room_share(room: np.ndarray, sizes: np.ndarray) -> float:
-    """The share of all rows that queues of these sizes have room for."""
-    return float(np.minimum(np.floor(room + 1e-9), sizes).sum() / sizes.sum())
-
-
-def admit(priorities: np.ndarray, queues: np.ndarray, room: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-    """True for the rows of highest priority that fit in their queue's room, and never for a priority of -inf."""
-    # Shuffled, so that a tie does not favour the top of a sorted file.
-    wanted = np.random.default_rng(0).permutation(np.flatnonzero(priorities > -np.inf))
-    order = wanted[np.lexsort((-priorities[wanted], queues[wanted]))]
-    queues = queues[order]
-    used = np.cumsum(np.ones(len(order)) if weights is None else weights[order])
-    used_by_earlier_queues = np.append(0, used)[np.searchsorted(queues, queues)]
-    admitted = np.zeros(len(priorities), bool)
-    admitted[order] = used - used_by_earlier_queues <= room[queues] + 1e-6
-    return admitted

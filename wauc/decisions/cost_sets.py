@@ -99,14 +99,14 @@ def cost_set(spec: str | float, size: int = DEFAULT_SIZE, seed: int | None = Non
 
 
 def _parsed(text: str, size: int, seed: int | None) -> CostSet:
-    levels = quantile_levels(size) if seed is None else np.sort(np.random.default_rng(seed).random(size))
+    levels = _levels(size, seed)
     if call := _CALL.fullmatch(text):
         values = _quantiles(call[1].lower(), call[2], levels)
         taken = "quantiles" if seed is None else f"draws (seed {seed})"
         clipped = ", clipped to [0, 1]" if call[1].lower() == "normal" else ""
         return CostSet(values, f"{size} {taken} of {text}{clipped}")
     if matrix := CostMatrix.parse(as_matrix(text)):
-        return _priced(matrix, levels)
+        return matrix_cost_set(matrix, size, seed)
     try:
         value = float(text)
     except ValueError:
@@ -174,7 +174,13 @@ def _quantiles(law: str, arguments: str, levels: np.ndarray) -> np.ndarray:
     return betaincinv(first, second, levels)
 
 
-def _priced(matrix: CostMatrix, levels: np.ndarray) -> CostSet:
+def _levels(size: int, seed: int | None) -> np.ndarray:
+    return quantile_levels(size) if seed is None else np.sort(np.random.default_rng(seed).random(size))
+
+
+def matrix_cost_set(matrix: CostMatrix, size: int, seed: int | None) -> CostSet:
+    """The cost set of a matrix of numbers and ranges."""
+    levels = _levels(size, seed)
     if matrix.columns:
         raise InputError(f"these costs name the column {matrix.columns[0]!r}, and there is no table here to hold it")
     if not any(amount.half_width for amount in matrix.entries.values()):

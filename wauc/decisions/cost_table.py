@@ -1,7 +1,7 @@
 """A cost for each action under each label. A cell is a number, a range or arithmetic over columns."""
 
 import json
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,7 +10,7 @@ import numpy as np
 
 from ..common.names import normal_name
 from ..errors import InputError
-from .cost_matrix import Amount, ColumnValues
+from .cost_matrix import Amount, ColumnValues, CostMatrix
 
 # The tables that need no file: every error costs 1, or the errors of each class cost as much in all.
 ERRORS, BALANCED = "errors", "balanced"
@@ -70,6 +70,29 @@ class CostTable:
 
     def with_headers(self, headers: Collection[str]) -> "CostTable":
         return replace(self, headers=set(headers)) if self.columns else self
+
+    @property
+    def is_binary(self) -> bool:
+        """Whether it is flag-or-pass under other names."""
+        return len(self.labels) == len(self.actions) == 2
+
+    def with_flag_last(self, typical: Callable[[str], float]) -> "CostTable":
+        """A binary table with the action for a positive in second place, at each column's `typical` amount."""
+        if not self.is_binary:
+            return self
+        with np.errstate(all="ignore"):
+            (tn, fp), (fn, tp) = (
+                [self.amounts[cell].of(lambda name: np.array([typical(name)]), 1).item() for cell in row]
+                for row in self.cells
+            )
+        if fn - tp + fp - tn < 0:
+            return replace(self, actions=self.actions[::-1], cells=[row[::-1] for row in self.cells])
+        return self
+
+    def as_matrix(self) -> CostMatrix:
+        """A binary table's cells as fn, fp, tp and tn."""
+        (tn, fp), (fn, tp) = ([self.amounts[cell] for cell in row] for row in self.cells)
+        return CostMatrix({"fn": fn, "fp": fp, "tp": tp, "tn": tn})
 
     @cached_property
     def amounts(self) -> dict[str, Amount]:

@@ -2,18 +2,18 @@
 
 import os
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from ..common.files import digest
-from ..common.names import normal_name
 from ..errors import InputError
 from .actions import FLAG, PASS
-from .capacity import Capacity, limits_text, parse_limits
+from .capacity import Limit
 from .cost_matrix import CostMatrix
 from .cost_sets import CostSet, as_matrix, cost_set, from_amounts, quantile_levels
 from .cost_table import CostTable
+from .naming import Actions, actions_of
 
 FROM_DATA = "from-data"
 
@@ -25,31 +25,39 @@ class Costs:
     spec: str
     cost_set: CostSet
     per_row: CostMatrix | CostTable | None = None
-    # No part of the key: it changes what is flagged, and not what is trained or chosen.
-    capacity: Capacity | None = None
-    # For any other actions than flag and pass. Its labels are in the order of the outcomes.
+    # The capacity. No part of the key: it changes what is decided, and not what is trained or chosen.
+    limits: tuple[Limit, ...] = ()
+    # Set where the user named the actions. Its labels are in the order of the outcomes.
     table: CostTable | None = None
-    # A table's capacities, in place of `capacity`. Each names its action.
-    limits: tuple[Capacity, ...] = ()
     # With more than two classes: each one's cost set against the rest, as (classes, costs).
     by_class: np.ndarray | None = None
     # Whether rows are decided one at a time, so that a capacity holds only on average.
     live: bool = False
+    # Set where the key is not that of `cost_set` and `per_row`.
+    fixed_key: str = ""
+
+    @property
+    def actions(self) -> Actions:
+        return actions_of(self.table)
+
+    @property
+    def is_binary(self) -> bool:
+        return self.actions.is_binary
 
     @property
     def matrix(self) -> np.ndarray:
         """The mean costs as (outcomes, actions), unless each row has its own."""
-        return self.table.matrix if self.table else self.cost_set.matrix
-
-    @property
-    def capacities(self) -> tuple[Capacity, ...]:
-        """That of flagging, or those of a table's actions."""
-        return (self.capacity,) if self.capacity else self.limits
+        return (self.table or self.cost_set).matrix
 
     @property
     def limited(self) -> list[int]:
         """The actions that have a limit."""
-        return [self.table.actions.index(str(limit.action)) for limit in self.limits] if self.table else []
+        return list(map(self.actions.limited_by, self.limits))
+
+    @property
+    def has_thresholds(self) -> bool:
+        """Whether each cost of the set has one threshold for all rows, if the cost is known when deciding."""
+        return self.is_binary and self.per_row is None
 
     @property
     def values(self) -> np.ndarray:
@@ -57,8 +65,11 @@ class Costs:
 
     @property
     def in_money(self) -> bool:
-        if self.table:
-            return not self.table.built_in
+        return not self.table.built_in if self.table else self.has_amounts
+
+    @property
+    def has_amounts(self) -> bool:
+        """Whether losses are on a scale of their own, and not on that of c."""
         return self.per_row is not None or self.cost_set.stakes is not None
 
     @property
@@ -69,25 +80,24 @@ class Costs:
     @property
     def key(self) -> str:
         """A digest that is equal for costs that mean the same, however they were written."""
-        if self.table:
-            return digest([f"{number:.10g}" for number in self.values], self.table.key)
+        if self.fixed_key:
+            return self.fixed_key
         stakes = () if self.cost_set.stakes is None else self.cost_set.stakes
         correct = self.cost_set.correct if any(self.cost_set.correct) else ()
         numbers = [f"{number:.10g}" for number in (*self.values, *stakes, *correct)]
         return digest(numbers, self.per_row.key if self.per_row else "None")
 
     def describe(self) -> str:
-        if self.table:
-            return " ".join([f"{self.cost_set.description}.", *(f"{spoken_limit(it)}." for it in self.limits)])
-        values = self.values
-        spread = "" if values.min() == values.max() else f", from {values.min():.3g} to {values.max():.3g}"
-        limited = f" At most {self.capacity} are flagged." if self.capacity else ""
-        mean = f"So c = miss / (miss + false alarm) averages {values.mean():.3g}{spread}."
-        return f"{self.cost_set.description}. {mean}{limited}"
+        sentences, values = [self.cost_set.description], self.values
+        if self.is_binary:
+            spread = "" if values.min() == values.max() else f", from {values.min():.3g} to {values.max():.3g}"
+            sentences.append(f"So c = miss / (miss + false alarm) averages {values.mean():.3g}{spread}")
+        return ". ".join([*sentences, *map(self.actions.at_most, self.limits)]) + "."
 
 
-def spoken_limit(limit: Capacity) -> str:
-    return f"At most {limit} get {limit.action}"
+def table_key(table: CostTable, break_evens: np.ndarray) -> str:
+    """The key of a table as it was written, with the costs at which its best action changes."""
+    return digest([f"{number:.10g}" for number in break_evens], table.key)
 
 
 def costs_name(spec: str) -> str:
@@ -95,19 +105,9 @@ def costs_name(spec: str) -> str:
     return f"table-{digest(spec)[:4]}" if spec.lstrip().startswith("{") else spec
 
 
-def table_limits(spec: object, table: CostTable) -> tuple[Capacity, ...]:
-    """The capacities, with their actions as the table spells them. Of two actions, a bare one limits the second."""
-    limits, actions = [], {normal_name(action): action for action in table.actions}
-    for limit in parse_limits(spec):
-        if limit.action is None and len(actions) > 2:
-            raise InputError(f"say which action the capacity limits, as in {table.actions[1]}={limits_text(spec)}")
-        if (action := actions.get(normal_name(limit.action or table.actions[1]))) is None:
-            fix = f"Its actions are {', '.join(table.actions[:30])}. Give another capacity, or `none`"
-            raise InputError(f"the capacity limits {limit.action!r}, which the cost table lacks. {fix}")
-        limits.append(replace(limit, action=action))
-    if len(limits) == len(actions):
-        raise InputError("the capacity limits every action. One must be left for the rows that get no other")
-    return tuple(limits)
+def table_limits(spec: object, table: CostTable) -> tuple[Limit, ...]:
+    """The limits of a capacity on a table's actions."""
+    return actions_of(table).limits(spec)
 
 
 def per_row_costs(spec: str, headers: Collection[str] | None = None) -> CostMatrix | None:
@@ -148,15 +148,19 @@ def odd_amounts(values: np.ndarray, median: float) -> dict[str, np.ndarray]:
     }
 
 
-def row_cost_set(matrix: CostMatrix, row_costs: np.ndarray, size: int) -> CostSet:
+def row_cost_set(matrix: CostMatrix, row_costs: np.ndarray, size: int, weights: np.ndarray | None = None) -> CostSet:
     """The spread of c over the rows, for the methods and metrics that need a cost set."""
     miss = np.maximum(row_costs[:, 1, PASS] - row_costs[:, 1, FLAG], 0)
     alarm = np.maximum(row_costs[:, 0, FLAG] - row_costs[:, 0, PASS], 0)
-    staked = miss + alarm > 0
+    staked = (miss + alarm > 0) & (weights is None or weights > 0)
     if not staked.any():
         raise InputError("a miss and a false alarm both cost 0 in every row")
     timing = "known when deciding" if matrix.known else "known only afterwards"
-    values = np.quantile(miss[staked] / (miss + alarm)[staked], quantile_levels(size))
+    ratios, levels = miss[staked] / (miss + alarm)[staked], quantile_levels(size)
+    if weights is None:
+        values = np.quantile(ratios, levels)
+    else:
+        values = np.quantile(ratios, levels, weights=weights[staked], method="inverted_cdf")
     return CostSet(values, f"{matrix} (each row's own, {timing})")
 
 

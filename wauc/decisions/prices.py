@@ -5,20 +5,20 @@ from collections.abc import Sequence
 import numpy as np
 
 from .actions import cheapest
-from .allotment import Limit
+from .queues import Queues
 
 _ROUNDS = 30
 
 
 def filling_cut(priorities: np.ndarray, room: np.ndarray, weights: np.ndarray | None) -> float:
-    """The lowest cut above which these rows fit in all their queues' room together. -inf if all that want it do."""
+    """The lowest threshold at which the rows above it fit the total room, or -inf if all fit."""
     order = np.argsort(-priorities, kind="stable")
     used = np.cumsum(np.ones(len(order)) if weights is None else weights[order])
     first_left_out = np.searchsorted(used, room.sum() + 1e-9, "right")
     return float(priorities[order[first_left_out]]) if first_left_out < len(order) else -np.inf
 
 
-def filling_prices(expected: np.ndarray, limits: Sequence[Limit], weights: np.ndarray | None) -> np.ndarray:
+def filling_prices(expected: np.ndarray, limited: Sequence[Queues], weights: np.ndarray | None) -> np.ndarray:
     """For each action, what a row must be expected to save by it, over its next best, to get it.
 
     These are the linear program's dual prices. One price moves rows to other actions, so they are raised in turn.
@@ -26,9 +26,9 @@ def filling_prices(expected: np.ndarray, limits: Sequence[Limit], weights: np.nd
     prices = np.zeros(expected.shape[1])
     for _ in range(_ROUNDS):
         before = prices.copy()
-        for limit in limits:
-            gains = np.delete(expected + prices, limit.action, axis=1).min(axis=1) - expected[:, limit.action]
-            prices[limit.action] = max(filling_cut(gains, limit.room, weights), 0)
+        for queues in limited:
+            gains = np.delete(expected + prices, queues.action, axis=1).min(axis=1) - expected[:, queues.action]
+            prices[queues.action] = max(filling_cut(gains, queues.room, weights), 0)
         if np.allclose(prices, before):
             break
     return prices

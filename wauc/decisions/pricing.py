@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .actions import FLAG, PASS, realised_losses
-from .allotment import Limit
+from .actions import FLAG, PASS, Decisions, cheapest, realised_losses
 from .calibration import Calibration
-from .capacity import admit, carry_fractions
 from .costs import Costs
+from .queues import Queues
 from .ranking import Ranking, WeightedRanking
+from .sampled_queues import allot_sample
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,23 +24,22 @@ class PricedRows:
     weights: np.ndarray | None = None
     # For trades: what taking each would have earned, which is known only afterwards.
     returns: np.ndarray | None = None
-    # Under a capacity: each row's queue, and each queue's room.
-    queues: np.ndarray | None = None
-    room: np.ndarray | None = None
     # For rows in time: each one's period, numbered in order.
     periods: np.ndarray | None = None
-    # Under a cost table, in place of `queues` and `room`.
-    limits: tuple[Limit, ...] = ()
+    # For each of the limits of the costs.
+    queues: tuple[Queues, ...] = ()
+    # Whether the rows are known to be a table of counts, so that a weight of n is n observations.
+    are_counts: bool = False
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def sample(self, rows: np.ndarray, weights: np.ndarray | None) -> "PricedRows":
         """Some of the rows, with weights that make them stand for all. They keep the room of all."""
-        by_row = {name: getattr(self, name) for name in ("labels", "row_costs", "returns", "queues", "periods")}
-        limits = tuple(replace(limit, queues=limit.queues[rows]) for limit in self.limits)
-        some = {name: own[rows] for name, own in by_row.items() if own is not None}
-        return replace(self, weights=weights, limits=limits, **some)
+        by_row = {name: getattr(self, name) for name in ("labels", "row_costs", "returns", "periods")}
+        some = {name: values[rows] for name, values in by_row.items() if values is not None}
+        queues = tuple(replace(queues, of_row=queues.of_row[rows]) for queues in self.queues)
+        return replace(self, weights=weights, queues=queues, **some)
 
     def first(self, count: int) -> "PricedRows":
         """The first so many rows, with their share of each queue's room."""
@@ -51,22 +50,11 @@ class PricedRows:
     def among(self, rows: np.ndarray) -> "PricedRows":
         """These rows, with their share of each queue's room."""
         some = self.sample(rows, None if self.weights is None else self.weights[rows])
-
-        def part_of(queues: np.ndarray, room: np.ndarray) -> np.ndarray:
-            own, whole = (
-                np.bincount(queues[rows], some.weights, len(room)),
-                np.bincount(queues, self.weights, len(room)),
-            )
-            return carry_fractions(room * own / whole.clip(1e-12))
-
-        if self.queues is not None and self.room is not None:
-            return replace(some, room=part_of(self.queues, self.room))
-        limits = (Limit(it.action, it.queues[rows], part_of(it.queues, it.room)) for it in self.limits)
-        return replace(some, limits=tuple(limits))
+        return replace(some, queues=tuple(queues.among(rows, self.weights) for queues in self.queues))
 
     @property
     def classes(self) -> int:
-        return len(self.costs.table.labels) if self.costs.table else 2
+        return 2 if self.costs.by_class is None else len(self.costs.by_class)
 
     def class_shares(self) -> np.ndarray:
         return np.bincount(self.labels, self.shares(), self.classes)
@@ -102,11 +90,9 @@ class PricedRows:
     def calibration(self, scores: np.ndarray) -> Calibration:
         return Calibration.fit(self.labels, scores, self.weights)
 
-    def admit(self, priorities: np.ndarray) -> np.ndarray:
-        """True for the rows that are worth flagging, as far as any capacity allows."""
-        if self.queues is None or self.room is None:
-            return priorities > -np.inf
-        return admit(priorities, self.queues, self.room, self.weights)
+    def allot(self, expected: np.ndarray) -> Decisions:
+        """The decisions of least expected cost within the capacity, as they would fall among all the real rows."""
+        return allot_sample(expected, self.queues, self.weights)
 
     @property
     def hindsight(self) -> np.ndarray | None:
@@ -115,13 +101,16 @@ class PricedRows:
             return self.returns
         return self.losses_always(PASS) - self.losses_always(FLAG)
 
-    def losses(self, actions: np.ndarray) -> np.ndarray:
-        """Each row's loss under its action, whatever the cost turns out to be."""
+    def losses(self, decisions: Decisions) -> np.ndarray:
+        """Each row's loss under its decision, whatever the cost turns out to be."""
+        return decisions.average(self.losses_under)
+
+    def losses_under(self, actions: np.ndarray) -> np.ndarray:
         costs = self.costs.matrix if self.row_costs is None else self.row_costs
         return realised_losses(self.labels, actions, costs)
 
     def losses_always(self, action: int) -> np.ndarray:
-        return self.losses(np.full(len(self), action))
+        return self.losses_under(np.full(len(self), action))
 
     def losses_at(self, scores: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
         """Each row's mean loss over the cost set, with a threshold for each cost."""
@@ -130,44 +119,43 @@ class PricedRows:
         misses, alarms = (np.cumsum([0, *(stakes * share)[order]]) / len(values) for share in (values, 1 - values))
         thresholds_passed = np.searchsorted(thresholds[order], scores, side="left")
         errors = np.where(self.labels == 1, misses[-1] - misses[thresholds_passed], alarms[thresholds_passed])
-        return self.losses(self.labels) + errors
+        return self.losses_under(self.labels) + errors
 
     def best_constant(self) -> int:
         """The action that loses least if every row gets it. A capacity rules its action out."""
-        if self.costs.table:
-            if self.row_costs is None:
-                means = self.class_shares() @ self.costs.matrix
-            else:
-                means = self.shares() @ self.row_costs[np.arange(len(self)), self.labels]
-            means[self.costs.limited] = np.inf
-            return int(means.argmin())
-        passing, flagging = (self.total(self.losses_always(action)) for action in (PASS, FLAG))
-        return FLAG if flagging < passing and not self.costs.capacity else PASS
+        if self.row_costs is None:
+            means = self.class_shares() @ self.costs.matrix
+        else:
+            means = self.shares() @ self.row_costs[np.arange(len(self)), self.labels]
+        means[self.costs.limited] = np.inf
+        return int(cheapest(means[None])[0])
 
     def constant_losses(self) -> np.ndarray:
-        """Each row's loss under the better of flagging all and flagging none, chosen anew for each cost."""
-        if self.row_costs is not None or self.costs.capacity or self.costs.table:
+        """Each row's loss under the best constant action, which is chosen anew for each cost that has a threshold."""
+        if self.costs.limits or not self.costs.has_thresholds:
             return self.losses_always(self.best_constant())
         values, share = self.costs.values, self.mean(self.labels)
         flags_all = values * share > (1 - values) * (1 - share)
         return self.losses_at(np.zeros(len(self)), np.where(flags_all, -np.inf, np.inf))
 
-    def action_shares(self, actions: np.ndarray) -> dict[str, float]:
-        """Under a cost table, the share of the rows that gets each action."""
-        names = self.costs.table.actions if self.costs.table else []
-        return dict(zip(names, np.bincount(actions, self.shares(), len(names)).tolist(), strict=False))
+    def action_shares(self, decisions: Decisions) -> dict[str, float]:
+        """The share of the rows that gets each action that the user named."""
+        return {name: self.mean(decisions.part(action)) for action, name in enumerate(self.costs.actions.reported)}
 
-    def workload(self, flagged: np.ndarray, constant: int | None = None) -> dict[str, float]:
-        """The share of the rows that is flagged, with its precision and recall.
+    def flagged(self, decisions: Decisions, constant: int | None = None) -> np.ndarray:
+        """The part of each row that is flagged: among more actions, that does not get the `constant` or best one."""
+        unflagged = self.costs.actions.unflagged(self.best_constant() if constant is None else constant)
+        return decisions.average(lambda actions: actions != unflagged)
 
-        Under a cost table, a row counts as flagged if it does not get the `constant` action, by default the best.
-        """
-        if self.costs.table:
-            constant = self.best_constant() if constant is None else constant
-            return {"flagged": self.mean(flagged != constant), "precision": math.nan, "recall": math.nan}
-        positive = self.labels == 1
-        count, caught, positives = (self.total(rows.astype(float)) for rows in (flagged, flagged & positive, positive))
-        precision, recall = (caught / whole if whole else math.nan for whole in (count, positives))
+    def workload(self, decisions: Decisions, constant: int | None = None) -> dict[str, float]:
+        """The share of the rows that is flagged. Its precision and recall are NaN unless the costs are binary."""
+        flagged, positive = self.flagged(decisions, constant), (self.labels == 1) * 1.0
+        precision = recall = math.nan
+        if self.costs.is_binary:
+            caught = self.total(flagged * positive)
+            precision, recall = (
+                caught / whole if whole else math.nan for whole in map(self.total, (flagged, positive))
+            )
         return {"flagged": self.mean(flagged), "precision": precision, "recall": recall}
 
 

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from scipy.special import logit
 
-from .actions import FLAG, PASS, best_actions, cheapest, expected_costs
-from .allotment import allot
+from .actions import FLAG, PASS, Decisions, best_actions, cheapest, expected_costs
 from .calibration import Calibration, choose_rule, recent_calibration
 from .cost_sets import CostSet
 from .cost_table import CostTable
-from .prices import filling_cut, filling_prices, priced_actions
+from .costs import Costs
+from .prices import filling_prices, priced_actions
 from .pricing import PricedRows
 from .ranking import TIE
 
@@ -33,18 +33,17 @@ class DecisionRule:
     threshold: float | None = None
     # As (outcomes, actions). With neither these nor a threshold, each row brings its own.
     costs: list[list[float]] | None = None
-    # To decide rows one at a time under the study's capacity: the priority above which one is flagged, if any is
-    # needed; or under a cost table each action's price.
-    prices: list[float] | None = None
+    # To decide rows one at a time under the study's capacity: what is added to each action's column of `preferences`.
+    action_prices: list[float] | None = None
 
     @classmethod
     def fit(cls, validation: PricedRows, scores: np.ndarray, kind: str) -> "DecisionRule":
         labels, costs = validation.labels, validation.costs
         weights = np.ones(len(labels)) if validation.weights is None else validation.weights
-        if costs.table and kind == "given":
+        if kind == "given" and not costs.is_binary:
             return cls(kind, Calibration())
-        if (costs.table and kind == "auto") or (scores.ndim == 2 and kind == "empirical"):
-            # Thresholds on one score can be counted, but a table needs the chances themselves.
+        if (kind == "auto" and not costs.is_binary) or (scores.ndim == 2 and kind == "empirical"):
+            # Thresholds on one score can be counted, but more actions need the chances themselves.
             kind = "calibrated"
         if kind in ("auto", "fixed") and validation.weights is not None:
             # Heavy rows make counting noisier, and no method's own scale knows of them.
@@ -62,27 +61,20 @@ class DecisionRule:
         if gains is not None:
             rule = replace(rule, threshold=most_gainful_cut(scores, weights * gains))
         else:
-            rule = rule.under(None if costs.per_row else costs.table or costs.cost_set)
+            rule = rule.under(None if costs.per_row else costs)
         return rule.priced(validation, scores)
 
     def priced(self, rows: PricedRows, scores: np.ndarray) -> "DecisionRule":
         """The rule with the prices that fill these rows' capacity on average."""
-        if rows.limits:
-            prices = filling_prices(self.expected_costs(scores, rows.row_costs), rows.limits, rows.weights)
-            return replace(self, prices=prices.tolist())
-        if rows.room is None:
+        if not rows.queues:
             return self
-        cut = filling_cut(self.priorities_of(rows, scores), rows.room, rows.weights)
-        return replace(self, prices=[cut] if cut > -np.inf else [])
+        prices = filling_prices(self.preferences_of(rows, scores), rows.queues, rows.weights)
+        return replace(self, action_prices=prices.tolist())
 
-    def one_at_a_time(self, priorities: np.ndarray) -> np.ndarray:
-        """The decisions by `prices`: from priorities or, under a cost table, from expected costs."""
-        assert self.prices is not None
-        return (
-            priced_actions(priorities, self.prices)
-            if priorities.ndim == 2
-            else priorities > max(self.prices, default=-np.inf)
-        )
+    def one_at_a_time(self, preferences: np.ndarray) -> np.ndarray:
+        """Each row's action at the rule's prices."""
+        assert self.action_prices is not None
+        return priced_actions(preferences, self.action_prices)
 
     @classmethod
     def without_model(cls, validation: PricedRows) -> "DecisionRule":
@@ -94,13 +86,13 @@ class DecisionRule:
         rule = cls("calibrated", Calibration(0.0, offset))
         if validation.costs.known_by_row:
             return rule
-        if validation.costs.table:
-            return rule.under(validation.costs.table)
+        if not validation.costs.is_binary:
+            return rule.under(validation.costs)
         return replace(rule, threshold=-np.inf if validation.best_constant() == FLAG else np.inf)
 
-    def under(self, costs: CostSet | CostTable | None) -> "DecisionRule":
+    def under(self, costs: Costs | CostSet | CostTable | None) -> "DecisionRule":
         """The rule for the mean of these costs or, given None, for each row's own."""
-        return replace(self, threshold=None, prices=None, costs=None if costs is None else costs.matrix.tolist())
+        return replace(self, threshold=None, action_prices=None, costs=None if costs is None else costs.matrix.tolist())
 
     @property
     def by_row(self) -> bool:
@@ -142,38 +134,45 @@ class DecisionRule:
         chances = self.chances(scores)
         return chances if chances.ndim == 2 else np.column_stack([1 - chances, chances])
 
-    def priorities(self, scores: np.ndarray, row_costs: np.ndarray | None = None) -> np.ndarray:
-        """Each row's claim to a flag: its expected saving, or with no costs of its own its score; -inf to pass it."""
-        chances = self._by_outcome(scores)
+    def priorities(self, scores: np.ndarray) -> np.ndarray:
+        """Where one cut on the score decides: the score of each row above the cut, and -inf for the others."""
         if self.threshold is None:
-            worth_it = best_actions(chances, np.array(self.costs) if row_costs is None else row_costs) == FLAG
+            is_above = best_actions(self._by_outcome(scores), np.array(self.costs)) == FLAG
         else:
-            worth_it = scores > self.threshold
-        if row_costs is None:
-            return np.where(worth_it, scores, -np.inf)
-        expected = expected_costs(chances, row_costs)
-        return np.where(worth_it, expected[:, PASS] - expected[:, FLAG], -np.inf)
+            is_above = scores > self.threshold
+        return np.where(is_above, scores, -np.inf)
 
-    def priorities_of(self, rows: PricedRows, scores: np.ndarray) -> np.ndarray:
-        """The priorities of labelled rows, from what was known of them when deciding."""
-        return self.priorities(scores, rows.row_costs if rows.costs.known_by_row else None)
+    def preferences(self, scores: np.ndarray, row_costs: np.ndarray | None = None) -> np.ndarray:
+        """What actions are chosen by, as (rows, actions), where less is better: as a rule, their expected costs.
 
-    def decide(self, rows: PricedRows, scores: np.ndarray) -> np.ndarray:
-        """True for the rows to flag or, under a cost table, each row's action; within any capacity."""
-        if rows.costs.table and self.kind == "given":
-            return scores.astype(np.intp)
-        priorities = (
-            self.expected_costs(scores, rows.row_costs) if rows.costs.table else self.priorities_of(rows, scores)
-        )
-        if rows.costs.live and self.prices is not None:
-            return self.one_at_a_time(priorities)
-        return allot(priorities, rows.limits, rows.weights) if rows.costs.table else rows.admit(priorities)
+        Where one cut on the score decides, the score's odds stand in for what a flag saves. They order the rows as
+        the saving does, and also those rows to which calibration gives the same chance.
+        """
+        if self.threshold is None and (row_costs is not None or np.array(self.costs).shape != (2, 2)):
+            return self.expected_costs(scores, row_costs)
+        claims = odds(scores)
+        if row_costs is not None:
+            # A user's own rule says which rows to flag, and their amounts which come first.
+            expected = self.expected_costs(scores, row_costs)
+            claims = np.exp(np.arcsinh(expected[:, PASS] - expected[:, FLAG]))
+        return _against_passing(np.where(self.priorities(scores) > -np.inf, -claims, 1 / claims))
+
+    def preferences_of(self, rows: PricedRows, scores: np.ndarray) -> np.ndarray:
+        """The preferences of labelled rows, from what was known of them when deciding."""
+        return self.preferences(scores, rows.row_costs if rows.costs.known_by_row else None)
+
+    def decide(self, rows: PricedRows, scores: np.ndarray) -> Decisions:
+        """The rows' actions, within any capacity."""
+        if self.kind == "given" and not rows.costs.is_binary:
+            return Decisions(scores.astype(np.intp))
+        preferences = self.preferences_of(rows, scores)
+        if rows.costs.live and self.action_prices is not None:
+            return Decisions(self.one_at_a_time(preferences))
+        return rows.allot(preferences)
 
     def worth_acting(self, rows: PricedRows, scores: np.ndarray, constant: int) -> np.ndarray:
-        """True for the rows that would be flagged with no capacity, or get another action than a table's `constant`."""
-        if rows.costs.table:
-            return cheapest(self.expected_costs(scores, rows.row_costs)) != constant
-        return self.priorities_of(rows, scores) > -np.inf
+        """True for the rows that would count as flagged with no capacity."""
+        return cheapest(self.preferences_of(rows, scores)) != rows.costs.actions.unflagged(constant)
 
     def losses(self, rows: PricedRows, scores: np.ndarray) -> np.ndarray:
         """Each row's loss under `decide`."""
@@ -181,32 +180,34 @@ class DecisionRule:
 
     def informed_losses(self, rows: PricedRows, scores: np.ndarray) -> np.ndarray:
         """Each row's loss for one who is told which cost of the set holds, before deciding."""
-        if rows.row_costs is not None or rows.costs.table or rows.costs.live:
+        if not rows.costs.has_thresholds or rows.costs.live or PASS in rows.costs.limited:
             return self.losses(rows, scores)
-        return rows.losses_at(np.where(rows.admit(scores), scores, -np.inf), self.thresholds(rows.costs.values))
+        thresholds = self.thresholds(rows.costs.values)
+        # Whatever the cost, the highest scores have the room.
+        with_room = rows.allot(_against_passing(-odds(scores)))
+        return with_room.average(lambda actions: rows.losses_at(np.where(actions == FLAG, scores, -np.inf), thresholds))
 
     def metrics(self, rows: PricedRows, scores: np.ndarray) -> dict[str, float]:
-        """The metrics at this rule's thresholds. Under money or a capacity, the saving is that of its decisions."""
-        if rows.costs.table:
-            return self._table_metrics(rows, scores)
-        values = rows.costs.values
-        metrics = asdict(rows.ranking(scores).evaluate(values, self.thresholds(values)))
-        if rows.costs.in_money or rows.costs.capacity:
+        """The metrics at this rule's thresholds. With amounts or a capacity, the saving is that of its decisions."""
+        costs, metrics = rows.costs, self._ranking_metrics(rows, scores)
+        if costs.has_amounts or costs.limits or not costs.is_binary:
             lost, constant = rows.mean(self.informed_losses(rows, scores)), rows.mean(rows.constant_losses())
             metrics["savings"] = 1 - lost / constant if constant else np.nan
-            if not rows.costs.in_money:
+            if not (costs.is_binary and costs.has_amounts):
                 metrics["cost"] = lost
         return metrics
 
-    def _table_metrics(self, rows: PricedRows, scores: np.ndarray) -> dict[str, float]:
-        lost, constant = rows.mean(self.losses(rows, scores)), rows.mean(rows.constant_losses())
-        metrics = dict.fromkeys(("wauc", "auc", "cost_oracle"), np.nan)
+    def _ranking_metrics(self, rows: PricedRows, scores: np.ndarray) -> dict[str, float]:
+        values = rows.costs.values
+        if rows.costs.is_binary:
+            return asdict(rows.ranking(scores).evaluate(values, self.thresholds(values)))
+        metrics = dict.fromkeys(("wauc", "auc", "cost_oracle", "cost"), np.nan)
         if scores.ndim == 2:
             metrics |= rows.mean_over_classes(self.chances(scores))
         elif self.kind != "given":
             ranking = rows.ranking(scores)
-            metrics |= {"wauc": ranking.wauc(self.thresholds(rows.costs.values)), "auc": ranking.auc()}
-        return metrics | {"cost": lost, "savings": 1 - lost / constant if constant else np.nan}
+            metrics |= {"wauc": ranking.wauc(self.thresholds(values)), "auc": ranking.auc()}
+        return metrics
 
     def to_json(self) -> dict[str, Any]:
         """The rule's fields, with thresholds as text, because JSON has no infinity."""
@@ -223,8 +224,18 @@ class DecisionRule:
             hull,
             threshold,
             stored.get("costs"),
-            stored.get("prices"),
+            stored.get("action_prices"),
         )
+
+
+def odds(scores: np.ndarray) -> np.ndarray:
+    """The odds of scores in [0, 1], kept above 0 and finite."""
+    return np.maximum(scores, 1e-280) / np.maximum(1 - scores, 1e-17)
+
+
+def _against_passing(flagging: np.ndarray) -> np.ndarray:
+    """Preferences in which passing counts as 0."""
+    return np.column_stack([np.zeros(len(flagging)), flagging])
 
 
 def most_gainful_cut(scores: np.ndarray, gains: np.ndarray) -> float:

@@ -2,15 +2,16 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ..comparison.intervals import UNKNOWN, Bootstrap, Interval, effective_rows, interval, share_saved
+from ..comparison.intervals import UNKNOWN, Interval, effective_rows, independent_rows, interval, share_saved
 from ..data.roles import Roles
 from ..data.segments import Segment
 from ..data.table.categories import normal_value
-from ..decisions.actions import PASS
+from ..decisions.actions import Decisions
 from ..decisions.pricing import PricedRows
 
 _Z = 1.959964
@@ -23,31 +24,30 @@ class Decided:
     """Labelled rows, with what a model made of them. `constant` is the action that savings are over."""
 
     rows: PricedRows
-    actions: np.ndarray
+    decisions: Decisions
     chances: np.ndarray
     constant: int
     roles: Roles
 
     def figures(self, among: np.ndarray) -> dict[str, Interval]:
         """Of the rows of a mask. With more than two classes, all but the commonest count as positive."""
-        rows, actions = self.rows.among(np.flatnonzero(among)), self.actions[among].astype(int)
+        rows, decisions = self.rows.among(np.flatnonzero(among)), self.decisions[among]
         weights = np.ones(len(rows)) if rows.weights is None else rows.weights
         positive, chances = rows.labels == 1, self.chances[among]
         if chances.ndim == 2:
             counts = np.isin(list(map(normal_value, self.roles.outcomes)), list(map(normal_value, self.roles.positive)))
             positive, chances = counts[rows.labels], chances[:, counts].sum(axis=1)
-        lost, wrong = rows.losses(actions), actions != rows.labels
-        if rows.costs.table:
-            wrong = lost > np.min([rows.losses_always(it) for it in range(len(rows.costs.table.actions))], axis=0)
-        bootstrap = Bootstrap(len(rows), resamples=_RESAMPLES, weights=weights)
+        lost, wrong = rows.losses(decisions), decisions.average(partial(_are_wrong, rows))
+        bootstrap = independent_rows(len(rows), weights, rows.are_counts, _RESAMPLES)
         without, with_model = (bootstrap.resample([(0, own)]) for own in (rows.losses_always(self.constant), lost))
-        positives, expected = _share(positive, weights), float(np.average(chances, weights=weights))
+        share_of = partial(_share, are_counts=rows.are_counts)
+        positives, expected = share_of(positive, weights), float(np.average(chances, weights=weights))
         return {
             "saved": interval(without, with_model),
             "share_saved": share_saved(with_model, without),
-            "flagged": _share(actions != (self.constant if rows.costs.table else PASS), weights),
-            "false_positive_rate": _share(wrong[~positive], weights[~positive]),
-            "false_negative_rate": _share(wrong[positive], weights[positive]),
+            "flagged": share_of(rows.flagged(decisions, self.constant), weights),
+            "false_positive_rate": share_of(wrong[~positive], weights[~positive]),
+            "false_negative_rate": share_of(wrong[positive], weights[positive]),
             "positive_share": positives,
             "mean_chance": Interval(expected, math.nan, math.nan),
             "calibration_gap": Interval(*(expected - it for it in (positives.value, positives.high, positives.low))),
@@ -68,7 +68,8 @@ def as_columns(figures: dict[str, Interval]) -> dict[str, float]:
 def segment_rows(decided: Decided, segment: Segment, groups: np.ndarray) -> list[dict[str, Any]]:
     """A row for each group, with its differences from the largest."""
     found = {at: decided.figures(groups == at) for at in np.unique(groups).tolist() if decided.has_rows(groups == at)}
-    largest, rows = max(found, key=lambda at: np.count_nonzero(groups == at)), []
+    sizes, rows = np.bincount(groups, decided.rows.weights), []
+    largest = max(found, key=sizes.__getitem__)
     for at, figures in found.items():
         gaps = {f"{name}_difference": figures[name].minus(found[largest][name]) for name in _COMPARED}
         gaps = dict.fromkeys(gaps, UNKNOWN) if at == largest else gaps
@@ -78,10 +79,21 @@ def segment_rows(decided: Decided, segment: Segment, groups: np.ndarray) -> list
     return rows
 
 
-def _share(marked: np.ndarray, weights: np.ndarray) -> Interval:
+def _are_wrong(rows: PricedRows, actions: np.ndarray) -> np.ndarray:
+    """True for a miss or a false alarm: among more actions, for one that loses more than the best for the label."""
+    if rows.costs.is_binary:
+        return actions != rows.labels
+    least = np.min([rows.losses_always(action) for action in range(len(rows.costs.actions.names))], axis=0)
+    return rows.losses_under(actions) > least
+
+
+def _share(marked: np.ndarray, weights: np.ndarray, are_counts: bool) -> Interval:
     """Wilson's interval, for as many rows of equal weight as these are worth."""
     if not weights.any():
         return UNKNOWN
-    share, size = float(np.average(marked, weights=weights)), effective_rows(weights)
+    share, size = (
+        float(np.average(marked, weights=weights).clip(0, 1)),
+        weights.sum() if are_counts else effective_rows(weights),
+    )
     centre, spread = share + _Z**2 / (2 * size), _Z * math.sqrt(share * (1 - share) / size + (_Z / size) ** 2 / 4)
     return Interval(share, *((centre + side * spread) / (1 + _Z**2 / size) for side in (-1, 1)))

@@ -46,16 +46,18 @@ class Profile:
         columns, _, _, blank, shares = self._arrays
         return {at for at in columns[blank & (shares > 0)].tolist() if schema.columns[at].is_ordered}
 
-    def count(self, schema: Schema, rows: np.ndarray) -> np.ndarray:
+    def count(self, schema: Schema, rows: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
         """Count the rows in each bin, and last in all, sampling a large batch."""
         columns, lows, highs, blank, _ = self._arrays
-        sample = schema.measure(rows[:: len(rows) // _MOST_ROWS + 1])
+        some = slice(None, None, len(rows) // _MOST_ROWS + 1)
+        sample = schema.measure(rows[some])
+        worth = np.ones(len(sample)) if weights is None else as_effective_rows(weights[some])
         counts, size = np.zeros(len(columns)), _VALUES_AT_A_TIME // len(columns) + 1
         for start in range(0, len(sample), size):
             values = sample[start : start + size, columns]
             inside = np.where(lows == highs, values == lows, (values > lows) & (values < highs))
-            counts += np.where(blank, np.isnan(values), inside).sum(axis=0)
-        return np.append(counts, len(sample))
+            counts += worth[start : start + size] @ np.where(blank, np.isnan(values), inside)
+        return np.append(counts, worth.sum())
 
     def changes(self, schema: Schema, counts: np.ndarray) -> dict[str, str]:
         """By name, how each drifted column has changed, from sums of `count`.
@@ -63,7 +65,8 @@ class Profile:
         A column that has gone constant counts however common its value was.
         """
         _, lows, highs, blank, before = self._arrays
-        now, constant = counts[:-1] / counts[-1], (lows == highs) & (counts[:-1] == counts[-1])
+        now = (counts[:-1] / counts[-1]).clip(0, 1)
+        constant = (lows == highs) & (now > 1 - 1e-12)
         evidence = evidence_of_change(now, counts[-1], before, self.rows)
         found = (evidence > np.log(len(now) / _FALSE_WARNINGS)) & ((now - before >= _LEAST_CHANGE) | constant)
         changes: dict[str, str] = {}
@@ -81,6 +84,11 @@ class Profile:
         lows, highs = np.array(self.lows, float), np.array(self.highs, float)
         bounds = np.where(np.isnan(lows), -np.inf, lows), np.where(np.isnan(highs), np.inf, highs)
         return np.array(self.columns), *bounds, np.isnan(lows) & np.isnan(highs), np.clip(self.shares, 0, 1)
+
+
+def as_effective_rows(weights: np.ndarray) -> np.ndarray:
+    """The weights, scaled to sum to as many rows of equal weight as they are worth. All zeros count alike."""
+    return weights * effective_rows(weights) / weights.sum() if weights.any() else np.ones(len(weights))
 
 
 def evidence_of_change(now: np.ndarray, size: float, before: np.ndarray, rows: float) -> np.ndarray:

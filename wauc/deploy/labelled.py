@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..comparison.counts import is_table_of_counts
 from ..data.assignment import read_weights
 from ..data.table.labels import read_later_classes, read_later_labels
 from ..data.table.sheet import Sheet
@@ -37,5 +38,9 @@ class LaterRows:
         )
         row_costs = scoring.row_costs(model.schema.as_spelt_in(sheet), sheet)
         per_row = None if row_costs is None else model.table or per_row_costs(model.costs)
-        costs = Costs(model.costs, model.promise.cost_set, per_row, table=model.table)
-        return cls(PricedRows(costs, labels, row_costs, weights), labelled, predicted, scores, doubts)
+        costs = Costs(model.costs, model.promise.cost_set, per_row, scoring.limits, model.table)
+        are_counts = model.roles.weight in sheet.headers and is_table_of_counts(
+            model.schema.identities(scoring.as_given(sheet))[labelled], labels[labelled], weights[labelled]
+        )
+        rows = PricedRows(costs, labels, row_costs, weights, queues=scoring.queues(), are_counts=are_counts)
+        return cls(rows, labelled, predicted, scores, doubts)

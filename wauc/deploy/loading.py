@@ -25,6 +25,7 @@ from ..models.fitted import encoding_arrays
 from ..models.frozen import FrozenBackbone
 from ..models.spec import ModelSpec
 from .drift import Profile
+from .format_4 import upgraded_decisions, upgraded_promise
 from .model import Member, Model
 from .promise import Promise
 from .saving import DESCRIPTION, FORMAT
@@ -126,22 +127,26 @@ def _read_once(folder: Path) -> Model:
         arrays = load(path.read_bytes()) | encoding_arrays(encoding and Encoding.from_json(encoding))
         spec, calibration = ModelSpec.from_json(member.pop("model")), Calibration(**member.pop("calibration"))
         members.append(Member(model=spec, calibration=calibration, arrays=arrays, **member))
-    rule = DecisionRule.from_json(stored.pop("rule"))
+    stored_rule = stored["rule"]
+    stored["rule"], is_current = DecisionRule.from_json(stored_rule), "action_prices" in stored_rule
     described = stored.pop("backbone", None)
     backbone = described and FrozenBackbone.from_json(described, folder.resolve()).in_memory()
     for name, kind in (
         ("table", CostTable),
         ("roles", Roles),
         ("profile", Profile),
-        ("promise", Promise),
         ("usual_scores", UsualScores),
     ):
         if stored.get(name):
             stored[name] = kind(**stored[name])
+    if promise := stored.get("promise"):
+        stored["promise"] = Promise(**promise) if is_current else upgraded_promise(promise)
+    if not is_current:
+        stored = upgraded_decisions(stored, stored_rule.get("prices"))
     if stored.get("seen"):
         stored["seen"] = load((folder / stored["seen"]).read_bytes())["rows"]
     if schema:
         schema = Schema.from_json(
             schema, load((folder / schema.pop("file")).read_bytes()) if "file" in schema else None
         )
-    return Model(backbone=backbone, schema=schema, members=members, rule=rule, **stored)
+    return Model(backbone=backbone, schema=schema, members=members, **stored)

@@ -22,6 +22,7 @@ from ..data.table.labels import read_later_labels
 from ..data.table.reader import read_table
 from ..decisions.calibration import Calibration
 from ..decisions.cost_table import CostTable
+from ..decisions.naming import Actions, actions_of
 from ..decisions.rule import DecisionRule
 from ..errors import InputError, InputWarning
 from ..importing import is_import_path
@@ -31,6 +32,7 @@ from ..models.spec import ModelSpec
 from ..models.tabular import Arrays
 from ..settings.datasets import Dialect
 from .drift import Profile
+from .format_4 import upgraded_decisions, upgraded_promise
 from .promise import Promise
 from .runtime import requirements
 from .saving import save_model
@@ -103,6 +105,10 @@ class Model:
         if schema and type(schema.columns[0]) is Column:
             # Earlier releases pickled every kind of column as this one class.
             state["schema"] = Schema.from_json(vars(schema) | {"columns": list(map(vars, schema.columns))})
+        if "action_prices" not in (rule_fields := vars(state["rule"])):
+            if promise := state.get("promise"):
+                state["promise"] = upgraded_promise(vars(promise))
+            state = upgraded_decisions(state, rule_fields.get("prices"))
         vars(self).update(state)
 
     def predict(
@@ -178,6 +184,15 @@ class Model:
     @property
     def classes(self) -> int:
         return max(self.members[0].model.outputs, 2)
+
+    @property
+    def actions(self) -> Actions:
+        return actions_of(self.table)
+
+    @property
+    def unflagged(self) -> int:
+        """The action of a row that does not count as flagged."""
+        return self.actions.unflagged(self.promise.constant if self.promise else 0)
 
     @property
     def trained_on(self) -> str:

@@ -7,15 +7,13 @@ from typing import Any
 import numpy as np
 
 from ..common.messages import counted
-from ..comparison.intervals import UNKNOWN, Bootstrap, Interval, amount, interval, share_saved
+from ..comparison.intervals import UNKNOWN, Interval, amount, independent_rows, interval, share_saved
 from ..data.cost_tables import action_numbers
 from ..data.log import Log
 from ..data.table.categories import NO, YES, read_categories
 from ..data.table.sheet import Sheet
-from ..decisions.actions import FLAG, PASS
-from ..decisions.capacity import Capacity
-from ..decisions.cost_table import CostTable
-from ..decisions.costs import table_limits
+from ..decisions.actions import FLAG, PASS, Decisions
+from ..decisions.naming import Actions
 from ..decisions.pricing import PricedRows
 from .breakdown import Decided, as_columns
 from .labelled import LaterRows
@@ -28,7 +26,6 @@ from .scoring import Scoring
 _BY_CHANCE = 0.01
 # Two capacities are alike if their rooms, as shares of the rows, differ by less than this part.
 _ALIKE = 0.02
-_FLAG_RIVALS = {PASS: "flagging nothing", FLAG: "flagging every row"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -71,42 +68,41 @@ def monitor_sheet(
     later = LaterRows.read(scoring, sheet, label)
     label, promise, rows, labelled = label or model.roles.label, model.promise, later.rows, later.labelled
     assert promise is not None
-    decisions = scoring.within_capacity() if scoring.limits else later.predicted["decision"]
-    flagged = np.array(action_numbers(decisions, model.table)) if model.table else decisions == 1
+    written = scoring.within_capacity() if scoring.limits else later.predicted["decision"]
+    actions = _as_actions(model.actions, written)
+    # Unlike `predict`, the figures give a heavy row the part of the room that its real rows would get.
+    decisions = scoring.rule.decide(rows, later.scores) if scoring.limits else Decisions(actions)
     warnings, notes = (*later.doubts, *scoring.warnings()), []
     if stored := _stored_decisions(model, sheet, label):
-        flagged = _read_decisions(model, sheet, stored)
         notes.append(f"The decisions are those in the column {stored!r}.")
-    constant = int(promise.flags_all) if promise.constant is None else promise.constant
-    comparable = _comparable(model, promise, scoring, rows.mean(flagged))
-    rival = f"giving every row “{model.table.actions[constant]}”" if model.table else _FLAG_RIVALS[constant]
+        if not np.array_equal(taken := _read_decisions(model.actions, sheet, stored), actions):
+            actions, decisions = taken, Decisions(taken)
+    constant, judged = promise.constant, rows.among(np.flatnonzero(labelled))
+    comparable = _comparable(model, promise, scoring, rows, decisions)
+    rival = model.actions.giving_all(constant)
 
-    if _labels_follow_decisions(labelled, flagged):
-        found = _measure_by_decision(rows, labelled, flagged, constant)
+    if _labels_follow_decisions(labelled, actions):
+        found = _measure_by_decision(rows, labelled, actions, constant)
         # Only a row that was not given the constant decision can gain or lose against it.
-        is_exact = bool(labelled[flagged != constant].all())
+        is_exact = bool(labelled[actions != constant].all())
         saving = _saving(found, promise, rival)
-        if model.table:
-            sentences = _about_uneven_actions(model.table, found, labelled, flagged, saving)
-        else:
-            sentences = _about_uneven_labels(found, promise, labelled, flagged, is_exact, saving)
+        sentences = _about_uneven_labels(model.actions, found, constant, labelled, actions, is_exact, saving)
     else:
-        found, is_exact = _measure(rows.among(np.flatnonzero(labelled)), flagged[labelled], constant), True
+        found, is_exact = _measure(judged, decisions[labelled], constant), True
         sentences = [f"On {counted(found.rows, 'labelled row')} the model saved {_saving(found, promise, rival)}."]
         if not labelled.all():
             notes.append(f"Left out {counted(int((~labelled).sum()), 'row')} with no label yet.")
     sentences += _against_promise(found, promise, comparable, is_exact)
-    if model.table:
-        shares = rows.action_shares(flagged)
-        found = replace(found, actions=shares)
-        commonest = sorted(shares, key=shares.__getitem__, reverse=True)[:6]
-        sentences.append(f"Of the rows, {', '.join(f'{shares[it]:.1%} got {it}' for it in commonest)}.")
-    else:
+    if model.actions.is_binary:
         tested = (comparable or promise).flagged
         sentences.append(f"It flagged {found.flagged:.1%} of the rows, against {tested:.1%} in the test.")
+    if shares := rows.action_shares(decisions):
+        found = replace(found, actions=shares)
+        commonest = sorted(shares, key=shares.__getitem__, reverse=True)[:6]
+        sentences.append(f"Of the rows, {', '.join(f'{shares[name]:.1%} got {name}' for name in commonest)}.")
     promised = Interval(*(comparable or promise).saved)
     chances = model.rule.chances(later.scores[labelled])
-    decided = Decided(rows.among(np.flatnonzero(labelled)), flagged[labelled], chances, constant, model.roles)
+    decided = Decided(judged, decisions[labelled], chances, constant, model.roles)
     segments, lacking = by_segment(decided, sheet, labelled)
     return replace(
         found,
@@ -128,76 +124,90 @@ def _stored_decisions(model: Model, sheet: Sheet, label: str) -> str | None:
     return max(written, key=len, default=None)
 
 
-def _read_decisions(model: Model, sheet: Sheet, column: str) -> np.ndarray:
-    decisions = read_categories(sheet, column)
-    if not model.table:
-        sheet.require(column, decisions.among([*YES, *NO]), "{} is no decision of 1 or 0")
-        return decisions.among(list(YES))
-    numbers = np.array(action_numbers(decisions.names, model.table), float)[decisions.codes]
-    sheet.require(column, ~np.isnan(numbers), f"{{}} is none of the actions {', '.join(model.table.actions[:30])}")
+def _as_actions(actions: Actions, written: np.ndarray) -> np.ndarray:
+    """The numbers of the actions that `predict` wrote."""
+    return (written[:, None] == actions.written(np.arange(len(actions.names)))).argmax(axis=1)
+
+
+def _read_decisions(actions: Actions, sheet: Sheet, column: str) -> np.ndarray:
+    """A cell names an action. Under binary costs, it may also say yes or no to the flag."""
+    cells = read_categories(sheet, column)
+    numbers = np.array(action_numbers(cells.names, actions), float)[cells.codes]
+    if actions.is_binary:
+        numbers = np.select(
+            [~np.isnan(numbers), cells.among(list(YES)), cells.among(list(NO))], [numbers, FLAG, PASS], np.nan
+        )
+    listed = ", ".join(map(str, actions.written(np.arange(len(actions.names)))[:30]))
+    sheet.require(column, ~np.isnan(numbers), f"{{}} is none of the decisions {listed}")
     return numbers.astype(np.intp)
 
 
-def _labels_follow_decisions(labelled: np.ndarray, flagged: np.ndarray) -> bool:
+def _labels_follow_decisions(labelled: np.ndarray, actions: np.ndarray) -> bool:
     if labelled.all():
         return False
     from scipy.stats import fisher_exact
 
-    for action in (actions := np.unique(flagged)):
-        counts = np.bincount(2 * (flagged == action) + labelled, minlength=4).reshape(2, 2)
+    for action in (taken := np.unique(actions)):
+        counts = np.bincount(2 * (actions == action) + labelled, minlength=4).reshape(2, 2)
         # A decision with no label at all says nothing about its rows, however few they are.
-        if not counts[1, 1] or fisher_exact(counts).pvalue < _BY_CHANCE / max(len(actions) - 1, 1):
+        if not counts[1, 1] or fisher_exact(counts).pvalue < _BY_CHANCE / max(len(taken) - 1, 1):
             return True
     return False
 
 
-def _measure(rows: PricedRows, flagged: np.ndarray, constant: int, stands_for: np.ndarray | float = 1.0) -> Performance:
+def _measure(
+    rows: PricedRows, decisions: Decisions, constant: int, stands_for: np.ndarray | float = 1.0
+) -> Performance:
     """The figures of rows whose losses each count `stands_for` times."""
-    row_losses = rows.losses_always(constant) * stands_for, rows.losses(flagged) * stands_for
-    bootstrap = Bootstrap(len(rows), weights=rows.weights)
+    row_losses = rows.losses_always(constant) * stands_for, rows.losses(decisions) * stands_for
+    bootstrap = independent_rows(len(rows), rows.weights, rows.are_counts)
     without, lost = (bootstrap.resample([(0, losses)]) for losses in row_losses)
-    total, load = rows.total(row_losses[0] - row_losses[1]), rows.workload(flagged, constant)
+    total, load = rows.total(row_losses[0] - row_losses[1]), rows.workload(decisions, constant)
     savings = interval(without, lost), UNKNOWN, share_saved(lost, without), total
     return Performance(len(rows), *savings, load["flagged"], load["precision"], load["recall"])
 
 
-def _measure_by_decision(rows: PricedRows, labelled: np.ndarray, flagged: np.ndarray, constant: int) -> Performance:
-    """The figures of all rows, where the labelled rows of each decision stand for all the rows that got it."""
-    stands_for, unlabelled = np.zeros(len(rows)), set()
-    for action in np.unique(flagged).astype(int).tolist():
-        whole, known = (rows.total(own * 1.0) for own in (flagged == action, labelled & (flagged == action)))
+def _measure_by_decision(rows: PricedRows, labelled: np.ndarray, actions: np.ndarray, constant: int) -> Performance:
+    """The figures of all rows, where the labelled rows of each action stand for all the rows that got it."""
+    stands_for, unlabelled, decisions = np.zeros(len(rows)), set(), Decisions(actions)
+    for action in np.unique(actions).tolist():
+        got_it = actions == action
+        whole, known = rows.total(got_it * 1.0), rows.total((labelled & got_it) * 1.0)
         if known:
-            stands_for[labelled & (flagged == action)] = whole / known
+            stands_for[labelled & got_it] = whole / known
         elif whole:
             unlabelled.add(action)
-    load = replace(rows, weights=stands_for if rows.weights is None else rows.weights * stands_for).workload(flagged)
-    found = _measure(rows, flagged, constant, stands_for)
+    weights = stands_for if rows.weights is None else rows.weights * stands_for
+    load = replace(rows, weights=weights).workload(decisions, constant)
+    found = _measure(rows, decisions, constant, stands_for)
     found = replace(found, rows=int(labelled.sum()), precision=load["precision"], recall=load["recall"])
     if unlabelled:
         found = replace(found, share_saved=UNKNOWN, recall=math.nan)
     return replace(found, saved=UNKNOWN, total_saved=math.nan) if unlabelled - {constant} else found
 
 
-def _comparable(model: Model, promise: Promise, scoring: Scoring, flagged: float) -> Promise | None:
+def _comparable(
+    model: Model, promise: Promise, scoring: Scoring, rows: PricedRows, decisions: Decisions
+) -> Promise | None:
     """The promise for as much room, as a share of the rows, as these had. None if the model holds no such figure."""
     if scoring.on_average:
         return promise
-    if model.table:
+    tested, now = model.actions.limits(model.capacity), scoring.limits
+    if len(tested) != 1:
         # A number of rows for the whole file is another share of it than it was of the test rows.
-        is_alike = all(limit.is_rate for limit in scoring.limits)
-        return promise if is_alike and tuple(scoring.limits) == table_limits(model.capacity, model.table) else None
-    tested, now = Capacity.parse(model.capacity), scoring.capacity
-    if tested is None:
-        return promise if now is None else None
-    if now and now.per != tested.per:
-        return None
-    # Decisions that were stored may have been made in several calls, each with a capacity of its own.
-    room = max(scoring.room_share(), flagged)
-    if now == tested and now.is_share and room <= now.size * (1 + _ALIKE):
+        return promise if now == tested and all(limit.is_rate for limit in now) else None
+    (limit,), room = tested, 1.0
+    if now:
+        if [(other.action, other.per) for other in now] != [(limit.action, limit.per)]:
+            return None
+        # Decisions that were stored may have been made in several calls, each with a capacity of its own.
+        (queues,) = rows.queues
+        room = max(queues.room_share(rows.weights), rows.mean(decisions.part(queues.action)))
+    if now == tested and limit.is_share and room <= limit.size * (1 + _ALIKE):
         return promise
     if promise.room is None:
         # Earlier releases kept one figure. It holds for days or groups, which stay about the same size.
-        return promise if now == tested and tested.per else None
+        return promise if now == tested and limit.per else None
     if math.isclose(room, promise.room, rel_tol=_ALIKE):
         return promise
     return promise.with_room(room)
@@ -216,35 +226,34 @@ def _saving(found: Performance, promise: Promise, rival: str) -> str:
     return f"{_spoken(found.saved, found.share_saved, promise.in_money)}{total} over {rival}"
 
 
-def _about_uneven_actions(
-    table: CostTable, found: Performance, labelled: np.ndarray, actions: np.ndarray, saving: str
-) -> list[str]:
-    shares = {table.actions[action]: labelled[actions == action].mean() for action in np.unique(actions)}
-    listed = ", ".join(f"{share:.0%} of those that got {action}" for action, share in list(shares.items())[:10])
-    start = f"Labels depend on the decision. The rows that have one are {listed}."
-    if math.isnan(found.saved.value):
-        return [start, "The saving cannot be known until some rows of each action have labels."]
-    assumption = "If each action's labelled rows are typical of all that got it"
-    return [start, f"{assumption}, then on all {counted(len(actions), 'row')} the model saved {saving}."]
-
-
 def _about_uneven_labels(
-    found: Performance, promise: Promise, labelled: np.ndarray, flagged: np.ndarray, is_exact: bool, saving: str
+    names: Actions,
+    found: Performance,
+    constant: int,
+    labelled: np.ndarray,
+    actions: np.ndarray,
+    is_exact: bool,
+    saving: str,
 ) -> list[str]:
-    of_flagged, of_passed, rows = labelled[flagged].mean(), labelled[~flagged].mean(), counted(len(flagged), "row")
-    shares = f"{of_flagged:.0%} of the flagged rows have one, and {of_passed:.0%} of the rest"
-    start = f"Labels depend on the decision: {shares}."
-    needed, others = ("passed", "flagged") if promise.flags_all else ("flagged", "passed")
+    taken = sorted(np.unique(actions).tolist(), key=lambda action: action == constant)
+    groups = list(map(names.rows_that_got, taken[:10]))
+    if len(groups) == 2:
+        groups[1] = "the rest"
+    shares = [
+        f"{labelled[actions == action].mean():.0%} of {rows}" for action, rows in zip(taken, groups, strict=False)
+    ]
+    start = f"Labels depend on the decision: {', and '.join([f'{shares[0]} have one', *shares[1:]])}."
+    needed = " and ".join(names.rows_that_got(action) for action in taken[:10] if action != constant)
+    others, on_all = names.rows_that_got(constant), f"on all {counted(len(actions), 'row')} the model saved {saving}."
     if math.isnan(found.saved.value):
-        return [start, f"The saving comes from the {needed} rows, so it cannot be known until some have labels."]
+        return [start, f"The saving comes from {needed}, so it cannot be known until some of them have labels."]
     if not is_exact:
-        assumption = f"If the {needed} rows that have labels are typical of all {needed} rows"
-        return [start, f"{assumption}, then on all {rows} the model saved {saving}."]
-    known = f"Every {needed} row has its label, and only those change the loss, so on all {rows} the model saved"
-    rest = f"take the {others} rows that have labels as typical"
+        return [start, f"If the labelled rows are typical of {needed}, then {on_all}"]
+    rest = f"take the labelled rows as typical of {others}"
     if math.isnan(found.share_saved.value):
-        rest = f"cannot be known without labels on {others} rows"
-    return [start, f"{known} {saving}.", f"The share of the cost saved, and the recall, {rest}."]
+        rest = f"cannot be known without labels on {others}"
+    known = f"All of {needed} have their labels, and only those change the loss, so {on_all}"
+    return [start, known, f"The share of the cost saved, and the recall, {rest}."]
 
 
 def _falls_short(saved: Interval, other: Interval) -> bool:

@@ -34,18 +34,22 @@ def by_period(decided: Decided, scoring: Scoring, sheet: Sheet, later: LaterRows
     if name not in sheet.headers:
         return []
     names, periods = _periods(scoring, sheet, name)
-    typed, rows = scoring.as_given(sheet), []
+    typed, weights, rows = scoring.as_given(sheet), scoring.weights(sheet), []
     acting = model.rule.worth_acting(later.rows, later.scores, decided.constant)
     for at in np.unique(periods[periods >= 0]).tolist():
-        own, changes = periods == at, {}
+        within, changes = periods == at, {}
+        period_weights = None if weights is None else weights[within]
         if model.profile and model.schema:
-            changes = column_changes(model, model.profile.count(model.schema, typed[own]))
+            changes = column_changes(model, model.profile.count(model.schema, typed[within], period_weights))
             # Within one period, the column that makes the periods hardly varies.
             changes.pop(model.schema.headers.get(name, name), None)
         if model.usual_scores:
-            changes |= model.usual_scores.changes(model.usual_scores.count(later.scores[own], acting[own]), True)
-        row = {"period": names[at], "rows": int(own.sum()), "labelled": int((own & later.labelled).sum())}
-        figures = as_columns(decided.figures(own[later.labelled])) if decided.has_rows(own[later.labelled]) else {}
+            counts = model.usual_scores.count(later.scores[within], acting[within], period_weights)
+            changes |= model.usual_scores.changes(counts, True)
+        row = {"period": names[at], "rows": int(within.sum()), "labelled": int((within & later.labelled).sum())}
+        figures = (
+            as_columns(decided.figures(within[later.labelled])) if decided.has_rows(within[later.labelled]) else {}
+        )
         rows.append(row | figures | {"drift": ", ".join(changes)})
     return rows
 

@@ -7,9 +7,8 @@ import numpy as np
 from ..comparison.comparison import Comparison
 from ..comparison.intervals import Resampler, interval, share_saved
 from ..comparison.result import Result
-from ..decisions.actions import FLAG, PASS
-from ..decisions.capacity import carry_fractions, room_share
 from ..decisions.cost_sets import CostSet
+from ..decisions.pricing import PricedRows
 
 # The multiples of the study's capacity at which the saving is measured too.
 _MULTIPLES = 2 ** np.arange(-8, 8.5, 0.5)
@@ -19,7 +18,8 @@ _MULTIPLES = 2 ** np.arange(-8, 8.5, 0.5)
 class Promise:
     """The saving over the best constant decision."""
 
-    flags_all: bool
+    # The action that the saving is over.
+    constant: int
     # Per row, and as a share; each with the ends of its interval.
     saved: list[float]
     share_saved: list[float]
@@ -27,26 +27,21 @@ class Promise:
     # The mean fn, fp, tp and tn, unless each row has its own.
     prices: list[float]
     in_money: bool
-    # Under a capacity: the share of the test rows that it had room for.
+    # Under one limit: the share of the test rows that it had room for.
     room: float | None = None
-    # Under a capacity, for more and less room: that share, then `flagged`, `saved` and `share_saved`.
+    # Under one limit, for more and less room: that share, then `flagged`, `saved` and `share_saved`.
     by_room: list[list[float]] | None = field(default=None, repr=False)
-    # Under a cost table: the action that the saving is over.
-    constant: int | None = None
 
     @classmethod
     def of(cls, comparison: Comparison, winner: Result) -> "Promise":
         test = comparison.test
         (tn, fp), (fn, tp) = comparison.costs.cost_set.matrix.tolist()
         saved, share = (list(astuple(winner.intervals[name])) for name in ("deployed_gain", "deployed_saved"))
-        flags_all = test.best_constant() == FLAG
-        promise = cls(flags_all, saved, share, winner.row["flagged"], [fn, fp, tp, tn], comparison.costs.in_money)
-        if comparison.costs.table:
-            return replace(promise, flags_all=False, constant=test.best_constant())
-        if test.queues is None or test.room is None or comparison.costs.live:
+        constant, costs = test.best_constant(), comparison.costs
+        promise = cls(constant, saved, share, winner.row["flagged"], [fn, fp, tp, tn], costs.in_money)
+        if len(costs.limits) != 1 or costs.live:
             return promise
-        sizes = np.bincount(test.queues, test.weights)
-        return replace(promise, room=room_share(test.room, sizes), by_room=_by_room(comparison, winner, sizes))
+        return replace(promise, room=_room_share(test), by_room=_by_room(comparison, winner, constant))
 
     @property
     def cost_set(self) -> CostSet:
@@ -64,24 +59,30 @@ class Promise:
         return replace(self, room=share, flagged=flagged, saved=savings[:3], share_saved=savings[3:])
 
 
-def _by_room(comparison: Comparison, winner: Result, sizes: np.ndarray) -> list[list[float]]:
-    resample, splits = Resampler.of(comparison), {"val": comparison.validation, "test": comparison.test}
-    passing = resample({0: [rows.losses_always(PASS) for rows in splits.values()]})
-    priorities = {split: winner.rule.priorities_of(rows, winner.scores[split]) for split, rows in splits.items()}
-    curve = {0.0: [0.0] * 7}
-    for multiple in (*_MULTIPLES, np.inf):
-        rooms = {split: _scaled(rows.room, multiple) for split, rows in splits.items()}
-        share = room_share(rooms["test"], sizes)
-        if share not in curve:
-            flagged = {
-                split: replace(rows, room=rooms[split]).admit(priorities[split]) for split, rows in splits.items()
-            }
-            lost = resample({0: [rows.losses(flagged[split]) for split, rows in splits.items()]})
-            savings = *astuple(interval(passing, lost)), *astuple(share_saved(lost, passing))
-            curve[share] = [comparison.test.mean(flagged["test"]), *savings]
+def _by_room(comparison: Comparison, winner: Result, constant: int) -> list[list[float]]:
+    resample, splits = Resampler.of(comparison), (comparison.validation, comparison.test)
+    without = resample({0: [rows.losses_always(constant) for rows in splits]})
+    scores = winner.scores["val"], winner.scores["test"]
+    preferences = list(map(winner.rule.preferences_of, splits, scores))
+    curve: dict[float, list[float]] = {}
+    for multiple in (0, *_MULTIPLES, np.inf):
+        scaled = [_with_room_times(multiple, rows) for rows in splits]
+        if (share := _room_share(scaled[-1])) not in curve:
+            decisions = list(map(PricedRows.allot, scaled, preferences))
+            lost = resample({0: list(map(PricedRows.losses, splits, decisions))})
+            savings = *astuple(interval(without, lost)), *astuple(share_saved(lost, without))
+            curve[share] = [comparison.test.workload(decisions[-1], constant)["flagged"], *savings]
     return [[share, *curve[share]] for share in sorted(curve)]
 
 
-def _scaled(room: np.ndarray | None, multiple: float) -> np.ndarray:
-    assert room is not None
-    return np.full(len(room), np.inf) if np.isinf(multiple) else carry_fractions(room * multiple)
+def _room_share(rows: PricedRows) -> float:
+    return rows.queues[0].room_share(rows.weights)
+
+
+def _with_room_times(multiple: float, rows: PricedRows) -> PricedRows:
+    (queues,) = rows.queues
+    room = np.full(len(queues.portions), np.inf) if np.isinf(multiple) else queues.whole_room * multiple
+    if len(room) == 1:
+        # Many days may have half a row of room on average, but one file has whole rows.
+        room = np.floor(room + 1e-9)
+    return replace(rows, queues=(replace(queues, whole_room=room),))

@@ -30,7 +30,7 @@ def recalibrate_sheet(model: Model, sheet: Sheet, label: str | None, log: Log | 
         warnings.append(
             "some rows have no label. The chances are right only if the labelled ones are typical of their scores"
         )
-    all_rows = scoring.limits_on(later.rows)
+    all_rows = later.rows
     rows, scores = all_rows.among(np.flatnonzero(usable)), later.scores[usable]
     rarer = int(np.bincount(uncommon(rows.labels), minlength=2).min()) if len(rows) else 0
     if rarer < _LEAST_OF_A_CLASS:
@@ -45,8 +45,7 @@ def recalibrate_sheet(model: Model, sheet: Sheet, label: str | None, log: Log | 
         summary += (
             f" Their mean chance goes from {before:.2%} to {after:.2%}, and {rows.mean(rows.labels):.2%} are positive."
         )
-    constant = (model.promise and model.promise.constant) or 0
-    samples = [(later.scores, rule.worth_acting(all_rows, later.scores, constant), all_rows.weights)]
+    samples = [(later.scores, rule.worth_acting(all_rows, later.scores, model.unflagged), all_rows.weights)]
     if model.roles.day in sheet.headers:
         days = Date(model.roles.day, model.roles.day_first, model.roles.zones).read(sheet)[0]
         samples += by_weekday_and_hour(samples[0], days)

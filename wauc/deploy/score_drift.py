@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from ..comparison.intervals import effective_rows
-from .drift import evidence_of_change
+from .drift import as_effective_rows, evidence_of_change
 
 _QUANTILES = (0.25, 0.5, 0.75, 0.9)
 _FALSE_WARNINGS = 0.005
@@ -40,14 +40,15 @@ class UsualScores:
         shares = np.array([np.average(_marks(own, flagged, edges), 0, each) for own, flagged, each in samples])
         return cls(effective_rows(weights), edges, shares.min(axis=0).tolist(), shares.max(axis=0).tolist())
 
-    def count(self, scores: np.ndarray, flagged: np.ndarray) -> np.ndarray:
+    def count(self, scores: np.ndarray, flagged: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
         """The rows that are clearly behind each share; then those that are nearly so; and last all."""
         moved = (expit(logit(self.edges) + side * _SLACK).tolist() for side in (1, -1))
-        return np.concatenate([*(_marks(scores, flagged, edges).sum(axis=0) for edges in moved), [len(scores)]])
+        worth = np.ones(len(scores)) if weights is None else as_effective_rows(weights)
+        return np.concatenate([*(worth @ _marks(scores, flagged, edges) for edges in moved), [worth.sum()]])
 
     def changes(self, counts: np.ndarray, with_flags: bool) -> dict[str, str]:
         """How the scores and the share flagged have changed, from sums of `count`."""
-        least, most = np.split(counts[:-1] / counts[-1], 2)
+        least, most = np.split((counts[:-1] / counts[-1]).clip(0, 1), 2)
         # Of the shares that the slack allows, the nearest to the usual one.
         now = np.clip(self.lows, least, most)
         before = np.clip(now, self.lows, self.highs)

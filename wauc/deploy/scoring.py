@@ -1,6 +1,5 @@
 """One request to a model. Its rows may come in batches, and share the costs, the capacity and the warnings."""
 
-from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,14 +18,14 @@ from ..data.schema import Schema
 from ..data.table.queues import queue_keys
 from ..data.table.sheet import Sheet
 from ..data.typed import join_columns, split_columns
-from ..decisions.actions import cheapest
-from ..decisions.allotment import Limit, allot
-from ..decisions.capacity import Capacity, admit, room_share
+from ..decisions.actions import FLAG, cheapest
+from ..decisions.allotment import allot
 from ..decisions.cost_matrix import CostMatrix
 from ..decisions.cost_sets import as_cost_set
 from ..decisions.cost_table import CostTable
-from ..decisions.costs import odd_amounts, per_row_costs, same_costs, spoken_limit, table_limits
-from ..decisions.pricing import PricedRows
+from ..decisions.costs import odd_amounts, per_row_costs, same_costs
+from ..decisions.naming import actions_of
+from ..decisions.queues import Queues
 from ..errors import InputError
 from .reasons import effects, reasons
 from .tally import Tally
@@ -63,11 +62,11 @@ class Scoring:
             self.rule, self.spec, self.described = self.rule.under(given), "", given.description
         elif self.rule.by_row or not same_costs(self.spec, model.costs):
             self._take_costs()
-        self.capacity = None if self.table else Capacity.parse(capacity)
-        self.limits = list(table_limits(capacity, self.table) if self.table else filter(None, [self.capacity]))
+        self.actions = actions_of(self.table)
+        self.limits = self.actions.limits(capacity)
         self._has_own_costs = costs is None or (same_costs(self.spec, model.costs) and not is_file(Path(self.spec)))
         # The capacity that is kept to only on average, if rows are decided one at a time.
-        self.on_average = self.limits if (model.live if live is None else live) else []
+        self.on_average = self.limits if (model.live if live is None else live) else ()
         if self.on_average:
             self._decide_live()
         self._pers = [limit.per for limit in self.limits if limit.per]
@@ -78,19 +77,18 @@ class Scoring:
 
     def _decide_live(self) -> None:
         model = self.model
-        own = table_limits(model.capacity, model.table) if model.table else [Capacity.parse(model.capacity)]
-        if not self._has_own_costs or self.limits != list(own):
+        if not self._has_own_costs or self.limits != model.actions.limits(model.capacity):
             fix = "Set them in the study, where a capacity trains nothing; or give --no-live"
             raise InputError(f"the cut for live decisions holds only for the model's own costs and capacity. {fix}")
         if not all(limit.is_rate for limit in self.limits):
             raise InputError(
                 "a number of rows in all cannot be filled one at a time. Give a share, or a number per day"
             )
-        if model.rule.prices is None:
+        if model.rule.action_prices is None:
             raise InputError(
                 "this model is of an earlier release, and has no cut for live decisions. Run `dvc repro -f`"
             )
-        self.rule, self.limits, self.capacity = model.rule, [], None
+        self.rule, self.limits = model.rule, ()
 
     def _table(self, is_given: bool) -> CostTable | None:
         """A file that is named again is read again, as it may have been edited."""
@@ -103,7 +101,8 @@ class Scoring:
                 raise InputError("this model did not keep the shares of its classes. Export it again: `dvc repro -f`")
             return np.array(model.class_shares)
 
-        return table_for(self.spec, path, model.roles, shares)
+        table = table_for(self.spec, path, model.roles, shares)
+        return table and table.with_flag_last(lambda name: model.medians.get(name, 1.0))
 
     def _take_costs(self) -> None:
         matrix = per_row_costs(self.spec)
@@ -117,35 +116,38 @@ class Scoring:
 
     def __str__(self) -> str:
         if self.on_average:
-            room = " and ".join(
-                f"{limit} for {limit.action}" if limit.action else str(limit) for limit in self.on_average
-            )
+            room = " and ".join(f"{limit} for {limit.action}" for limit in self.on_average)
             return f"Deciding each row alone, to fill {room} on average: {self.described}"
-        if self.table:
-            return ". ".join([f"Choosing the cheapest action: {self.described}", *map(spoken_limit, self.limits)])
-        limited = f". At most {self.capacity}" if self.capacity else ""
-        if self.rule.by_row:
-            return f"Deciding row by row: {self.described}{limited}"
-        return f"Flagging scores above {self.rule.cut:.6g}, for the costs: {self.described}{limited}"
+        how = "Deciding row by row" if self.rule.by_row else "Choosing the cheapest action"
+        if self.actions.is_binary and not self.rule.by_row:
+            how = f"Flagging scores above {self.rule.cut:.6g}, for the costs"
+        return ". ".join([f"{how}: {self.described}", *map(self.actions.at_most, self.limits)])
 
     def add(self, sheet: Sheet) -> Predicted:
-        """Scores a batch. Under a capacity, `decision` says only that a row is worth flagging."""
+        """Scores a batch. Under a capacity, `decision` is the action that a row would get without one."""
         return self.add_with_scores(sheet)[1]
 
     def add_with_scores(self, sheet: Sheet) -> tuple[np.ndarray, Predicted]:
         model, schema = self.model, self._ready(sheet)
-        rows = self._read(schema, sheet)
+        rows, weights = self._read(schema, sheet), self.weights(sheet)
         row_costs = self.row_costs(schema, sheet) if self.rule.by_row else None
         if self._pers:
-            self.tally.queues.append(np.column_stack([self._queues(sheet, per) for per in self._pers]))
-        if self.limits and model.roles.weight and model.roles.weight in sheet.headers:
+            self.tally.queues.append(np.column_stack([self._queue_numbers(sheet, per) for per in self._pers]))
+        if self.limits and weights is not None:
             # As in the report, a row takes up as much room as it weighs.
-            weights = Number(model.roles.weight).read(sheet)[0]
-            self.tally.weights.append(np.where(weights >= 0, weights, 1))
-        predicted = self.add_scores(scores := model.scores(rows), row_costs)
+            self.tally.weights.append(weights)
+        predicted = self.add_scores(scores := model.scores(rows), row_costs, weights)
         if self.explain:
             predicted |= self._reasons(schema, sheet, rows, scores, predicted["decision"])
         return scores, predicted
+
+    def weights(self, sheet: Sheet) -> np.ndarray | None:
+        """How many real rows each stands for, if the sheet has the model's column of weights. A blank counts as 1."""
+        name = self.model.roles.weight
+        if not name or name not in sheet.headers:
+            return None
+        weights = Number(name).read(sheet)[0]
+        return np.where(weights >= 0, weights, 1)
 
     def read(self, sheet: Sheet) -> np.ndarray:
         """The typed rows that the model scores."""
@@ -171,20 +173,16 @@ class Scoring:
             sheet.recent = self._recent(schema.history, sheet)
         return schema
 
-    def add_scores(self, scores: np.ndarray, row_costs: np.ndarray | None = None) -> Predicted:
-        if self.table:
-            priorities = self.rule.expected_costs(scores, row_costs)
-            actions = cheapest(priorities)
-        else:
-            priorities = self.rule.priorities(scores, row_costs)
-            actions = priorities > -np.inf
+    def add_scores(
+        self, scores: np.ndarray, row_costs: np.ndarray | None = None, weights: np.ndarray | None = None
+    ) -> Predicted:
+        preferences = self.rule.preferences(scores, row_costs)
+        actions = cheapest(preferences)
         if usual := self.model.usual_scores:
-            constant = (self.model.promise and self.model.promise.constant) or 0
-            self.tally.score_counts += usual.count(scores, actions != constant)
-        actions = self.rule.one_at_a_time(priorities) if self.on_average else actions
-        decisions = self._named(actions) if self.table else actions.astype(np.int8)
+            self.tally.score_counts += usual.count(scores, actions != self.model.unflagged, weights)
+        decisions = self.actions.written(self.rule.one_at_a_time(preferences) if self.on_average else actions)
         if self.limits:
-            self.tally.priorities.append(priorities)
+            self.tally.preferences.append(preferences)
         chances = self.rule.chances(scores)
         if scores.ndim == 1:
             return {"score": scores, "decision": decisions, "chance": chances}
@@ -192,19 +190,17 @@ class Scoring:
         return {"score": scores.max(axis=1), "decision": decisions} | by_class
 
     def within_capacity(self) -> np.ndarray:
-        """The final decisions on all rows so far."""
-        priorities = np.concatenate(self.tally.priorities)
-        queues, weights, sizes = self._all_queues(self.limits[0])
-        if self.table:
-            return self._named(allot(priorities, self._table_limits(), weights))
-        return admit(priorities, queues, self.limits[0].room(sizes), weights).astype(np.int8)
+        """The final decisions on all rows so far. A row has one action, so a heavy one must fit whole."""
+        decisions = allot(np.concatenate(self.tally.preferences), self.queues(), self.tally.all_weights())
+        return self.actions.written(decisions.whole())
 
-    def room_share(self) -> float:
-        """The share of the rows so far that the capacity has room for."""
-        if not self.capacity:
-            return 1.0
-        sizes = self._all_queues(self.capacity)[2]
-        return room_share(self.capacity.room(sizes), sizes)
+    def queues(self) -> tuple[Queues, ...]:
+        """For each limit, the queues of the rows so far. Each day or group is taken to be whole."""
+        found = []
+        for limit in self.limits:
+            of_row = self.tally.all_queues(self._pers.index(limit.per) if limit.per else None)
+            found.append(Queues.of(limit, self.actions.limited_by(limit), of_row, self.tally.all_weights()))
+        return tuple(found)
 
     def row_costs(self, schema: Schema, sheet: Sheet) -> np.ndarray | None:
         """Each row's costs, if they name a column."""
@@ -229,35 +225,17 @@ class Scoring:
         if changes:
             listed = "; ".join(f"{name}: {change}" for name, change in changes.items())
             told.append(f"drift in the data, so the scores may be off. {listed}")
-        return told + [it for limit in self.limits if (it := limit.warning(self._all_queues(limit)[2]))]
+        for limit, queues in zip(self.limits, self.queues(), strict=True):
+            if warning := limit.warning(queues.sizes(self.tally.all_weights())):
+                told.append(warning)
+        return told
 
-    def limits_on(self, rows: PricedRows) -> PricedRows:
-        """The rows so far, with the queues and the room of this request's capacity."""
-        if self.table or not self.capacity:
-            return replace(rows, limits=self._table_limits())
-        queues, _, sizes = self._all_queues(self.capacity)
-        return replace(rows, queues=queues, room=self.capacity.room(sizes))
-
-    def _table_limits(self) -> tuple[Limit, ...]:
-        actions, limits = self.table.actions if self.table else (), []
-        for limit in self.limits:
-            queues, _, sizes = self._all_queues(limit)
-            limits.append(Limit(actions.index(str(limit.action)), queues, limit.room(sizes)))
-        return tuple(limits)
-
-    def _named(self, actions: np.ndarray) -> np.ndarray:
-        assert self.table is not None
-        return np.array(self.table.actions, object)[actions]
-
-    def _queues(self, sheet: Sheet, per: str) -> np.ndarray:
+    def _queue_numbers(self, sheet: Sheet, per: str) -> np.ndarray:
         roles = self.model.roles
         queue = roles.queue_column(per, sheet.headers)
         return self.tally.numbered(
             queue_keys(sheet, queue, roles.day_first, roles.zones if queue == roles.day else None)
         )
-
-    def _all_queues(self, limit: Capacity) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:
-        return self.tally.all_queues(self._pers.index(limit.per) if limit.per else None)
 
     def _reasons(
         self, schema: Schema, sheet: Sheet, rows: np.ndarray, scores: np.ndarray, decisions: np.ndarray
@@ -268,7 +246,8 @@ class Scoring:
             [tuple(model.profile.typical if model.profile else [np.nan] * len(schema.columns))], rows.dtype
         )
         if scores.ndim == 1:
-            found, flagged = effects(model.scores, rows, typical), decisions == 1
+            found = effects(model.scores, rows, typical)
+            flagged = self.actions.is_binary & (decisions == self.actions.written(np.array([FLAG])))
             return reasons(
                 sheet,
                 schema.columns,
@@ -300,7 +279,7 @@ class Scoring:
         by_column, problems = zip(*(column.read(sheet) for column in schema.columns), strict=True)
         rows, profile = join_columns(by_column), self.model.profile
         if profile:
-            self.tally.drift_counts += profile.count(schema, rows)
+            self.tally.drift_counts += profile.count(schema, rows, self.weights(sheet))
             had_blanks = profile.had_blanks(schema)
             for at, (column, values) in enumerate(zip(schema.columns, split_columns(rows), strict=True)):
                 if at not in had_blanks and (blank := column.blanks(sheet, values)).any():

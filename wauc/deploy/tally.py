@@ -18,9 +18,8 @@ class Tally:
     drift_counts: Any = 0
     score_counts: Any = 0
     staleness: str | None = None
-    # By batch, under a capacity. Under a cost table, the priorities are each action's expected cost.
-    # The queues have a column for each limit that goes by day or group.
-    priorities: list[np.ndarray] = field(default_factory=list)
+    # By batch, under a capacity. The queues have a column for each limit that goes by day or group.
+    preferences: list[np.ndarray] = field(default_factory=list)
     queues: list[np.ndarray] = field(default_factory=list)
     weights: list[np.ndarray] = field(default_factory=list)
     queue_numbers: dict[str, int] = field(default_factory=dict)
@@ -35,16 +34,16 @@ class Tally:
         self.drift_counts = self.drift_counts + later.drift_counts
         self.score_counts = self.score_counts + later.score_counts
         self.staleness = later.staleness
-        self.priorities += later.priorities
+        self.preferences += later.preferences
         self.weights += later.weights
         numbers = self.numbered(later.queue_numbers)
         self.queues += [numbers[queues] for queues in later.queues]
 
-    def all_queues(self, column: int | None) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:
-        """Each row's queue and weight, and each queue's size. With no column, all rows are one queue."""
+    def all_queues(self, column: int | None) -> np.ndarray:
+        """Each row's queue. With no column, all rows are one queue."""
         if column is None:
-            queues = np.zeros(sum(map(len, self.priorities)), np.int32)
-        else:
-            queues = np.concatenate([batch[:, column] for batch in self.queues])
-        weights = np.concatenate(self.weights) if self.weights else None
-        return queues, weights, np.bincount(queues, weights)
+            return np.zeros(sum(map(len, self.preferences)), np.int32)
+        return np.concatenate([batch[:, column] for batch in self.queues])
+
+    def all_weights(self) -> np.ndarray | None:
+        return np.concatenate(self.weights) if self.weights else None

@@ -1,4 +1,4 @@
-"""A winner's decisions under a cost table: the outcomes by action, and what more room for a limited one would save."""
+"""A winner's decisions: the outcomes by action, and what more room for a limited one would save."""
 
 from dataclasses import replace
 from typing import Any
@@ -9,44 +9,76 @@ import pandas as pd
 from ..comparison.comparison import Comparison
 from ..comparison.result import Result
 from ..data.costs import priced_rows
-from ..decisions.capacity import Capacity
-from .frames import titled, worth
+from ..decisions.actions import FLAG
+from ..decisions.capacity import Limit
+from ..decisions.cost_table import CostTable
+from .frames import Details, titled, worth
 
+_SHARES = (0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
 _MULTIPLES = (0.25, 0.5, 1, 1.5, 2, 4)
 _CLASSES_SHOWN = 12
 
 
-def outcomes_by_action(comparison: Comparison, winner: Result) -> pd.DataFrame:
-    test, table = comparison.test, comparison.costs.table
-    assert table is not None
-    actions = winner.rule.decide(test, winner.scores["test"])
-    counts = np.zeros((len(table.actions), len(table.labels)))
-    np.add.at(counts, (actions, test.labels), 1 if test.weights is None else test.weights)
-    lost, rows = np.bincount(actions, test.shares() * test.losses(actions), len(counts)), []
+def decision_details(comparison: Comparison, winner: Result) -> Details:
+    """What the decisions come to, and what another capacity would."""
+    costs, found = comparison.costs, {}
+    if costs.table:
+        found["actions"] = _outcomes_by_action(comparison, winner, costs.table)
+    # With no capacity, the table of flags shows what one would cost.
+    limits = costs.limits or costs.actions.limits("100%" if costs.is_binary else None)
+    for number, limit in enumerate(limits, 1):
+        found["capacity" if number == 1 else f"capacity_{number}"] = _by_room(comparison, winner, limits, limit)
+    return found
+
+
+def _outcomes_by_action(comparison: Comparison, winner: Result, table: CostTable) -> pd.DataFrame:
+    test, actions = comparison.test, range(len(table.actions))
+    decisions, weights = winner.rule.decide(test, winner.scores["test"]), 1 if test.weights is None else test.weights
+    counts = np.array([np.bincount(test.labels, weights * decisions.part(action), test.classes) for action in actions])
+    lost, rows = np.array([test.mean(decisions.part(action) * test.losses_always(action)) for action in actions]), []
     shown = np.sort(np.argsort(-counts.sum(axis=0), kind="stable")[:_CLASSES_SHOWN])
-    for action, own, loss in zip(table.actions, counts, lost.tolist(), strict=True):
-        row: dict[str, Any] = {"action": action, "rows": round(own.sum()), "share": float(own.sum() / counts.sum())}
-        row |= {f"were {table.labels[label]}": round(own[label]) for label in shown}
+    for action, by_label, loss in zip(table.actions, counts, lost.tolist(), strict=True):
+        row: dict[str, Any] = {
+            "action": action,
+            "rows": round(by_label.sum()),
+            "share": float(by_label.sum() / counts.sum()),
+        }
+        row |= {f"were {table.labels[label]}": round(by_label[label]) for label in shown}
         rows.append(row | worth(comparison, loss, lost.sum(), "lost"))
     return titled("The test rows' outcomes, by action", rows)
 
 
-def by_room(comparison: Comparison, winner: Result, limit: Capacity) -> pd.DataFrame:
-    """The saving as one limit changes and the others stay, and what a further row's room would then save."""
-    costs, constant = comparison.costs, comparison.test.constant_losses()
-    action = costs.limited[costs.limits.index(limit)]
-    sizes = sorted({min(it * limit.size, 1) if limit.is_share else max(round(it * limit.size), 1) for it in _MULTIPLES})
-    steps = []
+def _by_room(comparison: Comparison, winner: Result, limits: tuple[Limit, ...], limit: Limit) -> pd.DataFrame:
+    """The saving as one of the limits changes and the others stay, and what a further row's room would then save."""
+    costs, sizes = replace(comparison.costs, limits=limits, live=False), _sizes(limit, comparison.costs.is_binary)
+    action, constant = costs.actions.limited_by(limit), replace(comparison.test, costs=costs).best_constant()
+    without, steps = comparison.test.losses_always(constant), []
     # The last step is not shown. It says what would follow the largest capacity.
     for size in (*sizes, 2 * sizes[-1]):
-        limits = tuple(replace(it, size=size) if it == limit else it for it in costs.limits)
-        test = priced_rows(comparison.data, "test", replace(costs, limits=limits, live=False))
-        actions = winner.rule.decide(test, winner.scores["test"])
-        steps.append((size, test.mean(constant - test.losses(actions)), test.mean(actions == action)))
-    rows = []
-    for size, saved, share in steps[:-1]:
-        name = (f"{100 * size:g}%" if limit.is_share else f"{size:,.0f}") + " (yours)" * (size == limit.size)
-        further = next(((more - saved) / (larger - share) for _, more, larger in steps if larger > share), 0.0)
-        row = {"capacity": name, "share": share} | worth(comparison, saved, comparison.constant_loss)
-        rows.append(row | {f"each further {limit.action} saves": further})
-    return titled(f"Saving by the room for {limit.action}{f' per {limit.per}' if limit.per else ''}", rows)
+        resized = tuple(replace(other, size=size) if other == limit else other for other in limits)
+        test = priced_rows(comparison.data, "test", replace(costs, limits=resized))
+        decisions = winner.rule.decide(test, winner.scores["test"])
+        share = test.mean(decisions.part(action))
+        load = test.workload(decisions) if costs.is_binary else {"share": share}
+        steps.append((size, test.mean(without - test.losses(decisions)), share, load))
+    rows: list[dict[str, Any]] = []
+    further_one, shown_share = "review" if costs.is_binary and action == FLAG else limit.action, -1.0
+    for size, saved, share, load in steps[:-1]:
+        is_yours = bool(comparison.costs.limits) and size == limit.size
+        if share <= shown_share and not is_yours:
+            continue
+        name, shown_share = f"{100 * size:g}%" if limit.is_share else f"{size:,.0f}", share
+        row = {"capacity": f"{name} (yours)" if is_yours else name}
+        rows.append(row | worth(comparison, saved, comparison.test.mean(without)) | load)
+        if costs.in_money:
+            further = ((more - saved) / (larger - share) for _, more, larger, _ in steps if larger > share + 1e-9)
+            rows[-1][f"each further {further_one} saves"] = next(further, 0.0)
+    per = f" per {limit.per}" if limit.per else ""
+    return titled(f"Saving over {costs.actions.giving_all(constant)}, by the capacity to {limit.action}{per}", rows)
+
+
+def _sizes(limit: Limit, is_binary: bool) -> list[float]:
+    """The sizes at which a limit is tried. A share of flags is tried all the way, as that draws a curve."""
+    if not limit.is_share:
+        return sorted({max(round(multiple * limit.size), 1) for multiple in _MULTIPLES})
+    return sorted({*_SHARES, limit.size} if is_binary else {min(multiple * limit.size, 1) for multiple in _MULTIPLES})

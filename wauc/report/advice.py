@@ -3,7 +3,6 @@
 from ..comparison.comparison import Comparison
 from ..comparison.intervals import Interval
 from ..comparison.result import Result
-from ..decisions.actions import FLAG
 
 
 def rival(comparison: Comparison, winner: Result) -> tuple[str, Interval, Interval]:
@@ -30,27 +29,17 @@ def instead_of_model(comparison: Comparison, winner: Result) -> str | None:
     if winner.intervals["vs_no_model"].high < 0:
         return None
     if comparison.costs.known_by_row:
-        return f"{'decide' if comparison.costs.table else 'flag'} by the amounts"
-    if comparison.costs.table:
-        return f"give every row {_constant_action(comparison)}"
-    return "flag every row" if comparison.test.best_constant() == FLAG else "flag nothing"
-
-
-def _constant_action(comparison: Comparison) -> str:
-    assert comparison.costs.table is not None
-    return f"“{comparison.costs.table.actions[comparison.test.best_constant()]}”"
+        return f"{'flag' if comparison.costs.is_binary else 'decide'} by the amounts"
+    return comparison.costs.actions.give_all(comparison.test.best_constant())
 
 
 def constant_decision(comparison: Comparison) -> str:
-    if comparison.costs.table:
-        return f"giving every row {_constant_action(comparison)}"
-    return "flagging every row" if comparison.test.best_constant() == FLAG else "flagging nothing"
+    return comparison.costs.actions.giving_all(comparison.test.best_constant())
 
 
 def commonest_actions(comparison: Comparison, winner: Result, most: int = 6) -> list[tuple[str, float]]:
-    """Under a cost table, the share of the test rows that gets each action. Of many, the rest are summed."""
-    assert comparison.costs.table is not None
-    shares = [(action, winner.row[f"action_{action}"]) for action in comparison.costs.table.actions]
+    """The share of the test rows that gets each action that the user named. Of many, the rest are summed."""
+    shares = [(action, winner.row[f"action_{action}"]) for action in comparison.costs.actions.reported]
     if len(shares) <= most:
         return shares
     shares.sort(key=lambda pair: -pair[1])

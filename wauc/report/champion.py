@@ -26,7 +26,7 @@ def against_champion(comparison: Comparison, winner: Result) -> tuple[int, Inter
     rows, chances = comparison.test.among(new), champion.chances[new]
     rule = DecisionRule("fixed", Calibration())
     if costs.known_by_row or rows.row_costs is None:
-        rule = rule.under(None if costs.per_row else costs.table or costs.cost_set)
+        rule = rule.under(None if costs.per_row else costs)
     else:
         # Amounts that are known only afterwards count as their mean.
         rule = DecisionRule("fixed", Calibration(), costs=np.average(rows.row_costs, 0, rows.weights).tolist())

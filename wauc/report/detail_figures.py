@@ -17,7 +17,7 @@ _BARS, _BINS = 15, 10
 
 
 def detail_figures(comparison: Comparison, details: Details) -> Iterator[tuple[str, str, Figure]]:
-    draw = {"periods": _periods, "columns": _columns} | ({} if comparison.costs.table else {"capacity": _capacity})
+    draw = {"periods": _periods, "columns": _columns} | ({"capacity": _capacity} if comparison.costs.is_binary else {})
     yield from ((name, frame.attrs["title"], draw[name](frame)) for name, frame in details.items() if name in draw)
     if comparison.winner:
         figure = _calibration(comparison, comparison.winner)

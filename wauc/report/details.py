@@ -1,7 +1,6 @@
 """More about a comparison's winner: under other capacities, by period, by column, and with fewer members."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,22 +9,17 @@ from ..comparison.comparison import Comparison
 from ..comparison.ensemble import choose_members, takes_weights
 from ..comparison.result import ENSEMBLE, SCORECARD, Result
 from ..data.calendar_periods import period_starts
-from ..data.costs import priced_rows
 from ..data.folds import balanced_sample
 from ..data.typed import split_columns
-from ..decisions.actions import PASS
-from ..decisions.capacity import Capacity
 from ..decisions.pricing import PricedRows
 from ..deploy.export import model_as_tested
 from ..models.fitted import split_folds
-from .actions import by_room, outcomes_by_action
+from .actions import decision_details
 from .frames import Details, titled, worth
 from .live import live_decisions
 from .scorecard import scorecard_points
 from .segments import in_words, segment_figures
 
-_SHARES = (0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
-_MULTIPLES = (0.25, 0.5, 1, 1.5, 2, 4)
 # Bounds on the work of shuffling columns.
 _MOST_COLUMNS, _SCORED_ROWS, _REPEATS = 100, 60_000, 5
 _POOL = 20
@@ -54,50 +48,12 @@ def details(comparison: Comparison) -> Details:
     return found
 
 
-def decision_details(comparison: Comparison, winner: Result) -> Details:
-    """What the decisions come to, and what another capacity would."""
-    if not comparison.costs.table:
-        return {"capacity": capacities(comparison, winner)}
-    found = {"actions": outcomes_by_action(comparison, winner)}
-    for at, limit in enumerate(comparison.costs.limits):
-        found[f"capacity_{at + 1}" if at else "capacity"] = by_room(comparison, winner, limit)
-    return found
-
-
-def capacities(comparison: Comparison, winner: Result) -> pd.DataFrame:
-    """The winner's saving under several capacities, and what a review beyond each would save."""
-    own = comparison.costs.capacity or Capacity(1, True)
-    sizes = {*_SHARES, own.size} if own.is_share else {max(round(multiple * own.size), 1) for multiple in _MULTIPLES}
-    passing = comparison.test.mean(comparison.test.losses_always(PASS))
-    # The last step is not shown. It says what would follow the largest capacity.
-    steps = []
-    for size in (*sorted(sizes), 2 * max(sizes)):
-        test = priced_rows(
-            comparison.data, "test", replace(comparison.costs, capacity=replace(own, size=size), live=False)
-        )
-        flagged = winner.rule.decide(test, winner.scores["test"])
-        steps.append((size, test.mean(test.losses_always(PASS) - test.losses(flagged)), test.workload(flagged)))
-    rows: list[dict[str, Any]] = []
-    for size, saved, load in steps[:-1]:
-        is_yours = comparison.costs.capacity is not None and size == own.size
-        if rows and load["flagged"] <= rows[-1]["flagged"] and not is_yours:
-            continue
-        name = f"{100 * size:g}%" if own.is_share else f"{size:,.0f}"
-        name += " (yours)" if is_yours else ""
-        rows.append({"capacity": name} | worth(comparison, saved, passing) | load)
-        if comparison.costs.in_money:
-            further = ((more_saved - saved, more["flagged"] - load["flagged"]) for _, more_saved, more in steps)
-            rows[-1]["each further review saves"] = next((gain / extra for gain, extra in further if extra > 0), 0.0)
-    per = f" per {own.per}" if own.per else ""
-    return titled(f"Saving over flagging nothing, by capacity{per}", rows)
-
-
 def _periods(comparison: Comparison, winner: Result) -> pd.DataFrame:
     roles, test = comparison.data.roles, comparison.test
     times = comparison.data.column("test", roles.time)
     starts, periods = period_starts(times, roles.day == roles.time)
-    flagged = winner.rule.decide(test, winner.scores["test"])
-    constant, lost, rows = test.losses_always(test.best_constant()), test.losses(flagged), []
+    decisions = winner.rule.decide(test, winner.scores["test"])
+    constant, lost, rows = test.losses_always(test.best_constant()), test.losses(decisions), []
     for period, start in enumerate(starts):
         within = replace(test, weights=(periods == period) * (1.0 if test.weights is None else test.weights))
         size, saved = within.total(np.ones(len(times))), within.total(constant - lost)
@@ -105,7 +61,7 @@ def _periods(comparison: Comparison, winner: Result) -> pd.DataFrame:
             gain = {"share saved": saved / (within.total(constant) or np.nan)}
             if comparison.costs.in_money:
                 gain = {"saved": saved}
-            load = {} if comparison.costs.table else within.workload(flagged)
+            load = within.workload(decisions) if comparison.costs.is_binary else {}
             rows.append({"from": start, "rows": round(size)} | gain | load)
     return titled("Saving by period", rows)
 

@@ -26,7 +26,7 @@ def figures(comparison: Comparison, details: Details) -> Iterator[tuple[str, str
     yield from detail_figures(comparison, details)
     yield "savings", "Savings of each method, with 95% intervals", _savings(comparison)
     styles = _styles(comparison)
-    if not comparison.costs.table:
+    if comparison.costs.is_binary:
         yield from _thresholds(comparison, styles)
     yield "learning", "Validation cost after each epoch", _learning(comparison, styles)
     yield from search_figures(comparison)

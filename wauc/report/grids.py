@@ -126,7 +126,7 @@ def detail_grid(frame: pd.DataFrame, prefix: str = "") -> Grid:
 
 
 def _metrics_of(comparison: Comparison, alone: bool) -> list[str]:
-    varies = not (comparison.costs.per_row or comparison.costs.table) and len(set(comparison.costs.values)) > 1
+    varies = comparison.costs.has_thresholds and len(set(comparison.costs.values)) > 1
     wanted = {"deployed_saved": alone and varies, "money_saved": comparison.costs.in_money}
     wanted |= dict.fromkeys(["profit", "utility"], RETURN in comparison.data.amounts)
     return [*METRICS, *(metric for metric in wanted if wanted[metric])]

@@ -12,6 +12,7 @@ from ..comparison.comparison import Comparison
 from ..comparison.intervals import Losses, Resampler, interval, share_saved
 from ..comparison.result import BASELINE, ENSEMBLE, Result
 from ..data.costs import RETURN
+from ..decisions.actions import FLAG
 from ..decisions.pricing import profit_and_utility
 from ..decisions.rule import DecisionRule, most_gainful_cut
 from .baselines import baseline_result
@@ -58,7 +59,7 @@ def constant_trades(comparison: Comparison) -> dict[str, dict[str, float]]:
     every, none = (_trade(comparison, np.full(len(comparison.test), taken)) for taken in (True, False))
     # A capacity rules out taking every trade.
     return {
-        "take every trade": dict.fromkeys(every, math.nan) if comparison.costs.capacity else every,
+        "take every trade": dict.fromkeys(every, math.nan) if comparison.costs.limits else every,
         "take none": none,
     }
 
@@ -72,7 +73,8 @@ def _metrics(comparison: Comparison, rule: DecisionRule, scores: dict[str, np.nd
     if RETURN in comparison.data.amounts:
         # Whatever the costs, trades are taken at the threshold that earned most on the validation days.
         cut = most_gainful_cut(scores["val"], comparison.data.amount("val", RETURN))
-        metrics |= _trade(comparison, replace(rule, threshold=cut).decide(comparison.test, scores["test"]))
+        decisions = replace(rule, threshold=cut).decide(comparison.test, scores["test"])
+        metrics |= _trade(comparison, decisions.part(FLAG))
     return metrics
 
 
@@ -90,10 +92,10 @@ def _measure_seeds(
 
     first = min(by_seed)
     result.rule, result.scores = rules[first], by_seed[first]
-    flagged = result.rule.decide(test, result.scores["test"])
-    deployed = result.rule.losses(validation, result.scores["val"]), test.losses(flagged)
-    result.row |= {"first_seed_cost": result.by_seed[0]["cost"]} | test.workload(flagged)
-    result.row |= {f"action_{name}": share for name, share in test.action_shares(flagged).items()}
+    decisions = result.rule.decide(test, result.scores["test"])
+    deployed = result.rule.losses(validation, result.scores["val"]), test.losses(decisions)
+    result.row |= {"first_seed_cost": result.by_seed[0]["cost"]} | test.workload(decisions)
+    result.row |= {f"action_{name}": share for name, share in test.action_shares(decisions).items()}
     result.row["val_loss"] = validation.mean(deployed[0])
     result.row["thresholds"] = "/".join(sorted({rule.kind for rule in rules.values()}))
     if test.row_costs is not None:

@@ -5,7 +5,6 @@ import math
 from ..comparison.comparison import Comparison
 from ..comparison.intervals import amount
 from ..comparison.result import Result
-from ..decisions.costs import spoken_limit
 from .advice import beats_rival, commonest_actions, constant_decision, instead_of_model, rival
 
 # A title, a figure and a sentence.
@@ -41,19 +40,13 @@ def summary(comparison: Comparison) -> tuple[str, list[Card]]:
     if math.isfinite(span.low) and span.low < span.high:
         certainty = "How sure", f"{low} to {high}", f"is the likely range (95%). {tested}"
     saving = "What it saves", value, f"{unit}, compared with {today}.{percent}{_over_constant(comparison, winner)}"
-    if comparison.costs.table:
-        return headline, [
-            saving,
-            _actions(comparison, winner),
-            certainty,
-            ("How it decides", "", _table_rule(comparison)),
-        ]
-    return headline, [saving, _workload(winner), certainty, ("How it decides", "", _rule(comparison))]
+    work = _workload(winner) if comparison.costs.is_binary else _actions(comparison, winner)
+    return headline, [saving, work, certainty, ("How it decides", "", _rule(comparison))]
 
 
 def _over_constant(comparison: Comparison, winner: Result) -> str:
-    """Under a cost table, the saving over the best constant action too, where today's practice is the rival."""
-    if not (comparison.costs.table and comparison.baselines):
+    """The saving over the best constant action too, where today's practice is the rival."""
+    if not comparison.baselines:
         return ""
     saved = (
         amount(1000 * winner.row["deployed_gain"])
@@ -68,15 +61,6 @@ def _actions(comparison: Comparison, winner: Result) -> Card:
     return "What it does", "", f"Of every 1,000 rows, {counts}."
 
 
-def _table_rule(comparison: Comparison) -> str:
-    by_what = ", by its own amounts" if comparison.costs.known_by_row else ""
-    on_average = " on average" if comparison.costs.live else ""
-    limits = [
-        f"{spoken_limit(limit)}{on_average}: those that gain the most from it." for limit in comparison.costs.limits
-    ]
-    return " ".join([f"Each row gets the action that is expected to cost the least{by_what}.", *limits])
-
-
 def _workload(winner: Result) -> Card:
     row = winner.row
     if not row["flagged"]:
@@ -88,10 +72,11 @@ def _workload(winner: Result) -> Card:
 
 def _rule(comparison: Comparison) -> str:
     costs = comparison.costs
-    if costs.live:
-        return f"It decides each row alone, by a cut that flags {costs.capacity} on average."
-    if costs.capacity:
-        first = "that are expected to save the most" if costs.known_by_row else "that are the likeliest cases"
-        return f"It flags the rows {first}: at most {costs.capacity}, and none that is expected to lose."
     by_what = ", by its own amounts" if costs.known_by_row else ""
-    return f"It flags a row when that is expected to cost less than passing it{by_what}."
+    sentences = [f"Each row gets the action that is expected to cost the least{by_what}."]
+    if costs.is_binary:
+        passing, flagging = costs.actions.names
+        sentences = [f"It chooses “{flagging}” for a row when that is expected to cost less than “{passing}”{by_what}."]
+    on_average = " on average, as each row is decided alone" if costs.live else ""
+    sentences += [f"{costs.actions.at_most(limit)}{on_average}: those that gain the most." for limit in costs.limits]
+    return " ".join(sentences)

@@ -10,6 +10,7 @@ from ..common.messages import counted, first_few
 from ..comparison.comparison import REFERENCE, Comparison, monotone_note
 from ..comparison.intervals import LEVEL, Interval, amount
 from ..comparison.result import BASELINE, ENSEMBLE, SCORECARD, Result
+from ..decisions.actions import FLAG
 from .advice import commonest_actions, constant_decision, instead_of_model
 from .diagnostics import FEW_ROWS
 
@@ -145,14 +146,14 @@ def _switching(comparison: Comparison, winner: Result) -> Iterator[str]:
 def _conditions(comparison: Comparison, winner: Result) -> Iterator[str]:
     """What the headline's figure depends on: a capacity, not knowing the cost, and a few large rows."""
     test, scores = comparison.test, winner.scores["test"]
-    if comparison.costs.table:
-        shares = ", ".join(f"{share:.1%} get {action}" for action, share in commonest_actions(comparison, winner))
-        yield f"Of the {len(test):,} test rows, {shares}."
+    costs, given = comparison.costs, commonest_actions(comparison, winner)
+    if given:
+        yield f"Of the {len(test):,} test rows, {', '.join(f'{share:.1%} get {action}' for action, share in given)}."
+    if costs.limited == [FLAG] and costs.is_binary:
+        room = f"{costs.limits[0]} on average, one row at a time," if costs.live else costs.limits[0]
+        yield f"With room for {room} it flags {winner.row['flagged']:.1%} of the {len(test):,} test rows."
+    if given or costs.limits:
         yield f"The best constant decision is {constant_decision(comparison)}."
-    if capacity := comparison.costs.capacity:
-        flagged = f"{winner.row['flagged']:.1%} of the {len(test):,} test rows"
-        room = f"{capacity} on average, one row at a time," if comparison.costs.live else capacity
-        yield f"With room for {room} it flags {flagged}, and the constant decision is to flag none."
     informed, blind = test.mean(winner.rule.informed_losses(test, scores)), test.mean(winner.rule.losses(test, scores))
     if np.ptp(comparison.costs.values) > 0 and informed < (1 - _NOTICEABLE) * blind:
         yield (

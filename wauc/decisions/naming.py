@@ -1,0 +1,95 @@
+"""The actions of some costs by name: in a capacity, in what `predict` writes, and in a sentence."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..common.names import normal_name
+from ..errors import InputError
+from .actions import FLAG, PASS
+from .capacity import Limit, limits_text, parse_limits
+from .cost_table import CostTable
+
+
+@dataclass(frozen=True)
+class Actions:
+    """The columns of a cost table."""
+
+    names: tuple[str, ...]
+    # Two labels and two actions, of which the second is the one for a positive: what thresholds and precision need.
+    is_binary: bool
+
+    def limits(self, capacity: object) -> tuple[Limit, ...]:
+        """The limits of a capacity, with their actions as spelt here. Of two actions, a bare one limits the second."""
+        limits, spellings = [], {normal_name(name): name for name in self.names}
+        for limit in parse_limits(capacity):
+            if limit.action is None and len(self.names) > 2:
+                raise InputError(f"say which action the capacity limits, as in {self.names[1]}={limits_text(capacity)}")
+            action = spellings.get(normal_name(limit.action or self.names[FLAG]))
+            if action is None:
+                fix = f"Its actions are {', '.join(self.names[:30])}. Give other costs, another capacity, or `none`"
+                raise InputError(f"the capacity limits {limit.action!r}, which the cost table lacks. {fix}")
+            limits.append(replace(limit, action=action))
+        if len(limits) == len(self.names):
+            raise InputError("the capacity limits every action. One must be left for the rows that get no other")
+        return tuple(limits)
+
+    def limited_by(self, limit: Limit) -> int:
+        return self.names.index(str(limit.action))
+
+    def unflagged(self, constant: int) -> int:
+        """The action of a row that does not count as flagged: passing or, among more actions, the `constant` one."""
+        return PASS if self.is_binary else constant
+
+    @property
+    def reported(self) -> tuple[str, ...]:
+        """The actions whose shares of the rows are reported by name."""
+        return self.names
+
+    def written(self, actions: np.ndarray) -> np.ndarray:
+        """The column `decision`."""
+        return np.array(self.names, object)[actions]
+
+    def giving_all(self, action: int) -> str:
+        return f"giving every row “{self.names[action]}”"
+
+    def give_all(self, action: int) -> str:
+        return f"give every row “{self.names[action]}”"
+
+    def rows_that_got(self, action: int) -> str:
+        return f"those that got {self.names[action]}"
+
+    def at_most(self, limit: Limit) -> str:
+        return f"At most {limit} get {limit.action}"
+
+
+@dataclass(frozen=True)
+class _FlagOrPass(Actions):
+    """The actions of costs that name none. They are written as 0 and 1, and have verbs of their own."""
+
+    @property
+    def reported(self) -> tuple[str, ...]:
+        return ()
+
+    def written(self, actions: np.ndarray) -> np.ndarray:
+        return actions.astype(np.int8)
+
+    def giving_all(self, action: int) -> str:
+        return ("flagging nothing", "flagging every row")[action]
+
+    def give_all(self, action: int) -> str:
+        return ("flag nothing", "flag every row")[action]
+
+    def rows_that_got(self, action: int) -> str:
+        return ("the passed rows", "the flagged rows")[action]
+
+    def at_most(self, limit: Limit) -> str:
+        return f"At most {limit} are {('passed', 'flagged')[self.limited_by(limit)]}"
+
+
+FLAG_OR_PASS = _FlagOrPass(("pass", "flag"), is_binary=True)
+
+
+def actions_of(table: CostTable | None) -> Actions:
+    """The actions of a user's table. Costs that were written in any other way flag or pass."""
+    return Actions(tuple(table.actions), table.is_binary) if table else FLAG_OR_PASS
