@@ -17,5 +17,9 @@ def optimal_thresholds(y_true: ArrayLike, y_score: ArrayLike, costs: ArrayLike |
 def evaluate(
     y_true: ArrayLike, y_score: ArrayLike, costs: ArrayLike | CostSet, thresholds: ArrayLike | None = None
 ) -> Metrics:
-    """All metrics at `thresholds`, one per cost. Without them, those optimal on these very rows."""
+    """All metrics at `thresholds`, one per cost.
+
+    Without them it measures the ranking at its best thresholds, so `cost` is `cost_oracle`. To forecast a saving,
+    give the `optimal_thresholds` of other rows.
+    """
     return Ranking(y_true, y_score).evaluate(as_costs(costs), thresholds)
