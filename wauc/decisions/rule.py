@@ -99,8 +99,13 @@ class DecisionRule:
         return self.threshold is None and self.costs is None
 
     @property
+    def has_cut(self) -> bool:
+        """Whether one cut on the score decides every row."""
+        return self.threshold is not None or np.array(self.costs).shape == (2, 2)
+
+    @property
     def cut(self) -> float:
-        """The score above which it flags, unless it decides by row."""
+        """The score above which it flags, if it has one."""
         if self.threshold is not None:
             return self.threshold
         (tn, fp), (fn, tp) = np.array(self.costs)
@@ -148,7 +153,7 @@ class DecisionRule:
         Where one cut on the score decides, the score's odds stand in for what a flag saves. They order the rows as
         the saving does, and also those rows to which calibration gives the same chance.
         """
-        if self.threshold is None and (row_costs is not None or np.array(self.costs).shape != (2, 2)):
+        if not self.has_cut or (self.threshold is None and row_costs is not None):
             return self.expected_costs(scores, row_costs)
         claims = odds(scores)
         if row_costs is not None:

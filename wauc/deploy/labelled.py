@@ -8,7 +8,7 @@ from ..comparison.counts import is_table_of_counts
 from ..data.assignment import read_weights
 from ..data.table.labels import read_later_classes, read_later_labels
 from ..data.table.sheet import Sheet
-from ..decisions.costs import Costs, per_row_costs
+from ..decisions.costs import Costs
 from ..decisions.pricing import PricedRows
 from ..errors import InputError
 from .scoring import Predicted, Scoring
@@ -37,8 +37,7 @@ class LaterRows:
             read_weights(sheet, model.roles.weight) if model.roles.weight in sheet.headers else np.ones(len(sheet))
         )
         row_costs = scoring.row_costs(model.schema.as_spelt_in(sheet), sheet)
-        per_row = None if row_costs is None else model.table or per_row_costs(model.costs)
-        costs = Costs(model.costs, model.promise.cost_set, per_row, scoring.limits, model.table)
+        costs = Costs(model.costs, model.promise.cost_set, scoring.per_row(sheet), scoring.limits, model.table)
         are_counts = model.roles.weight in sheet.headers and is_table_of_counts(
             model.schema.identities(scoring.as_given(sheet))[labelled], labels[labelled], weights[labelled]
         )

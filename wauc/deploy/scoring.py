@@ -119,7 +119,7 @@ class Scoring:
             room = " and ".join(f"{limit} for {limit.action}" for limit in self.on_average)
             return f"Deciding each row alone, to fill {room} on average: {self.described}"
         how = "Deciding row by row" if self.rule.by_row else "Choosing the cheapest action"
-        if self.actions.is_binary and not self.rule.by_row:
+        if self.rule.has_cut:
             how = f"Flagging scores above {self.rule.cut:.6g}, for the costs"
         return ". ".join([f"{how}: {self.described}", *map(self.actions.at_most, self.limits)])
 
@@ -202,13 +202,15 @@ class Scoring:
             found.append(Queues.of(limit, self.actions.limited_by(limit), of_row, self.tally.all_weights()))
         return tuple(found)
 
+    def per_row(self, sheet: Sheet) -> CostMatrix | CostTable | None:
+        """The costs as they read beside this sheet's headers, if they name a column."""
+        if self.table:
+            return self.table.with_headers(sheet.headers) if self.table.columns else None
+        return per_row_costs(self.spec) and per_row_costs(self.spec, sheet.headers)
+
     def row_costs(self, schema: Schema, sheet: Sheet) -> np.ndarray | None:
         """Each row's costs, if they name a column."""
-        matrix: CostMatrix | CostTable | None
-        if self.table:
-            matrix = self.table.with_headers(sheet.headers) if self.table.columns else None
-        else:
-            matrix = per_row_costs(self.spec) and per_row_costs(self.spec, sheet.headers)
+        matrix = self.per_row(sheet)
         return matrix.of(cache(partial(self._amount, schema, sheet)), len(sheet)) if matrix else None
 
     def warnings(self) -> list[str]:

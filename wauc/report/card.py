@@ -1,5 +1,6 @@
 """The one-page card that travels with an exported model."""
 
+import math
 from dataclasses import replace
 
 from .. import __version__
@@ -72,7 +73,7 @@ def _figures(comparison: Comparison) -> list[str]:
     assert comparison.winner is not None
     row = comparison.winner.row
     lines = [headline(comparison), f"AUC {row['auc']:.3f}, WAUC {row['wauc']:.3f}, cost {row['cost']:.4g}."]
-    if row["flagged"] and comparison.costs.is_binary:
+    if math.isfinite(row["precision"]):
         quality = f"precision {row['precision']:.0%} and recall {row['recall']:.0%}"
         lines.append(f"It flags {row['flagged']:.1%} of the rows, with {quality}.")
     return lines

@@ -74,9 +74,6 @@ def _rule(comparison: Comparison) -> str:
     costs = comparison.costs
     by_what = ", by its own amounts" if costs.known_by_row else ""
     sentences = [f"Each row gets the action that is expected to cost the least{by_what}."]
-    if costs.is_binary:
-        passing, flagging = costs.actions.names
-        sentences = [f"It chooses “{flagging}” for a row when that is expected to cost less than “{passing}”{by_what}."]
     on_average = " on average, as each row is decided alone" if costs.live else ""
     sentences += [f"{costs.actions.at_most(limit)}{on_average}: those that gain the most." for limit in costs.limits]
     return " ".join(sentences)
