@@ -41,7 +41,7 @@ from .report.formats import print_tables
 from .report.measuring import measure
 from .report.notebook import Report
 from .settings.datasets import Dialect, Images, TableSettings, study_datasets
-from .settings.own_data import OPTIONS, own_data_changes
+from .settings.own_data import OPTIONS, for_many_classes, own_data_changes
 from .settings.presets import params_text, parse_yaml
 from .settings.schema import Params, StudySection
 from .settings.section import bad_setting
@@ -151,6 +151,8 @@ def compare(
 
     with tempfile.TemporaryDirectory(prefix="wauc-") as folder, using_gpu(params.sweep.gpus_per_trial != 0):
         data = prepare(name, settings, params.study, inputs, Path(folder), Path(folder) / "features")
+        if data.classes > 2:
+            params = Params.parse(parse_yaml(params_text(preset, for_many_classes(changes))))
         resolved = study_costs(params.study, data, Path, cost_sets)
         say("\n  ".join([data.describe(name), *data.notes]))
         for warning in filter(None, [*data.warnings, capacity_warning(data, resolved[0])]):

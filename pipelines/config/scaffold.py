@@ -57,8 +57,6 @@ def check_vacant(folder: Path, datasets: Iterable[str]) -> None:
 def create_study(folder: Path, params: str, before_commit: Callable[[], None] = lambda: None) -> None:
     """Writes a new study. In a repository of its own it is committed, and in the user's it is only added."""
     study = Study.from_settings(folder, parse_yaml(params))
-    refuse_credentials(study.params)
-    check_outputs(study)
     (folder / INPUTS).mkdir(parents=True, exist_ok=True)
     write_ignore_rules(folder)
     is_new_repository = start_project(project_for(folder))

@@ -16,6 +16,8 @@ from wauc.settings.presets import parse_yaml
 from wauc.settings.schema import Params
 from wauc.settings.section import bad_setting
 
+from .migration import name_costs_of_many_classes
+
 if TYPE_CHECKING:
     from wauc.comparison.candidates import Candidate
     from wauc.decisions.cost_table import CostTable
@@ -42,7 +44,8 @@ class Study:
             given = parse_yaml(path.read_bytes())
         except YAMLError as error:
             raise InputError(f"params.yaml is not valid YAML: {describe_yaml_error(error)}") from None
-        return cls.from_settings(folder, given)
+        study = cls.from_settings(folder, given)
+        return cls.open(folder) if name_costs_of_many_classes(folder, study.params.study) else study
 
     @classmethod
     def from_settings(cls, folder: Path, given: Any) -> "Study":

@@ -28,10 +28,12 @@ from wauc.decisions.capacity import limits_text
 from wauc.errors import InputError
 from wauc.prepare.intake import default_folds
 from wauc.settings.datasets import Dialect, TableSettings
-from wauc.settings.own_data import own_data_changes
+from wauc.settings.own_data import for_many_classes, own_data_changes
 from wauc.settings.presets import params_text, parse_yaml
 
 from ..common.interrupts import stop_on_signals
+from ..config.credentials import refuse_credentials
+from ..config.outputs import check_outputs
 from ..config.project import project_for
 from ..config.scaffold import check_vacant, create_study
 from ..config.study import Study
@@ -49,7 +51,9 @@ def new_study(folder: Path, preset: str, changes: dict[str, Any], with_files: bo
     """Nothing is written unless the settings are good, and with files, the data too."""
     text = params_text(preset, changes)
     study = Study.from_settings(folder, parse_yaml(text))
+    refuse_credentials(study.params)
     check_vacant(folder, study.datasets)
+    check_outputs(study)
     check_study(study, with_files)
     if with_files:
         try_own_methods(study)
@@ -57,6 +61,9 @@ def new_study(folder: Path, preset: str, changes: dict[str, Any], with_files: bo
         # The data is prepared aside, so that a bad file is refused with no half-made study left behind.
         aside = replace(study, aside=Path(scratch))
         prepared = {name: prepare(aside, name) for name in study.datasets if with_files}
+        if any(data.classes > 2 for data in prepared.values()):
+            text = params_text(preset, for_many_classes(changes))
+            study = Study.from_settings(folder, parse_yaml(text))
         for name, data in prepared.items():
             study_costs(study.params.study, data, study.locate)
             check_classes(study, name, data)
@@ -150,8 +157,12 @@ def _has_settings(folder: Path, preset: str, changes: dict[str, Any]) -> bool:
     if not (path := folder / "params.yaml").is_file():
         return False
     # The first line is a comment.
-    present, wanted = (text.splitlines()[1:] for text in (path.read_text(), params_text(preset, changes)))
-    return present in (wanted, [line for line in wanted if line.strip() not in _NEWER_LINES])
+    present = path.read_text().splitlines()[1:]
+    for variant in (changes, for_many_classes(changes)):
+        wanted = params_text(preset, variant).splitlines()[1:]
+        if present in (wanted, [line for line in wanted if line.strip() not in _NEWER_LINES]):
+            return True
+    return False
 
 
 def _from_study(path: Path, folder: Path) -> str:

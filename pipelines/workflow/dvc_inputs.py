@@ -10,6 +10,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from wauc.common.credentials import redact
 from wauc.common.files import digest, digest_files, replacing_folder, write_atomically
 from wauc.common.messages import StageError
 from wauc.common.sources import LIBRARY, is_installed
@@ -43,7 +44,7 @@ def write_inputs(study: Study) -> None:
             write_atomically(folder / "datasets" / name, digest(dataset_settings(study, name), content, all_code))
         code = _code(LIBRARY, PIPELINES / "records", PIPELINES / "sweep")
         write_atomically(folder / "sweep", digest(sweep_settings(study), _contents(study.sweep_files()), code))
-        tracking = params.tracking.model_dump(), os.environ.get("MLFLOW_TRACKING_URI")
+        tracking = params.tracking.model_dump(), redact(os.environ.get("MLFLOW_TRACKING_URI", ""))
         write_atomically(folder / "report", digest(report_settings(study), tracking, all_code))
 
 

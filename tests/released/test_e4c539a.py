@@ -141,6 +141,15 @@ def test_its_records_give_its_report_and_its_model_with_no_training(folder, name
     assert_predicts_as_then(wauc.load_model(name), name)
 
 
+def test_its_study_of_three_classes_is_made_to_name_the_costs_that_it_used(folder):
+    path = folder / "classes/params.yaml"
+    before = path.read_text().splitlines()
+    StudyFolder(folder / "classes").call("whatif")
+    assert [(old, new) for old, new in zip(before, path.read_text().splitlines(), strict=True) if old != new] == [
+        ('  costs: ["uniform(0,1)"]', "  costs: [errors]")
+    ]
+
+
 @pytest.mark.slow
 def test_its_logged_model_predicts_as_it_did(folder):
     import mlflow

@@ -227,7 +227,9 @@ class Encoding:
             return features
         by_column = split_columns(rows)
         by_column += [column(by_column) for column in self.derived]
-        return np.concatenate([step(by_column[step.column]) for step in self.steps], axis=1, dtype=np.float32)
+        # A scorecard may have no column to give points for.
+        features = [step(by_column[step.column]) for step in self.steps] or [np.empty((len(rows), 0))]
+        return np.concatenate(features, axis=1, dtype=np.float32)
 
 
 def _fields(stored: Any) -> dict[str, Any]:

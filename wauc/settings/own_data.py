@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from ..decisions.cost_table import ERRORS
+
 # Each option, with the section of params.yaml that has a key of its name. `dataset` is the user's own dataset.
 # A test holds the command and the function to this table.
 OPTIONS = {
@@ -40,3 +42,8 @@ def own_data_changes(name: str, path: str, given: Mapping[str, Any], assigned: M
     if changes.get("sweep.time_budget"):
         changes.setdefault("sweep.trials", _MOST_TRIALS)
     return changes
+
+
+def for_many_classes(changes: Mapping[str, Any]) -> dict[str, Any]:
+    """The changes for a label of more than two classes. The presets' costs are for two, so the default is `errors`."""
+    return {"study.costs": [ERRORS]} | dict(changes)

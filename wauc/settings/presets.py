@@ -21,10 +21,15 @@ def params_text(preset: str, changes: Mapping[str, Any]) -> str:
     """The preset with each dotted key changed, and its comments kept."""
     if preset not in preset_names():
         raise InputError(f"unknown preset {preset!r}. {suggest(preset, preset_names())}")
+    return changed_text((_PRESETS / f"{preset}.yaml").read_text(), changes)
+
+
+def changed_text(params: str, changes: Mapping[str, Any]) -> str:
+    """The text of a params.yaml with each dotted key changed, and its comments kept."""
     yaml = YAML()
     yaml.preserve_quotes, yaml.width = True, 120
     yaml.representer.add_representer(type(None), lambda out, _: out.represent_scalar("tag:yaml.org,2002:null", "null"))
-    document = yaml.load((_PRESETS / f"{preset}.yaml").read_text())
+    document = yaml.load(params)
     for key, value in changes.items():
         *parents, last = key.split(".")
         section = document

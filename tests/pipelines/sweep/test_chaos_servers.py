@@ -10,14 +10,15 @@ pytestmark = pytest.mark.chaos
 
 def assert_no_password(study, outputs):
     assert PASSWORD not in "".join(outputs)
-    files = [path for path in study.folder.rglob("*") if path.is_file() and path.name != "params.yaml"]
+    files = [path for path in study.folder.rglob("*") if path.is_file()]
     assert [path for path in files if PASSWORD.encode() in path.read_bytes()] == []
 
 
-def test_a_server_that_is_down_or_dies_is_filled_in_later(study, undisturbed, tmp_path):
+def test_a_server_that_is_down_or_dies_is_filled_in_later(study, undisturbed, tmp_path, monkeypatch):
     port = free_port()
     url = f"http://127.0.0.1:{port}"
-    study.change({"tracking.uri": url.replace("://", f"://me:{PASSWORD}@"), "study.seeds": 1})
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", url.replace("://", f"://me:{PASSWORD}@"))
+    study.change({"study.seeds": 1})
     outputs = [study.repro()]
     assert "Training goes on" in outputs[0]
 
@@ -44,9 +45,9 @@ def test_a_server_that_is_down_or_dies_is_filled_in_later(study, undisturbed, tm
     assert_no_password(study, outputs)
 
 
-def test_postgresql_as_the_store_itself(study):
+def test_postgresql_as_the_store_itself(study, monkeypatch):
     with postgres() as database:
-        study.change({"tracking.uri": database})
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", database)
         outputs = [study.repro()]
         study.assert_tracked(database)
     outputs.append(study.repro("-f", "-s", "report"))
