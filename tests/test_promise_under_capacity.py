@@ -72,6 +72,17 @@ def test_a_table_of_counts_gives_the_figures_and_intervals_of_its_rows():
     assert widths == pytest.approx([of_rows.saved.high - of_rows.saved.low] * 2, rel=0.15)
 
 
+def test_a_split_table_of_counts_promises_what_its_rows_do():
+    rows = log(0, 0, 100).assign(day=np.arange(20_000) // 200)[["x", "day", "y"]].round()
+    options = {"capacity": "8 per day", "folds": 2} | QUICK
+    report = wauc.compare(counted(rows), "y", COSTS, weight="n", **options)
+    of_counts, of_rows = winner(report), winner(wauc.compare(rows, "y", COSTS, **options))
+    assert of_counts.flagged == pytest.approx(0.04, rel=0.05)
+    assert of_counts.deployed_gain_low < wauc.monitor(report.model, rows).saved.value < of_counts.deployed_gain_high
+    widths = [row.deployed_gain_high - row.deployed_gain_low for row in (of_counts, of_rows)]
+    assert widths[0] == pytest.approx(widths[1], rel=0.25)
+
+
 def test_whole_weights_of_a_sample_are_not_taken_for_observations():
     rows = log(0, 0, 20)[["x", "y"]].assign(n=np.arange(4000) % 3 + 50)
     model = wauc.compare(rows, "y", COSTS, weight="n", **QUICK).model

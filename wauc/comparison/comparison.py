@@ -10,6 +10,7 @@ from scipy.special import logit
 from ..common.files import digest
 from ..common.messages import StageError
 from ..data.costs import priced_rows
+from ..data.counts import has_counted_test_rows
 from ..data.dataset import Dataset
 from ..decisions.calibration import Calibration, to_scores
 from ..decisions.costs import Costs
@@ -18,7 +19,6 @@ from ..decisions.rule import DecisionRule
 from ..models.fitted import Fitted
 from ..models.spec import ModelSpec
 from ..settings.schema import Params
-from .counts import has_counted_test_rows
 from .criterion import Criterion
 from .ensemble import blend, member_calibrations
 from .record import Record

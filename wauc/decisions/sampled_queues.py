@@ -72,8 +72,8 @@ def are_counts(weights: np.ndarray) -> bool:
 
     Counts are whole numbers that take neighbouring values. The weights of a sample come from a few rates.
     """
-    distinct = np.unique(weights[weights > 1])
-    return bool((weights % 1 == 0).all() and (np.diff(distinct) == 1).any())
+    whole = weights.round()
+    return bool(np.allclose(weights, whole, 1e-12) and (np.diff(np.unique(whole[whole > 1])) == 1).any())
 
 
 def _is_sparse(queues: Queues, weights: np.ndarray, seen: np.ndarray) -> bool:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..comparison.counts import is_table_of_counts
 from ..data.assignment import read_weights
+from ..data.counts import is_table_of_counts
 from ..data.table.labels import read_later_classes, read_later_labels
 from ..data.table.sheet import Sheet
 from ..decisions.costs import Costs
