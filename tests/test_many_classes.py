@@ -208,3 +208,8 @@ def test_a_study_of_an_image_folder(tmp_path):
     assert list(scored) == ["path", "score", "decision", "chance_Blue", "chance_Green", "chance_Red"]
     assert (scored.decision == scored.path.str.split("/").str[-2]).mean() > 0.95
     assert "costs balanced" in call("whatif", "--costs", "balanced", cwd=tmp_path / "study")
+
+
+def test_costs_for_two_classes_are_refused_even_if_they_are_the_default_for_two():
+    with pytest.raises(InputError, match=r"the costs 'uniform\(0,1\)' are for two"):
+        wauc.compare(GIVEN, "length", "uniform(0,1)")

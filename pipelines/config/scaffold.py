@@ -14,8 +14,7 @@ from wauc.errors import InputError
 from wauc.settings.presets import parse_yaml
 
 from ..common.written import WRITTEN
-from .credentials import refuse_credentials
-from .outputs import PARTIAL_REPORT, STAGES, TEMPLATES, check_outputs, declared_outputs, require_vacant
+from .outputs import PARTIAL_REPORT, STAGES, TEMPLATES, declared_outputs, require_vacant
 from .project import add_to_index, first_commit, is_untracked, project_for, start_project
 from .study import INPUTS, Study, describe_yaml_error
 
@@ -56,7 +55,6 @@ def check_vacant(folder: Path, datasets: Iterable[str]) -> None:
 
 def create_study(folder: Path, params: str, before_commit: Callable[[], None] = lambda: None) -> None:
     """Writes a new study. In a repository of its own it is committed, and in the user's it is only added."""
-    study = Study.from_settings(folder, parse_yaml(params))
     (folder / INPUTS).mkdir(parents=True, exist_ok=True)
     write_ignore_rules(folder)
     is_new_repository = start_project(project_for(folder))

@@ -4,7 +4,8 @@ from wauc.data.cost_tables import read_cost_table
 from wauc.data.costs import read_cost_set
 from wauc.data.dataset import Dataset
 from wauc.decisions.cost_table import BALANCED, ERRORS
-from wauc.decisions.costs import FROM_DATA, per_row_costs, table_limits
+from wauc.decisions.costs import FROM_DATA, per_row_costs
+from wauc.decisions.naming import actions_of
 from wauc.errors import InputError
 from wauc.settings import datasets as kinds
 from wauc.settings.section import bad_setting
@@ -64,7 +65,7 @@ def _check_costs(study: Study, spec: str, name: str, settings: kinds.DatasetSett
     elif spec in (ERRORS, BALANCED):
         return
     elif table := read_cost_table(spec, study.locate(spec)):
-        table_limits(study.params.study.capacity, table)
+        actions_of(table).limits(study.params.study.capacity)
         if table.columns and not isinstance(settings, kinds.TableSettings):
             raise InputError(
                 f"the cost table names the column {table.columns[0]!r}, and {name} is not a table of yours"

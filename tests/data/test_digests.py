@@ -73,3 +73,10 @@ def test_a_digest_is_found_by_the_same_spellings_as_its_name(spelling, rounded, 
 def test_one_id_has_another_digest_in_other_data():
     first, second = (digests_of(names, key_for(names))[0] for names in (["anna", "ben"], ["anna", "carl"]))
     assert first != second
+
+
+def test_a_protected_column_of_ids_leaves_no_group_names_in_the_model():
+    model = wauc.compare(
+        LOG, "y", "0.8", protect=["contact", "passport", "pan", "channel"], keep="login", **QUICK
+    ).model
+    assert [segment["name"] for segment in model.roles.segments] == ["channel"]

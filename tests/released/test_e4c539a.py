@@ -49,7 +49,8 @@ MODELS = {
     "delayed": "plain explain history",
     "actions": "plain explain batch free",
     "flags": "plain explain batch free other",
-    "two-by-two": "plain explain other",
+    # That commit took this table's passed rows for the flagged ones, in its reasons and in the share flagged.
+    "two-by-two": "plain other",
 }
 CASES = [(name, case) for name, cases in MODELS.items() for case in cases.split()]
 
@@ -115,13 +116,17 @@ def test_its_pickled_models_predict_as_they_did_and_can_replace_their_folders(fo
 
 @pytest.mark.parametrize("name", MODELS)
 def test_monitoring_gives_what_it_gave(folder, name):
+    def comparable(figures):
+        return {key: figures[key] for key in figures if name != "two-by-two" or not key.startswith("flagged")}
+
     runs = {"monitor": []}
     if "history" in MODELS[name]:
         runs["monitor-history"] = ["--history", "whole.csv"]
     for stem, options in runs.items():
         printed = call("monitor", name, later_rows(name), "--json", *options)
         (figures,) = [line for line in printed.splitlines() if line.startswith("{")]
-        assert_same_figures(json.loads(figures), json.loads(Path(f"then/{name}-{stem}.json").read_text()))
+        then = json.loads(Path(f"then/{name}-{stem}.json").read_text(), object_hook=comparable)
+        assert_same_figures(json.loads(figures), then)
 
 
 @pytest.mark.slow

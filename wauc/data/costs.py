@@ -34,8 +34,6 @@ from .table.cost_file import read_cost_file
 
 # The column of what a taken trade earns, in Jane Street data: weight times response.
 RETURN = "trade return"
-# What the presets have where the user gave no costs. With more than two classes, that means that each error costs 1.
-_PRESETS_COSTS = "uniform(0,1)"
 
 
 def read_cost_set(spec: str, path: Path, size: int = 50, seed: int | None = None) -> CostSet:
@@ -87,7 +85,6 @@ def with_capacity(costs: Costs, spec: str | None, data: Dataset, live: bool = Fa
 
 def resolve_costs(spec: str, path: Path, data: Dataset, section: StudySection) -> Costs:
     size = section.cost_set_size
-    spec = ERRORS if data.classes > 2 and spec == _PRESETS_COSTS else spec
     if table := table_for(spec, path, data.roles, partial(class_shares, data)):
         return _table_costs(costs_name(spec), table.with_headers(data.headers), data, section)
     if data.classes > 2:

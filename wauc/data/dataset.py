@@ -12,7 +12,7 @@ import numpy as np
 from ..common.files import read_json
 from ..common.parsing import PARSING
 from ..errors import InputError
-from .columns import Date, Number
+from .columns import Number
 from .encoding import Encoding
 from .folds import trains
 from .packing import Packing, unpack
@@ -296,26 +296,6 @@ class Dataset:
     def median(self, name: str) -> float:
         """The median of a column, without the test rows."""
         return Number(name).typical(np.concatenate([self.column(split, name) for split in SPLITS[:2]]))
-
-    def queues(self, split: str, per: str | None) -> tuple[np.ndarray, np.ndarray | None]:
-        """A number for each row's day or group; and, where rows were split at random, the split's part of each."""
-        if per is None:
-            return np.zeros(self.counts[split]["rows"], int), None
-        if self.schema is None:
-            raise InputError(f"a capacity per {per} needs a table")
-        name = self.roles.queue_column(per, self.headers)
-        keys = {part: self.column(part, name) for part in SPLITS}
-        if name == self.roles.day or type(self.schema.find(name)) is Date:
-            keys = {part: np.floor(times) for part, times in keys.items()}
-        distinct, queues = np.unique(keys[split], return_inverse=True)
-        if self.roles.test in ("time", "file"):
-            return queues, None
-        everywhere, codes = np.unique(np.concatenate(list(keys.values())), return_inverse=True)
-        # The rows that are judged stand for the others.
-        weights = {part: self.array(part, "weights") for part in SPLITS if any(self.unjudged)}
-        sizes = np.bincount(codes, np.concatenate(list(weights.values())) if weights else None)
-        portions = np.bincount(queues, weights.get(split)) / sizes[np.searchsorted(everywhere, distinct)].clip(1e-12)
-        return queues, portions if (portions < 1).any() else None
 
 
 def _load(path: Path) -> np.ndarray:

@@ -228,8 +228,8 @@ class Encoding:
         by_column = split_columns(rows)
         by_column += [column(by_column) for column in self.derived]
         # A scorecard may have no column to give points for.
-        features = [step(by_column[step.column]) for step in self.steps] or [np.empty((len(rows), 0))]
-        return np.concatenate(features, axis=1, dtype=np.float32)
+        by_step = [step(by_column[step.column]) for step in self.steps] or [np.empty((len(rows), 0))]
+        return np.concatenate(by_step, axis=1, dtype=np.float32)
 
 
 def _fields(stored: Any) -> dict[str, Any]:

@@ -135,15 +135,3 @@ def renumbered(folds: np.ndarray) -> np.ndarray:
     """Too few groups or periods leave a fold empty."""
     folds[folds >= 0] = np.unique(folds[folds >= 0], return_inverse=True)[1]
     return folds
-
-
-def balanced_sample(
-    labels: np.ndarray, among: np.ndarray, size: int, random: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """Up to `size` of the rows of a mask, up to half of them positives; and weights that make them stand for all."""
-    labels = uncommon(labels)
-    positives, negatives = (random.permutation(np.flatnonzero(among & (labels == label))) for label in (1, 0))
-    taken = min(len(positives), max(size // 2, size - len(negatives)))
-    some = np.sort(np.concatenate([positives[:taken], negatives[: size - taken]]))
-    stand_for = len(positives) / max(taken, 1), len(negatives) / max(len(some) - taken, 1)
-    return some, np.where(labels[some] == 1, *stand_for)

@@ -75,7 +75,7 @@ class Log:
         rows = rows[~np.isnan(rows.ticks)]
         lacking = rows[~rows._identities().isin(self[np.isin(self.ticks, rows.ticks)]._identities())]
         joined = {name: np.concatenate([getattr(log, name) for log in (self, lacking)]) for name in _BY_ROW}
-        return replace(self, **joined)
+        return Log(**joined, names=self.names, key=self.key)
 
     def _identities(self) -> pd.MultiIndex:
         """Each row's time and entities, and how many rows before it have the same."""

@@ -105,11 +105,6 @@ def costs_name(spec: str) -> str:
     return f"table-{digest(spec)[:4]}" if spec.lstrip().startswith("{") else spec
 
 
-def table_limits(spec: object, table: CostTable) -> tuple[Limit, ...]:
-    """The limits of a capacity on a table's actions."""
-    return actions_of(table).limits(spec)
-
-
 def per_row_costs(spec: str, headers: Collection[str] | None = None) -> CostMatrix | None:
     """The matrix of costs that name a column, and None for all others."""
     matrix = CostMatrix.parse(as_matrix(spec), headers)

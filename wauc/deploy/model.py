@@ -159,10 +159,14 @@ class Model:
         if not (self.schema and self.schema.history):
             raise InputError("this model uses no history, as it was trained without --entity")
         dialect, label = dialect or Dialect(missing=self.schema.missing), self.roles.label
-        is_path, needed = isinstance(history, str | Path), [label, *self.schema.history.inputs]
+        uses_labels, is_path = self.schema.history.uses_labels, isinstance(history, str | Path)
+        needed = [label, *self.schema.history.inputs] if uses_labels else self.schema.history.inputs
         sheet = read_table(Path(history), dialect, needed) if is_path else read_frame(history, dialect, "the history")
-        labelled, labels, _ = read_later_labels(sheet, label, self.roles.positive, self.roles.classes)
-        log = self.schema.history.read_log(sheet, np.where(labelled, labels, np.nan))
+        known_labels = None
+        if uses_labels:
+            labelled, labels, _ = read_later_labels(sheet, label, self.roles.positive, self.roles.classes)
+            known_labels = np.where(labelled, labels, np.nan)
+        log = self.schema.history.read_log(sheet, known_labels)
         sheet.require(
             self.schema.history.clock.name, ~np.isnan(log.ticks), "{} is no time. Fill it in, or remove the row"
         )

@@ -7,11 +7,12 @@ import numpy as np
 from ..common.messages import counted
 from ..data.assignment import assign, read_weights
 from ..data.columns import Category
+from ..data.counts import is_table_of_counts
 from ..data.folds import TEST, TRAINING_ONLY, inseparable, renumbered
 from ..errors import InputError
 from ..settings.datasets import TableSettings
 from .copies import Keys, number_copies
-from .counts import is_table_of_counts, share_counts
+from .counts import share_counts
 from .rows import Rows
 
 

@@ -36,6 +36,7 @@ from .entities import dropped_ids, repeating_ids, unnamed_entities
 from .forward_choices import ForwardFolds, choose_forward
 from .governance import with_directions, wordings
 from .history_choices import plan_history, require_whole_log
+from .ids import are_codes
 from .probe import Probe
 from .rows import Rows
 from .splitting import split_at_random
@@ -213,7 +214,11 @@ class _Preparation:
         """Stores each segment's groups, and names the features that stand in for a protected one."""
         protected, segments = list(map(self.sheet.find, self.settings.protected)), []
         for name in dict.fromkeys([*protected, *map(self.sheet.find, self.settings.segments)]):
-            segments.append(segment := Segment.learn(self.sheet, name, name in protected))
+            segment = Segment.learn(self.sheet, name, name in protected)
+            if segment.protected and self._names_people(segment):
+                self.sheet.notes.append(f"{segment.header} holds ids, so it has no groups to give figures for.")
+                continue
+            segments.append(segment)
             self.rows.beside[segment.stored_as] = (groups := segment.read(self.sheet)) + 0.0
             if segment.protected and (found := stand_ins(groups, self.rows.typed)):
                 listed = ", ".join(f"{self.sheet.headers.get(key, key)} ({found[key]:.2f})" for key in found)
@@ -277,6 +282,12 @@ class _Preparation:
         self.history = history.carrying(log)
         self.rows.typed += history.columns(log, log[self.settled])
         self.sheet.notes += history.notes()
+
+    def _names_people(self, segment: Segment) -> bool:
+        """Whether its groups would put addresses or long codes into the model."""
+        if segment.edges:
+            return are_codes(segment.name, read_numbers(self.sheet, segment.name))
+        return are_personal(segment.values)
 
     def _keep_baseline(self, name: str) -> str:
         """Stores a baseline's column, and gives its kind."""

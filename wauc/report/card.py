@@ -5,7 +5,9 @@ from dataclasses import replace
 
 from .. import __version__
 from ..common.escaping import markdown
+from ..common.messages import first_few
 from ..comparison.comparison import Comparison, monotone_note
+from ..data.columns import Category, Text
 from ..deploy.export import winning_model
 from ..deploy.model import Model
 from .formats import as_markdown
@@ -29,11 +31,14 @@ def _card(comparison: Comparison, model: Model) -> str:
         "Data": _data(comparison),
         "Costs": [f"{comparison.costs.spec}: {comparison.costs.describe()}"],
         "Test figures": _figures(comparison),
+        "What it holds of the data": _contents(model),
         "Limits": _limits(comparison),
         "Versions": [f"wauc=={__version__}, {', '.join(model.requirements)}", f"Data: {comparison.data.fingerprint}"],
     }
     parts = [f"# Model card: {markdown(model.trained_on)}\n"]
     for title, lines in sections.items():
+        if not any(lines):
+            continue
         parts.append(f"## {title}\n\n" + "".join(f"- {markdown(line)}\n" for line in lines if line))
         if title == "Test figures" and (rows := segment_figures(comparison)):
             frame = in_words("Segments", rows, ("column", "group", "rows"), comparison.costs.in_money)
@@ -66,6 +71,34 @@ def _data(comparison: Comparison) -> list[str]:
         names = [data.schema.headers.get(column.name, column.name) for column in data.schema.columns]
         more = f", and {len(names) - _COLUMNS_NAMED:,} more" if len(names) > _COLUMNS_NAMED else ""
         lines.append(f"Features: {', '.join(names[:_COLUMNS_NAMED])}{more}.")
+    return lines
+
+
+def _contents(model: Model) -> list[str]:
+    """What someone who gets the model's folder can learn of the training rows."""
+    if not (schema := model.schema):
+        return []
+    categories = [column for column in schema.columns if isinstance(column, Category)]
+    digested = list(schema.history.windows if schema.history else ())
+    digested += [column.name for column in categories if column.key]
+    named = [column.name for column in categories if not column.key]
+    named += [segment["name"] for segment in model.roles.segments if segment["values"]]
+    texts = [column.name for column in schema.columns if isinstance(column, Text)]
+
+    def listed(names: list[str]) -> str:
+        return first_few([schema.headers.get(name, name) for name in dict.fromkeys(names)], _COLUMNS_NAMED)
+
+    lines = ["Quantiles and cut points of the numbers, and a short hash of each row that it learnt from."]
+    if named:
+        lines.append(f"Values in plain text, of {listed(named)}.")
+    if digested:
+        guessing = "The key is in the model, so a value that can be guessed is not hidden: anyone can confirm a guess"
+        lines.append(f"Keyed digests in place of the values of {listed(digested)}. {guessing}.")
+    if texts:
+        lines.append(f"Hashes of the words that recur in {listed(texts)}, which can be guessed.")
+    if schema.history:
+        labels = " and their known labels" if schema.history.uses_labels else ""
+        lines.append(f"The times and amounts of the last {len(schema.history.log.ticks):,} rows{labels}.")
     return lines
 
 

@@ -9,7 +9,7 @@ from ..comparison.comparison import Comparison
 from ..comparison.ensemble import choose_members, takes_weights
 from ..comparison.result import ENSEMBLE, SCORECARD, Result
 from ..data.calendar_periods import period_starts
-from ..data.folds import balanced_sample
+from ..data.sampling import sample_by_class
 from ..data.typed import split_columns
 from ..decisions.pricing import PricedRows
 from ..deploy.export import model_as_tested
@@ -96,9 +96,11 @@ def _columns(comparison: Comparison, winner: Result) -> pd.DataFrame:
 
 
 def _sample(rows: PricedRows, size: int, random: np.random.Generator) -> tuple[np.ndarray, PricedRows]:
-    """Some of the rows, up to half of them positives, with weights that make them stand for all."""
-    some, weights = balanced_sample(rows.labels, np.ones(len(rows), bool), size, random)
-    return some, rows.sample(some, weights if rows.weights is None else weights * rows.weights[some])
+    """Some of the rows, rare and heavy ones first, with weights that make them stand for all."""
+    weights = sample_by_class(rows.labels, np.ones(len(rows), bool), size, random, rows.weights)
+    weights = weights if rows.weights is None else weights * rows.weights
+    some = np.flatnonzero(weights)
+    return some, rows.sample(some, weights[some])
 
 
 def _sizes(comparison: Comparison, ensemble: Result) -> pd.DataFrame:
