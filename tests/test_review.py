@@ -135,7 +135,16 @@ def test_a_saved_model_has_its_card(report, tmp_path):
     wauc.load_model(tmp_path).save(tmp_path)
     card = (tmp_path / "card.md").read_text()
     titles = [line[3:] for line in card.splitlines() if line.startswith("## ")]
-    assert titles == ["Model", "Data", "Costs", "Test figures", "Segments, with 95% intervals", "Limits", "Versions"]
+    assert titles == [
+        "Model",
+        "Data",
+        "Costs",
+        "Test figures",
+        "Segments, with 95% intervals",
+        "What it holds of the data",
+        "Limits",
+        "Versions",
+    ]
     for words in ("never falls as debt rises", f"AUC {report.results.auc[0]:.3f}", "north", wauc.__version__):
         assert words in card
     assert "<b>" not in card.replace("\\<b", "")

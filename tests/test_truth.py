@@ -19,7 +19,7 @@ CASES = [
 def test_the_promise_is_what_is_delivered(case):
     outcome = run_case(case, methods="gbdt")
     assert outcome.is_covered, outcome
-    assert outcome.low > 0
+    assert outcome.delivered > 0.05
     assert not outcome.faults, outcome
 
 

@@ -20,7 +20,7 @@ GIVEN, LATER = LOG[LOG.When < day(100)], LOG[LOG.When >= day(100)]
 
 @pytest.fixture(scope="module")
 def report():
-    options = QUICK | {"methods": "gbdt,logistic,ensemble"}
+    options = QUICK | {"methods": "gbdt,logistic,ensemble", "as_of": day(102)}
     return wauc.compare(GIVEN, "fraud", "miss=4,alarm=1", rows_are="payments", refit=False, **HISTORY, **options)
 
 
@@ -53,7 +53,9 @@ def test_changing_the_future_changes_no_score(report, seed):
 
 
 def test_a_row_scores_the_same_in_training_in_a_batch_and_alone(comparisons):
-    model = wauc.compare(LOG, "fraud", cut=day(100), refit=False, **HISTORY | {"label_delay": DELAY}, **QUICK).model
+    model = wauc.compare(
+        LOG, "fraud", cut=day(100), refit=False, as_of=day(122), **HISTORY | {"label_delay": DELAY}, **QUICK
+    ).model
     shuffled = LATER.sample(frac=1, random_state=0)
     batch = model.predict(shuffled, history=LOG).score.sort_index()
     np.testing.assert_allclose(batch, comparisons[0].winner.scores["test"], atol=1e-6)
@@ -70,6 +72,12 @@ def test_the_carried_history_serves_at_once_and_no_label_of_the_call_is_read(rep
     assert "history" not in warned(model, soon)
     assert len(model.schema.history.log.ticks) < len(GIVEN) / 2
     assert model.predict(LATER.assign(fraud=1)).equals(pickle.loads(pickle.dumps(model)).predict(LATER))
+
+
+def test_a_history_with_no_labels_needs_none_in_its_log():
+    model = wauc.compare(GIVEN, "fraud", "miss=4,alarm=1", **HISTORY | {"label_delay": None}, **QUICK).model
+    assert model.predict(LATER, history=LOG.drop(columns="fraud")).equals(model.predict(LATER))
+    assert "history" not in warned(model, LATER)
 
 
 def test_a_stale_history_is_warned_of_until_it_is_refreshed(report):

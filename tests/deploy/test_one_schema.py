@@ -66,7 +66,7 @@ def trained(request, tmp_path_factory):
     table, labels = random_table(random, 600)
     path = write(spelt(table, european, random).assign(y=labels), folder / "train.tsv")
     options = {"category": "Account", "missing": MISSING, "methods": "logistic", "folds": 1, "trials": 1}
-    wauc.compare(path, "y", **options).model.save(folder / "model")
+    wauc.compare(path, "y", keep="Day", **options).model.save(folder / "model")
     return folder / "model", random, european
 
 

@@ -1,6 +1,7 @@
 """Files of images, and a folder of them for each class."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,6 +25,8 @@ from .table.sheet import Sheet
 from .writer import DatasetWriter
 
 _CHUNK = 256
+# An image that makes up more than this share of the training rows, such as a blank frame, will come again in use.
+_COMMON_SHARE = 0.1
 # For images of whole numbers (I) and of floats (F), beyond 8 bits: the values that are black and white.
 Levels = dict[str, list[float]]
 _DEEP: Levels = {"I": [0, 65535], "F": [0, 1]}
@@ -123,19 +126,24 @@ def write_images(
     assigned: np.ndarray,
     writer: DatasetWriter,
 ) -> None:
-    """`pixels` gives the images of some rows, so that only those are in memory. None is in two splits."""
+    """`pixels` gives the images of some rows, so that only those are in memory. No copy is in two splits."""
     writer.expected_rows = len(assigned)
-    first_split: dict[bytes, int] = {}
+    in_earlier_splits: set[bytes] = set()
     left_out = 0
     for index, split in enumerate(SPLITS):
-        rows = np.flatnonzero(assigned == index)
+        rows, counts = np.flatnonzero(assigned == index), Counter[bytes]()
         for start in range(0, len(rows), _CHUNK):
             images = pixels(chunk := rows[start : start + _CHUNK])
-            is_new = np.array([first_split.setdefault(pixel_digest(image), index) == index for image in images])
+            digests = list(map(pixel_digest, images))
+            counts.update(digests)
+            is_new = np.array([digest not in in_earlier_splits for digest in digests])
             left_out += int(np.count_nonzero(~is_new))
             if is_new.any():
                 by_row = {name: values[chunk[is_new]] for name, values in arrays.items()}
                 writer.append(split, {"x": images[is_new]} | by_row)
+        if split == "train":
+            common = {digest for digest, count in counts.items() if count > max(_COMMON_SHARE * len(rows), 1)}
+        in_earlier_splits |= {digest for digest, count in counts.items() if digest not in common}
     if left_out:
         writer.notes.append(f"Left out {counted(left_out, 'held-out image')} that an earlier split has too.")
 

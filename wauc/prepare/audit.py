@@ -19,7 +19,8 @@ from .probe import Predictions, Probe
 from .rows import Rows
 
 # A saving depends much on the answer if it moves by this share of the cost, and by this many standard errors.
-_MUCH, _STANDARD_ERRORS = 0.05, 3
+# The test rows are far fewer, so a smaller move lies within the interval that they give.
+_MUCH, _STANDARD_ERRORS = 0.05, 4
 # A column that tells the label may only be a good one, so it must move the saving further.
 _MUCH_FOR_A_GIVEAWAY = 0.1
 # The costs of a false alarm at which savings are measured, as multiples of that at which flagging all breaks even.

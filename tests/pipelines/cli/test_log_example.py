@@ -44,7 +44,11 @@ def test_the_served_model_takes_the_logs_columns_and_a_renewed_history(example):
         return pd.DataFrame(json.loads(reply.response)["predictions"])
 
     today = (folder / "today.csv").read_text()
-    np.testing.assert_allclose(served(today, "text/csv").score, checks.score, atol=1e-6)
+    # The model carries only the labels that were known when the log ended.
+    log = pd.read_csv(folder / "log.csv", parse_dates=["when"])
+    known = log.assign(fraud=log.fraud.where(log.when <= log.when.max() - pd.Timedelta("2D")))
+    expected = wauc.load_model(folder / "study").predict(pd.read_csv(folder / "today.csv"), history=known)
+    np.testing.assert_allclose(served(today, "text/csv").score, expected.score, atol=1e-6)
     assert len(served((logged / "serving_input_example.json").read_text(), "application/json")) == 1
     (data,) = logged.glob("data/*")
     wauc.load_model(data).with_history(pd.read_csv(folder / "log.csv").assign(fraud=1)).save(data)

@@ -159,3 +159,13 @@ def test_deep_images_keep_their_range_and_a_linked_class_is_read(kind, white, su
         np.testing.assert_allclose(image[0], 255 * ramp * (1 if label else 0.5), atol=0.6)
     dim = data.everything("x")[data.everything("y") == 0][0]
     assert np.array_equal(read_image(tmp_path / f"elsewhere/0.{suffix}", (3, 8, 8), data.levels), dim)
+
+
+def test_no_copy_of_an_image_is_in_two_splits(tmp_path):
+    originals = np.random.default_rng(0).integers(256, size=(120, 8, 8), dtype=np.uint8)
+    for index in range(180):
+        (folder := tmp_path / "images" / ("yes" if index % 2 else "no")).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(originals[index % 120]).save(folder / f"{index}.png")
+    data = prepared(tmp_path / "study", {"path": str(tmp_path / "images"), "image_size": 8})
+    by_split = [{image.tobytes() for image in data.array(split, "x")} for split in ("train", "val", "test")]
+    assert sum(map(len, by_split)) == len(set.union(*by_split)) == 120
