@@ -163,6 +163,6 @@ def test_compare_takes_pandas_polars_and_arrow_alike():
     table, labels = random_table(np.random.default_rng(0), 300)
     table = table.assign(y=labels).astype({"Région": "category", "VIP": "boolean", "Rate": "Float64"})
     frames = (table, pl.from_pandas(table), pa.Table.from_pandas(table))
-    first, *others = (wauc.compare(it, "y", methods="logistic", trials=1, folds=1).results for it in frames)
+    first, *others = (wauc.compare(it, "y", keep="Day", methods="logistic", trials=1, folds=1).results for it in frames)
     assert first.auc[0] > 0.8
     assert all(it.equals(first) for it in others)

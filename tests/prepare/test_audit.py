@@ -80,6 +80,11 @@ def test_copies_stay_together_whatever_their_ids(ids, folds, random, prepare):
     assert spread(data, np.arange(3000) % 1000) == 1
 
 
+def test_copies_stay_together_whenever_they_were_loaded(random, prepare):
+    loaded = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(3000), "h")
+    assert spread(prepare(pd.concat([claims(random, 1000)] * 3).assign(loaded=loaded)), np.arange(3000) % 1000) == 1
+
+
 def test_positives_that_were_drawn_again_and_again_are_copies(random, prepare):
     rows = claims(random, 1000).rename_axis("case")
     rows = pd.concat([rows, rows[rows.y].sample(3000, replace=True, random_state=0)])
@@ -152,7 +157,9 @@ IDS = {
 @pytest.mark.parametrize("kind", IDS)
 def test_an_id_that_matters_is_asked_about(kind, random, prepare):
     rows = customers(random, Holder=IDS[kind])
-    with pytest.raises(InputError, match=r"'Holder' looks like an id.* \d+% .* -?\d+% .*--group Holder.*--keep Holder"):
+    with pytest.raises(
+        InputError, match=r"'Holder' (looks like|repeats as) an id.* \d+% .* -?\d+% .*--group Holder.*--keep Holder"
+    ):
         prepare(rows)
     assert spread(prepare(rows, group="holder"), rows.Holder) == 1
 
@@ -167,6 +174,21 @@ def test_a_dropped_id_is_asked_about_only_if_the_features_give_it_away(random, p
     with pytest.raises(InputError, match="--group customer_id"):
         prepare(rows, drop="customer_id")
     assert features(prepare(rows, drop=["customer_id", "income"])) == ["a", "b"]
+
+
+def test_numbers_that_repeat_together_are_asked_about_as_the_id_that_the_table_lacks(random, prepare):
+    incomes, ages = random.lognormal(10, 1, 500), random.uniform(20, 70, 500)
+    with pytest.raises(InputError, match=r"'(age|income)' repeats as an id does"):
+        prepare(customers(random, income=incomes.__getitem__, age=ages.__getitem__))
+
+
+def test_a_text_that_gives_the_label_away_is_asked_about_beside_useful_columns(random, prepare):
+    rows, words = claims(random), ["claim", "sent", "by", "mail", "phone", "car", "house", "minor", "damage", "again"]
+    rows["note"] = [" ".join([*random.choice(words, 8), *["chargeback"] * label]) for label in rows.y]
+    with pytest.raises(InputError, match="'note' gives the label away"):
+        prepare(rows)
+    assert features(prepare(rows, text="note")) == ["a", "b", "note"]
+    assert features(prepare(rows, drop="a")) == ["b", "note"]
 
 
 def waves(random):
@@ -232,7 +254,9 @@ def test_all_questions_come_in_one_message_and_none_hides_another(random, prepar
 def test_nothing_is_asked_where_the_answer_makes_no_difference(seed, prepare):
     random = np.random.default_rng(seed)
     day, strong = np.sort(random.integers(400, size=SIZE)), random.normal(size=SIZE)
-    rows = claims(random, shift=2.5 * strong + 2 * (day % 7 == 0) - 2)
+    late, region = random.integers(400, size=SIZE), random.normal(size=(200, 2))[random.integers(200, size=SIZE)]
+    rows = claims(random, shift=2.5 * strong + 2 * (day % 7 == 0) + late / 70 + 1.5 * region[:, 0] - 5)
+    rows = rows.assign(late=late, wealth=region[:, 0], rainfall=region[:, 1])
     rows = rows.assign(strong=strong, date=DATES["date"](day), customer=IDS["words"](random.integers(400, size=SIZE)))
     assert prepare(rows).warnings == []
 

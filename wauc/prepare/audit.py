@@ -10,10 +10,11 @@ from functools import cached_property
 
 import numpy as np
 
-from ..data.columns import Category, Clock, Date, Number, Recent, Typed
+from ..data.columns import Category, Clock, Date, Number, Recent, Text, Typed
 from ..data.folds import FoldRows, against_rest, cut_runs, uncommon
 from ..errors import InputError
-from .giveaways import cells_of, gives_label_away
+from .entities import may_be_a_measure
+from .giveaways import Screen
 from .ids import looks_like_a_time
 from .probe import Predictions, Probe
 from .rows import Rows
@@ -82,15 +83,19 @@ class Audit:
 
     def _about_giveaways(self) -> Iterator[tuple[str, str]]:
         asked = set()
-        for probe in filter(None, map(self._probe, against_rest(self.rows.labels).values())):
-            suspects = {column.name: (column, values) for column, values in self._giveaways(probe)}
+        for place, is_of_class in enumerate(against_rest(self.rows.labels).values()):
+            if not (probe := self._probe(is_of_class)):
+                continue
+            suspects = {column.name: (column, values) for column, values in self._giveaways(probe, place)}
             others = self._features_without(suspects)
-            # A table's only columns are what the user means to decide by.
+            # A table's only columns are what the user means to decide by, and so is a text beside useless ones.
             gaps = self._gaps_of_adding(probe, others, suspects, _MUCH_FOR_A_GIVEAWAY) if others else {}
-            for name in [name for name in gaps if name not in asked]:
+            for name, gap in gaps.items():
+                if name in asked or (isinstance(suspects[name][0], Text) and gap.feared < _MUCH):
+                    continue
                 asked.add(name)
-                finding = f"gives the label away. With it the model saves {gaps[name].hoped:z.0%} of the cost"
-                finding += f", and without it {gaps[name].feared:z.0%}"
+                finding = f"gives the label away. With it the model saves {gap.hoped:z.0%} of the cost"
+                finding += f", and without it {gap.feared:z.0%}"
                 answers = {
                     "--drop": "it is filled in after the outcome",
                     "--keep": "it will be there, and like this, when rows are decided",
@@ -100,10 +105,16 @@ class Audit:
     def _about_ids(self, probe: Probe, features: list[Typed], asked: Collection[str]) -> Iterator[tuple[str, str]]:
         doubtful = {name: codes for name, codes in self.ids.items() if name not in {*self.kept, *asked}}
         suspects: dict[str, Typed] = {name: (Category(name), codes) for name, codes in doubtful.items()}
-        others = [(column, values) for column, values in features if column.name not in suspects]
+        # A measure stays among the features, so that only what its exact value adds is put down to an id.
+        others = [
+            (column, values) for column, values in features if column.name not in suspects or may_be_a_measure(column)
+        ]
         for name, gap in self._gaps_of_adding(probe, others, suspects, _MUCH).items():
-            finding = f"looks like an id that repeats. The model saves {gap.hoped:z.0%} of the cost where it knows the"
-            finding += f" id, and {gap.feared:z.0%} where it does not"
+            finding = "looks like an id that repeats."
+            if name in {column.name for column, _ in others}:
+                finding = "repeats as an id does, so rows with the same value may be one customer's."
+            finding += f" The model saves {gap.hoped:z.0%} of the cost where it knows the id, and {gap.feared:z.0%}"
+            finding += " where it does not"
             answers = {"--group": "the rows to decide will have new ids", "--keep": "they will have these same ids"}
             yield name, self._question(name, finding, answers)
 
@@ -142,14 +153,18 @@ class Audit:
             if column.name not in names and not isinstance(column, Recent)
         ]
 
-    def _giveaways(self, probe: Probe) -> Iterator[Typed]:
+    def _giveaways(self, probe: Probe, place: int) -> Iterator[Typed]:
+        """The columns that alone tell the probe's class, which is number `place` of those that a text has learnt."""
         rows, weights = probe.sample(self._usable, _SCREENED_ROWS)
-        labels = probe.labels[rows]
+        screen = Screen(probe.labels[rows], weights, self._half[rows])
         for column, values in self._features_without(self.kept):
-            if not isinstance(column, Clock):
-                cells = cells_of(column, values[rows], labels, is_entity=column.name in self.ids)
-                if gives_label_away(cells, labels, weights, self._half[rows]):
-                    yield column, values
+            if isinstance(column, Clock):
+                continue
+            is_id = column.name in self.ids and not may_be_a_measure(column)
+            if screen.finds(column, values[rows], is_id) or (
+                isinstance(column, Text) and screen.finds_words(column.logit(values[rows], place))
+            ):
+                yield column, values
 
     def _gaps_of_adding(
         self, probe: Probe, others: list[Typed], suspects: dict[str, Typed], least: float

@@ -13,12 +13,19 @@ from .ids import looks_like_a_time
 
 # With this many rows for each value, words are taken for kinds of thing, such as towns or trades.
 _ROWS_OF_A_KIND = 20
-_SPELLINGS_SEEN = 200
+_SPELLINGS_SEEN, _ROWS_SEEN, _MOST_TRIED = 200, 50_000, 3
+_RELATED = 0.9
 
 
 def repeating_ids(typed: list[Typed]) -> dict[str, np.ndarray]:
     """By name, the codes of each feature that may be a repeating id. Text must not have been fitted yet."""
-    return {column.name: _codes(column.keys(values)) for column, values in typed if _may_be_an_id(column, values)}
+    ids = {column.name: _codes(column.keys(values)) for column, values in typed if _may_be_an_id(column, values)}
+    return ids | _stand_in_for_an_id(typed, ids.values())
+
+
+def may_be_a_measure(column: Column) -> bool:
+    """Whether a column that may be an id may as well be a number whose size means something."""
+    return isinstance(column, Number) and not ENTITY_NAME.search(column.name)
 
 
 def dropped_ids(sheet: Sheet, names: list[str], typed: list[Typed]) -> dict[str, np.ndarray]:
@@ -29,11 +36,10 @@ def dropped_ids(sheet: Sheet, names: list[str], typed: list[Typed]) -> dict[str,
         if cells.type.num_fields:
             continue
         codes = cells.dictionary_encode("encode").indices.to_numpy()
-        firsts = np.unique(codes, return_index=True)[1][codes]
         if not LEAST_ENTITIES <= codes.max() + 1 <= 0.9 * len(codes):
             continue
         features = (_codes(column.keys(values)) for column, values in typed)
-        constant = [keys for keys in features if np.mean(keys[firsts] == keys) > 0.98]
+        constant = [keys for keys in features if _is_constant_within(codes, keys)]
         if constant and twins(constant).max() > codes.max() / 2:
             found[name] = codes.astype(float)
     return found
@@ -62,6 +68,35 @@ def _may_be_an_id(column: Column, values: np.ndarray) -> bool:
     if isinstance(column, Category) and not is_named_so and len(values) >= _ROWS_OF_A_KIND * len(column.categories):
         return _are_codes(column.categories[:: len(column.categories) // _SPELLINGS_SEEN + 1])
     return True
+
+
+def _stand_in_for_an_id(typed: list[Typed], ids: Collection[np.ndarray]) -> dict[str, np.ndarray]:
+    """A number that repeats along with an unrelated one, as a customer's income does with the age.
+
+    That is how a repeating id shows in a table that lacks it. There is none if one of the `ids` explains the number.
+    """
+    numbers = {column.name: values for column, values in typed if type(column) is Number}
+    seen = {name: values[:_ROWS_SEEN] for name, values in numbers.items() if not looks_like_a_time(name, values)}
+    codes = {name: _codes(values) for name, values in seen.items()}
+    distinct = {name: codes[name].max() + 1 for name in codes}
+    repeating = [name for name in codes if MANY_ENTITIES <= distinct[name] <= 0.9 * len(codes[name])]
+    for name in sorted(repeating, key=distinct.__getitem__, reverse=True)[:_MOST_TRIED]:
+        if any(_is_constant_within(id_codes[:_ROWS_SEEN], codes[name]) for id_codes in ids):
+            continue
+        for other in codes:
+            if distinct[other] < LEAST_ENTITIES or not _is_constant_within(codes[name], codes[other]):
+                continue
+            # A number that is worked out from another rises or falls with it.
+            if abs(pd.Series(seen[name]).corr(pd.Series(seen[other]), "spearman")) < _RELATED:
+                return {name: _codes(numbers[name])}
+    return {}
+
+
+def _is_constant_within(groups: np.ndarray, codes: np.ndarray) -> bool:
+    """Whether nearly all rows that repeat a group have the code of its first row."""
+    _, firsts, numbers = np.unique(groups, return_index=True, return_inverse=True)
+    repeats = firsts[numbers] != np.arange(len(groups))
+    return bool(repeats.any() and np.mean(codes[firsts[numbers]][repeats] == codes[repeats]) > 0.95)
 
 
 def _are_codes(names: list[str]) -> bool:

@@ -28,7 +28,7 @@ def counts_rows_off(name: str, values: np.ndarray) -> bool:
         return False
     present = values[~np.isnan(values)]
     distinct = np.unique(present)
-    if len(distinct) < max(_DISTINCT_SHARE * len(values), _LEAST_VALUES) or not _are_whole(distinct):
+    if len(distinct) < max(_DISTINCT_SHARE * len(present), len(values) / 2, _LEAST_VALUES) or not _are_whole(distinct):
         return False
     if is_named_like_an_id(name) or _are_dealt_out(distinct, repeats=len(present) - len(distinct)):
         return True

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..common.messages import counted
 from ..data.assignment import assign, read_weights
-from ..data.columns import Category
+from ..data.columns import Category, Date, Typed
 from ..data.counts import is_table_of_counts
 from ..data.folds import TEST, TRAINING_ONLY, inseparable, renumbered
 from ..errors import InputError
@@ -47,8 +47,19 @@ def split_at_random(rows: Rows, settings: TableSettings, folds: int) -> Split:
 
 def _copies(rows: Rows) -> np.ndarray:
     """A number for each row that only its copies share."""
-    keys = [Keys(column.keys(values), isinstance(column, Category)) for column, values in rows.typed]
-    return inseparable(number_copies(keys, rows.labels)) if keys else np.arange(len(rows))
+    copies = _copies_by(rows.typed, rows.labels)
+    undated = [(column, values) for column, values in rows.typed if not isinstance(column, Date)]
+    if 0 < len(undated) < len(rows.typed):
+        # A copy may bear the time at which it was loaded.
+        loaded_again = _copies_by(undated, rows.labels)
+        if loaded_again.max() < copies.max():
+            return inseparable(loaded_again, copies)
+    return copies
+
+
+def _copies_by(typed: list[Typed], labels: np.ndarray) -> np.ndarray:
+    keys = [Keys(column.keys(values), isinstance(column, Category)) for column, values in typed]
+    return inseparable(number_copies(keys, labels)) if keys else np.arange(len(labels))
 
 
 def _without_copies_of_test_rows(rows: Rows, copies: np.ndarray) -> tuple[Rows, np.ndarray]:

@@ -62,6 +62,10 @@ class Scored(Column):
         centres = values[:, places].mean(axis=0, dtype=float)
         return [Picked(at, places, centres.tolist(), np.where(scales > 1e-6, scales, 1).tolist())]
 
+    def logit(self, values: np.ndarray, place: int = 0) -> np.ndarray:
+        """Each row's logit in its fold. With more than two classes, that of the class at this place."""
+        return values[:, values.shape[1] - self.arrays["weights"].shape[1] + self.fold * self.logits + place]
+
     def identity(self, values: np.ndarray) -> np.ndarray:
         unlearnt = values[:, 1 : values.shape[1] - self.arrays["weights"].shape[1]].astype(float)
         return (unlearnt @ np.sqrt(np.arange(2, 2 + unlearnt.shape[1]))).round(3)
