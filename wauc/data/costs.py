@@ -69,7 +69,7 @@ def practice_actions(data: Dataset, column: str, costs: Costs) -> np.ndarray | N
     words = data.roles.baseline_words.get(column)
     if words is None and len(distinct) > len(costs.actions.names):
         return None
-    actions = action_numbers((words[int(it)] if words else f"{it:g}" for it in distinct), costs.actions)
+    actions = action_numbers((words[int(code)] if words else f"{code:g}" for code in distinct), costs.actions)
     return None if None in actions else np.array(actions)[codes]
 
 
