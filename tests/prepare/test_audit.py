@@ -128,8 +128,13 @@ def test_copies_of_a_test_files_rows_are_not_learnt_from(random, prepare):
     data = prepare(rows[:1000], test=rows[800:])
     assert sorted(data.everything("rows")) == list(range(800))
     assert data.counts["test"]["rows"] == 700
-    with pytest.raises(InputError, match="the test rows are copies"):
+    with pytest.raises(InputError, match="the rows to learn from are copies of test rows"):
         prepare(rows, test=rows)
+
+
+def test_a_group_that_a_test_file_has_is_not_learnt_from(random, prepare):
+    rows = claims(random, 1500).assign(shop=np.append(np.arange(1000) // 10, 80 + np.arange(500) // 10))
+    assert sorted(prepare(rows[:1000], test=rows[1000:], group="shop").everything("rows")) == list(range(800))
 
 
 @pytest.mark.parametrize("folds", [1, 3])

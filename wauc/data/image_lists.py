@@ -52,21 +52,22 @@ def image_paths(sheet: Sheet, column: str) -> list[Path]:
 
 
 def split_list(
-    settings: ImageList, sheet: Sheet, labels: np.ndarray, given: int, warnings: list[str]
+    settings: ImageList, sheet: Sheet, labels: np.ndarray, given: int
 ) -> tuple[dict[str, np.ndarray], np.ndarray]:
-    """The labels and any groups, and each row's index into SPLITS. The rows after the first `given` are test rows."""
-    arrays = {"y": labels}
-    shares, own = settings.split, slice(given)
-    if given < len(sheet):
+    """The labels and any groups, and each row's index into SPLITS, or -1 if it is left out.
+
+    The rows after the first `given` are test rows.
+    """
+    arrays, shares, is_test = {"y": labels}, settings.split, np.arange(len(sheet)) >= given
+    if is_test.any():
         shares = [*(share / sum(shares[:2]) for share in shares[:2]), 0]
+    assigned, to_split = np.where(is_test, 2, -1), ~is_test
     if not settings.group:
-        assigned = splits.stratified(labels[own], shares, settings.seed)
+        parts = splits.stratified(labels[to_split], shares, settings.seed)
     else:
         groups = arrays["groups"] = read_groups(sheet, settings.group)
-        units = np.unique(groups[own], return_inverse=True)[1]
-        assigned = splits.grouped(units, labels[own], shares, settings.seed)
-        if shared := len(np.intersect1d(groups[own], groups[given:])):
-            warnings.append(f"{shared:,} of the test rows' groups have images to learn from too, which flatters")
-    if given < len(sheet):
-        assigned = np.append(np.minimum(assigned, 1), np.full(len(sheet) - given, 2))
+        to_split &= splits.apart_from_test_rows(groups, is_test, labels, "in the groups of test rows", sheet.notes)
+        units = np.unique(groups[to_split], return_inverse=True)[1]
+        parts = splits.grouped(units, labels[to_split], shares, settings.seed)
+    assigned[to_split] = np.minimum(parts, 1) if is_test.any() else parts
     return arrays, assigned

@@ -159,7 +159,7 @@ def prepare_list(
 ) -> None:
     """The images that a table lists: by their paths, or in the order of `array`. Its first `given` rows are no test."""
     labels = read_classes(sheet, settings.label, settings.positive, has_table)
-    arrays, assigned = split_list(settings, sheet, labels.codes, given, writer.warnings)
+    arrays, assigned = split_list(settings, sheet, labels.codes, given)
     test = "file" if given < len(sheet) else "groups" if settings.group else "random"
     image = sheet.find(settings.image) if array is None else ""
     writer.roles = Roles(

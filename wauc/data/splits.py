@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..common.messages import counted
+from ..errors import InputError
 from .folds import uncommon
 
 
@@ -43,3 +45,15 @@ def _in_order(sizes: np.ndarray, shares: Sequence[float]) -> np.ndarray:
         first = min(max(first, 1), len(sizes) - 2)
         second = min(max(second, first + 1), len(sizes) - 1)
     return np.searchsorted([first, second], np.arange(len(sizes)), side="right").astype(np.int8)
+
+
+def apart_from_test_rows(
+    units: np.ndarray, is_test: np.ndarray, labels: np.ndarray, relation: str, notes: list[str]
+) -> np.ndarray:
+    """False for the rows to learn from that share a unit with a test row. `relation` says in words what they are."""
+    left_out = np.isin(units, units[is_test]) & ~is_test
+    if left_out.any():
+        if len(np.unique(labels[~left_out & ~is_test])) < 2:
+            raise InputError(f"nearly all the rows to learn from are {relation}. Give other rows to test on")
+        notes.append(f"Left out, as they are {relation}: {counted(int(left_out.sum()), 'row')}.")
+    return ~left_out

@@ -9,7 +9,7 @@ from ..data.assignment import assign, read_weights
 from ..data.columns import Category, Date, Typed
 from ..data.counts import is_table_of_counts
 from ..data.folds import TEST, TRAINING_ONLY, inseparable, renumbered
-from ..errors import InputError
+from ..data.splits import apart_from_test_rows
 from ..settings.datasets import TableSettings
 from .copies import Keys, number_copies
 from .counts import share_counts
@@ -33,10 +33,14 @@ def split_at_random(rows: Rows, settings: TableSettings, folds: int) -> Split:
         counts, given = read_weights(rows.sheet, settings.weight), ~rows.from_test_file
         if is_table_of_counts(rows.identical()[given], rows.labels[given], counts[given]):
             return _split_counts(rows, counts, settings, folds)
-    rows, copies = _without_copies_of_test_rows(rows, _copies(rows))
+    copies = _copies(rows)
+    groups = rows.groups(settings.group)
+    kept = _apart_from_test_file(rows, copies, groups)
+    if not kept.all():
+        rows, copies = rows.take(np.flatnonzero(kept)), np.unique(copies[kept], return_inverse=True)[1]
+        groups = rows.groups(settings.group)
     if repeats := len(rows) - int(copies.max()) - 1:
         rows.sheet.notes.append(f"Copies of a row stay in its fold: {counted(repeats, 'row')}.")
-    groups = rows.groups(settings.group)
     units = None if folds == 1 and groups is None and not repeats else inseparable(copies, groups)
     stages = rows.stages
     if rows.champion and stages is None:
@@ -62,15 +66,13 @@ def _copies_by(typed: list[Typed], labels: np.ndarray) -> np.ndarray:
     return inseparable(number_copies(keys, labels)) if keys else np.arange(len(labels))
 
 
-def _without_copies_of_test_rows(rows: Rows, copies: np.ndarray) -> tuple[Rows, np.ndarray]:
-    """A test file's rows must stay where they are, so their copies in the other file go."""
-    left_out = np.isin(copies, copies[rows.from_test_file]) & ~rows.from_test_file
-    if not left_out.any():
-        return rows, copies
-    if len(np.unique(rows.labels[~left_out & ~rows.from_test_file])) < 2:
-        raise InputError("the test rows are copies of the rows to learn from. Give other rows to test on")
-    rows.sheet.notes.append(f"Left out, as copies of test rows: {counted(int(left_out.sum()), 'row')}.")
-    return rows.take(np.flatnonzero(~left_out)), np.unique(copies[~left_out], return_inverse=True)[1]
+def _apart_from_test_file(rows: Rows, copies: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
+    """A mask of the rows to use. A test file's rows stay where they are, so their copies and groups leave the other."""
+    kept = np.ones(len(rows), bool)
+    for numbers, relation in ((copies, "copies of test rows"), (groups, "in the groups of test rows")):
+        if numbers is not None:
+            kept &= apart_from_test_rows(numbers, rows.from_test_file, rows.labels, relation, rows.sheet.notes)
+    return kept
 
 
 def _split_counts(rows: Rows, counts: np.ndarray, settings: TableSettings, folds: int) -> Split:
