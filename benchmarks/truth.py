@@ -10,6 +10,7 @@ import itertools
 import sys
 import warnings
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,8 @@ LEAST_COVERED = 0.9
 MOST_WIDTHS = 2
 # A model saves far less than the script if it is behind by this share of the cost.
 FAR_LESS = 0.05
+# LightGBM's defaults, which heavy weights can wreck, and small trees. The better counts, which favours the script.
+_SCRIPTS: list[dict[str, Any]] = [{}, {"num_leaves": 8, "learning_rate": 0.05, "reg_lambda": 10}]
 _METHODS = "gbdt,logistic,ensemble"
 
 
@@ -90,7 +93,7 @@ def run_case(case: Case, methods: str = _METHODS) -> Outcome:
     winner = report.results[report.results.winner].iloc[0]
     promise = winner.deployed_saved, winner.deployed_saved_low, winner.deployed_saved_high
     delivered = share_saved(case, study.later, actions.to_numpy())
-    script = share_saved(case, study.later, script_actions(case, study))
+    script = max(share_saved(case, study.later, script_actions(case, study, settings)) for settings in _SCRIPTS)
     return Outcome(case, *map(float, promise), delivered, script)
 
 
@@ -104,12 +107,13 @@ def share_saved(case: Case, rows: pd.DataFrame, actions: np.ndarray) -> float:
     return float(1 - by_action[np.arange(len(rows)), actions].sum() / constants.min())
 
 
-def script_actions(case: Case, study: Study) -> np.ndarray:
-    """LightGBM's defaults with the rows' weights, the cheapest action, and any room to the rows that gain most."""
+def script_actions(case: Case, study: Study, settings: dict[str, Any]) -> np.ndarray:
+    """LightGBM with the rows' weights, the cheapest action, and any room to the rows that gain most."""
     from lightgbm import LGBMClassifier
 
     given, later = (rows.filter(FEATURES).assign(channel=rows.channel == "web") for rows in (study.given, study.later))
-    model = LGBMClassifier(verbosity=-1, random_state=0).fit(given, study.given.y, sample_weight=study.weights)
+    model = LGBMClassifier(verbosity=-1, random_state=0, **settings)
+    model.fit(given, study.given.y, sample_weight=study.weights)
     expected = np.einsum("ro,roa->ra", model.predict_proba(later), case.costs(study.later))
     others = np.where(np.arange(len(case.actions)) == 1, np.inf, expected)
     gains = others.min(axis=1) - expected[:, 1]
