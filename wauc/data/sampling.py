@@ -51,6 +51,17 @@ def sample_by_class(
     return stands_for
 
 
+def weighted_sample(
+    labels: np.ndarray, among: np.ndarray, size: int, random: np.random.Generator, weights: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Up to `size` of a mask's rows, rare and heavy ones first; and weights that make them stand for all."""
+    stands_for = sample_by_class(labels, among, size, random, weights)
+    if weights is not None:
+        stands_for *= weights
+    some = np.flatnonzero(stands_for)
+    return some, stands_for[some]
+
+
 def judged_weights(
     labels: np.ndarray, in_folds: np.ndarray, seed: int, weights: np.ndarray | None = None
 ) -> np.ndarray:

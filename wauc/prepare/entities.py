@@ -39,7 +39,8 @@ def dropped_ids(sheet: Sheet, names: list[str], typed: list[Typed]) -> dict[str,
         if not LEAST_ENTITIES <= codes.max() + 1 <= 0.9 * len(codes):
             continue
         features = (_codes(column.keys(values)) for column, values in typed)
-        constant = [keys for keys in features if _is_constant_within(codes, keys)]
+        firsts = _first_rows(codes)
+        constant = [keys for keys in features if _is_constant_within(firsts, keys)]
         if constant and twins(constant).max() > codes.max() / 2:
             found[name] = codes.astype(float)
     return found
@@ -81,10 +82,11 @@ def _stand_in_for_an_id(typed: list[Typed], ids: Collection[np.ndarray]) -> dict
     distinct = {name: codes[name].max() + 1 for name in codes}
     repeating = [name for name in codes if MANY_ENTITIES <= distinct[name] <= 0.9 * len(codes[name])]
     for name in sorted(repeating, key=distinct.__getitem__, reverse=True)[:_MOST_TRIED]:
-        if any(_is_constant_within(id_codes[:_ROWS_SEEN], codes[name]) for id_codes in ids):
+        if any(_is_constant_within(_first_rows(id_codes[:_ROWS_SEEN]), codes[name]) for id_codes in ids):
             continue
+        firsts = _first_rows(codes[name])
         for other in codes:
-            if distinct[other] < LEAST_ENTITIES or not _is_constant_within(codes[name], codes[other]):
+            if distinct[other] < LEAST_ENTITIES or not _is_constant_within(firsts, codes[other]):
                 continue
             # A number that is worked out from another rises or falls with it.
             if abs(pd.Series(seen[name]).corr(pd.Series(seen[other]), "spearman")) < _RELATED:
@@ -92,11 +94,16 @@ def _stand_in_for_an_id(typed: list[Typed], ids: Collection[np.ndarray]) -> dict
     return {}
 
 
-def _is_constant_within(groups: np.ndarray, codes: np.ndarray) -> bool:
-    """Whether nearly all rows that repeat a group have the code of its first row."""
+def _first_rows(groups: np.ndarray) -> np.ndarray:
+    """For each row, the first row of its group."""
     _, firsts, numbers = np.unique(groups, return_index=True, return_inverse=True)
-    repeats = firsts[numbers] != np.arange(len(groups))
-    return bool(repeats.any() and np.mean(codes[firsts[numbers]][repeats] == codes[repeats]) > 0.95)
+    return firsts[numbers]
+
+
+def _is_constant_within(firsts: np.ndarray, codes: np.ndarray) -> bool:
+    """Whether nearly all rows that repeat a group have the code of its first row. `firsts` is from `_first_rows`."""
+    repeats = firsts != np.arange(len(firsts))
+    return bool(repeats.any() and np.mean(codes[firsts[repeats]] == codes[repeats]) > 0.95)
 
 
 def _are_codes(names: list[str]) -> bool:

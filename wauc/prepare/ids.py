@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from ..data.columns.base import ENTITY_NAME
+from ..data.columns.clock import UNIX_SECONDS
 
 _ID_NAME = re.compile(r"(^|[\W_])(id|key|uuid|index|no|nr|number)$|^unnamed|^column 1$")
 _TIME_NAME = re.compile(
@@ -12,8 +13,6 @@ _TIME_NAME = re.compile(
 )
 _LEAST_VALUES, _DISTINCT_SHARE = 20, 0.95
 _CODE_DIGITS, _FIRST_ROWS = 8, 1000
-# The years 1990 and 2100.
-_UNIX_SECONDS = 6.3e8, 4.1e9
 
 
 def is_named_like_an_id(name: str) -> bool:
@@ -73,7 +72,7 @@ def _are_evenly_spread(distinct: np.ndarray) -> bool:
 def _spell_moments(values: np.ndarray) -> bool:
     """Whether they are Unix times in seconds or milliseconds, or dates and times such as 20250531."""
     low, high = values.min(), values.max()
-    if any(_UNIX_SECONDS[0] * unit < low and high < _UNIX_SECONDS[1] * unit for unit in (1, 1000)):
+    if any(UNIX_SECONDS[0] * unit < low and high < UNIX_SECONDS[1] * unit for unit in (1, 1000)):
         return True
     if low < 1 or _digits(high) not in (6, 8, 10, 12, 14):
         return False

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..data.columns import Typed
 from ..data.encoding import Step
-from ..data.sampling import sample_by_class
+from ..data.sampling import weighted_sample
 
 _TRAINING_ROWS, VALIDATION_ROWS = 20_000, 30_000
 _BOOSTING = {"objective": "binary", "learning_rate": 0.15, "num_leaves": 12, "min_data_in_leaf": 20, "lambda_l2": 5.0}
@@ -70,11 +70,8 @@ class Probe:
         return Predictions(self.labels[held], logits + np.log(positive_weight / negative_weight), held_weights)
 
     def sample(self, rows: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
-        """Up to `size` of a mask's rows, rare and heavy ones first; and weights that make them stand for all."""
-        weights = sample_by_class(self.labels, rows, size, np.random.default_rng(0), self.weights)
-        weights = weights if self.weights is None else weights * self.weights
-        some = np.flatnonzero(weights)
-        return some, weights[some]
+        """Some of a mask's rows, the same in every call; and weights that make them stand for all."""
+        return weighted_sample(self.labels, rows, size, np.random.default_rng(0), self.weights)
 
 
 def _side_by_side(features: list[np.ndarray], rows: int) -> np.ndarray:

@@ -9,7 +9,7 @@ from ..comparison.comparison import Comparison
 from ..comparison.ensemble import choose_members, takes_weights
 from ..comparison.result import ENSEMBLE, SCORECARD, Result
 from ..data.calendar_periods import period_starts
-from ..data.sampling import sample_by_class
+from ..data.sampling import weighted_sample
 from ..data.typed import split_columns
 from ..decisions.pricing import PricedRows
 from ..deploy.export import model_as_tested
@@ -97,10 +97,8 @@ def _columns(comparison: Comparison, winner: Result) -> pd.DataFrame:
 
 def _sample(rows: PricedRows, size: int, random: np.random.Generator) -> tuple[np.ndarray, PricedRows]:
     """Some of the rows, rare and heavy ones first, with weights that make them stand for all."""
-    weights = sample_by_class(rows.labels, np.ones(len(rows), bool), size, random, rows.weights)
-    weights = weights if rows.weights is None else weights * rows.weights
-    some = np.flatnonzero(weights)
-    return some, rows.sample(some, weights[some])
+    some, weights = weighted_sample(rows.labels, np.ones(len(rows), bool), size, random, rows.weights)
+    return some, rows.sample(some, weights)
 
 
 def _sizes(comparison: Comparison, ensemble: Result) -> pd.DataFrame:

@@ -18,7 +18,7 @@ from .duration import Duration, TimeOfDay
 from .number import Number
 
 # Numbers that all lie between these, the years 1990 and 2100, are Unix time: in seconds, or else in milliseconds.
-_UNIX_SECONDS = 6.3e8, 4.1e9
+UNIX_SECONDS = 6.3e8, 4.1e9
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Clock(Date):
             return cls.of_dates(sheet, name)
         if Duration.recognises(sheet, name) or TimeOfDay.recognises(sheet, name):
             return cls(name, is_number=True, is_duration=True), Duration.learn(sheet, name, warnings)[1]
-        numbers, (first, last) = read_numbers(sheet, name, " or a date"), _UNIX_SECONDS
+        numbers, (first, last) = read_numbers(sheet, name, " or a date"), UNIX_SECONDS
         units = [
             unit for unit in (SECOND, 1) if np.all((numbers * unit > first * SECOND) & (numbers * unit < last * SECOND))
         ]
