@@ -96,6 +96,7 @@ def compare(
     positive: Any = None,
     drop: Name | Sequence[Name] | None = None,
     keep: Name | Sequence[Name] | None = None,
+    id: Name | None = None,
     group: Any = None,
     time: Any = None,
     entity: Name | Sequence[Name] | None = None,

@@ -23,7 +23,7 @@ def main() -> None:
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
-    from . import own_data, stages  # noqa: F401 (they register their commands)
+    from . import next_month, own_data, predict, stages  # noqa: F401 (they register their commands)
     from .app import app
 
     try:

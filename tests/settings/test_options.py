@@ -10,12 +10,12 @@ from wauc.options import TrainOptions
 from wauc.settings.datasets import ImageList, TableSettings
 from wauc.settings.own_data import OPTIONS, PLURALS
 from wauc.settings.schema import StudySection, SweepSection
-from wauc_pipelines.cli import own_data
+from wauc_pipelines.cli import own_data, predict
 
 
 def flags(command):
     """Each option's default, by its flag as a keyword would spell it."""
-    options = typer.main.get_command(own_data.app).commands[command].params
+    options = typer.main.get_command(predict.app if command == "predict" else own_data.app).commands[command].params
     return {own.opts[0].removeprefix("--").replace("-", "_"): own.default for own in options}
 
 

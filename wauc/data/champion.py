@@ -17,37 +17,46 @@ _MOST_TESTED = 0.5
 _LEAST_UNSEEN = 40
 
 
+class CannotCompare(InputError):
+    """These rows allow no fair comparison with the champion, though they may do for training."""
+
+
+@dataclass(frozen=True)
+class Challenge:
+    """The table of a challenger, as a champion needs it."""
+
+    # All its rows. Those that await their labels are among them, as history, and a test file's come last.
+    sheet: Sheet
+    classes: Labels
+    # For the history: 1 or 0, and NaN for a label that is not known.
+    known_labels: np.ndarray
+    # A mask of the test rows that the user named, by a file or a cut.
+    is_named_test: np.ndarray
+    id_column: str | None
+
+
 @dataclass(frozen=True)
 class ChampionScores:
-    # As (rows,) or, with more than two classes, (rows, classes).
+    # As (rows,) or, with more than two classes, (rows, classes). Only those of new rows mean anything.
     chances: np.ndarray
-    # None for a model that did not keep which rows it learnt from.
-    unseen: np.ndarray | None
+    is_new: np.ndarray
 
     def of_rows(self, rows: np.ndarray) -> "ChampionScores":
-        return ChampionScores(self.chances[rows], None if self.unseen is None else self.unseen[rows])
+        return ChampionScores(self.chances[rows], self.is_new[rows])
 
     def columns(self, test: np.ndarray) -> dict[str, np.ndarray]:
-        """To store beside the features. A champion with no record of its rows counts as new to the test rows."""
-        by_class = {f"{_CHANCE} {at}": own for at, own in enumerate(np.atleast_2d(self.chances.T))}
-        unseen = test if self.unseen is None else self.unseen
-        if np.count_nonzero(unseen & test) < _LEAST_UNSEEN // 2:
-            counts = f"all but {np.count_nonzero(unseen & test):,} of the {np.count_nonzero(test):,} test rows"
-            raise InputError(f"the champion has learnt from {counts}, so the two cannot be compared. Bring newer rows")
-        return by_class | {_UNSEEN: unseen + 0.0}
+        """To store beside the features."""
+        by_class = {f"{_CHANCE} {at}": chances for at, chances in enumerate(np.atleast_2d(self.chances.T))}
+        if (new := np.count_nonzero(self.is_new & test)) < _LEAST_UNSEEN // 2:
+            raise _too_few_new(f"all but {new:,} of the {np.count_nonzero(test):,} test rows")
+        return by_class | {_UNSEEN: self.is_new + 0.0}
 
     def test_rows(self, units: np.ndarray | None, labels: np.ndarray, share: float, seed: int) -> np.ndarray:
         """A mask of test rows, all of which are new to the champion. `units` stay whole."""
-        if self.unseen is None:
-            raise InputError(
-                "the champion is of an earlier release, which did not keep the rows that it learnt from. Name its "
-                "study in place of its folder, or say which rows are new with --test, or with --time and --cut"
-            )
         units = np.arange(len(labels)) if units is None else units
-        unseen = np.bincount(units, ~self.unseen)[units] == 0
+        unseen = np.bincount(units, ~self.is_new)[units] == 0
         if np.count_nonzero(unseen) < _LEAST_UNSEEN or len(np.unique(labels[unseen])) < 2:
-            counts = f"all but {np.count_nonzero(unseen):,} of these {len(labels):,} rows"
-            raise InputError(f"the champion has learnt from {counts}, so the two cannot be compared. Bring newer rows")
+            raise _too_few_new(f"all but {np.count_nonzero(unseen):,} of these {len(labels):,} rows")
         share = min(share / unseen.mean(), _MOST_TESTED)
         test = np.zeros(len(labels), bool)
         test[unseen] = (
@@ -56,8 +65,12 @@ class ChampionScores:
         return test
 
 
-# From the whole table and its labels. Rows that await their labels are among them, as history.
-Champion = Callable[[Sheet, Labels], ChampionScores]
+# Scores a challenger's table, and adds any warnings to the list.
+Champion = Callable[[Challenge, list[str]], ChampionScores]
+
+
+def _too_few_new(learnt: str) -> CannotCompare:
+    return CannotCompare(f"the champion has learnt from {learnt}, so the two cannot be compared. Bring newer rows")
 
 
 def stored_champion(data: Dataset) -> ChampionScores | None:

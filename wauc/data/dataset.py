@@ -25,7 +25,7 @@ from .weights import Weighting, are_cells, is_even, rows_counted
 
 FORMAT = 5
 SPLITS = ("train", "val", "test")
-SCHEMA = "schema_"
+SCHEMA, IDS = "schema_", "ids_"
 # Text is stored as bytes of UTF-8, with this byte, which UTF-8 never uses, after each value.
 END_OF_TEXT = b"\xff"
 # A table of counts trains as the rows that it counts, up to about so many. A far longer one has rows enough as it is.
@@ -259,6 +259,10 @@ class Dataset:
 
     def weights(self, split: str) -> np.ndarray | None:
         return self.array(split, "weights") if "weights" in self.arrays else None
+
+    def ids(self, part: str) -> np.ndarray:
+        """The sorted hashes of the ids `before_test` or of the `test` rows, where `roles` names a column of them."""
+        return np.array(_load(self.folder / f"{IDS}{part}.npy"))
 
     def array(self, split: str, name: str, rows: slice | np.ndarray = slice(None)) -> np.ndarray:
         """Only the `rows` that are asked for are read."""

@@ -71,10 +71,16 @@ class Log:
         return replace(other, codes=codes, names=self.names, key=self.key)
 
     def with_rows(self, rows: "Log") -> "Log":
-        """The log with those of some recoded rows that it lacks. A row is known by its time and its entities."""
+        """The log with those of some recoded rows that it lacks, and with the labels that they bring.
+
+        A row is known by its time and its entities.
+        """
         rows = rows[~np.isnan(rows.ticks)]
-        lacking = rows[~rows._identities().isin(self[np.isin(self.ticks, rows.ticks)]._identities())]
+        at_same_times = np.flatnonzero(np.isin(self.ticks, rows.ticks))
+        places = self[at_same_times]._identities().get_indexer(rows._identities())
+        lacking, relabelled = rows[places < 0], (places >= 0) & ~np.isnan(rows.labels)
         joined = {name: np.concatenate([getattr(log, name) for log in (self, lacking)]) for name in _BY_ROW}
+        joined["labels"][at_same_times[places[relabelled]]] = rows.labels[relabelled]
         return Log(**joined, names=self.names, key=self.key)
 
     def _identities(self) -> pd.MultiIndex:

@@ -6,6 +6,11 @@ from typing import Any
 
 from ..common.names import normal_name
 from ..errors import InputError, suggest
+from .columns import Clock
+from .delay import Delay
+
+# The column in which `predict --explore` says how many rows each label stands for.
+LABEL_WEIGHT = "label_weight"
 
 
 @dataclass(frozen=True)
@@ -38,10 +43,25 @@ class Roles:
     wordings: dict[str, str] = field(default_factory=dict)
     # For images that a table lists: the column of their paths.
     image: str = ""
+    # The column of each row's id: the one that the user named, or else one that looks like it.
+    id: str = ""
+    likely_id: str = ""
+    # In time: the fields of the labels' Delay; and the last tick before the test rows, and of all labelled rows.
+    delay: dict[str, Any] | None = None
+    last_ticks: list[float] = field(default_factory=list)
+    # Who left rows out of the table, if its rows have weights: the `user`, or `wauc` in taking a sample.
+    sampled_by: str = ""
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Those that earlier releases pickled lack the newer fields."""
         vars(self).update(vars(Roles()) | state)
+
+    @property
+    def label_delay(self) -> Delay | None:
+        """How long a label takes, with the clock that reads the rows' times. None without a time column."""
+        if self.delay is None:
+            return None
+        return Delay(Clock(**self.delay["clock"]), self.delay["length"], self.delay["months"])
 
     def queue_column(self, per: str, headers: Collection[str]) -> str:
         """The column that a capacity's `per` names."""

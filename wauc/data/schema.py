@@ -73,10 +73,18 @@ class Schema:
         return [column.direction if isinstance(column, Number) else 0 for column in self.columns]
 
     def identities(self, rows: np.ndarray) -> np.ndarray:
-        """A hash of each typed row, by which a later file's rows are known to have been trained on."""
+        """A hash of each typed row, which a later file gives again for the same cells."""
+        return _short_hashes(self._identity_cells(rows), len(rows))
+
+    def fingerprints(self, rows: np.ndarray) -> list[np.ndarray]:
+        """The `identities`, and the hashes of each half of the columns, one of which outlasts a revised column."""
+        cells = self._identity_cells(rows)
+        parts = [cells, cells[0::2], cells[1::2]] if len(cells) > 1 else [cells]
+        return [_short_hashes(part, len(rows)) for part in parts]
+
+    def _identity_cells(self, rows: np.ndarray) -> list[np.ndarray]:
         pairs = zip(self.columns, split_columns(rows), strict=True)
-        cells = [own for column, values in pairs if (own := column.identity(values)) is not None]
-        return (row_hashes(cells or [np.zeros(len(rows))]) >> np.uint64(32)).astype(np.uint32)
+        return [cells for column, values in pairs if (cells := column.identity(values)) is not None]
 
     def find(self, name: str) -> Column | None:
         return next((column for column in self.columns if column.name == name), None)
@@ -149,3 +157,7 @@ class Schema:
             own = [column for column in self.columns if type(column) is kind]
             changed |= {column.name: column for column in change(kind, own)}
         return replace(self, columns=[changed[column.name] for column in self.columns])
+
+
+def _short_hashes(cells: list[np.ndarray], rows: int) -> np.ndarray:
+    return (row_hashes(cells or [np.zeros(rows)]) >> np.uint64(32)).astype(np.uint32)

@@ -12,7 +12,7 @@ import numpy as np
 from ..common.files import digest, digest_files, to_json
 from ..common.messages import first_few
 from ..errors import InputError
-from .dataset import END_OF_TEXT, FORMAT, SCHEMA, SPLITS, Dataset
+from .dataset import END_OF_TEXT, FORMAT, IDS, SCHEMA, SPLITS, Dataset
 from .encoding import Encoding
 from .folds import TEST, TRAINING_ONLY, split_of, uncommon
 from .packing import Packing
@@ -38,6 +38,8 @@ class DatasetWriter(ExitStack):
         self.packing: Packing | None = None
         self.levels: dict[str, list[float]] | None = None
         self.roles = Roles()
+        # The hashes of the rows' ids, `before_test` and of the `test` rows.
+        self.ids: dict[str, np.ndarray] = {}
         self.by_class: dict[str, list[int]] = {}
         self.folds, self.forward, self.unjudged = 1, False, [0, 0]
         # For a writer that shows its progress.
@@ -103,6 +105,9 @@ class DatasetWriter(ExitStack):
             np.save(self.folder / f"{SCHEMA}{key}.npy", stored)
         kinds = self.schema and [column.kind for column in self.schema.columns]
         files = digest_files(self.folder.glob("*.npy"))
+        # No trial depends on the ids, so they stay out of the fingerprint.
+        for part, ids in self.ids.items():
+            np.save(self.folder / f"{IDS}{part}.npy", ids)
         directions = [self.schema.directions] if self.schema and any(self.schema.directions) else []
         meta = {
             "fingerprint": digest(files, self.amounts, kinds, self.forward, self.packing, *directions),

@@ -3,46 +3,86 @@
 from dataclasses import replace
 from pathlib import Path
 
-from ..data.champion import Champion, ChampionScores
+import numpy as np
+
+from ..data.champion import CannotCompare, Challenge, Champion, ChampionScores
 from ..data.dataset import Dataset
+from ..data.learnt import LearntRows
 from ..data.table.categories import NO, YES, normal_value
 from ..data.table.labels import Labels
-from ..data.table.sheet import Sheet
 from ..errors import InputError
-from .export import seen_rows
+from .labelled import row_times
 from .loading import load_model
 from .model import Model
+from .new_rows import new_rows
 from .scoring import Scoring
 
 
 def champion_at(path: Path) -> Champion:
     """A model of an earlier release kept no record of its rows, but its study has them."""
     model = load_model(path)
-    for study in (path.resolve(), *path.resolve().parents[:3]) if model.seen is None else ():
+    for study in (path.resolve(), *path.resolve().parents[:3]) if model.learnt is None else ():
         if (study / "data" / model.dataset / "meta.json").is_file():
             data = Dataset.open(study / "data" / model.dataset)
             if data.is_typed and data.schema == model.schema:
-                return as_champion(replace(model, seen=seen_rows(data, any(it.refitted for it in model.members))))
+                is_refitted = any(member.refitted for member in model.members)
+                return as_champion(replace(model, learnt=LearntRows.of(data, is_refitted)))
     return as_champion(model)
 
 
 def as_champion(model: Model) -> Champion:
     if model.schema is None:
-        raise InputError("the champion scores images, and the data is a table")
+        raise CannotCompare("the champion scores images, and the data is a table")
 
-    def scores(sheet: Sheet, labels: Labels) -> ChampionScores:
-        assert model.schema is not None
-        _require_same_outcomes(model, labels)
-        own = replace(sheet, notes=[], recent={})
+    def scores(challenge: Challenge, warnings: list[str]) -> ChampionScores:
+        _require_same_outcomes(model, challenge.classes)
+        challenge = replace(challenge, sheet=replace(challenge.sheet, notes=[], recent={}))
         try:
-            log = model.read_history(sheet.table) if model.schema.history else None
-            scoring = Scoring(model, capacity="none", log=log)
-            unseen, rows = scoring.unseen(own), scoring.read(own)
+            is_new = _new_to(model, challenge, warnings)
+            return ChampionScores(_chances(model, challenge, is_new), is_new)
+        except CannotCompare:
+            raise
         except InputError as error:
-            raise InputError(f"the champion cannot score these rows: {error}") from None
-        return ChampionScores(model.rule.chances(model.scores(rows)), unseen)
+            raise CannotCompare(f"the champion cannot score these rows: {error}") from None
 
     return scores
+
+
+def _new_to(model: Model, challenge: Challenge, warnings: list[str]) -> np.ndarray:
+    """A mask of the rows that the champion has surely not learnt from."""
+    sheet = challenge.sheet
+    found = new_rows(model, sheet, row_times(model, sheet), challenge.id_column)
+    if not found.doubt and (found.told_by in ("time", "id") or found.found_all):
+        return found.mask
+    is_test = challenge.is_named_test.copy()
+    if is_test.any():
+        # The user vouches for these, so they count as new unless they are shown to be old.
+        tested = sheet.filter(is_test)
+        found = new_rows(model, tested, row_times(model, tested), challenge.id_column)
+        if found.doubt:
+            raise CannotCompare(f"the test rows are not all new to the champion: {found.doubt}. Give only new rows")
+        if not found.told_by:
+            warnings.append("the champion did not keep its rows, and is taken not to have seen the test rows")
+        is_test[is_test] = found.mask
+        return is_test
+    if not found.told_by:
+        raise CannotCompare(
+            "the champion is of an earlier release, which did not keep the rows that it learnt from. Name its "
+            "study in place of its folder, or say which rows are new with --test, or with --time and --cut"
+        )
+    doubt = found.doubt or "not all the rows that it learnt from can be told here by their values, which may be revised"
+    fix = "Give new rows as --test; or name each row's id with --id, as when the champion was trained"
+    raise CannotCompare(f"it is not clear which rows are new to the champion: {doubt}. {fix}")
+
+
+def _chances(model: Model, challenge: Challenge, is_new: np.ndarray) -> np.ndarray:
+    """The champion's chances for the new rows, and 0 for the others. The whole table is their history."""
+    chances = np.zeros((len(is_new), model.classes) if model.classes > 2 else len(is_new))
+    if is_new.any():
+        scoring, new = Scoring(model, capacity="none"), challenge.sheet.filter(is_new)
+        new.recent = scoring.look_back(challenge.sheet, challenge.known_labels, is_new)
+        chances[is_new] = model.rule.chances(model.scores(scoring.read(new)))
+    return chances
 
 
 def _require_same_outcomes(model: Model, labels: Labels) -> None:
@@ -55,6 +95,6 @@ def _require_same_outcomes(model: Model, labels: Labels) -> None:
 
     theirs, ours = meaning(model.roles.outcomes, model.roles.positive), meaning(labels.outcomes, labels.positive)
     if theirs != ours:
-        raise InputError(
+        raise CannotCompare(
             f"the champion gives the chance of {', '.join(theirs)}, and this study that of {', '.join(ours)}"
         )

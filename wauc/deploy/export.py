@@ -9,7 +9,8 @@ from ..comparison.result import Result
 from ..comparison.store import WEIGHTS
 from ..data.columns import Number
 from ..data.costs import class_shares
-from ..data.dataset import SPLITS, Dataset
+from ..data.dataset import SPLITS
+from ..data.learnt import LearntRows
 from ..data.typed import split_columns
 from ..models.fitted import encoding_arrays
 from ..models.frozen import FrozenBackbone
@@ -69,15 +70,8 @@ def winning_model(comparison: Comparison) -> Model | None:
     medians = {column.name: column.typical(values) for column, values in before_test if isinstance(column, Number)}
     medians |= {name: data.median(name) for name in data.amounts}
     model = replace(model, profile=Profile.fit(data.schema, rows, weights), medians=medians)
-    seen = seen_rows(data, any(member.refitted for member in model.members))
-    return replace(model, seen=seen, usual_scores=_usual_scores(comparison, winner, model))
-
-
-def seen_rows(data: Dataset, is_refitted: bool) -> np.ndarray:
-    """The sorted identities of the rows that a model of this data has learnt from."""
-    assert data.schema is not None
-    splits = SPLITS if is_refitted and data.roles.test != "file" else SPLITS[:2]
-    return np.unique(np.concatenate([data.schema.identities(data.array(split, "x")) for split in splits]))
+    learnt = LearntRows.of(data, any(member.refitted for member in model.members))
+    return replace(model, learnt=learnt, usual_scores=_usual_scores(comparison, winner, model))
 
 
 def _usual_scores(comparison: Comparison, winner: Result, model: Model) -> UsualScores:

@@ -1,10 +1,14 @@
-"""Upgrades the decisions of a model of format 4 or earlier, which kept flags and cost tables in different forms."""
+"""Upgrades a model of format 4 or earlier. It kept flags and cost tables in different forms, and less of its rows."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 
+from ..data.columns import Clock
+from ..data.delay import Delay
+from ..data.learnt import LearntRows
+from ..data.roles import Roles
 from ..decisions.actions import FLAG, PASS
 from ..decisions.naming import actions_of
 from ..decisions.rule import DecisionRule, odds
@@ -30,6 +34,19 @@ def upgraded_decisions(fields: dict[str, Any], prices: list[float] | None) -> di
         rule = replace(rule, action_prices=[0.0, float(odds(np.array(cut))) if prices and not rule.by_row else cut])
     fields = fields | {"rule": rule}
     return _as_flags(fields) if table and table.is_binary else fields
+
+
+def upgraded_rows(fields: dict[str, Any], seen: np.ndarray | None) -> dict[str, Any]:
+    """A Model's fields. It had one hash of each distinct row in `seen`, and a label delay only as part of a history."""
+    schema, profile, roles = fields["schema"], fields.get("profile"), fields.get("roles", Roles())
+    learnt = None
+    if seen is not None:
+        learnt = LearntRows([seen], max(round(profile.rows) - len(seen), 0) if profile else 0)
+    if history := schema and schema.history:
+        roles = replace(roles, delay=asdict(Delay(history.clock, history.delay or 0)))
+    elif clock := schema and next((column for column in schema.columns if isinstance(column, Clock)), None):
+        roles = replace(roles, delay=asdict(Delay(clock, 0)))
+    return fields | {"learnt": learnt, "roles": replace(roles, sampled_by="user" if roles.weight else "")}
 
 
 def _as_flags(fields: dict[str, Any]) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from ..data.table.sheet import Sheet
 from ..decisions.costs import Costs
 from ..decisions.pricing import PricedRows
 from ..errors import InputError
+from .model import Model
 from .scoring import Predicted, Scoring
 
 
@@ -43,3 +44,12 @@ class LaterRows:
         )
         rows = PricedRows(costs, labels, row_costs, weights, queues=scoring.queues(), are_counts=are_counts)
         return cls(rows, labelled, predicted, scores, doubts)
+
+
+def row_times(model: Model, sheet: Sheet) -> np.ndarray | None:
+    """Each row's tick, if the model was trained in time."""
+    if (delay := model.roles.label_delay) is None:
+        return None
+    ticks = delay.clock.ticks(sheet)
+    sheet.require(delay.clock.name, ~np.isnan(ticks), "{} is no time. Fill it in, or remove the row")
+    return ticks

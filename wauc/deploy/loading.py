@@ -12,6 +12,7 @@ from safetensors.numpy import load
 from ..common.files import read_json
 from ..data.cost_tables import as_spec
 from ..data.encoding import Encoding
+from ..data.learnt import LearntRows
 from ..data.roles import Roles
 from ..data.schema import Schema
 from ..data.version_1 import upgraded
@@ -25,7 +26,7 @@ from ..models.fitted import encoding_arrays
 from ..models.frozen import FrozenBackbone
 from ..models.spec import ModelSpec
 from .drift import Profile
-from .format_4 import upgraded_decisions, upgraded_promise
+from .format_4 import upgraded_decisions, upgraded_promise, upgraded_rows
 from .model import Member, Model
 from .promise import Promise
 from .saving import DESCRIPTION, FORMAT
@@ -143,10 +144,14 @@ def _read_once(folder: Path) -> Model:
         stored["promise"] = Promise(**promise) if is_current else upgraded_promise(promise)
     if not is_current:
         stored = upgraded_decisions(stored, stored_rule.get("prices"))
-    if stored.get("seen"):
-        stored["seen"] = load((folder / stored["seen"]).read_bytes())["rows"]
     if schema:
         schema = Schema.from_json(
             schema, load((folder / schema.pop("file")).read_bytes()) if "file" in schema else None
         )
-    return Model(backbone=backbone, schema=schema, members=members, **stored)
+    stored["schema"] = schema
+    if "learnt" not in stored:
+        seen = stored.pop("seen", None)
+        stored = upgraded_rows(stored, seen and load((folder / seen).read_bytes())["rows"])
+    elif learnt := stored["learnt"]:
+        stored["learnt"] = LearntRows.from_stored(learnt, load((folder / learnt["file"]).read_bytes()))
+    return Model(backbone=backbone, members=members, **stored)

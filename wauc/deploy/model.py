@@ -14,12 +14,14 @@ from ..comparison.ensemble import blend
 from ..data.columns import Column
 from ..data.image_arrays import as_pixels, channels_first
 from ..data.image_lists import image_paths
+from ..data.learnt import LearntRows
 from ..data.log import Log
 from ..data.roles import Roles
 from ..data.schema import Schema
 from ..data.table.frames import read_frame
 from ..data.table.labels import read_later_labels
 from ..data.table.reader import read_table
+from ..decisions.actions import PASS
 from ..decisions.calibration import Calibration
 from ..decisions.cost_table import CostTable
 from ..decisions.naming import Actions, actions_of
@@ -32,7 +34,7 @@ from ..models.spec import ModelSpec
 from ..models.tabular import Arrays
 from ..settings.datasets import Dialect
 from .drift import Profile
-from .format_4 import upgraded_decisions, upgraded_promise
+from .format_4 import upgraded_decisions, upgraded_promise, upgraded_rows
 from .promise import Promise
 from .runtime import requirements
 from .saving import save_model
@@ -91,8 +93,8 @@ class Model:
     table: CostTable | None = None
     class_shares: list[float] | None = None
     usual_scores: UsualScores | None = None
-    # The sorted `identities` of the rows that it learnt from.
-    seen: np.ndarray | None = None
+    # None for images, and in a model of format 3 or earlier.
+    learnt: LearntRows | None = None
     # Whether `predict` decides each row alone, unless it is told otherwise.
     live: bool = False
     # Its model card, in Markdown.
@@ -109,6 +111,8 @@ class Model:
             if promise := state.get("promise"):
                 state["promise"] = upgraded_promise(vars(promise))
             state = upgraded_decisions(state, rule_fields.get("prices"))
+        if "learnt" not in state:
+            state = upgraded_rows(state, state.pop("seen", None))
         vars(self).update(state)
 
     def predict(
@@ -197,6 +201,15 @@ class Model:
     def unflagged(self) -> int:
         """The action of a row that does not count as flagged."""
         return self.actions.unflagged(self.promise.constant if self.promise else 0)
+
+    @property
+    def passing(self) -> int:
+        """The action that lets a row through, so that its label shows: the cheapest for the usual outcome."""
+        if self.table is None or self.table.is_binary:
+            return PASS
+        usual = int(np.argmax(self.class_shares)) if self.classes > 2 and self.class_shares else 0
+        typical_costs = self.table.of(lambda name: np.full(1, self.medians.get(name, 1.0)), 1)
+        return int(typical_costs[0, usual].argmin())
 
     @property
     def trained_on(self) -> str:

@@ -13,6 +13,7 @@ from ..decisions.rule import DecisionRule
 from ..errors import InputError
 from .labelled import LaterRows
 from .model import Model
+from .new_rows import new_rows
 from .score_drift import UsualScores, by_weekday_and_hour
 from .scoring import Scoring
 
@@ -22,7 +23,7 @@ _LEAST_OF_A_CLASS, _ENOUGH = 10, 100
 def recalibrate_sheet(model: Model, sheet: Sheet, label: str | None, log: Log | None) -> tuple[Model, str, list[str]]:
     """The new model, what changed in words, and any warnings."""
     scoring = Scoring(model, log=log, live=False)
-    later, unseen = LaterRows.read(scoring, sheet, label), scoring.unseen(sheet)
+    later, unseen = LaterRows.read(scoring, sheet, label), new_rows(model, sheet, None, None).mask
     usable, warnings = later.labelled if unseen is None else later.labelled & unseen, list(later.doubts)
     if seen := int(np.count_nonzero(later.labelled & ~usable)):
         warnings.append(f"left out {counted(seen, 'row')} that the model has learnt from, as it scores those too well")

@@ -63,9 +63,10 @@ def _files(model: "Model") -> dict[str, bytes]:
         content = save(arrays)
         name = description["schema"]["file"] = f"schema-{_short_digest(content)}.safetensors"
         files[name] = content
-    if model.seen is not None:
-        content = save({"rows": model.seen})
-        name = description["seen"] = f"seen-{_short_digest(content)}.safetensors"
+    if model.learnt:
+        content = save(model.learnt.to_arrays())
+        name = f"seen-{_short_digest(content)}.safetensors"
+        description["learnt"] = model.learnt.to_json() | {"file": name}
         files[name] = content
     if model.backbone:
         contents = model.backbone.files()

@@ -12,7 +12,6 @@ from ..data.columns import Number
 from ..data.columns.base import NEW_BLANK, UNREADABLE, Problems
 from ..data.cost_tables import as_spec, table_for
 from ..data.costs import read_cost_set
-from ..data.history import History
 from ..data.log import Log
 from ..data.schema import Schema
 from ..data.table.queues import queue_keys
@@ -157,12 +156,6 @@ class Scoring:
         """Typed rows whose blanks are still blank."""
         return join_columns([column.read(sheet)[0] for column in self._ready(sheet).columns])
 
-    def unseen(self, sheet: Sheet) -> np.ndarray | None:
-        """True for the rows that the model has not learnt from, if it kept which those were."""
-        if self.model.seen is None or self.model.schema is None:
-            return None
-        return ~np.isin(self.model.schema.identities(self.as_given(sheet)), self.model.seen)
-
     def _ready(self, sheet: Sheet) -> Schema:
         """Gives the sheet what its columns are read with, and returns the schema that reads it."""
         assert self.model.schema is not None
@@ -170,7 +163,7 @@ class Scoring:
         sheet.encoder = self.model.backbone.encode if self.model.backbone else None
         # A sheet may be read several times, as by `monitor`, and its history is slow to work out.
         if schema.history and not sheet.recent:
-            sheet.recent = self._recent(schema.history, sheet)
+            sheet.recent = self.look_back(sheet)
         return schema
 
     def add_scores(
@@ -269,12 +262,22 @@ class Scoring:
             sheet, schema.columns, rows, found, np.ones(len(rows), bool), self.explain, subjects, model.roles.wordings
         )
 
-    def _recent(self, history: History, sheet: Sheet) -> dict[str, np.ndarray]:
-        """The history's columns. The rows also see those of their own that came earlier, but never their labels."""
+    def look_back(
+        self, sheet: Sheet, labels: np.ndarray | None = None, scored: np.ndarray | None = None
+    ) -> dict[str, np.ndarray]:
+        """The history's columns, of all rows or of the mask `scored`.
+
+        The rows also see the earlier ones of their own sheet; and those rows' `labels` only if these are given.
+        """
+        assert self.model.schema is not None
+        history = self.model.schema.history
+        if history is None:
+            return {}
         log = self.log or history.log
-        rows = log.recode(history.read_log(sheet))
+        rows = log.recode(history.read_log(sheet, labels))
         self.tally.staleness = history.staleness(log, rows, is_whole=self.log is not None)
-        return {column.name: values for column, values in history.columns(log.with_rows(rows), rows)}
+        log, rows = log.with_rows(rows), rows if scored is None else rows[scored]
+        return {column.name: values for column, values in history.columns(log, rows)}
 
     def _read(self, schema: Schema, sheet: Sheet) -> np.ndarray:
         """Typed rows. Where training had no blank in a column, a blank takes that column's typical value."""

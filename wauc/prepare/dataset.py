@@ -21,6 +21,7 @@ from ..models.spec import image_side
 from ..settings.datasets import DatasetSettings, ImageList, Images, Pictures, TableSettings
 from ..settings.schema import StudySection
 from .intake import batches, take_in
+from .learnt import IdCollector
 from .table import prepare_table
 
 
@@ -73,13 +74,14 @@ def writing(name: str, settings: DatasetSettings, inputs: Inputs, folder: Path, 
 def _write_table(
     settings: TableSettings, study: StudySection, inputs: Inputs, writer: DatasetWriter, cache: Path
 ) -> None:
-    sheet = take_in(batches(inputs.rows, settings, [settings.label, *settings.drop]), settings, study)
+    ids = IdCollector(settings)
+    sheet = take_in(ids.watching(batches(inputs.rows, settings, [settings.label, *settings.drop])), settings, study)
     test = None
     if inputs.test is not None:
         test = take_in(batches(inputs.test, settings, [settings.label]), settings, study)
     if inputs.backbone:
         sheet.encoder = text_encoder(inputs.backbone, writer, cache, inputs.mapper)
-    prepare_table(settings, sheet, study, writer, test, inputs.cost_tables, inputs.champion)
+    prepare_table(settings, sheet, study, writer, test, inputs.cost_tables, inputs.champion, ids)
 
 
 def _write_images(settings: Images, inputs: Inputs, writer: DatasetWriter) -> None:

@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 import numpy as np
 
 from ..data.assignment import assign, row_weights
-from ..data.champion import Champion
+from ..data.champion import Challenge, Champion
 from ..data.columns import Category, Date, Number
 from ..data.folds import TEST, TRAINING_ONLY, FoldRows, split_of, uncommon
 from ..data.history import History
@@ -31,12 +31,14 @@ from ..errors import InputError
 from ..settings.datasets import TableSettings
 from ..settings.schema import StudySection
 from .audit import Audit
+from .challenge import challenger_stages
 from .column_reading import read_columns, varying, without_running_ids
 from .entities import dropped_ids, repeating_ids, unnamed_entities
 from .forward_choices import ForwardFolds, choose_forward
 from .governance import with_directions, wordings
 from .history_choices import plan_history, require_whole_log
 from .ids import are_codes
+from .learnt import IdCollector, note_learnt_rows
 from .probe import Probe
 from .rows import Rows
 from .splitting import split_at_random
@@ -51,6 +53,7 @@ def prepare_table(
     test: Sheet | None = None,
     tables: Collection[CostTable] = (),
     champion: Champion | None = None,
+    ids: IdCollector | None = None,
 ) -> None:
     """Writes a table's typed rows, folds and schema. Give the sheet its `encoder`, if the settings have a backbone."""
     whole = replace(with_test_rows(sheet, test, settings.drop), encoder=sheet.encoder) if test else sheet
@@ -66,6 +69,7 @@ def prepare_table(
     if table.timeline:
         table.keep_what_lasts(table.timeline, folds)
     table.note_roles()
+    table.note_learnt(ids or IdCollector(settings))
     table.keep_segments()
     table.write()
 
@@ -99,7 +103,8 @@ class _Preparation:
         for name in sheet.twins & {*self.in_costs}:
             raise InputError(f"the costs name {name!r}, and two columns differ from it only in letter case. Rename one")
         unknown_yet = [name for name, known in self.in_costs.items() if not known]
-        roles = filter(None, (settings.group, settings.time, settings.weight, *settings.baselines, *settings.protected))
+        single_roles = filter(None, (settings.id, settings.group, settings.time, settings.weight))
+        roles = *single_roles, *settings.baselines, *settings.protected
         self.label = sheet.find(settings.label)
         self.withheld = [sheet.find(name) for name in (*roles, *settings.drop, *unknown_yet)]
         # The columns that the user has vouched for, by naming them as features.
@@ -131,7 +136,11 @@ class _Preparation:
         self.rows.typed = with_directions(settings, sheet, typed, len(self.classes.outcomes))
 
     def score_champion(self, champion: Champion) -> None:
-        self.rows.champion = champion(self.whole, self.classes).of_rows(self.settled)
+        is_named_test = np.zeros(len(self.whole), bool)
+        if (stages := self._named_stages()) is not None:
+            is_named_test[self.settled] = stages == 2
+        challenge = Challenge(self.whole, self.classes, self._known_labels(), is_named_test, self.settings.id)
+        self.rows.champion = champion(challenge, self.writer.warnings).of_rows(self.settled)
 
     def split(self) -> None:
         split = split_at_random(self.rows, self.settings, self.study.folds)
@@ -144,7 +153,9 @@ class _Preparation:
         """Splits the rows, and adds the columns of the history and of the time itself."""
         settings, rows = self.settings, self.rows
         days, groups, self.units = timeline.units(), rows.groups(settings.group), rows.identical(timeline.ticks)
-        stages = timeline.stages(settings) if rows.stages is None else rows.stages
+        stages = self._named_stages()
+        if rows.champion:
+            timeline, stages = challenger_stages(timeline, stages, rows, settings, self.writer.warnings)
         parts = assign(settings, self.study.folds, rows.labels, days, stages)
         self.parts, self.arrays["trains_in"] = timeline.kept_apart(parts, groups, settings.seed)
         self.arrays |= {"groups": days.astype(np.int32), "periods": timeline.periods(self.parts, days)}
@@ -210,6 +221,10 @@ class _Preparation:
             if queue not in {*self.rows.beside, *plain}:
                 self.rows.beside[queue] = np.unique(queue_keys(sheet, queue), return_inverse=True)[1] + 0.0
 
+    def note_learnt(self, ids: IdCollector) -> None:
+        awaiting_labels = self.whole.filter(~self.settled)
+        note_learnt_rows(self.writer, ids, awaiting_labels, self.rows, self.timeline, self.parts == TEST)
+
     def keep_segments(self) -> None:
         """Stores each segment's groups, and names the features that stand in for a protected one."""
         protected, segments = list(map(self.sheet.find, self.settings.protected)), []
@@ -235,10 +250,6 @@ class _Preparation:
             arrays["weights"] = rows.weights
         if rows.champion:
             rows.beside |= rows.champion.columns(self.parts == TEST)
-            if rows.champion.unseen is None:
-                writer.warnings.append(
-                    "the champion did not keep its rows, and is taken not to have seen the test rows"
-                )
         if rows.beside:
             writer.amounts, arrays["amounts"] = list(rows.beside), np.column_stack(list(rows.beside.values()))
         writer.packing, packed = pack([values for _, values in rows.typed])
@@ -275,10 +286,20 @@ class _Preparation:
         )
         return factors == 0
 
-    def _add_history(self, history: History) -> None:
+    def _named_stages(self) -> np.ndarray | None:
+        """The rows' stages as `assign` takes them, if the user has set any by a test file or by cuts."""
+        if self.timeline and self.rows.stages is None:
+            return self.timeline.stages(self.settings)
+        return self.rows.stages
+
+    def _known_labels(self) -> np.ndarray:
+        """For a history: the label of each row of the whole table, and NaN where it is not known."""
         labels = np.full(len(self.whole), np.nan)
         labels[self.settled] = uncommon(self.rows.labels)
-        log = history.read_log(self.whole, labels)
+        return labels
+
+    def _add_history(self, history: History) -> None:
+        log = history.read_log(self.whole, self._known_labels())
         self.history = history.carrying(log)
         self.rows.typed += history.columns(log, log[self.settled])
         self.sheet.notes += history.notes()

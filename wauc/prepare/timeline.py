@@ -33,6 +33,8 @@ class Timeline:
     times: np.ndarray
     ticks: np.ndarray
     delay: Delay
+    # Set if the folds keep a shorter distance from their training rows than the test rows do.
+    fold_delay: Delay | None = None
 
     @classmethod
     def read(cls, sheet: Sheet, settings: TableSettings) -> "Timeline":
@@ -95,13 +97,16 @@ class Timeline:
         parts = renumbered(np.where(only_train, TRAINING_ONLY, parts))
         if parts.max() < 0 or not (parts == TEST).any():
             raise InputError("the label delay or the groups leave no rows to validate or test on. Bring a longer log")
-        starts = self._starts(parts)
-        first = np.maximum(np.searchsorted(starts, held_until, "right"), np.searchsorted(starts, known_at))
+        starts, usable_at = self._starts(parts), (self.fold_delay or self.delay).after(self.ticks)
+        first = np.maximum(np.searchsorted(starts, held_until, "right"), np.searchsorted(starts, usable_at))
         return parts, np.column_stack([first, np.full(len(first), len(starts))]).astype(np.int8)
 
     def notes(self, parts: np.ndarray, has_groups: bool) -> list[str]:
         notes = []
-        if self.delay.length:
+        if self.fold_delay:
+            gaps = f"the {self.delay} before the test rows, and no fold those of the {self.fold_delay} before its own"
+            notes.append(f"Nothing that is tested uses the rows of {gaps}.")
+        elif self.delay.length:
             notes.append(f"No fold, and no choice, uses the rows of the {self.delay} before its own.")
         if has_groups:
             later = np.count_nonzero((parts == TRAINING_ONLY) & (self.ticks >= self._starts(parts)[0]))

@@ -21,8 +21,7 @@ def against_champion(comparison: Comparison, winner: Result) -> tuple[int, Inter
     """
     if (champion := stored_champion(comparison.data)) is None:
         return None
-    assert champion.unseen is not None
-    new, costs, data = np.flatnonzero(champion.unseen), comparison.costs, comparison.data
+    new, costs, data = np.flatnonzero(champion.is_new), comparison.costs, comparison.data
     rows, chances = comparison.test.among(new), champion.chances[new]
     rule = DecisionRule("fixed", Calibration())
     if costs.known_by_row or rows.row_costs is None:

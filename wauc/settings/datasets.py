@@ -91,6 +91,7 @@ class TableSettings(DatasetSettings, Dialect):
     drop: Texts = []
     keep: Texts = []
     categories: Texts = []
+    id: Text | None = None
     group: Text | None = None
     time: Text | None = None
     weight: Text | None = None
@@ -154,6 +155,8 @@ class TableSettings(DatasetSettings, Dialect):
             raise ValueError("an entity's history, a label delay and `as_of` need the `time` column (--time)")
         if both := {*map(normal_name, self.keep)} & {*map(normal_name, [self.label, self.group or ""])}:
             raise ValueError(f"the column {min(both)!r} is the label or the group, so it cannot also be kept")
+        if self.id and normal_name(self.id) in map(normal_name, [self.label, *self.entity, *self.keep]):
+            raise ValueError("the id names one row, so it cannot also be the label, an entity or kept as a feature")
         if (self.windows or self.amounts) and not self.entity:
             raise ValueError("windows and amounts are those of an entity's history, so name the `entity` (--entity)")
         if {*map(normal_name, (self.label, self.time or ""))} & {*map(normal_name, self.entity)}:

@@ -13,7 +13,7 @@ OPTIONS = {
     **dict.fromkeys(["baseline", "weight", "true_share", "test", "cut"], "dataset"),
     **dict.fromkeys(["text", "entity", "label_delay", "window", "amount", "rows_are"], "dataset"),
     **dict.fromkeys(["monotone", "segment", "protect", "reason", "champion"], "dataset"),
-    **dict.fromkeys(["keep", "as_of"], "dataset"),
+    **dict.fromkeys(["keep", "as_of", "id"], "dataset"),
     "live": "study",
     **dict.fromkeys(["costs", "methods", "seeds", "folds", "refit", "sample", "capacity", "ensemble_size"], "study"),
     **dict.fromkeys(["trials", "race", "time_budget"], "sweep"),

@@ -1,0 +1,106 @@
+"""The commands that take a deployed model and later rows with their labels."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from wauc.errors import InputError
+
+from .app import CapacityOption, app, option
+from .file_options import DayFirst, Decimal, Encoding, History, SheetName, dialect_of, json_text
+
+if TYPE_CHECKING:
+    from wauc.data.log import Log
+    from wauc.data.table.sheet import Sheet
+    from wauc.deploy.model import Model
+    from wauc.settings.datasets import Dialect
+
+# The exit status of `monitor --fail`, apart from those of a crash and of bad input.
+_FALLS_SHORT = 3
+
+
+@app.command()
+def monitor(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A study, or a model from its `model` folder.")],
+    file: Annotated[Path, typer.Argument(help="Later rows with their labels, and perhaps the decisions of `predict`.")],
+    label: Annotated[str | None, option("COL", "Default: as in training.")] = None,
+    capacity: CapacityOption = None,
+    history: History = None,
+    period: Annotated[str | None, option("COL", "Give the figures by this. Default: the model's time.")] = None,
+    out: Annotated[Path | None, option("FILE", "Write a page of HTML.")] = None,
+    fail: Annotated[bool, typer.Option("--fail", help="Exit with status 3 if the model falls short.")] = False,
+    dataset: Annotated[str | None, typer.Option(help="Whose winner to use, if the study has several.")] = None,
+    as_json: Annotated[bool, typer.Option("--json")] = False,
+    sheet: SheetName = None,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+    day_first: DayFirst = None,
+) -> None:
+    """Tell what the deployed model really saved, beside its promise."""
+    from dataclasses import asdict
+
+    from wauc.common.files import write_atomically
+    from wauc.common.messages import warn
+    from wauc.deploy.monitoring import monitor_sheet
+
+    from ..export.destination import check_destination
+
+    if out:
+        if out.suffix.lower() not in (".html", ".htm"):
+            raise InputError(f"--out must end in .html, got {out}")
+        check_destination(out, folder, [file, history])
+    model, rows, log = _labelled_rows(
+        folder, dataset, file, label, history, dialect_of(encoding, decimal, day_first, sheet)
+    )
+    performance = monitor_sheet(model, rows, label, capacity or None, log, period)
+    print(json_text(asdict(performance)) if as_json else performance.verdict)
+    if out or (not as_json and (performance.periods or performance.segments)):
+        from wauc.report.monitoring import monitoring_page, print_breakdowns
+
+        write_atomically(out, monitoring_page(model, performance)) if out else print_breakdowns(model, performance)
+    for warning in performance.warnings:
+        warn(warning)
+    if fail and performance.falls_short:
+        raise typer.Exit(_FALLS_SHORT)
+
+
+@app.command()
+def recalibrate(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A study, or a model from its `model` folder.")],
+    file: Annotated[Path, typer.Argument(help="Later rows with their labels.")],
+    out: Annotated[Path, option("DIR", "Where the new model goes.")],
+    label: Annotated[str | None, option("COL", "Default: as in training.")] = None,
+    history: History = None,
+    dataset: Annotated[str | None, typer.Option(help="Whose winner to use, if the study has several.")] = None,
+    sheet: SheetName = None,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+    day_first: DayFirst = None,
+) -> None:
+    """Fit a model's chances and decision rule to newly labelled rows, with no training."""
+    from wauc.common.messages import say, warn
+    from wauc.deploy.recalibration import recalibrate_sheet
+
+    from ..export.destination import check_destination
+
+    check_destination(out, folder, [file, history])
+    model, rows, log = _labelled_rows(
+        folder, dataset, file, label, history, dialect_of(encoding, decimal, day_first, sheet)
+    )
+    model, summary, warnings = recalibrate_sheet(model, rows, label, log)
+    model.save(out)
+    for warning in warnings:
+        warn(warning)
+    say(f"{summary} Wrote {out}")
+
+
+def _labelled_rows(
+    folder: Path, dataset: str | None, file: Path, label: str | None, history: Path | None, dialect: "Dialect"
+) -> "tuple[Model, Sheet, Log | None]":
+    from wauc.data.table.reader import read_table
+    from wauc.deploy.loading import load_model
+
+    model = load_model(folder, dataset)
+    dialect = dialect.model_copy(update={"missing": model.schema.missing if model.schema else []})
+    return model, read_table(file, dialect, [label or model.roles.label]), model.read_history(history, dialect)

@@ -1,0 +1,38 @@
+"""The command that decides new rows."""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .app import CapacityOption, OtherCosts, app, option
+from .file_options import LIVE_HELP, DayFirst, Decimal, Encoding, History, SheetName, dialect_of
+
+
+@app.command()
+def predict(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A study, or a model from its `model` folder.")],
+    file: Annotated[Path, typer.Argument(help="A table, or images.")],
+    out: Annotated[Path, option("FILE", "CSV, TSV, JSON Lines, Parquet or Feather, by its ending.")],
+    costs: OtherCosts = None,
+    capacity: CapacityOption = None,
+    history: History = None,
+    live: Annotated[bool | None, typer.Option(help=LIVE_HELP)] = None,
+    explain: Annotated[int, typer.Option(metavar="N", min=0, help="Add each row's N main reasons.")] = 0,
+    dataset: Annotated[str | None, typer.Option(help="Whose winner to use, if the study has several.")] = None,
+    address: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", envvar="RAY_ADDRESS", help="Score a folder on this Ray cluster.")
+    ] = None,
+    sheet: SheetName = None,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+    day_first: DayFirst = None,
+) -> None:
+    """Add the winner's `score`, `decision` and `chance` to a new file."""
+    from ..export import predict as prediction
+    from ..workflow.clustered import scoring_mapper
+
+    dialect = dialect_of(encoding, decimal, day_first, sheet)
+    mapper_for = partial(scoring_mapper, address if file.is_dir() else None)
+    prediction.predict(folder, file, out, costs, dataset, dialect, capacity, explain, history, mapper_for, live)
