@@ -20,6 +20,10 @@ def predict(
     history: History = None,
     live: Annotated[bool | None, typer.Option(help=LIVE_HELP)] = None,
     explain: Annotated[int, typer.Option(metavar="N", min=0, help="Add each row's N main reasons.")] = 0,
+    explore: Annotated[
+        str | None, option("SHARE", "Let this share of the stopped rows through, as in 5%, and add `label_weight`.")
+    ] = None,
+    id: Annotated[str | None, option("COL", "Each row's id, by which --explore draws it.")] = None,
     dataset: Annotated[str | None, typer.Option(help="Whose winner to use, if the study has several.")] = None,
     address: Annotated[
         str | None, typer.Option(metavar="HOST:PORT", envvar="RAY_ADDRESS", help="Score a folder on this Ray cluster.")
@@ -35,4 +39,6 @@ def predict(
 
     dialect = dialect_of(encoding, decimal, day_first, sheet)
     mapper_for = partial(scoring_mapper, address if file.is_dir() else None)
-    prediction.predict(folder, file, out, costs, dataset, dialect, capacity, explain, history, mapper_for, live)
+    prediction.predict(
+        folder, file, out, costs, dataset, dialect, capacity, explain, history, mapper_for, live, explore, id
+    )

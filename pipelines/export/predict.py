@@ -17,8 +17,9 @@ from wauc.common.messages import counted, say, warn
 from wauc.common.names import normal_name
 from wauc.data.image_lists import image_paths, is_image
 from wauc.data.images import image_files
+from wauc.data.roles import LABEL_WEIGHT
 from wauc.data.table.reader import read_batches, read_table
-from wauc.data.table.sheet import Sheet
+from wauc.data.table.sheet import Sheet, flags
 from wauc.deploy.loading import choose_model
 from wauc.deploy.model import Model
 from wauc.deploy.scoring import Predicted, Scoring
@@ -42,6 +43,8 @@ def predict(
     history: Path | None = None,
     mapper_for: Callable[[Model], AbstractContextManager[Mapper]] = lambda _: nullcontext(map),
     live: bool | None = None,
+    explore: str | None = None,
+    id: str | None = None,
 ) -> None:
     if not source.exists():
         raise InputError(f"{source} does not exist")
@@ -52,24 +55,28 @@ def predict(
     model = choose_model(folder, dataset, costs, bool(paths))
     if model.schema:
         dialect = dialect.model_copy(update={"missing": [*model.schema.missing, *dialect.missing]})
-    scoring = Scoring(model, costs, capacity or None, explain, model.read_history(history, dialect), live)
+    log = model.read_history(history, dialect)
+    scoring = Scoring(model, costs, capacity or None, explain, log, live, explore, id)
     if model.schema is None and not paths and (source.is_dir() or not model.roles.image):
         raise InputError(f"the model of {model.dataset} scores images, and {source} holds none")
-    rows, counts = 0, Counter[Any]()
+    rows, counts, headers = 0, Counter[Any](), dict[str, str]()
     with writer, mapper_for(model) as mapper:
         for table, predicted in _batches(scoring, source, paths, dialect, mapper):
+            if scoring.explore:
+                predicted[LABEL_WEIGHT] = np.zeros(len(table))
             for name, values in predicted.items():
-                while normal_name(name) in map(normal_name, table.column_names):
+                header = name
+                while normal_name(header) in map(normal_name, table.column_names):
                     if not rows:
-                        warn(f"the file has a column {name!r} of its own, so the new one is 'wauc_{name}'")
-                    name = f"wauc_{name}"
-                table = table.append_column(name, pa.array(values))
+                        warn(f"the file has a column {header!r} of its own, so the new one is 'wauc_{header}'")
+                    header = f"wauc_{header}"
+                table, headers[name] = table.append_column(header, pa.array(values)), header
             writer.write(table)
             rows, counts = rows + len(table), counts + _counts(predicted["decision"])
-        if scoring.limits:
-            decisions = scoring.within_capacity()
-            writer.replace_column(table.column_names[1 - len(predicted)], decisions)
-            counts = _counts(decisions)
+        for name, values in scoring.settle().items():
+            writer.replace_column(headers[name], values)
+            if name == "decision":
+                counts = _counts(values)
     for warning in scoring.warnings():
         warn(warning)
     trained = f"{model.method}, trained on {model.trained_on}"
@@ -77,6 +84,8 @@ def predict(
     if scoring.table:
         shown = ", ".join(f"{count:,} got {action}" for action, count in counts.most_common(10))
         done = f"Decided {counted(rows, 'row')} with {trained}: {shown}"
+    if scoring.exploration:
+        done = f"{done}. {scoring.exploration}"
     say(f"{scoring}. {done}. Wrote {out}")
 
 
@@ -111,9 +120,18 @@ def _batches(
         sheet = waiting.popleft()
         scoring.tally.extend(tally)
         notes += own_notes
-        yield sheet.table, predicted
+        yield _without_label_weights(sheet) if scoring.explore else sheet.table, predicted
     for note in dict.fromkeys([*notes, *sheet.notes]):
         say(note)
+
+
+def _without_label_weights(sheet: Sheet) -> pa.Table:
+    """The rows without an empty column of that name. Later commands would take a filled one for the new weights."""
+    if LABEL_WEIGHT not in sheet.headers:
+        return sheet.table
+    problem = "{} is the weight of an earlier decision, and --explore writes this column. Rename or remove it"
+    sheet.require(LABEL_WEIGHT, flags(sheet.text(LABEL_WEIGHT).is_null()), problem)
+    return sheet.table.drop_columns(sheet.headers[LABEL_WEIGHT])
 
 
 def _score(scoring: Scoring, sheet: Sheet) -> tuple[Predicted, Tally, list[str]]:

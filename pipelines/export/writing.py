@@ -67,8 +67,8 @@ class TableWriter:
             with pa.OSFile(str(path := Path(self._folder.name, str(index)))) as file:
                 table = pa.ipc.open_stream(file).read_all()
             for name, values in self._replaced.items():
-                own = pa.array(values[start : start + len(table)])
-                table = table.set_column(table.column_names.index(name), name, own)
+                cells = pa.array(values[start : start + len(table)])
+                table = table.set_column(table.column_names.index(name), name, cells)
             yield conformed(table, schema)
             start += len(table)
             path.unlink()

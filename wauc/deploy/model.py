@@ -123,6 +123,8 @@ class Model:
         explain: int = 0,
         history: Any = None,
         live: bool | None = None,
+        explore: float | str | None = None,
+        id: str | None = None,
     ) -> pd.DataFrame:
         """Each row's `score`, `decision` (1 to flag), `chance` and `explain` reasons, under a data frame's own index.
 
@@ -132,8 +134,11 @@ class Model:
         `costs` and `capacity` are by default the study's. One call's rows share a capacity; "none" lifts it.
         `history` is the whole log, as a data frame or a path, in place of the recent rows that the model carries.
         `live` decides each row alone, by the cut that fills the study's capacity on average.
+        `explore`, such as "5%", lets that share of the stopped rows through, and adds `label_weight`. What that is
+        expected to cost is in the result's `attrs["exploring"]`. Each row is drawn by its cells, or by the column `id`.
         """
-        return self.predict_with(Scoring(self, costs, capacity, explain, self.read_history(history), live), rows)
+        log = self.read_history(history)
+        return self.predict_with(Scoring(self, costs, capacity, explain, log, live, explore, id), rows)
 
     def predict_with(self, scoring: Scoring, rows: Any) -> pd.DataFrame:
         if self.schema is None:
@@ -142,12 +147,14 @@ class Model:
             predicted = scoring.add_scores(self.score_images(np.asarray(images)))
         else:
             predicted = scoring.add(read_frame(rows, Dialect(missing=self.schema.missing)))
-        if scoring.limits:
-            predicted["decision"] = scoring.within_capacity()
+        predicted |= scoring.settle()
         for warning in scoring.warnings():
             # With a new registry, Python shows it on every call, and not just the first.
             warnings.warn_explicit(warning, InputWarning, "wauc", 0, registry={})
-        return pd.DataFrame(predicted, rows.index if isinstance(rows, pd.DataFrame | pd.Series) else None, copy=False)
+        frame = pd.DataFrame(predicted, rows.index if isinstance(rows, pd.DataFrame | pd.Series) else None, copy=False)
+        if scoring.exploration:
+            frame.attrs["exploring"] = scoring.exploration.figures()
+        return frame
 
     def with_history(self, history: Any) -> "Model":
         """The same model, carrying the recent rows of this log in place of its own. Nothing is trained."""

@@ -13,6 +13,7 @@ from ..data.columns.base import NEW_BLANK, UNREADABLE, Problems
 from ..data.cost_tables import as_spec, table_for
 from ..data.costs import read_cost_set
 from ..data.log import Log
+from ..data.roles import LABEL_WEIGHT
 from ..data.schema import Schema
 from ..data.table.queues import queue_keys
 from ..data.table.sheet import Sheet
@@ -26,6 +27,8 @@ from ..decisions.costs import odd_amounts, per_row_costs, same_costs
 from ..decisions.naming import actions_of
 from ..decisions.queues import Queues
 from ..errors import InputError
+from .draws import require_distinct_cells, row_draws
+from .exploring import Exploration, parse_share
 from .reasons import effects, reasons
 from .tally import Tally
 
@@ -45,6 +48,8 @@ class Scoring:
         explain: int = 0,
         log: Log | None = None,
         live: bool | None = None,
+        explore: Any = None,
+        id: str | None = None,
     ) -> None:
         """None keeps the model's own costs, capacity and log. A model with a history must get its rows in one batch."""
         self.log, self.tally = log, Tally()
@@ -73,6 +78,12 @@ class Scoring:
             raise InputError("per-row costs, reasons and a capacity for each group need a table, and images have none")
         if not isinstance(explain, int | np.integer) or not 0 <= explain <= _MOST_REASONS:
             raise InputError(f"explain takes a number of reasons, up to {_MOST_REASONS}; got {explain!r}")
+        self.explore, self.id = parse_share(explore), id or model.roles.id
+        self.exploration: Exploration | None = None
+        if self.explore and model.schema is None:
+            raise InputError("exploring needs a table, and images have none")
+        if self.explore and not self.id:
+            require_distinct_cells(model)
 
     def _decide_live(self) -> None:
         model = self.model
@@ -132,7 +143,9 @@ class Scoring:
         row_costs = self.row_costs(schema, sheet) if self.rule.by_row else None
         if self._pers:
             self.tally.queues.append(np.column_stack([self._queue_numbers(sheet, per) for per in self._pers]))
-        if self.limits and weights is not None:
+        if self.explore:
+            self.tally.draws.append(row_draws(model, schema, sheet, self.id))
+        if (self.limits or self.explore) and weights is not None:
             # As in the report, a row takes up as much room as it weighs.
             self.tally.weights.append(weights)
         predicted = self.add_scores(scores := model.scores(rows), row_costs, weights)
@@ -173,7 +186,12 @@ class Scoring:
         actions = cheapest(preferences)
         if usual := self.model.usual_scores:
             self.tally.score_counts += usual.count(scores, actions != self.model.unflagged, weights)
-        decisions = self.actions.written(self.rule.one_at_a_time(preferences) if self.on_average else actions)
+        if self.on_average:
+            actions = self.rule.one_at_a_time(preferences)
+        decisions = self.actions.written(actions)
+        if self.explore:
+            self.tally.actions.append(actions)
+            self.tally.expected_costs.append(self._expected_costs(scores, row_costs))
         if self.limits:
             self.tally.preferences.append(preferences)
         chances = self.rule.chances(scores)
@@ -184,8 +202,29 @@ class Scoring:
 
     def within_capacity(self) -> np.ndarray:
         """The final decisions on all rows so far. A row has one action, so a heavy one must fit whole."""
-        decisions = allot(np.concatenate(self.tally.preferences), self.queues(), self.tally.all_weights())
-        return self.actions.written(decisions.whole())
+        return self.actions.written(self._allotted())
+
+    def _allotted(self) -> np.ndarray:
+        return allot(np.concatenate(self.tally.preferences), self.queues(), self.tally.all_weights()).whole()
+
+    def settle(self) -> Predicted:
+        """The columns that wait for the last batch: `decision` under a capacity, and what exploring changes."""
+        if not self.explore:
+            return {"decision": self.within_capacity()} if self.limits else {}
+        tally, passing = self.tally, self.model.passing
+        actions = self._allotted() if self.limits else np.concatenate(tally.actions)
+        draws, costs = np.concatenate(tally.draws), np.concatenate(tally.expected_costs)
+        self.exploration = Exploration.of(self.explore, draws, actions, passing, costs, tally.all_weights())
+        decisions = self.actions.written(np.where(self.exploration.explored, passing, actions))
+        return {"decision": decisions, LABEL_WEIGHT: self.exploration.label_weights}
+
+    def _expected_costs(self, scores: np.ndarray, row_costs: np.ndarray | None) -> np.ndarray:
+        """As (rows, actions). NaN where amounts are known only afterwards."""
+        if self.rule.threshold is None:
+            return self.rule.expected_costs(scores, row_costs)
+        if self.model.promise is None or per_row_costs(self.spec):
+            return np.full((len(scores), 2), np.nan)
+        return self.rule.under(self.model.promise.cost_set).expected_costs(scores)
 
     def queues(self) -> tuple[Queues, ...]:
         """For each limit, the queues of the rows so far. Each day or group is taken to be whole."""
@@ -223,6 +262,8 @@ class Scoring:
         for limit, queues in zip(self.limits, self.queues(), strict=True):
             if warning := limit.warning(queues.sizes(self.tally.all_weights())):
                 told.append(warning)
+        if self.exploration and self.exploration.warning:
+            told.append(self.exploration.warning)
         return told
 
     def _queue_numbers(self, sheet: Sheet, per: str) -> np.ndarray:

@@ -18,10 +18,14 @@ class Tally:
     drift_counts: Any = 0
     score_counts: Any = 0
     staleness: str | None = None
-    # By batch, under a capacity. The queues have a column for each limit that goes by day or group.
+    # By batch, under a capacity or when exploring. The queues have a column for each limit that goes by day or group.
     preferences: list[np.ndarray] = field(default_factory=list)
     queues: list[np.ndarray] = field(default_factory=list)
     weights: list[np.ndarray] = field(default_factory=list)
+    # By batch, when exploring: each row's action with no capacity, its draw, and what each action is expected to cost.
+    actions: list[np.ndarray] = field(default_factory=list)
+    draws: list[np.ndarray] = field(default_factory=list)
+    expected_costs: list[np.ndarray] = field(default_factory=list)
     queue_numbers: dict[str, int] = field(default_factory=dict)
 
     def numbered(self, keys: Iterable[str]) -> np.ndarray:
@@ -36,6 +40,9 @@ class Tally:
         self.staleness = later.staleness
         self.preferences += later.preferences
         self.weights += later.weights
+        self.actions += later.actions
+        self.draws += later.draws
+        self.expected_costs += later.expected_costs
         numbers = self.numbered(later.queue_numbers)
         self.queues += [numbers[queues] for queues in later.queues]
 
