@@ -22,13 +22,14 @@ from .data.cost_tables import as_spec, study_tables
 from .data.costs import capacity_warning, study_costs
 from .data.images import image_files
 from .data.table.reader import joined
-from .data.table.sheet import Sheet
 from .decisions.cost_sets import CostSet, as_cost_set
 from .deploy.champion import as_champion, champion_at
+from .deploy.labelled import LaterTable
 from .deploy.loading import load_model
 from .deploy.model import Model
-from .deploy.monitoring import Performance, monitor_sheet
-from .deploy.recalibration import recalibrate_sheet
+from .deploy.monitoring import monitor_table
+from .deploy.performance import Performance
+from .deploy.recalibration import recalibrate_table
 from .errors import InputError, InputWarning
 from .given import BY_ROW, as_table, with_arrays
 from .models.backbones import find_backbone
@@ -174,19 +175,31 @@ def monitor(
     capacity: Any = None,
     history: Any = None,
     period: str | None = None,
+    *,
+    as_of: str | float | date | None = None,
+    id: Name | None = None,
 ) -> Performance:
-    """What a model saved on later rows that now have their labels, beside what its report promised."""
-    model, sheet = _labelled_rows(model, frame, label)
-    performance = monitor_sheet(model, sheet, label, capacity, model.read_history(history), period)
+    """What a model saved on later rows that now have their labels, beside what its report promised.
+
+    `as_of` is when the labels were read, and `id` names the column of each row's id.
+    """
+    performance = monitor_table(*_later_table(model, frame, label, history, as_of, id), capacity, period)
     for warning in performance.warnings:
         warnings.warn(warning, InputWarning, stacklevel=2)
     return performance
 
 
-def recalibrate(model: Model | str | Path, frame: Any, label: str | None = None, history: Any = None) -> Model:
+def recalibrate(
+    model: Model | str | Path,
+    frame: Any,
+    label: str | None = None,
+    history: Any = None,
+    *,
+    as_of: str | float | date | None = None,
+    id: Name | None = None,
+) -> Model:
     """The same model, with its chances and decision rule fitted to these newly labelled rows. Nothing is trained."""
-    model, sheet = _labelled_rows(model, frame, label)
-    model, summary, doubts = recalibrate_sheet(model, sheet, label, model.read_history(history))
+    model, summary, doubts = recalibrate_table(*_later_table(model, frame, label, history, as_of, id))
     say(summary)
     for warning in doubts:
         warnings.warn(warning, InputWarning, stacklevel=2)
@@ -222,10 +235,14 @@ def _inputs(
     return inputs
 
 
-def _labelled_rows(model: Model | str | Path, frame: Any, label: str | None) -> tuple[Model, Sheet]:
+def _later_table(
+    model: Model | str | Path, frame: Any, label: str | None, history: Any, as_of: Any, id_column: Name | None
+) -> tuple[Model, LaterTable]:
     model = model if isinstance(model, Model) else load_model(model)
     dialect = Dialect(missing=model.schema.missing if model.schema else [])
-    return model, joined(list(batches(as_table(frame, dialect), dialect, [label or model.roles.label])))
+    sheet = joined(list(batches(as_table(frame, dialect), dialect, [label or model.roles.label])))
+    read_at, named_id = (None if given is None else str(given) for given in (as_of, id_column))
+    return model, LaterTable(sheet, label, read_at, named_id, model.read_history(history))
 
 
 def _named_costs(costs: Any) -> tuple[list[Any] | None, dict[str, CostSet]]:

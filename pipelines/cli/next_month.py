@@ -11,13 +11,14 @@ from .app import CapacityOption, app, option
 from .file_options import DayFirst, Decimal, Encoding, History, SheetName, dialect_of, json_text
 
 if TYPE_CHECKING:
-    from wauc.data.log import Log
-    from wauc.data.table.sheet import Sheet
+    from wauc.deploy.labelled import LaterTable
     from wauc.deploy.model import Model
     from wauc.settings.datasets import Dialect
 
 # The exit status of `monitor --fail`, apart from those of a crash and of bad input.
 _FALLS_SHORT = 3
+AsOf = Annotated[str | None, option("DATE", "When the labels were read. Default: the last row's time.")]
+RowId = Annotated[str | None, option("COL", "Each row's id, which tells the new rows. Default: as in training.")]
 
 
 @app.command()
@@ -26,6 +27,8 @@ def monitor(
     file: Annotated[Path, typer.Argument(help="Later rows with their labels, and perhaps the decisions of `predict`.")],
     label: Annotated[str | None, option("COL", "Default: as in training.")] = None,
     capacity: CapacityOption = None,
+    as_of: AsOf = None,
+    id: RowId = None,
     history: History = None,
     period: Annotated[str | None, option("COL", "Give the figures by this. Default: the model's time.")] = None,
     out: Annotated[Path | None, option("FILE", "Write a page of HTML.")] = None,
@@ -42,7 +45,7 @@ def monitor(
 
     from wauc.common.files import write_atomically
     from wauc.common.messages import warn
-    from wauc.deploy.monitoring import monitor_sheet
+    from wauc.deploy.monitoring import monitor_table
 
     from ..export.destination import check_destination
 
@@ -50,10 +53,9 @@ def monitor(
         if out.suffix.lower() not in (".html", ".htm"):
             raise InputError(f"--out must end in .html, got {out}")
         check_destination(out, folder, [file, history])
-    model, rows, log = _labelled_rows(
-        folder, dataset, file, label, history, dialect_of(encoding, decimal, day_first, sheet)
-    )
-    performance = monitor_sheet(model, rows, label, capacity or None, log, period)
+    dialect = dialect_of(encoding, decimal, day_first, sheet)
+    model, table = _later_table(folder, dataset, file, dialect, label, as_of, id, history)
+    performance = monitor_table(model, table, capacity or None, period)
     print(json_text(asdict(performance)) if as_json else performance.verdict)
     if out or (not as_json and (performance.periods or performance.segments)):
         from wauc.report.monitoring import monitoring_page, print_breakdowns
@@ -71,6 +73,8 @@ def recalibrate(
     file: Annotated[Path, typer.Argument(help="Later rows with their labels.")],
     out: Annotated[Path, option("DIR", "Where the new model goes.")],
     label: Annotated[str | None, option("COL", "Default: as in training.")] = None,
+    as_of: AsOf = None,
+    id: RowId = None,
     history: History = None,
     dataset: Annotated[str | None, typer.Option(help="Whose winner to use, if the study has several.")] = None,
     sheet: SheetName = None,
@@ -80,27 +84,35 @@ def recalibrate(
 ) -> None:
     """Fit a model's chances and decision rule to newly labelled rows, with no training."""
     from wauc.common.messages import say, warn
-    from wauc.deploy.recalibration import recalibrate_sheet
+    from wauc.deploy.recalibration import recalibrate_table
 
     from ..export.destination import check_destination
 
     check_destination(out, folder, [file, history])
-    model, rows, log = _labelled_rows(
-        folder, dataset, file, label, history, dialect_of(encoding, decimal, day_first, sheet)
-    )
-    model, summary, warnings = recalibrate_sheet(model, rows, label, log)
+    dialect = dialect_of(encoding, decimal, day_first, sheet)
+    model, table = _later_table(folder, dataset, file, dialect, label, as_of, id, history)
+    model, summary, warnings = recalibrate_table(model, table)
     model.save(out)
     for warning in warnings:
         warn(warning)
     say(f"{summary} Wrote {out}")
 
 
-def _labelled_rows(
-    folder: Path, dataset: str | None, file: Path, label: str | None, history: Path | None, dialect: "Dialect"
-) -> "tuple[Model, Sheet, Log | None]":
+def _later_table(
+    folder: Path,
+    dataset: str | None,
+    file: Path,
+    dialect: "Dialect",
+    label: str | None,
+    as_of: str | None,
+    id_column: str | None,
+    history: Path | None,
+) -> "tuple[Model, LaterTable]":
     from wauc.data.table.reader import read_table
+    from wauc.deploy.labelled import LaterTable
     from wauc.deploy.loading import load_model
 
     model = load_model(folder, dataset)
     dialect = dialect.model_copy(update={"missing": model.schema.missing if model.schema else []})
-    return model, read_table(file, dialect, [label or model.roles.label]), model.read_history(history, dialect)
+    sheet = read_table(file, dialect, [label or model.roles.label])
+    return model, LaterTable(sheet, label, as_of, id_column, model.read_history(history, dialect))

@@ -11,10 +11,9 @@ from ..data.learnt import LearntRows
 from ..data.table.categories import NO, YES, normal_value
 from ..data.table.labels import Labels
 from ..errors import InputError
-from .labelled import row_times
 from .loading import load_model
 from .model import Model
-from .new_rows import new_rows
+from .new_rows import new_rows, row_times
 from .scoring import Scoring
 
 

@@ -27,9 +27,9 @@ def by_segment(decided: Decided, sheet: Sheet, labelled: np.ndarray) -> tuple[Ro
     return rows, warnings
 
 
-def by_period(decided: Decided, scoring: Scoring, sheet: Sheet, later: LaterRows, column: str | None) -> Rows:
+def by_period(decided: Decided, later: LaterRows, column: str | None) -> Rows:
     """The figures of each period's labelled rows, and the drift of all its rows."""
-    model = scoring.model
+    scoring, sheet, model = later.scoring, later.sheet, later.scoring.model
     name = sheet.find(column) if column else model.roles.time or model.roles.day
     if name not in sheet.headers:
         return []

@@ -31,6 +31,15 @@ class NewRows:
     found_all: bool = False
 
 
+def row_times(model: Model, sheet: Sheet) -> np.ndarray | None:
+    """Each row's tick, if the model was trained in time."""
+    if (delay := model.roles.label_delay) is None:
+        return None
+    ticks = delay.clock.ticks(sheet)
+    sheet.require(delay.clock.name, ~np.isnan(ticks), "{} is no time. Fill it in, or remove the row")
+    return ticks
+
+
 def new_rows(model: Model, sheet: Sheet, ticks: np.ndarray | None, id_column: str | None) -> NewRows:
     """Goes by the rows' times and ids where the model kept those, and else by hashes of their values."""
     learnt, ids = model.learnt, _ids(model, sheet, id_column)

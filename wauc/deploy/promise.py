@@ -27,9 +27,11 @@ class Promise:
     # The mean fn, fp, tp and tn, unless each row has its own.
     prices: list[float]
     in_money: bool
+    # What was still lost per row, with the ends of its interval. Models of format 4 did not keep it.
+    loss: list[float] | None = None
     # Under one limit: the share of the test rows that it had room for.
     room: float | None = None
-    # Under one limit, for more and less room: that share, then `flagged`, `saved` and `share_saved`.
+    # Under one limit, for more and less room: that share, then `flagged`, `saved`, `share_saved` and any `loss`.
     by_room: list[list[float]] | None = field(default=None, repr=False)
 
     @classmethod
@@ -38,10 +40,14 @@ class Promise:
         (tn, fp), (fn, tp) = comparison.costs.cost_set.matrix.tolist()
         saved, share = (list(astuple(winner.intervals[name])) for name in ("deployed_gain", "deployed_saved"))
         constant, costs = test.best_constant(), comparison.costs
-        promise = cls(constant, saved, share, winner.row["flagged"], [fn, fp, tp, tn], costs.in_money)
+        resample = Resampler.of(comparison)
+        scores = winner.scores["val"], winner.scores["test"]
+        losses = list(map(winner.rule.losses, (comparison.validation, test), scores))
+        loss = list(astuple(interval(resample({0: losses}))))
+        promise = cls(constant, saved, share, winner.row["flagged"], [fn, fp, tp, tn], costs.in_money, loss)
         if len(costs.limits) != 1 or costs.live:
             return promise
-        return replace(promise, room=_room_share(test), by_room=_by_room(comparison, winner, constant))
+        return replace(promise, room=_room_share(test), by_room=_by_room(comparison, winner, constant, resample))
 
     @property
     def cost_set(self) -> CostSet:
@@ -56,11 +62,12 @@ class Promise:
         shares, *figures = np.array(self.by_room).T
         with np.errstate(invalid="ignore"):
             flagged, *savings = (float(np.interp(share, shares, figure)) for figure in figures)
-        return replace(self, room=share, flagged=flagged, saved=savings[:3], share_saved=savings[3:])
+        saved, share_of_cost, loss = savings[:3], savings[3:6], savings[6:]
+        return replace(self, room=share, flagged=flagged, saved=saved, share_saved=share_of_cost, loss=loss or None)
 
 
-def _by_room(comparison: Comparison, winner: Result, constant: int) -> list[list[float]]:
-    resample, splits = Resampler.of(comparison), (comparison.validation, comparison.test)
+def _by_room(comparison: Comparison, winner: Result, constant: int, resample: Resampler) -> list[list[float]]:
+    splits = comparison.validation, comparison.test
     without = resample({0: [rows.losses_always(constant) for rows in splits]})
     scores = winner.scores["val"], winner.scores["test"]
     preferences = list(map(winner.rule.preferences_of, splits, scores))
@@ -70,7 +77,7 @@ def _by_room(comparison: Comparison, winner: Result, constant: int) -> list[list
         if (share := _room_share(scaled[-1])) not in curve:
             decisions = list(map(PricedRows.allot, scaled, preferences))
             lost = resample({0: list(map(PricedRows.losses, splits, decisions))})
-            savings = *astuple(interval(without, lost)), *astuple(share_saved(lost, without))
+            savings = *astuple(interval(without, lost)), *astuple(share_saved(lost, without)), *astuple(interval(lost))
             curve[share] = [comparison.test.workload(decisions[-1], constant)["flagged"], *savings]
     return [[share, *curve[share]] for share in sorted(curve)]
 

@@ -2,18 +2,13 @@
 
 import re
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 
-from ..common.durations import DAY
 from ..data.columns import Clock
-from ..data.columns.duration import Duration
 from ..data.delay import Delay
 from ..data.folds import TEST, TRAINING_ONLY, cut_runs, renumbered
-from ..data.table.dates import looks_like_dates, read_dates
-from ..data.table.numbers import read_numbers
+from ..data.ripeness import READ_LATER, read_moments, ripe_rows
 from ..data.table.sheet import Sheet
 from ..errors import InputError
 from ..settings.datasets import TableSettings
@@ -22,7 +17,6 @@ from ..settings.datasets import TableSettings
 _ENOUGH_DAYS = 20
 # The validation rows and the test rows are cut into periods of about equal size, to see how results change over time.
 _VALIDATION_PERIODS, _TEST_PERIODS = 6, 2
-READ_LATER = "If the labels were read later, give that date with --as-of"
 _MINUTES_OR_MONTHS = re.compile(r"\s*[\d.]+\s*m\s*")
 
 
@@ -48,22 +42,8 @@ class Timeline:
         return replace(self, times=self.times[rows], ticks=self.ticks[rows])
 
     def settled(self, settings: TableSettings, notes: list[str]) -> np.ndarray:
-        """True for the rows whose labels were known when they were read: at `as_of`, or else at the last row's time.
-
-        What a younger row holds does not matter. Its 0 may yet become a 1, and early positives are seldom typical.
-        """
-        read_at, when = self.ticks.max(), "the last row's time"
-        if settings.as_of:
-            read_at, when = self._read_times([settings.as_of], "as_of", settings)[1][0], settings.as_of
-        young = self.delay.after(self.ticks) > read_at
-        if young.all():
-            problem = f"every row is younger than the label delay of {self.delay}, counted from {when}"
-            raise InputError(f"{problem}. {READ_LATER}")
-        if young.any():
-            last_rows = f"The last {np.count_nonzero(young):,} rows"
-            note = f"{last_rows} are only history, as their labels were not yet known at {when}."
-            notes.append(note if settings.as_of else f"{note} {READ_LATER}.")
-        return ~young
+        """True for the rows whose labels were known when they were read."""
+        return ripe_rows(self.delay, self.ticks, settings.as_of, settings, notes)
 
     def units(self) -> np.ndarray:
         """Each row's day, or with few days its time, numbered in order."""
@@ -75,7 +55,7 @@ class Timeline:
         """Under the user's cuts: 2 for the test rows, 1 for validation rows between two cuts, and else 0."""
         if not settings.cuts:
             return None
-        cuts = self._read_times(settings.cuts, "cut", settings)[0]
+        cuts = read_moments(self.clock, settings.cuts, "cut", settings)[0]
         passed = np.searchsorted(np.sort(cuts), self.times, "right")
         if self.delay.length and passed.max() < len(cuts):
             raise InputError(f"no row after the cut is as old as the label delay. {READ_LATER}")
@@ -130,19 +110,6 @@ class Timeline:
             periods[rows] = first + np.unique(cut_runs(np.bincount(own), np.ones(count)), return_inverse=True)[1][own]
             first = periods.max() + 1
         return periods
-
-    def _read_times(self, written: list[str], option: str, settings: TableSettings) -> tuple[np.ndarray, np.ndarray]:
-        """The times and the ticks of moments in the settings. One with no zone is by the rows' own clock."""
-        origins = [(Path("the settings"), np.arange(1, len(written) + 1))]
-        sheet, clock = Sheet(pa.table({option: written}), origins, settings), self.clock
-        if not clock.is_number:
-            dates = read_dates(sheet, option, ", such as 2024-12-31").as_in(clock.zones or [])
-            return dates.clock, np.round(DAY * dates.instants)
-        if clock.milliseconds and looks_like_dates(sheet, option):
-            ticks = np.round(DAY * read_dates(sheet, option).instants)
-            return ticks / clock.milliseconds, ticks
-        numbers = Duration.learn(sheet, option, [])[1] if clock.is_duration else read_numbers(sheet, option)
-        return numbers, numbers * (clock.milliseconds or 1)
 
     def _starts(self, parts: np.ndarray) -> np.ndarray:
         return np.array([self.ticks[parts == fold].min() for fold in range(parts.max() + 1)])

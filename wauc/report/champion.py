@@ -12,6 +12,8 @@ from ..decisions.rule import DecisionRule
 
 # A baseline is suspect if its log-loss is below the winner's by this many standard errors, and by this share.
 _SUSPECT_ERRORS, _SUSPECT_SHARE = 3.0, 0.03
+# New rows of fewer days or months than this say nothing of how those differ, so the rows are resampled.
+_LEAST_TIMES = 4
 
 
 def against_champion(comparison: Comparison, winner: Result) -> tuple[int, Interval, Interval] | None:
@@ -30,6 +32,8 @@ def against_champion(comparison: Comparison, winner: Result) -> tuple[int, Inter
         # Amounts that are known only afterwards count as their mean.
         rule = DecisionRule("fixed", Calibration(), costs=np.average(rows.row_costs, 0, rows.weights).tolist())
     groups = data.array("test", "groups")[new] if "groups" in data.arrays else None
+    if data.roles.time and groups is not None and len(np.unique(groups)) < _LEAST_TIMES:
+        groups = None
     bootstrap = Bootstrap(len(new), groups, weights=rows.weights)
     losses = rule.priced(rows, chances).losses(rows, chances), winner.rule.losses(rows, winner.scores["test"][new])
     old, challenger = (bootstrap.resample([(0, own)]) for own in losses)

@@ -10,7 +10,7 @@ from matplotlib.ticker import PercentFormatter
 
 from ..comparison.intervals import Interval, amount
 from ..deploy.model import Model
-from ..deploy.monitoring import Performance
+from ..deploy.performance import Performance
 from .formats import print_grid
 from .grids import Grid, detail_grid
 from .page import TEMPLATES
@@ -41,6 +41,9 @@ def monitoring_page(model: Model, performance: Performance) -> str:
             "See the warning below." if drifted else "over all these rows together.",
         ),
     ]
+    if not math.isnan(performance.promised_loss.value):
+        now, then = (amount(1000 * loss.value) for loss in (performance.loss, performance.promised_loss))
+        cards.insert(1, ("What it still lost", now, f"per 1,000 rows, against {then} in the test."))
     headline = (
         "The model falls short."
         if performance.falls_short
