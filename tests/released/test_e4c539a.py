@@ -119,14 +119,14 @@ def test_monitoring_gives_what_it_gave(folder, name):
     def comparable(figures):
         return {key: figures[key] for key in figures if name != "two-by-two" or not key.startswith("flagged")}
 
-    runs = {"monitor": []}
+    # That commit took every label as ripe, and needed the whole log to see the file's own labels as history.
+    stem, options = "monitor", []
     if "history" in MODELS[name]:
-        runs["monitor-history"] = ["--history", "whole.csv"]
-    for stem, options in runs.items():
-        printed = call("monitor", name, later_rows(name), "--json", *options)
-        (figures,) = [line for line in printed.splitlines() if line.startswith("{")]
-        then = json.loads(Path(f"then/{name}-{stem}.json").read_text(), object_hook=comparable)
-        assert_same_figures(json.loads(figures), then)
+        stem, options = "monitor-history", ["--as-of", "2100-01-01", "--history", "whole.csv"]
+    printed = call("monitor", name, later_rows(name), "--json", *options)
+    (figures,) = [line for line in printed.splitlines() if line.startswith("{")]
+    then = json.loads(Path(f"then/{name}-{stem}.json").read_text(), object_hook=comparable)
+    assert_same_figures(json.loads(figures), then)
 
 
 @pytest.mark.slow

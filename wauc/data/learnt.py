@@ -8,13 +8,11 @@ import numpy as np
 from .counts import has_counted_test_rows
 from .dataset import SPLITS, Dataset
 
-# A cell of a table of counts is kept at most so many times. That is enough to show that rows repeat by nature.
-_MOST_REPEATS = 20
-
 
 @dataclass(frozen=True, eq=False)
 class LearntRows:
     # For each of the schema's `fingerprints`: that of every row, sorted. Format 4 kept only the whole rows', each once.
+    # A table of counts has none, as every later table has the same cells.
     fingerprints: list[np.ndarray]
     # How many repeats of a row were not kept.
     unkept_repeats: int = 0
@@ -32,9 +30,7 @@ class LearntRows:
         by_split = [data.schema.fingerprints(data.array(split, "x")) for split in splits]
         fingerprints = [np.concatenate(parts) for parts in zip(*by_split, strict=True)]
         if has_counted_test_rows(data):
-            counts = np.concatenate([data.array(split, "weights") for split in splits])
-            repeats = counts.round().clip(1, _MOST_REPEATS).astype(int)
-            fingerprints = [hashes.repeat(repeats) for hashes in fingerprints]
+            fingerprints = []
         ids = None
         if data.roles.id or data.roles.likely_id:
             ids = np.union1d(data.ids("before_test"), data.ids("test")) if with_test else data.ids("before_test")

@@ -131,9 +131,9 @@ def read_later_rows(model: Model, table: LaterTable, live: bool, capacity: Any =
 def _new_rows(model: Model, table: LaterTable, ticks: np.ndarray | None, notes: list[str]) -> np.ndarray:
     found, path = new_rows(model, table.sheet, ticks, table.id_column), table.sheet.path
     if found.doubt:
-        fix = (
-            "Give only the new rows" if found.told_by == "id" else "Give only the new rows, or name their ids with --id"
-        )
+        fix = "Give only the new rows"
+        if found.told_by != "id":
+            fix += "; or name each row's id with --id, as when the model was trained"
         raise InputError(f"{path}: it is not clear which rows are new to the model, as {found.doubt}. {fix}")
     which = {"time": "from before the end of its training", "id": "whose ids it met in training"}
     old = which.get(found.told_by, "that it has learnt from")

@@ -101,10 +101,8 @@ def _against_promise(
     if comparable and comparable is not promise:
         sentences = [f"With room for {comparable.room:.2%} of the rows, as here, the test rows promised {promised}."]
     if comparable is None:
-        return [
-            *sentences,
-            "The model holds no figure for as much room as these rows had, so the two are not compared.",
-        ]
+        lacking = "The model holds no figure for as much room as these rows had"
+        return [*sentences, f"{lacking}, so the two are not compared."]
     if not is_exact or math.isnan(found.saved.value):
         return [*sentences, "Whether the promise was kept cannot be told until the other labels are in."]
     if not only_money:
@@ -120,9 +118,8 @@ def _against_promise(
 def _share_and_loss(found: Performance, in_money: bool) -> list[str]:
     sentences = []
     if in_money:
-        sentences.append(
-            f"It saved {found.share_saved.value:.1%} of the cost, against {found.promised_share.value:.1%}."
-        )
+        share, promised = found.share_saved.value, found.promised_share.value
+        sentences.append(f"It saved {share:.1%} of the cost, against {promised:.1%} in the test.")
     if not math.isnan(found.promised_loss.value):
         now, then = (amount(1000 * loss.value) for loss in (found.loss, found.promised_loss))
         sentences.append(f"It still lost {now} per 1,000 rows, against {then} in the test.")

@@ -73,6 +73,8 @@ def _ids(model: Model, sheet: Sheet, named: str | None) -> np.ndarray | None:
 
 
 def _by_values(model: Model, learnt: LearntRows, sheet: Sheet) -> NewRows:
+    if not learnt.fingerprints:
+        return NewRows(np.ones(len(sheet), bool), "values")
     whole, *halves = _fingerprints(model, sheet)
     learnt_whole, *learnt_halves = learnt.fingerprints
     is_new, found_all = np.ones(len(sheet), bool), bool(np.isin(learnt_whole, whole).all())

@@ -77,9 +77,8 @@ def know_the_labels(acted: np.ndarray, labels: np.ndarray, ranks: np.ndarray) ->
     if not len(labels):
         return False
     strata, positive = np.argsort(np.argsort(ranks, kind="stable")) // _NEIGHBOURS, uncommon(labels) * 1.0
-    sizes, acts, positives, both = (
-        np.bincount(strata, counted) for counted in (None, acted, positive, acted * positive)
-    )
+    sizes = np.bincount(strata)
+    acts, positives, both = (np.bincount(strata, marks) for marks in (acted, positive, acted * positive))
     excess = (both - acts * positives / sizes).sum()
     variance = (acts * (sizes - acts) * positives * (sizes - positives) / (sizes**2 * (sizes - 1).clip(1))).sum()
     return bool(excess > _MOST_ERRORS * math.sqrt(variance) > 0)
