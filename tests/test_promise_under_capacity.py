@@ -86,5 +86,6 @@ def test_a_split_table_of_counts_promises_what_its_rows_do():
 def test_whole_weights_of_a_sample_are_not_taken_for_observations():
     rows = log(0, 0, 20)[["x", "y"]].assign(n=np.arange(4000) % 3 + 50)
     model = wauc.compare(rows, "y", COSTS, weight="n", **QUICK).model
-    weighted, plain = (wauc.monitor(model, later).saved for later in (rows, rows.drop(columns="n")))
+    later = log(1, 20, 20)[["x", "y"]].assign(n=rows.n)
+    weighted, plain = (wauc.monitor(model, given).saved for given in (later, later.drop(columns="n")))
     assert weighted.high - weighted.low == pytest.approx(plain.high - plain.low, rel=0.05)

@@ -14,7 +14,9 @@ _BY_CHANCE = 0.01
 class LabelGaps:
     # How many rows each one's label stands for: 0 for a row that has none.
     stands_for: np.ndarray
-    # Whether those numbers make up for the rows with no label, as they must if the gaps follow the decisions.
+    # A mask of the rows that were to be stopped, so that only a draw could give them a label.
+    in_draw: np.ndarray
+    # Whether the labels make up for the rows with no label, as they must if the gaps follow the decisions.
     fills_gaps: bool = False
     # Whether the gaps follow the decisions in a way that no draw explains, so that the labelled rows may be untypical.
     are_unexplained: bool = False
@@ -31,7 +33,7 @@ class LabelGaps:
         if hidden.any() and not (label_weights[labelled] > 1).any():
             are_unexplained = True
         if not (hidden.any() or are_unexplained):
-            return cls(labelled * 1.0)
+            return cls(labelled * 1.0, hidden)
         stands_for, blind = labelled * label_weights, set()
         for action in np.unique(actions[ripe]).tolist():
             got_it = ripe & (actions == action)
@@ -40,7 +42,7 @@ class LabelGaps:
                 stands_for[got_it] *= whole / known
             elif whole:
                 blind.add(action)
-        return cls(stands_for, True, are_unexplained, frozenset(blind))
+        return cls(stands_for, ripe & (label_weights != 1), True, are_unexplained, frozenset(blind))
 
 
 def _follow_decisions(labelled: np.ndarray, actions: np.ndarray) -> bool:

@@ -50,9 +50,15 @@ def _measure(later: LaterRows, constant: int) -> Performance:
     gaps = later.gaps
     counted = np.flatnonzero(later.ripe if gaps.fills_gaps else later.labelled)
     rows, decisions, stands_for = later.rows.among(counted), later.decisions[counted], gaps.stands_for[counted]
-    row_losses = rows.losses_always(constant) * stands_for, rows.losses(decisions) * stands_for
+    always = Decisions(np.full(len(rows), constant))
     bootstrap = independent_rows(len(rows), rows.weights, rows.are_counts)
-    without, lost = (bootstrap.resample([(0, losses)]) for losses in row_losses)
+
+    def resampled(taken: Decisions) -> Losses:
+        losses = bootstrap.resample([(0, rows.losses(taken) * stands_for)])
+        draw = _luck_of_the_draw(rows, taken, later.chances[counted], stands_for, gaps.in_draw[counted])
+        return replace(losses, deviations=draw)
+
+    without, lost = resampled(always), resampled(decisions)
     load = later.judged.workload(later.decisions[later.labelled], constant)
     passing = later.rows.losses_always(later.scoring.model.passing)
     found = Performance(
@@ -60,7 +66,7 @@ def _measure(later: LaterRows, constant: int) -> Performance:
         saved=interval(without, lost),
         share_saved=share_saved(lost, without),
         loss=interval(lost),
-        total_saved=rows.total(row_losses[0] - row_losses[1]),
+        total_saved=rows.total((rows.losses(always) - rows.losses(decisions)) * stands_for),
         flagged=rows.mean(rows.flagged(decisions, constant)),
         precision=load["precision"],
         recall=load["recall"],
@@ -70,6 +76,24 @@ def _measure(later: LaterRows, constant: int) -> Performance:
     if gaps.blind:
         found = replace(found, share_saved=UNKNOWN, loss=UNKNOWN, recall=math.nan)
     return replace(found, saved=UNKNOWN, total_saved=math.nan) if gaps.blind - {constant} else found
+
+
+def _luck_of_the_draw(
+    rows: PricedRows, decisions: Decisions, chances: np.ndarray, stands_for: np.ndarray, in_draw: np.ndarray
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """The `deviations` of the explored rows' losses: as they came, and as the chances of all stopped rows expect them.
+
+    A few explored rows that happen to lack the positives, or the large amounts, show too little spread themselves.
+    """
+    drawn = in_draw & (stands_for > 0)
+    if not drawn.any():
+        return None
+    shares, by_outcome = rows.shares(), chances.T if chances.ndim == 2 else (1 - chances, chances)
+    expected = []
+    for outcome, probabilities in enumerate(by_outcome):
+        losses = replace(rows, labels=np.full(len(rows), outcome)).losses(decisions)
+        expected.append((shares * losses * np.sqrt(probabilities * stands_for[drawn].mean()))[in_draw])
+    return (shares * rows.losses(decisions) * stands_for)[drawn], np.concatenate(expected)
 
 
 def _comparable(
