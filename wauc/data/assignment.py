@@ -11,14 +11,21 @@ from .table.sheet import Sheet
 
 
 def assign(
-    settings: TableSettings, folds: int, labels: np.ndarray, units: np.ndarray | None, stages: np.ndarray | None
+    settings: TableSettings,
+    folds: int,
+    labels: np.ndarray,
+    units: np.ndarray | None,
+    stages: np.ndarray | None,
+    strata: np.ndarray | None = None,
 ) -> np.ndarray:
     """Each row's fold, TRAINING_ONLY or TEST. A single split validates on fold 0.
 
     `units` stay whole. `stages` is 2 for test rows that the user set, and 1 for such validation rows.
+    `strata` are finer kinds of row than the labels, of which each part should get its share.
     """
+    strata = labels if strata is None else strata
     if stages is None:
-        return _by_shares(settings, folds, labels, units, settings.split)
+        return _by_shares(settings, folds, labels, strata, units, settings.split)
     parts, given = np.where(stages == 2, TEST, TRAINING_ONLY), stages == 1
     if not (rest := given if given.any() else stages == 0).any() or not (stages == 2).any() or stages.min():
         raise InputError("a cut leaves no rows on one side. It must lie between the first and the last time")
@@ -28,23 +35,28 @@ def assign(
         parts[rest] = cut_runs(np.bincount(units), np.ones(folds))[units]
     elif folds > 1 and not settings.time:
         assert units is not None
-        parts[rest] = share_out(units, labels[rest], [1 / folds] * folds, settings.seed)
+        parts[rest] = share_out(units, strata[rest], [1 / folds] * folds, settings.seed)
     else:
         shares = [it / sum(settings.split[:2]) for it in settings.split[:2]]
-        own = _by_shares(settings, folds, labels[rest], units, [*shares, 0])
+        own = _by_shares(settings, folds, labels[rest], strata[rest], units, [*shares, 0])
         parts[rest] = np.where(own == TEST, max(own.max(), 0), own)
     return renumbered(parts)
 
 
 def _by_shares(
-    settings: TableSettings, folds: int, labels: np.ndarray, units: np.ndarray | None, shares: list[float]
+    settings: TableSettings,
+    folds: int,
+    labels: np.ndarray,
+    strata: np.ndarray,
+    units: np.ndarray | None,
+    shares: list[float],
 ) -> np.ndarray:
     if units is None:
-        assigned = splits.stratified(labels, shares, settings.seed)
+        assigned = splits.stratified(strata, shares, settings.seed)
     elif folds > 1:
         if settings.time:
             return forward_folds(units, folds, shares[2])
-        return stratified_folds(units, labels, folds, shares[2], settings.seed)
+        return stratified_folds(units, strata, folds, shares[2], settings.seed)
     elif settings.time:
         assigned = splits.time_ordered(units, shares)
     else:
@@ -52,16 +64,22 @@ def _by_shares(
     return np.array([TRAINING_ONLY, 0, TEST])[assigned]
 
 
-def row_weights(settings: TableSettings, sheet: Sheet, labels: np.ndarray, files: np.ndarray) -> np.ndarray | None:
+def row_weights(
+    settings: TableSettings,
+    sheet: Sheet,
+    labels: np.ndarray,
+    files: np.ndarray,
+    label_weights: np.ndarray | None = None,
+) -> np.ndarray | None:
     """How many real rows each stands for. The negatives of each of the `files` are scaled to give the true share."""
-    if not (settings.weight or settings.true_share):
+    if not (settings.weight or settings.true_share or label_weights is not None):
         return sheet.stands_for
     if settings.true_share and labels.max() > 1:
         raise InputError("a true share is that of the positives, among two classes. For more, give a column of weights")
     labels = uncommon(labels)
-    weights = read_weights(sheet, settings.weight) if settings.weight else np.ones(len(sheet))
-    if sheet.stands_for is not None:
-        weights *= sheet.stands_for
+    weights = row_sizes(settings, sheet)
+    if label_weights is not None:
+        weights *= label_weights
     for own in files == np.unique(files)[:, None]:
         positives, negatives = weights[own & labels].sum(), weights[own & ~labels].sum()
         if not (positives and negatives):
@@ -69,6 +87,12 @@ def row_weights(settings: TableSettings, sheet: Sheet, labels: np.ndarray, files
         if settings.true_share:
             weights[own & ~labels] *= positives / negatives * (1 / settings.true_share - 1)
     return weights
+
+
+def row_sizes(settings: TableSettings, sheet: Sheet) -> np.ndarray:
+    """How many real rows each is, by the user's weights and any sampling, whether it has a label or not."""
+    sizes = read_weights(sheet, settings.weight) if settings.weight else np.ones(len(sheet))
+    return sizes if sheet.stands_for is None else sizes * sheet.stands_for
 
 
 def read_weights(sheet: Sheet, name: str) -> np.ndarray:

@@ -108,8 +108,15 @@ def resolve_costs(spec: str, path: Path, data: Dataset, section: StudySection) -
 
 def class_shares(data: Dataset) -> np.ndarray:
     """Of the real rows, going by those outside the test rows."""
-    weights = data.class_weights()
-    counts = np.array(data.classes_before_test) * (1 if weights is None else weights)
+    if data.roles.has_label_weights:
+        # Exploring may have begun late, so the validation rows do not show what a class weighs throughout.
+        labels, weights = (
+            np.concatenate([data.array(split, name) for split in SPLITS[:2]]) for name in ("y", data.own_weights)
+        )
+        counts = np.bincount(labels, weights, data.classes)
+    else:
+        by_class = data.class_weights()
+        counts = np.array(data.classes_before_test) * (1 if by_class is None else by_class)
     return counts / counts.sum()
 
 
@@ -190,7 +197,7 @@ def capacity_warning(data: Dataset, costs: Costs) -> str | None:
     """Says so if a capacity leaves some of the test rows' queues no room at all."""
     for limit, action in zip(costs.limits, costs.limited, strict=True):
         queues = limit_queues(data, "test", limit, action)
-        if warning := limit.warning(queues.sizes(data.weights("test")) / queues.portions.clip(1e-12)):
+        if warning := limit.warning(queues.sizes(data.sizes("test")) / queues.portions.clip(1e-12)):
             return warning
     return None
 
@@ -201,4 +208,5 @@ def priced_rows(data: Dataset, split: str, costs: Costs) -> PricedRows:
     returns = data.amount(split, RETURN) if costs.spec == FROM_DATA else None
     periods = data.array(split, "periods") if "periods" in data.arrays else None
     queues = tuple(limit_queues(data, split, limit, costs.actions.limited_by(limit)) for limit in costs.limits)
-    return PricedRows(costs, labels, row_costs, weights, returns, periods, queues)
+    sizes = data.sizes(split) if data.roles.has_label_weights else None
+    return PricedRows(costs, labels, row_costs, weights, returns, periods, queues, sizes=sizes)

@@ -24,7 +24,7 @@ def is_table_of_counts(same: np.ndarray, labels: np.ndarray, weights: np.ndarray
 
 def has_counted_test_rows(data: Dataset) -> bool:
     """Whether the test rows are a table of counts: a file of them, or their share of each count of the table."""
-    if data.roles.time or not (data.schema and data.is_typed and data.roles.weight):
+    if data.roles.time or data.roles.has_label_weights or not (data.schema and data.is_typed and data.roles.weight):
         return False
     weights = data.array("test", "weights")
     if data.roles.test == "file":

@@ -44,6 +44,9 @@ class Dataset:
 
     A large table is judged on a weighted sample of its folds' rows. The others lie in `train`, with their `fold`.
     `weights` is then that of the sample, and `row_weights` has the rows' own, if those differ within a class.
+
+    Where decisions hid labels, `label_weights` has that factor of `weights`. It is 0 for a row with no label, whose `y`
+    is only a placeholder. `sizes` then has how many real rows each is, as a capacity counts them.
     """
 
     folder: Path
@@ -93,8 +96,18 @@ class Dataset:
         for split, sign in zip(SPLITS, (-1, 1, 0), strict=True):
             if rows := self.counts[split]["rows"] + sign * sum(self.unjudged):
                 positives = self.counts[split]["positives"] + sign * self.unjudged[1]
-                parts.append(f"{names[split]} {rows:,}" + f" ({positives:,} positive)" * (self.classes == 2))
+                kinds = [f"{positives:,} positive"] if self.classes == 2 else []
+                if hidden := self._hidden_rows(split):
+                    kinds.append(f"{hidden:,} with no label")
+                parts.append(f"{names[split]} {rows:,}" + (f" ({', '.join(kinds)})" if kinds else ""))
         return f"{self.label(name)}: {', '.join(parts)}" + f", in {self.classes} classes" * (self.classes > 2)
+
+    def _hidden_rows(self, split: str) -> int:
+        """How many rows have no label. Those of the folds count as `val`, whether they are judged or not."""
+        if not self.roles.has_label_weights or not any(self.unjudged) or split == "test":
+            return self.counts[split].get("hidden", 0)
+        is_in_folds = self.array("train", "fold")[self.array("train", "label_weights") == 0] >= 0
+        return int(np.count_nonzero(is_in_folds == (split == "val")))
 
     @property
     def classes(self) -> int:
@@ -122,8 +135,11 @@ class Dataset:
         """How many rows of each class lie outside the test rows."""
         if self.by_class:
             return tuple(np.add(self.by_class["train"], self.by_class["val"]).tolist())
-        rows, positives = (self.counts["train"][it] + self.counts["val"][it] for it in ("rows", "positives"))
-        return rows - positives, positives
+        rows, positives, hidden = (
+            self.counts["train"].get(name, 0) + self.counts["val"].get(name, 0)
+            for name in ("rows", "positives", "hidden")
+        )
+        return rows - positives - hidden, positives
 
     @property
     def training_rows(self) -> int:
@@ -183,7 +199,7 @@ class Dataset:
         return np.concatenate([self.array(split, name) for split in splits])
 
     def _is_table_of_counts(self, weights: np.ndarray, labels: np.ndarray) -> bool:
-        if not (self.schema and self.is_typed) or len(labels) > _MOST_CELLS:
+        if not (self.schema and self.is_typed) or self.roles.has_label_weights or len(labels) > _MOST_CELLS:
             return False
         rows, counted = self._joined("x", SPLITS[:2]), weights > 0
         return are_cells(self.schema.identities(rows[counted]), labels[counted], weights[counted])
@@ -222,7 +238,8 @@ class Dataset:
             weights = self.array(split, self.own_weights)
             for label, share in enumerate(shares):
                 rows = labels == label
-                chances[rows] = chances_by_weight(weights[rows], share * np.count_nonzero(rows))
+                counted = rows & (weights > 0) if self.roles.has_label_weights else rows
+                chances[rows] = chances_by_weight(weights[rows], share * np.count_nonzero(counted))
         return chances
 
     def _gathered(self, name: str, splits: Sequence[str], fold: int, sample: int | None) -> np.ndarray:
@@ -259,6 +276,10 @@ class Dataset:
 
     def weights(self, split: str) -> np.ndarray | None:
         return self.array(split, "weights") if "weights" in self.arrays else None
+
+    def sizes(self, split: str) -> np.ndarray | None:
+        """How many real rows each is, with a label or without. None if that is one each."""
+        return self.array(split, "sizes") if "sizes" in self.arrays else self.weights(split)
 
     def ids(self, part: str) -> np.ndarray:
         """The sorted hashes of the ids `before_test` or of the `test` rows, where `roles` names a column of them."""

@@ -11,7 +11,7 @@ from .dataset import SPLITS, Dataset
 
 def limit_queues(data: Dataset, split: str, limit: Limit, action: int) -> Queues:
     of_row, portions = queue_numbers(data, split, limit.per)
-    return Queues.of(limit, action, of_row, data.weights(split), portions)
+    return Queues.of(limit, action, of_row, data.sizes(split), portions)
 
 
 def queue_numbers(data: Dataset, split: str, per: str | None) -> tuple[np.ndarray, np.ndarray]:
@@ -27,7 +27,8 @@ def queue_numbers(data: Dataset, split: str, per: str | None) -> tuple[np.ndarra
     splits = np.repeat(SPLITS, [data.counts[part]["rows"] for part in SPLITS])
     weights = np.ones(len(keys))
     if "weights" in data.arrays:
-        weights = np.concatenate([data.array(part, "weights") for part in SPLITS])
+        name = "sizes" if "sizes" in data.arrays else "weights"
+        weights = np.concatenate([data.array(part, name) for part in SPLITS])
     in_split = splits == split
     is_period = is_date or name in (data.roles.time, "day")
     sharing = np.ones(len(keys), bool) if is_period else _decided_together(data, splits, split)

@@ -51,6 +51,8 @@ class Roles:
     last_ticks: list[float] = field(default_factory=list)
     # Who left rows out of the table, if its rows have weights: the `user`, or `wauc` in taking a sample.
     sampled_by: str = ""
+    # Whether decisions hid some labels, so that the others count by the table's `label_weight`.
+    has_label_weights: bool = False
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Those that earlier releases pickled lack the newer fields."""

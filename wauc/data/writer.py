@@ -65,7 +65,13 @@ class DatasetWriter(ExitStack):
             self._lengths[split, name] += len(array)
         self.counts[split]["rows"] += len(arrays["y"])
         self.counts[split]["positives"] += int(np.count_nonzero(arrays["y"]))
-        self._class_counts[split].update(dict(enumerate(np.bincount(arrays["y"]).tolist())))
+        labels = arrays["y"]
+        if "label_weights" in arrays:
+            # The label of a row that has none is only a placeholder.
+            labels = labels[arrays["label_weights"] > 0]
+            self.counts[split]["positives"] = int(np.count_nonzero(labels))
+            self.counts[split]["hidden"] = len(arrays["y"]) - len(labels)
+        self._class_counts[split].update(dict(enumerate(np.bincount(labels).tolist())))
 
     def append_splits(self, assigned: np.ndarray, arrays: Mapping[str, np.ndarray]) -> None:
         """`assigned` holds each row's index into SPLITS."""
@@ -136,7 +142,7 @@ class DatasetWriter(ExitStack):
             (size, kind, split)
             for split, count in self.counts.items()
             if split != "train" or self.folds == 1 or self.forward
-            for kind, size in (("positives", count["positives"]), ("negatives", count["rows"] - count["positives"]))
+            for kind, size in (("positives", count["positives"]), ("negatives", self._class_counts[split][0]))
         ]
         size, kind, split = min(sizes)
         if size == 0:

@@ -30,16 +30,24 @@ class PricedRows:
     queues: tuple[Queues, ...] = ()
     # Whether the rows are known to be a table of counts, so that a weight of n is n observations.
     are_counts: bool = False
+    # Where decisions hid labels: how many real rows each is, which the `queues` go by. A row with no label then has
+    # the weight 0 and still takes a place, and an explored row weighs much and takes only its own.
+    sizes: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    @property
+    def places(self) -> np.ndarray | None:
+        """How much of a capacity each row takes up. None if that is one place each."""
+        return self.weights if self.sizes is None else self.sizes
 
     def sample(self, rows: np.ndarray, weights: np.ndarray | None) -> "PricedRows":
         """Some of the rows, with weights that make them stand for all. They keep the room of all."""
         by_row = {name: getattr(self, name) for name in ("labels", "row_costs", "returns", "periods")}
         some = {name: values[rows] for name, values in by_row.items() if values is not None}
         queues = tuple(replace(queues, of_row=queues.of_row[rows]) for queues in self.queues)
-        return replace(self, weights=weights, queues=queues, **some)
+        return replace(self, weights=weights, sizes=None if self.sizes is None else weights, queues=queues, **some)
 
     def first(self, count: int) -> "PricedRows":
         """The first so many rows, with their share of each queue's room."""
@@ -50,7 +58,12 @@ class PricedRows:
     def among(self, rows: np.ndarray) -> "PricedRows":
         """These rows, with their share of each queue's room."""
         some = self.sample(rows, None if self.weights is None else self.weights[rows])
-        return replace(some, queues=tuple(queues.among(rows, self.weights) for queues in self.queues))
+        queues = tuple(queues.among(rows, self.places) for queues in self.queues)
+        return replace(some, queues=queues, sizes=None if self.sizes is None else self.sizes[rows])
+
+    def labelled(self) -> np.ndarray | slice:
+        """An index of the rows whose labels no decision hid."""
+        return slice(None) if self.sizes is None or self.weights is None else self.weights > 0
 
     @property
     def classes(self) -> int:
@@ -70,6 +83,10 @@ class PricedRows:
     def mean(self, values: np.ndarray) -> float:
         return float(np.average(values, weights=self.weights))
 
+    def share_of_rows(self, parts: np.ndarray) -> float:
+        """The mean of something that is known of every row, such as its action, with a label or without."""
+        return float(np.average(parts, weights=self.places))
+
     def total(self, values: np.ndarray) -> float:
         return float(values.sum() if self.weights is None else self.weights @ values)
 
@@ -88,11 +105,12 @@ class PricedRows:
         return dict(zip(("wauc", "auc"), np.mean(figures, axis=0).tolist(), strict=True))
 
     def calibration(self, scores: np.ndarray) -> Calibration:
-        return Calibration.fit(self.labels, scores, self.weights)
+        rows = self.labelled()
+        return Calibration.fit(self.labels[rows], scores[rows], None if self.weights is None else self.weights[rows])
 
     def allot(self, expected: np.ndarray) -> Decisions:
         """The decisions of least expected cost within the capacity, as they would fall among all the real rows."""
-        return allot_sample(expected, self.queues, self.weights)
+        return allot_sample(expected, self.queues, self.places)
 
     @property
     def hindsight(self) -> np.ndarray | None:
@@ -140,7 +158,9 @@ class PricedRows:
 
     def action_shares(self, decisions: Decisions) -> dict[str, float]:
         """The share of the rows that gets each action that the user named."""
-        return {name: self.mean(decisions.part(action)) for action, name in enumerate(self.costs.actions.reported)}
+        return {
+            name: self.share_of_rows(decisions.part(action)) for action, name in enumerate(self.costs.actions.reported)
+        }
 
     def flagged(self, decisions: Decisions, constant: int | None = None) -> np.ndarray:
         """The part of each row that is flagged: among more actions, that does not get the `constant` or best one."""
@@ -156,7 +176,7 @@ class PricedRows:
             precision, recall = (
                 caught / whole if whole else math.nan for whole in map(self.total, (flagged, positive))
             )
-        return {"flagged": self.mean(flagged), "precision": precision, "recall": recall}
+        return {"flagged": self.share_of_rows(flagged), "precision": precision, "recall": recall}
 
 
 def profit_and_utility(returns: np.ndarray, days: np.ndarray, taken: np.ndarray) -> dict[str, float]:

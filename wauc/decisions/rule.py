@@ -51,7 +51,8 @@ class DecisionRule:
         if kind == "auto":
             kind = choose_rule(labels, scores, costs.values, costs.cost_set.stakes)
         if kind == "calibrated" and validation.periods is not None and scores.ndim == 1:
-            calibration = recent_calibration(labels, scores, validation.weights, validation.periods)
+            known = validation.labelled()
+            calibration = recent_calibration(labels[known], scores[known], weights[known], validation.periods[known])
         else:
             calibration = Calibration() if kind == "fixed" else validation.calibration(scores)
         rule = cls(kind, calibration, _hull(labels, scores, weights) if kind == "empirical" else ())
@@ -68,7 +69,7 @@ class DecisionRule:
         """The rule with the prices that fill these rows' capacity on average."""
         if not rows.queues:
             return self
-        prices = filling_prices(self.preferences_of(rows, scores), rows.queues, rows.weights)
+        prices = filling_prices(self.preferences_of(rows, scores), rows.queues, rows.places)
         return replace(self, action_prices=prices.tolist())
 
     def one_at_a_time(self, preferences: np.ndarray) -> np.ndarray:

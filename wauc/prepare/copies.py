@@ -35,13 +35,13 @@ class Keys:
     is_category: bool
 
 
-def number_copies(columns: Sequence[Keys], labels: np.ndarray) -> np.ndarray:
+def number_copies(columns: Sequence[Keys], labels: np.ndarray, has_label: np.ndarray) -> np.ndarray:
     """A number for each row that only its copies share, counted in the order of first appearance."""
     same = twins([column.values for column in columns])
     sizes = np.bincount(same)[same]
     if sizes.max() == 1:
         return same
-    labels_differ = _labels_differ(same, sizes, labels)
+    labels_differ = _labels_differ(same[has_label], labels[has_label])
     log_chances, rarest = np.zeros(len(same)), np.ones(len(same))
     for codes in _unexplained(columns, labels_differ):
         shares = np.bincount(codes)[codes] / len(codes)
@@ -52,12 +52,13 @@ def number_copies(columns: Sequence[Keys], labels: np.ndarray) -> np.ndarray:
     are_copies = gammainc(sizes, expected) / -np.expm1(-expected) < _UNLIKELY
     if labels_differ:
         are_copies &= (sizes < _OFTEN) | (rarest < _COMMON_VALUE)
-    return twins([np.where(are_copies, same, len(same) + _multiples(same, labels)).astype(float)])
+    multiples = _multiples(same, np.where(has_label, labels, -1))
+    return twins([np.where(are_copies, same, len(same) + multiples).astype(float)])
 
 
-def _labels_differ(same: np.ndarray, sizes: np.ndarray, labels: np.ndarray) -> bool:
+def _labels_differ(same: np.ndarray, labels: np.ndarray) -> bool:
     """Whether identical rows often have different labels."""
-    rare = uncommon(labels).astype(bool)
+    sizes, rare = np.bincount(same)[same], uncommon(labels).astype(bool)
     rare = rare if rare.mean() <= 0.5 else ~rare
     repeated = rare & (sizes > 1)
     is_mixed = np.bincount(same, rare)[same] < sizes

@@ -8,10 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from ..common.mapping import Mapper
+from ..common.names import normal_name
 from ..data.champion import Champion
 from ..data.dataset import Dataset
 from ..data.image_lists import joined_lists
 from ..data.images import prepare_images, prepare_list
+from ..data.roles import LABEL_WEIGHT
 from ..data.table.reader import joined
 from ..data.table.sheet import Sheet
 from ..data.writer import DatasetWriter
@@ -74,6 +76,9 @@ def writing(name: str, settings: DatasetSettings, inputs: Inputs, folder: Path, 
 def _write_table(
     settings: TableSettings, study: StudySection, inputs: Inputs, writer: DatasetWriter, cache: Path
 ) -> None:
+    if settings.weight and normal_name(settings.weight) == LABEL_WEIGHT:
+        # That column is used anyway, and must not count twice.
+        settings = settings.model_copy(update={"weight": None})
     ids = IdCollector(settings)
     sheet = take_in(ids.watching(batches(inputs.rows, settings, [settings.label, *settings.drop])), settings, study)
     test = None

@@ -8,10 +8,12 @@ import numpy as np
 from ..common.durations import DAY, HOUR, MINUTE, SECOND
 from ..data.columns import Number, Typed
 from ..data.history import History
+from ..data.roles import LABEL_WEIGHT
 from ..data.table.categories import read_categories
 from ..data.table.sheet import Sheet
 from ..errors import InputError
 from ..settings.datasets import TableSettings
+from .hidden_labels import LabelWeights
 from .ids import counts_rows_off
 from .timeline import Timeline
 
@@ -77,6 +79,15 @@ def require_whole_log(settings: TableSettings, sheet: Sheet, labels: np.ndarray,
                 fix += f". If no row is missing, say so with --keep {shlex.quote(settings.weight)}"
             problem = f"the rows are a sample by their labels, so the history of {entity!r} is not that of the log"
             raise InputError(f"{problem}, and the saving would be false. {fix}")
+
+
+def require_stopped_rows(label_weights: LabelWeights | None) -> None:
+    """Refuses an explored log without its stopped rows, which `predict` will have in its history."""
+    if label_weights and not label_weights.is_whole_log:
+        raise InputError(
+            f"`{LABEL_WEIGHT}` shows that stopped rows are missing, so the history is not that of the log, and the "
+            "saving would be false. Give the whole log, with no labels on those rows; or leave out --entity"
+        )
 
 
 def _windows(codes: np.ndarray, ticks: np.ndarray, has_unit: bool) -> list[float]:

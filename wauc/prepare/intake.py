@@ -16,6 +16,7 @@ from ..data.table.sheet import Sheet
 from ..errors import InputError
 from ..settings.datasets import Dialect, TableSettings
 from ..settings.schema import StudySection
+from .hidden_labels import given_label_weights
 
 # However wide the table, a sample has this many rows.
 LEAST_ROWS = 250_000
@@ -23,7 +24,9 @@ LEAST_ROWS = 250_000
 _SLACK = 1.25
 _THREE_FOLDS_FROM, _TWO_FOLDS_FROM = 100_000, 500_000
 # One for each class and each kind of blank. A label with more values is refused later.
-_STRATA = MOST_CLASSES + 3
+_CLASSES = MOST_CLASSES + 3
+# Explored rows have strata of their own, and the last is that of the stopped rows.
+_STRATA = 2 * _CLASSES + 1
 # What preparing a table takes at its peak, beside the table as it was read: for a cell, a row, and a row of a history.
 _CELL_BYTES, _ROW_BYTES, _HISTORY_BYTES = 20, 150, 400
 
@@ -115,8 +118,11 @@ class _Reservoir:
             # Where the positives are named, the other labels are one class, though a yes may spell a named one.
             if positive and name not in {*positive, *YES, *BLANK_LABELS}:
                 name = "no"
-            numbers.append(self.numbers.setdefault(name, min(len(self.numbers), _STRATA - 1)))
-        return np.array(numbers, np.int8)[found.codes]
+            numbers.append(self.numbers.setdefault(name, min(len(self.numbers), _CLASSES - 1)))
+        strata, label_weights = np.array(numbers, np.uint8)[found.codes], given_label_weights(sheet)
+        strata[label_weights > 1] += _CLASSES
+        strata[label_weights == 0] = _STRATA - 1
+        return strata
 
     def _hold(self, sheet: Sheet, strata: np.ndarray, drawn: np.ndarray) -> None:
         kept = drawn <= self.highest[strata]

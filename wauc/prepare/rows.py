@@ -9,6 +9,7 @@ from ..data.columns import Typed
 from ..data.folds import twins
 from ..data.table.categories import read_groups
 from ..data.table.sheet import Sheet
+from .hidden_labels import LabelWeights
 
 
 @dataclass
@@ -26,6 +27,8 @@ class Rows:
     beside: dict[str, np.ndarray]
     typed: list[Typed] = field(default_factory=list)
     champion: ChampionScores | None = None
+    # Set if decisions hid some labels. They are part of `weights` too.
+    label_weights: LabelWeights | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -34,6 +37,15 @@ class Rows:
     def stages(self) -> np.ndarray | None:
         """As `assign` takes them, if a file holds the test rows."""
         return 2 * self.from_test_file if self.from_test_file.any() else None
+
+    @property
+    def strata(self) -> np.ndarray:
+        """The kinds of row that each part of a split should get its share of."""
+        return self.label_weights.strata(self.labels) if self.label_weights else self.labels
+
+    @property
+    def has_label(self) -> np.ndarray:
+        return ~self.label_weights.is_hidden if self.label_weights else np.ones(len(self), bool)
 
     def identical(self, *more: np.ndarray) -> np.ndarray:
         """A number for each row, shared by those that have the same features and the same values in `more`."""
@@ -59,4 +71,5 @@ class Rows:
             {name: values[rows] for name, values in self.beside.items()},
             [(column, values[rows]) for column, values in self.typed],
             self.champion and self.champion.of_rows(rows),
+            self.label_weights and self.label_weights.of_rows(rows),
         )

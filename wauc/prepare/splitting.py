@@ -29,7 +29,7 @@ class Split:
 
 def split_at_random(rows: Rows, settings: TableSettings, folds: int) -> Split:
     """Copies of a row stay together, and so do groups."""
-    if settings.weight and not settings.group and not rows.champion:
+    if settings.weight and not (settings.group or rows.champion or rows.label_weights):
         counts, given = read_weights(rows.sheet, settings.weight), ~rows.from_test_file
         if is_table_of_counts(rows.identical()[given], rows.labels[given], counts[given]):
             return _split_counts(rows, counts, settings, folds)
@@ -44,26 +44,26 @@ def split_at_random(rows: Rows, settings: TableSettings, folds: int) -> Split:
     units = None if folds == 1 and groups is None and not repeats else inseparable(copies, groups)
     stages = rows.stages
     if rows.champion and stages is None:
-        stages = 2 * rows.champion.test_rows(units, rows.labels, settings.split[2], settings.seed)
+        stages = 2 * rows.champion.test_rows(units, rows.strata, settings.split[2], settings.seed)
         rows.sheet.notes.append("The test rows are drawn from those that the champion has not learnt from.")
-    return Split(rows, assign(settings, folds, rows.labels, units, stages), units)
+    return Split(rows, assign(settings, folds, rows.labels, units, stages, rows.strata), units)
 
 
 def _copies(rows: Rows) -> np.ndarray:
     """A number for each row that only its copies share."""
-    copies = _copies_by(rows.typed, rows.labels)
+    copies = _copies_by(rows.typed, rows)
     undated = [(column, values) for column, values in rows.typed if not isinstance(column, Date)]
     if 0 < len(undated) < len(rows.typed):
         # A copy may bear the time at which it was loaded.
-        loaded_again = _copies_by(undated, rows.labels)
+        loaded_again = _copies_by(undated, rows)
         if loaded_again.max() < copies.max():
             return inseparable(loaded_again, copies)
     return copies
 
 
-def _copies_by(typed: list[Typed], labels: np.ndarray) -> np.ndarray:
+def _copies_by(typed: list[Typed], rows: Rows) -> np.ndarray:
     keys = [Keys(column.keys(values), isinstance(column, Category)) for column, values in typed]
-    return inseparable(number_copies(keys, labels)) if keys else np.arange(len(labels))
+    return inseparable(number_copies(keys, rows.labels, rows.has_label)) if keys else np.arange(len(rows))
 
 
 def _apart_from_test_file(rows: Rows, copies: np.ndarray, groups: np.ndarray | None) -> np.ndarray:

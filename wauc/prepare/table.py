@@ -4,19 +4,20 @@ from collections.abc import Collection
 from dataclasses import asdict, replace
 
 import numpy as np
+import pyarrow as pa
 
-from ..data.assignment import assign, row_weights
+from ..data.assignment import assign, row_sizes, row_weights
 from ..data.champion import Challenge, Champion
 from ..data.columns import Category, Date, Number
 from ..data.folds import TEST, TRAINING_ONLY, FoldRows, split_of, uncommon
 from ..data.history import History
 from ..data.packing import pack
-from ..data.roles import Roles
+from ..data.roles import LABEL_WEIGHT, Roles
 from ..data.sampling import JUDGED_ROWS, judged_weights
 from ..data.schema import Schema
 from ..data.segments import Segment, stand_ins
 from ..data.table.categories import NO, YES, read_categories
-from ..data.table.labels import MOST_CLASSES, read_classes
+from ..data.table.labels import MOST_CLASSES
 from ..data.table.numbers import looks_numeric, read_numbers
 from ..data.table.queues import queue_keys
 from ..data.table.reader import with_test_rows
@@ -36,9 +37,11 @@ from .column_reading import read_columns, varying, without_running_ids
 from .entities import dropped_ids, repeating_ids, unnamed_entities
 from .forward_choices import ForwardFolds, choose_forward
 from .governance import with_directions, wordings
-from .history_choices import plan_history, require_whole_log
+from .hidden_labels import read_known_labels
+from .history_choices import plan_history, require_stopped_rows, require_whole_log
 from .ids import are_codes
 from .learnt import IdCollector, note_learnt_rows
+from .predicted_columns import PredictedColumns
 from .probe import Probe
 from .rows import Rows
 from .splitting import split_at_random
@@ -56,7 +59,7 @@ def prepare_table(
     ids: IdCollector | None = None,
 ) -> None:
     """Writes a table's typed rows, folds and schema. Give the sheet its `encoder`, if the settings have a backbone."""
-    whole = replace(with_test_rows(sheet, test, settings.drop), encoder=sheet.encoder) if test else sheet
+    whole = _with_test_file(sheet, test, settings) if test else sheet
     table = _Preparation(settings, study, writer, whole, len(sheet), tables)
     table.read_features()
     if champion:
@@ -72,6 +75,20 @@ def prepare_table(
     table.note_learnt(ids or IdCollector(settings))
     table.keep_segments()
     table.write()
+
+
+def _with_test_file(sheet: Sheet, test: Sheet, settings: TableSettings) -> Sheet:
+    """Either of the two may be an explored log, while the other lacks its columns."""
+    if LABEL_WEIGHT in test.headers and LABEL_WEIGHT not in sheet.headers:
+        sheet = replace(sheet, table=sheet.table.append_column(LABEL_WEIGHT, pa.nulls(len(sheet))))
+    predicted = {*PredictedColumns.of(sheet, sheet.find(settings.label)).names}
+    optional = predicted - {*map(sheet.key, (*settings.baselines, *_named_features(settings)))}
+    return replace(with_test_rows(sheet, test, [*settings.drop, *optional, LABEL_WEIGHT]), encoder=sheet.encoder)
+
+
+def _named_features(settings: TableSettings) -> list[str]:
+    """The columns that the user has vouched for, by naming them as features."""
+    return [*settings.keep, *settings.categories, *settings.text, *settings.entity]
 
 
 class _Preparation:
@@ -107,16 +124,19 @@ class _Preparation:
         roles = *single_roles, *settings.baselines, *settings.protected
         self.label = sheet.find(settings.label)
         self.withheld = [sheet.find(name) for name in (*roles, *settings.drop, *unknown_yet)]
-        # The columns that the user has vouched for, by naming them as features.
-        self.kept = {*map(sheet.find, (*settings.keep, *settings.categories, *settings.text, *settings.entity))}
-        self.classes = read_classes(sheet, settings.label, settings.positive, bool(tables))
+        self.kept = {*map(sheet.find, _named_features(settings))}
+        predicted = PredictedColumns.of(sheet, self.label)
+        self.classes, label_weights = read_known_labels(sheet, settings, bool(tables), predicted)
+        self._withhold_output(sheet, predicted)
         labels, places = self.classes.codes, np.flatnonzero(self.settled)
-        weights = row_weights(settings, sheet, labels, places >= given)
+        weights = row_weights(
+            settings, sheet, labels, places >= given, label_weights.weights if label_weights else None
+        )
         if weights is not None and labels.dtype == bool:
             share = np.average(labels, weights=weights)
             sheet.notes.append(f"With their weights, {share:.3%} of the rows are positive.")
         amounts = {sheet.find(name): read_numbers(sheet, name) for name in self.in_costs}
-        self.rows = Rows(sheet, labels, places, places >= given, weights, amounts)
+        self.rows = Rows(sheet, labels, places, places >= given, weights, amounts, label_weights=label_weights)
 
     @property
     def sheet(self) -> Sheet:
@@ -162,7 +182,12 @@ class _Preparation:
         rows.beside[timeline.clock.name] = timeline.times
         self.sheet.notes += timeline.notes(self.parts, groups is not None)
         if settings.entity:
-            require_whole_log(settings, self.sheet, rows.labels, rows.weights)
+            require_stopped_rows(rows.label_weights)
+            labelled = self.sheet.filter(rows.has_label) if rows.label_weights else self.sheet
+            sizes = self._sizes()
+            require_whole_log(
+                settings, labelled, rows.labels[rows.has_label], None if sizes is None else sizes[rows.has_label]
+            )
             self._add_history(plan_history(settings, self.sheet, timeline, rows.typed, self.in_costs, parts != TEST))
         if timeline.clock.name not in map(self.sheet.find, settings.drop):
             rows.typed.append((timeline.clock, timeline.clock.read(self.sheet)[0]))
@@ -213,7 +238,8 @@ class _Preparation:
             zones=day.zones,
             baselines={name: self._keep_baseline(name) for name in map(sheet.find, settings.baselines)},
             test=by_settings if self.rows.stages is None else "file",
-            classes=read_categories(sheet, self.label).names,
+            classes=[name for name, rows in self._label_counts().items() if rows],
+            has_label_weights=self.rows.label_weights is not None,
         )
         for per in filter(None, (limit.per for limit in parse_limits(self.study.capacity))):
             queue = self.writer.roles.queue_column(per, sheet.headers)
@@ -248,6 +274,8 @@ class _Preparation:
         arrays = {"y": rows.labels, "rows": rows.places.astype(np.int32)} | self.arrays
         if rows.weights is not None:
             arrays["weights"] = rows.weights
+        if rows.label_weights and (sizes := self._sizes()) is not None:
+            arrays |= {"label_weights": rows.label_weights.weights, "sizes": sizes}
         if rows.champion:
             rows.beside |= rows.champion.columns(self.parts == TEST)
         if rows.beside:
@@ -278,8 +306,11 @@ class _Preparation:
             return None
         factors = judged_weights(labels, in_folds, self.settings.seed, weights)
         arrays["weights"] = factors if weights is None else factors * weights
+        if "sizes" in arrays:
+            # The sample has no hidden rows, so its explored rows take their room.
+            arrays["sizes"] = np.where(in_folds, arrays["weights"], arrays["sizes"])
         given = ~self.rows.from_test_file
-        if weights is not None and not is_even(weights[given], labels[given]):
+        if weights is not None and (self.rows.label_weights or not is_even(weights[given], labels[given])):
             arrays["row_weights"] = weights
         self.sheet.notes.append(
             f"Choices and calibration go by a weighted sample of {JUDGED_ROWS:,} of the folds' rows."
@@ -295,8 +326,29 @@ class _Preparation:
     def _known_labels(self) -> np.ndarray:
         """For a history: the label of each row of the whole table, and NaN where it is not known."""
         labels = np.full(len(self.whole), np.nan)
-        labels[self.settled] = uncommon(self.rows.labels)
+        labels[self.settled] = np.where(self.rows.has_label, uncommon(self.rows.labels), np.nan)
         return labels
+
+    def _label_counts(self) -> dict[str, int]:
+        found = read_categories(self.sheet, self.label)
+        return replace(found, codes=found.codes[self.rows.has_label]).counts()
+
+    def _sizes(self) -> np.ndarray | None:
+        """How many real rows each is, with a label or without. In a whole log an explored row is one, as any other."""
+        label_weights = self.rows.label_weights
+        if label_weights and label_weights.is_whole_log and not self.settings.true_share:
+            return row_sizes(self.settings, self.sheet)
+        return self.rows.weights
+
+    def _withhold_output(self, sheet: Sheet, predicted: PredictedColumns) -> None:
+        """Keeps what `predict` wrote from the features, unless the user has named it."""
+        named = {*self.kept, *self.withheld, *map(sheet.find, (*self.settings.amounts, *self.settings.directions))}
+        if left_out := [name for name in predicted.names if name not in named]:
+            self.withheld += left_out
+            listed = ", ".join(sheet.headers[name] for name in left_out)
+            sheet.notes.append(f"Left out, as `predict` wrote them and the next model will not have them: {listed}.")
+        if LABEL_WEIGHT in sheet.headers:
+            self.withheld.append(LABEL_WEIGHT)
 
     def _add_history(self, history: History) -> None:
         log = history.read_log(self.whole, self._known_labels())

@@ -58,7 +58,7 @@ def _by_room(comparison: Comparison, winner: Result, limits: tuple[Limit, ...], 
         resized = tuple(replace(other, size=size) if other == limit else other for other in limits)
         test = priced_rows(comparison.data, "test", replace(costs, limits=resized))
         decisions = winner.rule.decide(test, winner.scores["test"])
-        share = test.mean(decisions.part(action))
+        share = test.share_of_rows(decisions.part(action))
         load = test.workload(decisions) if costs.is_binary else {"share": share}
         steps.append((size, test.mean(without - test.losses(decisions)), share, load))
     rows: list[dict[str, Any]] = []

@@ -29,7 +29,7 @@ def live_decisions(comparison: Comparison, winner: Result) -> pd.DataFrame | Non
         row = (
             {"decided": name}
             | worth(comparison, saved, comparison.constant_loss)
-            | {"share": test.mean(decisions.part(action))}
+            | {"share": test.share_of_rows(decisions.part(action))}
         )
         rows.append(row | _counts(comparison, winner, limits[0], action, live))
     return titled("Deciding rows one at a time (--live), by the cut that fills the capacity on average", rows)
@@ -47,6 +47,6 @@ def _counts(comparison: Comparison, winner: Result, limit: Limit, action: int, l
         priced_rows(data, split, replace(comparison.costs, live=live)),
     )
     taken = winner.rule.decide(rows, winner.scores[split]).part(action)
-    counts = np.bincount(queues, taken if rows.weights is None else taken * rows.weights) / portions
+    counts = np.bincount(queues, taken if rows.places is None else taken * rows.places) / portions
     low, high = np.quantile(counts, [0.05, 0.95]).tolist()
     return {f"mean per {per}": float(counts.mean()), "from (5%)": low, "to (95%)": high, "most": float(counts.max())}

@@ -130,14 +130,15 @@ class Sheet:
             index -= len(numbers)
         raise IndexError(index)
 
-    def require(self, name: str, good: np.ndarray, problem: str) -> None:
-        """`problem` may hold {} for the first bad value."""
+    def require(self, name: str, good: np.ndarray, problem: str, advice: str = "") -> None:
+        """`problem` may hold {} for the first bad value. `advice` comes last, after the number of other bad rows."""
         if not good.all():
             index = int(good.argmin())
             value = self.column(name)[index].as_py()
             shown = "an empty cell" if value in (None, "") else repr(str(value)[:80])
             others = np.count_nonzero(~good) - 1
-            raise self.error(name, index, problem.replace("{}", shown) + (f" ({others:,} more rows)" if others else ""))
+            more = f" ({others:,} more rows)" if others else ""
+            raise self.error(name, index, problem.replace("{}", shown) + more + advice)
 
 
 def is_text(kind: pa.DataType) -> bool:
