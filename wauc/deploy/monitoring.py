@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..comparison.intervals import UNKNOWN, independent_rows, interval, share_saved
+from ..comparison.intervals import UNKNOWN, Losses, independent_rows, interval, share_saved
 from ..decisions.actions import Decisions
 from ..decisions.pricing import PricedRows
 from .breakdown import Decided, as_columns
