@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-_START = pd.Timestamp("2024-01-01")
+START = pd.Timestamp("2024-01-01")
 _GIVEN_DAYS, _LEAST_LATER_DAYS, _LATER_ROWS = 200, 100, 100_000
 _ROWS_A_DAY = {"whole": 100, "thinned": 600, "large": 1400}
-_ROWS_A_CUSTOMER, _TERMINALS, _SPELL_DAYS, _DELAY_DAYS = 6, 200, 25, 5
+_ROWS_A_CUSTOMER, _TERMINALS, _SPELL_DAYS, DELAY_DAYS = 6, 200, 25, 5
 _KEPT_NEGATIVES, _KEPT_OF_A_STRATUM = 0.05, 0.2
 # The share of the rows that a capacity has room for.
 _ROOM = 0.02
@@ -114,12 +114,12 @@ class Study:
 
 def draw_study(case: Case) -> Study:
     random, rows_a_day = np.random.default_rng([case.seed, 1]), _ROWS_A_DAY[case.sampling]
-    log, days = _draw_log(case, random, rows_a_day, _GIVEN_DAYS + max(_LATER_ROWS // rows_a_day, _LEAST_LATER_DAYS))
-    is_given, options = days < _GIVEN_DAYS, _options(case)
+    log, days = draw_log(case, random, rows_a_day, _GIVEN_DAYS + max(_LATER_ROWS // rows_a_day, _LEAST_LATER_DAYS))
+    is_given, options = days < _GIVEN_DAYS, options_of(case)
     given = log[is_given]
     if case.delay:
         # A positive that is not yet known stands as a negative.
-        is_known = days[is_given] + random.uniform(0, _DELAY_DAYS, len(given)) < _GIVEN_DAYS
+        is_known = days[is_given] + random.uniform(0, DELAY_DAYS, len(given)) < _GIVEN_DAYS
         given = given.assign(y=given.y * is_known)
     chances = np.ones(len(given))
     if case.weights == "strata" and case.history:
@@ -145,7 +145,18 @@ def draw_study(case: Case) -> Study:
     return Study(given, weights, options, log[~is_given], log)
 
 
-def _draw_log(case: Case, random: np.random.Generator, rows_a_day: int, length: int) -> tuple[pd.DataFrame, np.ndarray]:
+def share_saved(case: Case, rows: pd.DataFrame, actions: np.ndarray, constant: int | None = None) -> float:
+    """Of the cost of the `constant` action, or of the best that no capacity limits. It uses nothing of wauc's."""
+    queues, room = case.room(rows)
+    if pd.Series(actions == 1).groupby(queues).sum().max() > room:
+        raise AssertionError(f"{case}: the decisions exceed the capacity")
+    by_action = case.costs(rows)[np.arange(len(rows)), rows.y]
+    constants = np.delete(by_action.sum(axis=0), [1] if case.capacity else [])
+    without = constants.min() if constant is None else by_action[:, constant].sum()
+    return float(1 - by_action[np.arange(len(rows)), actions].sum() / without)
+
+
+def draw_log(case: Case, random: np.random.Generator, rows_a_day: int, length: int) -> tuple[pd.DataFrame, np.ndarray]:
     """The rows of so many days, and the day of each."""
     size = rows_a_day * length
     days = np.repeat(np.arange(length), rows_a_day) + random.uniform(0, 0.99, size)
@@ -168,7 +179,7 @@ def _draw_log(case: Case, random: np.random.Generator, rows_a_day: int, length: 
         log["terminal"] = [f"T{number}" for number in terminals]
         risk += 2.5 * (random.random((_TERMINALS, spells.max() + 1)) < 0.1)[terminals, spells] - 0.4
     if case.time or case.capacity == "per day":
-        log["when"] = _START + pd.to_timedelta(days, "D").round("s")
+        log["when"] = START + pd.to_timedelta(days, "D").round("s")
     if case.amounts:
         log["amount"] = random.lognormal(4.3, 0.8, size).round(2)
     logits = np.column_stack([np.zeros(size), risk, -4.6 + 1.3 * log.c][: case.classes])
@@ -176,7 +187,7 @@ def _draw_log(case: Case, random: np.random.Generator, rows_a_day: int, length: 
     return log, days
 
 
-def _options(case: Case) -> dict[str, Any]:
+def options_of(case: Case) -> dict[str, Any]:
     """The keywords of `wauc.compare`, apart from those of weights."""
     options: dict[str, Any] = {}
     if case.sampling == "large":
@@ -186,7 +197,7 @@ def _options(case: Case) -> dict[str, Any]:
     if case.time:
         options["time"] = "when"
     if case.delay:
-        options["label_delay"] = f"{_DELAY_DAYS}d"
+        options["label_delay"] = f"{DELAY_DAYS}d"
     if case.history:
         options["entity"] = "terminal"
     if case.capacity:

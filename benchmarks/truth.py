@@ -1,6 +1,7 @@
 """Whether the saving that wauc promises is the one that `predict` delivers, on simulated studies.
 
-The studies hold every possible pair of levels of the options. docs/results.md gives the protocol.
+The studies hold every possible pair of levels of the options. Then come the second months.
+docs/results.md gives the protocol.
 """
 
 import argparse
@@ -9,6 +10,7 @@ import io
 import itertools
 import sys
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,9 +19,12 @@ import pandas as pd
 
 import wauc
 
-from .simulated import FEATURES, LEVELS, Case, Study, draw_study
+from .second_month import MonthOutcome, months, run_month
+from .simulated import FEATURES, LEVELS, Case, Study, draw_study, share_saved
 
 LEAST_COVERED = 0.9
+# There are only 24 months, of which 8 are like the first model's rows.
+LEAST_MONTHS_COVERED, MOST_FALSE_ALARMS = 0.85, 1
 # A promise may lie above what is delivered by at most this many widths of its interval.
 MOST_WIDTHS = 2
 # A model saves far less than the script if it is behind by this share of the cost.
@@ -78,14 +83,19 @@ def covering_cases(seed: int) -> list[Case]:
     return chosen
 
 
-def run_case(case: Case, methods: str = _METHODS) -> Outcome:
-    study = draw_study(case)
+@contextlib.contextmanager
+def quietly() -> Iterator[None]:
     with (
         contextlib.redirect_stdout(io.StringIO()),
         contextlib.redirect_stderr(io.StringIO()),
-        warnings.catch_warnings(),
+        warnings.catch_warnings(action="ignore"),
     ):
-        warnings.simplefilter("ignore")
+        yield
+
+
+def run_case(case: Case, methods: str = _METHODS) -> Outcome:
+    study = draw_study(case)
+    with quietly():
         report = wauc.compare(study.given, "y", case.cost_option, methods=methods, trials=1, **study.options)
         history = study.log if case.history else None
         decisions = report.model.predict(study.later.drop(columns="y"), history=history).decision
@@ -95,16 +105,6 @@ def run_case(case: Case, methods: str = _METHODS) -> Outcome:
     delivered = share_saved(case, study.later, actions.to_numpy())
     script = max(share_saved(case, study.later, script_actions(case, study, settings)) for settings in _SCRIPTS)
     return Outcome(case, *map(float, promise), delivered, script)
-
-
-def share_saved(case: Case, rows: pd.DataFrame, actions: np.ndarray) -> float:
-    """Of the cost of the best constant action that no capacity limits. It uses nothing of wauc's."""
-    queues, room = case.room(rows)
-    if pd.Series(actions == 1).groupby(queues).sum().max() > room:
-        raise AssertionError(f"{case}: the decisions exceed the capacity")
-    by_action = case.costs(rows)[np.arange(len(rows)), rows.y]
-    constants = np.delete(by_action.sum(axis=0), [1] if case.capacity else [])
-    return float(1 - by_action[np.arange(len(rows)), actions].sum() / constants.min())
 
 
 def script_actions(case: Case, study: Study, settings: dict[str, Any]) -> np.ndarray:
@@ -122,22 +122,49 @@ def script_actions(case: Case, study: Study, settings: dict[str, Any]) -> np.nda
     return np.where((gains > 0) & (ranks <= room), 1, others.argmin(axis=1))
 
 
+def check_first_models(seeds: range, methods: str) -> bool:
+    """Prints each study and a summary, and says whether all is well."""
+    outcomes = []
+    for seed in seeds:
+        for case in covering_cases(seed):
+            outcomes.append(run_case(case, methods))
+            print(outcomes[-1], flush=True)
+    covered, faulty = sum(outcome.is_covered for outcome in outcomes), sum(bool(outcome.faults) for outcome in outcomes)
+    means = pd.DataFrame(outcomes)[["promised", "delivered", "script"]].mean()
+    print(f"\n{covered} of {len(outcomes)} intervals cover what was delivered, and {faulty} studies have a fault.")
+    print("On average: " + ", ".join(f"{name} {mean:.1%}" for name, mean in means.items()), end="\n\n")
+    return not faulty and covered >= LEAST_COVERED * len(outcomes)
+
+
+def check_second_months(seed: int, methods: str) -> bool:
+    """Prints each month and a summary, and says whether all is well."""
+    outcomes: list[MonthOutcome] = []
+    for month in months(seed):
+        with quietly():
+            outcomes.append(run_month(month, methods))
+        print(outcomes[-1], flush=True)
+    covered, faulty = sum(outcome.is_covered for outcome in outcomes), sum(bool(outcome.faults) for outcome in outcomes)
+    false_alarms = sum(outcome.is_false_alarm for outcome in outcomes)
+    print(f"\n{covered} of {len(outcomes)} of monitor's intervals cover what was delivered, and {faulty} have a fault.")
+    figures = ["monitored", "falls_short", "delivered", "delivered_recalibrated", "switches", "delivered_by_challenger"]
+    changes = [outcome.month.change or "none" for outcome in outcomes]
+    print(pd.DataFrame(outcomes)[figures].groupby(np.array(changes)).mean().to_string(float_format="{:.1%}".format))
+    return not faulty and covered >= LEAST_MONTHS_COVERED * len(outcomes) and false_alarms <= MOST_FALSE_ALARMS
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=4, help="How many times every pair is covered.")
     parser.add_argument("--first-round", type=int, default=0, help="The seed of the first round.")
     parser.add_argument("--methods", default=_METHODS)
+    parser.add_argument("--only", choices=["first-model", "second-month"])
     arguments = parser.parse_args()
-    outcomes = []
-    for seed in range(arguments.first_round, arguments.first_round + arguments.rounds):
-        for case in covering_cases(seed):
-            outcomes.append(run_case(case, arguments.methods))
-            print(outcomes[-1], flush=True)
-    covered, faulty = sum(outcome.is_covered for outcome in outcomes), sum(bool(outcome.faults) for outcome in outcomes)
-    means = pd.DataFrame(outcomes)[["promised", "delivered", "script"]].mean()
-    print(f"\n{covered} of {len(outcomes)} intervals cover what was delivered, and {faulty} studies have a fault.")
-    print("On average: " + ", ".join(f"{name} {mean:.1%}" for name, mean in means.items()))
-    sys.exit(bool(faulty or covered < LEAST_COVERED * len(outcomes)))
+    seeds, passed = range(arguments.first_round, arguments.first_round + arguments.rounds), []
+    if arguments.only != "second-month":
+        passed.append(check_first_models(seeds, arguments.methods))
+    if arguments.only != "first-model":
+        passed.append(check_second_months(arguments.first_round, arguments.methods))
+    sys.exit(not all(passed))
 
 
 if __name__ == "__main__":

@@ -1,9 +1,11 @@
 """What the labelled rows stand for, where decisions have hidden the labels of others."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..comparison.intervals import Bootstrap, Losses
+from ..decisions.actions import Decisions
 from ..decisions.pricing import PricedRows
 
 # Labels depend on the decision if chance would so rarely give the rows of two actions such different shares of them.
@@ -43,6 +45,35 @@ class LabelGaps:
             elif whole:
                 blind.add(action)
         return cls(stands_for, ripe & (label_weights != 1), True, are_unexplained, frozenset(blind))
+
+
+def estimated_losses(
+    bootstrap: Bootstrap,
+    rows: PricedRows,
+    decisions: Decisions,
+    chances: np.ndarray,
+    stands_for: np.ndarray,
+    in_draw: np.ndarray,
+) -> Losses:
+    """What the decisions lose on all these rows, going by the labels that there are.
+
+    A few explored rows that happen to lack the positives, or the large amounts, show too little spread. So they count
+    as at least as uncertain as the chances of all the stopped rows expect.
+    """
+    losses, shares, explored = rows.losses(decisions), rows.shares(), in_draw & (stands_for > 0)
+    if not (shares * explored).any():
+        return bootstrap.resample([(0, losses * stands_for)])
+    # How many rows were stopped is known, so only the explored rows' differences from their mean are luck.
+    centre = np.average(losses[explored], weights=(shares * stands_for)[explored])
+    luck = np.where(in_draw, losses - centre, losses) * stands_for
+
+    by_outcome = chances.T if chances.ndim == 2 else np.array([1 - chances, chances])
+    under_each_label = [replace(rows, labels=np.full(len(rows), label)) for label in range(len(by_outcome))]
+    possible = np.array([imagined.losses(decisions) for imagined in under_each_label])
+    expected_centre = np.average((by_outcome * possible).sum(axis=0)[in_draw], weights=shares[in_draw])
+    expected_luck = (possible - expected_centre) * np.sqrt(by_outcome * stands_for[explored].mean())
+    deviations = (shares * luck)[explored], (shares * expected_luck)[:, in_draw].ravel()
+    return replace(bootstrap.resample([(0, luck + centre * in_draw)]), deviations=deviations)
 
 
 def _follow_decisions(labelled: np.ndarray, actions: np.ndarray) -> bool:

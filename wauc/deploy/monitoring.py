@@ -10,6 +10,7 @@ from ..comparison.intervals import UNKNOWN, Losses, independent_rows, interval, 
 from ..decisions.actions import Decisions
 from ..decisions.pricing import PricedRows
 from .breakdown import Decided, as_columns
+from .label_gaps import estimated_losses
 from .labelled import LaterRows, LaterTable, read_later_rows
 from .model import Model
 from .monitoring_breakdowns import by_period, by_segment
@@ -49,16 +50,14 @@ def _measure(later: LaterRows, constant: int) -> Performance:
     """The figures of the labelled rows or, if those stand for others, of all ripe rows."""
     gaps = later.gaps
     counted = np.flatnonzero(later.ripe if gaps.fills_gaps else later.labelled)
-    rows, decisions, stands_for = later.rows.among(counted), later.decisions[counted], gaps.stands_for[counted]
-    always = Decisions(np.full(len(rows), constant))
+    rows, decisions = later.rows.among(counted), later.decisions[counted]
+    chances, stands_for, in_draw = later.chances[counted], gaps.stands_for[counted], gaps.in_draw[counted]
     bootstrap = independent_rows(len(rows), rows.weights, rows.are_counts)
 
     def resampled(taken: Decisions) -> Losses:
-        losses = bootstrap.resample([(0, rows.losses(taken) * stands_for)])
-        draw = _luck_of_the_draw(rows, taken, later.chances[counted], stands_for, gaps.in_draw[counted])
-        return replace(losses, deviations=draw)
+        return estimated_losses(bootstrap, rows, taken, chances, stands_for, in_draw)
 
-    without, lost = resampled(always), resampled(decisions)
+    without, lost = resampled(Decisions(np.full(len(rows), constant))), resampled(decisions)
     load = later.judged.workload(later.decisions[later.labelled], constant)
     passing = later.rows.losses_always(later.scoring.model.passing)
     found = Performance(
@@ -66,7 +65,7 @@ def _measure(later: LaterRows, constant: int) -> Performance:
         saved=interval(without, lost),
         share_saved=share_saved(lost, without),
         loss=interval(lost),
-        total_saved=rows.total((rows.losses(always) - rows.losses(decisions)) * stands_for),
+        total_saved=(without.mean - lost.mean) * rows.total(np.ones(len(rows))),
         flagged=rows.mean(rows.flagged(decisions, constant)),
         precision=load["precision"],
         recall=load["recall"],
@@ -76,24 +75,6 @@ def _measure(later: LaterRows, constant: int) -> Performance:
     if gaps.blind:
         found = replace(found, share_saved=UNKNOWN, loss=UNKNOWN, recall=math.nan)
     return replace(found, saved=UNKNOWN, total_saved=math.nan) if gaps.blind - {constant} else found
-
-
-def _luck_of_the_draw(
-    rows: PricedRows, decisions: Decisions, chances: np.ndarray, stands_for: np.ndarray, in_draw: np.ndarray
-) -> tuple[np.ndarray, np.ndarray] | None:
-    """The `deviations` of the explored rows' losses: as they came, and as the chances of all stopped rows expect them.
-
-    A few explored rows that happen to lack the positives, or the large amounts, show too little spread themselves.
-    """
-    drawn = in_draw & (stands_for > 0)
-    if not drawn.any():
-        return None
-    shares, by_outcome = rows.shares(), chances.T if chances.ndim == 2 else (1 - chances, chances)
-    expected = []
-    for outcome, probabilities in enumerate(by_outcome):
-        losses = replace(rows, labels=np.full(len(rows), outcome)).losses(decisions)
-        expected.append((shares * losses * np.sqrt(probabilities * stands_for[drawn].mean()))[in_draw])
-    return (shares * rows.losses(decisions) * stands_for)[drawn], np.concatenate(expected)
 
 
 def _comparable(
