@@ -7,7 +7,7 @@ BIN := .venv/bin
 RUNTIME := .venv/.runtime
 INSTALLED := .venv/.installed
 
-.PHONY: repro test quick revisions lint chaos bench arena field truth
+.PHONY: repro test quick revisions lint chaos bench arena field truth hidden-labels
 
 repro: $(RUNTIME)
 	@# An unpacked archive has no Git repository, and DVC must be told.
@@ -38,6 +38,9 @@ field: $(INSTALLED)
 
 truth: $(INSTALLED)
 	$(BIN)/python -m benchmarks.truth $(OPTIONS)
+
+hidden-labels: $(INSTALLED)
+	$(BIN)/python -m benchmarks.hidden_labels $(or $(TABLES),$(error Name the folder of tables: make hidden-labels TABLES=DIR)) $(OPTIONS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

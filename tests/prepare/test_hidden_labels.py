@@ -11,6 +11,7 @@ import wauc
 from samples import prepared
 from wauc.data.costs import class_shares
 from wauc.data.dataset import SPLITS
+from wauc.data.explored import telling_rows
 from wauc.errors import InputError
 
 QUICK = {"methods": ["logistic"], "trials": 1, "seeds": 1, "folds": 3}
@@ -135,6 +136,7 @@ REFUSED = {
     "of the explored rows have no label": lambda log: blank(log, (log.label_weight > 1) & (log.index % 2 == 0)),
     "of the passed rows have no label": lambda log: blank(log, (log.label_weight == 1) & (log.y == 0)),
     "rows with no `label_weight` have no": lambda log: log.assign(label_weight=log.label_weight.mask(log.index < 999)),
+    "test rows include .* stopped rows and no explored one": lambda log: explored_log(share=0.003, seed=1)[0],
     "is no weight": lambda log: log.assign(label_weight=-log.label_weight),
 }
 
@@ -155,6 +157,28 @@ def test_a_capacity_is_shared_out_among_all_rows_and_judged_by_the_labelled(comp
     assert comparison.winner.row["loss"] == pytest.approx(lost)
     assert comparison.winner.row["flagged"] == 0.05
     assert len(report.model.learnt.fingerprints[0]) == len(log)
+
+
+def test_a_large_log_is_sampled_with_its_explored_rows_first(monkeypatch, comparisons):
+    monkeypatch.setattr("wauc.prepare.intake.LEAST_ROWS", 9000)
+    for module in ("prepare.table", "data.sampling"):
+        monkeypatch.setattr(f"wauc.{module}.JUDGED_ROWS", 3000)
+    log, truth = explored_log(20_000)
+    model = wauc.compare(
+        log.fillna(0), "y", "fn=5, fp=1", capacity="5%", set={"study.sample_cells": 1000}, **QUICK
+    ).model
+    data = comparisons[0].data
+    assert any(data.unjudged)
+    assert comparisons[0].winner.row["flagged"] == pytest.approx(0.05, abs=1e-4)
+    assert any(f"{(log.label_weight > 1).sum():,} explored rows" in note for note in data.notes)
+    stopped = log.label_weight == 0
+    assert model.predict(log[["a", "b"]]).chance[stopped].mean() == pytest.approx(truth[stopped].mean(), abs=0.03)
+
+
+def test_a_variance_rests_on_the_explored_rows_if_they_are_few_and_heavy(prepare):
+    log = explored_log(share=0.02)[0]
+    assert telling_rows(prepare(log), SPLITS) == pytest.approx((log.label_weight > 1).sum(), rel=0.05)
+    assert "rests on only" in wauc.compare(log, "y", "fn=5, fp=1", **QUICK).verdict
 
 
 def test_several_classes(comparisons):

@@ -9,6 +9,8 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import stdtrit
 
+from ..data.dataset import Dataset
+from ..data.explored import telling_rows
 from .periods import PeriodLosses, Periods, period_ends
 
 if TYPE_CHECKING:
@@ -83,8 +85,10 @@ class Bootstrap:
         groups: np.ndarray | None = None,
         resamples: int = _RESAMPLES,
         weights: np.ndarray | None = None,
+        telling: float = math.inf,
     ) -> None:
-        random = np.random.default_rng(0)
+        """`telling` is how many rows the variance rests on, if a few explored rows carry it."""
+        random, self._telling = np.random.default_rng(0), telling
         units = np.arange(rows) if groups is None else np.unique(groups, return_inverse=True)[1]
         self.rows, self.units = rows, int(units.max()) + 1
         self._blocks = (random.permutation(self.units) % _MOST_BLOCKS)[units]
@@ -98,7 +102,8 @@ class Bootstrap:
         """The resampled losses of each seed, given with its loss on every row."""
         pooled = {seed: np.bincount(self._blocks, self._weights * losses) for seed, losses in row_losses}
         means = {seed: float(blocks.sum() / self.rows) for seed, blocks in pooled.items()}
-        return Losses(means, self._draws @ np.mean(list(pooled.values()), axis=0), self._draws.shape[1])
+        blocks = round(min(self._draws.shape[1], max(self._telling, 2)))
+        return Losses(means, self._draws @ np.mean(list(pooled.values()), axis=0), blocks)
 
     def deviations(self, row_losses: np.ndarray, test_rows: int) -> np.ndarray:
         """One for each block. Their squares sum to the variance of a mean over `test_rows` rows like these."""
@@ -131,9 +136,21 @@ def independent_rows(rows: int, weights: np.ndarray | None, are_counts: bool, re
     return Bootstrap(rows, resamples=resamples, weights=weights)
 
 
+def bootstrap_of_test_rows(data: Dataset, rows: np.ndarray) -> Bootstrap:
+    """The bootstrap of some test rows, for a figure that the validation rows say nothing of."""
+    groups = data.array("test", "groups")[rows] if "groups" in data.arrays else None
+    weights = data.weights("test")
+    return Bootstrap(
+        len(rows), groups, _RESAMPLES, None if weights is None else weights[rows], telling_rows(data, ["test"])
+    )
+
+
 @dataclass(frozen=True)
 class Resampler:
-    """Resamples a comparison's losses. Under per-row amounts, the validation rows also show how heavy the tails are."""
+    """Resamples a comparison's losses.
+
+    Under per-row amounts or label weights, the validation rows also show how heavy the tails are.
+    """
 
     test: Bootstrap
     validation: Bootstrap | None
@@ -146,7 +163,8 @@ class Resampler:
 
         def bootstrap(split: str, resamples: int) -> Bootstrap:
             groups = data.array(split, "groups") if "groups" in data.arrays else None
-            return Bootstrap(data.counts[split]["rows"], groups, resamples, data.weights(split))
+            telling = telling_rows(data, ("val", "test"))
+            return Bootstrap(data.counts[split]["rows"], groups, resamples, data.weights(split), telling)
 
         def later(name: str) -> np.ndarray:
             return np.concatenate([data.array(split, name) for split in ("val", "test")])
@@ -156,7 +174,7 @@ class Resampler:
             periods = Periods(later("periods"), later("groups"), weights)
         if comparison.test.are_counts:
             return cls(CountsBootstrap(data.array("test", "weights")), None)
-        validation = bootstrap("val", 0) if comparison.costs.per_row else None
+        validation = bootstrap("val", 0) if comparison.costs.per_row or data.roles.has_label_weights else None
         return cls(bootstrap("test", _RESAMPLES), validation, periods, data.counts["val"]["rows"])
 
     def __call__(self, by_seed: Mapping[int, Sequence[np.ndarray]]) -> Losses:

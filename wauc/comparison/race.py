@@ -190,7 +190,9 @@ class Race:
     def _first_folds(self) -> int | None:
         """None if a heat must have them all, or has no rival."""
         folds = 2 if self.data.folds > 3 else 1
-        classes = np.bincount(self.data.array("val", "y")[: self.data.validation_rows(folds)], minlength=2)
+        first = slice(self.data.validation_rows(folds))
+        has_label = self.data.array("val", "label_weights", first) > 0 if self.data.roles.has_label_weights else None
+        classes = np.bincount(self.data.array("val", "y", first), has_label, minlength=2)
         has_rivals = len(self.searches) > 1 or (self.trials > 1 and self.searches[0].result.space)
         return folds if has_rivals and folds < self.data.folds and np.sort(classes)[-2] >= _LEAST_OF_A_CLASS else None
 

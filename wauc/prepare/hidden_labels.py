@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import gammainc, gammaincc
 
 from ..common.messages import counted
+from ..data.folds import TEST, uncommon
 from ..data.roles import LABEL_WEIGHT
 from ..data.table.categories import normal_value, read_categories
 from ..data.table.labels import BLANK_LABELS, Labels, read_classes
@@ -19,6 +20,8 @@ from .predicted_columns import PredictedColumns
 _ALIKE, _BY_CHANCE = 0.8, 1e-4
 # Rows of one decision that all have one label are suspect if their chances expect this many of another.
 _EXPECTED_OTHERS = 15
+# Stopped rows hardly move a figure if they are fewer than this share of the rarer class's labelled rows.
+_NEGLIGIBLE = 0.05
 _EXPLORE = (
     "a model that learns from the passed rows alone underrates those that were stopped. Decide with `predict "
     f"--explore 5%`, and give the log from then on with its column `{LABEL_WEIGHT}`"
@@ -36,6 +39,8 @@ class LabelWeights:
     """For each row of a log, how many rows its label stands for: 0 if it has none, and above 1 if it was explored."""
 
     weights: np.ndarray
+    # A mask of the rows whose labels a decision hid. Others may lack theirs by accident.
+    is_stopped: np.ndarray
     # Whether the stopped rows are all there. If not, the explored rows stand for them in every way.
     is_whole_log: bool
 
@@ -48,12 +53,23 @@ class LabelWeights:
         return self.weights > 1
 
     def of_rows(self, rows: np.ndarray) -> "LabelWeights":
-        return replace(self, weights=self.weights[rows])
+        return replace(self, weights=self.weights[rows], is_stopped=self.is_stopped[rows])
 
     def strata(self, labels: np.ndarray) -> np.ndarray:
         """A number for each kind of row that a fold needs its share of: by class, and explored, passed or hidden."""
         kinds = np.where(self.is_hidden, -1, 2 * labels.astype(int) + self.is_explored)
         return np.unique(kinds, return_inverse=True)[1]
+
+    def require_explored_rows(self, labels: np.ndarray, parts: np.ndarray) -> None:
+        """Stops if no explored row stands for the stopped ones of the folds, or of the test rows."""
+        for name, rows in (("test", parts == TEST), ("validation", parts >= 0)):
+            stopped, rarer = (int(np.count_nonzero(kind & rows)) for kind in (self.is_stopped, uncommon(labels)))
+            if stopped > _NEGLIGIBLE * rarer and not self.is_explored[rows].any():
+                raise InputError(
+                    f"the {name} rows include {counted(stopped, 'stopped row')} and no explored one, so what a model "
+                    f"would save on them cannot be known. The whole log has {self.is_explored.sum():,} explored. "
+                    "Explore a larger share, or for longer"
+                )
 
     def note(self) -> str:
         hidden, explored = int(self.is_hidden.sum()), int(self.is_explored.sum())
@@ -85,7 +101,7 @@ def read_known_labels(
     if (weights != 1).any():
         sizes = np.ones(len(sheet)) if sheet.stands_for is None else sheet.stands_for
         _require_labels_missing_alike(sheet, given, is_blank, sizes)
-        label_weights = LabelWeights(weights, _has_its_stopped_rows(sheet, settings, given, sizes))
+        label_weights = LabelWeights(weights, given == 0, _has_its_stopped_rows(sheet, settings, given, sizes))
 
     has_label = weights > 0
     labelled = sheet if has_label.all() else sheet.filter(has_label)
@@ -157,8 +173,7 @@ def _refuse_filled_in_labels(sheet: Sheet, classes: Labels, predicted: Predicted
         if column := predicted.chances.get(normal_value(name) if has_many else ""):
             chances = parse_numbers(sheet, column, None)[0][rows]
             others = np.nansum(1 - chances if has_many or found[0] else chances)
-            # A model that is unsure of a clean split is no sign of it. One that expects a fifth to differ is.
-            if others >= max(_EXPECTED_OTHERS, 0.2 * np.count_nonzero(rows) * (name != "negative")):
+            if others >= _EXPECTED_OTHERS:
                 problem = (
                     f"all {np.count_nonzero(rows):,} rows with the decision {decision!r} are labelled {name}, where "
                     f"their chances expect {others:,.0f} that are not. The decision seems to have hidden their labels"

@@ -196,6 +196,8 @@ class _Preparation:
         """Leaves out the constant columns, lets the others learn what they must from each fold, and audits them."""
         rows, is_in_time = self.rows, self.timeline is not None
         training = self.parts == TRAINING_ONLY if self.study.folds == 1 else self.parts != TEST
+        if rows.label_weights:
+            rows.label_weights.require_explored_rows(rows.labels, self.parts)
         typed = varying(self.sheet, rows.typed, training)
         folds = FoldRows.of(self.parts, self.arrays.get("trains_in"), refits_on_test=rows.stages is None)
         if is_in_time and not ForwardFolds(Probe(uncommon(rows.labels), rows.weights), folds).can_learn:

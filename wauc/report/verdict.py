@@ -10,12 +10,15 @@ from ..common.messages import counted, first_few
 from ..comparison.comparison import REFERENCE, Comparison, monotone_note
 from ..comparison.intervals import LEVEL, Interval, amount
 from ..comparison.result import BASELINE, ENSEMBLE, SCORECARD, Result
+from ..data.explored import explored_rows, telling_rows
 from ..decisions.actions import FLAG
 from .advice import commonest_actions, constant_decision, instead_of_model
 from .diagnostics import FEW_ROWS
 
 _NAMED = 6
 _NOTICEABLE = 0.001
+# With fewer rows than this behind its variance, a figure is rough.
+_FEW_TELLING = 30
 _CRITERIA = {"cost": "realised cost", "wauc": "WAUC", "auc": "AUC"}
 _CRITERIA["weighted-log-loss"] = "log-loss weighted toward your costs"
 
@@ -55,6 +58,7 @@ def grounds(comparison: Comparison) -> str:
     parts = (
         _switching,
         _conditions,
+        _exploring,
         _against_reference,
         _against_others,
         _for_a_review,
@@ -164,6 +168,18 @@ def _conditions(comparison: Comparison, winner: Result) -> Iterator[str]:
     if winner.carried:
         share = f"{winner.carried:.0%} of all that is won or lost"
         yield f"A few rows carry this result: the {FEW_ROWS} largest test rows make {share}."
+
+
+def _exploring(comparison: Comparison, winner: Result) -> Iterator[str]:
+    if explored := explored_rows(comparison.data, "test"):
+        rows = counted(explored, "explored row")
+        if telling_rows(comparison.data, ["test"]) >= _FEW_TELLING:
+            yield f"Among the test rows, {rows} stand for those whose labels were hidden."
+        else:
+            yield (
+                f"What is known of the stopped test rows rests on only {rows}, so the figures are rough. "
+                "Explore a larger share, or for longer."
+            )
 
 
 def _against_reference(comparison: Comparison, winner: Result) -> Iterator[str]:
