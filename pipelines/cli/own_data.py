@@ -9,7 +9,10 @@ from .app import COSTS_HELP, Assignments, CapacityOption, InProcess, app, option
 from .file_options import LIVE_HELP, DayFirst, Decimal, Encoding, SheetName, dialect_of, json_text
 
 Positive = Annotated[list[str] | None, option("VALUE", "The positive label. Without it, more than two stay apart.")]
-_CHAMPION_HELP = "The model in use: a folder, or an address like models:/claims@winner. Says whether to switch."
+_CHAMPION_HELP = (
+    "The model in use: a folder, or an address like models:/claims@winner. Says whether to switch. "
+    "Default: any registered winner, which `none` replaces unchecked."
+)
 _KEEP_HELP = "Confirm that this column will be there, and like this, when rows are decided."
 _DEFAULT_COSTS_HELP = "Default: uniform(0,1), or `errors` for more than two classes."
 

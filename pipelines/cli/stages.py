@@ -46,11 +46,13 @@ def check(study: StudyFolder = Path()) -> None:
     from ..workflow.checks import check_study, try_own_methods
     from ..workflow.dvc_inputs import write_inputs
     from ..workflow.old_stages import write_old_inputs
+    from ..workflow.preparing import check_champions
     from ..workflow.upstream import require_upstream
 
     opened = _open(study)
     require_upstream(opened)
     check_study(opened, with_files=True)
+    check_champions(opened)
     try_own_methods(opened)
     (write_old_inputs if opened.stages_version == 1 else write_inputs)(opened)
 
@@ -67,11 +69,11 @@ def upgrade(study: StudyFolder = Path()) -> None:
 def prepare(datasets: Annotated[list[str] | None, typer.Argument()] = None, study: StudyFolder = Path()) -> None:
     """Read, split and encode the named datasets, or all of the study's."""
     from ..data.stage import describe
-    from ..workflow import clustered
+    from ..workflow import preparing
 
     opened = _open(study)
     for name in datasets or opened.datasets:
-        describe(name, clustered.prepare(opened, name))
+        describe(name, preparing.prepare(opened, name))
 
 
 @app.command()

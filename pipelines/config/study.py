@@ -8,14 +8,17 @@ from typing import TYPE_CHECKING, Any
 
 from ruamel.yaml import YAMLError
 
+from wauc.common.escaping import slug
 from wauc.common.files import all_files, is_file
 from wauc.common.sources import is_installed, python_files, user_sources
+from wauc.decisions.costs import costs_name
 from wauc.errors import InputError
 from wauc.settings.datasets import DatasetSettings, ImageList, Pictures, TableSettings, study_datasets
 from wauc.settings.presets import parse_yaml
 from wauc.settings.schema import Params
 from wauc.settings.section import bad_setting
 
+from .champions import NONE, Address, Champions, is_address
 from .migration import name_costs_of_many_classes
 
 if TYPE_CHECKING:
@@ -34,6 +37,8 @@ class Study:
     datasets: dict[str, DatasetSettings]
     # Where a study that is not made yet prepares its data.
     aside: Path | None = None
+    # While a dataset is prepared: its champions from MLflow.
+    champions: Champions | None = None
 
     @classmethod
     def open(cls, folder: Path) -> "Study":
@@ -92,9 +97,30 @@ class Study:
             return []
         return all_files(path) if (path := self.locate(settings.test)).is_dir() else [path]
 
+    def registered_names(self, dataset: str) -> dict[str, str]:
+        """The names that a dataset's winners are registered under, by their costs. The study's first has no suffix."""
+        if not (base := self.params.tracking.register_as):
+            return {}
+        costs = list(map(costs_name, self.params.study.costs))
+        names = {spec: f"{base}-{slug(f'{dataset}-{slug(spec)}')}" for spec in costs}
+        return names | {costs[0]: base} if dataset == self.params.study.datasets[0] else names
+
+    def named_champion(self, dataset: str) -> str | None:
+        """A path, an MLflow address or `none`. If nothing is named, the registered winner is the champion."""
+        given: str | None = getattr(self.datasets[dataset], "champion", None)
+        return given or (NONE if self.params.tracking.champion == NONE else None)
+
+    def champion_address(self, dataset: str) -> Address | None:
+        given = self.named_champion(dataset)
+        try:
+            return Address.parse(given) if given and is_address(given) else None
+        except InputError as error:
+            raise bad_setting(f"datasets.{dataset}.champion", error) from None
+
     def champion(self, dataset: str) -> Path | None:
-        """The folder of the model that a dataset's winner is compared with."""
-        if not (given := getattr(self.datasets[dataset], "champion", None)):
+        """The folder of the model that a dataset's winner is compared with, if a folder is named."""
+        given = self.named_champion(dataset)
+        if not given or given == NONE or is_address(given):
             return None
         from wauc.deploy.loading import model_folder
 
@@ -103,7 +129,8 @@ class Study:
         except InputError as error:
             raise bad_setting(f"datasets.{dataset}.champion", error) from None
         if folder.resolve().is_relative_to(self.home / "model"):
-            raise bad_setting(f"datasets.{dataset}.champion", "this study would replace it. Copy its folder elsewhere")
+            fix = "Copy its folder elsewhere, or set tracking.register_as and name no champion"
+            raise bad_setting(f"datasets.{dataset}.champion", f"this study would replace it. {fix}")
         return folder
 
     def champion_files(self, dataset: str) -> list[Path]:

@@ -9,7 +9,6 @@ from wauc.data.costs import study_costs
 from wauc.data.dataset import Dataset
 from wauc.data.writer import DatasetWriter
 from wauc.decisions.costs import Costs
-from wauc.deploy.champion import champion_at
 from wauc.errors import InputError
 from wauc.prepare import dataset
 from wauc.settings import datasets as kinds
@@ -18,6 +17,7 @@ from wauc.settings.section import bad_setting
 from ..common.watching import unchanged
 from ..config.study import Study
 from . import bundled, cifar, cifar_sources, jane_street, jane_street_files
+from .champions import RECORD, champion_of, write_record
 
 # The folder of a study that keeps what a backbone made of each image or text.
 _FEATURES = ".features"
@@ -54,8 +54,6 @@ def find_source(study: Study, name: str) -> Path | None:
 
 def prepare(study: Study, name: str, mapper: Mapper = map) -> Dataset:
     """`mapper` computes a backbone's features."""
-    if name not in study.datasets:
-        raise InputError(f"{name!r} is not in study.datasets, which has: {', '.join(study.datasets)}")
     settings, source = study.datasets[name], find_source(study, name)
     check_replaceable(study.prepared(name))
     watched = unchanged([*filter(None, [source]), *study.test_files(name)], "`wauc prepare`")
@@ -66,18 +64,20 @@ def prepare(study: Study, name: str, mapper: Mapper = map) -> Dataset:
         else:
             with dataset.writing(name, settings, inputs, folder, study.home / _FEATURES) as writer:
                 _write_named_dataset(study, settings, source, inputs, writer)
+        if study.champions:
+            write_record(folder, study.champions)
     return Dataset.open(study.prepared(name))
 
 
 def _inputs(study: Study, name: str, source: Path | None, mapper: Mapper) -> dataset.Inputs:
-    settings, champion = study.datasets[name], study.champion(name)
+    settings = study.datasets[name]
     test = getattr(settings, "test", None)
     return dataset.Inputs(
         rows=source or Path(),
         test=study.locate(test) if test else None,
         cost_tables=study.cost_tables(),
         backbone=study.backbone(name),
-        champion=champion_at(champion) if champion else None,
+        champion=champion_of(study, name),
         mapper=mapper,
         source_digest=source_digest(source) if isinstance(settings, kinds.TableSettings) else "",
     )
@@ -113,7 +113,7 @@ def check_replaceable(folder: Path) -> None:
 
 
 def _only_ours(folder: Path) -> bool:
-    return all(it.name in ("meta.json", "backbone") or it.match("*_*.npy") for it in folder.iterdir())
+    return all(it.name in ("meta.json", "backbone", RECORD) or it.match("*_*.npy") for it in folder.iterdir())
 
 
 def open_prepared(study: Study) -> dict[str, tuple[Dataset, list[Costs]]]:

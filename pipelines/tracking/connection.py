@@ -1,10 +1,12 @@
 """Opens a study's tracking store."""
 
+import importlib
 import logging
 import os
 import sqlite3
 import tempfile
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -22,10 +24,10 @@ from .mlflow_internals import create_tables, move_artifacts, one_connection_atte
 
 _SQLITE = "sqlite:///"
 _EMPTY_DATABASE_BYTES = 4096
-_HOME_TAG = "wauc.artifact_root"
+HOME_TAG = "wauc.artifact_root"
 # Some versions of the UI choose their view by this.
 _KIND = {"mlflow.experimentKind": "custom_model_development"}
-_RETRIES = "MLFLOW_HTTP_REQUEST_MAX_RETRIES"
+_RETRIES, _USUAL_RETRIES = "MLFLOW_HTTP_REQUEST_MAX_RETRIES", "4"
 
 
 def tracking_uri(study: Study) -> str:
@@ -33,7 +35,8 @@ def tracking_uri(study: Study) -> str:
     refuse_credentials(study.params)
     uri = study.params.tracking.uri or os.environ.get("MLFLOW_TRACKING_URI") or f"{_SQLITE}mlflow.db"
     if uri.startswith(_SQLITE):
-        database = study.home / uri.removeprefix(_SQLITE)
+        # The study's own folder may not exist yet.
+        database = Path(os.path.normpath(study.home / uri.removeprefix(_SQLITE)))
         require_outside_outputs(study, "tracking.uri", database)
         if _is_foreign(database):
             raise bad_setting("tracking.uri", f"{database} is not a database of MLflow's. Move it, or name another")
@@ -62,42 +65,57 @@ def is_server(uri: str) -> bool:
     return urlsplit(uri).scheme in ("http", "https")
 
 
-def connect(study: Study) -> tuple[Any, str]:
-    """A client, and the id of the study's experiment."""
+def _configure() -> None:
     switch_off_telemetry()
-    os.environ.setdefault(_RETRIES, "4")
+    os.environ.setdefault(_RETRIES, _USUAL_RETRIES)
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR", "1")
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "20")
     os.environ["MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT"] = "true"
-    from mlflow import MlflowClient
-
+    os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
+    # The import sets the level of its logger.
+    importlib.import_module("mlflow")
     for name in ("mlflow", "alembic"):
         # Their messages can quote the URI, password and all.
         logging.getLogger(name).setLevel(logging.CRITICAL)
     one_connection_attempt()
+
+
+def new_client(uri: str) -> Any:
+    _configure()
+    from mlflow import MlflowClient
+
+    return MlflowClient(uri)
+
+
+def connect(study: Study) -> tuple[Any, str]:
+    """A client, and the id of the study's experiment."""
+    _configure()
     uri, database, name = tracking_uri(study), database_file(study), study.params.study.name
     if database and not _has_tables(database):
         _create(database)
-    client, root = MlflowClient(uri), artifact_root(study).as_uri()
-    if (experiment := _probe(client, name)) is None:
+    client, root = new_client(uri), artifact_root(study).as_uri()
+    with one_retry():
+        experiment = client.get_experiment_by_name(name)
+    if experiment is None:
         local = urlsplit(uri).scheme.split("+")[0] in ("sqlite", "postgresql", "mysql", "mssql")
-        tags = _KIND | ({_HOME_TAG: root} if database else {})
+        tags = _KIND | ({HOME_TAG: root} if database else {})
         return client, client.create_experiment(name, root if local else None, tags)
     if experiment.lifecycle_stage == "deleted":
         client.restore_experiment(experiment.experiment_id)
     for tag in _KIND.keys() - experiment.tags:
         client.set_experiment_tag(experiment.experiment_id, tag, _KIND[tag])
-    if database and (old := experiment.tags.get(_HOME_TAG, root)) != root:
+    if database and (old := experiment.tags.get(HOME_TAG, root)) != root:
         move_artifacts(uri, old, root)
-        client.set_experiment_tag(experiment.experiment_id, _HOME_TAG, root)
+        client.set_experiment_tag(experiment.experiment_id, HOME_TAG, root)
     return client, experiment.experiment_id
 
 
-def _probe(client: Any, name: str) -> Any:
-    """With one retry: the records are safe, so a dead server is better tried again later than waited for."""
-    retries, os.environ[_RETRIES] = os.environ[_RETRIES], "1"
+@contextmanager
+def one_retry() -> Iterator[None]:
+    """For a first request: no work is at stake, so a dead server is better tried again later than waited for."""
+    retries, os.environ[_RETRIES] = os.environ.get(_RETRIES, _USUAL_RETRIES), "1"
     try:
-        return client.get_experiment_by_name(name)
+        yield
     finally:
         os.environ[_RETRIES] = retries
 

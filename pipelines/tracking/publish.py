@@ -56,8 +56,6 @@ def publish(study: Study, comparisons: list[Comparison], report_files: Mapping[s
             for name, content in report_files.items():
                 write_atomically(Path(scratch, name), content)
             runs.client.log_artifacts(report.id, scratch, "report")
-    winners = filter(None, (comparison.winner for comparison in comparisons))
-    beaten = {(winner.dataset, winner.costs) for winner in winners if not winner.row.get("beats_champion", True)}
-    log_models(runs, report.id, study, prepared, beaten)
+    log_models(runs, report.id, study, comparisons)
     runs.finish(key, "logged")
     runs.close(succeeded=False)

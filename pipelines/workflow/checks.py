@@ -20,6 +20,7 @@ from ..tracking.connection import tracking_uri
 def check_study(study: Study, with_files: bool) -> None:
     """A new study may name files that the user has yet to put in place, so those checks can wait."""
     for name, settings in study.datasets.items():
+        study.champion_address(name)
         if with_files:
             find_source(study, name)
             study.backbone(name)

@@ -32,6 +32,7 @@ from wauc.settings.own_data import for_many_classes, own_data_changes
 from wauc.settings.presets import params_text, parse_yaml
 
 from ..common.interrupts import stop_on_signals
+from ..config.champions import NONE, is_address
 from ..config.credentials import refuse_credentials
 from ..config.outputs import check_outputs
 from ..config.project import project_for
@@ -39,12 +40,10 @@ from ..config.scaffold import check_vacant, create_study
 from ..config.study import Study
 from ..data.stage import describe
 from .checks import check_classes, check_study, try_own_methods
-from .clustered import prepare
 from .dvc_inputs import write_inputs, write_links
+from .preparing import prepare
+from .resuming import resume
 from .upstream import join_upstream
-
-# Of the preset `own-data`. The studies of earlier releases lack them, and keep equal trials on all rows.
-_NEWER_LINES = ("sample: true", "early_stopping: true", "race: true")
 
 
 def new_study(folder: Path, preset: str, changes: dict[str, Any], with_files: bool) -> None:
@@ -91,18 +90,25 @@ def compare_file(path: Path, folder: Path, options: dict[str, Any], assigned: di
         options["image"] = options["image"] or _image_column(path, options)
         preset = "own-images" if options["image"] else preset
     options["capacity"] = limits_text(options["capacity"]) or None
-    options |= {name: _from_study(options[name], folder) for name in ("test", "champion") if options[name]}
+    options["test"] = options["test"] and _from_study(options["test"], folder)
+    if options["champion"] == NONE:
+        # Images have no key for a champion, and this one serves every kind of data.
+        options["champion"], assigned = None, {"tracking.champion": NONE} | assigned
+    elif options["champion"] and not is_address(options["champion"]):
+        options["champion"] = _from_study(Path(options["champion"]), folder)
     name = re.sub(r"[^A-Za-z0-9_-]+", "-", path.resolve().name.split(".")[0]).strip("-_")[:60] or "data"
     changes = own_data_changes(name, _from_study(path, folder), options, assigned)
     if isinstance(specs := changes.get("study.costs"), list):
         changes["study.costs"] = [_from_study(Path(it), folder) if is_file(Path(str(it))) else it for it in specs]
     is_done = False
     # The same command again resumes its study, and wauc 0.1 gave tables the settings of `own-images` too.
-    if not _has_settings(folder, "own-images", changes):
+    if not resume(folder, "own-images", changes, name):
         table = Study.from_settings(folder, parse_yaml(params_text(preset, changes))).datasets.get(name)
-        if isinstance(table, TableSettings) and "study.folds" not in changes:
+        # The default depends on the size of the file, and a study keeps its folds when that grows.
+        any_folds = "study.folds" not in changes
+        if isinstance(table, TableSettings) and any_folds:
             changes = {"study.folds": default_folds(path, table)} | changes
-        if not _has_settings(folder, preset, changes):
+        if not resume(folder, preset, changes, name, any_folds):
             new_study(folder, preset, changes, with_files=True)
             pyarrow.default_memory_pool().release_unused()
             release_memory()
@@ -150,19 +156,6 @@ def _run_new(study: Study, in_process: bool) -> bool:
         running.report(study)
         repo.commit("report", force=True)
     return not study.params.study.analyses
-
-
-def _has_settings(folder: Path, preset: str, changes: dict[str, Any]) -> bool:
-    """Whether these changes made the folder's study, with this release or an earlier one."""
-    if not (path := folder / "params.yaml").is_file():
-        return False
-    # The first line is a comment.
-    present = path.read_text().splitlines()[1:]
-    for variant in (changes, for_many_classes(changes)):
-        wanted = params_text(preset, variant).splitlines()[1:]
-        if present in (wanted, [line for line in wanted if line.strip() not in _NEWER_LINES]):
-            return True
-    return False
 
 
 def _from_study(path: Path, folder: Path) -> str:

@@ -21,6 +21,7 @@ from wauc.models.backbones import backbone_digest, is_downloaded
 from wauc.settings.datasets import TableSettings
 
 from ..common.sources import PIPELINES
+from ..config.champions import NONE
 from ..config.scaffold import ignore_storage
 from ..config.study import Study
 from ..data.stage import find_source, source_digest
@@ -80,6 +81,8 @@ def dataset_settings(study: Study, name: str) -> str:
     own |= {"cost_columns": amount_columns(section.costs, None, tables), "queues": ", ".join(queues) or None}
     own |= {"has_table": True} if tables else {}
     own["weights"] = (backbone := study.backbone(name)) and backbone_digest(backbone)
+    if champion := _champion_settings(study, name):
+        own["champion"] = champion
     if section.sample and isinstance(settings, TableSettings):
         own["sample_cells"] = section.sample_cells
     return json.dumps(own | ({"folds": section.folds} if settings.takes_folds else {}))
@@ -98,7 +101,17 @@ def sweep_settings(study: Study) -> dict[str, Any]:
 def report_settings(study: Study) -> list[Any]:
     """What changes the report and the model, though it may change no trial."""
     section, reasons = study.params.study, [getattr(settings, "reasons", None) for settings in study.datasets.values()]
-    return [section.name, section.capacity, section.live, study.params.report.metrics, reasons]
+    champions = filter(None, (_champion_settings(study, name) for name in study.datasets))
+    return [section.name, section.capacity, section.live, study.params.report.metrics, reasons, *champions]
+
+
+def _champion_settings(study: Study, name: str) -> list[Any]:
+    """Where a champion from MLflow is looked up, and not what is there: moving an alias must rerun nothing."""
+    named, registered = study.named_champion(name), list(study.registered_names(name).values())
+    if not (study.champion_address(name) or (registered and named in (None, NONE))):
+        return []
+    uri = study.params.tracking.uri or os.environ.get("MLFLOW_TRACKING_URI", "")
+    return [named, registered, digest(redact(uri))]
 
 
 def link(study: Study, path: Path, target: Path) -> None:

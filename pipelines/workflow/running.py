@@ -1,19 +1,23 @@
 """The sweep and report stages as users meet them: what is printed, and what happens after a failure."""
 
 import shlex
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
 
 from wauc.common.messages import StageError, first_line, say, warn
-from wauc.comparison.comparison import require_good_trials
+from wauc.comparison.comparison import Comparison, require_good_trials
 
 from ..config.credentials import refuse_credentials
 from ..config.outputs import PARTIAL_REPORT
 from ..config.scaffold import ignore_storage
 from ..config.study import Study
+from ..data.champions import with_champion_of
 from ..records.manifest import read_comparisons
 from ..records.rerun import request_rerun
 from ..records.store import FileStore
-from .clustered import prepare
 from .dvc_inputs import check_prepared
+from .preparing import prepare
 
 _ATTEMPTS = 3
 
@@ -54,19 +58,23 @@ def sweep(study: Study, in_process: bool, started: float | None = None) -> None:
 
 def report(study: Study) -> None:
     from wauc.report.formats import print_tables
-    from wauc.report.measuring import measure
     from wauc.report.page import report_warnings
 
     from ..export.stage import export_winners
     from ..report.stage import write_reports
+    from ..tracking.models import note_staying_aliases
     from ..tracking.publish import publish
 
     refuse_credentials(study.params)
     with FileStore(study.storage).locked():
         try:
-            comparisons = list(map(measure, read_comparisons(study)))
-            files = write_reports(comparisons, study.reports)
+            comparisons = _measured(study, read_comparisons(study))
+            # First, so that a model's card does not vary with the registry: that would make it a new version.
             export_winners(comparisons, study.models)
+            # `publish` reports a store that does not answer.
+            with suppress(Exception):
+                note_staying_aliases(study, comparisons, FileStore(study.storage).identity())
+            files = write_reports(comparisons, study.reports)
         except StageError:
             request_rerun(study)
             raise
@@ -95,7 +103,6 @@ def partial_report(study: Study) -> None:
     from wauc.comparison.partial import partial_comparisons
     from wauc.comparison.store import Overlay
     from wauc.report.formats import print_tables
-    from wauc.report.measuring import measure
     from wauc.report.page import report_warnings
 
     from ..export.stage import export_winners
@@ -106,7 +113,7 @@ def partial_report(study: Study) -> None:
     for attempts_left in reversed(range(_ATTEMPTS)):
         try:
             plan = plan_study(study, Overlay(FileStore(study.storage)))
-            comparisons = list(map(measure, partial_comparisons(plan)))
+            comparisons = _measured(study, partial_comparisons(plan))
             export_winners(comparisons, folder / "model")
             break
         except StageError:
@@ -123,8 +130,6 @@ def partial_report(study: Study) -> None:
 
 def restore_runs(study: Study) -> None:
     """For a fresh clone, or after the database was deleted."""
-    from wauc.report.measuring import measure
-
     from ..report.stage import report_files
     from ..tracking.connection import is_empty
     from ..tracking.publish import publish
@@ -132,5 +137,17 @@ def restore_runs(study: Study) -> None:
     if is_empty(study) and study.manifest.exists() and study.models.exists():
         say("Making the MLflow runs from the records.")
         with FileStore(study.storage).locked():
-            comparisons = list(map(measure, read_comparisons(study)))
+            comparisons = _measured(study, read_comparisons(study))
             publish(study, comparisons, report_files(comparisons))
+
+
+def _measured(study: Study, comparisons: Iterable[Comparison]) -> list[Comparison]:
+    """The comparisons with their test figures, each against the champion of its own registered name."""
+    from wauc.report.measuring import measure
+
+    measured = []
+    for comparison in comparisons:
+        name = study.registered_names(comparison.dataset).get(comparison.costs.spec)
+        data = with_champion_of(comparison.data, name) if name else comparison.data
+        measured.append(measure(replace(comparison, data=data)))
+    return measured

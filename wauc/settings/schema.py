@@ -124,6 +124,7 @@ class SweepSection(Section):
 class TrackingSection(Section):
     uri: str | None = None
     register_as: Name | None = None
+    champion: Literal["winner", "none"] = "winner"
 
 
 class ReportSection(Section):
