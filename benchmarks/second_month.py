@@ -160,7 +160,7 @@ def _draw(month: Month) -> tuple[pd.DataFrame, np.ndarray]:
     if month.change == "commoner":
         log["y"] *= is_deployed | (draws < 0.5)
     if month.change == "attack":
-        log["y"] |= is_deployed & (log.c > 1.5) & (draws < 0.8)
+        log.loc[is_deployed & (log.c > 1.5) & (draws < 0.8), "y"] = 1
     if month.has_ids:
         log["id"] = [f"P{number:06}" for number in random.permutation(len(log))]
     return log, days

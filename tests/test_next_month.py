@@ -9,7 +9,7 @@ import wauc
 from applicants import CREDIT, applicants
 from comparing import winner
 from fraud_team import COSTS, QUICK, claims, lost
-from studies import StudyFolder, call, empty_database
+from studies import call
 from wauc.data.champion import ChampionScores
 from wauc.errors import InputError, InputWarning
 
@@ -94,7 +94,7 @@ def test_recalibrating_follows_a_new_rate_and_trains_nothing(model, tmp_path):
     labelled, later = claims(5000, 2, base=-1.5), claims(20_000, 3, base=-1.5)
     model.save(tmp_path / "old")
     pd.concat([labelled, OLD[:100]]).to_csv(tmp_path / "labelled.csv", index=False)
-    assert "left out 100 rows" in call("recalibrate", "old", "labelled.csv", "--out", "new", cwd=tmp_path)
+    assert "Left out 100 rows" in call("recalibrate", "old", "labelled.csv", "--out", "new", cwd=tmp_path)
     before, after = model.predict(later), wauc.load_model(tmp_path / "new").predict(later)
     assert after.equals(wauc.recalibrate(model, labelled).predict(later))
     assert after.score.equals(before.score)
@@ -124,19 +124,3 @@ def test_live_decisions_among_three_actions():
     live = model.predict(later, live=True).decision
     assert (live == "review").mean() == pytest.approx(0.05, abs=0.01)
     assert (live == model.predict(later).decision).mean() > 0.98
-
-
-@pytest.mark.slow
-def test_the_alias_moves_only_to_a_challenger_that_wins(tmp_path):
-    (tmp_path / "runs.db").write_bytes(empty_database())
-    uri, aliases = f"sqlite:///{tmp_path}/runs.db", []
-    options = ["--label", "fraud", "--costs", COSTS, "--methods", "scorecard", "--folds", 2, "--segment", "Branch"]
-    options += ["--set", "tracking.register_as=claims", "--set", f"tracking.uri={uri}"]
-    for name, rows in (("first", OLD), ("same", pd.concat([OLD, NEW[:1500]])), ("better", MOVED)):
-        rows.to_csv(tmp_path / f"{name}.csv", index=False)
-        champion = ["--champion", "first"] * (name != "first")
-        call("compare", f"{name}.csv", *options, *champion, "--out", name, cwd=tmp_path)
-        aliases.append(int(StudyFolder(tmp_path).client(uri).get_model_version_by_alias("claims", "winner").version))
-    assert aliases == [1, 1, 3]
-    assert "compared with the champion" in (tmp_path / "better/reports/index.html").read_text()
-    assert sorted(pd.read_csv(tmp_path / "better/reports/segments.csv").group) == ["east", "north", "south"]

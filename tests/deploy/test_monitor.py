@@ -21,12 +21,14 @@ def test_monitoring_counts_the_decisions_that_were_made():
     assert "in line with the promise" in kept.verdict
     assert kept.promised.value == pytest.approx(report.results.deployed_gain[0])
     labels = later.fraud.map({0: "no", 1: "yes"}).mask(later.index < 7)
-    broken = wauc.monitor(report.model, later.assign(decision=np.roll(decided.decision, 1), fraud=labels))
-    assert ("falls short" in broken.verdict, "7 rows with no label" in broken.verdict, broken.rows) == (
+    with_half_the_room = later.join(report.model.predict(later, capacity="1%")).assign(fraud=labels)
+    stored = wauc.monitor(report.model, with_half_the_room)
+    assert stored.flagged == pytest.approx(0.01, abs=2e-4)
+    assert ("those in the column 'decision'" in stored.verdict, "7 rows with no label" in stored.verdict) == (
         True,
         True,
-        5993,
     )
+    assert stored.rows == 5993
 
 
 def never_compared(verdict):
@@ -66,7 +68,8 @@ def test_a_label_named_decision_is_not_taken_for_the_models(tmp_path):
     model = wauc.compare(given, "decision", COSTS, capacity="2%", **QUICK).model
     own = lost(TEST, False) - lost(TEST, model.predict(later).decision)
     assert wauc.monitor(model, later).total_saved == pytest.approx(own)
-    assert wauc.monitor(model, later.assign(wauc_decision=0)).total_saved == 0
+    written = model.predict(later, capacity="1%").rename(columns={"decision": "wauc_decision"})
+    assert wauc.monitor(model, later.join(written)).flagged == pytest.approx(0.01)
 
 
 @pytest.mark.parametrize("weight", [None, "w"])

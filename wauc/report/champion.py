@@ -1,5 +1,7 @@
 """The winner against the model in use, on the test rows that neither has learnt from."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..comparison.comparison import Comparison
@@ -9,6 +11,7 @@ from ..comparison.result import Result
 from ..data.champion import stored_champion
 from ..decisions.calibration import Calibration
 from ..decisions.rule import DecisionRule
+from ..deploy.label_gaps import estimated_losses
 
 # A baseline is suspect if its log-loss is below the winner's by this many standard errors, and by this share.
 _SUSPECT_ERRORS, _SUSPECT_SHARE = 3.0, 0.03
@@ -34,9 +37,17 @@ def against_champion(comparison: Comparison, winner: Result) -> tuple[int, Inter
     groups = data.array("test", "groups")[new] if "groups" in data.arrays else None
     if data.roles.time and groups is not None and len(np.unique(groups)) < _LEAST_TIMES:
         groups = None
-    bootstrap = Bootstrap(len(new), groups, weights=rows.weights)
-    losses = rule.priced(rows, chances).losses(rows, chances), winner.rule.losses(rows, winner.scores["test"][new])
-    old, challenger = (bootstrap.resample([(0, own)]) for own in losses)
+    scores = winner.scores["test"][new]
+    decisions = rule.priced(rows, chances).decide(rows, chances), winner.rule.decide(rows, scores)
+    stands_for = np.ones(len(new))
+    if rows.sizes is not None and rows.weights is not None:
+        stands_for = np.divide(rows.weights, rows.sizes, out=np.zeros(len(new)), where=rows.sizes > 0)
+        rows = replace(rows, weights=rows.sizes, sizes=None)
+    bootstrap, in_draw = Bootstrap(len(new), groups, weights=rows.weights), ~np.isclose(stands_for, 1)
+    old, challenger = (
+        estimated_losses(bootstrap, rows, taken, winner.rule.chances(scores), stands_for, in_draw)
+        for taken in decisions
+    )
     return len(new), interval(old, challenger), share_saved(challenger, old)
 
 
