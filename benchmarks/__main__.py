@@ -5,7 +5,7 @@ import sys
 
 NAMES = ("startup", "evaluate", "streaming", "resnet", "wauc_epoch", "gpu", "sweep", "scaling", "jane_street")
 NAMES += ("stacking", "small_study", "size", "scoring", "million", "beyond_memory", "image_folder", "explain")
-NAMES += ("driver", "cluster", "classes")
+NAMES += ("driver", "cluster", "classes", "latency")
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     raise SystemExit(f"no benchmark {min(unknown)!r}. Choose from: {', '.join(NAMES)}")

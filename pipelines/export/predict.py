@@ -23,6 +23,7 @@ from wauc.data.table.sheet import Sheet, flags
 from wauc.deploy.loading import choose_model
 from wauc.deploy.model import Model
 from wauc.deploy.scoring import Predicted, Scoring
+from wauc.deploy.settling import Settlement
 from wauc.deploy.tally import Tally
 from wauc.errors import InputError
 from wauc.settings.datasets import Dialect
@@ -73,20 +74,27 @@ def predict(
                 table, headers[name] = table.append_column(header, pa.array(values)), header
             writer.write(table)
             rows, counts = rows + len(table), counts + _counts(predicted["decision"])
-        for name, values in scoring.settle().items():
-            writer.replace_column(headers[name], values)
-            if name == "decision":
-                counts = _counts(values)
-    for warning in scoring.warnings():
+        if settled := scoring.settle():
+            writer.revise, counts = partial(_revised, settled, headers), _counts(settled.decisions())
+    # The last message names a partial sweep.
+    for warning in [*replace(model, partial=False).doubts, *scoring.warnings()]:
         warn(warning)
     trained = f"{model.method}, trained on {model.trained_on}"
     done = f"Flagged {counts[1]:,} of {counted(rows, 'row')} with {trained}"
     if scoring.table:
         shown = ", ".join(f"{count:,} got {action}" for action, count in counts.most_common(10))
         done = f"Decided {counted(rows, 'row')} with {trained}: {shown}"
-    if scoring.exploration:
-        done = f"{done}. {scoring.exploration}"
+    if settled and settled.exploration:
+        done = f"{done}. {settled.exploration}"
     say(f"{scoring}. {done}. Wrote {out}")
+
+
+def _revised(settled: Settlement, headers: dict[str, str], table: pa.Table, rows: slice) -> pa.Table:
+    """A written batch with its final decisions. `headers` has what the file calls each column that was added."""
+    reasons = {name: table[header].to_numpy() for name, header in headers.items() if name.startswith("reason_")}
+    for name, values in settled.revised(reasons, rows).items():
+        table = table.set_column(table.column_names.index(headers[name]), headers[name], pa.array(values))
+    return table
 
 
 def _counts(decisions: np.ndarray) -> Counter[Any]:

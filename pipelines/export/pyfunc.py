@@ -1,19 +1,32 @@
 """What `mlflow.pyfunc.load_model` runs. Logged models name this module, so it must stay where it is."""
 
+import os
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from mlflow.exceptions import MlflowException
+from mlflow.protos.databricks_pb2 import INVALID_PARAMETER_VALUE
 
 import wauc
+from wauc.deploy.following import FollowedLog
+from wauc.deploy.replies import doubts_by_row
 from wauc.deploy.scoring import Scoring
+from wauc.errors import InputError
+
+
+class _RefusedError(MlflowException, InputError):
+    """MLflow's server gives its caller the message of only its own errors, here with the status 400."""
 
 
 class _Predictor:
     def __init__(self, path: str) -> None:
         self.model = wauc.load_model(path)
-        self.has_vectors = (
-            any(column.kind == "embedding" for column in self.model.schema.columns) if self.model.schema else False
+        schema, followed = self.model.schema, os.environ.get("WAUC_HISTORY")
+        self.has_vectors = any(column.kind == "embedding" for column in schema.columns) if schema else False
+        self.log = (
+            FollowedLog(self.model, Path(followed).absolute()) if followed and schema and schema.history else None
         )
 
     def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
@@ -21,15 +34,19 @@ class _Predictor:
             # MLflow takes columns that are all lists of text for one row.
             if all(isinstance(cell, list) for cell in model_input.iloc[0]):
                 model_input = pd.DataFrame(model_input.iloc[0].to_dict())
-        costs, capacity, explain = ((params or {}).get(name) for name in ("costs", "capacity", "explain"))
-        # MLflow fills in the model's own costs, whose file the server need not have.
-        costs = None if costs == self.model.costs else costs
-        scoring = Scoring(self.model, costs, capacity, explain or 0, live=(params or {}).get("live"))
-        predicted = self.model.predict_with(scoring, model_input)
-        # A server's warnings do not reach its caller.
-        if unreadable := scoring.tally.unreadable:
-            predicted["unreadable"] = [", ".join(unreadable.get(row, ())) for row in range(len(predicted))]
+        try:
+            scoring = self._scoring(params or {})
+            predicted = self.model.predict_with(scoring, model_input)
+        except InputError as error:
+            raise _RefusedError(str(error), INVALID_PARAMETER_VALUE) from None
+        predicted = predicted.assign(**doubts_by_row(scoring, len(predicted)))
         return predicted.astype({"decision": "int32"}) if predicted.decision.dtype.kind == "i" else predicted
+
+    def _scoring(self, params: dict[str, Any]) -> Scoring:
+        # MLflow fills in the model's own costs, whose file the server need not have.
+        costs = None if params.get("costs") == self.model.costs else params.get("costs")
+        options = {name: params.get(name) for name in ("capacity", "live", "explore", "id")}
+        return Scoring(self.model, costs, explain=params.get("explain") or 0, log=self.log, **options)
 
 
 def _load_pyfunc(path: str) -> _Predictor:

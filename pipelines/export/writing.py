@@ -4,11 +4,10 @@ import csv
 import io
 import json
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -38,7 +37,8 @@ class TableWriter:
             formats = ".csv, .tsv or .jsonl, perhaps with .gz or .zst; or in .parquet or .feather"
             raise InputError(f"--out cannot be {path.name}: it must end in {formats}")
         self._schemas: list[pa.Schema] = []
-        self._replaced: dict[str, np.ndarray] = {}
+        # Called as the file is written, with each batch and its place among all rows. It keeps the columns.
+        self.revise: Callable[[pa.Table, slice], pa.Table] = lambda table, rows: table
 
     def __enter__(self) -> Self:
         self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -49,10 +49,6 @@ class TableWriter:
         with pa.ipc.new_stream(str(Path(self._folder.name, str(len(self._schemas)))), table.schema) as stream:
             stream.write_table(table)
         self._schemas.append(table.schema)
-
-    def replace_column(self, name: str, values: np.ndarray) -> None:
-        """In all the rows that were written."""
-        self._replaced[name] = values
 
     def __exit__(self, error_type: object, *details: object) -> None:
         with self._folder as folder:
@@ -66,10 +62,7 @@ class TableWriter:
         for index in range(len(self._schemas)):
             with pa.OSFile(str(path := Path(self._folder.name, str(index)))) as file:
                 table = pa.ipc.open_stream(file).read_all()
-            for name, values in self._replaced.items():
-                cells = pa.array(values[start : start + len(table)])
-                table = table.set_column(table.column_names.index(name), name, cells)
-            yield conformed(table, schema)
+            yield conformed(self.revise(table, slice(start, start + len(table))), schema)
             start += len(table)
             path.unlink()
 

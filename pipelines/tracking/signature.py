@@ -7,7 +7,9 @@ import pandas as pd
 
 from wauc.data.columns import Date, Number
 from wauc.data.dataset import Dataset
+from wauc.data.history import History
 from wauc.data.typed import split_columns
+from wauc.deploy.draws import needs_id
 from wauc.deploy.model import Model
 
 
@@ -23,16 +25,24 @@ def signature(model: Model) -> Any:
     if model.schema and model.schema.headers:
         # MLflow drops the columns that are not declared, and costs may name any.
         needed = {*model.schema.inputs}
-        inputs = Schema([ColSpec(AnyType(), header, name in needed) for name, header in model.schema.headers.items()])
+        # A request may bring an id that training lacked, for exploring.
+        headers = model.schema.headers | ({} if "id" in model.schema.headers or not needs_id(model) else {"id": "id"})
+        inputs = Schema([ColSpec(AnyType(), header, name in needed) for name, header in headers.items()])
     chances = [f"chance_{name}" for name in model.roles.outcomes] if model.classes > 2 else ["chance"]
     decision = ColSpec("string" if model.table else "integer", "decision")
-    outputs = Schema([ColSpec("double", "score"), decision, *(ColSpec("double", name) for name in chances)])
-    options = [ParamSpec("costs", "string", model.costs), ParamSpec("capacity", "string", model.capacity or "none")]
-    return ModelSignature(
-        inputs,
-        outputs,
-        ParamSchema([*options, ParamSpec("explain", "long", 0), ParamSpec("live", "boolean", model.live)]),
+    outputs = Schema(
+        [
+            ColSpec("double", "score"),
+            decision,
+            *(ColSpec("double", name) for name in chances),
+            ColSpec("string", "warning"),
+        ]
     )
+    options = [ParamSpec("costs", "string", model.costs), ParamSpec("capacity", "string", model.capacity or "none")]
+    # MLflow fills in each default, and without one the size of a call decides whether it is live.
+    options += [ParamSpec("explain", "long", 0), ParamSpec("live", "boolean", None)]
+    options += [ParamSpec("explore", "string", "none"), ParamSpec("id", "string", "")]
+    return ModelSignature(inputs, outputs, ParamSchema(options))
 
 
 def input_example(model: Model, data: Dataset) -> Any:
@@ -50,4 +60,14 @@ def input_example(model: Model, data: Dataset) -> Any:
     row = dict.fromkeys(model.schema.inputs, "1") | {
         name: row[name] for name in row if name in model.schema.headers or not model.schema.headers
     }
+    if history := model.schema.history:
+        row[history.clock.name] = _end_of(history)
     return pd.DataFrame([row]).rename(columns=model.schema.headers)
+
+
+def _end_of(history: History) -> Any:
+    """The last time of the carried log, as a cell. A row long after that would be refused."""
+    clock, tick = history.clock, float(history.log.ticks.max())
+    if clock.is_number:
+        return tick / (clock.milliseconds or 1)
+    return f"{np.datetime64(int(tick), 'ms').astype('datetime64[s]')}{'Z' if clock.zones else ''}"

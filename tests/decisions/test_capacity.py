@@ -56,7 +56,7 @@ def test_a_capacity_for_each_day_or_group():
     with pytest.raises(InputError, match="Did you mean 'branch'"):
         report.model.predict(TEST, capacity="2 per brunch")
     with pytest.warns(InputWarning, match="less than one of these rows"):
-        report.model.predict(TEST[:3])
+        report.model.predict(TEST[:3], live=False)
 
 
 def test_a_share_that_is_under_one_row_of_each_group_is_warned_of(capsys):

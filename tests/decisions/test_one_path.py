@@ -33,6 +33,7 @@ def test_a_table_gives_the_figures_of_the_same_matrix_whatever_its_names_and_ord
     assert plain.results.precision.notna().all()
     pd.testing.assert_frame_equal(tabled.results[figures], plain.results[figures])
     flags, actions = (report.model.predict(fresh, explain=1) for report in (plain, tabled))
+    flags["reason_1"] = flags.reason_1.str.replace("“flag”", "“stop”")
     pd.testing.assert_frame_equal(
         actions, flags.assign(decision=flags.decision.map({0: "allow", 1: "stop"})), check_dtype=False
     )

@@ -58,4 +58,4 @@ def test_the_training_file_has_not_drifted_after_training_in_the_same_process(tm
     frame.to_csv(tmp_path / "a.csv", index=False)
     options = ["--label", "fraud", "--methods", "logistic", "--trials", 1, "--folds", 2, "--in-process"]
     call("compare", tmp_path / "a.csv", "--out", tmp_path / "study", *options)
-    assert "warning" not in call("predict", tmp_path / "study", tmp_path / "a.csv", "--out", tmp_path / "b.csv")
+    assert "drift in" not in call("predict", tmp_path / "study", tmp_path / "a.csv", "--out", tmp_path / "b.csv")

@@ -10,12 +10,16 @@ import pytest
 import wauc
 from logs import HISTORY, QUICK, day, payments
 from studies import call
+from wauc.data.table.frames import read_frame
+from wauc.deploy.scoring import Scoring
 from wauc.errors import InputError, InputWarning
+from wauc.settings.datasets import Dialect
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::wauc.errors.InputWarning")]
 
 LOG, DELAY = payments(), pd.Timedelta("2D")
 GIVEN, LATER = LOG[LOG.When < day(100)], LOG[LOG.When >= day(100)]
+WEEK = LATER[LATER.When < day(106)]
 
 
 @pytest.fixture(scope="module")
@@ -71,7 +75,7 @@ def test_the_carried_history_serves_at_once_and_no_label_of_the_call_is_read(rep
         np.testing.assert_allclose(model.predict(rows).score[-len(soon) :], expected, atol=1e-6)
     assert "history" not in warned(model, soon)
     assert len(model.schema.history.log.ticks) < len(GIVEN) / 2
-    assert model.predict(LATER.assign(fraud=1)).equals(pickle.loads(pickle.dumps(model)).predict(LATER))
+    assert model.predict(WEEK.assign(fraud=1)).equals(pickle.loads(pickle.dumps(model)).predict(WEEK))
 
 
 def test_a_history_with_no_labels_needs_none_in_its_log():
@@ -80,20 +84,83 @@ def test_a_history_with_no_labels_needs_none_in_its_log():
     assert "history" not in warned(model, LATER)
 
 
-def test_a_stale_history_is_warned_of_until_it_is_refreshed(report):
+def test_a_stale_history_is_refused_until_it_is_refreshed(report):
     model, last_day = report.model, LOG[LOG.When >= day(119)]
-    assert "the history is stale: it has no rows for 19" in warned(model, last_day)
-    assert "it lacks the last 18 days of labels" in warned(model, LATER)
+    with pytest.raises(InputError, match=r"no rows for 19 days.*leaves a window empty"):
+        model.predict(last_day)
+    with pytest.raises(InputError, match=r"lacks the last 18 days of labels.*leaves the label windows empty"):
+        model.predict(LATER)
+    assert "it lacks the last 4 days of labels" in warned(model, WEEK)
     assert "too recent for 9 rows" in warned(model, GIVEN[:9])
     fresh = model.with_history(LOG[LOG.When < day(119)])
     assert "history" not in warned(fresh, last_day) + warned(model, last_day, history=LOG)
     np.testing.assert_allclose(fresh.predict(last_day).score, model.predict(last_day, history=LOG).score, atol=1e-6)
 
 
+def test_a_daily_batch_has_no_warning_although_its_labels_are_a_day_behind(report):
+    for today in range(100, 110):
+        known = LOG[LOG.When < day(today)].assign(fraud=LOG.fraud.where(LOG.When < day(today) - DELAY))
+        assert "history" not in warned(report.model, LOG[LOG.When.dt.floor("D") == day(today)], history=known)
+
+
+def test_a_closure_goes_through_with_a_log_that_includes_the_rows(report):
+    reopened = LATER.assign(When=LATER.When + pd.Timedelta("40D"))
+    known = pd.concat([GIVEN, reopened.assign(fraud=reopened.fraud.where(reopened.When < day(140.5)))])
+    with pytest.raises(InputError, match="as in a closure"):
+        report.model.predict(reopened[:1], history=GIVEN)
+    said = warned(report.model, reopened[reopened.When < day(143)], history=known)
+    assert "no rows for 40 days" in said
+    assert "labels" not in said
+
+
+def test_a_log_that_starts_late_or_has_no_labels_is_named(report):
+    assert "the history has no rows for" in warned(report.model, LATER[-1:], history=LATER[-200:])
+    with pytest.raises(InputError, match="leaves a window empty"):
+        report.model.predict(LATER[:1], history=LATER[300:])
+    with pytest.raises(InputError, match="lacks every label"):
+        report.model.predict(LATER, history=LOG.assign(fraud=None))
+
+
+def test_a_labelled_file_is_its_own_history(report):
+    def looked_back(rows, log=None):
+        scoring, is_new = Scoring(report.model, log=report.model.read_history(log)), rows.When >= day(104)
+        columns = scoring.look_back(read_frame(rows, Dialect()), rows.fraud.to_numpy(float), is_new.to_numpy())
+        return pd.DataFrame(columns), scoring.tally.of_history
+
+    expected = looked_back(LATER, LOG)[0]
+    for rows in (LOG, LATER):
+        found, said = looked_back(rows)
+        pd.testing.assert_frame_equal(found, expected)
+        assert said == []
+
+
+def test_rows_that_a_history_repeats_count_once(report):
+    expected = report.model.predict(LATER, history=LOG).score
+    unlabelled, stopped = LOG.assign(fraud=None), LOG.assign(fraud=0, label_weight=0)
+    for parts in ([LOG, LOG], [LOG[:3500], LOG[3497:]], [unlabelled, LOG], [LOG, unlabelled], [LOG, stopped]):
+        assert report.model.predict(LATER, history=pd.concat(parts)).score.equals(expected)
+    twice = report.model.predict(pd.concat([WEEK, WEEK]), history=GIVEN).score
+    np.testing.assert_allclose(twice[: len(WEEK)], report.model.predict(WEEK, history=GIVEN).score, atol=1e-6)
+
+
+@pytest.mark.parametrize("has_id", [False, True])
+def test_rows_that_are_alike_by_nature_all_count(has_id, comparisons):
+    log = LOG.assign(When=LOG.When.dt.floor("D"), Amount=np.log(LOG.Amount).round()).drop(columns="Customer")
+    assert log.drop(columns="fraud").duplicated().mean() > 0.05
+    log, options = log.assign(Ref=log.index) if has_id else log, {"id": "Ref"} if has_id else {}
+    options |= HISTORY | QUICK | {"entity": "Terminal", "cut": day(100), "refit": False, "as_of": day(122)}
+    model, later = wauc.compare(log, "fraud", **options).model, log[log.When >= day(100)]
+    overlapping = [log[log.When < day(110)], log[log.When >= day(95)]]
+    for parts in [[log], [log, log], overlapping] + [[log, log.sample(300, random_state=0)]] * has_id:
+        scores = model.predict(later, history=pd.concat(parts)).score
+        np.testing.assert_allclose(scores, comparisons[0].winner.scores["test"], atol=1e-6)
+    np.testing.assert_allclose(model.predict(later[-1:], history=log).score, scores[-1:], atol=1e-6)
+
+
 def test_reasons_read_as_a_person_would_say_them(report):
     burst = LOG[-1:].loc[[LOG.index[-1]] * 7].assign(When=[day(130 + at / 8) for at in range(7)], Customer=1001)
     burst["Amount"] = [10] * 6 + [50]
-    said = " | ".join(report.model.predict(burst, explain=50, history=LOG).iloc[-1, 3:])
+    said = " | ".join(report.model.predict(burst, explain=50, history=pd.concat([LOG, burst])).iloc[-1, 3:])
     count = report.model.schema.find("payments by this Customer in the last day")
     assert [count.reason(None, 0, value, True) for value in (6.0, 1.0)] == [
         "6 payments by this Customer in the last day",
@@ -106,11 +173,11 @@ def test_reasons_read_as_a_person_would_say_them(report):
 def test_the_command_takes_a_file_in_any_order_and_the_whole_log(report, tmp_path, monkeypatch):
     report.model.save(tmp_path / "model")
     LOG.replace({"fraud": {0: "no", 1: "yes"}}).to_csv(tmp_path / "log.csv", index=False, sep=";", decimal=",")
-    LATER[::-1].to_csv(tmp_path / "new.csv", index=False)
+    WEEK[::-1].to_csv(tmp_path / "new.csv", index=False)
     monkeypatch.setattr("wauc.data.table.formats.BATCH_CELLS", 500)
     for options, history in (([], None), (["--history", "log.csv"], LOG)):
         call("predict", "model", "new.csv", "--out", "scored.csv", *options, cwd=tmp_path)
-        expected = report.model.predict(LATER, history=history).score[::-1]
+        expected = report.model.predict(WEEK, history=history).score[::-1]
         np.testing.assert_allclose(pd.read_csv(tmp_path / "scored.csv").score, expected, atol=1e-6)
 
 
@@ -119,6 +186,9 @@ def test_bad_rows_and_logs_are_named(report):
         report.model.predict(LATER, history=LOG.drop(columns="fraud"))
     with pytest.raises(InputError, match="has no column 'when'"):
         report.model.predict(LATER.drop(columns="When"))
+    for time in (None, "soon"):
+        with pytest.raises(InputError, match=r"column 'When', row 1: .* is no time"):
+            report.model.predict(LATER[:1].assign(When=time))
     with pytest.raises(InputError, match="trained without --entity"):
         wauc.compare(GIVEN, "fraud", drop="When", **QUICK).model.predict(LATER, history=LOG)
     with pytest.warns(InputWarning, match="100% of the rows have no payment by this Customer"):

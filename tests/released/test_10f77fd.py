@@ -22,6 +22,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from old_reasons import assert_same_reasons
 
 import wauc
 from studies import StudyFolder
@@ -40,8 +41,9 @@ def study(tmp_path):
 def assert_scored_as(now, path):
     then = pd.read_csv(path, keep_default_na=False)
     np.testing.assert_allclose(now["score"], then["score"], atol=1e-6)
-    for name in {"decision", "reason_1", "reason_2"} & set(then):
-        assert list(now[name]) == list(then[name]), name
+    if "decision" in then:
+        assert list(now["decision"]) == list(then["decision"])
+    assert_same_reasons(now, then)
 
 
 def assert_holds(now, then):

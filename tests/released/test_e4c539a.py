@@ -27,6 +27,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from old_reasons import assert_same_reasons
 
 import wauc
 from studies import StudyFolder, call
@@ -71,8 +72,9 @@ def assert_scored_as_then(now, name, case):
     for column in then:
         if column == "score" or column.startswith("chance"):
             np.testing.assert_allclose(now[column], then[column], atol=1e-6, err_msg=f"{case}: {column}")
-        else:
+        elif not column.startswith("reason_"):
             assert list(now[column]) == list(then[column]), (case, column)
+    assert_same_reasons(now, then)
 
 
 def assert_predicts_as_then(model, name):

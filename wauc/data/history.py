@@ -1,20 +1,26 @@
 """Each entity's recent history, as columns. A row sees only earlier rows, and labels that are as old as the delay."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from ..common.messages import counted
+from ..common.durations import DAY
 from .columns import Clock, Number, Recent
 from .delay import Delay
 from .log import NOBODY, Log, Past
+from .repeats import CELLS, ID, LIKENESS, have_twins, with_cells
 from .table.categories import read_categories
-from .table.sheet import Sheet
+from .table.row_ids import read_ids
+from .table.sheet import Sheet, flags
 
 # A gap in a log is a sign of missing rows if it is this many times the longest gap of training.
 _STALE_GAPS = 2
+# And if it is this share of the shortest window.
+_NOTICEABLE_GAP = 0.25
+# Where times have hours and no more than this share of the rows repeat another, those are taken for accidents.
+_ACCIDENTAL = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +43,10 @@ class History:
     log: Log = field(default=None, repr=False)  # type: ignore[assignment]
     # Set if the delay is a number of calendar months.
     delay_months: int = 0
+    # Whether real rows of training shared their time, entities and amounts; and whether they shared all their cells.
+    # None in a model of an earlier release.
+    has_ties: bool | None = None
+    has_twins: bool | None = None
 
     @classmethod
     def from_json(cls, stored: dict[str, Any], arrays: dict[str, np.ndarray]) -> "History":
@@ -60,6 +70,21 @@ class History:
         """How far back a row looks."""
         return (self.delay or 0) + max(windows[-1] for windows in self.windows.values())
 
+    @property
+    def label_delay(self) -> Delay:
+        return Delay(self.clock, self.delay or 0, self.delay_months)
+
+    @property
+    def usual_gap(self) -> float:
+        """The longest time without rows that is no sign of missing ones."""
+        shortest_window = min(windows[0] for windows in self.windows.values())
+        return max(_STALE_GAPS * self.longest_gap, _NOTICEABLE_GAP * shortest_window)
+
+    @property
+    def always_named(self) -> list[str]:
+        """The entities that no carried row leaves blank."""
+        return [entity for entity, has_blanks in zip(self.windows, self.log.has_blanks, strict=True) if not has_blanks]
+
     def notes(self) -> list[str]:
         """What it is made of, in words."""
         spoken = self.clock.spoken
@@ -74,7 +99,59 @@ class History:
         return notes
 
     def read_log(self, sheet: Sheet, labels: np.ndarray | None = None) -> Log:
-        """The rows of a table, with `labels` only if those are given."""
+        """The rows of a training table. Rows that repeat another in every cell are marked as its copies."""
+        log = self.read_rows(sheet, labels)
+        log = self._marked_by_cells(log, sheet, list(sheet.headers), LIKENESS)
+        distinct = log.distinct()
+        if self._are_real(have_twins(distinct.with_entities(distinct.marks)), log):
+            return log
+        return replace(log, kinds=np.full(len(sheet), CELLS, np.int8))
+
+    def marked(
+        self, log: Log, sheet: Sheet, id_column: str, features: Collection[str], others: Collection[str], is_part: bool
+    ) -> Log:
+        """The log of a later sheet, with the marks that tell its repeats.
+
+        The `others` are all of training's columns. If the sheet `is_part` of a log, marks also hold between its parts.
+        """
+        has_id = flags(sheet.text(id_column).is_valid()) if id_column in sheet.headers else np.zeros(len(sheet), bool)
+        if not has_id.all():
+            columns, kind = features, CELLS
+            if self._has_ties:
+                is_told_apart = self.has_twins is False and sheet.headers.keys() >= {*others}
+                columns, kind = others, CELLS if is_told_apart else LIKENESS
+            columns = [name for name in columns if name in sheet.headers and name not in self.inputs]
+            log = self._marked_by_cells(log, sheet, columns, kind, is_part)
+        if has_id.any():
+            log.marks[has_id] = read_ids(sheet if has_id.all() else sheet.filter(has_id), id_column)
+            log.kinds[has_id] = ID
+        return log
+
+    def _marked_by_cells(self, log: Log, sheet: Sheet, columns: list[str], kind: int, every_row: bool = False) -> Log:
+        """Unless `every_row` needs them, cells are read only of rows whose time, entities and amounts recur."""
+        marks = log.times_and_amounts()
+        rows = np.ones(len(marks), bool) if every_row else have_twins(log.with_entities(marks))
+        return replace(log, marks=with_cells(marks, sheet, columns, rows), kinds=np.full(len(marks), kind, np.int8))
+
+    def _are_real(self, recurring: np.ndarray, log: Log) -> bool:
+        """Whether the rows of this mask are alike by nature, and no accidents."""
+        return bool(recurring.mean() > (_ACCIDENTAL if self._has_hours(log) else 0))
+
+    def _has_hours(self, log: Log) -> bool:
+        # Summer time moves midnight by an hour.
+        return self.clock.has_unit and len(np.unique(log.ticks[:: len(log.ticks) // 1000 + 1] % DAY)) > 2
+
+    @property
+    def _has_ties(self) -> bool:
+        if self.has_ties is None:
+            return not self._has_hours(self.log) or self._shows_ties(self.log)
+        return self.has_ties
+
+    def _shows_ties(self, log: Log) -> bool:
+        return self._are_real(have_twins(log.with_entities(log.times_and_amounts())), log)
+
+    def read_rows(self, sheet: Sheet, labels: np.ndarray | None = None) -> Log:
+        """The rows of a table, unmarked, with `labels` only if those are given."""
         codes, names = [], []
         for entity in self.windows:
             found = read_categories(sheet, entity)
@@ -91,12 +168,16 @@ class History:
 
     def carrying(self, log: Log) -> "History":
         """The history that holds as much of a log as a later row can see, with digests in place of its ids."""
-        recent = log.since(log.ticks.max() - self.reach)
+        log = log.distinct()
+        recent, history = log.since(log.ticks.max() - self.reach), self
+        if self.log is None:
+            history = replace(self, has_ties=self._shows_ties(log), has_twins=bool((log.kinds == LIKENESS).any()))
         longest_gap = self.longest_gap or float(np.diff(np.unique(recent.ticks)).max(initial=0))
-        return replace(self, log=recent.digested(), longest_gap=longest_gap)
+        return replace(history, log=recent.digested(), longest_gap=longest_gap)
 
     def columns(self, log: Log, rows: Log) -> Iterator[tuple[Recent, np.ndarray]]:
         """What a log showed of each row's entities at that row's time. The two must share their codes."""
+        log = log.distinct()
         for at, entity in enumerate(self.windows):
             past = Past(log, at, rows)
             of_labels = self._of_labels(entity, past) if self.uses_labels else ()
@@ -105,21 +186,6 @@ class History:
                 # The last digits of a sum depend on how far back the log goes.
                 values[past.rows] = found.astype(np.float32)
                 yield column, values
-
-    def staleness(self, log: Log, rows: Log, is_whole: bool) -> str | None:
-        """A warning, if a log lacks rows or labels that these rows should have seen."""
-        ticks, spoken = np.unique(rows.ticks[~np.isnan(rows.ticks)]), self.clock.spoken
-        allowed = max(_STALE_GAPS * self.longest_gap, min(windows[0] for windows in self.windows.values()))
-        end, last_label = log.ticks.max(), log.ticks[~np.isnan(log.labels)].max(initial=-np.inf)
-        if not is_whole and (early := int(np.count_nonzero(rows.ticks < end - allowed))):
-            problem = f"the model's history is too recent for {counted(early, 'row')} from before its end"
-        elif (gap := np.diff([end, *ticks[ticks > end]]).max(initial=0)) > allowed:
-            problem = f"the history is stale: it has no rows for {spoken(gap)} before some of these"
-        elif self.delay is not None and (lag := ticks.max(initial=-np.inf) - self.delay - last_label) > allowed:
-            problem = f"the history is stale: it lacks the last {spoken(lag)} of labels that should be known by now"
-        else:
-            return None
-        return f"{problem}, so the scores may be off. Give the whole log, up to date, with --history or `history=`"
 
     def _of_rows(self, entity: str, past: Past, rows: Log) -> Iterator[tuple[Recent, np.ndarray]]:
         whose, row, now = f"by this {self.headers[entity]}", self._one_row, past.place(past.ticks)
@@ -140,7 +206,7 @@ class History:
 
     def _of_labels(self, entity: str, past: Past) -> Iterator[tuple[Recent, np.ndarray]]:
         whose, labels = f"by this {self.headers[entity]}", past.log.labels
-        delay = Delay(self.clock, self.delay or 0, self.delay_months)
+        delay = self.label_delay
         last_known = delay.before(past.ticks)
         known = past.place(last_known, including=delay.length > 0)
         sums = past.running_sums(labels), past.running_sums(~np.isnan(labels))

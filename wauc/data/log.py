@@ -1,17 +1,23 @@
 """A log of rows in time, and what it held of an entity before any moment."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from .coverage import Coverage
+from .repeats import ID, UNMARKED, real_rows
+from .table.cell_hashes import combined, exact_bits, rough_bits
 from .table.spellings import Spellings, digests_of, key_for
 
 # The code of a row that names no entity.
 NOBODY = -1
-_BY_ROW = ("ticks", "labels", "amounts", "codes")
+_STORED = ("ticks", "labels", "amounts", "codes")
+BY_ROW = (*_STORED, "marks", "kinds")
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +32,18 @@ class Log:
     names: list[list[str]]
     # Set if the names are keyed digests.
     key: str = ""
+    # What tells each row's repeats, and the kind of that mark, as `repeats.py` has them. A stored log has neither.
+    marks: np.ndarray = None  # type: ignore[assignment]
+    kinds: np.ndarray = None  # type: ignore[assignment]
+
+    def __post_init__(self) -> None:
+        if self.marks is None:
+            vars(self).update(marks=np.zeros(len(self.ticks), np.uint64), kinds=np.zeros(len(self.ticks), np.int8))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Earlier releases pickled no marks."""
+        vars(self).update(state)
+        self.__post_init__()
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Log":
@@ -46,7 +64,7 @@ class Log:
         }
 
     def __getitem__(self, rows: np.ndarray) -> "Log":
-        return replace(self, **{name: getattr(self, name)[rows] for name in _BY_ROW})
+        return replace(self, **{name: getattr(self, name)[rows] for name in BY_ROW})
 
     def since(self, start: float) -> "Log":
         """The rows from this moment on, and the names of no others."""
@@ -57,9 +75,38 @@ class Log:
         return replace(recent, names=names)
 
     def digested(self) -> "Log":
-        """The log with keyed digests in place of its entities' names."""
+        """The log with keyed digests in place of its entities' names, and without marks."""
         key = key_for([name for names in self.names for name in names])
-        return replace(self, names=[digests_of(names, key) for names in self.names], key=key)
+        digests = [digests_of(names, key) for names in self.names]
+        return Log(self.ticks, self.labels, self.amounts, self.codes, digests, key)
+
+    def coverage(self, gap: float) -> Coverage:
+        """When it has rows and labels, if moments that are at most `gap` apart count as one stretch."""
+        if gap not in self._coverages:
+            self._coverages[gap] = Coverage.of(self.ticks, self.labels, gap)
+        return self._coverages[gap]
+
+    def distinct(self) -> "Log":
+        """The log with each row once: as it came last, with the last label that it had."""
+        if len(self.ticks) < 2 or (self.kinds == UNMARKED).all():
+            return self
+        keys = self.with_entities(self.marks)
+        if len(pd.unique(keys)) == len(keys):
+            return self
+        numbers = real_rows(keys, self.kinds, self.ticks)
+        last, labels = np.zeros(numbers.max() + 1, int), np.full(numbers.max() + 1, np.nan, np.float32)
+        labelled = ~np.isnan(self.labels)
+        # Of several assignments to one place, the last holds.
+        last[numbers], labels[numbers[labelled]] = np.arange(len(numbers)), self.labels[labelled]
+        return replace(self[last], labels=labels)
+
+    def times_and_amounts(self) -> np.ndarray:
+        """A hash of those, for each row."""
+        return combined([exact_bits(self.ticks), *map(rough_bits, self.amounts.T)], len(self.ticks))
+
+    def with_entities(self, hashes: np.ndarray) -> np.ndarray:
+        """For each row, a hash of its entry of `hashes` and of its entities."""
+        return combined([hashes, *self.codes.T], len(hashes))
 
     def recode(self, other: "Log") -> "Log":
         """Another log's rows under this one's codes. An entity that is new gets a code beyond them."""
@@ -71,26 +118,67 @@ class Log:
         return replace(other, codes=codes, names=self.names, key=self.key)
 
     def with_rows(self, rows: "Log") -> "Log":
-        """The log with those of some recoded rows that it lacks, and with the labels that they bring.
-
-        A row is known by its time and its entities.
-        """
+        """The log with those of some recoded rows that it lacks, and with the labels that they bring."""
         rows = rows[~np.isnan(rows.ticks)]
-        at_same_times = np.flatnonzero(np.isin(self.ticks, rows.ticks))
-        places = self[at_same_times]._identities().get_indexer(rows._identities())
-        lacking, relabelled = rows[places < 0], (places >= 0) & ~np.isnan(rows.labels)
-        joined = {name: np.concatenate([getattr(log, name) for log in (self, lacking)]) for name in _BY_ROW}
-        joined["labels"][at_same_times[places[relabelled]]] = rows.labels[relabelled]
+        places = self._places_of(rows)
+        lacking, found = rows[places < 0], places >= 0
+        joined = {name: np.concatenate([getattr(log, name) for log in (self, lacking)]) for name in _STORED}
+        # A row that was found by its id must not see itself, if the log has its time a little earlier.
+        joined["ticks"][places[found]] = rows.ticks[found]
+        relabelled = found & ~np.isnan(rows.labels)
+        joined["labels"][places[relabelled]] = rows.labels[relabelled]
+        # Marks of two sheets cannot be compared, and no row is there twice now.
         return Log(**joined, names=self.names, key=self.key)
 
-    def _identities(self) -> pd.MultiIndex:
-        """Each row's time and entities, and how many rows before it have the same."""
-        keys = pd.DataFrame(self.codes).assign(tick=self.ticks)
-        return pd.MultiIndex.from_frame(keys.assign(repeat=keys.groupby(list(keys)).cumcount()))
+    def _places_of(self, rows: "Log") -> np.ndarray:
+        """Each row's place in the log, or -1. A row is known by its entities, and by its id or else its time."""
+        places, have_ids = np.full(len(rows.ticks), -1), rows.kinds == ID
+        may_match = np.isin(self.ticks, rows.ticks)
+        if have_ids.any():
+            same_ids = np.flatnonzero((self.kinds == ID) & np.isin(self.marks, rows.marks))
+            places[have_ids] = _matched(self[same_ids], rows[have_ids], lambda log: log.marks, same_ids)
+            # Rows with different ids are different rows.
+            may_match &= self.kinds != ID if have_ids.all() else True
+        # Among the rows of one time, those with the same amounts are paired first.
+        for hashes in (Log.times_and_amounts, lambda log: exact_bits(log.ticks)):
+            may_match[places[places >= 0]] = False
+            left, candidates = places < 0, np.flatnonzero(may_match)
+            places[left] = _matched(self[candidates], rows[left], hashes, candidates)
+        return places
+
+    @cached_property
+    def has_blanks(self) -> list[bool]:
+        """For each entity, whether any row names none."""
+        return (self.codes == NOBODY).any(axis=0).tolist()
+
+    @cached_property
+    def _coverages(self) -> dict[float, Coverage]:
+        return {}
 
     @cached_property
     def _spellings(self) -> list[Spellings]:
         return [Spellings(names, self.key) for names in self.names]
+
+
+def _matched(log: Log, rows: Log, hashes: Callable[[Log], np.ndarray], places: np.ndarray) -> np.ndarray:
+    """For each row, the entry of `places` of the log's row with its hash and its entities, or -1.
+
+    Of several rows that are alike, the first is paired with the first, and so on.
+    """
+    if not len(places) or not len(rows.ticks):
+        return np.full(len(rows.ticks), -1)
+    identities = []
+    for part in (log, rows):
+        keys = part.with_entities(hashes(part))
+        identities.append(combined([keys, _repeat_numbers(keys)], len(keys)))
+    return np.append(places, -1)[pd.Index(identities[0]).get_indexer(identities[1])]
+
+
+def _repeat_numbers(keys: np.ndarray) -> np.ndarray:
+    """For each row, how many earlier ones have its key."""
+    order, numbers = np.argsort(keys, kind="stable"), np.empty(len(keys), int)
+    numbers[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
+    return numbers
 
 
 class Past:

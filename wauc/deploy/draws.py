@@ -5,12 +5,10 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
-from ..common.names import normal_name
 from ..data.columns import Category, Clock, Column, Date, Recent
 from ..data.schema import Schema
-from ..data.table.categories import read_categories
+from ..data.table.cell_hashes import combined, exact_bits, rough_bits, word_hashes
 from ..data.table.row_ids import read_ids
 from ..data.table.sheet import Sheet, is_text
 from ..errors import InputError
@@ -21,8 +19,6 @@ if TYPE_CHECKING:
 # Cells tell rows apart if at most this share of the training rows had a twin.
 _MOST_REPEATED = 0.05
 _SECONDS_IN_A_DAY = 86_400
-# A fraction counts with 16 of a float's bits, as JSON and 32-bit columns keep few more.
-_KEPT_BITS = np.uint32(0xFFFFFF80)
 
 
 def row_draws(model: "Model", schema: Schema, sheet: Sheet, id_column: str) -> np.ndarray:
@@ -32,28 +28,37 @@ def row_draws(model: "Model", schema: Schema, sheet: Sheet, id_column: str) -> n
     # The trials name a model's weights, so they outlast a recalibration and a new history.
     trials = " ".join(member.trial for member in model.members)
     salt = int.from_bytes(hashlib.sha256(trials.encode()).digest()[:8])
-    hashes = np.full(len(sheet), salt, np.uint64)
-    for part in [read_ids(sheet, id_column)] if id_column else _cells(model, schema, sheet):
-        hashes = _mixed(hashes ^ part)
-    return (hashes >> np.uint64(11)) / 2.0**53
+    parts = [read_ids(sheet, id_column)] if id_column else _cells(model, schema, sheet)
+    return (combined(parts, len(sheet), salt) >> np.uint64(11)) / 2.0**53
+
+
+def needs_id(model: "Model") -> bool:
+    """Whether its rows repeat by nature. Twins share a draw, so whole kinds of row would never be explored."""
+    return not model.roles.id and _repeated_share(model) > _MOST_REPEATED
 
 
 def require_distinct_cells(model: "Model") -> None:
-    """Refuses a model whose rows repeat by nature: twins share a draw, so whole kinds would never be explored."""
+    if model.schema and needs_id(model):
+        repeated = f"{_repeated_share(model):.0%} of the training rows had the same values as another"
+        fix = f"Name the column with --id {model.schema.headers.get(model.roles.likely_id, 'COL')}, or `id=`"
+        raise InputError(
+            f"exploring needs each row's id: {repeated}, and such rows would be explored all together or never. {fix}"
+        )
+
+
+def _repeated_share(model: "Model") -> float:
+    """The share of the training rows that would have had another's draw."""
     learnt, schema = model.learnt, model.schema
     if learnt is None or schema is None:
-        return
-    has_time_beside = model.roles.time and not any(isinstance(column, Clock) for column in schema.columns)
-    if schema.history or has_time_beside:
-        return
+        return 0
+    if not learnt.fingerprints:
+        # It learnt from a table of counts.
+        return 1
+    if schema.history or (model.roles.time and not any(isinstance(column, Clock) for column in schema.columns)):
+        # Their hashes leave out what tells them apart.
+        return 0
     counts = np.unique(learnt.fingerprints[0], return_counts=True)[1]
-    repeated = 1 - np.count_nonzero(counts == 1) / (counts.sum() + learnt.unkept_repeats)
-    if repeated > _MOST_REPEATED:
-        column = schema.headers.get(model.roles.likely_id, "COL")
-        raise InputError(
-            f"exploring needs each row's id: {repeated:.0%} of the training rows had the same values as another, and "
-            f"such rows would be explored all together or never. Name the column with --id {column}, or `id=`"
-        )
+    return 1 - np.count_nonzero(counts == 1) / (counts.sum() + learnt.unkept_repeats)
 
 
 def _cells(model: "Model", schema: Schema, sheet: Sheet) -> Iterator[np.ndarray]:
@@ -67,41 +72,19 @@ def _cells(model: "Model", schema: Schema, sheet: Sheet) -> Iterator[np.ndarray]
             raise InputError(f"{sheet.path} {problem}. Add the column, or name an id with --id")
         ticks = delay.clock.ticks(sheet)
         # Some formats keep no fractions of a second.
-        yield _bits(ticks // 1000 if delay.clock.has_unit else ticks.round(6))
+        yield exact_bits(ticks // 1000 if delay.clock.has_unit else ticks.round(6))
     for entity in schema.history.windows if schema.history else ():
-        yield _of_words(sheet, entity)
+        yield word_hashes(sheet, entity)
 
 
 def _of_column(column: Column, sheet: Sheet) -> np.ndarray:
     if column.kind in ("text", "encoded text") and is_text(sheet.column(column.name).type):
-        return _of_words(sheet, column.name)
+        return word_hashes(sheet, column.name)
     values = column.identity(column.read(sheet)[0])
     if values is None:
         return np.zeros(len(sheet), np.uint64)
     if isinstance(column, Category):
-        return np.where(np.isnan(values), _of_words(sheet, column.name), _bits(values))
+        return np.where(np.isnan(values), word_hashes(sheet, column.name), exact_bits(values))
     if isinstance(column, Date):
-        return _bits(np.round(values * _SECONDS_IN_A_DAY, 3) // 1)
-    with np.errstate(over="ignore"):
-        rough = (values.astype(np.float32).view(np.uint32) & _KEPT_BITS).view(np.float32)
-    return _bits(np.where(values == values.round(), values, rough))
-
-
-def _of_words(sheet: Sheet, name: str) -> np.ndarray:
-    """The same for 007 and 7, as spreadsheets turn one into the other."""
-    found = read_categories(sheet, name)
-    words = np.array([normal_name(word).lstrip("0") for word in found.names], object)
-    return pd.util.hash_array(words, categorize=False)[found.codes]
-
-
-def _bits(values: np.ndarray) -> np.ndarray:
-    """One pattern for every NaN, and one for both zeros."""
-    return np.where(np.isnan(values), np.pi, values + 0.0).astype(float).view(np.uint64)
-
-
-def _mixed(hashes: np.ndarray) -> np.ndarray:
-    """The step of SplitMix64, in which every bit changes all others."""
-    hashes = hashes + np.uint64(0x9E3779B97F4A7C15)
-    hashes = (hashes ^ hashes >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-    hashes = (hashes ^ hashes >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return hashes ^ hashes >> np.uint64(31)
+        return exact_bits(np.round(values * _SECONDS_IN_A_DAY, 3) // 1)
+    return rough_bits(values)

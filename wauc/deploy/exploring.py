@@ -61,10 +61,9 @@ class Exploration:
         cost = math.nan if np.isnan(extra).any() else float(extra[explored].sum())
         return cls(share, stopped, explored, cost, share * float(extra.sum()), _shared_draws(draws[stopped]))
 
-    @property
-    def label_weights(self) -> np.ndarray:
-        """How many rows each one's label will stand for."""
-        return np.where(self.explored, 1 / self.share, np.where(self.stopped, 0.0, 1.0))
+    def label_weights(self, rows: slice) -> np.ndarray:
+        """How many rows the label of each of these will stand for."""
+        return np.where(self.explored[rows], 1 / self.share, np.where(self.stopped[rows], 0.0, 1.0))
 
     def figures(self) -> dict[str, float]:
         counts = {"stopped": int(self.stopped.sum()), "explored": int(self.explored.sum())}

@@ -19,6 +19,7 @@ from .drift import Profile
 from .model import Member, Model
 from .promise import Promise
 from .score_drift import UsualScores, by_weekday_and_hour
+from .small_calls import holds_days
 
 _SCORED_AGAIN = 3000
 
@@ -70,8 +71,23 @@ def winning_model(comparison: Comparison) -> Model | None:
     medians = {column.name: column.typical(values) for column, values in before_test if isinstance(column, Number)}
     medians |= {name: data.median(name) for name in data.amounts}
     model = replace(model, profile=Profile.fit(data.schema, rows, weights), medians=medians)
+    model = replace(model, usual_day=_usual_day(comparison, weights))
     learnt = LearntRows.of(data, any(member.refitted for member in model.members))
     return replace(model, learnt=learnt, usual_scores=_usual_scores(comparison, winner, model))
+
+
+def _usual_day(comparison: Comparison, weights: np.ndarray | None) -> float | None:
+    """How many real rows the median day has: of the capacity's own column of days, if it has one."""
+    data = comparison.data
+    assert data.schema is not None
+    queues = [data.roles.queue_column(limit.per, data.headers) for limit in comparison.costs.limits if limit.per]
+    day = next((name for name in queues if holds_days(name, data.roles, data.schema)), data.roles.day)
+    if not day:
+        return None
+    days = np.floor(np.concatenate([data.column(split, day) for split in SPLITS]))
+    known = ~np.isnan(days)
+    sizes = np.bincount(np.unique(days[known], return_inverse=True)[1], None if weights is None else weights[known])
+    return float(np.median(sizes)) if len(sizes) else None
 
 
 def _usual_scores(comparison: Comparison, winner: Result, model: Model) -> UsualScores:

@@ -19,7 +19,6 @@ from ..data.log import Log
 from ..data.roles import Roles
 from ..data.schema import Schema
 from ..data.table.frames import read_frame
-from ..data.table.labels import read_later_labels
 from ..data.table.reader import read_table
 from ..decisions.actions import PASS
 from ..decisions.calibration import Calibration
@@ -35,6 +34,7 @@ from ..models.tabular import Arrays
 from ..settings.datasets import Dialect
 from .drift import Profile
 from .format_4 import upgraded_decisions, upgraded_promise, upgraded_rows
+from .looking_back import history_of, known_labels, log_of, require_times
 from .promise import Promise
 from .runtime import requirements
 from .saving import save_model
@@ -101,6 +101,10 @@ class Model:
     card: str = ""
     # Whether it was chosen before its sweep had ended.
     partial: bool = False
+    # What the report advised in place of using it, if it did.
+    advised_instead: str = ""
+    # How many real rows a day of training had, if the rows had dates.
+    usual_day: float | None = None
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         schema = state["schema"]
@@ -133,7 +137,8 @@ class Model:
         or else of (images, channels, height, width) from 0 to 255.
         `costs` and `capacity` are by default the study's. One call's rows share a capacity; "none" lifts it.
         `history` is the whole log, as a data frame or a path, in place of the recent rows that the model carries.
-        `live` decides each row alone, by the cut that fills the study's capacity on average.
+        `live` decides each row alone, by the cut that fills the study's capacity on average. By default that is done
+        for a call that is too small to share out the capacity.
         `explore`, such as "5%", lets that share of the stopped rows through, and adds `label_weight`. What that is
         expected to cost is in the result's `attrs["exploring"]`. Each row is drawn by its cells, or by the column `id`.
         """
@@ -147,13 +152,14 @@ class Model:
             predicted = scoring.add_scores(self.score_images(np.asarray(images)))
         else:
             predicted = scoring.add(read_frame(rows, Dialect(missing=self.schema.missing)))
-        predicted |= scoring.settle()
+        if settled := scoring.settle():
+            predicted = settled.revised(predicted)
         for warning in scoring.warnings():
             # With a new registry, Python shows it on every call, and not just the first.
             warnings.warn_explicit(warning, InputWarning, "wauc", 0, registry={})
         frame = pd.DataFrame(predicted, rows.index if isinstance(rows, pd.DataFrame | pd.Series) else None, copy=False)
-        if scoring.exploration:
-            frame.attrs["exploring"] = scoring.exploration.figures()
+        if settled and settled.exploration:
+            frame.attrs["exploring"] = settled.exploration.figures()
         return frame
 
     def with_history(self, history: Any) -> "Model":
@@ -167,21 +173,15 @@ class Model:
         """The log in a data frame or at a path, if one is given."""
         if history is None:
             return None
-        if not (self.schema and self.schema.history):
-            raise InputError("this model uses no history, as it was trained without --entity")
-        dialect, label = dialect or Dialect(missing=self.schema.missing), self.roles.label
-        uses_labels, is_path = self.schema.history.uses_labels, isinstance(history, str | Path)
-        needed = [label, *self.schema.history.inputs] if uses_labels else self.schema.history.inputs
+        kept = history_of(self)
+        assert self.schema is not None
+        dialect = dialect or Dialect(missing=self.schema.missing)
+        needed = [self.roles.label, *kept.inputs] if kept.uses_labels else kept.inputs
+        is_path = isinstance(history, str | Path)
         sheet = read_table(Path(history), dialect, needed) if is_path else read_frame(history, dialect, "the history")
-        known_labels = None
-        if uses_labels:
-            labelled, labels, _ = read_later_labels(sheet, label, self.roles.positive, self.roles.classes)
-            known_labels = np.where(labelled, labels, np.nan)
-        log = self.schema.history.read_log(sheet, known_labels)
-        sheet.require(
-            self.schema.history.clock.name, ~np.isnan(log.ticks), "{} is no time. Fill it in, or remove the row"
-        )
-        return log
+        log = log_of(self, sheet, known_labels(self, sheet) if kept.uses_labels else None)
+        require_times(kept, sheet, log)
+        return log.distinct()
 
     def save(self, folder: str | Path) -> None:
         """Writes a folder that `wauc.load_model` and `wauc predict` open. It may replace a model that is in use."""
@@ -212,11 +212,24 @@ class Model:
     @property
     def passing(self) -> int:
         """The action that lets a row through, so that its label shows: the cheapest for the usual outcome."""
-        if self.table is None or self.table.is_binary:
+        return self.passing_under(self.table)
+
+    def passing_under(self, table: CostTable | None) -> int:
+        if table is None or table.is_binary:
             return PASS
         usual = int(np.argmax(self.class_shares)) if self.classes > 2 and self.class_shares else 0
-        typical_costs = self.table.of(lambda name: np.full(1, self.medians.get(name, 1.0)), 1)
+        typical_costs = table.of(lambda name: np.full(1, self.medians.get(name, 1.0)), 1)
         return int(typical_costs[0, usual].argmin())
+
+    @property
+    def doubts(self) -> list[str]:
+        """What speaks against using it on any row."""
+        doubts = []
+        if self.advised_instead:
+            doubts.append(f"the report advised against this model: {self.advised_instead}")
+        if self.partial:
+            doubts.append("this model was chosen before its sweep had ended")
+        return doubts
 
     @property
     def trained_on(self) -> str:

@@ -10,7 +10,7 @@ from ..data.table.sheet import Sheet
 from ..data.typed import split_columns
 
 _CELLS_AT_A_TIME = 1 << 22
-_NOTICEABLE = 1e-4
+NOTICEABLE = 1e-4
 # In a table that is wider than this, each row's strongest columns are found first, and only those are weighed.
 _WIDEST, _SHORTLIST = 400, 100
 # Each sifting deals the columns into so many groups, so many times.
@@ -74,6 +74,21 @@ def _of_groups(
     return (plain[:-1, None] - swapped(rows, usual) + swapped(usual, rows) - plain[-1]) / 2
 
 
+def merged_effects(columns: list[Column], found: np.ndarray, wordings: Mapping[str, str]) -> np.ndarray:
+    """The effects, where columns that share one of the `wordings` add up in the first of them."""
+    found, firsts = found.copy(), dict[str, int]()
+    for at, column in enumerate(columns):
+        if column.name in wordings and (first := firsts.setdefault(wordings[column.name], at)) != at:
+            found[:, first], found[:, at] = found[:, first] + found[:, at], 0
+    return found
+
+
+def with_first_reasons(listed: dict[str, np.ndarray], firsts: np.ndarray) -> dict[str, np.ndarray]:
+    """The columns of reasons, where a row that has a text among `firsts` lists that before its others."""
+    before = [firsts, *listed.values()]
+    return {name: np.where(firsts != "", before[place], texts) for place, (name, texts) in enumerate(listed.items())}
+
+
 def reasons(
     sheet: Sheet,
     columns: list[Column],
@@ -86,19 +101,15 @@ def reasons(
 ) -> dict[str, np.ndarray]:
     """What raised the score most, if a row is flagged or scores above the typical one; else what lowered it.
 
-    `subjects` says of each row what its score is of. Columns that share one of the `wordings` add up to one reason.
+    `subjects` says of each row what its score is of.
     """
-    found, firsts = found.copy(), dict[str, int]()
-    for at, column in enumerate(columns):
-        if column.name in wordings and (first := firsts.setdefault(wordings[column.name], at)) != at:
-            found[:, first], found[:, at] = found[:, first] + found[:, at], 0
     side = np.where(flagged | (found.sum(axis=1) > 0), 1, -1)[:, None]
     # Those that pull the other way come after, the strongest first.
-    ranks = np.where(side * found > _NOTICEABLE, np.abs(found), -1 / np.maximum(np.abs(found), 1e-12))
+    ranks = np.where(side * found > NOTICEABLE, np.abs(found), -1 / np.maximum(np.abs(found), 1e-12))
     order = np.argsort(-ranks, axis=1, kind="stable")[:, :count]
     texts = np.full((len(found), count), "", object)
     for at in np.unique(order):
-        rows, places = np.nonzero((order == at) & (np.abs(found[:, at : at + 1]) > _NOTICEABLE))
+        rows, places = np.nonzero((order == at) & (np.abs(found[:, at : at + 1]) > NOTICEABLE))
         values = split_columns(typed)[at]
         for row, place in zip(rows.tolist(), places, strict=True):
             raises = bool(found[row, at] > 0)

@@ -10,6 +10,7 @@ from ..comparison.comparison import Comparison, monotone_note
 from ..data.columns import Category, Text
 from ..deploy.export import winning_model
 from ..deploy.model import Model
+from .advice import instead_of_model
 from .formats import as_markdown
 from .grids import detail_grid
 from .page import report_warnings
@@ -22,7 +23,10 @@ _COLUMNS_NAMED = 40
 def deployed_model(comparison: Comparison) -> Model | None:
     """The winner of a measured comparison, with its card. None if no trial was good."""
     model = winning_model(comparison)
-    return model and replace(model, card=_card(comparison, model))
+    if model is None or comparison.winner is None:
+        return None
+    advised = instead_of_model(comparison, comparison.winner) or ""
+    return replace(model, card=_card(comparison, model), advised_instead=advised)
 
 
 def _card(comparison: Comparison, model: Model) -> str:

@@ -3,12 +3,15 @@
 import json
 import re
 import shlex
+import urllib.error
+import urllib.request
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import wauc
+from servers import answers, free_port, serving
 from studies import ROOT, call, run
 
 pytestmark = pytest.mark.slow
@@ -29,6 +32,39 @@ def test_it_goes_from_the_log_to_the_days_checks(example):
     assert re.search(r"use \w+: it saves", compared)
     assert ("warning" not in predicted, 0 < len(checks) <= 10) == (True, True)
     assert checks.reason_1.str.contains("by this terminal|times this customer's mean").sum() >= 3
+
+
+def test_a_server_follows_the_log_and_names_what_it_refuses(example, tmp_path):
+    folder, port, path = example[0], free_port(), tmp_path / "log.csv"
+    (logged,) = folder.glob("study/mlartifacts/models/*/artifacts")
+    log, checks = (folder / "log.csv").read_text().splitlines(keepends=True), pd.read_csv(folder / "checks.csv")
+    rows = pd.read_csv(folder / "today.csv").to_dict("records")
+    path.write_text("".join(log[:-4000]))
+
+    def ask(row):
+        body, kind = json.dumps({"dataframe_records": [row]}).encode(), {"Content-Type": "application/json"}
+        with urllib.request.urlopen(
+            urllib.request.Request(f"http://127.0.0.1:{port}/invocations", body, kind)
+        ) as reply:
+            return json.load(reply)["predictions"][0]
+
+    with serving(
+        *("mlflow", "models", "serve", "-m", logged, "--env-manager", "local", "--port", port),
+        ready=lambda _: answers(f"http://127.0.0.1:{port}/ping"),
+        cwd=tmp_path,
+        env={"WAUC_HISTORY": str(path)},
+    ):
+        for row, cause in ((rows[0], "leaves a window empty"), (rows[0] | {"when": None}, "is no time")):
+            with pytest.raises(urllib.error.HTTPError) as refused:
+                ask(row)
+            assert refused.value.code == 400
+            assert cause in json.load(refused.value)["message"]
+        with path.open("a", buffering=1) as file:
+            file.write("".join(log[-4000:]))
+            for row, score in zip(rows[:40], checks.score, strict=False):
+                reply = ask(row)
+                assert (reply["score"], reply["warning"]) == (pytest.approx(score, abs=1e-6), "")
+                file.write(",".join(map(str, row.values())) + ",\n")
 
 
 def test_the_served_model_takes_the_logs_columns_and_a_renewed_history(example):

@@ -159,7 +159,9 @@ def test_the_signature_takes_what_predict_takes(study, monkeypatch):
     frame = claims_frame(40, seed=1).astype({"age": "Int64", "région": "category", "filed": "datetime64[s]"})
     for costs in (None, "0.3", BY_ROW):
         pd.testing.assert_frame_equal(
-            logged.predict(frame, costs and {"costs": costs}), own.predict(frame, costs), check_dtype=False
+            logged.predict(frame, costs and {"costs": costs}).drop(columns="warning"),
+            own.predict(frame, costs),
+            check_dtype=False,
         )
     texts = {name: values for name, *values in zip(*claims(40, seed=1), strict=True)}
     np.testing.assert_allclose(logged.predict(texts).score, own.predict(frame).score)
@@ -185,5 +187,7 @@ def test_the_served_model_gives_the_scores_of_predict(study, tmp_path):
         env={"MLFLOW_TRACKING_URI": f"sqlite:///{study / 'mlflow.db'}"},
     ):
         for reply in [ask(path.read_bytes(), "text/csv"), *(ask(json.dumps(body).encode()) for body in bodies)]:
-            pd.testing.assert_frame_equal(reply, expected[["score", "decision", "chance"]], atol=1e-6)
+            pd.testing.assert_frame_equal(
+                reply.drop(columns="warning"), expected[["score", "decision", "chance"]], atol=1e-6
+            )
         assert ask(json.dumps(bodies[0] | {"params": {"costs": "1"}}).encode()).decision.all()
