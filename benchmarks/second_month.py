@@ -1,7 +1,8 @@
 """Whether `monitor`, `recalibrate` and a challenger tell the truth, on simulated logs with late and hidden labels.
 
-A first model decides a stretch of new days. Each command then gets the whole log, as a warehouse would hold it, and is
-checked on the days after that. docs/results.md gives the protocol.
+A first model decides a stretch of new days. Each command then gets the whole log, as a warehouse would hold it.
+`monitor` is checked against those days' true labels, and the new models on the days after.
+docs/results.md gives the protocol.
 """
 
 import math
@@ -24,6 +25,8 @@ _EXPLORED = "10%"
 MOST_HARM = 0.03
 # After recalibrating, the mean chance may be off by this share of the truth.
 MOST_OFF = 0.25
+# With all labels, `monitor` may be off by this share of the cost, as it may cut a day's queue elsewhere.
+MOST_MISCOUNTED = 0.005
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,8 @@ class MonthOutcome:
     low: float
     high: float
     falls_short: bool
+    # What the model's own decisions saved on the same rows, by their true labels.
+    saved: float
     delivered: float
     delivered_recalibrated: float
     # The recalibrated model's mean chance, over the share of positives.
@@ -80,7 +85,7 @@ class MonthOutcome:
 
     @property
     def is_covered(self) -> bool:
-        return self.low <= self.delivered <= self.high
+        return self.low <= self.saved <= self.high
 
     @property
     def is_false_alarm(self) -> bool:
@@ -90,6 +95,8 @@ class MonthOutcome:
     def faults(self) -> list[str]:
         """What may happen in no month."""
         faults = []
+        if not self.month.hidden and abs(self.monitored - self.saved) > MOST_MISCOUNTED:
+            faults.append("monitor miscounted")
         if self.month.change == "attack" and not self.falls_short:
             faults.append("monitor missed the attack")
         if self.month.change == "attack" and not self.switches:
@@ -107,7 +114,8 @@ class MonthOutcome:
         recalibrated = f"recalibrated {self.delivered_recalibrated:6.1%} (chances x{self.calibration:.2f})"
         challenger = f"challenger {self.delivered_by_challenger:6.1%} ({'switch' if self.switches else 'keep'})"
         status = "fails" if self.falls_short else "holds"
-        line = f"{monitored} {status}, delivered {self.delivered:6.1%}, {recalibrated}, {challenger}: {self.month}"
+        later = f"later {self.delivered:6.1%}, {recalibrated}, {challenger}"
+        line = f"{monitored} {status}, saved {self.saved:6.1%}; {later}: {self.month}"
         remarks = self.faults if self.is_covered else ["not covered", *self.faults]
         return f"{line} [{', '.join(remarks)}]" if remarks else line
 
@@ -137,13 +145,19 @@ def run_month(month: Month, methods: str) -> MonthOutcome:
     def delivered(decided: pd.DataFrame) -> float:
         actions = decided.decision.map(case.actions.index) if case.table else decided.decision
         assert champion.promise is not None
-        return share_saved(case, later, actions.to_numpy(), champion.promise.constant)
+        return share_saved(case, log.loc[decided.index], actions.to_numpy(), champion.promise.constant)
 
+    # The rows that were too young for the first model are new to it, and the month's last rows are still too young.
+    delay = DELAY_DAYS * case.delay
+    is_new, is_ripe = days > days[days < _FIRST_DAYS].max() - delay, days <= days[days < end].max() - delay
+    month_history = warehouse if case.history else None
+    unexplored = champion.predict(log[is_new & (days < end)].drop(columns="y"), history=month_history)
     anew, share = predicted(recalibrated), found.share_saved
     return MonthOutcome(
         month,
         *(share.value, share.low, share.high),
         found.falls_short,
+        delivered(unexplored[is_ripe[unexplored.index]]),
         delivered(predicted(champion)),
         delivered(anew),
         float(anew.chance.mean() / later.y.mean()),

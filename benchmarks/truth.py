@@ -145,8 +145,9 @@ def check_second_months(seed: int, methods: str) -> bool:
         print(outcomes[-1], flush=True)
     covered, faulty = sum(outcome.is_covered for outcome in outcomes), sum(bool(outcome.faults) for outcome in outcomes)
     false_alarms = sum(outcome.is_false_alarm for outcome in outcomes)
-    print(f"\n{covered} of {len(outcomes)} of monitor's intervals cover what was delivered, and {faulty} have a fault.")
-    figures = ["monitored", "falls_short", "delivered", "delivered_recalibrated", "switches", "delivered_by_challenger"]
+    print(f"\n{covered} of {len(outcomes)} of monitor's intervals cover what was saved, and {faulty} have a fault.")
+    figures = ["saved", "monitored", "falls_short"]
+    figures += ["delivered", "delivered_recalibrated", "switches", "delivered_by_challenger"]
     changes = [outcome.month.change or "none" for outcome in outcomes]
     print(pd.DataFrame(outcomes)[figures].groupby(np.array(changes)).mean().to_string(float_format="{:.1%}".format))
     return not faulty and covered >= LEAST_MONTHS_COVERED * len(outcomes) and false_alarms <= MOST_FALSE_ALARMS

@@ -64,6 +64,7 @@ _ONLY_IN_STUDIES = (
     "sweep.checkpoint_seconds",
     "tracking.uri",
     "tracking.register_as",
+    "tracking.champion",
 )
 
 
@@ -230,9 +231,11 @@ def _inputs(
         inputs = replace(inputs, backbone=find_backbone(settings.backbone, Path(settings.backbone), of_text))
     if isinstance(champion, Model):
         return replace(inputs, champion=as_champion(champion))
-    if champion_path := getattr(settings, "champion", None):
-        return replace(inputs, champion=champion_at(Path(champion_path)))
-    return inputs
+    named = getattr(settings, "champion", None) or "none"
+    if named.startswith("models:/"):
+        fix = f"Give champion=mlflow.artifacts.download_artifacts({named!r}), or use `wauc compare`"
+        raise InputError(f"wauc.compare does not use MLflow, so it cannot look up the champion's address. {fix}")
+    return inputs if named == "none" else replace(inputs, champion=champion_at(Path(named)))
 
 
 def _later_table(

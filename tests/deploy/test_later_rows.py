@@ -247,7 +247,10 @@ def test_an_attack_that_leaves_the_money_saved_as_it_was_falls_short():
     before, after = (wauc.monitor(model, rows) for rows in (quiet, quiet.assign(y=quiet.y | missed)))
     assert after.total_saved == pytest.approx(before.total_saved)
     assert (before.falls_short, after.falls_short) == (False, True)
-    assert "beyond chance, in the share saved and the loss" in after.verdict
+    assert "falls short of the promise, beyond chance" in after.verdict
+    # Twice the positives in every kind of row leave the share saved at least as it was.
+    doubled = pd.concat([quiet, quiet[quiet.y == 1]]).drop(columns="claim_id")
+    assert wauc.monitor(model, doubled).shortfalls(only_money=False) == ["the loss"]
 
 
 @pytest.mark.parametrize("delay", [None, "10d"])
