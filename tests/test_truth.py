@@ -4,6 +4,7 @@ import itertools
 
 import pytest
 
+from benchmarks.second_month import Month, run_month
 from benchmarks.simulated import LEVELS, Case
 from benchmarks.truth import covering_cases, pairs_of, run_case
 
@@ -20,6 +21,15 @@ def test_the_promise_is_what_is_delivered(case):
     outcome = run_case(case, methods="gbdt")
     assert outcome.is_covered, outcome
     assert outcome.delivered > 0.05
+    assert not outcome.faults, outcome
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::wauc.errors.InputWarning")
+def test_a_second_month_with_late_and_hidden_labels_gets_the_right_advice():
+    case = Case(time=True, delay=True, capacity="per day", amounts=True, table=True)
+    outcome = run_month(Month(case, hidden=True, change="attack", has_ids=True), methods="gbdt")
+    assert outcome.is_covered, outcome
     assert not outcome.faults, outcome
 
 

@@ -65,7 +65,7 @@ def test_old_rows_are_left_out_though_a_column_was_revised(revised):
     both = BOTH.assign(**{revised: BOTH[revised].where(BOTH.claim_id >= 3000, 0.5)}) if revised else BOTH
     found = wauc.monitor(model_of("plain"), both)
     assert found.total_saved == pytest.approx(wauc.monitor(model_of("plain"), NEW).total_saved)
-    assert "Left out 3,000 rows that it has learnt from" in found.verdict
+    assert "Left out 3,000 rows that the model has learnt from" in found.verdict
 
 
 def test_a_table_of_only_old_rows_is_refused():

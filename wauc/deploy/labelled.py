@@ -135,8 +135,7 @@ def _new_rows(model: Model, table: LaterTable, ticks: np.ndarray | None, notes: 
         if found.told_by != "id":
             fix += "; or name each row's id with --id, as when the model was trained"
         raise InputError(f"{path}: it is not clear which rows are new to the model, as {found.doubt}. {fix}")
-    which = {"time": "from before the end of its training", "id": "whose ids it met in training"}
-    old = which.get(found.told_by, "that it has learnt from")
+    old = "from the time of training" if found.told_by == "time" else "that the model has learnt from"
     if not found.mask.any():
         raise InputError(f"{path} has no row that is new to the model, only rows {old}. Give later rows")
     if not found.mask.all():

@@ -30,9 +30,9 @@ def verdict(model: Model, later: LaterRows, found: Performance, comparable: Prom
         sentences = [f"On {counted(found.rows, 'labelled row')} the model saved {saving}."]
         if waiting := int((later.ripe & ~later.labelled).sum()):
             notes.append(f"Left out {counted(waiting, 'row')} with no label yet.")
-    sentences += _against_promise(found, promise, comparable, is_exact, gaps.are_unexplained)
     if found.explored:
         sentences.append(_exploring(found, promise))
+    sentences += _against_promise(found, promise, comparable, is_exact, gaps.are_unexplained)
     if model.actions.is_binary:
         tested = (comparable or promise).flagged
         sentences.append(f"It flagged {found.flagged:.1%} of the rows, against {tested:.1%} in the test.")

@@ -23,7 +23,7 @@ def test_the_loop_notices_the_attack_and_replaces_the_model(tmp_path):
         else:
             run("bash", "-c", step, cwd=tmp_path)
     assert "expected cost" in said["predict"]
-    assert ("in the share saved and the loss" in said["monitor"], "exploring" in said["monitor"]) == (True, True)
+    assert ("beyond chance, in the loss" in said["monitor"], "exploring" in said["monitor"]) == (True, True)
     assert ", so switch." in said["compare"]
     assert int(StudyFolder(tmp_path / "study").client().get_model_version_by_alias("payments", "winner").version) == 2
     attack = pd.read_csv(tmp_path / "new.csv").query("distance > 1.9")
