@@ -94,6 +94,7 @@ def test_label_weights_multiply_the_users_and_a_blank_is_one(prepare):
     data = prepare(log, weight="w")
     assert np.array_equal(by_row(data, "weights"), expected * log.w)
     assert np.array_equal(by_row(data, "sizes"), log.w)
+    assert np.allclose(by_row(data, "training_weights"), np.sqrt(expected) * log.w)
     assert np.array_equal(by_row(prepare(log, weight="label_weight"), "weights"), expected)
 
 
@@ -163,7 +164,7 @@ def test_a_large_log_is_sampled_with_its_explored_rows_first(monkeypatch, compar
     monkeypatch.setattr("wauc.prepare.intake.LEAST_ROWS", 9000)
     for module in ("prepare.table", "data.sampling"):
         monkeypatch.setattr(f"wauc.{module}.JUDGED_ROWS", 3000)
-    log, truth = explored_log(20_000)
+    log = explored_log(20_000)[0]
     model = wauc.compare(
         log.fillna(0), "y", "fn=5, fp=1", capacity="5%", set={"study.sample_cells": 1000}, **QUICK
     ).model
@@ -171,8 +172,8 @@ def test_a_large_log_is_sampled_with_its_explored_rows_first(monkeypatch, compar
     assert any(data.unjudged)
     assert comparisons[0].winner.row["flagged"] == pytest.approx(0.05, abs=1e-4)
     assert any(f"{(log.label_weight > 1).sum():,} explored rows" in note for note in data.notes)
-    stopped = log.label_weight == 0
-    assert model.predict(log[["a", "b"]]).chance[stopped].mean() == pytest.approx(truth[stopped].mean(), abs=0.03)
+    stopped, explored = log.label_weight == 0, log.label_weight > 1
+    assert model.predict(log[["a", "b"]]).chance[stopped].mean() == pytest.approx(log.y[explored].mean(), abs=0.02)
 
 
 def test_a_variance_rests_on_the_explored_rows_if_they_are_few_and_heavy(prepare):

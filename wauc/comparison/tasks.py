@@ -11,7 +11,7 @@ from ..common.memory import release_memory
 from ..data.costs import class_shares
 from ..data.dataset import Dataset
 from ..data.encoding import Encoding, Style
-from ..data.weights import copies_of_cells, in_units, unless_ones
+from ..data.weights import copies_of_cells, in_units, tempered, unless_ones
 from ..methods import get_method
 from ..methods.base import Method, Task, Watched
 from .stacks import Stack
@@ -156,6 +156,8 @@ def _watched(data: Dataset, index: int, fold: Fold, training_weights: np.ndarray
     """The fold's held rows, weighted to give each class its share in training. None if they are all of one class."""
     labels = data.validation("y", index)
     weights = data.validation("weights", index) if data.weighting else np.ones(len(labels))
+    if data.roles.has_label_weights:
+        weights = tempered(weights, data.validation("label_weights", index))
     trained, held = np.bincount(fold.labels, training_weights), np.bincount(labels, weights)
     if np.count_nonzero(held) < 2:
         return None

@@ -110,10 +110,11 @@ def class_shares(data: Dataset) -> np.ndarray:
     """Of the real rows, going by those outside the test rows."""
     if data.roles.has_label_weights:
         # Exploring may have begun late, so the validation rows do not show what a class weighs throughout.
-        labels, weights = (
-            np.concatenate([data.array(split, name) for split in SPLITS[:2]]) for name in ("y", data.own_weights)
-        )
-        counts = np.bincount(labels, weights, data.classes)
+        weights = "row_weights" if any(data.unjudged) else "weights"
+        by_split = [
+            np.bincount(data.array(split, "y"), data.array(split, weights), data.classes) for split in SPLITS[:2]
+        ]
+        counts = np.sum(by_split, axis=0)
     else:
         by_class = data.class_weights()
         counts = np.array(data.classes_before_test) * (1 if by_class is None else by_class)

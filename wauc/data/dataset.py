@@ -46,7 +46,8 @@ class Dataset:
     `weights` is then that of the sample, and `row_weights` has the rows' own, if those differ within a class.
 
     Where decisions hid labels, `label_weights` has that factor of `weights`. It is 0 for a row with no label, whose `y`
-    is only a placeholder. `sizes` then has how many real rows each is, as a capacity counts them.
+    is only a placeholder. `sizes` then has how many real rows each is, as a capacity counts them, and
+    `training_weights` has the rows' own weights, `tempered`.
     """
 
     folder: Path
@@ -176,7 +177,9 @@ class Dataset:
 
     @property
     def own_weights(self) -> str:
-        """The name of the array of the rows' own weights. Within a sample, they come scaled to stand for all rows."""
+        """The name of the array of the weights to train with. Within a sample, they come scaled to stand for all."""
+        if self.roles.has_label_weights:
+            return "training_weights"
         return "row_weights" if any(self.unjudged) else "weights"
 
     @cached_property

@@ -39,6 +39,15 @@ def capped(weights: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return within_bounds
 
 
+def tempered(weights: np.ndarray, label_weights: np.ndarray) -> np.ndarray:
+    """The weights to train with, in which an explored row has only the square root of its label weight.
+
+    Rows are stopped by their features, so a label is as likely given those under any such weights. The full ones make
+    a model learn a few explored rows by heart. Calibration, choices and figures are means over all rows, and need them.
+    """
+    return weights / np.sqrt(np.maximum(label_weights, 1))
+
+
 def in_units(weights: np.ndarray, labels: np.ndarray, units: np.ndarray) -> np.ndarray:
     """Each weight in its class's unit. It is rounded, so that not even the last digit depends on the weights' scale."""
     return (weights / units[labels.astype(np.intp)]).astype(np.float32).astype(float)

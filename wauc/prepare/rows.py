@@ -9,6 +9,7 @@ from ..data.columns import Typed
 from ..data.folds import twins
 from ..data.table.categories import read_groups
 from ..data.table.sheet import Sheet
+from ..data.weights import tempered
 from .hidden_labels import LabelWeights
 
 
@@ -46,6 +47,12 @@ class Rows:
     @property
     def has_label(self) -> np.ndarray:
         return ~self.label_weights.is_hidden if self.label_weights else np.ones(len(self), bool)
+
+    @property
+    def training_weights(self) -> np.ndarray | None:
+        if self.weights is None or self.label_weights is None:
+            return self.weights
+        return tempered(self.weights, self.label_weights.weights)
 
     def identical(self, *more: np.ndarray) -> np.ndarray:
         """A number for each row, shared by those that have the same features and the same values in `more`."""

@@ -209,7 +209,8 @@ class _Preparation:
         if not is_in_time:
             dropped = [name for name in map(self.sheet.find, self.settings.drop) if name not in rows.beside]
             ids |= dropped_ids(self.sheet, dropped, typed)
-        rows.typed = [column.fit(values, rows.labels, folds, rows.weights) for column, values in typed]
+        weights = rows.training_weights
+        rows.typed = [column.fit(values, rows.labels, folds, weights) for column, values in typed]
         Audit(rows, folds, self.units, ids, self.kept, is_in_time).run()
         return folds
 
@@ -276,8 +277,15 @@ class _Preparation:
         arrays = {"y": rows.labels, "rows": rows.places.astype(np.int32)} | self.arrays
         if rows.weights is not None:
             arrays["weights"] = rows.weights
-        if rows.label_weights and (sizes := self._sizes()) is not None:
-            arrays |= {"label_weights": rows.label_weights.weights, "sizes": sizes}
+        if rows.label_weights:
+            sizes, training_weights = self._sizes(), rows.training_weights
+            assert sizes is not None
+            assert training_weights is not None
+            arrays |= {
+                "label_weights": rows.label_weights.weights,
+                "sizes": sizes,
+                "training_weights": training_weights,
+            }
         if rows.champion:
             rows.beside |= rows.champion.columns(self.parts == TEST)
         if rows.beside:
