@@ -157,6 +157,17 @@ def test_rows_that_are_alike_by_nature_all_count(has_id, comparisons):
     np.testing.assert_allclose(model.predict(later[-1:], history=log).score, scores[-1:], atol=1e-6)
 
 
+def test_rows_that_differ_only_in_a_feature_are_not_taken_for_repeats(comparisons):
+    log = pd.concat([LOG, LOG[3500:3505]]).sort_values("When", kind="stable", ignore_index=True)
+    log["Noise"] = np.random.default_rng(0).normal(size=len(log))
+    log = pd.concat([log, log[3600:3603]]).sort_values("When", kind="stable", ignore_index=True)
+    model = wauc.compare(log, "fraud", cut=day(100), refit=False, as_of=day(122), **HISTORY, **QUICK).model
+    assert len(model.read_history(log).ticks) == len(LOG) + 5
+    assert len(model.read_history(log.drop_duplicates().drop(columns="Noise")).ticks) == len(LOG) + 5
+    scores = model.predict(log[log.When >= day(100)], history=log).score
+    np.testing.assert_allclose(scores, comparisons[0].winner.scores["test"], atol=1e-6)
+
+
 def test_reasons_read_as_a_person_would_say_them(report):
     burst = LOG[-1:].loc[[LOG.index[-1]] * 7].assign(When=[day(130 + at / 8) for at in range(7)], Customer=1001)
     burst["Amount"] = [10] * 6 + [50]

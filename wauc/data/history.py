@@ -43,9 +43,9 @@ class History:
     log: Log = field(default=None, repr=False)  # type: ignore[assignment]
     # Set if the delay is a number of calendar months.
     delay_months: int = 0
-    # Whether real rows of training shared their time, entities and amounts; and whether they shared all their cells.
-    # None in a model of an earlier release.
-    has_ties: bool | None = None
+    # The share of training's rows that had another's time, entities and amounts; and whether real rows shared all
+    # their cells. None in a model of an earlier release.
+    tied_share: float | None = None
     has_twins: bool | None = None
 
     @classmethod
@@ -103,7 +103,7 @@ class History:
         log = self.read_rows(sheet, labels)
         log = self._marked_by_cells(log, sheet, list(sheet.headers), LIKENESS)
         distinct = log.distinct()
-        if self._are_real(have_twins(distinct.with_entities(distinct.marks)), log):
+        if have_twins(distinct.with_entities(distinct.marks)).mean() > self._accidental_share(log):
             return log
         return replace(log, kinds=np.full(len(sheet), CELLS, np.int8))
 
@@ -117,7 +117,7 @@ class History:
         has_id = flags(sheet.text(id_column).is_valid()) if id_column in sheet.headers else np.zeros(len(sheet), bool)
         if not has_id.all():
             columns, kind = features, CELLS
-            if self._has_ties:
+            if self._may_be_alike(has_features=sheet.headers.keys() >= {*features}):
                 is_told_apart = self.has_twins is False and sheet.headers.keys() >= {*others}
                 columns, kind = others, CELLS if is_told_apart else LIKENESS
             columns = [name for name in columns if name in sheet.headers and name not in self.inputs]
@@ -133,22 +133,19 @@ class History:
         rows = np.ones(len(marks), bool) if every_row else have_twins(log.with_entities(marks))
         return replace(log, marks=with_cells(marks, sheet, columns, rows), kinds=np.full(len(marks), kind, np.int8))
 
-    def _are_real(self, recurring: np.ndarray, log: Log) -> bool:
-        """Whether the rows of this mask are alike by nature, and no accidents."""
-        return bool(recurring.mean() > (_ACCIDENTAL if self._has_hours(log) else 0))
+    def _may_be_alike(self, has_features: bool) -> bool:
+        """Whether two real rows may well have the same time, entities and amounts, and any features that are given."""
+        accidental = self._accidental_share(self.log)
+        if self.tied_share is None:
+            # The carried rows are too few to show that dates tell rows apart.
+            return not accidental or self.log.tied_share > accidental * has_features
+        return self.tied_share > accidental * has_features
 
-    def _has_hours(self, log: Log) -> bool:
-        # Summer time moves midnight by an hour.
-        return self.clock.has_unit and len(np.unique(log.ticks[:: len(log.ticks) // 1000 + 1] % DAY)) > 2
-
-    @property
-    def _has_ties(self) -> bool:
-        if self.has_ties is None:
-            return not self._has_hours(self.log) or self._shows_ties(self.log)
-        return self.has_ties
-
-    def _shows_ties(self, log: Log) -> bool:
-        return self._are_real(have_twins(log.with_entities(log.times_and_amounts())), log)
+    def _accidental_share(self, log: Log) -> float:
+        """The share of a log's rows that may repeat another by accident, and not by nature."""
+        # Dates have one time of day, or two with summer time.
+        times_of_day = np.unique(log.ticks[:: len(log.ticks) // 1000 + 1] % DAY)
+        return _ACCIDENTAL if self.clock.has_unit and len(times_of_day) > 2 else 0
 
     def read_rows(self, sheet: Sheet, labels: np.ndarray | None = None) -> Log:
         """The rows of a table, unmarked, with `labels` only if those are given."""
@@ -171,7 +168,7 @@ class History:
         log = log.distinct()
         recent, history = log.since(log.ticks.max() - self.reach), self
         if self.log is None:
-            history = replace(self, has_ties=self._shows_ties(log), has_twins=bool((log.kinds == LIKENESS).any()))
+            history = replace(self, tied_share=log.tied_share, has_twins=bool((log.kinds == LIKENESS).any()))
         longest_gap = self.longest_gap or float(np.diff(np.unique(recent.ticks)).max(initial=0))
         return replace(history, log=recent.digested(), longest_gap=longest_gap)
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from .coverage import Coverage
-from .repeats import ID, UNMARKED, real_rows
+from .repeats import ID, UNMARKED, have_twins, real_rows
 from .table.cell_hashes import combined, exact_bits, rough_bits
 from .table.spellings import Spellings, digests_of, key_for
 
@@ -145,6 +145,11 @@ class Log:
             left, candidates = places < 0, np.flatnonzero(may_match)
             places[left] = _matched(self[candidates], rows[left], hashes, candidates)
         return places
+
+    @cached_property
+    def tied_share(self) -> float:
+        """The share of the rows that have another's time, entities and amounts."""
+        return float(have_twins(self.with_entities(self.times_and_amounts())).mean())
 
     @cached_property
     def has_blanks(self) -> list[bool]:

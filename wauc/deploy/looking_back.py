@@ -69,7 +69,8 @@ def log_of(
     assert model.schema is not None
     history, roles = history or history_of(model), model.roles
     features = [name for column in model.schema.columns if not isinstance(column, Recent) for name in column.inputs]
-    features.append(roles.likely_id)
+    if roles.likely_id in sheet.headers:
+        features.append(roles.likely_id)
     others = [name for name in model.schema.headers if name not in (LABEL_WEIGHT, *sheet.index)]
     return history.marked(history.read_rows(sheet, labels), sheet, roles.id, features, others, is_part)
 

@@ -243,8 +243,9 @@ class Model:
 
     @property
     def requirements(self) -> list[str]:
-        """The packages that it needs in order to score, with their versions."""
-        return requirements(self.specs, self.schema.columns if self.schema else [])
+        """The packages that it needs in order to score, and to follow any log, with their versions."""
+        schema = self.schema or Schema([])
+        return requirements(self.specs, schema.columns, reads_files=schema.history is not None)
 
     def scores(self, rows: np.ndarray) -> np.ndarray:
         """The scores of typed rows, or of pixels."""

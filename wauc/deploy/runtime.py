@@ -13,12 +13,15 @@ from ..models.spec import TIMM, TRANSFORMERS, ModelSpec
 
 REQUIREMENTS, CODE = "requirements.txt", "wauc.zip"
 _ALWAYS = ("numpy", "scipy", "pandas", "pyarrow", "safetensors", "pydantic", "python-dateutil")
+_FOR_FILES = ("chardet", "duckdb", "fastexcel")
 _BY_KIND = {"trees": ["lightgbm"], "catboost": ["catboost"], "estimator": ["scikit-learn"]}
 _BY_KIND |= {TIMM: ["timm"], TRANSFORMERS: ["transformers"]}
 
 
-def requirements(specs: Collection[ModelSpec], columns: Collection[Column]) -> list[str]:
+def requirements(specs: Collection[ModelSpec], columns: Collection[Column], reads_files: bool = False) -> list[str]:
     names = [*_ALWAYS, *(name for column in columns for name in column.libraries)]
+    if reads_files:
+        names += _FOR_FILES
     for spec in specs:
         names += [name for kind, needed in _BY_KIND.items() if spec.kind.startswith(kind) for name in needed]
         names += [name for name, needed in (("torch", needs_torch(spec)), ("pillow", spec.takes_images)) if needed]

@@ -19,7 +19,7 @@ from ..common.files import PARTIAL, to_json, write_atomically
 from ..errors import InputError
 from ..models.frozen import FOLDER
 from .model_files import CARD, DESCRIPTION, model_files, remove_files
-from .runtime import runtime_files
+from .runtime import requirements, runtime_files
 
 if TYPE_CHECKING:
     from .model import Model
@@ -53,7 +53,9 @@ def _files(model: "Model") -> dict[str, bytes]:
         name: description[name] and asdict(description[name])
         for name in ("roles", "profile", "promise", "usual_scores")
     }
-    description["members"], files = [], runtime_files(model.requirements)
+    # The small environment is given data frames, so it needs no reader of files.
+    required = requirements(model.specs, model.schema.columns if model.schema else [])
+    description["members"], files = [], runtime_files(required)
     for index, member in enumerate(model.members):
         weights = save(member.arrays)
         name = f"member-{index}-{_short_digest(weights)}.safetensors"

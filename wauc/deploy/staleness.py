@@ -1,6 +1,6 @@
 """Whether a log holds the rows and labels that new rows should see. What empties a window is refused."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -28,24 +28,19 @@ class Staleness:
 
     def warnings(self) -> list[str]:
         """Raises an InputError where scores would be wrong, and not just a little off."""
-        both = Coverage.union([self.log, self.call], self.history.usual_gap)
-        problems = [self._too_recent() or self._gap(both.rows)]
-        if not self._too_recent():
-            problems.append(self._label_lag(both))
+        both, early = Coverage.union([self.log, self.call], self.history.usual_gap), self._early_rows()
+        later, problems = replace(self, ticks=self.ticks[early:]), list[str | None]()
+        if early:
+            problems.append(f"the model's history is too recent for {counted(early, 'row')} from before its end")
+        if len(later.ticks):
+            problems += [later._gap(both.rows), later._label_lag(both)]
         return [f"{problem}, so the scores may be off. {_FIX}" for problem in problems if problem]
 
-    def _too_recent(self) -> str | None:
-        if not self.is_carried or not len(self.call.rows):
-            return None
-        if self.call_is_a_log and self.call.rows.starts[0] <= self.log.rows.starts[0]:
-            return None
-        if not (early := int(np.searchsorted(self.ticks, self.log.rows.ends[-1] - self._longest_allowed))):
-            return None
-        # The later rows must still be judged.
-        if early < len(self.ticks):
-            later = Staleness(self.history, self.log, self.call, True, self.call_is_a_log, self.ticks[early:])
-            later.warnings()
-        return f"the model's history is too recent for {counted(early, 'row')} from before its end"
+    def _early_rows(self) -> int:
+        """How many of the rows look back beyond the start of the carried log."""
+        if not self.is_carried or (self.call_is_a_log and self.call.rows.starts[0] <= self.log.rows.starts[0]):
+            return 0
+        return int(np.searchsorted(self.ticks, self.log.rows.ends[-1] - self._longest_allowed))
 
     @property
     def _longest_allowed(self) -> float:

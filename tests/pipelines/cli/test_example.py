@@ -40,7 +40,7 @@ def test_the_served_model_decides_as_the_command_did(example):
     with serving("bash", "-c", SERVE.replace("5001", port), **up):
         reply = run("bash", "-c", f"{ASK.strip().replace('5001', port)} --silent --noproxy '*'", cwd=folder)
     served, calls = pd.DataFrame(json.loads(reply)["predictions"]), pd.read_csv(folder / "calls.csv")
-    pd.testing.assert_frame_equal(served, calls[["score", "decision", "chance"]])
+    pd.testing.assert_frame_equal(served.drop(columns="warning"), calls[["score", "decision", "chance"]])
 
 
 def test_a_phones_first_screen_has_the_answer_and_no_jargon(example):

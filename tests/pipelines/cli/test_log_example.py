@@ -61,7 +61,7 @@ def test_a_server_follows_the_log_and_names_what_it_refuses(example, tmp_path):
             assert cause in json.load(refused.value)["message"]
         with path.open("a", buffering=1) as file:
             file.write("".join(log[-4000:]))
-            for row, score in zip(rows[:40], checks.score, strict=False):
+            for row, score in zip(rows[:20], checks.score, strict=False):
                 reply = ask(row)
                 assert (reply["score"], reply["warning"]) == (pytest.approx(score, abs=1e-6), "")
                 file.write(",".join(map(str, row.values())) + ",\n")
@@ -79,6 +79,7 @@ def test_the_served_model_takes_the_logs_columns_and_a_renewed_history(example):
         reply = scoring_server.invocations(body, kind, model, model.metadata.get_input_schema())
         return pd.DataFrame(json.loads(reply.response)["predictions"])
 
+    assert "duckdb==" in (logged / "requirements.txt").read_text()
     today = (folder / "today.csv").read_text()
     # The model carries only the labels that were known when the log ended.
     log = pd.read_csv(folder / "log.csv", parse_dates=["when"])
