@@ -98,6 +98,9 @@ def read_later_rows(model: Model, table: LaterTable, live: bool, capacity: Any =
     notes, warnings, ticks = list[str](), list[str](), row_times(model, table.sheet)
     is_new = _new_rows(model, table, ticks, notes)
     all_labels = _read_labels(model, table, label, _ripe_rows(model, table, ticks, is_new, notes), warnings)
+    if table.as_of and ticks is not None and (delay := model.roles.label_delay):
+        # Still later rows would look back on labels that were not read.
+        is_new &= ticks <= delay.after(ticks[all_labels.ripe]).max()
     labels, sheet = all_labels[is_new], table.sheet.filter(is_new)
     if not labels.labelled.any():
         raise InputError(f"{sheet.path}: none of the {counted(len(sheet), 'new row')} has a label in {label!r}")

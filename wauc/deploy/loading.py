@@ -65,6 +65,9 @@ def choose_model(path: Path, dataset: str | None, costs: str | None, images: boo
 def model_folder(path: Path, dataset: str | None, costs: str | None, images: bool) -> Path:
     if not path.is_dir():
         raise InputError(f"{path} is no folder. Name a study, or a saved model")
+    if (path / "MLmodel").is_file() and (logged := list(path.glob(f"data/*/{DESCRIPTION}"))):
+        # A model that was downloaded from MLflow.
+        return logged[0].parent
     return path if (path / DESCRIPTION).is_file() else _folder_in_study(path, dataset, costs, images)
 
 
