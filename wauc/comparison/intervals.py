@@ -136,15 +136,6 @@ def independent_rows(rows: int, weights: np.ndarray | None, are_counts: bool, re
     return Bootstrap(rows, resamples=resamples, weights=weights)
 
 
-def bootstrap_of_test_rows(data: Dataset, rows: np.ndarray) -> Bootstrap:
-    """The bootstrap of some test rows, for a figure that the validation rows say nothing of."""
-    groups = data.array("test", "groups")[rows] if "groups" in data.arrays else None
-    weights = data.weights("test")
-    return Bootstrap(
-        len(rows), groups, _RESAMPLES, None if weights is None else weights[rows], telling_rows(data, ["test"])
-    )
-
-
 @dataclass(frozen=True)
 class Resampler:
     """Resamples a comparison's losses.
