@@ -9,7 +9,6 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import stdtrit
 
-from ..data.dataset import Dataset
 from ..data.explored import telling_rows
 from .periods import PeriodLosses, Periods, period_ends
 
