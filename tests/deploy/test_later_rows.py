@@ -164,6 +164,7 @@ def test_a_labelled_table_is_its_own_history():
     expected = (2 * ripe.fraud * flags - (1 - ripe.fraud) * flags).sum()
     for rows, history in ((month, None), (log, None), (month, given), (month, pd.concat([log, month]))):
         assert wauc.monitor(model, rows, history=history).total_saved == pytest.approx(expected)
+    assert wauc.monitor(model, month, as_of=day(95)).rows == (month.When <= day(93)).sum()
     chances = (wauc.recalibrate(model, month, history=history).rule.chances(np.array([0.3])) for history in (None, log))
     assert next(chances) == pytest.approx(next(chances))
 
@@ -218,6 +219,29 @@ def test_an_explored_log_gives_the_models_own_saving_and_what_exploring_cost(cap
     assert (found.explored, found.exploring_cost) == (explored.sum(), pytest.approx(total_saved(later, explored)))
     assert (found.flagged, found.falls_short) == (pytest.approx(flags.mean()), False)
     assert wauc.recalibrate(model, log).predict(later).chance.mean() == pytest.approx(later.y.mean(), rel=0.08)
+
+
+def test_exploring_every_row_leaves_the_models_own_saving():
+    model = model_of("plain")
+    found = wauc.monitor(model, NEW.join(model.predict(NEW, explore="100%")))
+    assert found.total_saved == pytest.approx(wauc.monitor(model, NEW).total_saved)
+    assert found.exploring_cost == pytest.approx(found.total_saved)
+
+
+def test_a_folder_of_months_may_have_what_predict_wrote_in_only_the_later_files(tmp_path):
+    model = model_of("plain")
+    decided = NEW.join(model.predict(NEW, explore="30%"))
+    decided["y"] = decided.y.where(decided.label_weight > 0)
+    OLD.to_csv(tmp_path / "1.csv", index=False)
+    decided.to_parquet(tmp_path / "2.parquet")
+    assert wauc.monitor(model, tmp_path).total_saved == pytest.approx(wauc.monitor(model, decided).total_saved)
+    of_folder, of_frame = (
+        winner(wauc.compare(log, "y", COSTS, champion=model, **QUICK)) for log in (tmp_path, pd.concat([OLD, decided]))
+    )
+    assert of_folder.champion_gain == pytest.approx(of_frame.champion_gain)
+    NEW.assign(score=1).to_csv(tmp_path / "3.csv", index=False)
+    with pytest.raises(InputError, match="has the column 'score'"):
+        wauc.monitor(model, tmp_path)
 
 
 def test_a_log_without_its_stopped_rows_is_a_weighted_sample():

@@ -6,6 +6,7 @@ from ..errors import InputError
 from ..settings.datasets import TableSettings
 from . import splits
 from .folds import TEST, TRAINING_ONLY, cut_runs, forward_folds, renumbered, share_out, stratified_folds, uncommon
+from .roles import LABEL_WEIGHT
 from .table.numbers import read_numbers
 from .table.sheet import Sheet
 
@@ -99,3 +100,12 @@ def read_weights(sheet: Sheet, name: str) -> np.ndarray:
     weights = read_numbers(sheet, name).copy()
     sheet.require(name, weights >= 0, "{} is no weight, which must be there and not be negative")
     return weights
+
+
+def given_label_weights(sheet: Sheet) -> np.ndarray:
+    """The column that `predict --explore` wrote, with NaN for a row from before exploring began."""
+    if LABEL_WEIGHT not in sheet.headers:
+        return np.full(len(sheet), np.nan)
+    given = read_numbers(sheet, LABEL_WEIGHT)
+    sheet.require(LABEL_WEIGHT, ~(given < 0), "{} is no weight, which must not be negative")
+    return given

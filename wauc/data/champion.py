@@ -30,7 +30,8 @@ class Challenge:
     classes: Labels
     # For the history: 1 or 0, and NaN for a label that is not known.
     known_labels: np.ndarray
-    # A mask of the test rows that the user named, by a file or a cut.
+    # Masks of the rows that are as old as the label delay, and of the test rows that the user named by a file or a cut.
+    is_ripe: np.ndarray
     is_named_test: np.ndarray
     id_column: str | None
 

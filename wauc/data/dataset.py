@@ -284,6 +284,11 @@ class Dataset:
         """How many real rows each is, with a label or without. None if that is one each."""
         return self.array(split, "sizes") if "sizes" in self.arrays else self.weights(split)
 
+    def all_sizes(self) -> np.ndarray | None:
+        """The `sizes` of all splits, in their order."""
+        name = "sizes" if "sizes" in self.arrays else "weights"
+        return self._joined(name, SPLITS) if name in self.arrays else None
+
     def ids(self, part: str) -> np.ndarray:
         """The sorted hashes of the ids `before_test` or of the `test` rows, where `roles` names a column of them."""
         return np.array(_load(self.folder / f"{IDS}{part}.npy"))

@@ -25,10 +25,9 @@ def queue_numbers(data: Dataset, split: str, per: str | None) -> tuple[np.ndarra
     keys = np.concatenate([data.column(part, name) for part in SPLITS])
     everywhere = np.unique(np.floor(keys) if is_date else keys, return_inverse=True)[1]
     splits = np.repeat(SPLITS, [data.counts[part]["rows"] for part in SPLITS])
-    weights = np.ones(len(keys))
-    if "weights" in data.arrays:
-        name = "sizes" if "sizes" in data.arrays else "weights"
-        weights = np.concatenate([data.array(part, name) for part in SPLITS])
+    weights = data.all_sizes()
+    if weights is None:
+        weights = np.ones(len(keys))
     in_split = splits == split
     is_period = is_date or name in (data.roles.time, "day")
     sharing = np.ones(len(keys), bool) if is_period else _decided_together(data, splits, split)

@@ -38,7 +38,7 @@ def as_champion(model: Model) -> Champion:
         challenge = replace(challenge, sheet=replace(challenge.sheet, notes=[], recent={}))
         try:
             is_new = _new_to(model, challenge, warnings)
-            return ChampionScores(_chances(model, challenge, is_new), is_new)
+            return ChampionScores(_chances(model, challenge, is_new & challenge.is_ripe), is_new)
         except CannotCompare:
             raise
         except InputError as error:

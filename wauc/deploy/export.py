@@ -66,7 +66,7 @@ def winning_model(comparison: Comparison) -> Model | None:
         return model
     # The schema knows the categories of the test rows too, so they belong to what counts as usual.
     rows = np.concatenate([data.array(split, "x") for split in SPLITS])
-    weights = np.concatenate([data.array(split, "weights") for split in SPLITS]) if "weights" in data.arrays else None
+    weights = data.all_sizes()
     before_test = zip(data.schema.columns, split_columns(rows[: -len(comparison.test)]), strict=True)
     medians = {column.name: column.typical(values) for column, values in before_test if isinstance(column, Number)}
     medians |= {name: data.median(name) for name in data.amounts}
@@ -96,7 +96,7 @@ def _usual_scores(comparison: Comparison, winner: Result, model: Model) -> Usual
     some = np.arange(0, len(test), len(test) // _SCORED_AGAIN + 1)
     scored = [(comparison.validation, winner.scores["val"]), (test, winner.scores["test"])]
     scored.append((test.among(some), model.scores(comparison.data.array("test", "x", some))))
-    samples = [(own, model.rule.worth_acting(rows, own, constant), rows.weights) for rows, own in scored]
+    samples = [(own, model.rule.worth_acting(rows, own, constant), rows.places) for rows, own in scored]
     if day := comparison.data.roles.day:
         days = comparison.data.column("val", day), comparison.data.column("test", day)
         for sample, own in zip(samples[:], (*days, days[1][some]), strict=True):

@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 
 from ..common.messages import counted
-from ..data.assignment import read_weights
+from ..data.assignment import given_label_weights, read_weights
 from ..data.counts import is_table_of_counts
 from ..data.log import Log
 from ..data.ripeness import READ_LATER, ripe_rows
 from ..data.roles import LABEL_WEIGHT
 from ..data.table.labels import read_later_classes, read_later_labels
-from ..data.table.numbers import read_numbers
 from ..data.table.sheet import Sheet
 from ..decisions.actions import Decisions
 from ..decisions.costs import Costs
@@ -116,6 +115,9 @@ def read_later_rows(model: Model, table: LaterTable, live: bool, capacity: Any =
     if written := _stored_output(scoring, sheet, label, rows, labels, scores, notes):
         scores = written.scores
         explored &= written.rows
+        if LABEL_WEIGHT in sheet.headers and (written.actions[written.rows] == model.passing).all():
+            # Where every row is explored, each label stands only for itself.
+            explored |= written.rows & (actions != model.passing)
         taken = np.where(written.rows, written.actions, actions)
         taken[explored] = _action_if_not_explored(scoring, rows, scores, actions)[explored]
         if not np.array_equal(taken, actions):
@@ -163,10 +165,7 @@ def _ripe_rows(
 def _read_labels(model: Model, table: LaterTable, label: str, ripe: np.ndarray, warnings: list[str]) -> _Labels:
     """The cell of a row that is young, or that was stopped, is not read."""
     sheet, roles = table.sheet, model.roles
-    weights = np.ones(len(sheet))
-    if LABEL_WEIGHT in sheet.headers:
-        weights = np.nan_to_num(read_numbers(sheet, LABEL_WEIGHT), nan=1)
-        sheet.require(LABEL_WEIGHT, weights >= 0, "{} is no weight, which must not be negative")
+    weights = np.nan_to_num(given_label_weights(sheet), nan=1)
     counts = ripe & (weights > 0)
     counting = sheet.filter(counts)
     labelled, positive, doubts = read_later_labels(counting, label, roles.positive, roles.classes)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 import numpy as np
 
+from ..data.assignment import given_label_weights
 from ..data.columns import Recent
 from ..data.coverage import Coverage
 from ..data.history import History
@@ -12,7 +13,6 @@ from ..data.log import Log
 from ..data.roles import LABEL_WEIGHT
 from ..data.table.categories import read_categories
 from ..data.table.labels import BLANK_LABELS, read_later_labels
-from ..data.table.numbers import read_numbers
 from ..data.table.sheet import Sheet
 from ..errors import InputError
 from .staleness import Staleness
@@ -78,9 +78,7 @@ def log_of(
 def known_labels(model: "Model", sheet: Sheet) -> np.ndarray:
     """The labels of a log: 1, 0, or NaN for a blank and for a row that was stopped."""
     roles, labels = model.roles, np.full(len(sheet), np.nan)
-    known = ~read_categories(sheet, roles.label).among(BLANK_LABELS)
-    if LABEL_WEIGHT in sheet.headers:
-        known &= read_numbers(sheet, LABEL_WEIGHT) != 0
+    known = ~read_categories(sheet, roles.label).among(BLANK_LABELS) & (given_label_weights(sheet) != 0)
     if known.any():
         labelled = sheet if known.all() else sheet.filter(known)
         labels[known] = read_later_labels(labelled, roles.label, roles.positive, roles.classes)[1]

@@ -83,7 +83,7 @@ def _by_room(comparison: Comparison, winner: Result, constant: int, resample: Re
 
 
 def _room_share(rows: PricedRows) -> float:
-    return rows.queues[0].room_share(rows.weights)
+    return rows.queues[0].room_share(rows.places)
 
 
 def _with_room_times(multiple: float, rows: PricedRows) -> PricedRows:

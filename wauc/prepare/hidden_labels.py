@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import gammainc, gammaincc
 
 from ..common.messages import counted
+from ..data.assignment import given_label_weights
 from ..data.folds import TEST, uncommon
 from ..data.roles import LABEL_WEIGHT
 from ..data.table.categories import normal_value, read_categories
@@ -75,15 +76,6 @@ class LabelWeights:
         hidden, explored = int(self.is_hidden.sum()), int(self.is_explored.sum())
         note = f"Labels count by `{LABEL_WEIGHT}`: {counted(explored, 'explored row')}, and {hidden:,} with no label."
         return note if self.is_whole_log else f"{note} Stopped rows are missing, so the log is a weighted sample."
-
-
-def given_label_weights(sheet: Sheet) -> np.ndarray:
-    """The column's values, with NaN for a row from before exploring began."""
-    if LABEL_WEIGHT not in sheet.headers:
-        return np.full(len(sheet), np.nan)
-    given = read_numbers(sheet, LABEL_WEIGHT)
-    sheet.require(LABEL_WEIGHT, ~(given < 0), "{} is no weight, which must not be negative")
-    return given
 
 
 def read_known_labels(

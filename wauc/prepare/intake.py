@@ -11,7 +11,7 @@ from ..common.memory import free_memory
 from ..data.sampling import draws, kept_by_class
 from ..data.table.categories import YES, normal_value, read_categories
 from ..data.table.labels import BLANK_LABELS, MOST_CLASSES
-from ..data.table.reader import joined, read_batches
+from ..data.table.reader import joined, read_log_batches
 from ..data.table.sheet import Sheet
 from ..errors import InputError
 from ..settings.datasets import Dialect, TableSettings
@@ -33,7 +33,7 @@ _CELL_BYTES, _ROW_BYTES, _HISTORY_BYTES = 20, 150, 400
 
 def batches(table: Path | Sheet, dialect: Dialect, expected: list[str]) -> Iterator[Sheet]:
     """The rows of a file or folder in batches, or a sheet as its one batch. The header has the `expected` names."""
-    return read_batches(table, dialect, expected) if isinstance(table, Path) else iter([table])
+    return read_log_batches(table, dialect, expected) if isinstance(table, Path) else iter([table])
 
 
 def default_folds(table: Path | Sheet, settings: TableSettings) -> int:

@@ -159,7 +159,8 @@ class _Preparation:
         is_named_test = np.zeros(len(self.whole), bool)
         if (stages := self._named_stages()) is not None:
             is_named_test[self.settled] = stages == 2
-        challenge = Challenge(self.whole, self.classes, self._known_labels(), is_named_test, self.settings.id)
+        labels = self._known_labels()
+        challenge = Challenge(self.whole, self.classes, labels, self.settled, is_named_test, self.settings.id)
         self.rows.champion = champion(challenge, self.writer.warnings).of_rows(self.settled)
 
     def split(self) -> None:

@@ -1,5 +1,6 @@
 """The one reader of users' tables: a file, or a folder or zip of files with the same columns."""
 
+import re
 import zipfile
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
@@ -24,11 +25,12 @@ _SUFFIXES = (".csv", ".tsv", ".zip", *PARQUET, *ARROW, *JSON, *EXCEL, *STATISTIC
 # Their folders keep the files of removed rows too.
 _LOGGED_TABLES = {"_delta_log": "a Delta", ".hoodie": "a Hudi", "metadata/*.metadata.json": "an Iceberg"}
 _NAMED = 10
+_PREDICTED = re.compile(r"(?:wauc_)*(score|decision|chance(_.+)?|reason_\d+|warning|unreadable|label_weight)")
 
 
 def read_table(path: Path, dialect: Dialect, expected: Iterable[str] = (), header_optional: bool = False) -> Sheet:
     """The header is the first row that holds the `expected` names."""
-    return joined(list(read_batches(path, dialect, expected, header_optional)))
+    return joined(list(read_log_batches(path, dialect, expected, header_optional)))
 
 
 def with_test_rows(sheet: Sheet, test: Sheet, optional: Iterable[str]) -> Sheet:
@@ -46,7 +48,9 @@ def with_test_rows(sheet: Sheet, test: Sheet, optional: Iterable[str]) -> Sheet:
 
 
 def joined(sheets: list[Sheet]) -> Sheet:
-    """One sheet of batches with the same columns."""
+    """One sheet of batches. A column that only some have is blank in the others."""
+    headers = {name: header for sheet in sheets for name, header in sheet.headers.items()}
+    sheets = [_with_columns(sheet, headers) for sheet in sheets]
     first = next((it for it in sheets if it.delimiter == ";"), sheets[0])
     schema = common_schema([sheet.table.schema for sheet in sheets])
     # Numbers that join a column of text take its decimal mark.
@@ -55,25 +59,51 @@ def joined(sheets: list[Sheet]) -> Sheet:
     return replace(first, table=table, origins=[origin for sheet in sheets for origin in sheet.origins])
 
 
-def read_batches(
+def read_batches(path: Path, dialect: Dialect, expected: Iterable[str] = ()) -> Iterator[Sheet]:
+    """Of bounded size, with the same columns. They share one list of notes, which is complete after the last."""
+    first: Sheet | None = None
+    for sheet in read_log_batches(path, dialect, expected):
+        first = first or sheet
+        _require_same_columns(first, sheet, ())
+        yield _with_columns(sheet, first.headers)
+
+
+def read_log_batches(
     path: Path, dialect: Dialect, expected: Iterable[str] = (), header_optional: bool = False
 ) -> Iterator[Sheet]:
-    """Of bounded size, with the same columns. They share one list of notes, which is complete after the last."""
+    """As `read_batches`, but only some files may have what `predict` wrote, as in a log with a file for each month."""
     if not path.exists():
         raise InputError(f"{path} does not exist")
     first: Sheet | None = None
     notes: list[str] = []
     for sheet in _sheets(TableFile(path, path, dialect, set(map(normal_name, expected)), header_optional, notes)):
         first = first or sheet
-        if odd := (sheet.headers.keys() ^ first.headers.keys()) - {*sheet.index, *first.index}:
-            raise InputError(f"only one of {first.path} and {sheet.path} has the column {min(odd)!r}")
-        if sheet.table.column_names != first.table.column_names:
-            absent = pa.nulls(len(sheet))
-            columns = [sheet.column(name) if name in sheet.headers else absent for name in first.headers]
-            sheet = replace(sheet, table=pa.table(columns, first.table.column_names))
-        yield sheet
+        written = _written_by_predict(sheet)
+        _require_same_columns(first, sheet, {*written, *_written_by_predict(first)})
+        yield _with_columns(sheet, first.headers | written)
     if first is None:
         raise InputError(f"{path} is empty, or has a header and no rows" + "".join(f". {it[:-1]}" for it in notes))
+
+
+def _written_by_predict(sheet: Sheet) -> dict[str, str]:
+    """The headers of those columns, if the sheet has a decision and a chance among them."""
+    stems = {name: match[1] for name in sheet.headers if (match := _PREDICTED.fullmatch(name))}
+    if "decision" in stems.values() and any(stem.startswith("chance") for stem in stems.values()):
+        return {name: sheet.headers[name] for name in stems}
+    return {name: sheet.headers[name] for name, stem in stems.items() if stem == "label_weight"}
+
+
+def _require_same_columns(first: Sheet, sheet: Sheet, optional: Collection[str]) -> None:
+    if odd := (sheet.headers.keys() ^ first.headers.keys()) - {*sheet.index, *first.index, *optional}:
+        raise InputError(f"only one of {first.path} and {sheet.path} has the column {min(odd)!r}")
+
+
+def _with_columns(sheet: Sheet, headers: dict[str, str]) -> Sheet:
+    """The sheet with just these columns, in their order and spelling. One that it lacks is blank."""
+    if sheet.table.column_names == list(headers.values()):
+        return sheet
+    columns = [sheet.column(name) if name in sheet.headers else pa.nulls(len(sheet)) for name in headers]
+    return replace(sheet, table=pa.table(columns, list(headers.values())))
 
 
 def common_schema(schemas: Collection[pa.Schema]) -> pa.Schema:
