@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ..common.memory import free_memory
+from ..data.assignment import given_label_weights
 from ..data.sampling import draws, kept_by_class
 from ..data.table.categories import YES, normal_value, read_categories
 from ..data.table.labels import BLANK_LABELS, MOST_CLASSES
@@ -16,7 +17,6 @@ from ..data.table.sheet import Sheet
 from ..errors import InputError
 from ..settings.datasets import Dialect, TableSettings
 from ..settings.schema import StudySection
-from .hidden_labels import given_label_weights
 
 # However wide the table, a sample has this many rows.
 LEAST_ROWS = 250_000

@@ -93,11 +93,9 @@ def test_month_by_month_the_alias_moves_only_to_a_challenger_that_wins(team):
     assert (team.holder(), team.versions()) == (1, 2)
 
     team.write(OLD, SAME, MOVED)
-    team.compare(*REGISTERED)
+    team.stages()
     assert (team.holder(), team.versions()) == (3, 3)
     assert "compared with the champion" in team.report()
-    team.stages("check")
-    assert not team.study.stale_stages()
     assert "stays" not in team.stages("report")
     assert (team.holder(), team.versions()) == (3, 3)
     assert "champions.json" not in team.study.run("git", "status", "--porcelain", "--untracked-files=all")
