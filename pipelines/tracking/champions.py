@@ -28,6 +28,18 @@ def fetch_champions(study: Study, dataset: str, scratch: Path) -> Champions | No
         return _holders(study, dataset, scratch)
 
 
+def fetch_again(study: Study, earlier: Champions, scratch: Path) -> Champions:
+    """The versions that a dataset was compared with before, whoever has their aliases now."""
+    folders = []
+    with _reaching(study):
+        registry = Registry(study)
+        for name, version in earlier.holders.items():
+            _, location = registry.find(Address.parse(f"models:/{name}/{version.number}"))
+            folders.append(registry.download(location, scratch / f"{name}-{version.number}"))
+            _require_safe_to_open(study, name, folders[-1])
+    return Champions(earlier.holders, folders=folders)
+
+
 def _named(study: Study, dataset: str, address: Address, scratch: Path) -> Champions:
     with _reaching(study):
         registry = Registry(study)

@@ -1,6 +1,8 @@
 """The `prepare` stage with its champions. DVC does not watch the registry, so it is asked only when this stage runs."""
 
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from wauc.common.credentials import redact
 from wauc.common.files import scratch_folder
@@ -9,7 +11,9 @@ from wauc.data.dataset import Dataset
 from wauc.errors import InputError
 
 from ..config.study import Study
-from ..tracking.champions import fetch_champions
+from ..data.champions import read_record
+from ..data.stage import find_source, source_digest
+from ..tracking.champions import fetch_again, fetch_champions
 from . import clustered
 
 
@@ -24,12 +28,28 @@ def prepare(study: Study, name: str) -> Dataset:
         except InputError as error:
             if champions is None or champions.is_named or not champions.folders:
                 raise
+            if again := _prepare_as_before(study, name, scratch):
+                return again
             # If the fault is not the champion's, it comes again.
             champions = replace(champions, problem=redact(str(error)), folders=[])
             data = clustered.prepare(replace(study, champions=champions), name)
     if champions and champions.problem:
         say(f"{name} is prepared without a champion, so the alias will stay where it is: {champions.problem}.")
     return data
+
+
+def _prepare_as_before(study: Study, name: str, scratch: Path) -> Dataset | None:
+    """Prepares an unchanged table against the champions that it had, if it had any.
+
+    Once the study's winner has the alias, no row is new to the holder. Dropping the champion then would change the
+    folds, and so train everything again.
+    """
+    with suppress(InputError):
+        earlier = read_record(study.prepared(name))
+        if earlier and earlier.holders and not (earlier.problem or earlier.is_named):
+            if Dataset.open(study.prepared(name)).source_digest == source_digest(find_source(study, name)):
+                return clustered.prepare(replace(study, champions=fetch_again(study, earlier, scratch)), name)
+    return None
 
 
 def check_champions(study: Study) -> None:

@@ -28,7 +28,6 @@ def test_the_loop_notices_the_attack_and_replaces_the_model(tmp_path):
     assert study.results()[0]["beats_champion"] == "True"
     assert int(study.client().get_model_version_by_alias("payments", "winner").version) == 2
     # The alias has moved, and that must not make the next `dvc repro` train again.
-    study.call("check")
     assert not study.stale_stages()
     attack = pd.read_csv(tmp_path / "new.csv").query("distance > 1.9")
     stopped = [wauc.load_model(tmp_path / name).predict(attack).decision.mean() for name in ("recalibrated", "study")]

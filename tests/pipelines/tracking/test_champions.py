@@ -96,7 +96,10 @@ def test_month_by_month_the_alias_moves_only_to_a_challenger_that_wins(team):
     team.stages()
     assert (team.holder(), team.versions()) == (3, 3)
     assert "compared with the champion" in team.report()
-    assert "stays" not in team.stages("report")
+    # Preparing again finds no row that is new to version 3, and must not change the folds.
+    trained = team.study.records().keys()
+    assert "stays" not in team.stages()
+    assert team.study.records().keys() == trained
     assert (team.holder(), team.versions()) == (3, 3)
     assert "champions.json" not in team.study.run("git", "status", "--porcelain", "--untracked-files=all")
 
