@@ -14,6 +14,7 @@ import pandas as pd
 
 import wauc
 from wauc.deploy.model import Model
+from wauc.errors import InputError
 
 from .simulated import DELAY_DAYS, Case, draw_log, options_of, share_saved
 
@@ -80,8 +81,13 @@ class MonthOutcome:
     delivered_recalibrated: float
     # The recalibrated model's mean chance, over the share of positives.
     calibration: float
-    switches: bool
+    # `switch` or `keep`; or `refused`, where too few rows were explored to compare, and the champion stays.
+    advice: str
     delivered_by_challenger: float
+
+    @property
+    def switches(self) -> bool:
+        return self.advice == "switch"
 
     @property
     def is_covered(self) -> bool:
@@ -112,7 +118,7 @@ class MonthOutcome:
     def __str__(self) -> str:
         monitored = f"monitored {self.monitored:6.1%} ({self.low:6.1%} to {self.high:6.1%})"
         recalibrated = f"recalibrated {self.delivered_recalibrated:6.1%} (chances x{self.calibration:.2f})"
-        challenger = f"challenger {self.delivered_by_challenger:6.1%} ({'switch' if self.switches else 'keep'})"
+        challenger = f"challenger {self.delivered_by_challenger:6.1%} ({self.advice})"
         status = "fails" if self.falls_short else "holds"
         later = f"later {self.delivered:6.1%}, {recalibrated}, {challenger}"
         line = f"{monitored} {status}, saved {self.saved:6.1%}; {later}: {self.month}"
@@ -133,7 +139,7 @@ def run_month(month: Month, methods: str) -> MonthOutcome:
 
     warehouse = _decided(month, champion, log.assign(y=log.y * (known_on < end))[days < end], days[days < end])
     found, recalibrated = wauc.monitor(champion, warehouse), wauc.recalibrate(champion, warehouse)
-    report = wauc.compare(warehouse, "y", case.cost_option, champion=champion, **options)
+    challenger, advice = _challenge(champion, warehouse, case, options)
 
     later = log[days >= end]
 
@@ -161,9 +167,20 @@ def run_month(month: Month, methods: str) -> MonthOutcome:
         delivered(predicted(champion)),
         delivered(anew),
         float(anew.chance.mean() / later.y.mean()),
-        bool(report.results[report.results.winner].beats_champion.iloc[0]),
-        delivered(predicted(report.model)),
+        advice,
+        delivered(predicted(challenger)),
     )
+
+
+def _challenge(champion: Model, log: pd.DataFrame, case: Case, options: dict[str, Any]) -> tuple[Model, str]:
+    """The challenger, and the report's advice."""
+    try:
+        report = wauc.compare(log, "y", case.cost_option, champion=champion, **options)
+    except InputError as error:
+        if "no explored one" not in str(error):
+            raise
+        return champion, "refused"
+    return report.model, "switch" if report.results[report.results.winner].beats_champion.iloc[0] else "keep"
 
 
 def _draw(month: Month) -> tuple[pd.DataFrame, np.ndarray]:

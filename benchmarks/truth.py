@@ -149,7 +149,8 @@ def check_second_months(seed: int, methods: str) -> bool:
     figures = ["saved", "monitored", "falls_short"]
     figures += ["delivered", "delivered_recalibrated", "switches", "delivered_by_challenger"]
     changes = [outcome.month.change or "none" for outcome in outcomes]
-    print(pd.DataFrame(outcomes)[figures].groupby(np.array(changes)).mean().to_string(float_format="{:.1%}".format))
+    frame = pd.DataFrame(outcomes).assign(switches=[outcome.switches for outcome in outcomes])
+    print(frame[figures].groupby(np.array(changes)).mean().to_string(float_format="{:.1%}".format))
     return not faulty and covered >= LEAST_MONTHS_COVERED * len(outcomes) and false_alarms <= MOST_FALSE_ALARMS
 
 
