@@ -6,6 +6,7 @@ docs/results.md gives the protocol.
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -84,6 +85,8 @@ class MonthOutcome:
     # `switch` or `keep`; or `refused`, where too few rows were explored to compare, and the champion stays.
     advice: str
     delivered_by_challenger: float
+    # Where nothing changes: whether `monitor` fails this month, and each later one.
+    false_alarms: tuple[bool, ...]
 
     @property
     def switches(self) -> bool:
@@ -92,10 +95,6 @@ class MonthOutcome:
     @property
     def is_covered(self) -> bool:
         return self.low <= self.saved <= self.high
-
-    @property
-    def is_false_alarm(self) -> bool:
-        return self.falls_short and not self.month.change
 
     @property
     def faults(self) -> list[str]:
@@ -169,7 +168,16 @@ def run_month(month: Month, methods: str) -> MonthOutcome:
         float(anew.chance.mean() / later.y.mean()),
         advice,
         delivered(predicted(challenger)),
+        () if month.change else (found.falls_short, *_later_alarms(month, champion, log, days)),
     )
+
+
+def _later_alarms(month: Month, model: Model, log: pd.DataFrame, days: np.ndarray) -> Iterator[bool]:
+    """Whether `monitor` fails each 20 of the later days."""
+    decided = _decided(month, model, log, days)
+    for start in range(_FIRST_DAYS + _MONTH_DAYS, math.ceil(days.max()), 20):
+        rows = decided[(days >= start) & (days < start + 20)]
+        yield wauc.monitor(model, rows, history=decided if month.case.history else None).falls_short
 
 
 def _challenge(champion: Model, log: pd.DataFrame, case: Case, options: dict[str, Any]) -> tuple[Model, str]:

@@ -23,8 +23,7 @@ from .second_month import MonthOutcome, months, run_month
 from .simulated import FEATURES, LEVELS, Case, Study, draw_study, share_saved
 
 LEAST_COVERED = 0.9
-# There are only 24 months, of which 8 are like the first model's rows.
-LEAST_MONTHS_COVERED, MOST_FALSE_ALARMS = 0.85, 1
+MOST_FALSE_ALARMS = 0.05
 # A promise may lie above what is delivered by at most this many widths of its interval.
 MOST_WIDTHS = 2
 # A model saves far less than the script if it is behind by this share of the cost.
@@ -144,14 +143,16 @@ def check_second_months(seed: int, methods: str) -> bool:
             outcomes.append(run_month(month, methods))
         print(outcomes[-1], flush=True)
     covered, faulty = sum(outcome.is_covered for outcome in outcomes), sum(bool(outcome.faults) for outcome in outcomes)
-    false_alarms = sum(outcome.is_false_alarm for outcome in outcomes)
+    false_alarms = [alarm for outcome in outcomes for alarm in outcome.false_alarms]
     print(f"\n{covered} of {len(outcomes)} of monitor's intervals cover what was saved, and {faulty} have a fault.")
+    print(f"Where nothing has changed, monitor fails {sum(false_alarms)} of {len(false_alarms)} stretches.")
     figures = ["saved", "monitored", "falls_short"]
     figures += ["delivered", "delivered_recalibrated", "switches", "delivered_by_challenger"]
     changes = [outcome.month.change or "none" for outcome in outcomes]
     frame = pd.DataFrame(outcomes).assign(switches=[outcome.switches for outcome in outcomes])
     print(frame[figures].groupby(np.array(changes)).mean().to_string(float_format="{:.1%}".format))
-    return not faulty and covered >= LEAST_MONTHS_COVERED * len(outcomes) and false_alarms <= MOST_FALSE_ALARMS
+    is_quiet = sum(false_alarms) < MOST_FALSE_ALARMS * len(false_alarms)
+    return not faulty and covered >= LEAST_COVERED * len(outcomes) and is_quiet
 
 
 def main() -> None:
