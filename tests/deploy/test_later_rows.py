@@ -291,3 +291,13 @@ def test_a_challenger_that_could_not_learn_from_the_new_rows_says_so(capsys):
     log = pd.concat([dated(0, 120, 0), dated(120, 5, 1)])
     wauc.compare(log, "y", COSTS, time="when", label_delay="10d", champion=model_of("late"), **QUICK)
     assert "judged without having learnt from them" in capsys.readouterr().err
+
+
+def test_monthly_snapshots_get_a_promise_that_can_be_broken():
+    def months(count, seed, attack=False):
+        rows = dated(0, 15 * count, seed, attack).drop(columns="when")
+        return rows.assign(month=np.arange(len(rows)) // 1500)
+
+    model = wauc.compare(months(7, 0), "y", COSTS, time="month", **QUICK).model
+    quiet, attacked = (months(2, 1, attack).assign(month=lambda rows: rows.month + 7) for attack in (False, True))
+    assert (wauc.monitor(model, quiet).falls_short, wauc.monitor(model, attacked).falls_short) == (False, True)

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import stdtrit
 
+from ..data.dataset import Dataset
 from ..data.explored import telling_rows
 from .periods import PeriodLosses, Periods, period_ends
 
@@ -19,6 +20,8 @@ LEVEL = 0.95
 _RESAMPLES = 2000
 # More rows or groups than this are pooled at random, which leaves the variance as it was.
 _MOST_BLOCKS = 2000
+# Fewer days or months than this cannot show how those differ. That is then left to the periods.
+_LEAST_TIMES = 4
 
 
 def amount(value: float) -> str:
@@ -135,6 +138,14 @@ def independent_rows(rows: int, weights: np.ndarray | None, are_counts: bool, re
     return Bootstrap(rows, resamples=resamples, weights=weights)
 
 
+def resampled_groups(data: Dataset, split: str, rows: np.ndarray | slice = slice(None)) -> np.ndarray | None:
+    """The groups of rows that are resampled whole: the user's or, in time, the days. None if each row is its own."""
+    if "groups" not in data.arrays:
+        return None
+    groups = data.array(split, "groups")[rows]
+    return None if "periods" in data.arrays and len(np.unique(groups)) < _LEAST_TIMES else groups
+
+
 @dataclass(frozen=True)
 class Resampler:
     """Resamples a comparison's losses.
@@ -152,7 +163,7 @@ class Resampler:
         data, periods = comparison.data, None
 
         def bootstrap(split: str, resamples: int) -> Bootstrap:
-            groups = data.array(split, "groups") if "groups" in data.arrays else None
+            groups = resampled_groups(data, split)
             telling = telling_rows(data, ("val", "test"))
             return Bootstrap(data.counts[split]["rows"], groups, resamples, data.weights(split), telling)
 

@@ -35,6 +35,8 @@ def row_times(model: Model, sheet: Sheet) -> np.ndarray | None:
     """Each row's tick, if the model was trained in time."""
     if (delay := model.roles.label_delay) is None:
         return None
+    if delay.clock.name not in sheet.headers:
+        raise InputError(f"{sheet.path} has no column {delay.clock.name!r}, and that time tells which rows are new")
     ticks = delay.clock.ticks(sheet)
     sheet.require(delay.clock.name, ~np.isnan(ticks), "{} is no time. Fill it in, or remove the row")
     return ticks

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..comparison.comparison import Comparison
 from ..comparison.criterion import log_losses
-from ..comparison.intervals import Bootstrap, Interval, interval, share_saved
+from ..comparison.intervals import Bootstrap, Interval, interval, resampled_groups, share_saved
 from ..comparison.result import Result
 from ..data.champion import stored_champion
 from ..decisions.calibration import Calibration
@@ -15,8 +15,6 @@ from ..deploy.label_gaps import estimated_losses
 
 # A baseline is suspect if its log-loss is below the winner's by this many standard errors, and by this share.
 _SUSPECT_ERRORS, _SUSPECT_SHARE = 3.0, 0.03
-# New rows of fewer days or months than this say nothing of how those differ, so the rows are resampled.
-_LEAST_TIMES = 4
 
 
 def against_champion(comparison: Comparison, winner: Result) -> tuple[int, Interval, Interval] | None:
@@ -34,9 +32,7 @@ def against_champion(comparison: Comparison, winner: Result) -> tuple[int, Inter
     else:
         # Amounts that are known only afterwards count as their mean.
         rule = DecisionRule("fixed", Calibration(), costs=np.average(rows.row_costs, 0, rows.weights).tolist())
-    groups = data.array("test", "groups")[new] if "groups" in data.arrays else None
-    if data.roles.time and groups is not None and len(np.unique(groups)) < _LEAST_TIMES:
-        groups = None
+    groups = resampled_groups(data, "test", new)
     scores = winner.scores["test"][new]
     decisions = rule.priced(rows, chances).decide(rows, chances), winner.rule.decide(rows, scores)
     stands_for = np.ones(len(new))

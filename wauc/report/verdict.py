@@ -8,7 +8,7 @@ from scipy.stats import rankdata
 
 from ..common.messages import counted, first_few
 from ..comparison.comparison import REFERENCE, Comparison, monotone_note
-from ..comparison.intervals import LEVEL, Interval, amount
+from ..comparison.intervals import LEVEL, Interval, amount, resampled_groups
 from ..comparison.result import BASELINE, ENSEMBLE, SCORECARD, Result
 from ..data.explored import explored_rows, telling_rows
 from ..decisions.actions import FLAG
@@ -223,7 +223,8 @@ def _for_a_review(comparison: Comparison, winner: Result) -> Iterator[str]:
 def _basis(comparison: Comparison, winner: Result) -> Iterator[str]:
     data, seeds, select_by = comparison.data, winner.row["seeds"], comparison.params.study.select_by
     chosen_on = f"out-of-fold scores ({data.folds} folds)" if data.folds > 1 else "validation rows"
-    units = len(np.unique(data.array("test", "groups"))) if "groups" in data.arrays else len(comparison.test)
+    groups = resampled_groups(data, "test")
+    units = len(comparison.test) if groups is None else len(np.unique(groups))
     over = f"{units:,} test rows" if units == len(comparison.test) else f"{units:,} groups of test rows"
     luck = "alone: one seed says nothing of the luck of training"
     if seeds > 1:
