@@ -92,7 +92,10 @@ def _contents(model: Model) -> list[str]:
     def listed(names: list[str]) -> str:
         return first_few([schema.headers.get(name, name) for name in dict.fromkeys(names)], _COLUMNS_NAMED)
 
-    lines = ["Quantiles and cut points of the numbers, and a short hash of each row that it learnt from."]
+    lines = ["Quantiles and cut points of the numbers, and short hashes of each row that it learnt from."]
+    if model.learnt and model.learnt.ids is not None:
+        id_column = listed([model.roles.id or model.roles.likely_id])
+        lines.append(f"A hash of each row's {id_column}, by which a guessed id can be confirmed.")
     if named:
         lines.append(f"Values in plain text, of {listed(named)}.")
     if digested:
