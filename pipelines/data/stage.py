@@ -113,7 +113,7 @@ def check_replaceable(folder: Path) -> None:
 
 
 def _only_ours(folder: Path) -> bool:
-    return all(it.name in ("meta.json", "backbone", RECORD) or it.match("*_*.npy") for it in folder.iterdir())
+    return all(path.name in ("meta.json", "backbone", RECORD) or path.match("*_*.npy") for path in folder.iterdir())
 
 
 def open_prepared(study: Study) -> dict[str, tuple[Dataset, list[Costs]]]:

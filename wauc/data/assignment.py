@@ -39,8 +39,8 @@ def assign(
         parts[rest] = share_out(units, strata[rest], [1 / folds] * folds, settings.seed)
     else:
         shares = [it / sum(settings.split[:2]) for it in settings.split[:2]]
-        own = _by_shares(settings, folds, labels[rest], strata[rest], units, [*shares, 0])
-        parts[rest] = np.where(own == TEST, max(own.max(), 0), own)
+        of_rest = _by_shares(settings, folds, labels[rest], strata[rest], units, [*shares, 0])
+        parts[rest] = np.where(of_rest == TEST, max(of_rest.max(), 0), of_rest)
     return renumbered(parts)
 
 

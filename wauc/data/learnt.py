@@ -48,3 +48,9 @@ class LearntRows:
     def to_arrays(self) -> dict[str, np.ndarray]:
         arrays = {f"fingerprints-{at}": hashes for at, hashes in enumerate(self.fingerprints)}
         return arrays if self.ids is None else arrays | {"ids": np.array(self.ids)}
+
+
+def twin_share(hashes: np.ndarray, unkept_repeats: int = 0) -> float:
+    """The share of the learnt rows that have a twin, which estimates the share of fresh rows that will have one."""
+    single = np.count_nonzero(np.unique(hashes, return_counts=True)[1] == 1)
+    return 1 - single / (len(hashes) + unkept_repeats)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..data.columns import Category, Clock, Column, Date, Recent
+from ..data.learnt import twin_share
 from ..data.schema import Schema
 from ..data.table.cell_hashes import combined, exact_bits, rough_bits, word_hashes
 from ..data.table.row_ids import read_ids
@@ -57,8 +58,7 @@ def _repeated_share(model: "Model") -> float:
     if schema.history or (model.roles.time and not any(isinstance(column, Clock) for column in schema.columns)):
         # Their hashes leave out what tells them apart.
         return 0
-    counts = np.unique(learnt.fingerprints[0], return_counts=True)[1]
-    return 1 - np.count_nonzero(counts == 1) / (counts.sum() + learnt.unkept_repeats)
+    return twin_share(learnt.fingerprints[0], learnt.unkept_repeats)
 
 
 def _cells(model: "Model", schema: Schema, sheet: Sheet) -> Iterator[np.ndarray]:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import bdtrc
 
 from ..data.columns import Recent
-from ..data.learnt import LearntRows
+from ..data.learnt import LearntRows, twin_share
 from ..data.table.row_ids import read_distinct_ids
 from ..data.table.sheet import Sheet
 from ..data.typed import join_columns
@@ -79,19 +79,21 @@ def _by_values(model: Model, learnt: LearntRows, sheet: Sheet) -> NewRows:
         return NewRows(np.ones(len(sheet), bool), "values")
     whole, *halves = _fingerprints(model, sheet)
     learnt_whole, *learnt_halves = learnt.fingerprints
-    is_new, found_all = np.ones(len(sheet), bool), bool(np.isin(learnt_whole, whole).all())
-    if not (found_all or _match_beyond_chance(learnt_whole, whole, learnt.unkept_repeats)):
-        doubt = ""
-    elif _mistaken_share(learnt_whole, whole, learnt.unkept_repeats, found_all) <= _MOST_MISTAKEN:
-        is_new, doubt = ~np.isin(whole, learnt_whole), ""
-    elif _match_beyond_chance(learnt_whole, whole, learnt.unkept_repeats):
-        doubt = "rows that it learnt from are among these, and many new rows have the same values"
-    else:
-        # Rows of few values hold every old one by chance.
-        found_all, doubt = False, ""
-    for learnt_half, half in zip(learnt_halves, halves, strict=False) if not found_all else ():
-        if _repeating_share(learnt_half) <= _MOST_MISTAKEN and _match_beyond_chance(learnt_half, half[is_new]):
-            is_new &= ~np.isin(half, learnt_half)
+    is_new, doubt = np.ones(len(sheet), bool), ""
+    found_all = bool(np.isin(learnt_whole, whole).all())
+    has_old_rows = _match_beyond_chance(learnt_whole, whole, learnt.unkept_repeats)
+    if found_all or has_old_rows:
+        if _mistaken_share(learnt_whole, whole, learnt.unkept_repeats, found_all) <= _MOST_MISTAKEN:
+            is_new = ~np.isin(whole, learnt_whole)
+        elif has_old_rows:
+            doubt = "rows that it learnt from are among these, and many new rows have the same values"
+        else:
+            # Rows of few values hold every old one by chance.
+            found_all = False
+    if not found_all:
+        for learnt_half, half in zip(learnt_halves, halves, strict=False):
+            if twin_share(learnt_half) <= _MOST_MISTAKEN and _match_beyond_chance(learnt_half, half[is_new]):
+                is_new &= ~np.isin(half, learnt_half)
     return NewRows(is_new, "values", doubt, found_all)
 
 
@@ -123,11 +125,6 @@ def _match_beyond_chance(learnt: np.ndarray, given: np.ndarray, unkept_repeats: 
 def _mistaken_share(learnt: np.ndarray, given: np.ndarray, unkept_repeats: int, found_all: bool) -> float:
     """The share of the new rows that have the values of a learnt row."""
     if not found_all:
-        return _repeating_share(learnt) + unkept_repeats / len(learnt)
+        return twin_share(learnt) + unkept_repeats / len(learnt)
     matches, old = int(np.isin(given, learnt).sum()), len(learnt) + unkept_repeats
     return max(matches - old, 0) / max(len(given) - old, 1)
-
-
-def _repeating_share(learnt: np.ndarray) -> float:
-    """The share of the learnt rows that have a twin, which estimates the share of fresh rows that will have one."""
-    return 1 - np.count_nonzero(np.unique(learnt, return_counts=True)[1] == 1) / len(learnt)

@@ -14,6 +14,7 @@ from ..data.columns import Number
 from ..data.cost_tables import action_numbers
 from ..data.folds import uncommon
 from ..data.table.categories import NO, YES, read_categories
+from ..data.table.output_names import output_name
 from ..data.table.sheet import Sheet
 from ..decisions.actions import FLAG, PASS
 from ..decisions.naming import Actions
@@ -85,10 +86,10 @@ def know_the_labels(acted: np.ndarray, labels: np.ndarray, ranks: np.ndarray) ->
 
 
 def _spellings(model: Model, sheet: Sheet, name: str, label: str) -> list[str]:
-    """The columns under this name, the last written first. `predict` puts wauc_ before a name that is taken."""
+    """The columns under this name, the last written first."""
     assert model.schema is not None
     users = {*model.schema.inputs, model.roles.label, sheet.find(label)}
-    found = [header for header in sheet.headers if header.replace("wauc_", "") == name and header not in users]
+    found = [header for header in sheet.headers if output_name(header) == name and header not in users]
     return sorted(found, key=len, reverse=True)
 
 

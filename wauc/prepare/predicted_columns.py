@@ -1,15 +1,11 @@
 """Finds the columns that `predict` wrote into a log. The next model will not have them when it decides."""
 
-import re
 from dataclasses import dataclass
 
 from ..data.roles import LABEL_WEIGHT
 from ..data.table.categories import normal_value, read_categories
+from ..data.table.output_names import output_name
 from ..data.table.sheet import Sheet
-
-# `predict` puts this before a name that is taken, as often as it must.
-_PREFIX = re.compile(r"(wauc_)*")
-_EXTRAS = re.compile(r"reason_\d+|warning|unreadable")
 
 
 @dataclass(frozen=True)
@@ -25,7 +21,8 @@ class PredictedColumns:
         """They are known as a set, so that a user's own `score` or `decision` stays a feature."""
         forms: dict[str, list[str]] = {}
         for name in sorted(sheet.headers.keys() - {label}, key=len, reverse=True):
-            forms.setdefault(_PREFIX.sub("", name, count=1), []).append(name)
+            if stem := output_name(name):
+                forms.setdefault(stem, []).append(name)
         chances = {"": "chance"} if "chance" in forms else {}
         if by_class := {normal_value(stem.removeprefix("chance_")): stem for stem in forms if stem[:7] == "chance_"}:
             chances |= {name: by_class[name] for name in read_categories(sheet, label).names if name in by_class}
@@ -40,7 +37,8 @@ class PredictedColumns:
         if not calls:
             return cls(names, "", {})
         for stem, found in forms.items():
-            if stem in ("score", "decision", *chances.values()) or _EXTRAS.fullmatch(stem):
+            is_of_no_class = stem.startswith("chance") and stem not in chances.values()
+            if stem != LABEL_WEIGHT and not is_of_no_class:
                 names += found[:calls]
         last_chances = {name: forms[stem][0] for name, stem in chances.items()}
         return cls(sorted(names), forms.get("decision", [""])[0], last_chances)

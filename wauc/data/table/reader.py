@@ -1,6 +1,5 @@
 """The one reader of users' tables: a file, or a folder or zip of files with the same columns."""
 
-import re
 import zipfile
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
@@ -18,6 +17,7 @@ from ...errors import InputError
 from ...settings.datasets import Dialect
 from .formats import ARROW, EXCEL, JSON, PARQUET, TableFile, format_suffix
 from .numbers import mark_of_file
+from .output_names import output_name
 from .sheet import Sheet, is_text
 from .statistical import STATISTICAL
 
@@ -25,7 +25,6 @@ _SUFFIXES = (".csv", ".tsv", ".zip", *PARQUET, *ARROW, *JSON, *EXCEL, *STATISTIC
 # Their folders keep the files of removed rows too.
 _LOGGED_TABLES = {"_delta_log": "a Delta", ".hoodie": "a Hudi", "metadata/*.metadata.json": "an Iceberg"}
 _NAMED = 10
-_PREDICTED = re.compile(r"(?:wauc_)*(score|decision|chance(_.+)?|reason_\d+|warning|unreadable|label_weight)")
 
 
 def read_table(path: Path, dialect: Dialect, expected: Iterable[str] = (), header_optional: bool = False) -> Sheet:
@@ -87,7 +86,7 @@ def read_log_batches(
 
 def _written_by_predict(sheet: Sheet) -> dict[str, str]:
     """The headers of those columns, if the sheet has a decision and a chance among them."""
-    stems = {name: match[1] for name in sheet.headers if (match := _PREDICTED.fullmatch(name))}
+    stems = {name: stem for name in sheet.headers if (stem := output_name(name))}
     if "decision" in stems.values() and any(stem.startswith("chance") for stem in stems.values()):
         return {name: sheet.headers[name] for name in stems}
     return {name: sheet.headers[name] for name, stem in stems.items() if stem == "label_weight"}

@@ -1,0 +1,12 @@
+"""The names of the columns that `predict` adds to a table."""
+
+import re
+
+# `predict` puts wauc_ before a name that is taken, as often as it must.
+_OUTPUT = re.compile(r"(?:wauc_)*(score|decision|chance(_.+)?|reason_\d+|warning|unreadable|label_weight)")
+
+
+def output_name(name: str) -> str:
+    """Which of those columns this one may be, such as `score` for wauc_score. Empty if it is none of them."""
+    match = _OUTPUT.fullmatch(name)
+    return match[1] if match else ""
