@@ -1,7 +1,6 @@
 """Writes the reports folder."""
 
 import json
-import math
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -26,6 +25,7 @@ from wauc.report.trials import trials_csv
 from wauc.report.verdict import verdict
 
 from ..common.written import replace_files
+from .metrics import dvc_metrics
 
 
 def write_reports(comparisons: list[Comparison], reports: Path) -> dict[str, str | bytes]:
@@ -49,7 +49,7 @@ def report_files(comparisons: list[Comparison]) -> dict[str, str | bytes]:
         "segments.csv": csv_text(row for comparison in comparisons for row in segment_figures(comparison)),
         # Apart from the results, which are the same on every run.
         "compute.csv": csv_text(_compute(comparison, result) for comparison, result in results),
-        "metrics.json": json.dumps(_dvc_metrics(comparisons), indent=1),
+        "metrics.json": json.dumps(dvc_metrics(comparisons), indent=1),
         "tables.md": _markdown(comparisons, more, tests),
         "tables.tex": latex_tables(comparisons, tests),
     }
@@ -89,21 +89,6 @@ def _compute(comparison: Comparison, result: Result) -> dict[str, Any]:
     devices = "/".join(sorted({record.place["device"] for record in records if record.place}))
     work = {"runs": len(records), "epochs": epochs, "seconds": round(comparison.seconds(result), 2), "devices": devices}
     return {name: result.row[name] for name in ("dataset", "costs", "method")} | work
-
-
-def _dvc_metrics(comparisons: list[Comparison]) -> dict[str, Any]:
-    """By dataset and costs: the winner's name and figures, and then each method's."""
-
-    def figures(result: Result) -> dict[str, float]:
-        names = (*METRICS, "deployed_saved")
-        return {name: round(result.row[name], 6) for name in names if math.isfinite(result.row[name])}
-
-    metrics: dict[str, Any] = {}
-    for comparison in comparisons:
-        if winner := comparison.winner:
-            own = {"method": winner.name} | figures(winner) | {it.name: figures(it) for it in comparison.measured}
-            metrics.setdefault(comparison.label, {})[comparison.costs.spec] = own
-    return metrics
 
 
 def _markdown(comparisons: list[Comparison], more: list[Details], tests: list[Significance]) -> str:
