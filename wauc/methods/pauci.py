@@ -60,6 +60,7 @@ class InstancewisePartialAUC(GradientMethod):
     space = {
         "weight_decay": WEIGHT_DECAY,
         # The paper's wider ranges for k, nu and c1 saturate the scores, of a ResNet within an epoch.
+        # The presets of the paper's study search those all the same.
         "k": Range(3.0, 2, 4),
         "m": Range(100, 10, 100, integer=True, legal=FROM_ONE),
         "nu": Range(0.03, 0.01, 0.1, log=True, legal=FROM_ZERO),

@@ -3,7 +3,7 @@ study:
   name: cifar-frozen
   datasets: [cifar10-lt-1, cifar10-lt-2, cifar10-lt-3, cifar100-lt-1, cifar100-lt-2, cifar100-lt-3]
   methods: [ce, bce, exauc, sqauc, nwauc, pauc-poly, pauc-exp, pauci, cs-hinge, adacos, ecl, wauc-gau, wauc-log,
-            wauc-gau-anchored, wauc-log-anchored, tailored, ce-faster, tailored-faster, ensemble]
+            wauc-gau-anchored, wauc-log-anchored, pauci-narrow, tailored, ce-faster, tailored-faster, ensemble]
   costs: ["normal(0.5,1)", "uniform(0.5,1)", "beta(2,4)"]
   seeds: 3
   select_by: cost
@@ -27,6 +27,8 @@ sweep:
     # The paper's literal method.
     wauc-gau: {anchor: 0}
     wauc-log: {anchor: 0}
+    # The ranges of its appendix B.4, which are the other methods' defaults. Settings with k^3 > m are drawn again.
+    pauci: {k: {low: 1, high: 10}, nu: {low: 0, high: 1, log: false}, c1: {low: 0, high: 1}}
   cpus_per_trial: 1
   gpus_per_trial: auto
   address: null
@@ -62,3 +64,7 @@ recipes:
   wauc-log-anchored:
     method: wauc-log
     space: {anchor: {low: 0.5, high: 5, log: true, default: 1}}
+  # Much of the paper's ranges saturates the scores, so this row searches the part that does not.
+  pauci-narrow:
+    method: pauci
+    space: {k: {low: 2, high: 4}, nu: {low: 0.01, high: 0.1, log: true}, c1: {low: 0.5, high: 1}}
