@@ -5,6 +5,8 @@ import numpy as np
 from wauc.comparison.comparison import Comparison, under_first_costs
 from wauc.comparison.result import Result
 from wauc.methods import get_method
+from wauc.report.grids import Grid
+from wauc.report.labels import short_label
 from wauc.report.plotting import line_styles, new_figure, plain_log
 
 from .finding import Finding
@@ -40,11 +42,11 @@ def _race(comparison: Comparison, kind: str, results: list[Result], finding: Fin
         names = {"dataset": comparison.label, "method": result.name}
         for step, time, auc in zip(steps.tolist(), times.tolist(), aucs.mean(axis=0).tolist(), strict=True):
             finding.rows.append(names | {"iterations": round(step), "seconds": time, "val_auc": auc})
-        ends.append(f"{result.name} {aucs[:, -1].mean():.3f}")
+        ends.append([short_label(comparison, result), f"{aucs[:, -1].mean():.3f}"])
     unit = "rows seen" if kind == "one-pass" else "batches"
     by_step.set(title=title, xlabel=f"iterations ({unit})", ylabel="validation AUC (mean and range of seeds)")
     by_time.set(xlabel="seconds of training")
     if kind == "one-pass":
         plain_log(by_step, "x")
     by_time.legend()
-    finding.summary.append(f"{title}, last validation AUC: {', '.join(ends)}")
+    finding.tables.append(Grid.of_text(f"{title}: {kind} methods", ["method", "last validation AUC"], ends))

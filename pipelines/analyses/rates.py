@@ -12,6 +12,7 @@ import numpy as np
 from wauc.comparison.comparison import Comparison, under_first_costs
 from wauc.online import FSAUC, OPAUC, PDSG
 from wauc.online.learners import OnePassLearner
+from wauc.report.grids import Grid
 from wauc.report.plotting import line_styles, new_figure, plain_log
 
 from .finding import Finding
@@ -61,7 +62,8 @@ def rates(comparisons: list[Comparison]) -> Finding:
         plain_log(axes, "y")
         axes.set(title=comparison.label, xlabel="rows seen, n")
         axes.legend()
-        finding.summary.append(f"{comparison.label}, slopes: {', '.join(f'{it} {slopes[it]:.2f}' for it in slopes)}")
+        rows = [[name, f"{slope:.2f}"] for name, slope in slopes.items()]
+        finding.tables.append(Grid.of_text(f"{comparison.label}: log gap against log n", ["method", "slope"], rows))
     figure.axes[0].set_ylabel("square loss above its minimum")
     return finding
 

@@ -2,6 +2,7 @@
 
 from wauc.common.escaping import csv_text, slug
 from wauc.errors import InputError, suggest
+from wauc.report.formats import print_grid
 from wauc.report.plotting import as_png
 
 from ..common.written import replace_files
@@ -29,4 +30,7 @@ def analyse(study: Study, name: str) -> list[str]:
     replace_files(folder, {"results.csv": csv_text(finding.rows)} | plots)
     # DVC requires the folder even when it is empty.
     (folder / "plots").mkdir(exist_ok=True)
-    return [*(finding.summary or ["No method of this study lends itself to this analysis."]), f"Wrote {folder}"]
+    for grid in finding.tables:
+        print_grid(grid)
+    summary = finding.summary if finding.rows else ["No method of this study lends itself to this analysis."]
+    return [*summary, f"Wrote {folder}"]

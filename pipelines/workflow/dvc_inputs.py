@@ -94,7 +94,7 @@ def sweep_settings(study: Study) -> dict[str, Any]:
         "study": params.study.model_dump(exclude={"name", "analyses", "capacity", "live"}),
         "sweep": params.sweep.model_dump(exclude=_PLACEMENT),
         "train": [params.train, *(settings.train for settings in study.datasets.values())],
-        "recipes": {name: recipe.model_dump() for name, recipe in params.recipes.items()},
+        "recipes": {name: recipe.model_dump(exclude={"label", "group"}) for name, recipe in params.recipes.items()},
     }
 
 
@@ -102,7 +102,9 @@ def report_settings(study: Study) -> list[Any]:
     """What changes the report and the model, though it may change no trial."""
     section, reasons = study.params.study, [getattr(settings, "reasons", None) for settings in study.datasets.values()]
     champions = filter(None, (_champion_settings(study, name) for name in study.datasets))
-    return [section.name, section.capacity, section.live, study.params.report.metrics, reasons, *champions]
+    headings = {name: (recipe.label, recipe.group) for name, recipe in study.params.recipes.items()}
+    shown = [study.params.report.metrics, headings, section.analyses]
+    return [section.name, section.capacity, section.live, *shown, reasons, *champions]
 
 
 def _champion_settings(study: Study, name: str) -> list[Any]:

@@ -1,7 +1,7 @@
 """The report's tables, before they take a format."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,6 +36,12 @@ class Grid:
     title: str
     header: list[str]
     rows: list[list[Entry]]
+    # The caption's further sentences.
+    note: str = ""
+
+    @classmethod
+    def of_text(cls, title: str, header: list[str], rows: Iterable[Iterable[str]], note: str = "") -> "Grid":
+        return cls(title, header, [[Entry(text) for text in row] for row in rows], note)
 
 
 def comparison_grids(comparisons: list[Comparison]) -> list[Grid]:

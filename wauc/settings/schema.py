@@ -16,6 +16,7 @@ from .section import Section, bad_setting, check_name
 
 Count = Annotated[int, Field(ge=1)]
 Name = Annotated[str, AfterValidator(check_name)]
+Heading = Annotated[str, Field(min_length=1, max_length=60, pattern=r"\S")]
 Rule = Literal["auto", "empirical", "calibrated"]
 Analysis = Literal["convergence", "rates", "sensitivity", "penalty-gap", "robustness"]
 Overrides = Annotated[dict[str, Any], BeforeValidator(lambda given: {} if given is None else given)]
@@ -145,6 +146,9 @@ class Recipe(Section):
     space: Overrides = {}
     thresholds: Rule | None = None
     vary: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
+    # What the report's tables call the row, and the heading that it stands under. Neither changes a trial.
+    label: Heading | None = None
+    group: Heading | None = None
 
     @field_validator("vary")
     @classmethod
