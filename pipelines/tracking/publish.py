@@ -17,7 +17,8 @@ from .provenance import dataset_input
 from .runs import CHOSEN, Runs
 
 _OF_DECISIONS = ("deployed_saved", "vs_no_model", "switch_saves", "champion_gain", "flagged", "precision", "recall")
-_LOGGED = ("wauc", "cost", "auc", "savings", "cost_oracle", *_OF_DECISIONS, "money_saved", "profit", "utility")
+_OF_TRADES = (*(f"{name}{end}" for name in ("profit", "profit_over_every") for end in ("", "_low", "_high")), "utility")
+_LOGGED = ("wauc", "cost", "auc", "savings", "cost_oracle", *_OF_DECISIONS, "money_saved", *_OF_TRADES)
 
 
 def publish(study: Study, comparisons: list[Comparison], report_files: Mapping[str, str | bytes]) -> None:

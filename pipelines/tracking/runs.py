@@ -27,7 +27,7 @@ _STATUSES = {
     "diverged": "FAILED",
     "failed": "FAILED",
 }
-_CURVES = ("wauc", "cost", "auc", "money_lost", "log-loss", "weighted-log-loss")
+_CURVES = ("wauc", "cost", "auc", "money_lost", "profit", "log-loss", "weighted-log-loss")
 _CURVE_KEYS = {name: f"val_{name}" for name in _CURVES} | {"train_loss": "train_loss"}
 # A batch may hold 1,000 entries, and an epoch's metrics must not be split between two.
 _EPOCHS_A_BATCH = 150

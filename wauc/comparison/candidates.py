@@ -15,7 +15,7 @@ from ..methods import METHOD_NAMES, get_method
 from ..models.backbones import find_backbone
 from ..models.spec import ModelSpec, describe_model, is_backbone
 from ..options import TrainOptions
-from ..settings.datasets import DatasetSettings
+from ..settings.datasets import DatasetSettings, JaneStreet
 from ..settings.schema import Params, Recipe, with_overrides
 from ..settings.section import bad_setting
 from ..settings.spaces import overridden
@@ -79,6 +79,9 @@ def candidates(
     names = [name for name in params.study.methods if name != ENSEMBLE]
     if not names:
         raise bad_setting("study.methods", "an ensemble needs other methods to draw on")
+    if params.study.select_by == "profit" and not isinstance(settings, JaneStreet):
+        problem = f"profit needs each trade's return, which only Jane Street data has, and {dataset} has none"
+        raise bad_setting("study.select_by", f"{problem}. Use cost, which is in money if the costs are")
     for reserved in {ENSEMBLE, _EVERY_METHOD} & params.recipes.keys():
         raise bad_setting(f"recipes.{reserved}", "this name is reserved; choose another")
     known = [_EVERY_METHOD, *METHOD_NAMES, *params.recipes, *names, *(it.method for it in params.recipes.values())]

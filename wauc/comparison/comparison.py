@@ -160,7 +160,8 @@ def group_results(
     for name, (data, resolved) in inputs.items():
         for costs in resolved:
             own = [result for result in results if (result.dataset, result.costs) == (name, costs.spec)]
-            comparisons.append(Comparison(params, name, data, costs, own, store, records, searched_by))
+            judging = replace(costs, for_profit=params.study.select_by == "profit")
+            comparisons.append(Comparison(params, name, data, judging, own, store, records, searched_by))
     return comparisons
 
 

@@ -11,8 +11,10 @@ from ..data.dataset import Dataset
 from ..decisions.calibration import Calibration
 from ..decisions.costs import Costs
 from ..decisions.pricing import PricedRows
-from ..decisions.rule import DecisionRule
+from ..decisions.rule import DecisionRule, most_gainful_cut
 
+# The criteria of which more is better. Their objective is the negative.
+MAXIMISED = ("wauc", "auc", "profit")
 _SUREST = 1e-7
 _CUTS = np.linspace(-14, 14, 561)
 # The standard deviation, in logits, by which each of the user's costs is spread.
@@ -36,7 +38,8 @@ class Criterion:
     def of(cls, data: Dataset, costs: Costs, select_by: str, fixed_thresholds: bool = False) -> "Criterion":
         """The criterion of a dataset's validation rows. It ignores a capacity, so that changing one trains nothing."""
         # Nor does it look for a recent calibration, which would be too slow after every epoch.
-        validation = replace(priced_rows(data, "val", replace(costs, limits=(), live=False)), periods=None)
+        unlimited = replace(costs, limits=(), live=False, for_profit=select_by == "profit")
+        validation = replace(priced_rows(data, "val", unlimited), periods=None)
         return cls(validation, select_by, fixed_thresholds and validation.weights is None)
 
     def on_first(self, rows: int) -> "Criterion":
@@ -55,6 +58,8 @@ class Criterion:
             metrics["money_lost"] = rows.mean(rule.losses(rows, scores))
         elif rows.costs.in_money:
             metrics["money_lost"] = float(np.mean(losses * rows.costs.cost_set.stakes))
+        if self.select_by == "profit":
+            metrics["profit"] = self._profit(scores)
         if self.is_smooth:
             calibration = Calibration() if self.fixed_thresholds else rows.calibration(scores)
             metrics[self.select_by] = self.objective(calibration.chances(scores))
@@ -69,7 +74,15 @@ class Criterion:
         metrics = {name: measured[name] for name in ("wauc", "cost", "auc")}
         if self.is_smooth:
             metrics[self.select_by] = self.objective(rule.chances(scores))
-        return metrics | {"objective": metrics[self.select_by] * (-1 if self.select_by in ("auc", "wauc") else 1)}
+        elif self.select_by == "profit":
+            metrics["profit"] = self._profit(scores)
+        return metrics | {"objective": metrics[self.select_by] * (-1 if self.select_by in MAXIMISED else 1)}
+
+    def _profit(self, scores: np.ndarray) -> float:
+        """What the validation trades earn in all, at the threshold that the decision rule would take."""
+        returns = self.validation.returns
+        assert returns is not None
+        return float(returns[scores > most_gainful_cut(scores, returns)].sum(dtype=float))
 
     @property
     def is_smooth(self) -> bool:
@@ -78,13 +91,17 @@ class Criterion:
 
     @property
     def scale(self) -> float:
-        """What makes objectives comparable between datasets: that of scores which say nothing."""
+        """What makes objectives comparable between datasets: that of scores which say nothing, or all the stakes."""
+        if self.select_by == "profit" and self.validation.returns is not None:
+            return float(np.abs(self.validation.returns).sum(dtype=float)) or 1.0
         if self.select_by in ("auc", "wauc"):
             return 1.0
         return self(self.validation.blank_scores())["objective"] or 1.0
 
     def objective(self, chances: np.ndarray) -> float:
         """The objective of scores that are calibrated already."""
+        if self.select_by == "profit":
+            return -self._profit(chances)
         if not self.is_smooth:
             return self(chances)["objective"]
         if self.select_by == "log-loss":

@@ -60,6 +60,12 @@ def study_costs(
             raise InputError(
                 f"with more than two classes, the baseline {column!r} must hold the name of an action in every row"
             )
+    for costs in resolved:
+        if section.select_by == "profit" and not costs.is_binary:
+            raise InputError(
+                f"study.select_by: profit takes a trade or passes it, and the costs {costs.spec!r} have other actions. "
+                f"Use the costs {FROM_DATA}, or select by cost"
+            )
     return [with_capacity(costs, section.capacity, data, section.live) for costs in resolved]
 
 
@@ -206,7 +212,7 @@ def capacity_warning(data: Dataset, costs: Costs) -> str | None:
 def priced_rows(data: Dataset, split: str, costs: Costs) -> PricedRows:
     labels, weights = data.array(split, "y"), data.weights(split)
     row_costs = costs.per_row.of(partial(data.amount, split), len(labels)) if costs.per_row else None
-    returns = data.amount(split, RETURN) if costs.spec == FROM_DATA else None
+    returns = data.amount(split, RETURN) if costs.spec == FROM_DATA or costs.for_profit else None
     periods = data.array(split, "periods") if "periods" in data.arrays else None
     queues = tuple(limit_queues(data, split, limit, costs.actions.limited_by(limit)) for limit in costs.limits)
     sizes = data.sizes(split) if data.roles.has_label_weights else None

@@ -35,6 +35,8 @@ class Costs:
     live: bool = False
     # Set where the key is not that of `cost_set` and `per_row`.
     fixed_key: str = ""
+    # Whether the study selects by profit. The costs then shape training and the metrics, and returns decide the trades.
+    for_profit: bool = False
 
     @property
     def actions(self) -> Actions:

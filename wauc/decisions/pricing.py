@@ -119,6 +119,12 @@ class PricedRows:
             return self.returns
         return self.losses_always(PASS) - self.losses_always(FLAG)
 
+    def forgone_profit(self, taken: np.ndarray | bool) -> np.ndarray:
+        """What each trade earns less than with hindsight: its stake if it is decided wrongly, and else 0."""
+        assert self.returns is not None
+        returns = self.returns.astype(float)
+        return np.maximum(returns, 0) - returns * taken
+
     def losses(self, decisions: Decisions) -> np.ndarray:
         """Each row's loss under its decision, whatever the cost turns out to be."""
         return decisions.average(self.losses_under)
@@ -141,7 +147,9 @@ class PricedRows:
 
     def best_constant(self) -> int:
         """The action that loses least if every row gets it. A capacity rules its action out."""
-        if self.row_costs is None:
+        if self.costs.for_profit:
+            means = np.array([self.mean(self.forgone_profit(action == FLAG)) for action in (PASS, FLAG)])
+        elif self.row_costs is None:
             means = self.class_shares() @ self.costs.matrix
         else:
             means = self.shares() @ self.row_costs[np.arange(len(self)), self.labels]

@@ -3,18 +3,18 @@
 import json
 import math
 from collections import Counter
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ..comparison.comparison import Comparison
-from ..comparison.intervals import Losses, Resampler, interval, share_saved
+from ..comparison.intervals import Bootstrap, Interval, Losses, Resampler, interval, share_saved
+from ..comparison.profit import has_trades, profit_intervals, trade_metrics, trades_taken
 from ..comparison.result import BASELINE, ENSEMBLE, Result
-from ..data.costs import RETURN
 from ..decisions.actions import FLAG
-from ..decisions.pricing import profit_and_utility
-from ..decisions.rule import DecisionRule, most_gainful_cut
+from ..decisions.pricing import PricedRows
+from ..decisions.rule import DecisionRule
 from .baselines import baseline_result
 from .champion import against_champion
 from .diagnostics import edge_flags, has_collapsed, largest_rows_share
@@ -22,13 +22,25 @@ from .diagnostics import edge_flags, has_collapsed, largest_rows_share
 METRICS = ("wauc", "cost", "auc", "savings")
 # By seed, the scores under `val` and `test`.
 SeedScores = dict[int, dict[str, np.ndarray]]
+SeedRules = dict[int, DecisionRule]
+
+
+@dataclass(frozen=True)
+class _Losses:
+    """A result's losses under the costs, or its forgone profit."""
+
+    # When each cost is known, over all seeds.
+    informed: Losses
+    # As `predict` decides, with the first seed.
+    deployed: Losses
 
 
 def measure(given: Comparison) -> Comparison:
     """A copy whose results have their test figures, with one more result for each of the user's baselines."""
     comparison, resample = replace(given, results=[]), Resampler.of(given)
-    # By name: the losses when each cost is known, over all seeds; and as `predict` decides, with the first seed.
-    losses: dict[str, tuple[Losses, Losses]] = {}
+    # By name: the losses under the costs, and those by which results are compared with one another.
+    losses: dict[str, _Losses] = {}
+    compared: dict[str, _Losses] = {}
     for result in [
         *map(replace, given.results),
         *filter(None, (baseline_result(given, name) for name in given.data.roles.baselines)),
@@ -40,10 +52,15 @@ def measure(given: Comparison) -> Comparison:
         result.row = {"dataset": result.dataset, "costs": result.costs, "method": result.name, "seeds": len(by_seed)}
         result.row |= dict.fromkeys(METRICS, math.nan)
         if by_seed:
-            losses[result.name] = _measure_seeds(comparison, result, by_seed, resample)
+            rules = _fit_rules(comparison, result, by_seed)
+            losses[result.name] = compared[result.name] = _measure_seeds(comparison, result, rules, by_seed, resample)
+            if has_trades(comparison):
+                _measure_trades(comparison, result, rules, by_seed, resample)
+            if comparison.costs.for_profit:
+                compared[result.name] = _forgone_profit(comparison, result, rules, by_seed, resample)
         _describe(comparison, result, by_seed, notes)
         comparison.results.append(result)
-    _add_intervals(comparison, losses, resample)
+    _add_intervals(comparison, losses, compared, resample)
     if (winner := comparison.winner) and (found := against_champion(comparison, winner)):
         rows, gain, winner.intervals["champion_share"] = found
         winner.intervals["champion_gain"] = gain
@@ -53,38 +70,40 @@ def measure(given: Comparison) -> Comparison:
 
 
 def constant_trades(comparison: Comparison) -> dict[str, dict[str, float]]:
-    """For trades, the profit and utility of deciding all alike."""
-    if RETURN not in comparison.data.amounts:
+    """The profit and utility of deciding all trades alike. Empty if the rows are no trades."""
+    if not has_trades(comparison):
         return {}
-    every, none = (_trade(comparison, np.full(len(comparison.test), taken)) for taken in (True, False))
-    # A capacity rules out taking every trade.
+    rows = len(comparison.test)
+    days = Bootstrap(rows, comparison.data.array("test", "groups"))
+    spread = profit_intervals(comparison, {0: np.ones(rows)}, days)["profit"]
+    every = trade_metrics(comparison, np.ones(rows)) | {"profit_low": spread.low, "profit_high": spread.high}
     return {
         "take every trade": dict.fromkeys(every, math.nan) if comparison.costs.limits else every,
-        "take none": none,
+        "take none": trade_metrics(comparison, np.zeros(rows)),
     }
-
-
-def _trade(comparison: Comparison, taken: np.ndarray) -> dict[str, float]:
-    return profit_and_utility(comparison.data.amount("test", RETURN), comparison.data.array("test", "groups"), taken)
 
 
 def _metrics(comparison: Comparison, rule: DecisionRule, scores: dict[str, np.ndarray]) -> dict[str, float]:
     metrics = rule.metrics(comparison.test, scores["test"])
-    if RETURN in comparison.data.amounts:
-        # Whatever the costs, trades are taken at the threshold that earned most on the validation days.
-        cut = most_gainful_cut(scores["val"], comparison.data.amount("val", RETURN))
-        decisions = replace(rule, threshold=cut).decide(comparison.test, scores["test"])
-        metrics |= _trade(comparison, decisions.part(FLAG))
+    if has_trades(comparison):
+        metrics |= trade_metrics(comparison, trades_taken(comparison, rule, scores["test"]))
     return metrics
 
 
+def _validation_rows(comparison: Comparison, result: Result) -> PricedRows:
+    return comparison.judged_rows(result.finals[0][0]) if result.beaten else comparison.validation
+
+
+def _fit_rules(comparison: Comparison, result: Result, by_seed: SeedScores) -> SeedRules:
+    validation = _validation_rows(comparison, result)
+    return {seed: DecisionRule.fit(validation, scores["val"], result.thresholds) for seed, scores in by_seed.items()}
+
+
 def _measure_seeds(
-    comparison: Comparison, result: Result, by_seed: SeedScores, resample: Resampler
-) -> tuple[Losses, Losses]:
-    """Fills in the result's metrics. Returns its losses when each cost is known, and as `predict` decides."""
-    validation = comparison.judged_rows(result.finals[0][0]) if result.beaten else comparison.validation
-    test = comparison.test
-    rules = {seed: DecisionRule.fit(validation, scores["val"], result.thresholds) for seed, scores in by_seed.items()}
+    comparison: Comparison, result: Result, rules: SeedRules, by_seed: SeedScores, resample: Resampler
+) -> _Losses:
+    """Fills in the result's metrics, and returns its losses."""
+    validation, test = _validation_rows(comparison, result), comparison.test
     result.by_seed = [_metrics(comparison, rules[seed], scores) for seed, scores in by_seed.items()]
     values = {name: np.array([seed[name] for seed in result.by_seed]) for name in result.by_seed[0]}
     result.row |= {name: float(own.mean()) for name, own in values.items()}
@@ -105,7 +124,37 @@ def _measure_seeds(
     for seed, rule in rules.items():
         held, tested = by_seed[seed]["val"], by_seed[seed]["test"]
         informed[seed] = rule.informed_losses(validation, held), rule.informed_losses(test, tested)
-    return resample(informed), resample({first: deployed})
+    return _Losses(resample(informed), resample({first: deployed}))
+
+
+def _measure_trades(
+    comparison: Comparison, result: Result, rules: SeedRules, by_seed: SeedScores, resample: Resampler
+) -> None:
+    """Fills in the intervals of the result's profit, and the profit of the seed that would be exported."""
+    taken = {seed: trades_taken(comparison, rule, by_seed[seed]["test"]) for seed, rule in rules.items()}
+    result.intervals = profit_intervals(comparison, taken, resample.test)
+    # The mean over the seeds stays as it was summed, and not as the resampling rounds it.
+    result.row |= _columns(result.intervals) | {"profit": result.row["profit"]}
+    result.row["first_seed_profit"] = result.by_seed[0]["profit"]
+
+
+def _forgone_profit(
+    comparison: Comparison, result: Result, rules: SeedRules, by_seed: SeedScores, resample: Resampler
+) -> _Losses:
+    splits = {"val": _validation_rows(comparison, result), "test": comparison.test}
+    forgone = {
+        seed: [rows.forgone_profit(rule.decide(rows, by_seed[seed][name]).part(FLAG)) for name, rows in splits.items()]
+        for seed, rule in rules.items()
+    }
+    first = min(forgone)
+    return _Losses(resample(forgone), resample({first: forgone[first]}))
+
+
+def _columns(intervals: dict[str, Interval]) -> dict[str, float]:
+    columns: dict[str, float] = {}
+    for name, span in intervals.items():
+        columns |= {name: span.value, f"{name}_low": span.low, f"{name}_high": span.high}
+    return columns
 
 
 def _describe(comparison: Comparison, result: Result, by_seed: SeedScores, notes: list[str]) -> None:
@@ -164,36 +213,42 @@ def _members(comparison: Comparison, ensemble: Result) -> dict[str, Any]:
     return {"members": names} | ({"weights": weights} if comparison.data.folds > 1 or len(set(weights)) > 1 else {})
 
 
-def _add_intervals(comparison: Comparison, losses: dict[str, tuple[Losses, Losses]], resample: Resampler) -> None:
+def _add_intervals(
+    comparison: Comparison, losses: dict[str, _Losses], compared: dict[str, _Losses], resample: Resampler
+) -> None:
+    """Savings come from `losses`; ties, ranks and whether to use a model from `compared`."""
     validation, test, winner = comparison.validation, comparison.test, comparison.winner
-    action, blind = test.best_constant(), DecisionRule.without_model(validation)
+    action, blind, splits = test.best_constant(), DecisionRule.without_model(validation), (validation, test)
     # `predict` makes one decision whatever the cost turns out to be, so its rival is one constant decision.
-    one_constant = constant = resample({0: (validation.losses_always(action), test.losses_always(action))})
+    rival = one_constant = constant = resample({0: [rows.losses_always(action) for rows in splits]})
     if test.row_costs is None:
-        constant = resample({0: (validation.constant_losses(), test.constant_losses())})
-    no_model = resample({0: [blind.losses(rows, rows.blank_scores()) for rows in (validation, test)]})
+        constant = resample({0: [rows.constant_losses() for rows in splits]})
+    if comparison.costs.for_profit:
+        rival = resample({0: [rows.forgone_profit(action == FLAG) for rows in splits]})
+        no_model = resample({0: [rows.forgone_profit(validation.best_constant() == FLAG) for rows in splits]})
+    else:
+        no_model = resample({0: [blind.losses(rows, rows.blank_scores()) for rows in splits]})
     for result in comparison.measured:
-        informed, deployed = losses[result.name]
-        spans = {"loss": interval(informed), "share_saved": share_saved(informed, constant)}
+        priced, judged = losses[result.name], compared[result.name]
+        spans = {"loss": interval(judged.informed), "share_saved": share_saved(priced.informed, constant)}
         for name, other in (("vs_ce", comparison.reference), ("vs_winner", winner)):
             if other:
-                spans[name] = interval(informed, losses[other.name][0], on_average=True)
-        spans["deployed_saved"] = share_saved(deployed, one_constant)
-        spans["vs_no_model"] = interval(deployed, no_model, on_average=True)
-        spans["deployed_gain"] = interval(one_constant, deployed)
+                spans[name] = interval(judged.informed, compared[other.name].informed, on_average=True)
+        spans["deployed_saved"] = share_saved(priced.deployed, one_constant)
+        spans["vs_no_model"] = interval(judged.deployed, no_model, on_average=True)
+        spans["deployed_gain"] = interval(one_constant, priced.deployed)
         if result.method == BASELINE and winner:
-            spans["switch_saves"] = interval(deployed, losses[winner.name][1])
-        for name, span in spans.items():
-            result.row |= {name: span.value, f"{name}_low": span.low, f"{name}_high": span.high}
+            spans["switch_saves"] = interval(priced.deployed, losses[winner.name].deployed)
+        result.row |= _columns(spans)
         if winner:
             result.row["tied_with_winner"] = spans["vs_winner"].low <= 0 <= spans["vs_winner"].high
         if comparison.costs.in_money:
-            result.row["money_saved"] = (constant.mean - informed.mean) * test.total(np.ones(len(test)))
+            result.row["money_saved"] = (constant.mean - priced.informed.mean) * test.total(np.ones(len(test)))
         # The rest are for the verdict, and are no columns of results.csv.
-        spans["average_gain"] = interval(one_constant, deployed, on_average=True)
+        spans["average_gain"] = interval(rival, judged.deployed, on_average=True)
         if winner and result.method == BASELINE:
-            spans["average_gain"] = interval(deployed, losses[winner.name][1], on_average=True)
-            spans["winner_saves"] = share_saved(losses[winner.name][1], deployed)
+            spans["average_gain"] = interval(judged.deployed, compared[winner.name].deployed, on_average=True)
+            spans["winner_saves"] = share_saved(compared[winner.name].deployed, judged.deployed)
         elif winner and result is comparison.reference:
-            spans["winner_saves"] = share_saved(losses[winner.name][0], informed)
-        result.intervals = spans
+            spans["winner_saves"] = share_saved(compared[winner.name].informed, judged.informed)
+        result.intervals |= spans

@@ -40,7 +40,7 @@ class StudySection(Section):
     seeds: Count = Field(3, le=1000)
     cost_set_size: int = Field(50, ge=1, le=10_000)
     cost_seed: Annotated[int, Field(ge=0)] | None = None
-    select_by: Literal["cost", "log-loss", "weighted-log-loss", "wauc", "auc"] = "cost"
+    select_by: Literal["cost", "log-loss", "weighted-log-loss", "wauc", "auc", "profit"] = "cost"
     folds: int = Field(1, ge=1, le=100)
     refit: bool = False
     sample: bool = False

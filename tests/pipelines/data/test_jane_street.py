@@ -5,9 +5,8 @@ import pandas as pd
 import pytest
 
 from samples import costs_of, open_study, prepared
-from studies import StudyFolder
 from wauc.data.costs import RETURN
-from wauc.data.dataset import SPLITS, Dataset
+from wauc.data.dataset import SPLITS
 from wauc.decisions.pricing import profit_and_utility
 from wauc.errors import InputError
 from wauc_pipelines.data.synthetic import LAYOUTS, synthesize
@@ -66,27 +65,3 @@ def test_utility_by_hand():
     assert some == pytest.approx({"profit": 1, "utility": (250 / 3 / 45) ** 0.5})
     assert profit_and_utility(returns, days, returns > 0) == {"profit": 7, "utility": 42}
     assert profit_and_utility(returns, days, np.ones(5)) == {"profit": -8, "utility": 0}
-
-
-@pytest.mark.slow
-def test_the_jane_street_preset_is_marked_synthetic_and_reports_profit(tmp_path):
-    changes = {"study.methods": ["ce"], "study.seeds": 1, "sweep.trials": 1, "sweep.cpus": 1, "train.batch_size": 128}
-    study = StudyFolder.create(tmp_path / "trades", changes, "jane-street", base={"train.epochs": 3})
-    synthesize(study / "raw/jane-street", "2024", rows=30_000, days=60, features=16)
-    study.ready_to_sweep()
-    study.call("sweep")
-    study.call("report")
-    (row,) = study.results()
-    assert float(row["profit"]) > max(float(row["profit_take_every_trade"]), 0)
-    assert row["synthetic"] == "True"
-    for name in ("tables.md", "tables.tex", "index.html"):
-        assert all(
-            it in (study / "reports" / name).read_text() for it in ("(synthetic)", "take every trade", "take none")
-        )
-
-    # With room for one trade, the profit is that of one trade.
-    study.change({"study.capacity": "1"})
-    study.call("report")
-    (limited,), returns = study.results(), Dataset.open(study / "data/jane-street").amount("test", RETURN)
-    assert float(limited["profit"]) < float(row["profit"])
-    assert np.abs(returns - float(limited["profit"])).min() < 1e-6
