@@ -1,4 +1,4 @@
-"""This also loads for the CUDA tests, on a machine with no Ray, MLflow or pydantic."""
+"""This also loads for the CUDA tests, on a machine with no install, Ray, MLflow or pydantic."""
 
 import gc
 import os
@@ -8,9 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from wauc_pipelines.common.privacy import switch_off_telemetry
-
-switch_off_telemetry()
+# By its path, as `wauc_pipelines` has that name only once it is installed.
+runpy.run_path(str(Path(__file__).parents[1] / "pipelines/common/privacy.py"))["switch_off_telemetry"]()
 # Two test processes share the cores, and a developer's own cluster or server must stay out of it.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 for name in ("RAY_ADDRESS", "MLFLOW_TRACKING_URI", "DVC_ROOT", "DVC_STAGE"):

@@ -1,5 +1,7 @@
 """Training on a real GPU. Needs nothing but the library, torch and pytest."""
 
+import json
+
 import numpy as np
 import pytest
 import torch
@@ -8,8 +10,9 @@ from wauc.methods import get_method
 from wauc.methods.base import Task
 from wauc.metrics import evaluate
 from wauc.models import resnet18
+from wauc.models.frozen import FrozenBackbone, using_gpu
 from wauc.models.network import restore_network
-from wauc.models.spec import describe_model
+from wauc.models.spec import describe_backbone, describe_model
 from wauc.options import TrainOptions
 from wauc.space import defaults
 from wauc.training import batches
@@ -129,3 +132,36 @@ def test_training_goes_on_from_a_checkpoint_as_if_never_stopped(shape, monkeypat
     resumed.restore(unbroken.checkpoint())
     assert finish(resumed).history == finish(unbroken).history
     torch.testing.assert_close(resumed.method.state(), unbroken.method.state())
+
+
+def on_card_and_cpu(folder, shape, compute):
+    """What a frozen backbone computes on the card, and what on the CPU."""
+    spec = describe_backbone(folder, shape, None)
+    backbone = FrozenBackbone(spec, folder)
+    on_card = compute(backbone)
+    assert next(backbone._network.parameters()).is_cuda
+    with using_gpu(False):
+        return on_card, compute(FrozenBackbone(spec, folder))
+
+
+def test_a_frozen_backbone_gives_the_features_that_it_gives_on_the_cpu(tmp_path):
+    transformers = pytest.importorskip("transformers")
+    torch.manual_seed(0)
+    config = transformers.Dinov2Config(hidden_size=16, num_hidden_layers=1, num_attention_heads=2, image_size=28)
+    transformers.Dinov2Model(config).save_pretrained(tmp_path)
+    (tmp_path / "preprocessor_config.json").write_text(json.dumps({"image_mean": [0.5] * 3, "image_std": [0.25] * 3}))
+    images = np.random.default_rng(0).integers(0, 256, (5, 3, 28, 28), np.uint8)
+    np.testing.assert_allclose(*on_card_and_cpu(tmp_path, (3, 28, 28), lambda backbone: backbone(images)), atol=0.05)
+
+
+def test_an_encoder_of_text_gives_the_vectors_that_it_gives_on_the_cpu(tmp_path):
+    transformers, tokenizers = pytest.importorskip("transformers"), pytest.importorskip("tokenizers")
+    torch.manual_seed(0)
+    words = {"?": 0, "free": 1, "prize": 2, "lunch": 3}
+    sizes = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
+    transformers.BertModel(transformers.BertConfig(vocab_size=len(words), **sizes)).save_pretrained(tmp_path)
+    tokenizer = tokenizers.Tokenizer(tokenizers.models.WordLevel(words, "?"))
+    tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
+    tokenizer.save(str(tmp_path / "tokenizer.json"))
+    texts = ["free prize", "lunch", "free lunch today", ""]
+    np.testing.assert_allclose(*on_card_and_cpu(tmp_path, (), lambda backbone: backbone.encode(texts)), atol=1e-4)

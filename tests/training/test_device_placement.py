@@ -11,7 +11,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from benchmarks.gpu import network_methods
+from benchmarks.gpu_checks import network_methods
 from benchmarks.replay import replayed
 from studies import ROOT, run
 from toy_training import finish, images, trainer_for
