@@ -14,7 +14,9 @@ from .app import Assignments, CapacityOption, InProcess, OtherCosts, StudyFolder
 if TYPE_CHECKING:
     from ..config.study import Study
 
-_PRESETS = "quickstart, cifar-lt, cifar-frozen, jane-street, auc-max, sensitivity, own-data or own-images."
+_PRESETS = (
+    "quickstart, cifar-lt, cifar-frozen, jane-street, auc-max, auc-max-deep, sensitivity, own-data or own-images."
+)
 
 
 def _open(folder: Path) -> "Study":

@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from toy_training import batch_of, table, trainer_for
+from toy_training import batch_of, finish, table, trainer_for
 from wauc.methods.aucm import margin_objective
 from wauc.methods.proximal import saddle_objective
 from wauc.training.batches import Classes
@@ -86,6 +86,29 @@ def test_proximal_stages_follow_their_definitions(name, stages):
             torch.testing.assert_close(method.weights(0)["body.weights"][0], anchor[:7])
         if name != "pga":
             anchor[-1] = scores_at(anchor)[LABELS == 0].mean() - scores_at(anchor)[LABELS == 1].mean()
+
+
+@pytest.mark.parametrize(
+    ("name", "steps", "stages", "lengths"),
+    [
+        ("pga", 28, 3, [2, 8, 18]),
+        ("ppd-sg", 26, 3, [2, 6, 18]),
+        ("ppd-adagrad", 40, 4, [1, 3, 9, 27]),
+        ("ppd-sg", 30, 2, [8, 22]),
+    ],
+)
+def test_the_stages_fill_the_run(name, steps, stages, lengths):
+    method = trainer_for(name, {"stages": stages}, data=table(50, 2), model="linear", epochs=steps).method
+    visited = []
+    for _ in range(steps):
+        visited.append(method.position()[0])
+        step(method)
+    assert [visited.count(stage) for stage in sorted(set(visited))] == lengths
+
+
+def test_pga_and_ppd_sg_differ_in_a_short_run():
+    weights = [finish(trainer_for(name, epochs=2)).method.parameters[0] for name in ("pga", "ppd-sg")]
+    assert not torch.allclose(*weights, atol=1e-4)
 
 
 def test_pga_keeps_alpha_within_one():

@@ -1,12 +1,13 @@
 """Deep AUC maximisation by proximal primal-dual stages: PGA, PPD-SG and PPD-AdaGrad."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 
-from ..space import FROM_ONE, FROM_ZERO, Choice, Range
+from ..space import FROM_ZERO, Choice, Range
 from ..training.batches import Batch, Classes
 from .gradient import WEIGHT_DECAY, GradientMethod, blend_into, copy_into
 
@@ -22,17 +23,22 @@ def saddle_objective(scores: Tensor, classes: Classes, centres: Tensor, alpha: T
 
 
 class ProximalStages(GradientMethod):
-    """Each stage is pulled towards its start. The model evaluated is the average of the current stage."""
+    """Primal-dual steps in stages, each pulled towards its start. The model evaluated is the current stage's average.
 
+    The stages grow, and so many `stages` fill the run. A `stage_steps` above 0 fixes the first one's length instead.
+    """
+
+    revision = 2
     stackable = True
     natural_ratio = True
-    shared_settings = ("stage_steps",)
+    shared_settings = ("stages", "stage_steps")
     space = {
         # The sources' rates of 0.01 and 0.1 assume balanced classes; F shrinks with p(1 - p).
         "lr": Range(1.0, 0.01, 10, log=True),
         "weight_decay": WEIGHT_DECAY,
         "rho": Choice(1e-3, (5e-4, 1e-3, 2e-3), legal=FROM_ZERO),
-        "stage_steps": Choice(200, (200, 500, 1000, 3000), integer=True, legal=FROM_ONE),
+        "stages": Choice(3, (2, 3, 4), integer=True, legal=(1, 20)),
+        "stage_steps": Choice(0, (0,), integer=True, legal=FROM_ZERO),
     }
 
     def setup(self) -> None:
@@ -42,6 +48,8 @@ class ProximalStages(GradientMethod):
         self.stage_means = [self.keep(variable.detach().clone()) for variable in self.variables]
         self.averages = self.stage_means[:-2]
         self.rate, self.rho, self.decay = (self.column(name) for name in ("lr", "rho", "weight_decay"))
+        multiples = [self.schedule(stage)[1] for stage in range(1, self.settings["stages"] + 1)]
+        self.first_length = self.settings["stage_steps"] or math.ceil(self.total_steps / sum(multiples))
 
     @abstractmethod
     def schedule(self, stage: int) -> tuple[float, int]:
@@ -54,7 +62,7 @@ class ProximalStages(GradientMethod):
     def position(self) -> tuple[int, int]:
         """The stage, and the steps done in it. Derived from the step count, so checkpoints need neither."""
         stage, done = 1, self.steps_done
-        while done >= (length := self.settings["stage_steps"] * self.schedule(stage)[1]):
+        while done >= (length := self.first_length * self.schedule(stage)[1]):
             stage, done = stage + 1, done - length
         return stage, done
 
