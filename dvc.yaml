@@ -7,8 +7,7 @@ stages:
       - params.yaml
       - wauc
       - pipelines
-    # Other keys stay out of dvc.lock, as they may hold a path or a password.
-    params:
+    params:  # Other keys stay out of dvc.lock, as they may hold a path or a password.
       - study.datasets
       - study.methods
     outs:

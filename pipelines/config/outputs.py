@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,12 @@ TEMPLATES = Path(__file__).parent / "templates"
 # Under its own name, DVC would take the template for a pipeline wherever wauc lies within a project.
 STAGES = TEMPLATES / "stages.yaml"
 PARTIAL_REPORT, STORE_IDENTITY = "reports/partial", "store.json"
+
+
+@cache
+def stage_names() -> frozenset[str]:
+    """The names of wauc's stages in dvc.yaml."""
+    return frozenset(parse_yaml(STAGES.read_text())["stages"])
 
 
 def declared_outputs(datasets: Iterable[str], analyses: Iterable[str]) -> list[str]:

@@ -4,20 +4,17 @@ import math
 from typing import Any
 
 from wauc.comparison.comparison import Comparison
-from wauc.comparison.result import Result
-from wauc.report.measuring import METRICS
+
+# Only trades have the first two.
+_FIGURES = ("profit", "utility", "wauc", "cost", "auc", "savings", "deployed_saved")
 
 
 def dvc_metrics(comparisons: list[Comparison]) -> dict[str, Any]:
-    """By dataset and costs: the winner's name and figures, and then each method's."""
-
-    def figures(result: Result) -> dict[str, float]:
-        names = (*METRICS, "deployed_saved")
-        return {name: round(result.row[name], 6) for name in names if math.isfinite(result.row[name])}
-
+    """By dataset and costs, the winner's name and figures. Each is a column of `dvc exp show`, so they are few."""
     metrics: dict[str, Any] = {}
     for comparison in comparisons:
         if winner := comparison.winner:
-            own = {"method": winner.name} | figures(winner) | {it.name: figures(it) for it in comparison.measured}
-            metrics.setdefault(comparison.label, {})[comparison.costs.spec] = own
+            row = winner.row
+            figures = {name: round(row[name], 6) for name in _FIGURES if math.isfinite(row.get(name, math.nan))}
+            metrics.setdefault(comparison.label, {})[comparison.costs.spec] = {"method": winner.name} | figures
     return metrics

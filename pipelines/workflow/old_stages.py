@@ -12,7 +12,7 @@ from wauc.common.messages import say
 from wauc.common.sources import LIBRARY
 
 from ..common.sources import PIPELINES
-from ..config.outputs import STAGES, require_vacant
+from ..config.outputs import STAGES, require_vacant, stage_names
 from ..config.scaffold import write_ignore_rules
 from ..config.study import Study
 from ..data.stage import find_source
@@ -25,8 +25,6 @@ from .checks import check_study
 from .dvc_inputs import dataset_settings, link, report_settings, sweep_settings, write_inputs
 from .running import report
 from .upstream import round_trip_yaml
-
-_OURS = ("check", "prepare", "sweep", "report", "analyse")
 
 
 def write_old_inputs(study: Study) -> None:
@@ -73,7 +71,7 @@ def _with_new_stages(old: str) -> str:
     """Stages and sections that the user added stay."""
     yaml, text = round_trip_yaml(), io.StringIO()
     theirs, ours = yaml.load(old), yaml.load(STAGES.read_text())
-    ours["stages"].update({name: stage for name, stage in theirs.pop("stages").items() if name not in _OURS})
+    ours["stages"].update({name: stage for name, stage in theirs.pop("stages").items() if name not in stage_names()})
     ours.update(theirs)
     yaml.dump(ours, text)
     return text.getvalue()
@@ -87,7 +85,7 @@ def _is_up_to_date(study: Study) -> bool:
         return False
     logging.getLogger("dvc").setLevel(logging.ERROR)
     with chdir(study.folder), Repo() as repo:
-        stages = [it for it in repo.index.stages if it.addressing.split("@")[0] in (*_OURS[:3], "analyse")]
+        stages = [it for it in repo.index.stages if it.addressing.split("@")[0] in stage_names() - {"report"}]
         parts = [part for stage in stages for part in (*stage.deps, *stage.outs)]
         return not any(it.status() for it in parts if not it.def_path.startswith((".wauc/library", ".wauc/pipelines")))
 
@@ -96,5 +94,5 @@ def _commit(study: Study) -> None:
     from dvc.repo import Repo
 
     with chdir(study.folder), Repo() as repo:
-        for stage in [it.addressing for it in repo.index.stages if it.addressing.split("@")[0] in _OURS]:
+        for stage in [it.addressing for it in repo.index.stages if it.addressing.split("@")[0] in stage_names()]:
             repo.commit(stage, force=True)

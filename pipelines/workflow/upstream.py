@@ -1,4 +1,4 @@
-"""Ties a study to the stages that make its files, in a DVC project that it shares.
+"""Ties a study to the user's stages that make its files, and to a DVC project that it shares.
 
 DVC orders stages by the paths in dvc.yaml, and does not follow the links under .inputs/ to do so.
 """
@@ -16,7 +16,7 @@ from wauc.common.files import write_atomically
 from wauc.common.messages import StageError, say
 
 from ..config.credentials import refuse_credentials
-from ..config.outputs import check_outputs
+from ..config.outputs import check_outputs, stage_names
 from ..config.scaffold import track_settings
 from ..config.study import Study
 
@@ -30,12 +30,20 @@ def join_upstream(study: Study) -> list[str]:
     Other files are left out, as an experiment's copy lacks those that are untracked, and DVC would then stop.
     """
     path = study.folder / "dvc.yaml"
-    if study.project == study.folder or not path.is_file():
+    if study.stages_version != 2:
         return []
     yaml = round_trip_yaml()
     document, named = yaml.load(path.read_text()), _dataset_paths(study)
-    lists = [document["stages"]["check"]["deps"], document["stages"]["prepare"]["do"]["deps"]]
+    stages, is_joined = document["stages"], study.project != study.folder
+    if not {"check", "prepare"} <= stages.keys():
+        return []
+    lists = [stages["check"]["deps"], stages["prepare"]["do"]["deps"]]
     before = list(lists[0])
+    has_further_stages = any(name not in stage_names() for name in stages)
+    if not (is_joined or has_further_stages or any(str(entry).startswith(_FROM_PARAMS) for entry in before)):
+        return []
+    if is_joined:
+        _show_settings(document)
 
     def save() -> None:
         yaml.dump(document, text := io.StringIO())
@@ -89,6 +97,18 @@ def round_trip_yaml() -> YAML:
     return yaml
 
 
+def _show_settings(document: Any) -> None:
+    """Lists params.yaml at the top of dvc.yaml, as `dvc exp show` reads it unasked only at a project's root.
+
+    Unlike a stage's params, those at the top never reach dvc.lock.
+    """
+    if "params" not in document:
+        document.insert(0, "params", [])
+        document.yaml_add_eol_comment("For `dvc exp show`.", "params")
+    if "params.yaml" not in document["params"]:
+        document["params"].append("params.yaml")
+
+
 def _borrow_untracked(study: Study) -> None:
     """Links an experiment's copy to the project's untracked tables, so that .inputs/ keeps its relative links."""
     for given in _dataset_paths(study).values():
@@ -128,9 +148,14 @@ def _other_outputs(study: Study) -> tuple[list[Path], list[Path]]:
             for output in repo.index.outs:
                 if not output.stage.cmd:
                     tracked.append(Path(output.fs_path))
-                elif not str(output.stage.cmd).startswith("wauc "):
+                elif not _is_stage_of(study, output.stage):
                     made.append(Path(output.fs_path))
             return made, tracked
     except DvcException:
         # DVC itself says what is wrong with the project, when it is next run.
         return [], []
+
+
+def _is_stage_of(study: Study, stage: Any) -> bool:
+    """Whether wauc wrote this stage of DVC's for the study. A user's stage, or another study's, may run wauc too."""
+    return Path(stage.path).resolve() == study.folder / "dvc.yaml" and stage.name.split("@")[0] in stage_names()

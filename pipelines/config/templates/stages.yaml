@@ -5,8 +5,7 @@ stages:
     cmd: wauc check
     deps:
       - params.yaml
-    # Other keys stay out of dvc.lock, as they may hold a path or a password.
-    params:
+    params:  # Other keys stay out of dvc.lock, as they may hold a path or a password.
       - study.datasets
       - study.methods
     outs:

@@ -75,7 +75,7 @@ def test_a_colleague_pulls_the_results_and_trains_only_what_they_change(study, t
     assert "Stage 'prepare@claims' didn't change" in output
 
 
-def test_an_experiment_compares_every_method_and_can_be_applied(study):
+def test_an_experiment_compares_the_winner_and_plots_every_method_and_can_be_applied(study):
     before, weights = study.results(), sorted(study.folder.glob("model/*/*/*.safetensors"))[0].read_bytes()
     study.run("dvc", "exp", "run", "--temp", "-n", "longer", "-S", "train.epochs=6", env=IN_PROCESS)
     assert study.results() == before
@@ -93,10 +93,12 @@ def test_an_experiment_compares_every_method_and_can_be_applied(study):
     for old, new in zip(before, study.results(), strict=True):
         assert float(new["wauc"]) != float(old["wauc"])
         assert [bars[rev, new["method"]] for rev in ("HEAD", "longer")] == [old["auc"], new["auc"]]
-        for figure in FIGURES:
-            key, values = f"claims.costs.csv.{new['method']}.{figure}", [float(it[figure]) for it in (old, new)]
-            assert float(shown["longer"][key]) == pytest.approx(values[1], abs=1e-6)
-            assert [changes[key]["old"], changes[key]["new"]] == pytest.approx(values, abs=1e-6)
+    winners = [row for rows in (before, study.results()) for row in rows if row["winner"] == "True"]
+    assert shown["longer"]["claims.costs.csv.method"] == winners[1]["method"]
+    for figure in FIGURES:
+        key, values = f"claims.costs.csv.{figure}", [float(row[figure]) for row in winners]
+        assert float(shown["longer"][key]) == pytest.approx(values[1], abs=1e-6)
+        assert [changes[key]["old"], changes[key]["new"]] == pytest.approx(values, abs=1e-6)
 
     commit = study.run("git", "rev-parse", "HEAD").strip()
     tagged = [it.data for it in study.runs() if it.data.tags.get("dvc.exp_name") == "longer"]

@@ -1,5 +1,7 @@
 """Studies within a user's own DVC project, fed by a stage of theirs. The claims are synthetic."""
 
+import csv
+import io
 import json
 import re
 import shutil
@@ -11,6 +13,8 @@ from ruamel.yaml import YAML
 
 from samples import claims_frame
 from studies import AUTHOR, IN_PROCESS, StudyFolder, call, empty_database, run
+from wauc_pipelines.config.study import Study
+from wauc_pipelines.workflow.upstream import join_upstream
 
 pytestmark = pytest.mark.slow
 
@@ -64,10 +68,14 @@ def test_a_change_upstream_reruns_the_study_and_what_follows_it(root, tmp_path_f
     assert (root / "study/.inputs/sources/mine").readlink() == Path("../../../data/claims.csv")
     run("bash", "-c", "git add --all && git commit -qm Run", cwd=root, env=AUTHOR)
 
-    dvc(root, "exp", "run", "-S", "lines=801")
+    dvc(root, "exp", "run", "-n", "more", "-S", "lines=801", "-S", "study/params.yaml:study.folds=3")
     assert rows() == 800
     assert first != (root / "published.csv").read_text() == (root / "study/reports/results.csv").read_text()
     assert "up to date" in dvc(root, "status")
+    shown = list(csv.DictReader(io.StringIO(dvc(root, "exp", "show", "--csv"))))
+    assert [(row["lines"], row["study.folds"]) for row in shown] == [("801", "3"), ("601", "2"), ("801", "3")]
+    assert len([column for column in shown[0] if column.startswith("mine.")]) == 6
+    assert "folds" not in (root / "study/dvc.lock").read_text()
 
     study = StudyFolder(root / "study")
     current = {it.data.tags["wauc.current"]: it.data.metrics["test_cost"] for it in study.summaries()}
@@ -86,6 +94,22 @@ def test_two_studies_share_a_repository_that_had_no_dvc(tmp_path):
         init(tmp_path, name)
     assert [it.parent for it in tmp_path.rglob(".dvc")] == [tmp_path]
     assert {"a/dvc.yaml:sweep", "b/c/dvc.yaml:sweep"} <= set(dvc(tmp_path, "stage", "list", "--all", "--fail").split())
+
+
+def test_stages_that_run_wauc_are_upstream_too_unless_they_are_the_studys(root):
+    stages = {"score": {"cmd": "wauc predict old raw.csv --out scored.csv", "outs": ["scored.csv"]}}
+    YAML().dump({"stages": stages}, root / "dvc.yaml")
+    init(root, "first", "datasets.mine.path=../scored.csv")
+    init(root, "second", "datasets.mine.path=../raw.csv", "datasets.mine.champion=../first/model")
+    assert edges(root) >= {("score", "check"), ("score", "prepare@mine"), ("report", "check")}
+
+
+def test_a_stage_that_is_added_to_a_study_of_its_own_is_upstream(tmp_path):
+    call("init", tmp_path, "--preset", "jane-street")
+    with (tmp_path / "dvc.yaml").open("a") as file:
+        file.write("  trades:\n    cmd: wauc synthesize raw/jane-street\n    outs: [raw/jane-street]\n")
+    assert join_upstream(Study.open(tmp_path)) == ["raw/jane-street"]
+    assert ("trades", "prepare@jane-street") in edges(tmp_path)
 
 
 def test_a_folder_that_git_ignores_stays_on_its_own(root):
@@ -156,11 +180,15 @@ def test_hydra_leaves_the_settings_of_an_uncommitted_study_and_dvc_names_the_opt
     assert (uncommitted / "params.yaml").read_text() == settings
 
 
-def test_check_has_git_track_a_study_that_an_earlier_release_left_untracked(uncommitted):
+def test_check_has_git_track_and_dvc_show_the_settings_of_an_earlier_release(uncommitted):
+    stages = YAML().load(uncommitted / "dvc.yaml")
+    del stages["params"]
+    YAML().dump(stages, uncommitted / "dvc.yaml")
     run("git", "rm", "-rqf", "--cached", ".", cwd=uncommitted)
     put(uncommitted, {"notes.md": "mine"})
     assert "added to Git" in call("check", cwd=uncommitted)
     tracked = run("git", "ls-files", cwd=uncommitted).split()
     assert {"params.yaml", "dvc.yaml"} <= set(tracked)
     assert "notes.md" not in tracked
+    assert YAML().load(uncommitted / "dvc.yaml")["params"] == ["params.yaml"]
     assert "added to Git" not in call("check", cwd=uncommitted)
