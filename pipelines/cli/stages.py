@@ -36,10 +36,12 @@ def init(
 ) -> None:
     """Start a study, in which `dvc repro` does the rest."""
     from ..config.scaffold import parse_assignments
+    from ..sweep.counting import describe_size
     from ..workflow.creation import new_study
 
-    new_study(folder, preset, parse_assignments(assignments or []), with_files=False)
+    study = new_study(folder, preset, parse_assignments(assignments or []), with_files=False)
     say(f"Made a study in {folder}. Run `dvc repro` there; its settings are in params.yaml.")
+    say(f"{describe_size(study, with_files=False)} `wauc sweep --dry-run` there estimates their time.")
 
 
 @app.command()
@@ -89,7 +91,8 @@ def sweep(
     from ..workflow import running
 
     if dry_run:
-        print(running.estimate(opened))
+        for line in running.estimate(opened):
+            print(line, flush=True)
         return
     running.sweep(opened, in_process)
 

@@ -46,7 +46,7 @@ from .resuming import resume
 from .upstream import join_upstream
 
 
-def new_study(folder: Path, preset: str, changes: dict[str, Any], with_files: bool) -> None:
+def new_study(folder: Path, preset: str, changes: dict[str, Any], with_files: bool) -> Study:
     """Nothing is written unless the settings are good, and with files, the data too."""
     text = params_text(preset, changes)
     study = Study.from_settings(folder, parse_yaml(text))
@@ -73,6 +73,7 @@ def new_study(folder: Path, preset: str, changes: dict[str, Any], with_files: bo
         for name, data in prepared.items():
             study.prepared(name).parent.mkdir(exist_ok=True)
             shutil.move(data.folder, study.prepared(name))
+    return study
 
 
 def compare_file(path: Path, folder: Path, options: dict[str, Any], assigned: dict[str, Any], in_process: bool) -> None:

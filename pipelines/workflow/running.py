@@ -1,7 +1,7 @@
 """The sweep and report stages as users meet them: what is printed, and what happens after a failure."""
 
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
@@ -22,15 +22,20 @@ from .preparing import prepare
 _ATTEMPTS = 3
 
 
-def estimate(study: Study) -> str:
-    from ..sweep.dry_run import dry_run
+def estimate(study: Study) -> Iterator[str]:
+    """The lines of a dry run, each as soon as it is known. The number of trials needs no data, so it comes first."""
+    from ..sweep.counting import describe_size
     from .checks import check_study
 
     check_study(study, with_files=True)
+    yield describe_size(study, with_files=True)
     for name in study.datasets:
         if not study.prepared(name).exists():
+            say(f"Preparing {name}.")
             prepare(study, name)
-    return dry_run(study)
+    from ..sweep.dry_run import dry_run
+
+    yield from dry_run(study)
 
 
 def sweep(study: Study, in_process: bool, started: float | None = None) -> None:

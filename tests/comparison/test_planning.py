@@ -14,8 +14,9 @@ from wauc_pipelines.config.study import Study
 from wauc_pipelines.data.stage import prepare
 from wauc_pipelines.records.manifest import read_comparisons, write_manifest
 from wauc_pipelines.records.store import FileStore
-from wauc_pipelines.sweep.dry_run import dry_run
+from wauc_pipelines.sweep import probing
 from wauc_pipelines.sweep.stage import plan_study
+from wauc_pipelines.workflow.running import estimate
 
 pytestmark = pytest.mark.slow
 
@@ -125,9 +126,43 @@ def test_a_dry_run_counts_and_trains_nothing(tmp_path, monkeypatch):
     study = StudyFolder.create(tmp_path / "a")
     carry_out(study)
     study.change({"study.methods": ["ce", "wauc-gau", "gbdt"]})
-    summary = dry_run(Study.open(study.folder))
-    assert summary.startswith("12 trials: 8 done, 4 to run.\nAbout ")
+    size, left, time = estimate(Study.open(study.folder))
+    assert (size, left) == ("The study has 12 trials, on 1 dataset.", "12 trials: 8 done, 4 to run.")
+    assert time.startswith("About ")
     assert len(study.records()) == 8
+
+
+def test_trials_are_counted_before_the_data_is_prepared_and_repeated_ones_count_once(tmp_path):
+    changes = {"study.methods": ["ce", "twin", "logistic", "steps"], "study.costs": ["beta(2,4)", "uniform(0.5,1)"]}
+    changes["recipes.twin"] = {"method": "ce", "space": {"lr": {"low": 0.001, "high": 0.004}}}
+    changes["recipes.steps"] = {"method": "wauc-gau", "vary": {"inner_steps": [1, 2]}}
+    study = StudyFolder.create(tmp_path / "a", changes)
+    lines = estimate(Study.open(study.folder))
+    # Under each cost: 3 settings for each of 4 rows, less the defaults of the twin; 1 for logistic; 5 second seeds.
+    assert next(lines) == f"The study has {2 * (3 * 4 - 1 + 1 + 5)} trials, on 1 dataset."
+    assert not (study / "data").exists()
+    assert next(lines) == "34 trials: 0 done, 34 to run."
+
+
+@pytest.mark.parametrize(("allowed", "probes"), [(0, 2), (1e6, 4)])
+def test_an_estimate_probes_every_model_and_scales_to_the_stacks_that_it_has_no_time_for(
+    tmp_path, monkeypatch, allowed, probes
+):
+    monkeypatch.setattr(probing, "_PROBING_SECONDS", allowed)
+    changes = {"study.datasets": ["digits", "fewer"], "study.methods": ["ce", "bce", "pauci", "wide"]}
+    changes |= {"train.model": "cnn", "recipes.wide": {"method": "ce", "train": {"batch_size": 32}}}
+    changes |= {"datasets.digits.train": {}, "datasets.fewer": {"kind": "digits", "split": [0.2, 0.4, 0.4]}}
+    study = StudyFolder.create(tmp_path / "a", changes)
+    study.call("prepare")
+    stacks, probed = pack(plan_study(Study.open(study.folder), FileStore(str(tmp_path / "store"))).advance()), []
+
+    def true_seconds(stack):
+        passes = 2 if stack.method == "pauci" else 1
+        return passes * Dataset.open(stack.data).training_rows / stack.options.batch_size
+
+    seconds = probing.estimate_seconds(stacks, lambda stack: probed.append(stack) or true_seconds(stack))
+    assert seconds == pytest.approx(list(map(true_seconds, stacks)))
+    assert (len(stacks), len(probed)) == (24, probes)
 
 
 def test_a_spent_budget_trains_nothing_again_and_a_larger_one_redoes_what_was_cut_short(tmp_path):

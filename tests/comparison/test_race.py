@@ -82,4 +82,5 @@ def test_folds_that_train_apart_give_the_scores_and_weights_of_folds_in_step(tmp
 
 
 def test_a_dry_run_probes_a_part_of_a_typed_tables_folds(tmp_path):
-    assert "At most about" in dry_run(study_of(tmp_path, ["logistic", "ce"], batch_size=8, race=True))
+    *_, time = dry_run(study_of(tmp_path, ["logistic", "ce"], batch_size=8, race=True))
+    assert time.startswith("At most about")

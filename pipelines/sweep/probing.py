@@ -1,0 +1,128 @@
+"""How long stacks would take to train, going by a few batches of some of them."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from wauc.comparison.stacks import Stack
+from wauc.comparison.tasks import forget_folds
+from wauc.comparison.training import Training
+from wauc.data.dataset import Dataset
+from wauc.data.weights import Weighting
+from wauc.methods import get_method
+from wauc.methods.gradient import GradientMethod
+from wauc.training.devices import training_device
+
+# Once every model has had a probe, no further one starts after this many seconds.
+_PROBING_SECONDS = 12.0
+_BATCHES, _BATCHES_OF_A_DEEP_MODEL = 32, 3
+
+
+@dataclass(frozen=True)
+class _Kind:
+    """Stacks of one kind take the same time for each unit of their work."""
+
+    # The model, its training options and the rows that it reads. These settle most of that time.
+    model: tuple[object, ...]
+    method: str
+    members: int
+    costs: int
+
+
+class _Sample(Dataset):
+    """An even spread of each class's rows, in about the splits' true proportions."""
+
+    share = 1.0
+
+    @cached_property
+    def weighting(self) -> Weighting | None:
+        """That of all the rows, which a few of them would misjudge."""
+        return Dataset.open(self.folder).weighting
+
+    def _stored(self, split: str, name: str) -> np.ndarray:
+        labels = super()._stored(split, "y")
+        classes = [np.flatnonzero(labels == label) for label in range(self.classes)]
+        sizes = [(own, max(round(self.share * len(own)), 1)) for own in classes if len(own)]
+        some = [own[np.linspace(0, len(own) - 1, size).astype(int)] for own, size in sizes]
+        return super()._stored(split, name)[np.sort(np.concatenate(some)) if some else slice(None)]
+
+
+def estimate_seconds(stacks: list[Stack], probe: Callable[[Stack], float]) -> list[float]:
+    """For each stack, its time in seconds. `probe` gives that of one stack, and is called for only a few."""
+    datasets = {folder: Dataset.open(folder) for folder in {stack.data for stack in stacks}}
+    kinds = [_kind(stack, datasets[stack.data]) for stack in stacks]
+    work = [_work(stack, datasets[stack.data]) for stack in stacks]
+    total_work, example = defaultdict[_Kind, float](float), dict[_Kind, int]()
+    for index, kind in enumerate(kinds):
+        total_work[kind] += work[index]
+        example.setdefault(kind, index)
+
+    # The largest kind of each model comes first, and then the others by size, while there is time.
+    by_size = sorted(total_work, key=total_work.__getitem__, reverse=True)
+    required: dict[object, _Kind] = {}
+    for kind in by_size:
+        required.setdefault(kind.model, kind)
+    rates: dict[_Kind, float] = {}
+    deadline = time.perf_counter() + _PROBING_SECONDS
+    for kind in dict.fromkeys([*required.values(), *by_size]):
+        if kind.model in {probed.model for probed in rates} and time.perf_counter() > deadline:
+            break
+        rates[kind] = probe(stacks[example[kind]]) / work[example[kind]]
+    rates = {kind: _nearest_rate(kind, rates) for kind in by_size}
+    return [rates[kind] * amount for kind, amount in zip(kinds, work, strict=True)]
+
+
+def probe_stack(stack: Stack) -> float:
+    """The seconds that a stack would train for, from one epoch on a sample of its rows."""
+    data = _Sample.open(stack.data)
+    assert isinstance(data, _Sample)
+    blank, is_deep = stack.blanks[0][0], stack.model.is_network and not stack.model.stackable
+    batches = _BATCHES_OF_A_DEEP_MODEL if is_deep else _BATCHES
+    # A little short, so that no few rows are left over for a further batch.
+    data.share = min((batches - 0.1) * stack.options.batch_size / data.training_rows_in(blank.sample), 1)
+    forget_folds()
+    options = replace(stack.options, epochs=max(stack.options.epochs, 2))
+    training = Training(replace(stack, options=options), data, stack.backbone, training_device(stack.gpu_share > 0))
+    trainer, is_one_pass = training.trainer, training.method.trains_at_once or training.method.own_epochs == 1
+    if not is_one_pass:
+        # The first epoch also pays for warming up.
+        training.run_epoch()
+    began, trained_before = time.perf_counter(), trainer.seconds
+    training.run_epoch()
+    took, trained = time.perf_counter() - began, trainer.seconds - trained_before
+    epoch = took / data.share
+    if networks := [method for method, _ in trainer.folds if isinstance(method, GradientMethod)]:
+        # Every batch is full, so training takes as long as its steps, and only validation as long as its rows.
+        steps = float(np.mean([method.batches.per_epoch for method in networks]))
+        epoch = trained / steps * blank.steps_per_epoch + (took - trained) / data.share
+    return epoch if is_one_pass else epoch * stack.options.epochs
+
+
+def _kind(stack: Stack, data: Dataset) -> _Kind:
+    """Networks on images or features of one shape are alike on any dataset. Other work depends on the rows."""
+    is_network = issubclass(get_method(stack.method), GradientMethod)
+    rows: Path | None = None if is_network and not data.is_typed else stack.data
+    model = stack.model, stack.options, stack.folds, stack.gpu_share > 0, rows, None if is_network else stack.method
+    return _Kind(model, stack.method, len(stack.blanks), len(stack.costs))
+
+
+def _work(stack: Stack, data: Dataset) -> float:
+    """How many rows pass through a model in an epoch, over all of a stack's members."""
+    evaluations = getattr(get_method(stack.method), "evaluations", 1)
+    return data.training_rows_in(stack.blanks[0][0].sample) * evaluations * len(stack.blanks)
+
+
+def _nearest_rate(kind: _Kind, rates: dict[_Kind, float]) -> float:
+    """The median rate of the probed kinds that are most like this one."""
+
+    def distance(other: _Kind) -> tuple[int, bool, bool]:
+        return abs(other.members - kind.members), other.method != kind.method, other != kind
+
+    alike = [other for other in rates if other.model == kind.model]
+    least = min(map(distance, alike))
+    return float(np.median([rates[other] for other in alike if distance(other) == least]))
