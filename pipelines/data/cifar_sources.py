@@ -6,6 +6,7 @@ import re
 import tarfile
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -69,7 +70,15 @@ def download(edition: Edition, folder: Path) -> Path:
 
 
 def read_pool(edition: Edition, source: Path) -> Pool:
-    """Images and their classes, the training files first."""
+    """Images and their classes, the training files first. A study's subsets share them, so change neither."""
+    files = visible_files(source) if source.is_dir() else filter(Path.exists, [source])
+    stamps = frozenset((file, (stat := file.stat()).st_size, stat.st_mtime_ns) for file in files)
+    return _read_pool(edition, source, stamps)
+
+
+@lru_cache(maxsize=1)
+def _read_pool(edition: Edition, source: Path, stamps: frozenset[object]) -> Pool:
+    """`stamps` tells the cache when a file has changed."""
     try:
         parts = list(_parts(edition, source))
     except InputError:

@@ -22,7 +22,7 @@ def dry_run(study: Study) -> Iterator[str]:
         return
     unknown = {search: count for search in plan.searches if (count := plan.yet_unknown(search))}
     total = len(plan.known) + sum(unknown.values())
-    foreseen = plan.foreseen() if wanted else []
+    foreseen = list({trial.id: trial for trial in plan.foreseen()}.values()) if wanted else []
     if foreseen:
         wanted = foreseen
         yield f"A race of {counted(len(foreseen), 'trial')}, most of which may stop early."

@@ -54,17 +54,28 @@ recipes:
   # The paper's rates end at 0.01. The anchor's gradient is several times cross-entropy's, so that alone would favour it.
   ce-faster:
     method: ce
+    label: CE (faster)
+    group: Ours
     space: {lr: {low: 0.01, high: 0.3, log: true, default: 0.05}}
+  tailored: {method: tailored, group: Ours}
   tailored-faster:
     method: tailored
+    label: tailored (faster)
+    group: Ours
     space: {lr: {low: 0.01, high: 0.3, log: true, default: 0.05}}
   wauc-gau-anchored:
     method: wauc-gau
+    label: WAUC-Gau (anchored)
+    group: Ours
     space: {anchor: {low: 0.5, high: 5, log: true, default: 1}}
   wauc-log-anchored:
     method: wauc-log
+    label: WAUC-Log (anchored)
+    group: Ours
     space: {anchor: {low: 0.5, high: 5, log: true, default: 1}}
   # Much of the paper's ranges saturates the scores, so this row searches the part that does not.
   pauci-narrow:
     method: pauci
+    label: PAUCI (narrow)
+    group: Ours
     space: {k: {low: 2, high: 4}, nu: {low: 0.01, high: 0.1, log: true}, c1: {low: 0.5, high: 1}}

@@ -44,17 +44,25 @@ sources:
 recipes:
   wauc-gau-anchored:
     method: wauc-gau
+    label: WAUC-Gau (anchored)
+    group: Ours
     space: {anchor: {low: 0.5, high: 5, log: true, default: 1}}
   wauc-log-anchored:
     method: wauc-log
+    label: WAUC-Log (anchored)
+    group: Ours
     space: {anchor: {low: 0.5, high: 5, log: true, default: 1}}
   # Much of the paper's ranges saturates the scores, so this row searches the part that does not.
   pauci-narrow:
     method: pauci
+    label: PAUCI (narrow)
+    group: Ours
     space: {k: {low: 2, high: 4}, nu: {low: 0.01, high: 0.1, log: true}, c1: {low: 0.5, high: 1}}
   # Add this to study.methods to fine-tune a pretrained model.
   pretrained:
     method: ce
+    label: CE (pretrained)
+    group: Ours
     train: {model: timm/resnet18.a1_in1k, input_size: 64, epochs: 4, optimizer: adamw, schedule: constant}
     space: {lr: {low: 0.0005, high: 0.005}}
     thresholds: auto
