@@ -1,12 +1,12 @@
-# Which trades to take, with the costs that the trades themselves carry.
+# Which trades to take, with the costs that the trades themselves carry: the methods of Shao et al. (2023), on an MLP.
 study:
   name: jane-street
   datasets: [jane-street]
-  methods: [ce, bce, exauc, sqauc, nwauc, pauc-poly, pauc-exp, pauci, cs-hinge, adacos, ecl, wauc-gau, wauc-log, gbdt,
-            ensemble]
+  methods: [ce, bce, exauc, sqauc, nwauc, pauc-poly, pauc-exp, pauci, cs-hinge, adacos, ecl, wauc-gau, wauc-log,
+            wauc-gau-anchored, wauc-log-anchored, pauci-narrow, ce-adamw, gbdt, ensemble]
   costs: [from-data]
   seeds: 3
-  select_by: cost
+  select_by: profit  # `cost` would count a wrong small trade like a wrong large one
   thresholds: auto
   analyses: []
 
@@ -15,13 +15,19 @@ train:
   hidden: [128, 64]
   epochs: 10
   batch_size: 1024
-  optimizer: adamw
+  optimizer: sgd  # the paper's, and the one whose rate and weight decay have the ranges of its appendix B.4
   schedule: one-cycle
 
 sweep:
   trials: 8
   search: random
   asha: false
+  space:
+    # The paper's literal method.
+    wauc-gau: {anchor: 0}
+    wauc-log: {anchor: 0}
+    # The ranges of its appendix B.4, which are the other methods' defaults. Settings with k^3 > m are drawn again.
+    pauci: {k: {low: 1, high: 10}, nu: {low: 0, high: 1, log: false}, c1: {low: 0, high: 1}}
   cpus_per_trial: 1
   gpus_per_trial: auto
   address: null
@@ -37,3 +43,19 @@ datasets:
   jane-street:
     gap_days: 5  # left out between the splits
     first_day: 0
+
+recipes:
+  wauc-gau-anchored:
+    method: wauc-gau
+    space: {anchor: {low: 0.5, high: 5, log: true, default: 1}}
+  wauc-log-anchored:
+    method: wauc-log
+    space: {anchor: {low: 0.5, high: 5, log: true, default: 1}}
+  # Much of the paper's ranges saturates the scores, so this row searches the part that does not.
+  pauci-narrow:
+    method: pauci
+    space: {k: {low: 2, high: 4}, nu: {low: 0.01, high: 0.1, log: true}, c1: {low: 0.5, high: 1}}
+  # The usual way to train a small network, in case the paper's optimiser and rates hold cross-entropy back.
+  ce-adamw:
+    method: ce
+    train: {optimizer: adamw}
