@@ -41,7 +41,7 @@ def read_prices(path: Path, date: str, dialect: Dialect) -> pd.DataFrame:
 def as_trades(prices: pd.DataFrame) -> pd.DataFrame:
     """A trade for each stock and day with a price: buy 1 at that close, and sell at the next.
 
-    Its features use prices up to that close. `resp` is NaN where there is no next price, and `prepare` drops those rows.
+    Its features use prices up to that close. With no next price `resp` is NaN, and `prepare` drops the row.
     """
     returns = prices / prices.shift(1) - 1
     features = [returns.shift(lag) for lag in range(_LAGS)]

@@ -5,6 +5,7 @@ Its UI takes the view from the browser's storage, whatever the experiment's kind
 
 import json
 import os
+import warnings
 from typing import Any
 
 START_PAGE = "WAUC_UI_START"
@@ -18,7 +19,11 @@ if (!location.hash) location.hash = %s;
 def create_app() -> Any:
     import flask
     from mlflow.server import app as pages
-    from mlflow.server.fastapi_app import app
+
+    with warnings.catch_warnings():
+        # MLflow's own use of Starlette, which a user can do nothing about.
+        warnings.filterwarnings("ignore", "starlette.middleware.wsgi is deprecated")
+        from mlflow.server.fastapi_app import app
 
     @pages.after_request
     def start_in_model_training(response: flask.Response) -> flask.Response:

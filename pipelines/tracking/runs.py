@@ -55,7 +55,8 @@ class Runs:
         self.client, self.experiment = connect(study)
         self.store_id, self._source = store_id, source_tags(study)
         self._runs: dict[str, _Run] = {}
-        for run in self._existing():
+        # The id is our own hexadecimal: no text of the user's enters this filter.
+        for run in all_runs(self.client, self.experiment, f"tags.`wauc.store` = '{store_id}'"):
             tags = run.data.tags
             self._runs[tags["wauc.key"]] = _Run(
                 id=run.info.run_id,
@@ -186,15 +187,15 @@ class Runs:
                 self.client.set_terminated(run.id, status, _milliseconds(ended))
             run.status = status
 
-    def _existing(self) -> Iterator[Any]:
-        token = None
-        while True:
-            # The id is our own hexadecimal: no text of the user's enters a filter.
-            ours = f"tags.`wauc.store` = '{self.store_id}'"
-            page = self.client.search_runs([self.experiment], ours, page_token=token)
-            yield from page
-            if not (token := page.token):
-                return
+
+def all_runs(client: Any, experiment: str, search: str) -> Iterator[Any]:
+    """The runs that match a filter, from every page."""
+    token = None
+    while True:
+        page = client.search_runs([experiment], search, page_token=token)
+        yield from page
+        if not (token := page.token):
+            return
 
 
 def _trial_params(record: Record) -> dict[str, Any]:
