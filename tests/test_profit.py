@@ -1,5 +1,7 @@
 """Studies of synthetic trades that select by profit, against sums over the raw file."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,8 +17,11 @@ from wauc.decisions.cost_sets import cost_set
 from wauc.decisions.costs import Costs
 from wauc.decisions.pricing import PricedRows
 from wauc.errors import InputError
+from wauc.report.whatif import what_if
 from wauc_pipelines.config.study import Study
 from wauc_pipelines.data.synthetic import synthesize
+from wauc_pipelines.records.manifest import read_comparisons
+from wauc_pipelines.tracking.views import save_views
 
 SMALL = {
     "study.methods": ["ce", "sqauc", "ensemble"],
@@ -129,10 +134,21 @@ def test_profit_stands_in_mlflow_and_in_every_format(study):
 
 
 @pytest.mark.slow
-def test_with_room_for_one_trade_the_profit_is_that_of_one_trade(study, trades):
-    from wauc.report.whatif import what_if
-    from wauc_pipelines.records.manifest import read_comparisons
+def test_the_ui_lists_the_most_profit_first(study):
+    client = study.client()
+    save_views(client, "1", "profit")
+    for key, metric in (("methods", "test_profit"), ("trials", "best_val_profit")):
+        view = json.loads(json.loads(client.get_experiment("1").tags[f"mlflow.sharedViewState.{key}"])["state"])
+        order = f"{view['orderByKey']} {'ASC' if view['orderByAsc'] else 'DESC'}"
+        runs = client.search_runs(["1"], view["searchFilter"], order_by=[order])
+        profits = [run.data.metrics[metric] for run in runs if run.data.params["costs"] == "from-data"]
+        assert view["selectedColumns"][0] == f"metrics.`{metric}`"
+        assert len(profits) > 2
+        assert profits == sorted(profits, reverse=True)
 
+
+@pytest.mark.slow
+def test_with_room_for_one_trade_the_profit_is_that_of_one_trade(study, trades):
     (limited,) = what_if(read_comparisons(Study.open(study.folder)), "from-data", study / "from-data", "1")
     assert np.abs(trades["test"].earns - limited.winner.row["profit"]).min() < 1e-6
     assert np.isnan(limited.winner.row["profit_over_every"])

@@ -22,7 +22,7 @@ def serve(study: Study, port: int) -> None:
         save_views(client, experiment, study.params.study.select_by)
     except Exception as error:
         raise InputError(f"cannot open the tracking store {uri}: {first_line(error)}") from None
-    say(f"Open http://127.0.0.1:{port} to compare the methods. The menu Methods, at the top right, leads to the trials.")
+    say(f"Open http://127.0.0.1:{port} for the methods. The menu Methods, at the top right, leads to the trials.")
     # In the environment, a password is hidden from other users' `ps`.
     environment = os.environ | {"MLFLOW_BACKEND_STORE_URI": uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
     environment[START_PAGE] = f"/experiments/{experiment}/runs?viewStateShareKey={METHODS}"

@@ -2,7 +2,8 @@ import pytest
 
 from studies import ROOT, call, run
 from wauc.errors import InputError
-from wauc.settings.presets import preset_names
+from wauc.settings.presets import params_text, parse_yaml, preset_names
+from wauc_pipelines.config.study import Study
 from wauc_pipelines.workflow.creation import new_study
 
 
@@ -25,6 +26,18 @@ def test_every_preset_is_valid_and_is_not_overwritten(preset, tmp_path):
 )
 def test_init_says_how_many_trials_a_study_has(preset, change, size, tmp_path):
     assert size in call("init", tmp_path, "--preset", preset, "--set", change)
+
+
+def test_jane_street_searches_what_cifar_lt_does_under_the_same_names(tmp_path):
+    def spaces(preset):
+        study = Study.from_settings(tmp_path, parse_yaml(params_text(preset, {})))
+        return {row.name: row.space for row in study.candidates(study.params.study.datasets[0])}
+
+    images, trades = spaces("cifar-lt"), spaces("jane-street")
+    assert images == {name: trades[name] for name in images}
+    ranges = {name: (it.low, it.high) for name, it in trades["wauc-gau"].items() if hasattr(it, "low")}
+    appendix_b4 = {"lr": (1e-5, 1e-2), "weight_decay": (1e-5, 1e-3), "bandwidth": (0.1, 0.5), "beta": (1, 10)}
+    assert appendix_b4.items() <= ranges.items()
 
 
 @pytest.mark.slow

@@ -199,7 +199,7 @@ def test_the_page_works_offline_in_a_browser(study):
         assert page.evaluate("document.documentElement.scrollWidth") <= 420
 
 
-def test_the_ui_rebuilds_a_deleted_database_and_lists_the_methods_by_cost(study, tmp_path):
+def test_the_ui_rebuilds_a_deleted_database_and_compares_methods_and_trials(study, tmp_path):
     port, copy = free_port(), study.copy(tmp_path / "copy")
     (copy / "mlflow.db").unlink()
     with serving(
@@ -207,13 +207,24 @@ def test_the_ui_rebuilds_a_deleted_database_and_lists_the_methods_by_cost(study,
     ) as ui:
         assert {address.ip for address in listening(ui)} == {"127.0.0.1"}
         with browser_page() as page:
+            page.set_viewport_size({"width": 1400, "height": 1400})
             page.goto(f"http://127.0.0.1:{port}")
             page.wait_for_selector("text=wauc-gau | digits", timeout=90_000)
             listed = re.findall(r"^(.+) \| (\w+) \|", page.inner_text("body"), re.MULTILINE)
+            groups = re.findall(r"dataset: (\w+), costs: uniform", page.inner_text("body"))
+            page.click("button:has-text('Methods')")
+            page.get_by_text("Trials: digits, uniform(0.5,1)").click()
+            page.wait_for_selector("text=seed 0")
+            trials = re.findall(r" ([0-9a-f]{6}) seed", page.inner_text("body"))
+            assert {"best_val_cost", "lr", "bandwidth"} <= set(page.inner_text("body").split())
             page.goto(f"http://127.0.0.1:{port}/#/experiments/1")
             page.wait_for_url("**/experiments/1/runs?workflowType=machine_learning*")
     costs = {(row["method"], row["dataset"]): float(row["cost"]) for row in study.results()}
-    assert [costs[it] for it in listed] == sorted(costs.values())
+    assert groups == ["digits", "randhie"]
+    assert [(it[1], costs[it]) for it in listed] == sorted((dataset, cost) for (_, dataset), cost in costs.items())
+    searched = {name[:6]: it for name, it in study.records().items() if (it["dataset"], it["seed"]) == ("digits", 0)}
+    least_costs = [min(epoch["cost"] for epoch in searched[name]["history"]) for name in trials]
+    assert (sorted(trials), least_costs) == (sorted(searched), sorted(least_costs))
     copy.assert_tracked()
 
 
