@@ -20,10 +20,10 @@ _LAYOUT = "Give a row for each day, and a column of adjusted closing prices for 
 
 
 def read_prices(path: Path, date: str, dialect: Dialect) -> pd.DataFrame:
-    """A row for each day, oldest first, and a column for each stock. A missing price is NaN."""
+    """A row for each day, oldest first, and a column for each stock, by name. A missing price is NaN."""
     sheet = read_table(path, dialect, [date])
     date = sheet.find(date)
-    stocks = [name for name in sheet.headers if name not in (date, *sheet.index)]
+    stocks = sorted(sheet.headers.keys() - {date, *sheet.index})
     if not stocks or {"open", "close"} <= set(stocks):
         raise InputError(f"{path} has {'several prices of one stock' if stocks else 'no prices'}. {_LAYOUT}")
     days = np.floor(read_dates(sheet, date).clock)
@@ -31,7 +31,7 @@ def read_prices(path: Path, date: str, dialect: Dialect) -> pd.DataFrame:
     sheet.require(date, ~pd.Index(days).duplicated(), "the day {} comes twice", f". {_LAYOUT}")
     prices = {}
     for name in stocks:
-        values = prices[sheet.headers[name]] = read_numbers(sheet, name)
+        values = prices[sheet.headers[name]] = read_numbers(sheet, name, ". Keep only dates and prices in the file")
         is_price = np.isnan(values) | (np.isfinite(values) & (values > 0))
         sheet.require(name, is_price, "{} is no price above 0. Leave a missing price blank")
     # A holiday may have a row with no prices, which would leave the day before it without a next return.

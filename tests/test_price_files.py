@@ -45,8 +45,8 @@ def test_a_trade_earns_the_next_return_and_prepare_reads_the_layout(tmp_path):
     np.testing.assert_allclose(data.amount("test", RETURN), (later[1:] / later[:-1] - 1).ravel(), rtol=1e-5)
 
 
-def test_days_are_put_in_order_and_a_holiday_is_dropped(tmp_path):
-    (tmp_path / "a.csv").write_text("Date;A;B\n14.01.2020;1,5;\n13.01.2020;;\n10.01.2020;1,25;2\n")
+def test_days_and_stocks_are_put_in_order_and_a_holiday_is_dropped(tmp_path):
+    (tmp_path / "a.csv").write_text("Date;B;A\n14.01.2020;;1,5\n13.01.2020;;\n10.01.2020;2;1,25\n")
     prices = read_prices(tmp_path / "a.csv", "date", Dialect())
     assert list(prices.index.day) == [10, 14]
     np.testing.assert_array_equal(prices, [[1.25, 2], [1.5, np.nan]])

@@ -47,15 +47,23 @@ datasets:
 recipes:
   wauc-gau-anchored:
     method: wauc-gau
+    label: WAUC-Gau (anchored)
+    group: Ours
     space: {anchor: {low: 0.5, high: 5, log: true, default: 1}}
   wauc-log-anchored:
     method: wauc-log
+    label: WAUC-Log (anchored)
+    group: Ours
     space: {anchor: {low: 0.5, high: 5, log: true, default: 1}}
   # Much of the paper's ranges saturates the scores, so this row searches the part that does not.
   pauci-narrow:
     method: pauci
+    label: PAUCI (narrow)
+    group: Ours
     space: {k: {low: 2, high: 4}, nu: {low: 0.01, high: 0.1, log: true}, c1: {low: 0.5, high: 1}}
   # The usual way to train a small network, in case the paper's optimiser and rates hold cross-entropy back.
   ce-adamw:
     method: ce
+    label: CE (AdamW)
+    group: Ours
     train: {optimizer: adamw}
