@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from wauc.report.published import paper_costs, published_figures
+
 
 def by_method(results: pd.DataFrame) -> pd.DataFrame:
     """The intervals are over datasets, as the cells of one dataset share its test rows."""
@@ -20,24 +22,26 @@ def by_method(results: pd.DataFrame) -> pd.DataFrame:
     return table.sort_values("rank")
 
 
-def winners(results: pd.DataFrame, published: pd.DataFrame | None) -> pd.DataFrame:
+def winners(results: pd.DataFrame) -> pd.DataFrame:
+    """Each comparison's winner, beside the paper's best figures for a dataset and costs of the same names."""
     table = results[results.winner][["dataset", "costs", "method", "auc", "cost", "loss_low", "loss_high"]]
-    if published is None:
-        return table
-    laws = table.costs.str.partition("(")[0]
-    least = published.groupby(["dataset", "costs"]).cost.min().reindex(zip(table.dataset, laws, strict=True))
-    best = published.groupby("dataset").auc.max().reindex(table.dataset)
-    return table.assign(best_published_auc=np.array(best), least_published_cost=np.array(least))
+    best_aucs, least_costs = [], []
+    for dataset, spec in zip(table.dataset, table.costs, strict=True):
+        of_dataset = {costs: rows for (name, costs), rows in published_figures().items() if name == dataset}
+        aucs = [row["auc"] for rows in of_dataset.values() for row in rows.values()]
+        costs = [row["cost"] for row in of_dataset.get(paper_costs(spec) or "", {}).values()]
+        best_aucs.append(max(aucs, default=np.nan))
+        least_costs.append(min(costs, default=np.nan))
+    return table.assign(best_published_auc=best_aucs, least_published_cost=least_costs)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("study", type=Path)
-    parser.add_argument("--published", type=Path, help="A CSV of dataset, costs (such as normal), cost and auc.")
     arguments = parser.parse_args()
     results = pd.read_csv(arguments.study / "reports" / "results.csv")
     print(by_method(results).round(3).to_string(), end="\n\n")
-    print(winners(results, arguments.published and pd.read_csv(arguments.published)).round(4).to_string(index=False))
+    print(winners(results).round(4).to_string(index=False))
 
 
 if __name__ == "__main__":

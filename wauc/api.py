@@ -38,9 +38,9 @@ from .prepare.dataset import Inputs, prepare
 from .prepare.intake import batches, default_folds
 from .report.card import deployed_model
 from .report.details import details
-from .report.formats import print_tables
 from .report.measuring import measure
 from .report.notebook import Report
+from .report.terminal import print_tables
 from .settings.datasets import Dialect, Images, TableSettings, study_datasets
 from .settings.own_data import OPTIONS, for_many_classes, own_data_changes
 from .settings.presets import params_text, parse_yaml

@@ -13,6 +13,8 @@ from wauc.comparison.comparison import Comparison, under_first_costs
 from wauc.costs import cost_set
 from wauc.decisions.ranking import Ranking, losses_at
 from wauc.methods.wauc_terms import PenaltyInner
+from wauc.report.grids import PUBLISHED, Entry, Grid
+from wauc.report.labels import short_label
 from wauc.report.plotting import new_figure
 from wauc.training.batches import Classes
 
@@ -41,13 +43,9 @@ def penalty_gap(comparisons: list[Comparison]) -> Finding:
         ranking = Ranking(comparison.data.array("val", "y"), comparison.scores(result)["val"])
         rows = _grid(ranking)
         finding.rows += [{"dataset": comparison.label, "scores_of": result.name} | row for row in rows]
-        finding.plots[comparison.dataset] = _heat_maps(rows, f"{comparison.label}, validation scores of {result.name}")
-        gaps, found = ([row[name] for row in rows] for name in ("gap", "cost_at_its_thresholds"))
-        finding.summary.append(
-            f"{comparison.label}: the squared gap is {min(gaps):.3g} to {max(gaps):.3g} (published: 0.005 to "
-            f"0.058). Its thresholds cost {min(found):.3f} to {max(found):.3f}, "
-            f"and the best ones {rows[0]['exact_cost']:.3f}"
-        )
+        title = f"{comparison.label}, validation scores of {short_label(comparison, result)}"
+        finding.tables.append(_table(rows, title))
+        finding.plots[comparison.dataset] = _heat_map(rows, title)
     return finding
 
 
@@ -73,21 +71,34 @@ def _grid(full: Ranking) -> list[dict[str, float]]:
     return rows
 
 
-def _heat_maps(rows: list[dict[str, float]], title: str) -> Figure:
-    figure = new_figure(13, 3.9)
+def _table(rows: list[dict[str, float]], title: str) -> Grid:
+    """Our gaps, each above the published one."""
+    lines = []
+    for m_prime, published in zip(_M_PRIME, _PUBLISHED, strict=True):
+        gaps = [row["gap"] for row in rows if row["M_prime"] == m_prime]
+        lines.append([Entry(f"M' = {m_prime}"), *(Entry(f"{gap:,.3f}") for gap in gaps)])
+        lines.append([Entry(text, is_published=True) for text in (PUBLISHED, *(f"{gap:.3f}" for gap in published))])
+    found = [row["cost_at_its_thresholds"] for row in rows]
+    note = (
+        "The squared gap between the penalty problem's optimum and the least cost, under uniform costs and equal "
+        f"classes. The penalty problem's thresholds cost {min(found):.3f} to {max(found):.3f}, and the best ones "
+        f"{rows[0]['exact_cost']:.3f}. Published: Table 7 of Shao et al. (2023), which is not like for like: "
+        "it is of their scores on the training rows of CIFAR-10-LT."
+    )
+    return Grid(f"The penalty gap on {title}", ["M = κ", *map(str, _M)], lines, note)
+
+
+def _heat_map(rows: list[dict[str, float]], title: str) -> Figure:
+    figure = new_figure(6.4, 3.9)
     figure.suptitle(title)
-    panels = {
-        "gap": "Squared gap, measured",
-        "published_gap": "Squared gap, published (CIFAR-10-LT)",
-        "cost_at_its_thresholds": f"Real cost at its thresholds (least: {rows[0]['exact_cost']:.3f})",
-    }
-    for axes, (name, heading) in zip(figure.subplots(1, 3), panels.items(), strict=True):
-        values = np.reshape([row[name] for row in rows], (len(_M_PRIME), len(_M)))
-        shades = np.log(values + 1e-9)
-        axes.imshow(shades, cmap="Blues", vmax=shades.max() + 0.8 * np.ptp(shades) + 1e-9, aspect="auto")
-        for (row, column), value in np.ndenumerate(values):
-            axes.text(column, row, f"{value:.3g}", ha="center", va="center", fontsize=8)
-        axes.set_xticks(range(len(_M)), map(str, _M))
-        axes.set_yticks(range(len(_M_PRIME)), map(str, _M_PRIME))
-        axes.set(title=heading, xlabel="M = kappa", ylabel="M'")
+    axes = figure.subplots()
+    costs = np.reshape([row["cost_at_its_thresholds"] for row in rows], (len(_M_PRIME), len(_M)))
+    # The darkest shades would hide the text.
+    axes.imshow(costs, cmap="Blues", vmax=costs.max() + 0.8 * np.ptp(costs) + 1e-9, aspect="auto")
+    for (row, column), cost in np.ndenumerate(costs):
+        axes.text(column, row, f"{cost:.3f}", ha="center", va="center", fontsize=8)
+    axes.set_xticks(range(len(_M)), map(str, _M))
+    axes.set_yticks(range(len(_M_PRIME)), map(str, _M_PRIME))
+    heading = f"Real cost at the penalty problem's thresholds (least: {rows[0]['exact_cost']:.3f})"
+    axes.set(title=heading, xlabel="M = κ", ylabel="M'")
     return figure

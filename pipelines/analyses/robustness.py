@@ -3,6 +3,7 @@
 A loss depends on the test rows only through the two error rates, so another share is a reweighting.
 """
 
+from dataclasses import replace
 from itertools import product
 from typing import Any
 
@@ -13,6 +14,8 @@ from wauc.comparison.comparison import Comparison
 from wauc.comparison.result import Result
 from wauc.costs import cost_set
 from wauc.decisions.ranking import constant_losses, losses_at
+from wauc.report.grids import Grid
+from wauc.report.labels import short_label
 from wauc.report.plotting import line_styles, new_figure, plain_log
 
 from .finding import Finding
@@ -32,12 +35,9 @@ def robustness(comparisons: list[Comparison]) -> Finding:
             continue
         title = f"{comparison.label}, trained for {comparison.costs.spec}"
         finding.rows += rows
-        finding.plots[title] = _plot(rows, title)
-        for kind in _THRESHOLDS:
-            shifted = {result.name: _where(rows, method=result.name, thresholds=kind) for result in results}
-            means = {name: np.mean([row["cost"] for row in own]) for name, own in shifted.items()}
-            ranked = ", ".join(f"{name} {means[name]:.4f}" for name in sorted(means, key=means.__getitem__))
-            finding.summary.append(f"{title}, mean cost over all shifts with thresholds {kind}: {ranked}")
+        labels = {result.name: short_label(comparison, result) for result in results}
+        finding.plots[title] = _plot(rows, title, labels)
+        finding.tables.append(_table(rows, title, labels))
     return finding
 
 
@@ -70,14 +70,29 @@ def _where(rows: list[dict[str, Any]], **wanted: str) -> list[dict[str, Any]]:
     return [row for row in rows if wanted.items() <= row.items()]
 
 
-def _plot(rows: list[dict[str, Any]], title: str) -> Figure:
-    specs, names = (list(dict.fromkeys(row[key] for row in rows)) for key in ("test_costs", "method"))
+def _table(rows: list[dict[str, Any]], title: str, labels: dict[str, str]) -> Grid:
+    specs = list(dict.fromkeys(row["test_costs"] for row in rows))
+    lines = []
+    for name, label in labels.items():
+        cells = (_where(rows, method=name, test_costs=spec, thresholds=kind) for spec in specs for kind in _THRESHOLDS)
+        lines.append([label, *(f"{np.mean([row['cost'] for row in shifts]):.4f}" for shifts in cells)])
+    note = (
+        f"The mean test cost under each cost distribution, as the odds of a positive go from {_ODDS_FACTORS[0]:g} to "
+        f"{_ODDS_FACTORS[-1]:g} times those of training. The thresholds are kept, or refitted for the new odds."
+    )
+    grid = Grid.of_text(f"Robustness on {title}", ["method", *_THRESHOLDS * len(specs)], lines, note)
+    return replace(grid, spans=[("", 1), *((spec, len(_THRESHOLDS)) for spec in specs)])
+
+
+def _plot(rows: list[dict[str, Any]], title: str, labels: dict[str, str]) -> Figure:
+    specs = list(dict.fromkeys(row["test_costs"] for row in rows))
     figure = new_figure(1.6 + 3.2 * len(specs), 6)
     figure.suptitle(title)
     for kind, line in zip(_THRESHOLDS, figure.subplots(2, len(specs), sharex=True, squeeze=False), strict=True):
         line[0].set_ylabel(f"% saved, thresholds {kind}")
         for spec, axes in zip(specs, line, strict=True):
-            for name, style in line_styles(names).items():
+            for name, style in line_styles(labels).items():
+                style["label"] = labels[name]
                 own = _where(rows, method=name, test_costs=spec, thresholds=kind)
                 shares = [100 * row["positive_share"] for row in own]
                 axes.plot(shares, [100 * row["savings"] for row in own], linewidth=2 if "wauc-" in name else 1, **style)

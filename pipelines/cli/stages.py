@@ -137,7 +137,7 @@ def whatif(
     from wauc.data.costs import capacity_warning
     from wauc.decisions.capacity import limits_text
     from wauc.report.actions import decision_details
-    from wauc.report.formats import print_tables
+    from wauc.report.terminal import print_tables
     from wauc.report.whatif import what_if
 
     from ..records.manifest import read_comparisons

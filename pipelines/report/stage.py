@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +11,24 @@ from matplotlib.figure import Figure
 from wauc.common.escaping import csv_text, markdown, slug
 from wauc.comparison.comparison import Comparison
 from wauc.comparison.result import Result
+from wauc.report.analysis import Analysis
+from wauc.report.comparison_tables import comparison_grids
 from wauc.report.details import details
+from wauc.report.evidence import certainty_grid, search_grid
 from wauc.report.figures import figures
-from wauc.report.formats import LEGEND, as_markdown, results_csv
+from wauc.report.formats import as_markdown, results_csv
 from wauc.report.frames import Details
-from wauc.report.grids import certainty_grid, comparison_grids, detail_grid, rank_grids, search_grid
+from wauc.report.grids import detail_grid
+from wauc.report.labels import row_label
 from wauc.report.latex import latex_tables
 from wauc.report.measuring import METRICS
 from wauc.report.page import Plots, render_page, report_warnings
 from wauc.report.plotting import as_png_and_pdf, for_a_page
+from wauc.report.purpose import purpose_of
+from wauc.report.ranks import rank_grids
 from wauc.report.segments import segment_figures
 from wauc.report.significance import Significance, critical_difference_diagram, significance
+from wauc.report.study_verdict import study_verdict
 from wauc.report.trials import trials_csv
 from wauc.report.verdict import verdict
 
@@ -28,9 +36,9 @@ from ..common.written import replace_files
 from .metrics import dvc_metrics
 
 
-def write_reports(comparisons: list[Comparison], reports: Path) -> dict[str, str | bytes]:
+def write_reports(comparisons: list[Comparison], analyses: list[Analysis], reports: Path) -> dict[str, str | bytes]:
     """Writes the report's files, and returns them. What users keep beside them stays."""
-    files = report_files(comparisons)
+    files = report_files(comparisons, analyses)
     replace_files(reports, files)
     # DVC requires these outputs, even of a report that has nothing to plot.
     for name in ("plots", "paper"):
@@ -38,10 +46,11 @@ def write_reports(comparisons: list[Comparison], reports: Path) -> dict[str, str
     return files
 
 
-def report_files(comparisons: list[Comparison]) -> dict[str, str | bytes]:
+def report_files(comparisons: list[Comparison], analyses: list[Analysis]) -> dict[str, str | bytes]:
     """The contents of the report's files, by their paths within its folder."""
     results = [(comparison, result) for comparison in comparisons for result in comparison.results]
-    more = [details(comparison) for comparison in comparisons]
+    purpose = purpose_of(comparisons)
+    more = [details(comparison, purpose) for comparison in comparisons]
     tests = significance(comparisons)
     files: dict[str, str | bytes] = {
         "results.csv": results_csv(comparisons),
@@ -50,11 +59,14 @@ def report_files(comparisons: list[Comparison]) -> dict[str, str | bytes]:
         # Apart from the results, which are the same on every run.
         "compute.csv": csv_text(_compute(comparison, result) for comparison, result in results),
         "metrics.json": json.dumps(dvc_metrics(comparisons), indent=1),
-        "tables.md": _markdown(comparisons, more, tests),
-        "tables.tex": latex_tables(comparisons, tests),
+        "tables.md": _markdown(comparisons, more, tests, analyses),
+        "tables.tex": _latex(comparisons, tests, analyses),
     }
     for metric in METRICS:
-        bars = ({"result": f"{own.title}: {result.label}", metric: result.row[metric]} for own, result in results)
+        bars = (
+            {"result": f"{comparison.title}: {row_label(comparison, result)}", metric: result.row[metric]}
+            for comparison, result in results
+        )
         files[f"{metric}.csv"] = csv_text(bars)
     if rows := [row for test in tests for row in test.rows]:
         files["paper/significance.csv"] = csv_text(rows)
@@ -67,9 +79,11 @@ def report_files(comparisons: list[Comparison]) -> dict[str, str | bytes]:
             plots.append((description, for_a_page(figure, png)))
         return plots
 
-    plots = [drawn(_stem(it), figures(it, own)) for it, own in zip(comparisons, more, strict=True)]
-    diagrams = [(test, drawn(slug(test.costs), _diagrams(test))) for test in tests]
-    files["index.html"] = render_page(comparisons, plots, more, diagrams)
+    plots = [drawn(_stem(it), figures(it, own, purpose)) for it, own in zip(comparisons, more, strict=True)]
+    diagrams = [(test, drawn(slug(test.name), _diagrams(test))) for test in tests]
+    for analysis in analyses:
+        files |= {f"paper/{analysis.name}-{slug(drawing.title)}.pdf": drawing.pdf for drawing in analysis.drawings}
+    files["index.html"] = render_page(comparisons, plots, more, diagrams, analyses)
     return files
 
 
@@ -91,15 +105,32 @@ def _compute(comparison: Comparison, result: Result) -> dict[str, Any]:
     return {name: result.row[name] for name in ("dataset", "costs", "method")} | work
 
 
-def _markdown(comparisons: list[Comparison], more: list[Details], tests: list[Significance]) -> str:
+def _latex(comparisons: list[Comparison], tests: list[Significance], analyses: list[Analysis]) -> str:
+    ranks = rank_grids(comparisons)
+    if ranks:
+        note = " ".join([ranks[-1].note, *(test.summary for test in tests if test.pairs)])
+        ranks[-1] = replace(ranks[-1], note=note.strip())
+    grids = [*comparison_grids(comparisons, purpose_of(comparisons)), *ranks]
+    grids += [grid for analysis in analyses for grid in analysis.tables]
+    return latex_tables(comparisons[0].params.study.name, grids)
+
+
+def _markdown(
+    comparisons: list[Comparison], more: list[Details], tests: list[Significance], analyses: list[Analysis]
+) -> str:
+    purpose = purpose_of(comparisons)
     parts = [f"# {markdown(comparisons[0].params.study.name)}\n"]
-    parts += [markdown(verdict(comparison)) + "\n" for comparison in comparisons]
+    parts.append(markdown(" ".join(study_verdict(comparisons, purpose))) + "\n")
     parts += [f"> {markdown(warning)}\n" for warning in report_warnings(comparisons)]
-    parts += [f"{LEGEND} The winner on validation is bold, and the runner-up underlined.\n"]
-    grids = [*comparison_grids(comparisons), *rank_grids(comparisons)]
+    parts += map(as_markdown, [*comparison_grids(comparisons, purpose), *rank_grids(comparisons)])
     parts += [markdown(test.summary) + "\n" for test in tests]
-    grids += [test.grid for test in tests if test.pairs]
-    for comparison, own in zip(comparisons, more, strict=True):
-        grids += [certainty_grid(comparison), search_grid(comparison, with_time=False)]
-        grids += [detail_grid(frame, f"{comparison.title}. ") for frame in own.values()]
-    return "\n".join(parts + list(map(as_markdown, grids)))
+    parts += [as_markdown(test.grid) for test in tests if test.pairs]
+    for analysis in analyses:
+        parts.append(f"# {markdown(analysis.title)}\n")
+        parts += [markdown(sentence) + "\n" for sentence in analysis.summary]
+        parts += map(as_markdown, analysis.tables)
+    for comparison, frames in zip(comparisons, more, strict=True):
+        parts += [f"# {markdown(comparison.title)}\n", markdown(verdict(comparison, purpose)) + "\n"]
+        grids = [certainty_grid(comparison, purpose), search_grid(comparison, with_time=False)]
+        parts += map(as_markdown, [*grids, *map(detail_grid, frames.values())])
+    return "\n".join(parts)

@@ -62,9 +62,9 @@ def sweep(study: Study, in_process: bool, started: float | None = None) -> None:
 
 
 def report(study: Study) -> None:
-    from wauc.report.formats import print_tables
-    from wauc.report.page import report_warnings
+    from wauc.report.terminal import print_summary
 
+    from ..analyses.stage import listed_analyses
     from ..export.stage import export_winners
     from ..report.stage import write_reports
     from ..tracking.models import note_staying_aliases
@@ -79,7 +79,7 @@ def report(study: Study) -> None:
             # `publish` reports a store that does not answer.
             with suppress(Exception):
                 note_staying_aliases(study, comparisons, FileStore(study.storage).identity())
-            files = write_reports(comparisons, study.reports)
+            files = write_reports(comparisons, listed_analyses(study), study.reports)
         except StageError:
             request_rerun(study)
             raise
@@ -96,9 +96,7 @@ def report(study: Study) -> None:
             say("The next `dvc repro` tries the failed trials once more.")
             request_rerun(study)
 
-    print_tables(comparisons)
-    for warning in report_warnings(comparisons):
-        warn(warning)
+    print_summary(comparisons)
     say(f"The full report is {study.reports / 'index.html'}")
     require_good_trials(comparisons)
 
@@ -107,8 +105,7 @@ def partial_report(study: Study) -> None:
     """Takes no lock and writes only its own folder, so a running sweep, DVC and MLflow notice nothing."""
     from wauc.comparison.partial import partial_comparisons
     from wauc.comparison.store import Overlay
-    from wauc.report.formats import print_tables
-    from wauc.report.page import report_warnings
+    from wauc.report.terminal import print_summary
 
     from ..export.stage import export_winners
     from ..report.stage import write_reports
@@ -125,16 +122,15 @@ def partial_report(study: Study) -> None:
             # The sweep has deleted the weights of a trial that was overtaken meanwhile.
             if not attempts_left:
                 raise
-    write_reports(comparisons, folder)
-    print_tables(comparisons)
-    for warning in report_warnings(comparisons):
-        warn(warning)
+    write_reports(comparisons, [], folder)
+    print_summary(comparisons)
     say(f"The partial report is {folder / 'index.html'}")
     say(f"To score new rows with its model: wauc predict {shlex.quote(str(folder))} FILE --out FILE")
 
 
 def restore_runs(study: Study) -> None:
     """For a fresh clone, or after the database was deleted."""
+    from ..analyses.stage import listed_analyses
     from ..report.stage import report_files
     from ..tracking.connection import is_empty
     from ..tracking.publish import publish
@@ -143,7 +139,7 @@ def restore_runs(study: Study) -> None:
         say("Making the MLflow runs from the records.")
         with FileStore(study.storage).locked():
             comparisons = _measured(study, read_comparisons(study))
-            publish(study, comparisons, report_files(comparisons))
+            publish(study, comparisons, report_files(comparisons, listed_analyses(study)))
 
 
 def _measured(study: Study, comparisons: Iterable[Comparison]) -> list[Comparison]:

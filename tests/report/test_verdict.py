@@ -37,7 +37,7 @@ def test_the_verdict_names_the_flag_for_a_known_cost_and_the_rows_that_carry_it(
 
 def test_the_first_screen_and_the_verdict_give_one_advice(comparisons):
     noise = CLAIMS.assign(fraud=np.random.default_rng(0).permutation(CLAIMS.fraud))
-    unsure, sure = (wauc.compare(frame, "fraud", "0.75", **QUICK) for frame in (noise, CLAIMS))
+    unsure, sure = (wauc.compare(frame, "fraud", "miss=75,alarm=25", **QUICK) for frame in (noise, CLAIMS))
     assert winner(unsure).deployed_gain_low <= 0 < winner(sure).deployed_gain_low
     first_screens = [summary(comparison)[0].split(":")[0] for comparison in comparisons]
     assert first_screens == ["Keep flagging nothing for now", "Use the model"]

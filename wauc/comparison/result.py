@@ -81,12 +81,3 @@ class Result:
     def trials(self) -> list[str]:
         finals = (trial for members in self.finals for trial in members)
         return list(dict.fromkeys([*self.heats, *self.searched, *finals, *self.refits]))
-
-    @property
-    def label(self) -> str:
-        """Its name, with what the name leaves unsaid."""
-        notes = {"pretrained": self.pretrained, "linear": self.model == "linear", "yours": self.model == BASELINE}
-        notes["first folds"] = self.beaten
-        said = [self.row["form"], *(note for note, applies in notes.items() if applies)]
-        unsaid = ", ".join(note for note in said if note not in self.name)
-        return f"{self.name} ({unsaid})" if unsaid else self.name

@@ -14,6 +14,7 @@ from .advice import instead_of_model
 from .formats import as_markdown
 from .grids import detail_grid
 from .page import report_warnings
+from .purpose import Purpose
 from .segments import in_words, segment_figures
 from .verdict import headline
 
@@ -112,7 +113,8 @@ def _contents(model: Model) -> list[str]:
 def _figures(comparison: Comparison) -> list[str]:
     assert comparison.winner is not None
     row = comparison.winner.row
-    lines = [headline(comparison), f"AUC {row['auc']:.3f}, WAUC {row['wauc']:.3f}, cost {row['cost']:.4g}."]
+    lines = [f"As predict decides: {headline(comparison, Purpose.DECISION)}"]
+    lines += [f"AUC {row['auc']:.3f}, WAUC {row['wauc']:.3f}, cost {row['cost']:.4g}."]
     if math.isfinite(row["precision"]):
         quality = f"precision {row['precision']:.0%} and recall {row['recall']:.0%}"
         lines.append(f"It flags {row['flagged']:.1%} of the rows, with {quality}.")

@@ -17,6 +17,7 @@ from ..models.fitted import split_folds
 from .actions import decision_details
 from .frames import Details, titled, worth
 from .live import live_decisions
+from .purpose import Purpose
 from .scorecard import scorecard_points
 from .segments import in_words, segment_figures
 
@@ -25,11 +26,13 @@ _MOST_COLUMNS, _SCORED_ROWS, _REPEATS = 100, 60_000, 5
 _POOL = 20
 
 
-def details(comparison: Comparison) -> Details:
+def details(comparison: Comparison, purpose: Purpose = Purpose.DECISION) -> Details:
+    """A study of methods does without the tables that restate the saving as `predict` would make it."""
     winner = comparison.winner
     if not winner or comparison.constant_loss <= 0:
         return {}
-    found = decision_details(comparison, winner)
+    is_decision, costs = purpose is Purpose.DECISION, comparison.costs
+    found = decision_details(comparison, winner) if is_decision or costs.limits or not costs.is_binary else {}
     if (live := live_decisions(comparison, winner)) is not None:
         found["live"] = live
     if segments := segment_figures(comparison):
@@ -43,8 +46,9 @@ def details(comparison: Comparison) -> Details:
         found["periods"] = _periods(comparison, winner)
     if comparison.data.is_typed:
         found["columns"] = _columns(comparison, winner)
-        for ensemble in (result for result in comparison.measured if result.method == ENSEMBLE):
-            found["ensemble_size"] = _sizes(comparison, ensemble)
+        for result in comparison.measured:
+            if is_decision and result.method == ENSEMBLE:
+                found["ensemble_size"] = _sizes(comparison, result)
     return found
 
 

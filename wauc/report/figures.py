@@ -1,17 +1,23 @@
 """The plots of one table. A few methods are picked out in colour, and the rest stay grey."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from ..comparison.comparison import Comparison
+from ..comparison.intervals import Interval
 from ..comparison.result import Result
 from ..decisions.ranking import constant_losses
 from .detail_figures import detail_figures
 from .frames import Details
+from .labels import short_label
+from .measuring import constant_trades
 from .plotting import COLOURS, GREY, new_figure
+from .purpose import Purpose, judged_by, saving
+from .ranks import is_no_worse_than_winner
 from .search_figures import search_figures
 
 _PICKED = 4
@@ -19,16 +25,19 @@ _COSTS = np.linspace(0, 1, 101)
 _ROC_POINTS = 300
 
 
-def figures(comparison: Comparison, details: Details) -> Iterator[tuple[str, str, Figure]]:
+def figures(comparison: Comparison, details: Details, purpose: Purpose) -> Iterator[tuple[str, str, Figure]]:
     """The plots, each with a name for its file and a description."""
     if not comparison.measured:
         return
     yield from detail_figures(comparison, details)
-    yield "savings", "Savings of each method, with 95% intervals", _savings(comparison)
+    if judged_by(comparison) == "profit":
+        yield "profit", "Profit of each method, with 95% intervals", _profits(comparison)
+    else:
+        yield "savings", "Savings of each method, with 95% intervals", _savings(comparison, purpose)
     styles = _styles(comparison)
     if comparison.costs.is_binary:
         yield from _thresholds(comparison, styles)
-    yield "learning", "Validation cost after each epoch", _learning(comparison, styles)
+    yield "learning", "The validation criterion after each epoch", _learning(comparison, styles)
     yield from search_figures(comparison)
 
 
@@ -55,24 +64,42 @@ def _thresholds(comparison: Comparison, styles: dict[str, dict[str, Any]]) -> It
 def _styles(comparison: Comparison) -> dict[str, dict[str, Any]]:
     on_validation = sorted(comparison.measured, key=lambda result: (result.beaten, result.validation or 0))
     ranked = [comparison.winner, comparison.reference, *on_validation]
-    picked = list(dict.fromkeys(result.name for result in ranked if result))[:_PICKED]
+    picked = list(dict.fromkeys(filter(None, ranked)))[:_PICKED]
     styles = {result.name: {"color": GREY, "linewidth": 0.8, "zorder": 1} for result in comparison.measured}
-    for at, name in enumerate(picked):
-        styles[name] = {"color": COLOURS[at], "linewidth": 1.3 if at else 2, "zorder": 9 - at, "label": name}
+    for at, result in enumerate(picked):
+        label = short_label(comparison, result)
+        styles[result.name] = {"color": COLOURS[at], "linewidth": 1.3 if at else 2, "zorder": 9 - at, "label": label}
     return styles
 
 
-def _savings(comparison: Comparison) -> Figure:
-    results = sorted(comparison.measured, key=lambda result: -result.row["loss"])
+def _savings(comparison: Comparison, purpose: Purpose) -> Figure:
+    shares = {result: saving(result, purpose).scaled(100) for result in comparison.measured}
+    # A share of almost nothing can have an interval without end.
+    shown = {result: replace(share, low=max(share.low, share.value - 100)) for result, share in shares.items()}
+    return _intervals(comparison, shown, "% saved over the best constant decision")
+
+
+def _profits(comparison: Comparison) -> Figure:
+    profits = {result: result.intervals["profit"] for result in comparison.measured}
+    figure = _intervals(comparison, profits, "test profit")
+    every = constant_trades(comparison)["take every trade"]["profit"]
+    if np.isfinite(every):
+        figure.axes[0].axvline(every, linestyle=":", color="black", label="take every trade")
+        figure.legend(loc="outside lower right")
+    return figure
+
+
+def _intervals(comparison: Comparison, intervals: dict[Result, Interval], unit: str) -> Figure:
+    """A line for each result, with the highest figure on top."""
+    results = sorted(intervals, key=lambda result: intervals[result].value)
     figure = new_figure(height=max(3.9, 1 + 0.18 * len(results)))
     axes = figure.subplots()
     for at, result in enumerate(results):
-        saved = result.intervals["share_saved"].scaled(100)
-        colour = COLOURS[0] if result.winner else "#5b6570" if result.row["tied_with_winner"] else GREY
-        ends = [max(saved.low, saved.value - 100), saved.high]
-        axes.plot(ends, [at, at], saved.value, at, "o", color=colour, markersize=4.5)
-    axes.set_yticks(range(len(results)), [result.name[:32] for result in results])
-    axes.set(title="Winner in blue; dark if it cannot be told apart", xlabel="% saved over the best constant decision")
+        span = intervals[result]
+        colour = COLOURS[0] if result.winner else "#5b6570" if is_no_worse_than_winner(result) else GREY
+        axes.plot([span.low, span.high], [at, at], span.value, at, "o", color=colour, markersize=4.5)
+    axes.set_yticks(range(len(results)), [short_label(comparison, result)[:32] for result in results])
+    axes.set(title="Winner in blue; dark if no worse", xlabel=unit)
     axes.grid(axis="x", color="#eef0f2")
     return figure
 

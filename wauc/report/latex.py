@@ -1,93 +1,82 @@
-"""The tables for a paper, laid out as Shao et al. (2023) lay out theirs."""
+"""The report's tables for a paper."""
 
-import math
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator
+from dataclasses import replace
 
 from ..common.escaping import latex, slug
-from ..comparison.comparison import Comparison, by_costs
-from ..comparison.result import BASELINE, ENSEMBLE, Result
-from .formats import LEGEND
-from .grids import LABELS, Entry, Grid, metric_column, rank_grids
-from .significance import Significance
+from .grids import PUBLISHED, Entry, Grid
 
-# More columns of figures than this go on in a further block of rows.
-_WIDEST = 8
-_GROUPS = {
-    "Log-loss": ("ce", "bce", "logistic", "scorecard"),
-    "AUC": ("exauc", "sqauc", "pauc-poly", "pauc-exp", "pauci", "aucm", "pga", "ppd-sg", "ppd-adagrad"),
-    "One-pass AUC": ("pdsg", "pdsg-l1", "fsauc", "opauc"),
-    "Cost-sensitive": ("cs-hinge", "adacos", "ecl", "tailored"),
-    "WAUC": ("nwauc", "wauc-gau", "wauc-log"),
-    "Trees": ("gbdt", "gbdt-tailored", "catboost", "forest"),
-    "Other": (),
-    "Ensemble": (ENSEMBLE,),
-    "Present": (BASELINE,),
+# A table is a float, which cannot run over a page.
+_LONGEST = 40
+# LaTeX holds only so many floats that wait for a page.
+_MOST_WAITING = 12
+# More columns than this stand closer together.
+_ROOMY = 7
+_SIGNS = {
+    "χ²": r"$\chi^2$",
+    "β": r"$\beta$",
+    "κ": r"$\kappa$",
+    "↑": r"$\uparrow$",
+    "↓": r"$\downarrow$",
+    "±": r"$\pm$",
+    "†": r"$^\dagger$",
+    "‡": r"$^\ddagger$",
 }
 
 
-def latex_tables(comparisons: list[Comparison], tests: list[Significance]) -> str:
-    """A table for each cost specification, and then the ranks."""
-    study, parts = comparisons[0].params.study.name, ["% Needs the packages booktabs and graphicx.\n"]
-    parts += [_results(sharing, study) for sharing in by_costs(comparisons).values()]
-    summaries = " ".join(test.summary for test in tests if test.pairs)
-    return "\n".join(parts + [_plain(grid, study, summaries) for grid in rank_grids(comparisons)])
+def latex_tables(study: str, grids: list[Grid]) -> str:
+    parts = ["% Needs the packages booktabs and graphicx.\n"]
+    pages = [page for grid in grids for page in _pages(grid)]
+    for number, page in enumerate(pages, 1):
+        parts.append(_table(study, page))
+        if number % _MOST_WAITING == 0:
+            parts.append("\\clearpage\n")
+    return "\n".join(parts)
 
 
-def _results(sharing: list[Comparison], study: str) -> str:
-    settings = sharing[0].params.report
-    metrics: list[str] = list(settings.metrics)
-    if "metrics" not in settings.model_fields_set and any("profit" in it.row for it in sharing[0].measured):
-        metrics += ["profit", "utility"]
-    side_by_side = min(max(_WIDEST // len(metrics), 1), len(sharing))
-    blocks = math.ceil(len(sharing) / side_by_side)
-    side_by_side = math.ceil(len(sharing) / blocks)
-    lines: list[str] = []
-    for start in range(0, len(sharing), side_by_side):
-        lines += [r"\midrule"] * bool(start) + list(_block(sharing[start : start + side_by_side], metrics))
-    title = sharing[0].title if len(sharing) == 1 else f"Costs {sharing[0].costs.spec}"
-    partial = " The sweep had not ended, so these are partial results." if sharing[0].partial else ""
-    caption = f"{LEGEND} The best of each column is bold, and the second best underlined.{partial}"
-    return _table(title, study, caption, "ll" + "r" * (side_by_side * len(metrics)), lines)
+def _pages(grid: Grid) -> Iterator[Grid]:
+    yield replace(grid, rows=grid.rows[:_LONGEST])
+    for page, start in enumerate(range(_LONGEST, len(grid.rows), _LONGEST), 2):
+        yield replace(grid, title=f"{grid.title}, part {page}", rows=grid.rows[start : start + _LONGEST], note="")
 
 
-def _block(comparisons: list[Comparison], metrics: Sequence[str]) -> Iterator[str]:
-    width = len(metrics)
-    yield _line(["", "", *(rf"\multicolumn{{{width}}}{{c}}{{{latex(own.label)}}}" for own in comparisons)])
-    yield " ".join(rf"\cmidrule(lr){{{3 + at * width}-{2 + (at + 1) * width}}}" for at in range(len(comparisons)))
-    headers = [latex(LABELS.get(it, it)) + (r" $\downarrow$" if it == "cost" else r" $\uparrow$") for it in metrics]
-    yield _line(["type", "method", *headers * len(comparisons)])
-    columns = [metric_column(own, metric, for_paper=True) for own in comparisons for metric in metrics]
-    results = {result.name: result for own in reversed(comparisons) for result in own.results}
-    names = dict.fromkeys(name for column in columns for name in column)
-    for group in _GROUPS:
-        members = [name for name in names if _group(results.get(name)) == group]
-        yield from [r"\midrule"] * bool(members)
-        for name in members:
-            start = [group if name == members[0] else "", latex(results[name].label if name in results else name)]
-            yield _line(start + [_cell(column.get(name, Entry(""))) for column in columns])
-
-
-def _group(result: Result | None) -> str:
-    return next((group for group, methods in _GROUPS.items() if result and result.method in methods), "Other")
-
-
-def _plain(grid: Grid, study: str, caption: str) -> str:
-    lines = [_line(list(map(latex, grid.header))), r"\midrule", *(_line(list(map(_cell, row))) for row in grid.rows)]
-    return _table(grid.title, study, caption, "l" + "r" * (len(grid.header) - 1), lines)
-
-
-def _table(title: str, study: str, caption: str, alignment: str, lines: list[str]) -> str:
-    """Its label differs between tables, and between studies."""
-    caption = latex(f"{title}. {caption}".strip()).replace("χ²", r"$\chi^2$")
-    start = [
-        r"\begin{table}\centering",
-        rf"\caption{{{caption}}}",
-        rf"\label{{tab:{slug(f'{study} {title}')}}}",
+def _table(study: str, grid: Grid) -> str:
+    """Its label differs between tables, and between studies. One that is wider than the text shrinks to fit."""
+    alignment = "l" * grid.label_columns + _figure_alignment(grid) * (len(grid.header) - grid.label_columns)
+    lines = [
+        r"\begin{table}[!htbp]\centering\small",
+        rf"\setlength{{\tabcolsep}}{{{3 if len(grid.header) > _ROOMY else 5}pt}}\setlength{{\belowcaptionskip}}{{4pt}}",
+        rf"\caption{{{_text(f'{grid.title}. {grid.note}'.strip())}}}",
+        rf"\label{{tab:{slug(f'{study} {grid.title}')}}}",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{alignment}}}",
         r"\toprule",
+        *_spans(grid),
+        _line([_text(name) for name in grid.header]),
     ]
-    return "\n".join([*start, *lines, r"\bottomrule", r"\end{tabular}}", "\\end{table}\n"])
+    for index, row in enumerate(grid.rows):
+        if index == 0 or (grid.is_grouped and row[0].text):
+            lines.append(r"\midrule")
+        lines.append(_line([_cell(entry) for entry in row]))
+    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}}", "\\end{table}\n"])
+
+
+def _figure_alignment(grid: Grid) -> str:
+    """A published figure has no spread, so only on the left does it stand under ours."""
+    return "l" if any(row[0].is_published for row in grid.rows) and grid.has_spreads else "r"
+
+
+def _spans(grid: Grid) -> list[str]:
+    if not grid.spans:
+        return []
+    cells, rules, start = [], [], 1
+    for text, width in grid.spans:
+        cells.append(rf"\multicolumn{{{width}}}{{c}}{{{_text(text)}}}")
+        if text:
+            rules.append(rf"\cmidrule(lr){{{start}-{start + width - 1}}}")
+        start += width
+    return [_line(cells), " ".join(rules)]
 
 
 def _line(cells: list[str]) -> str:
@@ -95,5 +84,21 @@ def _line(cells: list[str]) -> str:
 
 
 def _cell(entry: Entry) -> str:
-    text = ("%s", r"\textbf{%s}", r"\underline{%s}")[entry.place] % latex(entry.text)
-    return rf"{text} {{\scriptsize $\pm$ {latex(entry.spread)}}}" if entry.spread else text
+    if entry.is_published and entry.text:
+        indent = r"\quad" if entry.text == PUBLISHED else ""
+        return rf"{indent}\textit{{{_text(entry.text)}}}"
+    text = ("%s", r"\textbf{%s}", r"\underline{%s}")[entry.place] % _text(entry.text)
+    if entry.mark:
+        text = rf"\llap{{{_text(entry.mark)}}}{text}"
+    if not entry.spread:
+        return text
+    # Without its leading zero, as nine columns leave little room.
+    spread = re.sub(r"^0\.", ".", entry.spread)
+    return rf"{text}{{\tiny$\pm${latex(spread)}}}"
+
+
+def _text(text: str) -> str:
+    text = latex(text)
+    for sign, command in _SIGNS.items():
+        text = text.replace(sign, command)
+    return text

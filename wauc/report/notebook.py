@@ -9,6 +9,7 @@ from ..deploy.model import Model
 from .formats import results_csv
 from .frames import Details
 from .page import render_summary
+from .purpose import Purpose
 from .segments import segment_figures
 from .trials import trials_csv
 from .verdict import verdict
@@ -28,7 +29,7 @@ class Report:
         self.trials = pd.read_csv(io.StringIO(trials_csv(comparisons)), dtype=_TEXT | {"trial": str})
         self.segments = pd.DataFrame([row for comparison in comparisons for row in segment_figures(comparison)])
         self.models, self.details = models, details
-        self.verdict = "\n\n".join(map(verdict, comparisons))
+        self.verdict = "\n\n".join(verdict(comparison, Purpose.DECISION) for comparison in comparisons)
         self._html = render_summary(comparisons, details)
 
     @property

@@ -7,14 +7,19 @@ import jinja2
 
 from ..comparison.comparison import Comparison, under_first_costs
 from ..data.costs import capacity_warning
+from .analysis import Analysis
 from .champion import too_good_baselines
-from .formats import LEGEND
+from .comparison_tables import comparison_grids
+from .evidence import certainty_grid, search_grid
 from .frames import Details
-from .grids import certainty_grid, comparison_grids, detail_grid, rank_grids, search_grid
+from .grids import detail_grid
 from .importance import importance_note
+from .purpose import Purpose, purpose_of
+from .ranks import rank_grids
 from .significance import Significance
+from .study_verdict import study_verdict
 from .summary import summary
-from .verdict import grounds, headline, overall_headline, spread_of_methods
+from .verdict import grounds, headline, spread_of_methods
 
 TEMPLATES = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"), autoescape=True)
 # For each plot: its description, and its data URI.
@@ -22,27 +27,33 @@ Plots = list[tuple[str, str]]
 
 
 def render_page(
-    comparisons: list[Comparison], plots: list[Plots], details: list[Details], tests: list[tuple[Significance, Plots]]
+    comparisons: list[Comparison],
+    plots: list[Plots],
+    details: list[Details],
+    tests: list[tuple[Significance, Plots]],
+    analyses: list[Analysis],
 ) -> str:
+    purpose, first = purpose_of(comparisons), comparisons[0]
     return TEMPLATES.get_template("index.html").render(
-        name=comparisons[0].params.study.name,
-        headline=overall_headline(comparisons),
-        summaries=[(it.title, *summary(it), spread_of_methods(it)) for it in under_first_costs(comparisons)],
+        name=first.params.study.name,
+        headline=" ".join(study_verdict(comparisons, purpose)),
+        decision=(*summary(first), spread_of_methods(first)) if purpose is Purpose.DECISION else None,
         warnings=report_warnings(comparisons),
-        legend=LEGEND,
-        grids=[*comparison_grids(comparisons), *rank_grids(comparisons)],
+        grids=comparison_grids(comparisons, purpose),
+        ranks=rank_grids(comparisons),
         tests=tests,
-        sections=[_section(*own) for own in zip(comparisons, plots, details, strict=True)],
+        analyses=analyses,
+        sections=[_section(*parts, purpose) for parts in zip(comparisons, plots, details, strict=True)],
         datasets={comparison.dataset: comparison.data for comparison in comparisons},
     )
 
 
 def render_summary(comparisons: list[Comparison], details: Details) -> str:
+    purpose = Purpose.DECISION
     return TEMPLATES.get_template("summary.html").render(
-        verdicts=[(headline(comparison), grounds(comparison)) for comparison in comparisons],
+        verdicts=[(headline(comparison, purpose), grounds(comparison, purpose)) for comparison in comparisons],
         warnings=report_warnings(comparisons),
-        grids=[*comparison_grids(comparisons), *map(detail_grid, details.values())],
-        legend=LEGEND,
+        grids=[*comparison_grids(comparisons, purpose), *map(detail_grid, details.values())],
     )
 
 
@@ -65,13 +76,13 @@ def report_warnings(comparisons: list[Comparison]) -> list[str]:
     return warnings
 
 
-def _section(comparison: Comparison, plots: Plots, details: Details) -> dict[str, Any]:
+def _section(comparison: Comparison, plots: Plots, details: Details, purpose: Purpose) -> dict[str, Any]:
     records = ((own.name, comparison.records[trial]) for own in comparison.results for trial in own.trials)
     return {
         "comparison": comparison,
-        "headline": headline(comparison),
-        "grounds": grounds(comparison),
-        "certainty": certainty_grid(comparison),
+        "headline": headline(comparison, purpose),
+        "grounds": grounds(comparison, purpose),
+        "certainty": certainty_grid(comparison, purpose),
         "search": search_grid(comparison, with_time=True),
         "details": list(map(detail_grid, details.values())),
         "images": plots,

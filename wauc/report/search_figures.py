@@ -14,27 +14,40 @@ from ..comparison.comparison import Comparison
 from ..comparison.record import Record
 from ..comparison.result import ENSEMBLE, Result
 from .importance import importances
+from .labels import short_label
 from .plotting import COLOURS, new_figure, plain_log
+from .purpose import judged_by
 from .trials import comparable_trials
 
-_BARS, _PANELS_A_ROW = 14, 4
+_BARS, _PANELS_A_ROW, _MOST_PANELS = 14, 3, 6
 _SMOOTHING = ("bandwidth", "beta")
+# These get the first panels.
+_FOREMOST = ("lr", "weight_decay", *_SMOOTHING)
+_WORDS = {"cost": "cost", "auc": "AUC"}
 # By result, its trials that ran to the end.
 Searches = dict[Result, list[Record]]
+# By a setting's name and whether it is a choice, the results whose trials differ in it.
+Panels = dict[tuple[str, bool], list[Result]]
 
 
 def search_figures(comparison: Comparison) -> Iterator[tuple[str, str, Figure]]:
     trials = {result: comparable_trials(comparison, result) for result in comparison.measured}
     completed = {result: [it for it in own if it.status == "completed"] for result, own in trials.items()}
     searches = {result: own for result, own in completed.items() if len(own) > 1 and result.space}
-    if searches:
-        yield "trials", "Validation cost against each setting", _by_setting(searches)
+    word, panels = _WORDS[_metric(comparison)], list(_panels(searches).items())
+    for number, start in enumerate(range(0, len(panels), _MOST_PANELS), 1):
+        figure = _by_setting(comparison, searches, dict(panels[start : start + _MOST_PANELS]))
+        yield "trials" if number == 1 else f"trials{number}", f"Validation {word} against each setting", figure
     if smoothed := {result: own for result, own in searches.items() if result.space.keys() >= {*_SMOOTHING}}:
-        yield "smoothing", "Validation cost by bandwidth and β", _smoothing(smoothed)
-    if importance := _importance(trials):
+        yield "smoothing", "Validation cost by bandwidth and β", _smoothing(comparison, smoothed)
+    if importance := _importance(comparison, trials):
         yield "settings", "Which hyperparameters mattered", importance
     if any(trials.values()):
-        yield "compute", "Test cost against the time of each search", _compute(comparison)
+        yield "compute", f"Test {word} against the time of each search", _compute(comparison)
+
+
+def _metric(comparison: Comparison) -> str:
+    return "auc" if judged_by(comparison) == "auc" else "cost"
 
 
 def _looks(results: Iterable[Result]) -> dict[Result, dict[str, Any]]:
@@ -42,15 +55,21 @@ def _looks(results: Iterable[Result]) -> dict[Result, dict[str, Any]]:
     return {it: {"color": colour, "marker": mark, "linestyle": "", "markersize": 3.5} for it, (mark, colour) in pairs}
 
 
-def _by_setting(searches: Searches) -> Figure:
-    """A panel for each setting. Its layout is fixed, as matplotlib's own takes seconds for so many."""
-    panels: dict[tuple[str, bool], list[Result]] = defaultdict(list)
+def _panels(searches: Searches) -> Panels:
+    panels: Panels = defaultdict(list)
     for result, trials in searches.items():
         for name, searched in result.space.items():
             if len({repr(it.settings[name]) for it in trials if name in it.settings}) > 1:
                 panels[name, "choices" in searched].append(result)
+    return {key: panels[key] for key in sorted(panels, key=lambda key: key[0] not in _FOREMOST)}
+
+
+def _by_setting(comparison: Comparison, searches: Searches, panels: Panels) -> Figure:
+    """A panel for each setting. Its layout is fixed, as matplotlib's own is slow."""
+    metric = _metric(comparison)
+    shown = [result for result in searches if any(result in results for results in panels.values())]
     columns = min(max(len(panels), 2), _PANELS_A_ROW)
-    rows, legend = max(math.ceil(len(panels) / columns), 1), 0.45 + 0.17 * math.ceil(len(searches) / columns)
+    rows, legend = max(math.ceil(len(panels) / columns), 1), 0.45 + 0.17 * math.ceil(len(shown) / columns)
     width, height = 0.4 + 1.9 * columns, 1.35 * rows + legend
     figure, looks = Figure((width, height), dpi=130), _looks(searches)
     margins = {"left": 0.7 / width, "right": 0.98, "bottom": 0.42 / height, "top": 1 - legend / height}
@@ -60,15 +79,15 @@ def _by_setting(searches: Searches) -> Figure:
         for result in results:
             having = [it for it in searches[result] if name in it.settings]
             values = [str(it.settings[name])[:8] if is_choice else it.settings[name] for it in having]
-            axes.plot(values, [it.best["cost"] for it in having], **looks[result])
+            axes.plot(values, [it.best[metric] for it in having], **looks[result])
         if not is_choice:
             _few_ticks(axes, all(result.space[name]["log"] for result in results))
         axes.set_xlabel(name, labelpad=1)
         axes.margins(x=0.15)
         axes.tick_params(labelsize=7)
         axes.yaxis.set_major_locator(MaxNLocator(3))
-    figure.suptitle("Validation cost of each trial, against each setting", x=0.01, y=0.99, ha="left", size=10)
-    handles = [Line2D([], [], label=result.name[:22], **looks[result]) for result in searches]
+    figure.suptitle(f"Validation {_WORDS[metric]} of each trial, by setting", x=0.01, y=0.99, ha="left", size=10)
+    handles = [Line2D([], [], label=short_label(comparison, result)[:22], **looks[result]) for result in shown]
     figure.legend(handles=handles, ncols=columns, loc="upper left", bbox_to_anchor=(0, 1 - 0.2 / height))
     return figure
 
@@ -83,7 +102,7 @@ def _few_ticks(axes: Any, is_log: bool) -> None:
         axes.xaxis.set_major_locator(MaxNLocator(3))
 
 
-def _smoothing(searches: Searches) -> Figure:
+def _smoothing(comparison: Comparison, searches: Searches) -> Figure:
     figure, looks = new_figure(), _looks(searches)
     axes: Any = figure.subplots()
     costs = [it.best["cost"] for trials in searches.values() for it in trials]
@@ -91,18 +110,19 @@ def _smoothing(searches: Searches) -> Figure:
         bandwidths, betas = ([it.settings[name] for it in trials] for name in _SMOOTHING)
         shades = {"c": [it.best["cost"] for it in trials], "vmin": min(costs), "vmax": max(costs), "cmap": "viridis"}
         points = axes.scatter(bandwidths, betas, marker=mark, **shades)
-        axes.plot([], [], label=result.name[:32], **looks[result] | {"color": "#5b6570", "marker": mark})
+        label = short_label(comparison, result)[:32]
+        axes.plot([], [], label=label, **looks[result] | {"color": "#5b6570", "marker": mark})
     figure.colorbar(points, label="validation cost")
     axes.set(title="Each trial's bandwidth and β; darker is better", xlabel="bandwidth", ylabel="β")
     axes.legend()
     return figure
 
 
-def _importance(searches: Searches) -> Figure | None:
+def _importance(comparison: Comparison, searches: Searches) -> Figure | None:
     shares = []
     for result, trials in searches.items():
-        found = importances(result.space, trials)
-        shares += [(share, f"{result.name[:24]}: {name}", result.winner) for name, share in found.items()]
+        found, label = importances(result.space, trials), short_label(comparison, result)[:24]
+        shares += [(share, f"{label}: {name}", result.winner) for name, share in found.items()]
     if not shares:
         return None
     bars, names, winning = zip(*sorted(shares)[-_BARS:], strict=True)
@@ -120,13 +140,14 @@ def _compute(comparison: Comparison) -> Figure:
     searched = [result for result in comparison.measured if result.finals and result.method != ENSEMBLE]
     seconds = {result: comparison.seconds(result) for result in searched}
     seconds |= {result: sum(seconds.values()) for result in comparison.measured if result.method == ENSEMBLE}
-    figure, looks = new_figure(), _looks(seconds)
+    figure, looks, metric = new_figure(), _looks(seconds), _metric(comparison)
     axes: Any = figure.subplots()
     for result, spent in seconds.items():
-        axes.plot(max(spent, 0.01), result.row["cost"], label=result.name[:22], **looks[result] | {"markersize": 5})
+        label = short_label(comparison, result)[:22]
+        axes.plot(max(spent, 0.01), result.row[metric], label=label, **looks[result] | {"markersize": 5})
     plain_log(axes, "x")
     times = [max(spent, 0.01) for spent in seconds.values()]
     axes.set_xlim(10 ** math.floor(math.log10(min(times)) - 0.05), 10 ** math.ceil(math.log10(max(times)) + 0.05))
-    axes.set(title="Cost against compute", xlabel="seconds of all its trials", ylabel="test cost")
+    axes.set(title="Against compute", xlabel="seconds of all its trials", ylabel=f"test {_WORDS[metric]}")
     figure.legend(loc="outside right upper")
     return figure

@@ -7,10 +7,10 @@ from typing import Any
 import pandas as pd
 
 from ..comparison.comparison import Comparison
-from ..comparison.intervals import amount
 from ..data.segments import segments_of
 from ..deploy.breakdown import Decided, segment_rows
 from .frames import titled
+from .numbers import Show, amounts_like, percent, with_range
 
 _SHOWN = {
     "flagged": "flagged",
@@ -38,10 +38,10 @@ def segment_figures(comparison: Comparison) -> list[dict[str, Any]]:
 
 def in_words(title: str, rows: Sequence[dict[str, Any]], keys: Sequence[str], in_money: bool) -> pd.DataFrame:
     """A table of groups or periods, with each figure's interval in brackets. `keys` are shown as they are."""
-    shown = []
+    shown, money = [], amounts_like(1000 * row.get("saved", math.nan) for row in rows)
     for row in rows:
         saved = (
-            {"saved per 1,000 rows": _span(row, "saved", 1000)}
+            {"saved per 1,000 rows": _span(row, "saved", lambda per_row: money(1000 * per_row))}
             if in_money
             else {"share saved": _span(row, "share_saved")}
         )
@@ -62,9 +62,6 @@ def in_words(title: str, rows: Sequence[dict[str, Any]], keys: Sequence[str], in
     return frame
 
 
-def _span(row: dict[str, Any], name: str, in_money_per: int = 0) -> str:
-    figures = [row.get(f"{name}{end}", math.nan) for end in ("", "_low", "_high")]
-    if math.isnan(figures[0]):
-        return "n/a"
-    value, low, high = (amount(in_money_per * it) if in_money_per else f"{it:z.1%}" for it in figures)
-    return f"{value} ({low} to {high})" if all(map(math.isfinite, figures)) else value
+def _span(row: dict[str, Any], name: str, show: Show = percent) -> str:
+    value, low, high = (row.get(f"{name}{end}", math.nan) for end in ("", "_low", "_high"))
+    return "n/a" if math.isnan(value) else with_range(show, value, low, high)

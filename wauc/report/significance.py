@@ -1,7 +1,7 @@
 """Whether methods differ over several datasets (Demšar 2006; Benavoli, Corani and Mangili 2016)."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import Any
 
@@ -12,11 +12,15 @@ from scipy import stats
 
 from ..common.messages import counted
 from ..comparison.comparison import Comparison, by_costs
-from .grids import Entry, Grid
+from .grids import Grid
+from .labels import short_label
 from .plotting import COLOURS, new_figure
+from .purpose import by_methods, judged_by
 
 _ALPHA = 0.05
 _LEAST_DATASETS = 3
+# By what the methods are judged by: the column that is tested, and what it is called.
+_TESTED = {"loss": ("savings", "savings"), "auc": ("auc", "AUC"), "profit": ("profit", "profit")}
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,12 @@ class Significance:
     # Friedman's statistic and p-value, for three methods or more.
     friedman: tuple[float, float] | None = None
     pairs: list[Pair] = field(default_factory=list)
+    # The figure that was tested.
+    metric: str = "savings"
+    # The datasets' names, if the study has others that ran other methods.
+    among: str = ""
+    # What the report calls each method, by its name.
+    labels: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, costs: str, savings: pd.DataFrame) -> "Significance":
@@ -68,12 +78,13 @@ class Significance:
 
     @property
     def summary(self) -> str:
-        start, datasets = f"Under the costs {self.costs},", counted(self.datasets, "dataset")
+        start = f"Under the costs {self.costs}, on {self.among}," if self.among else f"Under the costs {self.costs},"
+        datasets = counted(self.datasets, "dataset")
         if not self.pairs:
             return (
                 f"{start} the datasets are too few for a test across them: it takes {_LEAST_DATASETS} and two methods."
             )
-        sentences = [f"{start} the methods are ranked on {datasets}."]
+        sentences = [f"{start} the methods are ranked by {self.metric} on {datasets}."]
         if self.friedman:
             finding = "they differ" if self.friedman[1] < _ALPHA else "they cannot be shown to differ"
             sentences.append(f"By Friedman's test {finding} (χ² = {self.friedman[0]:.2f}, p = {self.friedman[1]:.3g}).")
@@ -90,14 +101,25 @@ class Significance:
 
     @property
     def grid(self) -> Grid:
-        rows = [[it.method, it.other, f"{it.p:.3g}", f"{it.p_holm:.3g}"] for it in self.pairs]
-        header = ["method", "against", "p", "p, by Holm"]
-        return Grid(f"Costs {self.costs}: Wilcoxon's tests of savings", header, [list(map(Entry, it)) for it in rows])
+        rows = [
+            [self.label(pair.method), self.label(pair.other), f"{pair.p:.4f}", f"{pair.p_holm:.4f}"]
+            for pair in self.pairs
+        ]
+        title = f"Costs {self.name}: Wilcoxon's tests of {self.metric}"
+        return Grid.of_text(title, ["method", "against", "p", "p, by Holm"], rows)
+
+    @property
+    def name(self) -> str:
+        """Tells it from the study's other tests."""
+        return f"{self.costs}, on {self.among}" if self.among else self.costs
+
+    def label(self, method: str) -> str:
+        return self.labels.get(method, method)
 
     @property
     def rows(self) -> list[dict[str, Any]]:
         """For significance.csv."""
-        about = {"costs": self.costs, "datasets": self.datasets}
+        about = {"costs": self.costs, "datasets": self.datasets} | ({"among": self.among} if self.among else {})
         overall = [{"test": "friedman", "statistic": it[0], "p": it[1]} for it in filter(None, [self.friedman])]
         return [about | row for row in (*overall, *({"test": "wilcoxon"} | vars(pair) for pair in self.pairs))]
 
@@ -117,9 +139,14 @@ def significance(comparisons: list[Comparison]) -> list[Significance]:
     """For several datasets, a test under each cost specification. The same rows under other costs are no evidence."""
     found = []
     for costs, sharing in by_costs(comparisons).items():
-        savings = pd.DataFrame([{it.name: it.row["savings"] for it in own.measured} for own in sharing])
-        if len(sharing) > 1:
-            found.append(Significance.of(costs, savings.dropna(how="all").dropna(axis=1)))
+        sets = by_methods(sharing)
+        for members in (members for members in sets if len(members) > 1):
+            column, metric = _TESTED[judged_by(members[0])]
+            figures = pd.DataFrame([{result.name: result.row[column] for result in each.measured} for each in members])
+            labels = {result.name: short_label(members[0], result) for result in members[0].results}
+            among = ", ".join(comparison.label for comparison in members) if len(sets) > 1 else ""
+            test = Significance.of(costs, figures.dropna(how="all").dropna(axis=1))
+            found.append(replace(test, metric=metric, among=among, labels=labels))
     return found
 
 
@@ -133,7 +160,9 @@ def critical_difference_diagram(test: Significance) -> Figure:
         edge, depth = (1, first_line + at) if at < half else (count, first_line + count - 1 - at)
         axes.plot([rank, rank, edge], [0, depth, depth], color="#5b6570", linewidth=0.8, clip_on=False)
         side = {"xytext": (-3, 0), "ha": "right"} if at < half else {"xytext": (3, 0), "ha": "left"}
-        axes.annotate(f"{name[:24]} ({rank:.1f})", (edge, depth), textcoords="offset points", va="center", **side)
+        axes.annotate(
+            f"{test.label(name)[:24]} ({rank:.1f})", (edge, depth), textcoords="offset points", va="center", **side
+        )
     for at, (first, last) in enumerate(groups):
         axes.plot([ranks[first], ranks[last]], [0.5 + 0.5 * at] * 2, color=COLOURS[0], linewidth=3, clip_on=False)
     bottom = first_line + half + 0.3

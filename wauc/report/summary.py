@@ -3,24 +3,26 @@
 import math
 
 from ..comparison.comparison import Comparison
-from ..comparison.intervals import amount
 from ..comparison.result import Result
 from .advice import beats_rival, commonest_actions, constant_decision, instead_of_model, rival
+from .metric_columns import formats
+from .numbers import percent
 
 # A title, a figure and a sentence.
 Card = tuple[str, str, str]
 
 
 def summary(comparison: Comparison) -> tuple[str, list[Card]]:
-    """The headline and the cards of the page's first screen."""
-    winner, in_money = comparison.winner, comparison.costs.in_money
+    """The headline and the cards of the page's first screen, for costs in money."""
+    winner = comparison.winner
     if not winner:
         return "No model could be trained. The causes are listed below.", []
     if comparison.constant_loss <= 0:
         return "No model is needed: deciding every row the same way loses nothing.", []
     today, gain, share = rival(comparison, winner)
-    span, unit = (gain.scaled(1000), "per 1,000 rows") if in_money else (share, "of the cost")
-    low, value, high = map(amount if in_money else "{:z.0%}".format, (span.low, span.value, span.high))
+    span, unit = gain.scaled(1000), "per 1,000 rows"
+    show = formats([(comparison, "deployed_gain")])["deployed_gain"]
+    low, value, high = map(show, (span.low, span.value, span.high))
     instead = instead_of_model(comparison, winner)
     if instead is None:
         headline = f"Use the model: it saves about {value} {unit}, compared with {today}."
@@ -29,7 +31,7 @@ def summary(comparison: Comparison) -> tuple[str, list[Card]]:
         if beats_rival(comparison, winner):
             why = f"beats {today}, but adds nothing to this that can be shown"
         headline = f"{instead[0].upper()}{instead[1:]}: the model {why}."
-    percent = f" That is {share.value:.0%} of what is lost now." if in_money and 0 < share.value <= 1 else ""
+    as_share = f" That is {percent(share.value)} of what is lost now." if 0 < share.value <= 1 else ""
     measured = winner.row.get("champion_rows", len(comparison.test))
     tested = f"Measured on {measured:,} rows that played no part in choosing it."
     if winner.carried:
@@ -39,21 +41,13 @@ def summary(comparison: Comparison) -> tuple[str, list[Card]]:
     certainty = "How sure", "Not sure", f"There are too few rows for a range. {tested}"
     if math.isfinite(span.low) and span.low < span.high:
         certainty = "How sure", f"{low} to {high}", f"is the likely range (95%). {tested}"
-    saving = "What it saves", value, f"{unit}, compared with {today}.{percent}{_over_constant(comparison, winner)}"
+    compared = f"{unit}, compared with {today}.{as_share}"
+    if comparison.baselines:
+        over_constant = show(1000 * winner.row["deployed_gain"])
+        compared += f" Compared with {constant_decision(comparison)}, it saves {over_constant}."
+    saving = "What it saves", value, compared
     work = _workload(winner) if comparison.costs.is_binary else _actions(comparison, winner)
     return headline, [saving, work, certainty, ("How it decides", "", _rule(comparison))]
-
-
-def _over_constant(comparison: Comparison, winner: Result) -> str:
-    """The saving over the best constant action too, where today's practice is the rival."""
-    if not comparison.baselines:
-        return ""
-    saved = (
-        amount(1000 * winner.row["deployed_gain"])
-        if comparison.costs.in_money
-        else f"{winner.row['deployed_saved']:z.0%}"
-    )
-    return f" Compared with {constant_decision(comparison)}, it saves {saved}."
 
 
 def _actions(comparison: Comparison, winner: Result) -> Card:

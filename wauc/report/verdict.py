@@ -4,16 +4,20 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.stats import rankdata
 
 from ..common.messages import counted, first_few
-from ..comparison.comparison import REFERENCE, Comparison, monotone_note
+from ..comparison.comparison import Comparison, monotone_note
 from ..comparison.intervals import LEVEL, Interval, amount, resampled_groups
 from ..comparison.result import BASELINE, ENSEMBLE, SCORECARD, Result
 from ..data.explored import explored_rows, telling_rows
 from ..decisions.actions import FLAG
-from .advice import commonest_actions, constant_decision, instead_of_model
+from .advice import beats_rival, commonest_actions, constant_decision, instead_of_model
 from .diagnostics import FEW_ROWS
+from .labels import short_label
+from .measuring import constant_trades
+from .metric_columns import formats
+from .numbers import percent, with_range
+from .purpose import Purpose, differs_by_cost, judged_by, saving
 
 _NAMED = 6
 _NOTICEABLE = 0.001
@@ -23,82 +27,120 @@ _CRITERIA = {"cost": "realised cost", "wauc": "WAUC", "auc": "AUC"}
 _CRITERIA["weighted-log-loss"] = "log-loss weighted toward your costs"
 
 
-def verdict(comparison: Comparison) -> str:
-    return f"{headline(comparison)} {grounds(comparison)}"
+def verdict(comparison: Comparison, purpose: Purpose) -> str:
+    return f"{headline(comparison, purpose)} {grounds(comparison, purpose)}".strip()
 
 
-def headline(comparison: Comparison) -> str:
-    """The advice, and what `predict` saves on the test rows as it will be run."""
+def headline(comparison: Comparison, purpose: Purpose) -> str:
+    return " ".join(_headline(comparison, purpose))
+
+
+def grounds(comparison: Comparison, purpose: Purpose) -> str:
+    """The sentences that follow the headline."""
+    winner = comparison.winner
+    if winner is None:
+        return ""
+    parts = [_switching, _conditions, _known_cost, _few_rows, _exploring, _against_reference, _against_others]
+    parts += [_for_a_review, _basis, _refit, _race, _time_spent]
+    if purpose is Purpose.METHODS:
+        parts.remove(_known_cost)
+    sentences = [sentence for part in parts for sentence in part(comparison, winner)]
+    return " ".join([*sentences, comparison.note]).strip()
+
+
+def leading_sentences(comparison: Comparison, purpose: Purpose) -> list[str]:
+    """The headline, and then how the winner stands against each rival."""
+    sentences, winner = _headline(comparison, purpose), comparison.winner
+    for part in (_switching, _against_reference, _against_others):
+        sentences += part(comparison, winner) if winner else []
+    return sentences
+
+
+def cautions(comparison: Comparison, purpose: Purpose) -> list[str]:
+    """The sentences of the grounds that a short verdict must not leave unsaid, as they make its result unsafe."""
+    winner = comparison.winner
+    if winner is None:
+        return []
+    sentences = list(_few_rows(comparison, winner))
+    if (comparison.baselines or "champion_gain" in winner.intervals) and not beats_rival(comparison, winner):
+        sentences += _switching(comparison, winner)
+    if _has_few_explored_rows(comparison):
+        sentences += _exploring(comparison, winner)
+    if not comparison.refits(winner):
+        sentences += _refit(comparison, winner)
+    is_users_data = "path" in (comparison.params.datasets.get(comparison.dataset) or {})
+    if is_users_data and comparison.reference and winner.intervals["vs_ce"].low > 0:
+        sentences += _against_reference(comparison, winner)
+    if is_users_data and purpose is Purpose.METHODS and comparison.constant_loss > 0:
+        # Such a study's verdict gives no advice, though its model is exported too.
+        if instead := instead_of_model(comparison, winner):
+            sentences.append(f"As `wauc predict` would decide, the model is not shown to help, so {instead}.")
+    return sentences
+
+
+def beats_no_model(comparison: Comparison, result: Result) -> bool:
+    """Whether its saving is beyond chance and, where rows bring their amounts, beyond what those alone would save."""
+    if comparison.costs.known_by_row:
+        return result.intervals["vs_no_model"].high < 0
+    return result.intervals["share_saved"].low > 0 or result.intervals["vs_no_model"].high < 0
+
+
+def _headline(comparison: Comparison, purpose: Purpose) -> list[str]:
     winner, start = comparison.winner, f"On {comparison.title},"
     if winner is None:
-        return f"{start} no method had a good trial."
+        return [f"{start} no method had a good trial."]
     if comparison.constant_loss <= 0:
-        return f"{start} a constant decision loses nothing, so no model is needed."
-    share = _percent(winner.intervals["deployed_saved"])
+        return [f"{start} a constant decision loses nothing, so no model is needed."]
+    if purpose is Purpose.DECISION:
+        first, *others = _advice(comparison, winner)
+        return [f"{start} {first}", *others]
+    found = {"profit": _profit, "auc": _auc, "loss": _saving}[judged_by(comparison)]
+    first, *others = found(comparison, winner)
+    return [f"{start} validation chooses {short_label(comparison, winner)}, which {first}", *others]
+
+
+def _advice(comparison: Comparison, winner: Result) -> Iterator[str]:
+    """What to do, and what `predict` saves on the test rows as it will be run."""
+    share, name = _percent(winner.intervals["deployed_saved"]), short_label(comparison, winner)
     if comparison.costs.in_money:
-        share += f", or {amount(1000 * winner.row['deployed_gain'])} per 1,000 rows,"
+        show = formats([(comparison, "deployed_gain")])["deployed_gain"]
+        share += f", or {show(1000 * winner.row['deployed_gain'])} per 1,000 rows,"
     saves = f"saves {share} over the best constant decision"
     gain = winner.intervals["vs_no_model"].scaled(-1000)
     added = f"{amount(gain.value)} per 1,000 rows ({amount(gain.high)} to {amount(gain.low)})"
     by_amounts = comparison.costs.known_by_row
     instead = instead_of_model(comparison, winner)
-    advice = f"use {winner.name}: it {saves}" if instead is None else f"{instead}: {winner.name} {saves}"
+    advice = f"use {name}: it {saves}" if instead is None else f"{instead}: {name} {saves}"
     if winner.intervals["vs_no_model"].high < 0:
-        beyond = f" Beyond deciding by the amounts alone, the model saves {added}." if by_amounts else ""
-        return f"{start} {advice}.{beyond}"
+        yield f"{advice}."
+        if by_amounts:
+            yield f"Beyond deciding by the amounts alone, the model saves {added}."
+        return
     why = f": deciding by the amounts alone does as well, and beyond that the model saves {added}" if by_amounts else ""
-    return f"{start} {advice}, and the model adds nothing that the test rows can show{why}."
+    yield f"{advice}, and the model adds nothing that the test rows can show{why}."
 
 
-def grounds(comparison: Comparison) -> str:
-    """The sentences that follow the headline."""
-    winner = comparison.winner
-    if winner is None:
-        return ""
-    parts = (
-        _switching,
-        _conditions,
-        _exploring,
-        _against_reference,
-        _against_others,
-        _for_a_review,
-        _basis,
-        _refit,
-        _race,
-        _time_spent,
-    )
-    sentences = [sentence for part in parts for sentence in part(comparison, winner)]
-    return " ".join([*sentences, comparison.note]).strip()
+def _saving(comparison: Comparison, winner: Result) -> Iterator[str]:
+    doubt = "" if beats_no_model(comparison, winner) else ", and the model adds nothing that the test rows can show"
+    yield f"saves {_percent(saving(winner, Purpose.METHODS))} over the best constant decision{doubt}."
 
 
-def overall_headline(comparisons: list[Comparison]) -> str:
-    """For several comparisons: the method to use if there can be only one, chosen on validation."""
-    judged = [comparison for comparison in comparisons if comparison.winner and comparison.constant_loss > 0]
-    by_name: dict[str, list[Result]] = {}
-    objectives: dict[str, float] = {}
-    for comparison in judged:
-        # Not by ranks, in which a hair's breadth on one dataset would outweigh a gulf on another.
-        scale = comparison.criterion.scale
-        for result in comparison.measured:
-            if result.finals and not result.beaten:
-                by_name.setdefault(result.name, []).append(result)
-                objectives[result.name] = objectives.get(result.name, 0) + result.row["val_objective"] / scale
-    everywhere = [name for name, results in by_name.items() if len(results) == len(judged)]
-    if len(judged) < 2 or not everywhere:
-        return headline((judged or comparisons)[0])
-    name = min(everywhere, key=objectives.__getitem__)
-    shares = [result.row["deployed_saved"] for result in by_name[name]]
-    sure = sum(result.intervals["vs_no_model"].high < 0 for result in by_name[name])
-    level = sum(result.intervals["vs_winner"].low <= 0 for result in by_name[name])
-    advised = sum(instead_of_model(own, own.winner) is None for own in judged if own.winner)
-    start = f"For one method throughout, use {name}: it"
-    if advised < len(judged):
-        start = f"A model is worth using in {advised} of {len(judged)} comparisons. The best single method, {name},"
-    return (
-        f"{start} saves {min(shares):z.0%} to {max(shares):z.0%} over the best "
-        f"constant decision, beats having no model in {sure} of {len(judged)} comparisons, "
-        f"and is level with the best choice in {level}."
-    )
+def _auc(comparison: Comparison, winner: Result) -> Iterator[str]:
+    show = formats([(comparison, "auc")])["auc"]
+    yield f"has a test AUC of {show(winner.row['auc'])}."
+
+
+def _profit(comparison: Comparison, winner: Result) -> Iterator[str]:
+    columns = [(comparison, metric) for metric in ("profit", "profit_over_every", "utility")]
+    show, profit, gain = formats(columns)["profit"], winner.intervals["profit"], winner.intervals["profit_over_every"]
+    earned = f"{show(profit.value)} ({LEVEL:.0%} interval {show(profit.low)} to {show(profit.high)})"
+    doubt = "" if profit.low > 0 else ", so it cannot be shown to beat taking no trade"
+    yield f"makes a test profit of {earned} and a utility of {show(winner.row['utility'])}{doubt}."
+    if math.isfinite(gain.value):
+        every = show(constant_trades(comparison)["take every trade"]["profit"])
+        standing = "beats that" if gain.low > 0 else "loses to that" if gain.high < 0 else "cannot be told from that"
+        difference = with_range(show, gain.value, gain.low, gain.high)
+        yield f"Taking every trade makes {every}, and the model {standing}: the difference is {difference}."
 
 
 def spread_of_methods(comparison: Comparison) -> str:
@@ -107,7 +149,10 @@ def spread_of_methods(comparison: Comparison) -> str:
     if len(methods) < 2 or not comparison.winner or comparison.constant_loss <= 0:
         return ""
     methods.sort(key=lambda result: result.row["deployed_saved"])
-    least, most = (f"{result.row['deployed_saved']:z.0%} ({result.name})" for result in (methods[0], methods[-1]))
+    least, most = (
+        f"{percent(result.row['deployed_saved'])} ({short_label(comparison, result)})"
+        for result in (methods[0], methods[-1])
+    )
     behind = sum(result.intervals["vs_winner"].low > 0 for result in methods)
     return (
         f"The {len(methods)} methods save from {least} to {most} of the best constant decision's cost. "
@@ -115,23 +160,13 @@ def spread_of_methods(comparison: Comparison) -> str:
     )
 
 
-def mean_ranks(comparisons: list[Comparison]) -> dict[str, float]:
-    """Each candidate's mean rank by test loss, best first. One with no good trial ranks last."""
-    ranks: dict[str, list[float]] = {}
-    for comparison in comparisons:
-        losses = [round(result.row.get("loss", math.inf), 12) for result in comparison.results]
-        for result, rank in zip(comparison.results, rankdata(losses), strict=True):
-            ranks.setdefault(result.name, []).append(rank)
-    return dict(sorted(((name, float(np.mean(own))) for name, own in ranks.items()), key=lambda pair: pair[1]))
-
-
 def _percent(share: Interval) -> str:
     if share.low == share.high:
         # With no error, or no flag, on any test row, resampling shows no spread.
-        return f"{share.value:.1%} (the test rows give no interval)"
+        return f"{share.value:z.1%} (the test rows give no interval)"
     if not math.isfinite(share.low):
-        return f"{share.value:.1%} (too little data for an interval)"
-    return f"{share.value:.1%} ({LEVEL:.0%} interval {share.low:.1%} to {share.high:.1%})"
+        return f"{share.value:z.1%} (too little data for an interval)"
+    return f"{share.value:z.1%} ({LEVEL:.0%} interval {share.low:.1%} to {share.high:.1%})"
 
 
 def _switching(comparison: Comparison, winner: Result) -> Iterator[str]:
@@ -148,8 +183,8 @@ def _switching(comparison: Comparison, winner: Result) -> Iterator[str]:
 
 
 def _conditions(comparison: Comparison, winner: Result) -> Iterator[str]:
-    """What the headline's figure depends on: a capacity, not knowing the cost, and a few large rows."""
-    test, scores = comparison.test, winner.scores["test"]
+    """The actions and the capacity behind the headline's figure."""
+    test = comparison.test
     costs, given = comparison.costs, commonest_actions(comparison, winner)
     if given:
         yield f"Of the {len(test):,} test rows, {', '.join(f'{share:.1%} get {action}' for action, share in given)}."
@@ -158,22 +193,32 @@ def _conditions(comparison: Comparison, winner: Result) -> Iterator[str]:
         yield f"With room for {room} it flags {winner.row['flagged']:.1%} of the {len(test):,} test rows."
     if given or costs.limits:
         yield f"The best constant decision is {constant_decision(comparison)}."
+
+
+def _known_cost(comparison: Comparison, winner: Result) -> Iterator[str]:
+    test, scores = comparison.test, winner.scores["test"]
     informed, blind = test.mean(winner.rule.informed_losses(test, scores)), test.mean(winner.rule.losses(test, scores))
     if np.ptp(comparison.costs.values) > 0 and informed < (1 - _NOTICEABLE) * blind:
         yield (
             "That is at the mean cost: if you know the cost when you decide, give it with `wauc predict --costs`, "
-            f"which loses {1 - informed / blind:.1%} less and saves {_percent(winner.intervals['share_saved'])} over "
-            "the best constant decision for each cost."
+            f"which loses {1 - informed / blind:.1%} less."
         )
+
+
+def _few_rows(comparison: Comparison, winner: Result) -> Iterator[str]:
     if winner.carried:
         share = f"{winner.carried:.0%} of all that is won or lost"
         yield f"A few rows carry this result: the {FEW_ROWS} largest test rows make {share}."
 
 
+def _has_few_explored_rows(comparison: Comparison) -> bool:
+    return bool(explored_rows(comparison.data, "test")) and telling_rows(comparison.data, ["test"]) < _FEW_TELLING
+
+
 def _exploring(comparison: Comparison, winner: Result) -> Iterator[str]:
     if explored := explored_rows(comparison.data, "test"):
         rows = counted(explored, "explored row")
-        if telling_rows(comparison.data, ["test"]) >= _FEW_TELLING:
+        if not _has_few_explored_rows(comparison):
             yield f"Among the test rows, {rows} stand for those whose labels were hidden."
         else:
             yield (
@@ -183,23 +228,33 @@ def _exploring(comparison: Comparison, winner: Result) -> Iterator[str]:
 
 
 def _against_reference(comparison: Comparison, winner: Result) -> Iterator[str]:
-    reference, rival = comparison.reference, f"{REFERENCE} with a tuned threshold"
+    reference = comparison.reference
     if reference is None or reference is winner:
         return
-    if winner.intervals["vs_ce"].low > 0:
-        yield f"On the test rows it loses more than {rival}."
-    elif winner.intervals["vs_ce"].high < 0:
-        yield f"Against {rival} it saves {_percent(reference.intervals['winner_saves'])}."
+    name = short_label(comparison, reference)
+    rival, difference = f"{name} with a tuned threshold", winner.intervals["vs_ce"]
+    by_cost = " by cost" if differs_by_cost(comparison) else ""
+    if judged_by(comparison) == "auc":
+        show = formats([(comparison, "auc")])["auc"]
+        yield f"The test AUC of {name} is {show(reference.row['auc'])}."
+    elif difference.low > 0:
+        yield f"On the test rows it does worse{by_cost} than {rival}."
+    elif difference.high >= 0:
+        yield f"It cannot be told{by_cost} from {rival}."
+    elif judged_by(comparison) == "profit":
+        yield f"It does better{by_cost} than {rival}, beyond chance."
     else:
-        yield f"It cannot be told from {rival}."
+        yield f"Against {rival} it saves {_percent(reference.intervals['winner_saves'])}."
 
 
 def _against_others(comparison: Comparison, winner: Result) -> Iterator[str]:
+    if differs_by_cost(comparison):
+        return
     others = [result for result in comparison.measured if result.finals and result is not winner]
     others.sort(key=lambda result: result.row["loss"])
-    tied = [result.name for result in others if result.row["tied_with_winner"]]
-    better = [result.name for result in others if result.intervals["vs_winner"].high < 0]
-    for names, standing in ((tied, "cannot be told from it"), (better, "did better on the test rows")):
+    tied = [short_label(comparison, result) for result in others if result.row["tied_with_winner"]]
+    better = [short_label(comparison, result) for result in others if result.intervals["vs_winner"].high < 0]
+    for names, standing in ((better, "did better on the test rows"), (tied, "cannot be told from it")):
         if names:
             yield f"{counted(len(names), 'method')} {standing} ({first_few(names, _NAMED)})."
     if others and not tied and not better:
@@ -217,7 +272,7 @@ def _for_a_review(comparison: Comparison, winner: Result) -> Iterator[str]:
             extra.per_thousand() if comparison.costs.in_money else _percent(extra.scaled(1 / comparison.constant_loss))
         )
         of_what = "" if comparison.costs.in_money else " of the constant decision's cost"
-        yield f"Choosing {card.name} in its place costs {more}{of_what}."
+        yield f"Choosing {short_label(comparison, card)} in its place costs {more}{of_what}."
 
 
 def _basis(comparison: Comparison, winner: Result) -> Iterator[str]:
@@ -254,7 +309,7 @@ def _refit(comparison: Comparison, winner: Result) -> Iterator[str]:
 def _race(comparison: Comparison, winner: Result) -> Iterator[str]:
     if beaten := [result for result in comparison.results if result.beaten]:
         folds = f"the first {comparison.records[beaten[0].heats[0]].folds} of {comparison.data.folds} folds"
-        names = ", ".join(result.name for result in beaten)
+        names = ", ".join(short_label(comparison, result) for result in beaten)
         yield f"The methods raced. Clearly beaten on {folds}, and trained no further: {names}."
     samples = [comparison.records[trial].sample for result in comparison.results for trial in result.searched]
     if any(samples):
@@ -268,7 +323,8 @@ def _time_spent(comparison: Comparison, winner: Result) -> Iterator[str]:
     budget = comparison.params.sweep.time_budget
     if budget is not None:
         shares = (
-            f"{result.name} {counted(result.row['trials'], 'trial')} in {comparison.seconds(result):.0f} s"
+            f"{short_label(comparison, result)} {counted(result.row['trials'], 'trial')} "
+            f"in {comparison.seconds(result):.0f} s"
             for result in comparison.results
             if result.method not in (ENSEMBLE, BASELINE)
         )

@@ -19,6 +19,7 @@ Name = Annotated[str, AfterValidator(check_name)]
 Heading = Annotated[str, Field(min_length=1, max_length=60, pattern=r"\S")]
 Rule = Literal["auto", "empirical", "calibrated"]
 Analysis = Literal["convergence", "rates", "sensitivity", "penalty-gap", "robustness"]
+Metric = Literal["wauc", "cost", "auc", "savings", "money_saved", "profit", "utility"]
 Overrides = Annotated[dict[str, Any], BeforeValidator(lambda given: {} if given is None else given)]
 _CONTINUATION = re.compile(r"(?i)\s*(?:(?:a\s+)?(?:false[ _-])?alarm\s*(?:=|costs?|\d)|known\s*=)")
 _OUTCOME = re.compile(r"(?i)(?:^|,)\s*(fn|fp|tp|tn|miss|alarm)\s*=")
@@ -129,9 +130,8 @@ class TrackingSection(Section):
 
 
 class ReportSection(Section):
-    metrics: list[Literal["wauc", "cost", "auc", "savings", "money_saved", "profit", "utility"]] = Field(
-        default=["wauc", "cost"], min_length=1
-    )
+    # The columns of the comparison's tables. Without any, they follow from the costs and the data.
+    metrics: Annotated[list[Metric], Field(min_length=1)] | None = None
 
 
 class SourcesSection(Section):

@@ -56,9 +56,9 @@ def test_a_phones_first_screen_has_the_answer_and_no_jargon(example):
         assert "your physlm" in first
         assert not re.search("AUC|gbdt|logistic|ensemble|validation", first)
         assert "The 3 methods save from" in page.locator("header").inner_text()
-        bold = page.locator("table").first.locator("tr", has=page.locator(".place1")).all_inner_texts()
+        chosen = page.locator("table").first.locator("tr", has_text="†").all_inner_texts()
     results = pd.read_csv(example[0] / "study/reports/results.csv")
-    assert [row.split()[0] for row in bold] == list(results.method[results.winner])
+    assert [row.split()[0] for row in chosen] == list(results.method[results.winner])
 
 
 def test_another_capacity_or_test_file_reruns_only_what_it_must(example, tmp_path):

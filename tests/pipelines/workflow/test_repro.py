@@ -27,6 +27,7 @@ CHANGES = {
     "study.datasets": ["randhie", "digits"],
     "study.methods": ["ce", "adacos", "wauc-gau", "pdsg", "smoothing"],
     "study.thresholds": "empirical",
+    "study.analyses": ["sensitivity"],
     "study.costs": ["uniform(0.5,1)"],
     "recipes.smoothing": {"method": "wauc-log", "space": {"inner": "smooth"}, "vary": {"beta": [3, 9]}},
     "sweep.trials": 2,
@@ -72,7 +73,7 @@ def test_the_guard_refuses_other_addresses():
 def test_the_table_follows_from_the_stored_scores(study):
     rows, records = study.results(), study.records()
     assert len(rows) == 12
-    assert "pdsg (linear)" in study.output
+    assert "PDSG (linear)" in study.output
     costs = 0.5 + (np.arange(50) + 0.5) / 100
     for cell, row in zip(json.loads((study / "sweep.json").read_text())["cells"], rows, strict=True):
         best = min(
@@ -101,10 +102,8 @@ def test_the_table_follows_from_the_stored_scores(study):
             min(float(it["val_objective"]) for it in own)
         ]
         lowest = f"{min(float(row['cost']) for row in own):.4f}"
-        (won,) = (float(it["cost"]) for it in own if it["winner"] == "True")
-        assert f"**{won:.4f}**" in study.tables()[1]
-        bold = map(float, re.findall(r"textbf\{([\d.]+)\}", study.tables()[2]))
-        assert any(abs(it - float(lowest)) <= 5e-5 for it in bold)
+        assert f"**{lowest}**" in study.tables()[1]
+        assert rf"\textbf{{{lowest}}}" in study.tables()[2]
 
 
 def test_every_trial_is_a_run_under_its_sweep(study):
@@ -156,7 +155,7 @@ def test_the_chosen_settings_are_columns_of_the_summaries(study):
 
 def test_every_plot_is_a_pdf_too(study):
     plots, pdfs = ({it.stem for it in (study / "reports").glob(pattern)} for pattern in ("plots/*.png", "paper/*.pdf"))
-    assert plots == pdfs
+    assert plots == {name for name in pdfs if not name.startswith("sensitivity-")} != pdfs
     assert {name.rsplit("-", 1)[1] for name in plots} >= {"trials", "smoothing", "compute"}
     assert "the datasets are too few" in study.tables()[1]
     assert "The trials are too few" in (study / "reports/index.html").read_text()
@@ -166,7 +165,9 @@ def test_every_plot_is_a_pdf_too(study):
 def test_the_latex_compiles(study, tmp_path):
     start = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
     (tmp_path / "paper.tex").write_text(f"{start}\n{study.tables()[2]}\\end{{document}}")
-    assert "Output written" in run("pdflatex", "-halt-on-error", "paper.tex", cwd=tmp_path)
+    said = run("pdflatex", "-halt-on-error", "paper.tex", cwd=tmp_path)
+    assert ("Output written" in said, "Float too large" in said) == (True, False)
+    assert "Sensitivity on randhie" in study.tables()[2]
 
 
 def test_dvc_shows_metrics_and_plots_and_has_nothing_left_to_do(study):
@@ -194,7 +195,12 @@ def test_the_page_works_offline_in_a_browser(study):
         assert "saves" in page.inner_text("#verdict")
         assert NAME in page.inner_text("header")
         page.click("details:last-of-type summary")
-        assert page.evaluate("[...document.images].filter(image => image.naturalWidth > 0).length") == 19
+        assert page.evaluate("[...document.images].filter(image => image.naturalWidth > 0).length") == len(
+            list((study / "reports/paper").glob("*.pdf"))
+        )
+        assert "Sensitivity on digits" in page.inner_text("body")
+        page.set_viewport_size({"width": 1400, "height": 800})
+        assert page.evaluate("[...document.querySelectorAll('.scroll')].every(it => it.scrollWidth <= it.clientWidth)")
         page.set_viewport_size({"width": 420, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") <= 420
 

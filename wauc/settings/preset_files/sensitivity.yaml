@@ -40,17 +40,25 @@ sources:
 recipes:
   smoothing:
     method: wauc-gau
+    label: WAUC-Gau
+    group: Smoothing
     space: {inner: smooth, bandwidth: 0.2}
     vary: {beta: [3, 5, 7, 9, 11]}
   steps:
     method: wauc-gau
+    label: WAUC-Gau
+    group: Inner steps
     space: {inner: smooth, beta: 7, bandwidth: 0.2}
     vary: {inner_steps: [2, 4, 6, 8, 10]}
   kernel:
     method: wauc-gau
+    label: WAUC-Gau
+    group: Bandwidth
     space: {inner: smooth, beta: 7}
     vary: {bandwidth: [0.1, 0.2, 0.3, 0.4, 0.5]}
   problem:
     method: wauc-gau
+    label: WAUC-Gau
+    group: Inner problem
     space: {beta: 7, bandwidth: 0.2}
     vary: {inner: [smooth, penalty]}

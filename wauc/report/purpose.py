@@ -1,0 +1,50 @@
+"""What a report is for, and so which figure it leads with."""
+
+from enum import Enum
+
+from ..comparison.comparison import Comparison
+from ..comparison.intervals import Interval
+from ..comparison.profit import has_trades
+from ..comparison.result import BASELINE, Result
+
+
+class Purpose(Enum):
+    # Whether to use one model. Its saving is that of `predict`: the first seed, deciding at the mean cost.
+    DECISION = "decision"
+    # How methods compare. Their savings are means over the seeds, with a threshold for each cost.
+    METHODS = "methods"
+
+
+def purpose_of(comparisons: list[Comparison]) -> Purpose:
+    """A study serves a decision if it has one dataset, which is not of trades, and its first costs are money."""
+    first = comparisons[0]
+    has_one_dataset = all(comparison.dataset == first.dataset for comparison in comparisons)
+    if has_one_dataset and first.costs.in_money and not has_trades(first):
+        return Purpose.DECISION
+    return Purpose.METHODS
+
+
+def saving(result: Result, purpose: Purpose) -> Interval:
+    """The share of the best constant decision's loss that a result saves. A report gives no other figure for this."""
+    return result.intervals["deployed_saved" if purpose is Purpose.DECISION else "share_saved"]
+
+
+def judged_by(comparison: Comparison) -> str:
+    """The column of the results by which methods are ranked: `profit`, `auc` or `loss`."""
+    if has_trades(comparison):
+        return "profit"
+    return "auc" if comparison.params.study.select_by == "auc" else "loss"
+
+
+def differs_by_cost(comparison: Comparison) -> bool:
+    """Whether the intervals between its methods are of costs, though it ranks them by another figure."""
+    return judged_by(comparison) != "loss" and not comparison.costs.for_profit
+
+
+def by_methods(comparisons: list[Comparison]) -> list[list[Comparison]]:
+    """The comparisons in sets that ran the same methods and judge them alike. Ranks mean nothing across such sets."""
+    sets: dict[tuple[str, frozenset[str]], list[Comparison]] = {}
+    for comparison in comparisons:
+        names = frozenset(result.name for result in comparison.results if result.method != BASELINE)
+        sets.setdefault((judged_by(comparison), names), []).append(comparison)
+    return list(sets.values())
