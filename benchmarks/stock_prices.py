@@ -14,6 +14,7 @@ import pandas as pd
 
 from wauc.common.files import write_atomically
 from wauc.common.messages import counted
+from wauc.data.costs import RETURN
 from wauc.data.dataset import SPLITS, Dataset
 from wauc.errors import InputError
 from wauc.settings.datasets import Dialect
@@ -36,7 +37,7 @@ def run_study(trades: pd.DataFrame, folder: Path) -> None:
     _run("dvc", "repro", folder=folder)
 
 
-def profit_table(results: pd.DataFrame) -> str:
+def profit_table(results: pd.DataFrame, every_on_validation: float) -> str:
     """In Markdown: taking every trade, and then the methods, best on validation first."""
 
     def with_interval(row: pd.Series, name: str, suffix: str = "", sign: str = "") -> str:
@@ -44,10 +45,11 @@ def profit_table(results: pd.DataFrame) -> str:
         return f"{value} ({low} to {high})"
 
     first, every = results.iloc[0], "_take_every_trade"
+    rival = [f"{every_on_validation:.2f}", with_interval(first, "profit", every), "", f"{first['utility' + every]:.1f}"]
     lines = [
         ["Method", "Validation profit", "Test profit", "Over taking every trade", "Utility", "Trades taken"],
         ["---"] * 6,
-        ["Take every trade", "", with_interval(first, "profit", every), "", f"{first['utility' + every]:.1f}", "100%"],
+        ["Take every trade", *rival, "100%"],
     ]
     for _, row in results.sort_values("val_objective").iterrows():
         name = f"**`{row.method}`**" if row.winner else f"`{row.method}`"
@@ -55,7 +57,7 @@ def profit_table(results: pd.DataFrame) -> str:
             lines.append([name, row["flags"], *[""] * 4])
             continue
         profits = with_interval(row, "profit"), with_interval(row, "profit_over_every", sign="+")
-        lines.append([name, f"{-row.val_objective:.1f}", *profits, f"{row.utility:.1f}", f"{row.flagged:.0%}"])
+        lines.append([name, f"{-row.val_objective:.2f}", *profits, f"{row.utility:.1f}", f"{row.flagged:.0%}"])
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
@@ -66,12 +68,13 @@ def _run(*command: str, folder: Path | None = None) -> None:
         sys.exit(status)
 
 
-def _print_splits(prices: pd.DataFrame, trades: pd.DataFrame, data: Dataset) -> None:
+def _print_results(dates: pd.Index, folder: Path) -> None:
+    data = Dataset.open(folder / "data" / DATASET)
     for split in SPLITS:
         days = data.array(split, "groups")
-        first, last = prices.index[[days.min(), days.max()]]
-        earned = trades.resp[trades.date.between(days.min(), days.max())].sum()
-        print(f"{split}: {first:%Y-%m-%d} to {last:%Y-%m-%d}, {len(days):,} trades, which together earn {earned:.1f}")
+        print(f"{split}: {dates[days.min()]:%Y-%m-%d} to {dates[days.max()]:%Y-%m-%d}, {len(days):,} trades")
+    results = pd.read_csv(folder / "reports/results.csv")
+    print(f"\n{profit_table(results, float(data.amount('val', RETURN).sum()))}")
 
 
 def main() -> None:
@@ -88,12 +91,10 @@ def main() -> None:
         dialect = Dialect.parse({name: getattr(given, name) for name in ("day_first", "decimal", "encoding")})
         prices = read_prices(given.prices, given.date, dialect)
         print(f"{counted(len(prices), 'day')} of {counted(prices.shape[1], 'stock')}.", flush=True)
-        trades = as_trades(prices)
-        run_study(trades, given.study)
+        run_study(as_trades(prices), given.study)
     except InputError as error:
         parser.exit(2, f"{error}\n")
-    _print_splits(prices, trades, Dataset.open(given.study / "data" / DATASET))
-    print(f"\n{profit_table(pd.read_csv(given.study / 'reports/results.csv'))}")
+    _print_results(prices.index, given.study)
 
 
 if __name__ == "__main__":
