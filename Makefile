@@ -6,6 +6,8 @@ unexport PYTHONDONTWRITEBYTECODE
 BIN := .venv/bin
 RUNTIME := .venv/.runtime
 INSTALLED := .venv/.installed
+# pip remarks on every editable install, and on each package that one of your indexes lacks. A failure shows it all.
+PIP_INSTALL = $(BIN)/pip install --quiet $(1) 2>.venv/pip.log || { cat .venv/pip.log >&2; exit 1; }
 
 .PHONY: repro test quick revisions lint chaos bench arena field truth hidden-labels
 
@@ -49,14 +51,17 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports
 
 $(BIN)/pip:
+	$(PYTHON) -m venv .venv
 	@# The pip that comes with Python is often years old, and much slower.
-	$(PYTHON) -m venv --upgrade-deps .venv
+	@$(call PIP_INSTALL,--upgrade pip setuptools)
 
 $(RUNTIME): pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing wauc in .venv. pip's messages go to .venv/pip.log."
 	@# Python compiles the modules that are used as it imports them, and those are a small part of all.
-	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable .
-	touch $@
+	@$(call PIP_INSTALL,--no-compile --constraint constraints.txt --editable .)
+	@touch $@
 
 $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
-	touch $@ $(RUNTIME)
+	@echo "Installing wauc and its development tools in .venv. pip's messages go to .venv/pip.log."
+	@$(call PIP_INSTALL,--constraint constraints.txt --editable '.[dev]')
+	@touch $@ $(RUNTIME)

@@ -186,7 +186,8 @@ def test_the_wheel_works_away_from_the_checkout(tmp_path):
             if it.startswith(".") or (folder == str(ROOT) and it in ("data", "trials", "mlartifacts", "build"))
         ],
     )
-    run(sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, source)
+    built = run(sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, source)
+    assert "absent from the `packages`" not in built
     shutil.unpack_archive(next(tmp_path.glob("*.whl")), tmp_path / "installed", "zip")
     for folder, name in (("wauc", "wauc"), ("pipelines", "wauc_pipelines")):
         files = [
