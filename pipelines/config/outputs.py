@@ -21,17 +21,16 @@ STAGES = TEMPLATES / "stages.yaml"
 PARTIAL_REPORT, STORE_IDENTITY = "reports/partial", "store.json"
 
 
-@cache
-def stage_names() -> frozenset[str]:
+def stage_names() -> set[str]:
     """The names of wauc's stages in dvc.yaml."""
-    return frozenset(parse_yaml(STAGES.read_text())["stages"])
+    return set(_stages())
 
 
 def declared_outputs(datasets: Iterable[str], analyses: Iterable[str]) -> list[str]:
     """The outs, metrics and plots of wauc's stages in dvc.yaml, as paths within the study."""
     loops = {"${study.datasets}": list(datasets), "${study.analyses}": list(analyses)}
     outputs = []
-    for stage in parse_yaml(STAGES.read_text())["stages"].values():
+    for stage in _stages().values():
         if "foreach" in stage:
             paths = _stage_outputs(stage["do"])
             outputs += [path.replace("${item}", item) for item in loops[stage["foreach"]] for path in paths]
@@ -79,6 +78,11 @@ def require_outside_outputs(study: Study, key: str, path: Path) -> None:
     for output in study_outputs(study):
         if lies_within(path, output):
             raise bad_setting(key, f"{path} would be deleted with {output}, which the study replaces. Choose another")
+
+
+@cache
+def _stages() -> dict[str, Any]:
+    return parse_yaml(STAGES.read_text())["stages"]
 
 
 def _stage_outputs(stage: dict[str, Any]) -> list[str]:

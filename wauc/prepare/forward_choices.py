@@ -6,7 +6,6 @@ The probe is fitted with and without each, on a sample of every fold's rows. No 
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.stats import rankdata
 
 from ..data.columns import Clock, Typed
 from ..data.folds import FoldRows, trains
@@ -108,6 +107,9 @@ def _doubts(
 
 
 def _grows(values: np.ndarray, ticks: np.ndarray) -> bool:
+    # Every stage imports this module, and scipy.stats would add half a second to each.
+    from scipy.stats import rankdata
+
     present = ~np.isnan(values)
     if len(np.unique(values[present])) < 2 or not np.ptp(ticks[present]):
         return False
