@@ -1,6 +1,8 @@
 """Studies of synthetic trades that select by profit, against sums over the raw file."""
 
 import json
+import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -17,6 +19,8 @@ from wauc.decisions.cost_sets import cost_set
 from wauc.decisions.costs import Costs
 from wauc.decisions.pricing import PricedRows
 from wauc.errors import InputError
+from wauc.report.measuring import measure
+from wauc.report.published import published_for
 from wauc.report.whatif import what_if
 from wauc_pipelines.config.study import Study
 from wauc_pipelines.data.synthetic import synthesize
@@ -131,6 +135,11 @@ def test_profit_stands_in_mlflow_and_in_every_format(study):
     for name in ("tables.md", "tables.tex", "index.html"):
         text = (study / "reports" / name).read_text()
         assert all(words in text for words in ("(synthetic)", "take every trade", "take none"))
+        header = next(line for line in text.splitlines() if "over taking every trade" in line)
+        assert re.findall("profit|utility|WAUC", header) == ["profit", "utility", "WAUC"]
+        shown = re.search(r"CE\b.*?(-?[\d,.]+)\D*\((-?[\d,.]+) to (-?[\d,.]+)\)", re.sub(r"<[^>]*>", " ", text))
+        figures = [float(figure.replace(",", "")) for figure in shown.groups()]
+        assert figures == pytest.approx(list(rows.loc["ce", ["profit", "profit_low", "profit_high"]]), abs=0.5)
 
 
 @pytest.mark.slow
@@ -152,3 +161,13 @@ def test_with_room_for_one_trade_the_profit_is_that_of_one_trade(study, trades):
     (limited,) = what_if(read_comparisons(Study.open(study.folder)), "from-data", study / "from-data", "1")
     assert np.abs(trades["test"].earns - limited.winner.row["profit"]).min() < 1e-6
     assert np.isnan(limited.winner.row["profit_over_every"])
+
+
+@pytest.mark.slow
+def test_only_the_competitions_own_trades_get_the_published_figures(study):
+    comparison = measure(read_comparisons(Study.open(study.folder))[0])
+    real = replace(comparison.data, synthetic=False)
+    whole = replace(real, shape=(130,), counts={"train": {"rows": 1_900_000}})
+    found = [published_for(replace(comparison, data=data)) for data in (real, replace(whole, synthetic=True), whole)]
+    assert found[:2] == [None, None]
+    assert found[2].figures == {"sqauc": {"wauc": 0.508, "cost": 0.246, "auc": 0.526, "profit": 5183}}

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from wauc.common.files import digest, digest_files, write_atomically
 from wauc.common.sources import LIBRARY
+from wauc.comparison.comparison import Comparison
 from wauc.report.analysis import Analysis
 
 from ..common.sources import PIPELINES
@@ -23,12 +24,14 @@ class _Kept(BaseModel):
     analysis: Analysis
 
 
-def inputs_digest(study: Study) -> str:
+def inputs_digest(study: Study, comparisons: list[Comparison]) -> str:
     """Of all that an analysis depends on: the sweep's results, how rows are decided and labelled, and the code."""
     section = study.params.study
     labels = {name: recipe.label for name, recipe in study.params.recipes.items()}
     code = [digest_files(folder.rglob("*.py")) for folder in (LIBRARY, PIPELINES)]
-    return digest(digest_files([study.manifest]), section.capacity, section.live, labels, code)
+    # A trial that was deleted and trained again keeps its id, and on a GPU need not give the same scores.
+    trained = sorted(record.started for record in comparisons[0].records.values())
+    return digest(digest_files([study.manifest]), trained, section.capacity, section.live, labels, code)
 
 
 def kept_analysis(study: Study, name: str, inputs: str) -> Analysis | None:

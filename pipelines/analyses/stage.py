@@ -55,7 +55,8 @@ def listed_analyses(study: Study) -> list[Analysis]:
 
 def _analysis(study: Study, name: str) -> Analysis:
     """Whichever stage needs it first computes it, and keeps it for the other."""
-    comparisons, inputs = read_comparisons(study), inputs_digest(study)
+    comparisons = read_comparisons(study)
+    inputs = inputs_digest(study, comparisons)
     if analysis := kept_analysis(study, name, inputs):
         return analysis
     if name not in ("convergence", "sensitivity") and not all(each.costs.is_binary for each in comparisons):

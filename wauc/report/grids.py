@@ -1,5 +1,6 @@
 """A table of the report, before it takes a format."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,6 +13,7 @@ from .numbers import amounts_like, percent
 # The label of a row that is quoted from a paper.
 PUBLISHED = "published"
 _LONGEST = 30
+_FIGURE = re.compile(r"[-+]?[\d,.]+(e[-+]?\d+)?%?($|,? \(| of |, and )|n/a")
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,13 @@ class Grid:
     @property
     def has_spreads(self) -> bool:
         return any(entry.spread for row in self.rows for entry in row)
+
+    @property
+    def word_columns(self) -> set[int]:
+        """The columns that hold labels or other words and no figure, counted from 0."""
+        columns = enumerate(zip(*self.rows, strict=True))
+        with_figures = {index for index, column in columns if any(_FIGURE.match(entry.text) for entry in column)}
+        return {index for index in range(len(self.header)) if index < self.label_columns or index not in with_figures}
 
     def joined_header(self, separator: str) -> list[str]:
         """Each column's name after that of its span, for formats that have no spans."""

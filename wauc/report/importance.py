@@ -8,6 +8,7 @@ from scipy.stats import rankdata
 
 from ..comparison.comparison import Comparison
 from ..comparison.record import Record
+from .labels import short_label
 from .trials import comparable_trials
 
 _LEAST_TRIALS, _TRIALS_A_SETTING = 12, 4
@@ -49,7 +50,7 @@ def importance_note(comparison: Comparison) -> str:
     for result in comparison.results:
         trials, names = _usable(result.space, comparable_trials(comparison, result))
         if result.space and len(trials) < _trials_needed(names):
-            needed[result.name] = _trials_needed(names or list(result.space))
+            needed[short_label(comparison, result)] = _trials_needed(names or list(result.space))
     if not needed:
         return ""
     fix = f"Raise sweep.trials to {max(needed.values())} or more"

@@ -23,6 +23,8 @@ _BARS, _PANELS_A_ROW, _MOST_PANELS = 14, 3, 6
 _SMOOTHING = ("bandwidth", "beta")
 # These get the first panels.
 _FOREMOST = ("lr", "weight_decay", *_SMOOTHING)
+# Fewer trials than this show little of a setting.
+_TELLING_TRIALS = 8
 _WORDS = {"cost": "cost", "auc": "AUC"}
 # By result, its trials that ran to the end.
 Searches = dict[Result, list[Record]]
@@ -56,12 +58,19 @@ def _looks(results: Iterable[Result]) -> dict[Result, dict[str, Any]]:
 
 
 def _panels(searches: Searches) -> Panels:
+    """A figure's worth of the commonest settings, and then those of the winner and of the longer searches."""
     panels: Panels = defaultdict(list)
     for result, trials in searches.items():
         for name, searched in result.space.items():
             if len({repr(it.settings[name]) for it in trials if name in it.settings}) > 1:
                 panels[name, "choices" in searched].append(result)
-    return {key: panels[key] for key in sorted(panels, key=lambda key: key[0] not in _FOREMOST)}
+    ordered = sorted(panels, key=lambda key: (key[0] not in _FOREMOST, -len(panels[key])))
+    further = [
+        key
+        for key in ordered[_MOST_PANELS:]
+        if any(result.winner or len(searches[result]) >= _TELLING_TRIALS for result in panels[key])
+    ]
+    return {key: panels[key] for key in (*ordered[:_MOST_PANELS], *further)}
 
 
 def _by_setting(comparison: Comparison, searches: Searches, panels: Panels) -> Figure:

@@ -77,7 +77,7 @@ def _standing(best: Results) -> Iterator[str]:
     else:
         rival, sure = "having no model", sum(beats_no_model(comparison, result) for comparison, result in best.items())
     level = sum(map(is_no_worse_than_winner, results))
-    yield f"It beats {rival} beyond chance in {sure} of them, and is no worse than the winner there in {level}."
+    yield f"It beats {rival} beyond chance in {sure} of them, and in {level} it is the winner or no worse."
 
 
 def _paper_method(comparisons: list[Comparison]) -> Iterator[str]:
