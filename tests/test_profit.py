@@ -143,6 +143,15 @@ def test_profit_stands_in_mlflow_and_in_every_format(study):
 
 
 @pytest.mark.slow
+def test_the_table_of_intervals_gives_profit_in_total(study):
+    rows, text = results(study, "from-data"), (study / "reports/tables.md").read_text()
+    line = re.search(r"from-data: how sure.*?\| SqAUC \|([^\n]*)", text, re.DOTALL)[1]
+    profit, _, _, gain, low, high = (float(found.replace(",", "")) for found in re.findall(r"-?\d[\d,.]*", line))
+    assert (profit, gain) == pytest.approx((rows.profit["sqauc"], rows.profit["sqauc"] - rows.profit["ce"]), abs=0.5)
+    assert low < gain < high
+
+
+@pytest.mark.slow
 def test_the_ui_lists_the_most_profit_first(study):
     client = study.client()
     save_views(client, "1", "profit")

@@ -13,6 +13,7 @@ from wauc.comparison.comparison import Comparison, under_first_costs
 from wauc.online import FSAUC, OPAUC, PDSG
 from wauc.online.learners import OnePassLearner
 from wauc.report.grids import Grid
+from wauc.report.labels import method_label
 from wauc.report.plotting import line_styles, new_figure, plain_log
 
 from .finding import Finding
@@ -44,13 +45,14 @@ def rates(comparisons: list[Comparison]) -> Finding:
     finding = Finding()
     comparisons = under_first_costs(comparisons)
     figure = finding.plots["objective-gap"] = new_figure(0.6 + 3.8 * len(comparisons), 3.8)
+    slope_rows = []
     for comparison, axes in zip(
         comparisons, figure.subplots(1, len(comparisons), sharey=True, squeeze=False)[0], strict=True
     ):
         gaps, slopes = _gaps(comparison), {}
         for name, style in line_styles(gaps).items():
             slopes[name] = float(np.polyfit(np.log(_SIZES), np.log(gaps[name]), 1)[0])
-            style["label"] = f"{name}: slope {slopes[name]:.2f}"
+            style["label"] = f"{method_label(name)}: slope {slopes[name]:.2f}"
             axes.plot(_SIZES, gaps[name], marker="o", markersize=3, **style)
             names = {"dataset": comparison.label, "method": name}
             for size, gap in zip(_SIZES.tolist(), gaps[name], strict=True):
@@ -62,8 +64,9 @@ def rates(comparisons: list[Comparison]) -> Finding:
         plain_log(axes, "y")
         axes.set(title=comparison.label, xlabel="rows seen, n")
         axes.legend()
-        rows = [[name, f"{slope:.2f}"] for name, slope in slopes.items()]
-        finding.tables.append(Grid.of_text(f"{comparison.label}: log gap against log n", ["method", "slope"], rows))
+        slope_rows.append([comparison.label, *(f"{slope:.2f}" for slope in slopes.values())])
+    title = "The slope of the log gap against log n"
+    finding.tables.append(Grid.of_text(title, ["dataset", *map(method_label, slopes)], slope_rows))
     figure.axes[0].set_ylabel("square loss above its minimum")
     return finding
 

@@ -39,7 +39,8 @@ class Interval:
     high: float
 
     def scaled(self, factor: float) -> "Interval":
-        return Interval(self.value * factor, self.low * factor, self.high * factor)
+        low, high = (self.low, self.high) if factor >= 0 else (self.high, self.low)
+        return Interval(self.value * factor, low * factor, high * factor)
 
     def minus(self, other: "Interval") -> "Interval":
         """Of two independent figures: the margins that face each other add up as variances do (Newcombe 1998)."""

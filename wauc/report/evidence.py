@@ -6,6 +6,7 @@ from ..comparison.profit import has_trades
 from ..comparison.result import Result
 from .grids import Grid
 from .labels import row_label, short_label
+from .metric_columns import formats
 from .numbers import Show, amounts_like, fixed, percent, with_range
 from .purpose import Purpose, differs_by_cost, judged_by, saving
 from .ranks import badness
@@ -14,17 +15,13 @@ from .ranks import badness
 def certainty_grid(comparison: Comparison, purpose: Purpose) -> Grid:
     results = sorted(comparison.results, key=lambda result: badness(comparison, result))
     show = amounts_like([comparison.test.mean(comparison.test.constant_losses()) or 1], digits=4)
-    unit = "money lost per row" if comparison.costs.in_money else "cost"
-    if comparison.costs.for_profit:
-        unit = "profit forgone per row"
     columns = {"method": [row_label(comparison, result) for result in results]}
     if judged_by(comparison) == "auc":
         columns["AUC"] = [fixed(4)(result.row["auc"]) for result in results]
-    columns[unit] = [_span(result.intervals.get("loss"), show) for result in results]
-    if comparison.reference:
-        columns[f"difference from {short_label(comparison, comparison.reference)}"] = [
-            _difference(result.intervals.get("vs_ce"), show) for result in results
-        ]
+    if comparison.costs.for_profit:
+        columns |= _profit_columns(comparison, results)
+    else:
+        columns |= _loss_columns(comparison, results, show)
     if not has_trades(comparison):
         name = "predict saves" if purpose is Purpose.DECISION else "savings"
         columns[name] = [_span(saving(result, purpose), percent) if result.by_seed else "" for result in results]
@@ -36,6 +33,29 @@ def certainty_grid(comparison: Comparison, purpose: Purpose) -> Grid:
     columns[against] = [_standing(result) for result in results]
     rows = zip(*columns.values(), strict=True)
     return Grid.of_text(f"{comparison.title}: how sure, with 95% intervals", list(columns), rows)
+
+
+def _loss_columns(comparison: Comparison, results: list[Result], show: Show) -> dict[str, list[str]]:
+    unit = "money lost per row" if comparison.costs.in_money else "cost"
+    columns = {unit: [_span(result.intervals.get("loss"), show) for result in results]}
+    if comparison.reference:
+        differences = [_difference(result.intervals.get("vs_ce"), show) for result in results]
+        columns[f"difference from {short_label(comparison, comparison.reference)}"] = differences
+    return columns
+
+
+def _profit_columns(comparison: Comparison, results: list[Result]) -> dict[str, list[str]]:
+    """Totals over the test trades, as in the table of results."""
+    show = formats([(comparison, "profit")])["profit"]
+    columns = {"profit": [_span(result.intervals.get("profit"), show) for result in results]}
+    if comparison.reference:
+        gains = []
+        for result in results:
+            # The interval is of the profit forgone per trade.
+            forgone = result.intervals.get("vs_ce")
+            gains.append(_difference(forgone.scaled(-len(comparison.test)) if forgone else None, show))
+        columns[f"over {short_label(comparison, comparison.reference)}"] = gains
+    return columns
 
 
 def search_grid(comparison: Comparison, with_time: bool) -> Grid:

@@ -21,13 +21,18 @@ _GROUPS = {
 _LABELS = {method: label for labels in _GROUPS.values() for method, label in labels.items()}
 
 
+def method_label(method: str) -> str:
+    """The papers' spelling of a method's name."""
+    return _LABELS.get(method, method)
+
+
 def short_label(comparison: Comparison, result: Result) -> str:
     """The label that its recipe gives, or else the papers' spelling of its method, or else its name."""
     recipe = comparison.params.recipes.get(result.family)
     if recipe and recipe.label:
         # The rest of the name holds the settings that the recipe varies.
         return recipe.label + result.name.removeprefix(result.family)
-    return _LABELS.get(result.name, result.name) if result.name == result.method else result.name
+    return method_label(result.name) if result.name == result.method else result.name
 
 
 def row_label(comparison: Comparison, result: Result) -> str:

@@ -18,7 +18,7 @@ train:
   schedule: cosine
 
 sweep:
-  trials: 6
+  trials: 8
   search: random
   asha: false
   cpus_per_trial: 1
