@@ -19,7 +19,7 @@ from wauc.report.figures import figures
 from wauc.report.formats import as_markdown, results_csv
 from wauc.report.frames import Details
 from wauc.report.grids import detail_grid
-from wauc.report.labels import row_label
+from wauc.report.labels import notes_on, with_notes
 from wauc.report.latex import latex_tables
 from wauc.report.measuring import METRICS
 from wauc.report.page import Plots, render_page, report_warnings
@@ -62,12 +62,12 @@ def report_files(comparisons: list[Comparison], analyses: list[Analysis]) -> dic
         "tables.md": _markdown(comparisons, more, tests, analyses),
         "tables.tex": _latex(comparisons, tests, analyses),
     }
+    # By name and not by label, so that `dvc plots diff` pairs the bars of revisions that label a row differently.
+    bars = {
+        f"{comparison.title}: {with_notes(result.name, notes_on(result))}": result for comparison, result in results
+    }
     for metric in METRICS:
-        bars = (
-            {"result": f"{comparison.title}: {row_label(comparison, result)}", metric: result.row[metric]}
-            for comparison, result in results
-        )
-        files[f"{metric}.csv"] = csv_text(bars)
+        files[f"{metric}.csv"] = csv_text({"result": name, metric: result.row[metric]} for name, result in bars.items())
     if rows := [row for test in tests for row in test.rows]:
         files["paper/significance.csv"] = csv_text(rows)
 
