@@ -79,7 +79,10 @@ def report_files(comparisons: list[Comparison], analyses: list[Analysis]) -> dic
             plots.append((description, for_a_page(figure, png)))
         return plots
 
-    plots = [drawn(_stem(it), figures(it, own, purpose)) for it, own in zip(comparisons, more, strict=True)]
+    plots = [
+        drawn(_stem(comparison), figures(comparison, frames, purpose))
+        for comparison, frames in zip(comparisons, more, strict=True)
+    ]
     diagrams = [(test, drawn(slug(test.name), _diagrams(test))) for test in tests]
     for analysis in analyses:
         files |= {f"paper/{analysis.name}-{slug(drawing.title)}.pdf": drawing.pdf for drawing in analysis.drawings}

@@ -46,9 +46,12 @@ class _Sample(Dataset):
 
     def _stored(self, split: str, name: str) -> np.ndarray:
         labels = super()._stored(split, "y")
-        classes = [np.flatnonzero(labels == label) for label in range(self.classes)]
-        sizes = [(own, max(round(self.share * len(own)), 1)) for own in classes if len(own)]
-        some = [own[np.linspace(0, len(own) - 1, size).astype(int)] for own, size in sizes]
+        some = []
+        for label in range(self.classes):
+            rows = np.flatnonzero(labels == label)
+            if len(rows):
+                size = max(round(self.share * len(rows)), 1)
+                some.append(rows[np.linspace(0, len(rows) - 1, size).astype(int)])
         return super()._stored(split, name)[np.sort(np.concatenate(some)) if some else slice(None)]
 
 

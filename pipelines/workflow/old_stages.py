@@ -5,6 +5,7 @@ import json
 import logging
 import shutil
 from contextlib import chdir
+from typing import Any
 
 from wauc.common.credentials import redact
 from wauc.common.files import digest, replacing_folder, write_atomically
@@ -85,14 +86,20 @@ def _is_up_to_date(study: Study) -> bool:
         return False
     logging.getLogger("dvc").setLevel(logging.ERROR)
     with chdir(study.folder), Repo() as repo:
-        stages = [it for it in repo.index.stages if it.addressing.split("@")[0] in stage_names() - {"report"}]
+        stages = _stages_named(repo, stage_names() - {"report"})
+        code = ".wauc/library", ".wauc/pipelines"
         parts = [part for stage in stages for part in (*stage.deps, *stage.outs)]
-        return not any(it.status() for it in parts if not it.def_path.startswith((".wauc/library", ".wauc/pipelines")))
+        return not any(part.status() for part in parts if not part.def_path.startswith(code))
 
 
 def _commit(study: Study) -> None:
     from dvc.repo import Repo
 
     with chdir(study.folder), Repo() as repo:
-        for stage in [it.addressing for it in repo.index.stages if it.addressing.split("@")[0] in stage_names()]:
-            repo.commit(stage, force=True)
+        for stage in _stages_named(repo, stage_names()):
+            repo.commit(stage.addressing, force=True)
+
+
+def _stages_named(repo: Any, names: set[str]) -> list[Any]:
+    """DVC's stages of these names, with one for each item of a loop."""
+    return [stage for stage in repo.index.stages if stage.addressing.split("@")[0] in names]

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ..comparison.comparison import Comparison
+from ..comparison.criterion import MAXIMISED
 from ..comparison.profit import has_trades
 from .grids import Entry
 from .measuring import constant_trades
@@ -59,7 +60,7 @@ def heading(comparison: Comparison, metric: str) -> str:
 def figures_of(comparison: Comparison, metric: str) -> dict[str, float]:
     """Each row's figure, by its name, in the unit that the table shows."""
     factor = 1000 if metric == "deployed_gain" else 1
-    if metric == VALIDATION and comparison.params.study.select_by in ("auc", "wauc", "profit"):
+    if metric == VALIDATION and comparison.params.study.select_by in MAXIMISED:
         factor = -1
     rows = _rows(comparison, metric).items()
     return {name: factor * row[metric] for name, row in rows if math.isfinite(row.get(metric, math.nan))}

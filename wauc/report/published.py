@@ -10,7 +10,7 @@ from ..comparison.comparison import Comparison
 from ..comparison.profit import has_trades
 from ..comparison.result import Result
 from ..decisions.costs import FROM_DATA, same_costs
-from ..settings.datasets import Cifar, study_datasets
+from ..settings.datasets import Cifar, paper_subset, study_datasets
 
 # By method, and then by metric.
 Figures = dict[str, dict[str, float]]
@@ -18,15 +18,6 @@ Figures = dict[str, dict[str, float]]
 _METRICS = ("wauc", "cost", "auc", "profit")
 # By their names in published.csv: the specification, and the paper's table.
 _COSTS = {"normal": ("normal(0.5,1)", 2), "uniform": ("uniform(0.5,1)", 5), "beta": ("beta(2,4)", 6)}
-# Its Table 4, by the kind of images and the positive classes.
-_SUBSETS = {
-    ("cifar10", (2,)): "cifar10-lt-1",
-    ("cifar10", (1,)): "cifar10-lt-2",
-    ("cifar10", (3,)): "cifar10-lt-3",
-    ("cifar100", (6, 7, 14, 18, 24)): "cifar100-lt-1",
-    ("cifar100", (0, 51, 53, 57, 83)): "cifar100-lt-2",
-    ("cifar100", (15, 19, 21, 32, 38)): "cifar100-lt-3",
-}
 # The images of each long tail, when it has the paper's imbalance and is cut from a whole source.
 _IMAGES = {"cifar10": 14_886, "cifar100": 19_538}
 # The competition of 2020 has 130 features, and about two million trades with a weight.
@@ -74,7 +65,7 @@ def _of_images(comparison: Comparison) -> Published | None:
     settings = study_datasets(comparison.params)[comparison.dataset]
     if not isinstance(settings, Cifar):
         return None
-    subset = _SUBSETS.get((settings.kind, tuple(sorted(set(settings.positive)))))
+    subset = paper_subset(settings)
     costs = paper_costs(comparison.costs.spec)
     if not (subset and costs) or abs(comparison.data.rows / _IMAGES[settings.kind] - 1) > 0.01:
         return None

@@ -86,9 +86,9 @@ def _by_setting(comparison: Comparison, searches: Searches, panels: Panels) -> F
     for at, ((name, is_choice), results) in enumerate(panels.items()):
         axes = figure.add_subplot(grid[at])
         for result in results:
-            having = [it for it in searches[result] if name in it.settings]
-            values = [str(it.settings[name])[:8] if is_choice else it.settings[name] for it in having]
-            axes.plot(values, [it.best[metric] for it in having], **looks[result])
+            having = [trial for trial in searches[result] if name in trial.settings]
+            values = [str(trial.settings[name])[:8] if is_choice else trial.settings[name] for trial in having]
+            axes.plot(values, [trial.best[metric] for trial in having], **looks[result])
         if not is_choice:
             _few_ticks(axes, all(result.space[name]["log"] for result in results))
         axes.set_xlabel(name, labelpad=1)

@@ -250,6 +250,12 @@ _NAMED: dict[str, dict[str, Any]] = {
 }
 
 
+def paper_subset(settings: Cifar) -> str | None:
+    """The name of the subset in Table 4 of Shao et al. (2023) that has these images and positive classes, if any."""
+    wanted = {"kind": settings.kind, "positive": sorted(set(settings.positive))}
+    return next((name for name, named in _NAMED.items() if named == wanted), None)
+
+
 def study_datasets(params: Params) -> dict[str, DatasetSettings]:
     """Those that the study compares. The others are checked too."""
     with_overrides(TrainOptions(), params.train, "train")
