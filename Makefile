@@ -24,7 +24,7 @@ quick: $(INSTALLED)
 	$(BIN)/pytest -n 2 --dist loadfile -m 'not slow and not chaos'
 
 revisions: $(INSTALLED)
-	PYTHONPATH=tests/support $(BIN)/python tests/comparison/test_revisions.py
+	PYTHONPATH=tests/support $(BIN)/python tests/sweep/test_revisions.py
 
 chaos: $(INSTALLED)
 	$(BIN)/pytest -m chaos -n 2
@@ -33,16 +33,16 @@ bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks $(ONLY)
 
 arena: $(INSTALLED)
-	$(BIN)/python -m benchmarks.arena $(or $(TABLES),$(error Name the folder of tables: make arena TABLES=DIR)) $(OPTIONS)
+	$(BIN)/python -m benchmarks.savings.arena $(or $(TABLES),$(error Name the folder of tables: make arena TABLES=DIR)) $(OPTIONS)
 
 field: $(INSTALLED)
-	$(BIN)/python -m benchmarks.field $(or $(TASKS),$(error Name the folder of tasks: make field TASKS=DIR)) $(OPTIONS)
+	$(BIN)/python -m benchmarks.savings.field $(or $(TASKS),$(error Name the folder of tasks: make field TASKS=DIR)) $(OPTIONS)
 
 truth: $(INSTALLED)
-	$(BIN)/python -m benchmarks.truth $(OPTIONS)
+	$(BIN)/python -m benchmarks.truth.promises $(OPTIONS)
 
 hidden-labels: $(INSTALLED)
-	$(BIN)/python -m benchmarks.hidden_labels $(or $(TABLES),$(error Name the folder of tables: make hidden-labels TABLES=DIR)) $(OPTIONS)
+	$(BIN)/python -m benchmarks.savings.hidden_labels $(or $(TABLES),$(error Name the folder of tables: make hidden-labels TABLES=DIR)) $(OPTIONS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -3,11 +3,15 @@
 import subprocess
 import sys
 
-NAMES = ("startup", "evaluate", "streaming", "resnet", "wauc_epoch", "gpu", "sweep", "scaling", "jane_street")
-NAMES += ("stacking", "small_study", "size", "scoring", "million", "beyond_memory", "image_folder", "explain")
-NAMES += ("driver", "cluster", "classes", "latency")
+_SPEED = "startup evaluate streaming resnet wauc_epoch sweep stacking small_study scoring million explain"
+_SCALE = "scaling jane_street size beyond_memory image_folder driver cluster classes latency"
+MODULES = {
+    **{name: f"benchmarks.speed.{name}" for name in _SPEED.split()},
+    **{name: f"benchmarks.scale.{name}" for name in _SCALE.split()},
+    "gpu": "benchmarks.gpu",
+}
 
-if unknown := set(sys.argv[1:]) - set(NAMES):
-    raise SystemExit(f"no benchmark {min(unknown)!r}. Choose from: {', '.join(NAMES)}")
-runs = [subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=False) for name in sys.argv[1:] or NAMES]
+if unknown := set(sys.argv[1:]) - set(MODULES):
+    raise SystemExit(f"no benchmark {min(unknown)!r}. Choose from: {', '.join(MODULES)}")
+runs = [subprocess.run([sys.executable, "-m", MODULES[name]], check=False) for name in sys.argv[1:] or MODULES]
 sys.exit(max(run.returncode for run in runs))

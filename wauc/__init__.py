@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .api import compare, monitor, recalibrate
-    from .deploy.loading import load_model
+    from .deploy.storage.loading import load_model
 
 __all__ = ["compare", "load_model", "monitor", "recalibrate"]
 __version__ = "0.2.0"

@@ -12,24 +12,21 @@ from typing import Any
 import numpy as np
 
 from .common.messages import say, warn
-from .comparison.candidates import candidates
 from .comparison.comparison import Comparison, require_good_trials
-from .comparison.dispatcher import Dispatcher
-from .comparison.local import run_in_threads
-from .comparison.plan import Plan
+from .comparison.measuring import measure
 from .comparison.store import MemoryStore
 from .data.cost_tables import as_spec, study_tables
 from .data.costs import capacity_warning, study_costs
-from .data.images import image_files
+from .data.images.files import image_files
 from .data.table.reader import joined
 from .decisions.cost_sets import CostSet, as_cost_set
 from .deploy.champion import as_champion, champion_at
-from .deploy.labelled import LaterTable
-from .deploy.loading import load_model
 from .deploy.model import Model
-from .deploy.monitoring import monitor_table
-from .deploy.performance import Performance
-from .deploy.recalibration import recalibrate_table
+from .deploy.monitoring.labelled import LaterTable
+from .deploy.monitoring.monitor import monitor_table
+from .deploy.monitoring.performance import Performance
+from .deploy.monitoring.recalibration import recalibrate_table
+from .deploy.storage.loading import load_model
 from .errors import InputError, InputWarning
 from .given import BY_ROW, as_table, with_arrays
 from .models.backbones import find_backbone
@@ -38,7 +35,6 @@ from .prepare.dataset import Inputs, prepare
 from .prepare.intake import batches, default_folds
 from .report.card import deployed_model
 from .report.details import details
-from .report.measuring import measure
 from .report.notebook import Report
 from .report.terminal import print_tables
 from .settings.datasets import Dialect, Images, TableSettings, study_datasets
@@ -46,6 +42,10 @@ from .settings.own_data import OPTIONS, for_many_classes, own_data_changes
 from .settings.presets import params_text, parse_yaml
 from .settings.schema import Params, StudySection
 from .settings.section import bad_setting
+from .sweep.candidates import candidates
+from .sweep.dispatcher import Dispatcher
+from .sweep.local import run_in_threads
+from .sweep.plan import Plan
 from .training.devices import has_gpu
 
 Name = str | int

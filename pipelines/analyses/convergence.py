@@ -10,9 +10,9 @@ from matplotlib.figure import Figure
 from wauc.comparison.comparison import Comparison, under_first_costs
 from wauc.comparison.result import Result
 from wauc.methods import get_method
-from wauc.report.grids import Grid
-from wauc.report.labels import short_label
-from wauc.report.plotting import line_styles, new_figure, plain_log
+from wauc.report.plots.style import line_styles, new_figure, plain_log
+from wauc.report.tables.grids import Grid
+from wauc.report.words.labels import short_label
 
 from .finding import Finding
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from wauc.report.grids import Grid
+from wauc.report.tables.grids import Grid
 
 
 @dataclass

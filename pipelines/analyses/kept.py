@@ -13,7 +13,7 @@ from wauc.comparison.comparison import Comparison
 from wauc.report.analysis import Analysis
 
 from ..common.sources import PIPELINES
-from ..config.study import Study
+from ..study.study import Study
 
 
 class _Kept(BaseModel):

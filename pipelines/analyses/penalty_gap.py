@@ -13,9 +13,9 @@ from wauc.comparison.comparison import Comparison, under_first_costs
 from wauc.costs import cost_set
 from wauc.decisions.ranking import Ranking, losses_at
 from wauc.methods.wauc_terms import PenaltyInner
-from wauc.report.grids import PUBLISHED, Entry, Grid
-from wauc.report.labels import short_label
-from wauc.report.plotting import new_figure
+from wauc.report.plots.style import new_figure
+from wauc.report.tables.grids import PUBLISHED, Entry, Grid
+from wauc.report.words.labels import short_label
 from wauc.training.batches import Classes
 
 from .finding import Finding

@@ -12,9 +12,9 @@ import numpy as np
 from wauc.comparison.comparison import Comparison, under_first_costs
 from wauc.online import FSAUC, OPAUC, PDSG
 from wauc.online.learners import OnePassLearner
-from wauc.report.grids import Grid
-from wauc.report.labels import method_label
-from wauc.report.plotting import line_styles, new_figure, plain_log
+from wauc.report.plots.style import line_styles, new_figure, plain_log
+from wauc.report.tables.grids import Grid
+from wauc.report.words.labels import method_label
 
 from .finding import Finding
 

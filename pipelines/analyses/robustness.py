@@ -14,9 +14,9 @@ from wauc.comparison.comparison import Comparison
 from wauc.comparison.result import Result
 from wauc.costs import cost_set
 from wauc.decisions.ranking import constant_losses, losses_at
-from wauc.report.grids import Grid
-from wauc.report.labels import short_label
-from wauc.report.plotting import line_styles, new_figure, plain_log
+from wauc.report.plots.style import line_styles, new_figure, plain_log
+from wauc.report.tables.grids import Grid
+from wauc.report.words.labels import short_label
 
 from .finding import Finding
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 from matplotlib.figure import Figure
 
 from wauc.comparison.comparison import Comparison
+from wauc.comparison.measuring import measure
 from wauc.comparison.result import Result
-from wauc.report.grids import Entry, Grid
-from wauc.report.measuring import measure
-from wauc.report.metric_columns import formats, heading, metric_column
-from wauc.report.plotting import COLOURS, new_figure
+from wauc.report.plots.style import COLOURS, new_figure
+from wauc.report.tables.grids import Entry, Grid
+from wauc.report.tables.metric_columns import formats, heading, metric_column
 
 from .finding import Finding
 

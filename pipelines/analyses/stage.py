@@ -6,13 +6,13 @@ from wauc.common.escaping import csv_text, slug
 from wauc.common.messages import first_line, warn
 from wauc.errors import InputError, suggest
 from wauc.report.analysis import Analysis, Drawing
-from wauc.report.formats import print_grid
-from wauc.report.plotting import as_png_and_pdf, for_a_page
+from wauc.report.plots.style import as_png_and_pdf, for_a_page
+from wauc.report.tables.formats import print_grid
 
 from ..common.written import replace_files
-from ..config.outputs import check_analysis
-from ..config.study import Study
 from ..records.manifest import read_comparisons
+from ..study.outputs import check_analysis
+from ..study.study import Study
 from .finding import Finding
 from .kept import inputs_digest, keep, kept_analysis
 

@@ -11,8 +11,8 @@ from .app import CapacityOption, app, option
 from .file_options import DayFirst, Decimal, Encoding, History, SheetName, dialect_of, json_text
 
 if TYPE_CHECKING:
-    from wauc.deploy.labelled import LaterTable
     from wauc.deploy.model import Model
+    from wauc.deploy.monitoring.labelled import LaterTable
     from wauc.settings.datasets import Dialect
 
 # The exit status of `monitor --fail`, apart from those of a crash and of bad input.
@@ -45,7 +45,7 @@ def monitor(
 
     from wauc.common.files import write_atomically
     from wauc.common.messages import warn
-    from wauc.deploy.monitoring import monitor_table
+    from wauc.deploy.monitoring.monitor import monitor_table
 
     from ..export.destination import check_destination
 
@@ -84,7 +84,7 @@ def recalibrate(
 ) -> None:
     """Fit a model's chances and decision rule to newly labelled rows, with no training."""
     from wauc.common.messages import say, warn
-    from wauc.deploy.recalibration import recalibrate_table
+    from wauc.deploy.monitoring.recalibration import recalibrate_table
 
     from ..export.destination import check_destination
 
@@ -109,8 +109,8 @@ def _later_table(
     history: Path | None,
 ) -> "tuple[Model, LaterTable]":
     from wauc.data.table.reader import read_table
-    from wauc.deploy.labelled import LaterTable
-    from wauc.deploy.loading import load_model
+    from wauc.deploy.monitoring.labelled import LaterTable
+    from wauc.deploy.storage.loading import load_model
 
     model = load_model(folder, dataset)
     dialect = dialect.model_copy(update={"missing": model.schema.missing if model.schema else []})

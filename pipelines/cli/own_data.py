@@ -75,7 +75,7 @@ def compare(
 ) -> None:
     """Compare methods on your own data, and leave an ordinary study behind."""
     options = dict(locals())
-    from ..config.scaffold import parse_assignments
+    from ..study.scaffold import parse_assignments
     from ..workflow.creation import compare_file
 
     compare_file(path, out, options, parse_assignments(assignments or []), in_process)

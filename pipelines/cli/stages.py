@@ -12,7 +12,7 @@ from wauc.common.messages import say, warn
 from .app import Assignments, CapacityOption, InProcess, OtherCosts, StudyFolder, app, option
 
 if TYPE_CHECKING:
-    from ..config.study import Study
+    from ..study.study import Study
 
 _PRESETS = (
     "quickstart, cifar-lt, cifar-frozen, jane-street, auc-max, auc-max-deep, sensitivity, own-data or own-images."
@@ -21,7 +21,7 @@ _PRESETS = (
 
 def _open(folder: Path) -> "Study":
     from ..common.interrupts import stop_on_signals, stop_with_dvc
-    from ..config.study import Study
+    from ..study.study import Study
 
     stop_on_signals()
     stop_with_dvc()
@@ -35,7 +35,7 @@ def init(
     assignments: Assignments = None,
 ) -> None:
     """Start a study, in which `dvc repro` does the rest."""
-    from ..config.scaffold import parse_assignments
+    from ..study.scaffold import parse_assignments
     from ..sweep.counting import describe_size
     from ..workflow.creation import new_study
 
@@ -100,8 +100,8 @@ def sweep(
 @app.command()
 def status(as_json: Annotated[bool, typer.Option("--json")] = False, study: StudyFolder = Path()) -> None:
     """Show how far the sweep is, and each method's best trial so far."""
-    from ..config.study import Study
     from ..records.status import describe_status, read_status
+    from ..study.study import Study
 
     found = read_status(Study.open(study))
     print(json.dumps(found) if as_json else describe_status(found))
@@ -134,11 +134,11 @@ def whatif(
     study: StudyFolder = Path(),
 ) -> None:
     """Redo the comparison for other costs or another capacity, with no training."""
+    from wauc.comparison.whatif import what_if
     from wauc.data.costs import capacity_warning
     from wauc.decisions.capacity import limits_text
-    from wauc.report.actions import decision_details
+    from wauc.report.tables.actions import decision_details
     from wauc.report.terminal import print_tables
-    from wauc.report.whatif import what_if
 
     from ..records.manifest import read_comparisons
 
@@ -161,7 +161,7 @@ def whatif(
 @app.command()
 def ui(port: Annotated[int, typer.Option(min=1, max=65535)] = 5000, study: StudyFolder = Path()) -> None:
     """Serve the study's MLflow UI, on this machine only."""
-    from ..config.study import Study
+    from ..study.study import Study
     from ..tracking.ui import serve
     from ..workflow.running import restore_runs
 
@@ -182,7 +182,7 @@ def node(
     ] = None,
 ) -> None:
     """Run a node of a Ray cluster, with token authentication and no telemetry."""
-    from ..sweep.node import run_node
+    from ..cluster.node import run_node
 
     run_node(join, ip, port, cpus, gpus, jobs_port, autoscaling_config)
 
@@ -194,7 +194,7 @@ def wait(
     study: StudyFolder = Path(),
 ) -> None:
     """Wait until the study's cluster has this many nodes."""
-    from ..sweep.launcher import wait_for_nodes
+    from ..cluster.launcher import wait_for_nodes
 
     wait_for_nodes(_open(study).params.sweep, nodes, seconds)
 

@@ -6,10 +6,10 @@ from importlib.resources import files
 import numpy as np
 import pandas as pd
 
-from wauc.data import splits
-from wauc.data.folds import inseparable, share_out, stratified_folds, twins
 from wauc.data.roles import Roles
 from wauc.data.schema import Schema
+from wauc.data.splitting import splits
+from wauc.data.splitting.folds import inseparable, share_out, stratified_folds, twins
 from wauc.data.table.frames import read_frame
 from wauc.data.writer import DatasetWriter
 from wauc.decisions.cost_table import CostTable

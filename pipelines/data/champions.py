@@ -11,8 +11,8 @@ from wauc.data.champion import Challenge, Champion, ChampionScores
 from wauc.data.dataset import Dataset
 from wauc.deploy.champion import champion_at
 
-from ..config.champions import Champions, Version
-from ..config.study import Study
+from ..study.champions import Champions, Version
+from ..study.study import Study
 
 FORMAT = 1
 RECORD = "champions.json"

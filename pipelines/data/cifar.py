@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from wauc.common.messages import counted
-from wauc.data import splits
-from wauc.data.images import pixel_digest
+from wauc.data.images.files import pixel_digest
+from wauc.data.splitting import splits
 from wauc.data.writer import DatasetWriter
 from wauc.errors import InputError
 from wauc.settings.datasets import Cifar

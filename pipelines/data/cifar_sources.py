@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from wauc.common.messages import first_line, say
-from wauc.data.images import is_image, read_image, visible_files
+from wauc.data.images.files import is_image, read_image, visible_files
 from wauc.errors import InputError
 
 _SHAPE = (3, 32, 32)

@@ -15,7 +15,7 @@ from wauc.settings import datasets as kinds
 from wauc.settings.section import bad_setting
 
 from ..common.watching import unchanged
-from ..config.study import Study
+from ..study.study import Study
 from . import bundled, cifar, cifar_sources, jane_street, jane_street_files
 from .champions import RECORD, champion_of, write_record
 

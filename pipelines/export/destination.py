@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from wauc.common.overlap import require_apart
-from wauc.deploy.loading import INDEX
-from wauc.deploy.model_files import model_files
+from wauc.deploy.storage.loading import INDEX
+from wauc.deploy.storage.model_files import model_files
 
-from ..config.outputs import declared_outputs
-from ..config.study import INPUTS
+from ..study.outputs import declared_outputs
+from ..study.study import INPUTS
 
 # Where a study has links to its tables and cost files. wauc 0.1 had them under .wauc/.
 _LINKS = (f"{INPUTS}/sources/*", f"{INPUTS}/files/*", ".wauc/sources/*")

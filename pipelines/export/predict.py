@@ -15,16 +15,16 @@ import pyarrow as pa
 from wauc.common.mapping import Mapper
 from wauc.common.messages import counted, say, warn
 from wauc.common.names import normal_name
-from wauc.data.image_lists import image_paths, is_image
-from wauc.data.images import image_files
+from wauc.data.images.files import image_files
+from wauc.data.images.lists import image_paths, is_image
 from wauc.data.roles import LABEL_WEIGHT
 from wauc.data.table.reader import read_batches, read_table
 from wauc.data.table.sheet import Sheet, flags
-from wauc.deploy.loading import choose_model
 from wauc.deploy.model import Model
-from wauc.deploy.scoring import Predicted, Scoring
-from wauc.deploy.settling import Settlement
-from wauc.deploy.tally import Tally
+from wauc.deploy.scoring.request import Predicted, Scoring
+from wauc.deploy.scoring.settling import Settlement
+from wauc.deploy.scoring.tally import Tally
+from wauc.deploy.storage.loading import choose_model
 from wauc.errors import InputError
 from wauc.settings.datasets import Dialect
 

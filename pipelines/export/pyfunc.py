@@ -10,9 +10,9 @@ from mlflow.exceptions import MlflowException
 from mlflow.protos.databricks_pb2 import INVALID_PARAMETER_VALUE
 
 import wauc
-from wauc.deploy.following import FollowedLog
-from wauc.deploy.replies import doubts_by_row
-from wauc.deploy.scoring import Scoring
+from wauc.deploy.scoring.following import FollowedLog
+from wauc.deploy.scoring.replies import doubts_by_row
+from wauc.deploy.scoring.request import Scoring
 from wauc.errors import InputError
 
 

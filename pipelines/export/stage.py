@@ -6,9 +6,9 @@ from pathlib import Path
 from wauc.common.escaping import slug
 from wauc.common.files import to_json, write_atomically
 from wauc.comparison.comparison import Comparison
-from wauc.deploy.loading import INDEX, exported_folders
-from wauc.deploy.model_files import model_files, remove_files
-from wauc.deploy.saving import FORMAT
+from wauc.deploy.storage.loading import INDEX, exported_folders
+from wauc.deploy.storage.model_files import model_files, remove_files
+from wauc.deploy.storage.saving import FORMAT
 from wauc.errors import InputError
 from wauc.report.card import deployed_model
 

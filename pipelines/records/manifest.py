@@ -10,8 +10,8 @@ from wauc.data.dataset import Dataset
 from wauc.decisions.costs import Costs
 from wauc.errors import InputError
 
-from ..config.study import Study
 from ..data.stage import open_prepared
+from ..study.study import Study
 from .sharing import restore_shared
 from .store import FileStore
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from wauc.common.files import write_atomically
 
-from ..config.study import Study
+from ..study.study import Study
 from .store import FileStore
 
 _AT_REST = "wauc changes this file when the next `dvc repro` has trials or MLflow runs to make up for.\n"

@@ -8,7 +8,7 @@ from wauc.comparison.comparison import Comparison
 from wauc.comparison.result import SCORECARD
 from wauc.comparison.store import RECORDS, SCORES, WEIGHTS, TrialStore
 
-from ..config.study import Study
+from ..study.study import Study
 from .store import FileStore
 
 _FOLDER = "trials-used"

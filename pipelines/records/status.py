@@ -11,7 +11,7 @@ import psutil
 from wauc.common.files import read_json, to_json, write_atomically
 from wauc.common.messages import spoken_time
 
-from ..config.study import Study
+from ..study.study import Study
 
 FORMAT = 1
 _SECONDS_APART = 1.0

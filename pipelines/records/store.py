@@ -14,7 +14,7 @@ from wauc.comparison.record import FORMAT
 from wauc.comparison.store import LOGS, RECORDS, TrialStore
 from wauc.settings.section import bad_setting
 
-from ..config.outputs import STORE_IDENTITY
+from ..study.outputs import STORE_IDENTITY
 
 _SUFFIXES = {RECORDS: "json", LOGS: "log"}
 

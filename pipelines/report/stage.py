@@ -10,27 +10,27 @@ from matplotlib.figure import Figure
 
 from wauc.common.escaping import csv_text, markdown, slug
 from wauc.comparison.comparison import Comparison
+from wauc.comparison.measuring import METRICS
 from wauc.comparison.result import Result
 from wauc.report.analysis import Analysis
-from wauc.report.comparison_tables import comparison_grids
 from wauc.report.details import details
-from wauc.report.evidence import certainty_grid, search_grid
-from wauc.report.figures import figures
-from wauc.report.formats import as_markdown, results_csv
-from wauc.report.frames import Details
-from wauc.report.grids import detail_grid
-from wauc.report.labels import notes_on, with_notes
-from wauc.report.latex import latex_tables
-from wauc.report.measuring import METRICS
 from wauc.report.page import Plots, render_page, report_warnings
-from wauc.report.plotting import as_png_and_pdf, for_a_page
+from wauc.report.plots.comparisons import figures
+from wauc.report.plots.style import as_png_and_pdf, for_a_page
 from wauc.report.purpose import purpose_of
-from wauc.report.ranks import rank_grids
-from wauc.report.segments import segment_figures
-from wauc.report.significance import Significance, critical_difference_diagram, significance
-from wauc.report.study_verdict import study_verdict
-from wauc.report.trials import trials_csv
-from wauc.report.verdict import verdict
+from wauc.report.tables.evidence import certainty_grid, search_grid
+from wauc.report.tables.formats import as_markdown, results_csv
+from wauc.report.tables.frames import Details
+from wauc.report.tables.grids import detail_grid
+from wauc.report.tables.latex import latex_tables
+from wauc.report.tables.methods import comparison_grids
+from wauc.report.tables.ranks import rank_grids
+from wauc.report.tables.segments import segment_figures
+from wauc.report.tables.significance import Significance, critical_difference_diagram, significance
+from wauc.report.tables.trials import trials_csv
+from wauc.report.words.labels import notes_on, with_notes
+from wauc.report.words.study_verdict import study_verdict
+from wauc.report.words.verdict import verdict
 
 from ..common.written import replace_files
 from .metrics import dvc_metrics

@@ -5,15 +5,15 @@ import math
 from typing import TYPE_CHECKING
 
 from wauc.common.messages import counted, spoken_time
-from wauc.comparison.race import races
 from wauc.comparison.result import ENSEMBLE
 from wauc.methods import get_method
 from wauc.settings.schema import Params
+from wauc.sweep.policies.race import races
 
-from ..config.study import Study
+from ..study.study import Study
 
 if TYPE_CHECKING:
-    from wauc.comparison.candidates import Candidate
+    from wauc.sweep.candidates import Candidate
 
 
 def describe_size(study: Study, with_files: bool) -> str:

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from wauc.common.messages import counted, spoken_time
-from wauc.comparison.stacks import pack
+from wauc.sweep.stacks import pack
 from wauc.training.process import tune_process
 
-from ..config.study import Study
+from ..cluster.launcher import cluster_address, launch, local_cpus
 from ..records.store import FileStore
-from .launcher import cluster_address, launch, local_cpus
+from ..study.study import Study
 from .probing import estimate_seconds, probe_stack
 from .stage import plan_study
 

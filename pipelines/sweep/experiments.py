@@ -8,16 +8,16 @@ from typing import Any
 
 from wauc.common.escaping import slug
 from wauc.common.files import digest, write_atomically
-from wauc.comparison.plan import Plan
 from wauc.comparison.record import Record
 from wauc.comparison.result import Result
-from wauc.comparison.search import Search
 from wauc.comparison.store import LOGS
+from wauc.sweep.plan import Plan
+from wauc.sweep.search import Search
 
-from .board import log_events
-from .launcher import prepare_import
-from .ray_internals import trial_maker
+from ..cluster.launcher import prepare_import
+from ..cluster.ray_internals import trial_maker
 from .results import tune_results
+from .tensorboard import log_events
 
 _STATE, _STAMP = "experiment_state-wauc.json", ".records"
 _STATE_SECONDS = 10

@@ -9,7 +9,7 @@ from wauc.importing import import_named
 from wauc.settings.schema import SweepSection
 from wauc.settings.section import bad_setting
 
-from .launcher import prepare_import
+from ..cluster.launcher import prepare_import
 
 # Optuna learns from this many drawn trials before it proposes any.
 OPTUNA_START = 8

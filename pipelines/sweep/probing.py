@@ -9,13 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-from wauc.comparison.stacks import Stack
-from wauc.comparison.tasks import forget_folds
-from wauc.comparison.training import Training
 from wauc.data.dataset import Dataset
 from wauc.data.weights import Weighting
 from wauc.methods import get_method
 from wauc.methods.gradient import GradientMethod
+from wauc.sweep.stacks import Stack
+from wauc.sweep.tasks import forget_folds
+from wauc.sweep.training import Training
 from wauc.training.devices import training_device
 
 # Once every model has had a probe, no further one starts after this many seconds.

@@ -5,11 +5,11 @@ from typing import Any
 from ray.tune.experiment import Trial
 from ray.tune.schedulers import FIFOScheduler
 
-from wauc.comparison.dispatcher import Dispatcher
-from wauc.comparison.search import Search
+from wauc.sweep.dispatcher import Dispatcher
+from wauc.sweep.search import Search
 
+from ..cluster.ray_internals import keep_idle_workers
 from .plugins import make_scheduler
-from .ray_internals import keep_idle_workers
 from .results import METRIC, MODE
 from .trainable import stack_of
 

@@ -9,10 +9,10 @@ import numpy as np
 
 from wauc.common.messages import first_line
 from wauc.comparison.record import Record
-from wauc.comparison.search import Search
 from wauc.errors import InputError
 from wauc.settings.section import bad_setting
 from wauc.space import Choice, Range, Settings, defaults
+from wauc.sweep.search import Search
 
 from .plugins import OPTUNA_START, make_searcher
 from .results import METRIC, MODE, tune_results

@@ -4,23 +4,23 @@ import psutil
 
 from wauc.common.messages import say, warn
 from wauc.comparison.comparison import Comparison
-from wauc.comparison.dispatcher import Dispatcher
-from wauc.comparison.local import run_in_turn
-from wauc.comparison.plan import Plan
 from wauc.comparison.store import CHECKPOINTS, LOGS, TrialStore
+from wauc.sweep.dispatcher import Dispatcher
+from wauc.sweep.local import run_in_turn
+from wauc.sweep.plan import Plan
 
+from ..cluster.launcher import has_gpus, launch
 from ..common.interrupts import stop_on_signals
 from ..common.watching import unchanged
-from ..config.study import Study
 from ..data.stage import open_prepared
 from ..records.manifest import write_manifest
 from ..records.rerun import accept_request
 from ..records.sharing import restore_shared, share
 from ..records.status import StatusFile
 from ..records.store import FileStore
+from ..study.study import Study
 from ..tracking.background import Tracker
 from .experiments import Experiments
-from .launcher import has_gpus, launch
 from .searching import attach_searcher
 
 _WORKER_START_SECONDS = 4.0

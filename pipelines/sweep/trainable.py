@@ -18,19 +18,19 @@ from ray.tune.experiment import Trial
 from safetensors import SafetensorError
 
 from wauc.common.memory import release_memory
-from wauc.comparison.failure import Failure
 from wauc.comparison.record import Record
-from wauc.comparison.stacks import Stack
 from wauc.comparison.store import CHECKPOINTS
-from wauc.comparison.training import Training, begin_work
-from wauc.comparison.work import Work
 from wauc.data.dataset import Dataset
 from wauc.errors import InputError
+from wauc.sweep.failure import Failure
+from wauc.sweep.stacks import Stack
+from wauc.sweep.training import Training, begin_work
+from wauc.sweep.work import Work
 from wauc.training.checkpoints import Checkpoints
 from wauc.training.devices import training_device
 from wauc.training.process import tune_process
 
-from .depot import Bundle, Depot, StorageError
+from ..cluster.transfer import Bundle, Depot, StorageError
 from .results import tune_results
 
 # The key of a trial's config that is not one of its settings.

@@ -15,15 +15,15 @@ from ray.tune.experiment import Trial
 from ray.tune.search import Searcher
 
 from wauc.common.messages import StageError, redact, warn
-from wauc.comparison.dispatcher import Dispatcher
-from wauc.comparison.failure import Failure
-from wauc.comparison.stacks import Stack
 from wauc.errors import InputError
+from wauc.sweep.dispatcher import Dispatcher
+from wauc.sweep.failure import Failure
+from wauc.sweep.stacks import Stack
 
+from ..cluster.launcher import Cluster
+from ..cluster.transfer import Bundle, Depot
 from ..common.interrupts import raise_if_interrupted
-from ..config.study import Study
-from .depot import Bundle, Depot
-from .launcher import Cluster
+from ..study.study import Study
 from .scheduling import Schedulers
 from .trainable import ORDER, Order, StackRunner, Update, stack_of
 

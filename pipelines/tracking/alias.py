@@ -4,9 +4,9 @@ from typing import Any
 
 from wauc.comparison.comparison import Comparison
 
-from ..config.champions import ALIAS, NONE, Champions
-from ..config.study import Study
 from ..data.champions import read_record
+from ..study.champions import ALIAS, NONE, Champions
+from ..study.study import Study
 from .registry import Registry, as_version
 
 # The tag of a logged model that holds our own key for it.

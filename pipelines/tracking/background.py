@@ -9,7 +9,7 @@ from wauc.comparison.record import Record
 from wauc.comparison.result import Result
 
 from ..common.privacy import switch_off_telemetry
-from ..config.study import Study
+from ..study.study import Study
 from .runs import Runs
 
 _RETRY_SECONDS = 30

@@ -7,13 +7,13 @@ from pathlib import Path
 from wauc.common.credentials import redact
 from wauc.common.files import DISK_IS_FULL
 from wauc.common.messages import first_line, say
-from wauc.deploy.loading import load_model
+from wauc.deploy.storage.loading import load_model
 from wauc.errors import InputError
 from wauc.settings.datasets import TableSettings
 from wauc.settings.section import bad_setting
 
-from ..config.champions import ALIAS, Address, Champions
-from ..config.study import Study
+from ..study.champions import ALIAS, Address, Champions
+from ..study.study import Study
 from .connection import database_file, tracking_uri
 from .registry import Registry, UnusableModel, as_version
 

@@ -17,9 +17,9 @@ from wauc.common.files import PARTIAL
 from wauc.settings.section import bad_setting
 
 from ..common.privacy import switch_off_telemetry
-from ..config.credentials import refuse_credentials
-from ..config.outputs import require_outside_outputs
-from ..config.study import Study
+from ..study.credentials import refuse_credentials
+from ..study.outputs import require_outside_outputs
+from ..study.study import Study
 from .mlflow_internals import create_tables, move_artifacts, one_connection_attempt
 
 _SQLITE = "sqlite:///"

@@ -11,13 +11,13 @@ from wauc.common.messages import say
 from wauc.common.sources import is_installed, user_sources
 from wauc.comparison.comparison import Comparison
 from wauc.data.dataset import Dataset
-from wauc.deploy.loading import exported_folders, load_model
 from wauc.deploy.model import Model
-from wauc.deploy.model_files import model_files
+from wauc.deploy.storage.loading import exported_folders, load_model
+from wauc.deploy.storage.model_files import model_files
 
 from ..common.sources import copy_code
-from ..config.champions import ALIAS, NONE
-from ..config.study import Study
+from ..study.champions import ALIAS, NONE
+from ..study.study import Study
 from .alias import KEY, LOST, staying_note, why_alias_stays
 from .connection import tracking_uri
 from .registry import Registry

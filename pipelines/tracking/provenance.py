@@ -8,7 +8,7 @@ from typing import Any
 
 from wauc.data.dataset import Dataset
 
-from ..config.study import Study
+from ..study.study import Study
 
 
 def source_tags(study: Study) -> dict[str, str]:

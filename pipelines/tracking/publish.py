@@ -10,8 +10,8 @@ from wauc.common.files import digest, digest_files, write_atomically
 from wauc.comparison.comparison import Comparison
 from wauc.comparison.result import BASELINE
 
-from ..config.study import Study
 from ..records.store import FileStore
+from ..study.study import Study
 from .models import log_models
 from .provenance import dataset_input
 from .runs import CHOSEN, Runs

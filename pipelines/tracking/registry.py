@@ -9,12 +9,12 @@ from ruamel.yaml import YAMLError
 from wauc.common.credentials import redact
 from wauc.common.files import all_files, digest
 from wauc.common.messages import first_line
-from wauc.deploy.model_files import DESCRIPTION, model_files
+from wauc.deploy.storage.model_files import DESCRIPTION, model_files
 from wauc.errors import InputError
 from wauc.settings.presets import parse_yaml
 
-from ..config.champions import ALIAS, Address, Version
-from ..config.study import Study
+from ..study.champions import ALIAS, Address, Version
+from ..study.study import Study
 from .connection import HOME_TAG, artifact_root, database_file, is_empty, new_client, one_retry, tracking_uri
 
 _NOT_FOUND = ("RESOURCE_DOES_NOT_EXIST", "NOT_FOUND")

@@ -12,7 +12,7 @@ from wauc.common.files import digest
 from wauc.comparison.record import Record
 from wauc.comparison.result import Result
 
-from ..config.study import Study
+from ..study.study import Study
 from .connection import connect
 from .provenance import source_tags
 

@@ -7,10 +7,10 @@ import pandas as pd
 
 from wauc.data.columns import Date, Number
 from wauc.data.dataset import Dataset
-from wauc.data.history import History
+from wauc.data.history.features import History
 from wauc.data.typed import split_columns
-from wauc.deploy.draws import needs_id
 from wauc.deploy.model import Model
+from wauc.deploy.scoring.draws import needs_id
 
 
 def signature(model: Model) -> Any:

@@ -6,7 +6,7 @@ import sys
 from wauc.common.messages import first_line, say
 from wauc.errors import InputError
 
-from ..config.study import Study
+from ..study.study import Study
 from .app import START_PAGE
 from .connection import artifact_root, connect, is_server, tracking_uri
 from .views import METHODS, save_views

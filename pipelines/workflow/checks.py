@@ -10,9 +10,9 @@ from wauc.errors import InputError
 from wauc.settings import datasets as kinds
 from wauc.settings.section import bad_setting
 
-from ..config.study import Study
+from ..cluster.launcher import check_local_resources
 from ..data.stage import check_replaceable, find_source
-from ..sweep.launcher import check_local_resources
+from ..study.study import Study
 from ..sweep.plugins import make_scheduler, make_searcher
 from ..tracking.connection import tracking_uri
 
@@ -44,13 +44,13 @@ def check_study(study: Study, with_files: bool) -> None:
 
 
 def check_classes(study: Study, name: str, data: Dataset) -> None:
-    from wauc.comparison.candidates import require_classes
+    from wauc.sweep.candidates import require_classes
 
     require_classes(study.params, name, study.candidates(name), data.classes)
 
 
 def try_own_methods(study: Study) -> None:
-    from wauc.comparison.rehearsal import rehearse
+    from wauc.sweep.rehearsal import rehearse
 
     for candidate in {it.name: it for name in study.datasets for it in study.candidates(name)}.values():
         try:

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from wauc.data.dataset import Dataset
     from wauc.deploy.model import Model
 
-    from ..config.study import Study
+    from ..study.study import Study
 
 
 def prepare(study: "Study", name: str) -> "Dataset":
@@ -20,7 +20,7 @@ def prepare(study: "Study", name: str) -> "Dataset":
         return stage.prepare(study, name)
     from wauc.models.frozen import using_gpu
 
-    from ..sweep.mapping import cluster_mapper
+    from ..cluster.mapping import cluster_mapper
 
     sweep = study.params.sweep
     with using_gpu(sweep.gpus_per_trial != 0), cluster_mapper(sweep, [], on_gpus=True) as mapper:
@@ -35,7 +35,7 @@ def scoring_mapper(address: str | None, model: "Model") -> Iterator[Mapper]:
     from wauc.common.sources import user_sources
     from wauc.settings.schema import SweepSection
 
-    from ..sweep.mapping import cluster_mapper
+    from ..cluster.mapping import cluster_mapper
 
     settings = SweepSection.parse({"address": address})
     with cluster_mapper(settings, user_sources(model.import_paths), on_gpus=model.backbone is not None) as mapper:

@@ -21,8 +21,8 @@ from wauc.common.memory import release_memory
 from wauc.common.messages import StageError, say
 from wauc.data.costs import study_costs
 from wauc.data.dataset import Dataset
-from wauc.data.image_lists import find_image_column
-from wauc.data.images import image_files
+from wauc.data.images.files import image_files
+from wauc.data.images.lists import find_image_column
 from wauc.data.table.reader import read_batches
 from wauc.decisions.capacity import limits_text
 from wauc.errors import InputError
@@ -32,13 +32,13 @@ from wauc.settings.own_data import for_many_classes, own_data_changes
 from wauc.settings.presets import params_text, parse_yaml
 
 from ..common.interrupts import stop_on_signals
-from ..config.champions import NONE, is_address
-from ..config.credentials import refuse_credentials
-from ..config.outputs import check_outputs
-from ..config.project import project_for
-from ..config.scaffold import check_vacant, create_study
-from ..config.study import Study
 from ..data.stage import describe
+from ..study.champions import NONE, is_address
+from ..study.credentials import refuse_credentials
+from ..study.outputs import check_outputs
+from ..study.project import project_for
+from ..study.scaffold import check_vacant, create_study
+from ..study.study import Study
 from .checks import check_classes, check_study, try_own_methods
 from .dvc_inputs import write_inputs, write_links
 from .preparing import prepare

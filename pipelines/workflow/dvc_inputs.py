@@ -21,12 +21,12 @@ from wauc.models.backbones import backbone_digest, is_downloaded
 from wauc.settings.datasets import TableSettings
 
 from ..common.sources import PIPELINES
-from ..config.champions import NONE
-from ..config.scaffold import ignore_storage
-from ..config.study import Study
 from ..data.stage import find_source, source_digest
 from ..records.rerun import accept_request
 from ..records.store import FileStore
+from ..study.champions import NONE
+from ..study.scaffold import ignore_storage
+from ..study.study import Study
 
 # These change where and how fast trials run, never their results.
 _PLACEMENT = {"stack", "cpus_per_trial", "gpus_per_trial", "cpus", "gpus", "address", "autoscale", "checkpoint_seconds"}
@@ -43,7 +43,7 @@ def write_inputs(study: Study) -> None:
         for name in study.datasets:
             content = source_digest(find_source(study, name)), _contents(_other_files(study, name))
             write_atomically(folder / "datasets" / name, digest(dataset_settings(study, name), content, all_code))
-        code = _code(LIBRARY, PIPELINES / "records", PIPELINES / "sweep")
+        code = _code(LIBRARY, PIPELINES / "records", PIPELINES / "sweep", PIPELINES / "cluster")
         write_atomically(folder / "sweep", digest(sweep_settings(study), _contents(study.sweep_files()), code))
         tracking = params.tracking.model_dump(), redact(os.environ.get("MLFLOW_TRACKING_URI", ""))
         write_atomically(folder / "report", digest(report_settings(study), tracking, all_code))

@@ -13,14 +13,14 @@ from wauc.common.messages import say
 from wauc.common.sources import LIBRARY
 
 from ..common.sources import PIPELINES
-from ..config.outputs import STAGES, require_vacant, stage_names
-from ..config.scaffold import write_ignore_rules
-from ..config.study import Study
 from ..data.stage import find_source
 from ..records.manifest import read_comparisons
 from ..records.rerun import request_folder
 from ..records.sharing import share
 from ..records.store import FileStore
+from ..study.outputs import STAGES, require_vacant, stage_names
+from ..study.scaffold import write_ignore_rules
+from ..study.study import Study
 from ..tracking.connection import tracking_uri
 from .checks import check_study
 from .dvc_inputs import dataset_settings, link, report_settings, sweep_settings, write_inputs

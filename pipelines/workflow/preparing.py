@@ -10,9 +10,9 @@ from wauc.common.messages import say
 from wauc.data.dataset import Dataset
 from wauc.errors import InputError
 
-from ..config.study import Study
 from ..data.champions import read_record
 from ..data.stage import find_source, source_digest
+from ..study.study import Study
 from ..tracking.champions import fetch_again, fetch_champions
 from . import clustered
 

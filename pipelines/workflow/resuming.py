@@ -10,9 +10,9 @@ from wauc.common.messages import say
 from wauc.settings.own_data import for_many_classes
 from wauc.settings.presets import changed_text, params_text, parse_yaml
 
-from ..config.champions import ALIAS
-from ..config.credentials import refuse_credentials
-from ..config.study import Study
+from ..study.champions import ALIAS
+from ..study.credentials import refuse_credentials
+from ..study.study import Study
 from .preparing import check_champions
 
 # Of the preset `own-data`. The studies of earlier releases lack them, and keep equal trials on all rows.

@@ -8,14 +8,14 @@ from dataclasses import replace
 from wauc.common.messages import StageError, first_line, say, warn
 from wauc.comparison.comparison import Comparison, require_good_trials
 
-from ..config.credentials import refuse_credentials
-from ..config.outputs import PARTIAL_REPORT
-from ..config.scaffold import ignore_storage
-from ..config.study import Study
 from ..data.champions import with_champion_of
 from ..records.manifest import read_comparisons
 from ..records.rerun import request_rerun
 from ..records.store import FileStore
+from ..study.credentials import refuse_credentials
+from ..study.outputs import PARTIAL_REPORT
+from ..study.scaffold import ignore_storage
+from ..study.study import Study
 from .dvc_inputs import check_prepared
 from .preparing import prepare
 
@@ -103,9 +103,9 @@ def report(study: Study) -> None:
 
 def partial_report(study: Study) -> None:
     """Takes no lock and writes only its own folder, so a running sweep, DVC and MLflow notice nothing."""
-    from wauc.comparison.partial import partial_comparisons
     from wauc.comparison.store import Overlay
     from wauc.report.terminal import print_summary
+    from wauc.sweep.partial import partial_comparisons
 
     from ..export.stage import export_winners
     from ..report.stage import write_reports
@@ -144,7 +144,7 @@ def restore_runs(study: Study) -> None:
 
 def _measured(study: Study, comparisons: Iterable[Comparison]) -> list[Comparison]:
     """The comparisons with their test figures, each against the champion of its own registered name."""
-    from wauc.report.measuring import measure
+    from wauc.comparison.measuring import measure
 
     measured = []
     for comparison in comparisons:

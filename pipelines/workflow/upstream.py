@@ -15,10 +15,10 @@ from ruamel.yaml import YAML
 from wauc.common.files import write_atomically
 from wauc.common.messages import StageError, say
 
-from ..config.credentials import refuse_credentials
-from ..config.outputs import check_outputs, stage_names
-from ..config.scaffold import track_settings
-from ..config.study import Study
+from ..study.credentials import refuse_credentials
+from ..study.outputs import check_outputs, stage_names
+from ..study.scaffold import track_settings
+from ..study.study import Study
 
 _FROM_PARAMS = "${datasets."
 _NOTE = "If you rename or remove this dataset, run `wauc check`."

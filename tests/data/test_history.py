@@ -8,7 +8,7 @@ from logs import START, day, payments
 from samples import prepared
 from wauc.common.durations import DAY, HOUR, parse_duration, whole_months
 from wauc.data.columns import Clock, Number
-from wauc.data.history import History
+from wauc.data.history.features import History
 from wauc.data.table.frames import read_frame
 from wauc.errors import InputError
 from wauc.settings.datasets import Dialect

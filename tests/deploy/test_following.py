@@ -10,8 +10,8 @@ import pytest
 import wauc
 from logs import HISTORY, QUICK, day, payments
 from wauc.data.table.frames import read_frame
-from wauc.deploy.following import FollowedLog
-from wauc.deploy.scoring import Scoring
+from wauc.deploy.scoring.following import FollowedLog
+from wauc.deploy.scoring.request import Scoring
 from wauc.errors import InputError
 from wauc.settings.datasets import Dialect
 

@@ -11,7 +11,7 @@ import wauc
 from logs import HISTORY, QUICK, day, payments
 from studies import call
 from wauc.data.table.frames import read_frame
-from wauc.deploy.scoring import Scoring
+from wauc.deploy.scoring.request import Scoring
 from wauc.errors import InputError, InputWarning
 from wauc.settings.datasets import Dialect
 

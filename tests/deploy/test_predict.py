@@ -9,7 +9,7 @@ import wauc
 from fraud_team import GIVEN, QUICK, TEST, claims
 from wauc.costs import cost_set
 from wauc.errors import InputWarning
-from wauc.report import detail_figures
+from wauc.report.plots import winner as detail_figures
 
 
 @pytest.mark.slow

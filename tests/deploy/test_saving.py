@@ -19,8 +19,8 @@ import wauc
 from fraud_team import COSTS, GIVEN, QUICK, TEST
 from samples import SMALL_TREES
 from studies import ROOT, run
-from wauc.deploy import runtime
-from wauc.deploy.model_files import model_files
+from wauc.deploy.storage import runtime
+from wauc.deploy.storage.model_files import model_files
 from wauc.errors import InputError
 
 

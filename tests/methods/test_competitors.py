@@ -8,12 +8,12 @@ from scipy.special import expit, logit
 from sklearn.metrics import roc_auc_score
 
 from toy_training import COSTS, batch_of, current_logits, finish, table, trainer_for
+from wauc.comparison.diagnostics import has_collapsed
 from wauc.costs import cost_set
 from wauc.methods import get_method, pauci
 from wauc.methods.pointwise import class_balanced_weights
 from wauc.methods.wauc_terms import OuterProblem, gaps_of
 from wauc.metrics import evaluate
-from wauc.report.diagnostics import has_collapsed
 from wauc.training.batches import Classes
 
 # The training share is 0.2. The batch's is another, so that mixing them up shows.

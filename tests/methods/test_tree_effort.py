@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from benchmarks.synthetic import random_task
+from benchmarks.speed.synthetic import random_task
 from wauc.methods import METHOD_NAMES, get_method
 from wauc.methods.base import Watched
 from wauc.options import TrainOptions

@@ -11,13 +11,13 @@ from safetensors.torch import save_file
 
 import wauc
 from samples import open_study, prepared, tiny_dino
-from wauc.comparison.dispatcher import Dispatcher
-from wauc.comparison.local import run_in_threads
+from wauc.comparison.measuring import measure
 from wauc.errors import InputError
 from wauc.models.frozen import FrozenBackbone
 from wauc.models.network import Network, restore_network
 from wauc.models.spec import describe_backbone
-from wauc.report.measuring import measure
+from wauc.sweep.dispatcher import Dispatcher
+from wauc.sweep.local import run_in_threads
 from wauc_pipelines.data.stage import prepare
 from wauc_pipelines.export.stage import export_winners
 from wauc_pipelines.records.manifest import read_comparisons, write_manifest

@@ -12,8 +12,8 @@ from wauc.data.columns import Category, Date, Number
 from wauc.data.dataset import SPLITS
 from wauc.data.derived import fit_derived
 from wauc.data.encoding import Encoding
-from wauc.data.folds import TEST, inseparable, stratified_folds, twins
 from wauc.data.schema import Schema
+from wauc.data.splitting.folds import TEST, inseparable, stratified_folds, twins
 from wauc.data.typed import join_columns
 from wauc.errors import InputError
 

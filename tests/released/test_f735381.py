@@ -14,7 +14,7 @@ import pytest
 
 import wauc
 from studies import StudyFolder
-from wauc_pipelines.config.scaffold import create_study
+from wauc_pipelines.study.scaffold import create_study
 
 COSTS = ["uniform(0.5,1)", "miss=0.1*amount,alarm=40", "miss=200..500,alarm=60", "0.6"]
 NAMES = {

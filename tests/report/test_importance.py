@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from wauc.report.importance import importances
+from wauc.report.tables.importance import importances
 
 SPACE = {name: {"low": 1e-4, "high": 1, "log": True} for name in ("lr", "weight_decay")} | {
     "kind": {"choices": ["a", "b"]}

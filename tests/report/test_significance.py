@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from wauc.report.plotting import as_png_and_pdf
-from wauc.report.significance import Significance, critical_difference_diagram
+from wauc.report.plots.style import as_png_and_pdf
+from wauc.report.tables.significance import Significance, critical_difference_diagram
 
 
 def savings(datasets):

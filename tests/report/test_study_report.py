@@ -9,28 +9,28 @@ from dataclasses import replace
 import pytest
 
 from samples import claims_frame
-from wauc.comparison.dispatcher import Dispatcher
 from wauc.comparison.intervals import Interval
-from wauc.comparison.local import run_in_threads
+from wauc.comparison.measuring import measure
 from wauc.decisions.capacity import parse_limits
-from wauc.report.comparison_tables import comparison_grids
-from wauc.report.formats import results_csv
-from wauc.report.grids import Grid
-from wauc.report.latex import latex_tables
-from wauc.report.measuring import measure
-from wauc.report.published import published_for
 from wauc.report.purpose import Purpose
-from wauc.report.ranks import rank_grids
-from wauc.report.study_verdict import study_verdict
+from wauc.report.tables.formats import results_csv
+from wauc.report.tables.grids import Grid
+from wauc.report.tables.latex import latex_tables
+from wauc.report.tables.methods import comparison_grids
+from wauc.report.tables.published import published_for
+from wauc.report.tables.ranks import rank_grids
 from wauc.report.terminal import print_summary
+from wauc.report.words.study_verdict import study_verdict
 from wauc.settings.schema import ReportSection
+from wauc.sweep.dispatcher import Dispatcher
+from wauc.sweep.local import run_in_threads
 from wauc_pipelines.analyses import robustness
 from wauc_pipelines.analyses.stage import analyse, listed_analyses
-from wauc_pipelines.config.study import Study
 from wauc_pipelines.data.stage import prepare
 from wauc_pipelines.records.manifest import read_comparisons, write_manifest
 from wauc_pipelines.records.store import FileStore
 from wauc_pipelines.report import stage
+from wauc_pipelines.study.study import Study
 from wauc_pipelines.sweep.stage import plan_study
 from wauc_pipelines.workflow.dvc_inputs import report_settings, sweep_settings
 

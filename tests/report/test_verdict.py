@@ -8,7 +8,7 @@ from scipy.special import expit
 import wauc
 from comparing import CLAIMS, QUICK, winner
 from samples import claims_frame
-from wauc.report.summary import summary
+from wauc.report.words.summary import summary
 
 pytestmark = pytest.mark.slow
 

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from wauc.comparison.candidates import candidates
 from wauc.methods import get_method
 from wauc.settings.datasets import study_datasets
 from wauc.settings.presets import params_text, parse_yaml
 from wauc.settings.schema import Params
 from wauc.space import Range
+from wauc.sweep.candidates import candidates
 
 # A tuple is an interval, and a set a list of choices.
 DECAY = {"weight_decay": (1e-5, 1e-3)}

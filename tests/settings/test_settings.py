@@ -8,8 +8,8 @@ from wauc.errors import InputError
 from wauc.options import TrainOptions
 from wauc.settings import datasets, schema
 from wauc.settings.presets import params_text
-from wauc_pipelines.config.scaffold import parse_assignments
-from wauc_pipelines.config.study import Study
+from wauc_pipelines.study.scaffold import parse_assignments
+from wauc_pipelines.study.study import Study
 from wauc_pipelines.workflow.checks import check_study
 
 

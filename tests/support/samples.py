@@ -9,8 +9,8 @@ import pandas as pd
 from scipy.special import expit
 
 from wauc.data.costs import study_costs
-from wauc_pipelines.config.study import Study
 from wauc_pipelines.data.stage import prepare
+from wauc_pipelines.study.study import Study
 
 # For `wauc.compare(set=...)`, where the size of the trees is not what is checked.
 SMALL_TREES = {"sweep.space": {"gbdt": {"num_leaves": 4}, "catboost": {"depth": 3}, "forest": {"trees": 30}}}

@@ -26,7 +26,7 @@ import pytest
 
 from wauc.settings.presets import params_text
 from wauc_pipelines.cli import main
-from wauc_pipelines.config.scaffold import create_study
+from wauc_pipelines.study.scaffold import create_study
 
 SUPPORT = Path(__file__).parent
 ROOT = SUPPORT.parents[1]

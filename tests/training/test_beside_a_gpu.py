@@ -10,9 +10,9 @@ import torch
 
 import wauc
 from comparing import CLAIMS
-from wauc.comparison.training import Training
 from wauc.models.frozen import placement, using_gpu
 from wauc.models.network import Network
+from wauc.sweep.training import Training
 from wauc.training.graphs import collector_paused
 
 ON_THE_CPU = {"methods": "ce", "trials": 1, "epochs": 1, "race": False, "set": {"sweep.gpus_per_trial": 0}}

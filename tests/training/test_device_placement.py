@@ -11,8 +11,8 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from benchmarks.gpu_checks import network_methods
-from benchmarks.replay import replayed
+from benchmarks.gpu.checks import network_methods
+from benchmarks.gpu.replay import replayed
 from studies import ROOT, run
 from toy_training import finish, images, trainer_for
 from wauc.errors import InputError
@@ -128,7 +128,7 @@ def test_slow_checkpoints_are_spaced_out(monkeypatch):
 
 def test_the_gpu_command_needs_four_libraries(tmp_path):
     absent = ["pandas", "pyarrow", "pydantic", "sklearn", "numba", "lightgbm", "catboost", "torchvision", "ray", "timm"]
-    script = f"import sys; sys.modules.update(dict.fromkeys({absent})); from benchmarks.gpu import main; main()"
+    script = f"import sys; sys.modules.update(dict.fromkeys({absent})); from benchmarks.gpu.measure import main; main()"
     run(sys.executable, "-c", script, "--tiny", "--out", tmp_path / "gpu.json", cwd=ROOT, env={"OMP_NUM_THREADS": "1"})
     found = json.loads((tmp_path / "gpu.json").read_text())
     assert {it["method"] for it in found["checks"] if it["passed"]} == set(network_methods())

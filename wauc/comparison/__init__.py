@@ -1,1 +1,1 @@
-"""Candidates and their trials, and the choices that are made from the trials' records."""
+"""From records to choices, test figures and intervals. Nothing here trains a model."""

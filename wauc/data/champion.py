@@ -7,7 +7,7 @@ import numpy as np
 
 from ..errors import InputError
 from .dataset import Dataset
-from .folds import share_out
+from .splitting.folds import share_out
 from .table.labels import Labels
 from .table.sheet import Sheet
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .dataset import Dataset
-from .folds import twins
+from .splitting.folds import twins
 
 # At least this share of the kinds of row come with more than one label.
 _MIXED_SHARE = 0.05

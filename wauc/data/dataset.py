@@ -14,11 +14,11 @@ from ..common.parsing import PARSING
 from ..errors import InputError
 from .columns import Number
 from .encoding import Encoding
-from .folds import trains
 from .packing import Packing, unpack
 from .roles import Roles
-from .sampling import chances_by_weight, draws, kept_by_class
 from .schema import Schema
+from .splitting.folds import trains
+from .splitting.sampling import chances_by_weight, draws, kept_by_class
 from .typed import join_columns, split_columns
 from .version_1 import upgraded
 from .weights import Weighting, are_cells, is_even, rows_counted

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .dataset import Dataset
-from .folds import uncommon
+from .splitting.folds import uncommon
 
 
 def explored_rows(data: Dataset, split: str) -> int:

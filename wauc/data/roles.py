@@ -7,7 +7,7 @@ from typing import Any
 from ..common.names import normal_name
 from ..errors import InputError, suggest
 from .columns import Clock
-from .delay import Delay
+from .history.delay import Delay
 
 # The column in which `predict --explore` says how many rows each label stands for.
 LABEL_WEIGHT = "label_weight"

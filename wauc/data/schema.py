@@ -12,8 +12,8 @@ from ..errors import InputError
 from .columns import KINDS, Column, Number
 from .derived import fit_derived
 from .encoding import Encoding, Style
-from .folds import row_hashes
-from .history import History
+from .history.features import History
+from .splitting.folds import row_hashes
 from .table.sheet import Sheet
 from .typed import split_columns
 

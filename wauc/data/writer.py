@@ -14,10 +14,10 @@ from ..common.messages import first_few
 from ..errors import InputError
 from .dataset import END_OF_TEXT, FORMAT, IDS, SCHEMA, SPLITS, Dataset
 from .encoding import Encoding
-from .folds import TEST, TRAINING_ONLY, split_of, uncommon
 from .packing import Packing
 from .roles import Roles
 from .schema import Schema
+from .splitting.folds import TEST, TRAINING_ONLY, split_of, uncommon
 
 _FEW = 30
 

@@ -11,10 +11,10 @@ from ..data.learnt import LearntRows
 from ..data.table.categories import NO, YES, normal_value
 from ..data.table.labels import Labels
 from ..errors import InputError
-from .loading import load_model
 from .model import Model
-from .new_rows import new_rows, row_times
-from .scoring import Scoring
+from .monitoring.new_rows import new_rows, row_times
+from .scoring.request import Scoring
+from .storage.loading import load_model
 
 
 def champion_at(path: Path) -> Champion:

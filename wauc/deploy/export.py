@@ -19,7 +19,7 @@ from .drift import Profile
 from .model import Member, Model
 from .promise import Promise
 from .score_drift import UsualScores, by_weekday_and_hour
-from .small_calls import holds_days
+from .scoring.small_calls import holds_days
 
 _SCORED_AGAIN = 3000
 

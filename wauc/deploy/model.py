@@ -12,10 +12,10 @@ import pandas as pd
 from ..common.mapping import Mapper
 from ..comparison.ensemble import blend
 from ..data.columns import Column
-from ..data.image_arrays import as_pixels, channels_first
-from ..data.image_lists import image_paths
+from ..data.history.log import Log
+from ..data.images.arrays import as_pixels, channels_first
+from ..data.images.lists import image_paths
 from ..data.learnt import LearntRows
-from ..data.log import Log
 from ..data.roles import Roles
 from ..data.schema import Schema
 from ..data.table.frames import read_frame
@@ -33,13 +33,13 @@ from ..models.spec import ModelSpec
 from ..models.tabular import Arrays
 from ..settings.datasets import Dialect
 from .drift import Profile
-from .format_4 import upgraded_decisions, upgraded_promise, upgraded_rows
-from .looking_back import history_of, known_labels, log_of, require_times
 from .promise import Promise
-from .runtime import requirements
-from .saving import save_model
 from .score_drift import UsualScores
-from .scoring import Scoring
+from .scoring.looking_back import history_of, known_labels, log_of, require_times
+from .scoring.request import Scoring
+from .storage.format_4 import upgraded_decisions, upgraded_promise, upgraded_rows
+from .storage.runtime import requirements
+from .storage.saving import save_model
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -256,7 +256,7 @@ class Model:
         return blend(calibrations, [own.mean(axis=0) for own in by_member], [member.weight for member in self.members])
 
     def score_images(self, images: np.ndarray, mapper: Mapper = map) -> np.ndarray:
-        from ..data.images import read_image
+        from ..data.images.files import read_image
 
         if not images.size:
             raise InputError("there are no images to score")

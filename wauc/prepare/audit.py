@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from ..data.columns import Category, Clock, Date, Number, Recent, Text, Typed
-from ..data.folds import FoldRows, against_rest, cut_runs, uncommon
+from ..data.splitting.folds import FoldRows, against_rest, cut_runs, uncommon
 from ..errors import InputError
 from .entities import may_be_a_measure
 from .giveaways import Screen

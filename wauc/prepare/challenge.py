@@ -8,8 +8,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..data.delay import Delay
-from ..data.folds import uncommon
+from ..data.history.delay import Delay
+from ..data.splitting.folds import uncommon
 from ..settings.datasets import TableSettings
 from .rows import Rows
 from .timeline import Timeline

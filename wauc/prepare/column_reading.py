@@ -8,7 +8,7 @@ import numpy as np
 
 from ..data.columns import KINDS, Category, Column, Meaning, Number, Recent, Text, Typed
 from ..data.columns.category import MAX_CATEGORIES
-from ..data.folds import twins
+from ..data.splitting.folds import twins
 from ..data.table.sheet import Sheet
 from ..errors import InputError
 from ..settings.datasets import TableSettings

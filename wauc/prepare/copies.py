@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import gammainc
 
-from ..data.folds import row_hashes, twins, uncommon
+from ..data.splitting.folds import row_hashes, twins, uncommon
 
 # Columns depend on one another, so a row may by nature be this many times as common as its values' shares say.
 _SLACK = 3

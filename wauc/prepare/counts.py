@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..data.folds import TEST
-from ..data.sampling import draws
+from ..data.splitting.folds import TEST
+from ..data.splitting.sampling import draws
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from ..common.mapping import Mapper
 from ..common.names import normal_name
 from ..data.champion import Champion
 from ..data.dataset import Dataset
-from ..data.image_lists import joined_lists
-from ..data.images import prepare_images, prepare_list
+from ..data.images.files import prepare_images, prepare_list
+from ..data.images.lists import joined_lists
 from ..data.roles import LABEL_WEIGHT
 from ..data.table.reader import joined
 from ..data.table.sheet import Sheet

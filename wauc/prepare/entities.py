@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..data.columns import Category, Column, Number, Text, Typed
 from ..data.columns.base import ENTITY_NAME, LEAST_ENTITIES, MANY_ENTITIES
-from ..data.folds import twins
+from ..data.splitting.folds import twins
 from ..data.table.sheet import Sheet
 from .ids import looks_like_a_time
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..data.columns import Clock, Typed
-from ..data.folds import FoldRows, trains
+from ..data.splitting.folds import FoldRows, trains
 from .probe import VALIDATION_ROWS, Probe
 from .timeline import Timeline
 

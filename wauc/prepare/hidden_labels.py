@@ -6,9 +6,9 @@ import numpy as np
 from scipy.special import gammainc, gammaincc
 
 from ..common.messages import counted
-from ..data.assignment import given_label_weights
-from ..data.folds import TEST, uncommon
 from ..data.roles import LABEL_WEIGHT
+from ..data.splitting.assignment import given_label_weights
+from ..data.splitting.folds import TEST, uncommon
 from ..data.table.categories import normal_value, read_categories
 from ..data.table.labels import BLANK_LABELS, Labels, read_classes
 from ..data.table.numbers import parse_numbers, read_numbers

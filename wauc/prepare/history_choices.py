@@ -7,7 +7,7 @@ import numpy as np
 
 from ..common.durations import DAY, HOUR, MINUTE, SECOND
 from ..data.columns import Number, Typed
-from ..data.history import History
+from ..data.history.features import History
 from ..data.roles import LABEL_WEIGHT
 from ..data.table.categories import read_categories
 from ..data.table.sheet import Sheet

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from ..common.memory import free_memory
-from ..data.assignment import given_label_weights
-from ..data.sampling import draws, kept_by_class
+from ..data.splitting.assignment import given_label_weights
+from ..data.splitting.sampling import draws, kept_by_class
 from ..data.table.categories import YES, normal_value, read_categories
 from ..data.table.labels import BLANK_LABELS, MOST_CLASSES
 from ..data.table.reader import joined, read_log_batches

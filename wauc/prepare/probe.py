@@ -7,7 +7,7 @@ import numpy as np
 
 from ..data.columns import Typed
 from ..data.encoding import Step
-from ..data.sampling import weighted_sample
+from ..data.splitting.sampling import weighted_sample
 
 _TRAINING_ROWS, VALIDATION_ROWS = 20_000, 30_000
 _BOOSTING = {"objective": "binary", "learning_rate": 0.15, "num_leaves": 12, "min_data_in_leaf": 20, "lambda_l2": 5.0}

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..data.champion import ChampionScores
 from ..data.columns import Typed
-from ..data.folds import twins
+from ..data.splitting.folds import twins
 from ..data.table.categories import read_groups
 from ..data.table.sheet import Sheet
 from ..data.weights import tempered

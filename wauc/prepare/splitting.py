@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..common.messages import counted
-from ..data.assignment import assign, read_weights
 from ..data.columns import Category, Date, Typed
 from ..data.counts import is_table_of_counts
-from ..data.folds import TEST, TRAINING_ONLY, inseparable, renumbered
-from ..data.splits import apart_from_test_rows
+from ..data.splitting.assignment import assign, read_weights
+from ..data.splitting.folds import TEST, TRAINING_ONLY, inseparable, renumbered
+from ..data.splitting.splits import apart_from_test_rows
 from ..settings.datasets import TableSettings
 from .copies import Keys, number_copies
 from .counts import share_counts

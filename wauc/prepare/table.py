@@ -6,16 +6,16 @@ from dataclasses import asdict, replace
 import numpy as np
 import pyarrow as pa
 
-from ..data.assignment import assign, row_sizes, row_weights
 from ..data.champion import Challenge, Champion
 from ..data.columns import Category, Date, Number
-from ..data.folds import TEST, TRAINING_ONLY, FoldRows, split_of, uncommon
-from ..data.history import History
+from ..data.history.features import History
 from ..data.packing import pack
 from ..data.roles import LABEL_WEIGHT, Roles
-from ..data.sampling import JUDGED_ROWS, judged_weights
 from ..data.schema import Schema
 from ..data.segments import Segment, stand_ins
+from ..data.splitting.assignment import assign, row_sizes, row_weights
+from ..data.splitting.folds import TEST, TRAINING_ONLY, FoldRows, split_of, uncommon
+from ..data.splitting.sampling import JUDGED_ROWS, judged_weights
 from ..data.table.categories import NO, YES, read_categories
 from ..data.table.labels import MOST_CLASSES
 from ..data.table.numbers import looks_numeric, read_numbers

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..data.columns import Clock
-from ..data.delay import Delay
-from ..data.folds import TEST, TRAINING_ONLY, cut_runs, renumbered
-from ..data.ripeness import READ_LATER, read_moments, ripe_rows
+from ..data.history.delay import Delay
+from ..data.history.ripeness import READ_LATER, read_moments, ripe_rows
+from ..data.splitting.folds import TEST, TRAINING_ONLY, cut_runs, renumbered
 from ..data.table.sheet import Sheet
 from ..errors import InputError
 from ..settings.datasets import TableSettings

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from .grids import Grid
+from .tables.grids import Grid
 
 
 @dataclass(frozen=True)

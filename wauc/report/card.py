@@ -10,13 +10,13 @@ from ..comparison.comparison import Comparison, monotone_note
 from ..data.columns import Category, Text
 from ..deploy.export import winning_model
 from ..deploy.model import Model
-from .advice import instead_of_model
-from .formats import as_markdown
-from .grids import detail_grid
 from .page import report_warnings
 from .purpose import Purpose
-from .segments import in_words, segment_figures
-from .verdict import headline
+from .tables.formats import as_markdown
+from .tables.grids import detail_grid
+from .tables.segments import in_words, segment_figures
+from .words.advice import instead_of_model
+from .words.verdict import headline
 
 _COLUMNS_NAMED = 40
 

@@ -9,17 +9,17 @@ from ..comparison.comparison import Comparison
 from ..comparison.ensemble import choose_members, takes_weights
 from ..comparison.result import ENSEMBLE, SCORECARD, Result
 from ..data.calendar_periods import period_starts
-from ..data.sampling import weighted_sample
+from ..data.splitting.sampling import weighted_sample
 from ..data.typed import split_columns
 from ..decisions.pricing import PricedRows
 from ..deploy.export import model_as_tested
 from ..models.fitted import split_folds
-from .actions import decision_details
-from .frames import Details, titled, worth
-from .live import live_decisions
 from .purpose import Purpose
-from .scorecard import scorecard_points
-from .segments import in_words, segment_figures
+from .tables.actions import decision_details
+from .tables.frames import Details, titled, worth
+from .tables.live import live_decisions
+from .tables.scorecard import scorecard_points
+from .tables.segments import in_words, segment_figures
 
 # Bounds on the work of shuffling columns.
 _MOST_COLUMNS, _SCORED_ROWS, _REPEATS = 100, 60_000, 5

@@ -10,12 +10,12 @@ from matplotlib.ticker import PercentFormatter
 
 from ..comparison.intervals import Interval, amount
 from ..deploy.model import Model
-from ..deploy.performance import Performance
-from .formats import print_grid
-from .grids import Grid, detail_grid
+from ..deploy.monitoring.performance import Performance
 from .page import TEMPLATES
-from .plotting import COLOURS, as_png, for_a_page, new_figure
-from .segments import in_words
+from .plots.style import COLOURS, as_png, for_a_page, new_figure
+from .tables.formats import print_grid
+from .tables.grids import Grid, detail_grid
+from .tables.segments import in_words
 
 
 def print_breakdowns(model: Model, performance: Performance) -> None:

@@ -6,13 +6,13 @@ import pandas as pd
 
 from ..comparison.comparison import Comparison
 from ..deploy.model import Model
-from .formats import results_csv
-from .frames import Details
 from .page import render_summary
 from .purpose import Purpose
-from .segments import segment_figures
-from .trials import trials_csv
-from .verdict import verdict
+from .tables.formats import results_csv
+from .tables.frames import Details
+from .tables.segments import segment_figures
+from .tables.trials import trials_csv
+from .words.verdict import verdict
 
 _TEXT = {"dataset": str, "costs": str}
 

@@ -5,21 +5,21 @@ from typing import Any
 
 import jinja2
 
+from ..comparison.champion import too_good_baselines
 from ..comparison.comparison import Comparison, under_first_costs
 from ..data.costs import capacity_warning
 from .analysis import Analysis
-from .champion import too_good_baselines
-from .comparison_tables import comparison_grids
-from .evidence import certainty_grid, search_grid
-from .frames import Details
-from .grids import detail_grid
-from .importance import importance_note
 from .purpose import Purpose, purpose_of
-from .ranks import rank_grids
-from .significance import Significance
-from .study_verdict import study_verdict
-from .summary import summary
-from .verdict import grounds, headline, spread_of_methods
+from .tables.evidence import certainty_grid, search_grid
+from .tables.frames import Details
+from .tables.grids import detail_grid
+from .tables.importance import importance_note
+from .tables.methods import comparison_grids
+from .tables.ranks import rank_grids
+from .tables.significance import Significance
+from .words.study_verdict import study_verdict
+from .words.summary import summary
+from .words.verdict import grounds, headline, spread_of_methods
 
 TEMPLATES = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"), autoescape=True)
 # For each plot: its description, and its data URI.

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 import pandas as pd
 
 from ..common.messages import warn
+from ..comparison.champion import too_good_baselines
 from ..comparison.comparison import Comparison, under_first_costs
-from .champion import too_good_baselines
-from .comparison_tables import MARKS, terminal_grids
-from .formats import print_grid
-from .grids import detail_grid
 from .page import report_warnings
 from .purpose import Purpose, purpose_of
-from .study_verdict import study_verdict
-from .verdict import cautions, leading_sentences, verdict
+from .tables.formats import print_grid
+from .tables.grids import detail_grid
+from .tables.methods import MARKS, terminal_grids
+from .words.study_verdict import study_verdict
+from .words.verdict import cautions, leading_sentences, verdict
 
 _MOST_SENTENCES = 3
 

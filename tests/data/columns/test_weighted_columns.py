@@ -6,7 +6,7 @@ from scipy.special import logit
 from sklearn.metrics import roc_auc_score
 
 from wauc.data.columns import Category, Embedding, Number, Text, scored
-from wauc.data.folds import TEST, FoldRows
+from wauc.data.splitting.folds import TEST, FoldRows
 
 SIZE = 600
 LABELS = np.arange(SIZE) % 2 == 1

@@ -17,7 +17,7 @@ from wauc.data.columns import KINDS, Category, Date, Number
 from wauc.data.table.frames import read_frame
 from wauc.data.table.reader import read_table
 from wauc.errors import InputError, InputWarning
-from wauc.report.plotting import as_png, for_a_page, new_figure
+from wauc.report.plots.style import as_png, for_a_page, new_figure
 from wauc.settings.datasets import Dialect
 from wauc_pipelines.export.pyfunc import _Predictor
 

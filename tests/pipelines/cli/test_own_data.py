@@ -15,8 +15,8 @@ from samples import claims, claims_frame, write_csv
 from servers import answers, free_port, serving
 from studies import ROOT, StudyFolder, call, run
 from wauc.errors import InputWarning
-from wauc_pipelines.config.study import Study
 from wauc_pipelines.records.manifest import read_comparisons
+from wauc_pipelines.study.study import Study
 
 pytestmark = pytest.mark.slow
 

@@ -16,9 +16,9 @@ import pytest
 from PIL import Image
 
 from samples import prepared
-from wauc.data import splits
 from wauc.data.dataset import SPLITS
-from wauc.data.images import read_image
+from wauc.data.images.files import read_image
+from wauc.data.splitting import splits
 from wauc.errors import InputError
 from wauc_pipelines.data.cifar import long_tail_sizes
 from wauc_pipelines.data.cifar_sources import EDITIONS, read_pool

@@ -9,9 +9,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from tensorboard.plugins.hparams import metadata
 
 from studies import StudyFolder, empty_database
-from wauc_pipelines.config.study import Study
+from wauc_pipelines.cluster.launcher import choose_network
 from wauc_pipelines.data.stage import prepare
-from wauc_pipelines.sweep.launcher import choose_network
+from wauc_pipelines.study.study import Study
 
 pytestmark = pytest.mark.slow
 

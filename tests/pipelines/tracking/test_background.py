@@ -16,7 +16,7 @@ class Watcher:
 imported = set()
 sys.meta_path.insert(0, Watcher())
 from wauc.settings.presets import params_text
-from wauc_pipelines.config.study import Study
+from wauc_pipelines.study.study import Study
 from wauc_pipelines.tracking.background import Tracker
 
 Path("params.yaml").write_text(params_text("quickstart", {}))

@@ -12,7 +12,7 @@ pytestmark = pytest.mark.slow
 
 SCRIPT = """
 from pathlib import Path
-from wauc_pipelines.config.study import Study
+from wauc_pipelines.study.study import Study
 from wauc_pipelines.tracking.connection import connect
 client, experiment = connect(Study.open(Path()))
 client.set_experiment_tag(experiment, "a", "b")

@@ -11,8 +11,8 @@ from samples import claims, claims_frame, open_study, write_csv
 from studies import IN_PROCESS, ROOT, StudyFolder, call, run
 from wauc.common.messages import StageError
 from wauc.prepare import dataset
-from wauc_pipelines.config.study import Study
 from wauc_pipelines.data import stage as data_stage
+from wauc_pipelines.study.study import Study
 
 pytestmark = pytest.mark.slow
 

@@ -13,7 +13,7 @@ from ruamel.yaml import YAML
 
 from samples import claims_frame
 from studies import AUTHOR, IN_PROCESS, StudyFolder, call, empty_database, run
-from wauc_pipelines.config.study import Study
+from wauc_pipelines.study.study import Study
 from wauc_pipelines.workflow.upstream import join_upstream
 
 pytestmark = pytest.mark.slow

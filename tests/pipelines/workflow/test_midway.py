@@ -97,9 +97,9 @@ def test_the_progress_line_names_the_leader(tmp_path, monkeypatch):
     study = StudyFolder.create(tmp_path / "study", {"study.methods": ["ce", "bce"], "study.seeds": 1})
     study.ready_to_sweep()
     study.call("sweep")
-    from wauc.comparison.dispatcher import Dispatcher
-    from wauc_pipelines.config.study import Study
+    from wauc.sweep.dispatcher import Dispatcher
     from wauc_pipelines.records.store import FileStore
+    from wauc_pipelines.study.study import Study
     from wauc_pipelines.sweep.stage import plan_study
 
     opened, shown = Study.open(study.folder), []

@@ -237,7 +237,7 @@ def test_the_ui_rebuilds_a_deleted_database_and_compares_methods_and_trials(stud
 @pytest.mark.parametrize("name", ["convergence", "sensitivity", "penalty-gap", "robustness"])
 def test_analyses(study, name):
     from wauc_pipelines.analyses.stage import analyse
-    from wauc_pipelines.config.study import Study
+    from wauc_pipelines.study.study import Study
 
     analyse(Study.open(study.folder), name)
     assert list((study / f"analyses/{name}/plots").glob("*.png"))

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from ..encoding import Step, Style
-from ..folds import FoldRows
+from ..splitting.folds import FoldRows
 from ..table.sheet import Sheet
 
 # For a drift profile: a lower and an upper bound, and the share of the rows that lie strictly between them.

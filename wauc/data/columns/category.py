@@ -11,7 +11,7 @@ from scipy.special import logit
 from ...common.names import normal_name
 from ...errors import InputError
 from ..encoding import Lookup, OneHot, Step, Style
-from ..folds import against_rest
+from ..splitting.folds import against_rest
 from ..table.categories import normal_value, read_categories
 from ..table.sheet import Sheet
 from ..table.spellings import Spellings, are_personal, digests_of, key_for

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..folds import FoldRows, against_rest
+from ..splitting.folds import FoldRows, against_rest
 from ..table.numbers import is_typed_number
 from ..table.sheet import Sheet, flags, is_text
 from .base import Problems

@@ -8,8 +8,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from ..encoding import Step, Style
-from ..folds import FoldRows
-from ..sampling import sample_by_class
+from ..splitting.folds import FoldRows
+from ..splitting.sampling import sample_by_class
 from ..weights import is_even, relative_weights, unless_ones
 from .base import Bin, Column
 

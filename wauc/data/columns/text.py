@@ -10,8 +10,8 @@ import pandas as pd
 from scipy import sparse
 
 from ...common.names import normal_name
-from ..folds import FoldRows, against_rest
 from ..ngrams import WORDS_END, count_ngrams, known_counts, tf_idf, words_of
+from ..splitting.folds import FoldRows, against_rest
 from ..table.sheet import Sheet, is_text
 from .base import Problems
 from .scored import Scored, cross_fit, linear, parts_of, rows_to_learn_from

@@ -1,0 +1,1 @@
+"""Does a GPU train as the CPU does, and how fast?"""

@@ -1,0 +1,5 @@
+"""Runs the GPU checks and timings."""
+
+from .measure import main
+
+main()

@@ -1,0 +1,1 @@
+"""What does the exported model save, beside its peers?"""

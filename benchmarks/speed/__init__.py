@@ -1,0 +1,1 @@
+"""How fast is wauc, against a baseline in the same run?"""

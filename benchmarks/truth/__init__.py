@@ -1,0 +1,1 @@
+"""Is the saving that wauc promises the one that it delivers?"""

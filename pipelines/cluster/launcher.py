@@ -1,0 +1,204 @@
+"""Starts Ray for a sweep: on loopback for one machine, or joined to a cluster."""
+
+import logging
+import os
+import time
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import joblib
+
+from wauc.common.messages import StageError, first_line, warn
+from wauc.common.sources import is_installed
+from wauc.errors import InputError
+from wauc.settings.schema import SweepSection
+from wauc.settings.section import bad_setting
+
+from ..common.privacy import switch_off_telemetry
+from ..common.sources import copy_code
+from .autoscaling import would_make_room
+from .cleanup import marks, scratch_folder
+from .ray_internals import one_connection_attempt, without_api_server
+
+_OBJECT_STORE_BYTES = 200 << 20
+_WAITING_TRIALS = 64
+_QUIET_TUNE = {
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",
+    "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",
+    # Records are the state that a sweep resumes from, so Tune's snapshots would be wasted.
+    "TUNE_GLOBAL_CHECKPOINT_S": "1000000000",
+    "RAY_CHDIR_TO_TRIAL_DIR": "0",
+    "RAY_AIR_NEW_OUTPUT": "0",
+}
+
+
+@dataclass(frozen=True)
+class Cluster:
+    is_remote: bool
+    gpus: float
+    # How many trials can run at once.
+    slots: int
+    scratch: Path
+    # The CPUs of its largest node, and whether waiting trials would make it add nodes.
+    cores: int
+    grows: bool
+
+
+def cluster_address(settings: SweepSection) -> str | None:
+    address = settings.address or os.environ.get("RAY_ADDRESS")
+    if address and address.startswith(("ray://", "http://", "https://")):
+        raise bad_setting(
+            "sweep.address",
+            f"{address} (from this key or RAY_ADDRESS) is no cluster's own address. Run on one of its nodes, "
+            "or through `ray job submit`, with HOST:6379 or auto",
+        )
+    return None if address in (None, "", "local") else address
+
+
+def local_cpus(settings: SweepSection) -> int:
+    """Within the process's affinity and its container's quota."""
+    return settings.cpus or joblib.cpu_count()
+
+
+def check_local_resources(settings: SweepSection) -> None:
+    if cluster_address(settings) is not None:
+        return
+    if settings.cpus_per_trial > local_cpus(settings):
+        raise bad_setting("sweep.cpus_per_trial", f"this machine gives us only {local_cpus(settings)} CPUs; lower it")
+    if settings.gpus_per_trial not in ("auto", 0) and not has_gpus(settings):
+        raise bad_setting("sweep.gpus_per_trial", "this machine has no GPU; set it to 0 or auto")
+
+
+def has_gpus(settings: SweepSection, in_process: bool = False) -> bool:
+    """Whether networks will train on GPUs. That is part of a trial's identity, so it is settled before planning."""
+    from wauc.training.devices import has_gpu
+
+    if settings.gpus_per_trial == 0:
+        return False
+    if in_process or cluster_address(settings) is None:
+        return has_gpu() if settings.gpus is None or in_process else settings.gpus > 0
+    if settings.gpus_per_trial != "auto":
+        return True
+    with launch(settings, [], ()) as cluster:
+        found = cluster.gpus > 0 or would_make_room({"GPU": 1}, 1)
+    if settings.autoscale and not found:
+        warn("the cluster shows no GPU, now or to come. If it can add some, set sweep.gpus_per_trial")
+    return found
+
+
+def wait_for_nodes(settings: SweepSection, count: int, seconds: float) -> None:
+    if cluster_address(settings) is None:
+        raise InputError("there is no cluster to wait for. Set RAY_ADDRESS or sweep.address")
+    with launch(settings, [], ()):
+        import ray
+
+        deadline = time.monotonic() + seconds
+        while (joined := sum(node["Alive"] for node in ray.nodes())) < count:
+            if time.monotonic() > deadline:
+                raise StageError(f"after {seconds:g} s, only {joined} of {count} nodes have joined")
+            time.sleep(0.5)
+
+
+def choose_network(host: str) -> None:
+    """Must come before Ray is imported."""
+    switch_off_telemetry()
+    if host in ("127.0.0.1", "localhost"):
+        # Despite its name, this is what keeps Ray on loopback.
+        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+
+
+def prepare_import(settings: SweepSection) -> None:
+    """Ray reads these at import."""
+    choose_network((cluster_address(settings) or "localhost").rsplit(":", 1)[0])
+    os.environ.update(_QUIET_TUNE)
+
+
+@contextmanager
+def launch(settings: SweepSection, user_sources: list[Path], shares: Collection[float] = (0,)) -> Iterator[Cluster]:
+    """`shares` are the parts of a GPU that trials will ask for."""
+    address = cluster_address(settings)
+    prepare_import(settings)
+    import ray
+
+    with scratch_folder() as scratch:
+        try:
+            if address is None:
+                _start_local(settings, scratch)
+            else:
+                _join(address, copy_code(scratch / "code", [it for it in user_sources if not is_installed(it)]))
+            yield _allot(settings, shares, address is not None, scratch)
+        finally:
+            ray.shutdown()
+
+
+def _start_local(settings: SweepSection, scratch: Path) -> None:
+    import ray
+
+    os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = str(settings.cpus_per_trial)
+    os.environ.update(marks(scratch))
+    os.environ.update(RAY_preload_python_modules=f"{__package__}.preload")
+    with without_api_server():
+        ray.init(
+            address="local",
+            num_cpus=local_cpus(settings),
+            num_gpus=settings.gpus,
+            object_store_memory=_OBJECT_STORE_BYTES,
+            include_dashboard=False,
+            log_to_driver=False,
+            logging_level=logging.CRITICAL,
+            _temp_dir=str(scratch),
+        )
+
+
+def _join(address: str, code: list[Path]) -> None:
+    import ray
+
+    try:
+        with one_connection_attempt():
+            ray.init(
+                address=address,
+                runtime_env={"py_modules": [str(path) for path in code]},
+                log_to_driver=False,
+                logging_level=logging.CRITICAL,
+            )
+    except Exception as error:
+        raise InputError(
+            f"cannot join the Ray cluster at {address} ({first_line(error)}). "
+            "This machine must be one of its nodes, and hold its token"
+        ) from None
+
+
+def _allot(settings: SweepSection, shares: Collection[float], is_remote: bool, scratch: Path) -> Cluster:
+    import ray
+
+    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    cpus = settings.cpus_per_trial
+
+    def room(node: Mapping[str, float], share: float) -> int:
+        # A share never spans two GPUs.
+        on_gpus = node.get("GPU", 0) * int(1 / share + 1e-9) if share else float("inf")
+        return int(min(node.get("CPU", 0) // cpus, on_gpus))
+
+    def slots(share: float) -> int:
+        present = sum(room(node, share) for node in nodes)
+        if settings.autoscale or (is_remote and would_make_room({"CPU": cpus, "GPU": share}, present + 1)):
+            # Waiting trials are what makes an autoscaler add nodes.
+            return max(2 * present, _WAITING_TRIALS)
+        if not present:
+            short = "gpus" if share and not any(node.get("GPU", 0) for node in nodes) else "cpus"
+            most = [max(node.get(kind, 0) for node in nodes) for kind in ("CPU", "GPU")]
+            raise bad_setting(
+                f"sweep.{short}_per_trial",
+                f"a trial needs {cpus} CPUs and {share:g} GPUs on one node, and nodes have at most {most[0]:g} and "
+                f"{most[1]:g}. Ask for less, or set sweep.autoscale if the cluster will grow",
+            )
+        return present
+
+    gpus = sum(node.get("GPU", 0) for node in nodes)
+    counts = {share: slots(share) for share in sorted(shares, reverse=True)}
+    grows = any(count > sum(room(node, share) for node in nodes) for share, count in counts.items())
+    cores = int(max(node.get("CPU", 0) for node in nodes))
+    return Cluster(is_remote, gpus, max(counts.values(), default=0), scratch, cores, grows)

@@ -1,0 +1,1 @@
+"""Logs of events in time, and each entity's history as columns."""

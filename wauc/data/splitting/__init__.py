@@ -1,0 +1,1 @@
+"""Assigns rows to folds, to the test set and to samples."""

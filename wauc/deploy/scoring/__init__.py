@@ -1,0 +1,1 @@
+"""Scores and decides new rows, and explains each decision."""

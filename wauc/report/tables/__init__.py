@@ -1,0 +1,1 @@
+"""A comparison as tables, and the formats that they are written in."""

@@ -1,0 +1,77 @@
+"""What a trial's result depends on, beside its data and settings: our revisions, libraries and the user's code."""
+
+import ast
+import sys
+from dataclasses import MISSING, fields
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+from ..common.files import digest
+from ..common.parsing import parse
+from ..common.sources import python_files
+from ..data.columns import Category
+from ..data.dataset import Dataset
+from ..methods import get_method
+from ..models.spec import ModelSpec
+from .candidates import Candidate
+
+# Of the code that all methods share: features, networks, the trainer and the criterion. Raise it with any change to
+# seeded results there. tests/sweep/test_revisions.py fails until you do.
+SHARED_REVISION = 1
+# The same for how training uses weights that differ within a class. The first revision ignored them.
+WEIGHTS_REVISION = 2
+
+
+def revisions(method: str) -> list[int]:
+    """The shared revision, and that of each class that the method is built from."""
+    own = [vars(base)["revision"] for base in get_method(method).__mro__ if "revision" in vars(base)]
+    return [SHARED_REVISION, *own]
+
+
+def revisions_on(data: Dataset, method: str) -> list[tuple[str, int]]:
+    """The revisions that only some data meets. A first revision is left out, so that a new one changes no other id."""
+    found = []
+    if data.weighting:
+        found.append(("weights", WEIGHTS_REVISION))
+    if data.schema and any(data.schema.directions):
+        if any(isinstance(column, Category) for column in data.schema.columns):
+            found.append(("monotone", get_method(method).monotone_revision))
+    return [(name, revision) for name, revision in found if revision > 1]
+
+
+def code_version(candidate: Candidate, model: ModelSpec) -> str:
+    # A build's suffix, such as +cpu, is no new version.
+    libraries = [version(name).split("+")[0] for name in (*get_method(candidate.method).libraries, *model.libraries)]
+    if candidate.library:
+        libraries.append(getattr(sys.modules[candidate.library], "__version__", ""))
+    files = {file for source in candidate.user_sources() for file in python_files(source)}
+    return digest(revisions(candidate.method), libraries, sorted(source_version(file.read_bytes()) for file in files))
+
+
+def changed_fields(options: Any) -> dict[str, Any]:
+    """The fields of a dataclass that differ from their defaults, so that a new field changes no identity."""
+    values = {own: getattr(options, own.name) for own in fields(options)}
+    return {own.name: value for own, value in values.items() if own.default is MISSING or value != own.default}
+
+
+@cache
+def source_version(source: bytes) -> str:
+    """A digest of what some code does: the same on any Python, and whatever its comments and docstrings say."""
+    return digest(_outline(parse(source)))
+
+
+def _outline(node: Any) -> Any:
+    """A syntax tree as lists. Empty fields are left out, as each Python adds some."""
+    if isinstance(node, list):
+        return [_outline(item) for item in node if not _says_nothing(item)]
+    if not isinstance(node, ast.AST):
+        return ascii(node)
+    parts = {name: _outline(value) for name, value in ast.iter_fields(node) if value is not None}
+    return [type(node).__name__, {name: part for name, part in parts.items() if part}]
+
+
+def _says_nothing(node: Any) -> bool:
+    """Whether it is a docstring, or the empty text that some Pythons put into an f-string's format."""
+    is_docstring = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+    return is_docstring or (isinstance(node, ast.Constant) and node.value == "")

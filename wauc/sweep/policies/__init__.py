@@ -1,0 +1,1 @@
+"""The policies that decide which settings are tried."""
