@@ -14,7 +14,6 @@ import numpy as np
 from .common.messages import say, warn
 from .comparison.comparison import Comparison, require_good_trials
 from .comparison.measuring import measure
-from .comparison.store import MemoryStore
 from .data.cost_tables import as_spec, study_tables
 from .data.costs import capacity_warning, study_costs
 from .data.images.files import image_files
@@ -43,10 +42,7 @@ from .settings.presets import params_text, parse_yaml
 from .settings.schema import Params, StudySection
 from .settings.section import bad_setting
 from .sweep.candidates import candidates
-from .sweep.dispatcher import Dispatcher
-from .sweep.local import run_in_threads
-from .sweep.plan import Plan
-from .training.devices import has_gpu
+from .sweep.local import sweep_in_memory
 
 Name = str | int
 _ONLY_IN_STUDIES = (
@@ -162,11 +158,7 @@ def compare(
             warn(warning)
         for own in resolved:
             say(f"Costs {own.spec}: {own.describe()}")
-        has_gpus = params.sweep.gpus_per_trial != 0 and has_gpu()
-        dispatcher = Dispatcher(Plan(params, {name: (data, resolved)}, {name: rows}, MemoryStore(), started, has_gpus))
-        run_in_threads(dispatcher)
-        dispatcher.progress.close()
-        return _report(dispatcher.plan.comparisons())
+        return _report(sweep_in_memory(params, {name: (data, resolved)}, {name: rows}, started))
 
 
 def monitor(

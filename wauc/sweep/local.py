@@ -3,7 +3,7 @@
 import bdb
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import Any
@@ -12,14 +12,31 @@ import joblib
 import torch
 from threadpoolctl import threadpool_limits
 
+from ..comparison.comparison import Comparison, Inputs
+from ..comparison.store import MemoryStore
 from ..data.dataset import Dataset
-from ..training.devices import training_device
+from ..settings.schema import Params
+from ..training.devices import has_gpu, training_device
 from ..training.process import tune_process
+from .candidates import Candidate
 from .dispatcher import Dispatcher
 from .failure import Failure
+from .plan import Plan
 from .stacks import Stack
 from .tasks import forget_folds
 from .training import begin_work
+
+
+def sweep_in_memory(
+    params: Params, inputs: Inputs, candidates: Mapping[str, list[Candidate]], started: float
+) -> list[Comparison]:
+    """Runs a whole sweep in this process, with its records in memory. A time budget counts from `started`."""
+    has_gpus = params.sweep.gpus_per_trial != 0 and has_gpu()
+    plan = Plan(params, inputs, candidates, MemoryStore(), started, has_gpus)
+    dispatcher = Dispatcher(plan)
+    run_in_threads(dispatcher)
+    dispatcher.progress.close()
+    return plan.comparisons()
 
 
 def run_in_threads(dispatcher: Dispatcher) -> None:
