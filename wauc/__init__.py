@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 __all__ = ["compare", "load_model", "monitor", "recalibrate"]
 __version__ = "0.2.0"
 
-_HOMES = {"compare": ".api", "monitor": ".api", "recalibrate": ".api", "load_model": ".deploy.loading"}
+_HOMES = {"compare": ".api", "monitor": ".api", "recalibrate": ".api", "load_model": ".deploy.storage.loading"}
 
 
 def __getattr__(name: str) -> Any:
