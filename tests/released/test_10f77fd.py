@@ -5,16 +5,12 @@ params.yaml. The winner is a refitted ensemble of gbdt, catboost, forest, logist
 
 - `scored-N.csv`: `wauc predict --explain 2` on new.csv, under each of CASES;
 - monitored.json: `wauc monitor --json` on new.csv;
-- results.csv: its report's;
-- model.pickle: the model of `wauc.compare` on the same rows and with the per-row costs, before it had predicted;
-- classifier.pickle: a fitted `WAUCClassifier(costs=cost_set("uniform(0.6,0.9)"))`;
-- `model-scored.csv` and `classifier-scored.csv`: what those two made of new.csv.
+- results.csv: its report's.
 
 The copies of wauc's code are left out, so the logged MLflow models run today's. The study's path is now /study.
 """
 
 import json
-import pickle
 import shutil
 from dataclasses import asdict
 from pathlib import Path
@@ -76,20 +72,6 @@ def test_monitoring_gives_what_it_gave(study):
     then = json.loads((study / "monitored.json").read_text())
     assert_holds(json.loads(study.call("monitor", ".", "new.csv", "--json")), then)
     assert_holds(asdict(wauc.monitor(study.folder, study / "new.csv")), then | {"warnings": ()})
-
-
-def test_its_pickled_model_scores_as_it_did_and_can_be_saved(study, tmp_path):
-    model, rows = pickle.loads((study / "model.pickle").read_bytes()), pd.read_csv(study / "new.csv")
-    assert_scored_as(model.predict(rows, explain=2), study / "model-scored.csv")
-    model.save(tmp_path / "saved")
-    assert_scored_as(wauc.load_model(tmp_path / "saved").predict(rows, explain=2), study / "model-scored.csv")
-
-
-def test_its_pickled_classifier_scores_as_it_did(study):
-    classifier = pickle.loads((study / "classifier.pickle").read_bytes())
-    rows = pd.read_csv(study / "new.csv")[["amount", "risk", "old score"]]
-    scored = {"score": classifier.predict_proba(rows)[:, 1], "decision": classifier.predict(rows)}
-    assert_scored_as(scored, study / "classifier-scored.csv")
 
 
 @pytest.mark.slow

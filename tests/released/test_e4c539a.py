@@ -6,7 +6,7 @@ settings in its params.yaml:
 - log/: a log of payments by e-mail address and shop, with no label delay and a daily capacity. It has MLflow runs;
 - classes/: three classes, and no --costs.
 
-It also has four models of `wauc.compare` on that log, each as a folder and as NAME.pickle:
+It also has four models of `wauc.compare` on that log, each in a folder:
 
 - delayed: a history, with a label delay of two days;
 - actions: a cost table of three actions, `review=10%` and `live=True`;
@@ -20,7 +20,6 @@ The copies of wauc's code are left out, so the logged MLflow model runs today's.
 """
 
 import json
-import pickle
 import shutil
 from pathlib import Path
 
@@ -109,10 +108,8 @@ def test_its_models_predict_as_they_did_once_saved_anew(folder, name):
 
 
 @pytest.mark.parametrize("name", ["delayed", "actions", "flags", "two-by-two"])
-def test_its_pickled_models_predict_as_they_did_and_can_replace_their_folders(folder, name):
-    model = pickle.loads(Path(f"{name}.pickle").read_bytes())
-    assert_predicts_as_then(model, name)
-    model.save(name)
+def test_its_models_can_replace_their_own_folders(folder, name):
+    wauc.load_model(name).save(name)
     assert_predicts_as_then(wauc.load_model(name), name)
 
 

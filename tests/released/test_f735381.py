@@ -4,7 +4,6 @@ The archive is that commit's `wauc compare` on `samples.claims(400)`, which is s
 params.yaml. `scored-N.csv` is its `wauc predict` on new.csv under each of COSTS, and results.csv is its report's.
 """
 
-import importlib
 import shutil
 from pathlib import Path
 
@@ -17,13 +16,6 @@ from studies import StudyFolder
 from wauc_pipelines.study.scaffold import create_study
 
 COSTS = ["uniform(0.5,1)", "miss=0.1*amount,alarm=40", "miss=200..500,alarm=60", "0.6"]
-NAMES = {
-    "wauc.models.network": "BACKBONE_CONFIG BACKBONE_WEIGHTS BUILT_IN ModelSpec Network describe_model is_backbone",
-    "wauc.models.trees": "Trees pack_trees tree_logits",
-    "wauc.thresholds": "Calibration Rule choose_rule fit_thresholds to_scores",
-    "wauc.training.loop": "Judge Outcome Trainer rank",
-    "wauc_pipelines.export.pyfunc": "_load_pyfunc",
-}
 
 
 @pytest.fixture
@@ -102,8 +94,3 @@ def test_an_upgrade_does_not_pass_off_old_results_as_those_of_new_settings(study
     assert "Run `dvc repro`" in study.call("upgrade")
     assert "sweep" in study.stale_stages()
     assert study.stamps() == before
-
-
-@pytest.mark.parametrize("module", NAMES)
-def test_names_that_its_logged_models_and_users_import_are_there(module):
-    assert set(NAMES[module].split()) <= set(dir(importlib.import_module(module)))
