@@ -1,9 +1,11 @@
+import pickle
+
 import numpy as np
 import pytest
 
 from wauc.errors import InputError
 from wauc.methods import METHOD_NAMES, get_method
-from wauc.options import TrainOptions
+from wauc.options import OptionError, TrainOptions
 from wauc.space import Choice, Range, defaults, draw
 
 LEVELS = (np.arange(600) + 0.5) / 600
@@ -59,16 +61,20 @@ def test_defaults_lie_in_the_search_and_draws_are_legal(name, optimizer):
     space = method.search_space(TrainOptions(optimizer=optimizer))
     assert method.objection(defaults(space)) is None
     assert set(method.shared_settings) <= set(space)
-    for it in space.values():
-        assert it.default in it.options if isinstance(it, Choice) else it.low <= it.default <= it.high
+    for parameter in space.values():
+        assert parameter.default in parameter
     for trial in range(10):
         for key, value in draw(space, trial).items():
             space[key].check(value)
 
 
 @pytest.mark.parametrize(
-    "change", [{"epochs": 0}, {"batch_size": 1}, {"positive_share": 0.6}, {"hidden": (0,)}, {"optimizer": "adam"}]
+    ("name", "value"),
+    [("epochs", 0), ("batch_size", 1), ("positive_share", 0.6), ("hidden", (0,)), ("optimizer", "adam")],
 )
-def test_bad_options_are_named(change):
-    with pytest.raises(InputError, match=f"{next(iter(change))} must be"):
-        TrainOptions(**change)
+def test_bad_options_are_named(name, value):
+    with pytest.raises(OptionError, match=f"^{name} must be") as raised:
+        TrainOptions(**{name: value})
+    error = pickle.loads(pickle.dumps(raised.value))
+    assert error.name == name
+    assert str(error) == f"{name} {error.problem}"

@@ -6,9 +6,25 @@ from typing import Literal
 from .errors import InputError
 
 
+class OptionError(InputError):
+    """A bad value of one training option. `name` is the option, and `problem` the rest of the message."""
+
+    def __init__(self, name: str, problem: str) -> None:
+        # Both go into `args`, so that the error can be pickled and sent back from a worker.
+        super().__init__(name, problem)
+        self.name = name
+        self.problem = problem
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.problem}"
+
+
 @dataclass(frozen=True, kw_only=True)
 class TrainOptions:
-    """The `train` section of params.yaml. docs/settings.md explains each field."""
+    """How networks are built and trained: the `train` section of params.yaml. docs/settings.md explains each field.
+
+    The fields' names are stored in trial records, and hashed into trial ids.
+    """
 
     model: str = "auto"
     hidden: tuple[int, ...] = (128, 64)
@@ -25,17 +41,22 @@ class TrainOptions:
     compile: bool = False
 
     def __post_init__(self) -> None:
-        usable_widths = len(self.hidden) <= 100 and all(1 <= width <= 16_384 for width in self.hidden)
-        rules = {
-            "epochs": (1 <= self.epochs <= 100_000, "at least 1 and at most 100,000"),
-            "batch_size": (self.batch_size >= 2, "at least 2, to hold both classes"),
-            "positive_share": (0 <= self.positive_share <= 0.5, "between 0 (the natural ratio) and 0.5"),
-            "hidden": (usable_widths, "a list of up to 100 widths, each at least 1 and at most 16,384"),
-            "input_size": (self.input_size is None or 8 <= self.input_size <= 4096, "at least 8 and at most 4,096"),
-            "features": (self.features in ("auto", "one-hot", "typed"), "auto, one-hot or typed"),
-            "optimizer": (self.optimizer in ("sgd", "adamw"), "sgd or adamw"),
-            "schedule": (self.schedule in ("constant", "cosine", "one-cycle"), "constant, cosine or one-cycle"),
-        }
-        for name, (holds, rule) in rules.items():
-            if not holds:
-                raise InputError(f"{name} must be {rule}, got {getattr(self, name)!r}")
+        if not 1 <= self.epochs <= 100_000:
+            raise self._error("epochs", "at least 1 and at most 100,000")
+        if not self.batch_size >= 2:
+            raise self._error("batch_size", "at least 2, to hold both classes")
+        if not 0 <= self.positive_share <= 0.5:
+            raise self._error("positive_share", "between 0 (the natural ratio) and 0.5")
+        if len(self.hidden) > 100 or not all(1 <= width <= 16_384 for width in self.hidden):
+            raise self._error("hidden", "a list of up to 100 widths, each at least 1 and at most 16,384")
+        if self.input_size is not None and not 8 <= self.input_size <= 4096:
+            raise self._error("input_size", "at least 8 and at most 4,096")
+        if self.features not in ("auto", "one-hot", "typed"):
+            raise self._error("features", "auto, one-hot or typed")
+        if self.optimizer not in ("sgd", "adamw"):
+            raise self._error("optimizer", "sgd or adamw")
+        if self.schedule not in ("constant", "cosine", "one-cycle"):
+            raise self._error("schedule", "constant, cosine or one-cycle")
+
+    def _error(self, name: str, rule: str) -> OptionError:
+        return OptionError(name, f"must be {rule}, got {getattr(self, name)!r}")
