@@ -28,6 +28,13 @@ def _open(folder: Path) -> "Study":
     return Study.open(folder)
 
 
+def _open_for_stage(folder: Path) -> "Study":
+    from ..study.migration import require_upgraded
+
+    require_upgraded(folder)
+    return _open(folder)
+
+
 @app.command()
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR")],
@@ -49,24 +56,23 @@ def check(study: StudyFolder = Path()) -> None:
     """Validate params.yaml, try your own methods, and tell DVC what each stage depends on."""
     from ..workflow.checks import check_study, try_own_methods
     from ..workflow.dvc_inputs import write_inputs
-    from ..workflow.old_stages import write_old_inputs
     from ..workflow.preparing import check_champions
     from ..workflow.upstream import require_upstream
 
-    opened = _open(study)
+    opened = _open_for_stage(study)
     require_upstream(opened)
     check_study(opened, with_files=True)
     check_champions(opened)
     try_own_methods(opened)
-    (write_old_inputs if opened.stages_version == 1 else write_inputs)(opened)
+    write_inputs(opened)
 
 
 @app.command()
 def upgrade(study: StudyFolder = Path()) -> None:
     """Give a study of wauc 0.1 the present dvc.yaml. Its trials and runs stay."""
-    from ..workflow import old_stages
+    from ..workflow import upgrading
 
-    old_stages.upgrade(_open(study))
+    upgrading.upgrade(_open(study))
 
 
 @app.command()
@@ -75,7 +81,7 @@ def prepare(datasets: Annotated[list[str] | None, typer.Argument()] = None, stud
     from ..data.stage import describe
     from ..workflow import preparing
 
-    opened = _open(study)
+    opened = _open_for_stage(study)
     for name in datasets or opened.datasets:
         describe(name, preparing.prepare(opened, name))
 
@@ -87,7 +93,7 @@ def sweep(
     study: StudyFolder = Path(),
 ) -> None:
     """Tune every method on Ray, and log each trial to MLflow."""
-    opened = _open(study)
+    opened = _open_for_stage(study)
     from ..workflow import running
 
     if dry_run:
@@ -113,7 +119,7 @@ def report(
     study: StudyFolder = Path(),
 ) -> None:
     """Write the tables, plots and verdict, and export the winner."""
-    opened = _open(study)
+    opened = _open_for_stage(study)
     from ..workflow import running
 
     (running.partial_report if partial else running.report)(opened)
@@ -124,7 +130,7 @@ def analyse(name: str, study: StudyFolder = Path()) -> None:
     """Run convergence, rates, sensitivity, penalty-gap or robustness."""
     from ..analyses import stage
 
-    print(*stage.analyse(_open(study), name), sep="\n")
+    print(*stage.analyse(_open_for_stage(study), name), sep="\n")
 
 
 @app.command()

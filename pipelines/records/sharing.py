@@ -16,7 +16,7 @@ _NOTE = "The trials behind this report, for `dvc push`. Those of a bucket are sh
 
 
 def share(study: Study, store: FileStore, comparisons: list[Comparison]) -> None:
-    if study.stages_version != 2:
+    if not study.has_stages:
         return
     results = [result for comparison in comparisons for result in comparison.results]
     trials = {trial for result in results for trial in result.trials}

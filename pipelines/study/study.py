@@ -162,10 +162,9 @@ class Study:
         return (self.aside or self.folder) / "data" / dataset
 
     @property
-    def stages_version(self) -> int | None:
-        """Of its dvc.yaml, if it has one. Version 1 depends on links to wauc's installation."""
-        path = self.folder / "dvc.yaml"
-        return None if not path.is_file() else 1 if b".wauc/inputs" in path.read_bytes() else 2
+    def has_stages(self) -> bool:
+        """Whether the study has a dvc.yaml. Its stages can also be run by hand, without one."""
+        return (self.folder / "dvc.yaml").is_file()
 
     @property
     def project(self) -> Path:

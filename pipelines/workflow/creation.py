@@ -35,6 +35,7 @@ from ..common.interrupts import stop_on_signals
 from ..data.stage import describe
 from ..study.champions import NONE, is_address
 from ..study.credentials import refuse_credentials
+from ..study.migration import require_upgraded
 from ..study.outputs import check_outputs
 from ..study.project import project_for
 from ..study.scaffold import check_vacant, create_study
@@ -102,18 +103,17 @@ def compare_file(path: Path, folder: Path, options: dict[str, Any], assigned: di
     if isinstance(specs := changes.get("study.costs"), list):
         changes["study.costs"] = [_from_study(Path(it), folder) if is_file(Path(str(it))) else it for it in specs]
     is_done = False
-    # The same command again resumes its study, and wauc 0.1 gave tables the settings of `own-images` too.
-    if not resume(folder, "own-images", changes, name):
-        table = Study.from_settings(folder, parse_yaml(params_text(preset, changes))).datasets.get(name)
-        # The default depends on the size of the file, and a study keeps its folds when that grows.
-        any_folds = "study.folds" not in changes
-        if isinstance(table, TableSettings) and any_folds:
-            changes = {"study.folds": default_folds(path, table)} | changes
-        if not resume(folder, preset, changes, name, any_folds):
-            new_study(folder, preset, changes, with_files=True)
-            pyarrow.default_memory_pool().release_unused()
-            release_memory()
-            is_done = _run_new(Study.open(folder), in_process)
+    require_upgraded(folder)
+    table = Study.from_settings(folder, parse_yaml(params_text(preset, changes))).datasets.get(name)
+    # The default depends on the size of the file, and a study keeps its folds when that grows.
+    any_folds = "study.folds" not in changes
+    if isinstance(table, TableSettings) and any_folds:
+        changes = {"study.folds": default_folds(path, table)} | changes
+    if not resume(folder, preset, changes, name, any_folds):
+        new_study(folder, preset, changes, with_files=True)
+        pyarrow.default_memory_pool().release_unused()
+        release_memory()
+        is_done = _run_new(Study.open(folder), in_process)
     environment = os.environ | {"PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])}
     environment["WAUC_IN_PROCESS"] = str(int(in_process))
     if (

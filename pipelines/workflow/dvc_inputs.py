@@ -68,10 +68,10 @@ def write_links(study: Study, with_files: bool = True) -> None:
     with replacing_folder(study.inputs / "files") as folder:
         (folder / "README").write_text(_NOTE)
         for index, file in enumerate(files):
-            link(study, folder / f"{index}-{file.name}", file)
+            _link(study, folder / f"{index}-{file.name}", file)
     with replacing_folder(study.inputs / "sources") as folder:
         for name, source in sources.items():
-            link(study, folder / name, source or study.inputs / "files" / "README")
+            _link(study, folder / name, source or study.inputs / "files" / "README")
 
 
 def dataset_settings(study: Study, name: str) -> str:
@@ -116,7 +116,7 @@ def _champion_settings(study: Study, name: str) -> list[Any]:
     return [named, registered, digest(redact(uri))]
 
 
-def link(study: Study, path: Path, target: Path) -> None:
+def _link(study: Study, path: Path, target: Path) -> None:
     """Relative within the study's project, so that a clone has the same link."""
     path.parent.mkdir(parents=True, exist_ok=True)
     if path.is_dir() and not path.is_symlink():

@@ -48,7 +48,7 @@ def sweep(study: Study, in_process: bool, started: float | None = None) -> None:
     check_prepared(study)
     # A stage of the user's may have come to make the table, which does not by itself run `check` again.
     require_joined(study)
-    if study.stages_version:
+    if study.has_stages:
         ignore_storage(study)
     try:
         comparisons = sweep_stage.sweep(study, in_process, started)
@@ -88,9 +88,6 @@ def report(study: Study) -> None:
         except Exception as error:
             warn(f"cannot log to MLflow ({first_line(error)}). Nothing is lost: the next `dvc repro` fills in the runs")
             request_rerun(study)
-        if study.stages_version == 1:
-            # It is an output there, even in an experiment's copy or when the runs go to a server.
-            (study.folder / "mlflow.db").open("ab").close()
         failed = [record for record in comparisons[0].records.values() if record.status == "failed"]
         if any(record.failed_sweeps == 1 for record in failed):
             say("The next `dvc repro` tries the failed trials once more.")

@@ -30,7 +30,7 @@ def join_upstream(study: Study) -> list[str]:
     Other files are left out, as an experiment's copy lacks those that are untracked, and DVC would then stop.
     """
     path = study.folder / "dvc.yaml"
-    if study.stages_version != 2:
+    if not study.has_stages:
         return []
     yaml = round_trip_yaml()
     document, named = yaml.load(path.read_text()), _dataset_paths(study)

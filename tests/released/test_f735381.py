@@ -1,4 +1,4 @@
-"""What commit f735381 wrote still opens, and gives the same figures.
+"""What commit f735381 (wauc 0.1) wrote still opens and gives the same figures, and its study can be upgraded.
 
 The archive is that commit's `wauc compare` on `samples.claims(400)`, which is synthetic, with the settings in its
 params.yaml. `scored-N.csv` is its `wauc predict` on new.csv under each of COSTS, and results.csv is its report's.
@@ -10,10 +10,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from folders import contents, put
 
 import wauc
+import wauc_pipelines
 from studies import StudyFolder
-from wauc_pipelines.study.scaffold import create_study
+from wauc.comparison.measuring import measure
+from wauc_pipelines.records.manifest import read_comparisons
+from wauc_pipelines.study.project import start_project
+from wauc_pipelines.study.study import Study
 
 COSTS = ["uniform(0.5,1)", "miss=0.1*amount,alarm=40", "miss=200..500,alarm=60", "0.6"]
 
@@ -24,73 +29,122 @@ def study(tmp_path):
     return StudyFolder(tmp_path / "study")
 
 
-def assert_predicts_as_it_did(folder, study, tolerance):
+@pytest.fixture
+def finished_study(study, tmp_path):
+    """The study with its stages up to date in dvc.lock, after today's wauc was installed in place of 0.1."""
+    old_code = ["py.typed", *(f"{package}/stage.py" for package in ("data", "records", "sweep"))]
+    put(tmp_path / "wauc-0.1", dict.fromkeys(old_code, "# This package has type annotations.\n"))
+    # The archive lacks what the old `check` stage wrote, and the report's files.
+    checked = [f".wauc/inputs/{name}" for name in ("datasets/claims.json", "sweep/settings", "report.json")]
+    reports = "index.html results.csv compute.csv tables.md tables.tex metrics.json savings.csv plots/cost.png"
+    put(study.folder, dict.fromkeys([*checked, *(f"reports/{name}" for name in reports.split())], "{}"))
+    (study / ".wauc/sources").mkdir()
+    (study / ".wauc/sources/claims").symlink_to(study / "claims.csv")
+    (study / ".wauc/records").symlink_to(study / "trials")
+    installed = {"library": Path(wauc.__file__).parent, "pipelines": Path(wauc_pipelines.__file__).parent}
+    for name in installed:
+        (study / ".wauc" / name).symlink_to(tmp_path / "wauc-0.1")
+    start_project(study.folder)
+    study.dvc_commit("check", "prepare", "sweep", "report")
+
+    for name, package in installed.items():
+        (study / ".wauc" / name).unlink()
+        (study / ".wauc" / name).symlink_to(package)
+    return study
+
+
+def assert_predicts_as_it_did(folder, study):
     for index, costs in enumerate(COSTS):
         then = pd.read_csv(study / f"scored-{index}.csv")
         now = wauc.load_model(folder, costs=costs).predict(pd.read_csv(study / "new.csv"), costs)
-        np.testing.assert_allclose(now.score, then.score, atol=tolerance)
+        np.testing.assert_allclose(now.score, then.score, atol=1e-6)
         assert list(now.decision) == list(then.decision)
 
 
-def assert_same_results(study, columns, **tolerance):
-    then, now = pd.read_csv(study / "results.csv"), pd.read_csv(study / "reports/results.csv")
+def assert_reports_as_it_did(study):
+    then = pd.read_csv(study / "results.csv")
+    now = pd.read_csv(study / "reports/results.csv")
     assert set(then) <= set(now)
-    pd.testing.assert_frame_equal(now[columns or list(then)], then[columns or list(then)], **tolerance)
+    # Under money costs, `savings` and the intervals of per-row amounts have been corrected since.
+    kept = [name for name in then if not name.startswith("savings") and not name.endswith(("savings", "_low", "_high"))]
+    pd.testing.assert_frame_equal(now[kept], then[kept], atol=1e-8)
 
 
 def test_its_models_predict_as_they_did_and_can_be_saved_anew(study, tmp_path):
-    assert_predicts_as_it_did(study.folder, study, 1e-6)
+    assert_predicts_as_it_did(study.folder, study)
     wauc.load_model(study.folder).save(tmp_path / "saved")
     scores = wauc.load_model(tmp_path / "saved").predict(pd.read_csv(study / "new.csv")).score
     np.testing.assert_allclose(scores, pd.read_csv(study / "scored-0.csv").score, atol=1e-6)
 
 
-@pytest.mark.slow
-def test_its_records_give_its_report_with_no_training_and_its_runs_are_kept(study):
-    before, runs = study.stamps(), {run.info.run_id for run in study.runs()}
-    study.call("report")
-    # Under money costs, `savings` and the intervals of per-row amounts have been corrected since.
-    corrected = ("savings", "_low", "_high")
-    kept = [
-        name
-        for name in pd.read_csv(study / "results.csv")
-        if not name.startswith("savings") and not name.endswith(corrected)
-    ]
-    assert_same_results(study, kept, atol=1e-8)
-    assert_predicts_as_it_did(study.folder, study, 1e-6)
-    assert study.stamps() == before
-    assert runs < {run.info.run_id for run in study.runs()}
-    study.assert_tracked()
+@pytest.mark.parametrize(
+    "command",
+    ["check", "prepare", "sweep", "report", "analyse rates", "compare claims.csv --label fraud --out ."],
+)
+def test_a_stage_names_the_upgrade_and_changes_nothing(study, command):
+    before = contents(study.folder)
+    assert "Run `wauc upgrade`" in study.call(*command.split(), status=2)
+    assert contents(study.folder) == before
+
+
+def test_its_records_answer_what_if_before_the_upgrade(study):
+    assert "over 62 test rows" in study.call("whatif", "--costs", "0.6")
 
 
 @pytest.mark.slow
-def test_its_command_resumes_its_pipeline_which_can_then_be_upgraded(study):
-    stages = (study / "dvc.yaml").read_text()
-    create_study(study.folder, (study / "params.yaml").read_text())
-    (study / "dvc.yaml").write_text(stages)
-    before, command = study.stamps(), [part for costs in COSTS[:3] for part in ("--costs", costs)]
-    command += ["--methods", "ce,wauc-gau,gbdt,ensemble", "--trials", 2, "--seeds", 2, "--epochs", 4]
-    for assignment in ("train.hidden=[8]", "train.batch_size=32", "sweep.space.gbdt.num_leaves=3"):
-        command += ["--set", assignment]
-    study.run("wauc", "compare", "claims.csv", "--label", "fraud", "--out", ".", "--in-process", *command)
-    assert before.items() < study.stamps().items()
-    # Another CPU rounds differently, which can move a threshold past a row.
-    assert_same_results(study, ["method", "seeds", "trials", "default_auc"], atol=0.02)
+def test_dvc_repro_stops_before_it_deletes_a_result_and_the_upgrade_keeps_them_all(finished_study):
+    study = finished_study
+    with (study / "dvc.yaml").open("a") as stages:
+        stages.write("\n  mine:\n    cmd: echo mine\n    deps: [model]\n")
+    trials = study.stamps()
+    runs = {run.info.run_id for run in study.runs()}
+    results = {name: contents(study / name) for name in ("data", "model", "reports", "trials")}
+    manifest = (study / "sweep.json").read_bytes()
 
-    (study / "dvc.yaml").write_text(f"{stages}\n  mine:\n    cmd: echo mine\n    deps: [params.yaml]\n")
-    trials, tables, runs = study.stamps(), study.tables(), {run.info.run_id for run in study.runs()}
+    assert "Run `wauc upgrade`" in study.repro(status=255)
+    assert {name: contents(study / name) for name in results} == results
+    assert (study / "sweep.json").read_bytes() == manifest
+
     assert "Its results are up to date" in study.call("upgrade")
     assert study.stale_stages() == {"mine"}
+    assert not (study / ".wauc").exists()
     assert ".wauc" not in (study / "dvc.yaml").read_text() + (study / "dvc.lock").read_text()
-    assert (study.stamps(), study.tables(), {run.info.run_id for run in study.runs()}) == (trials, tables, runs)
-    assert len(list((study / "trials-used/records").iterdir())) == len(trials) - len(before)
+    assert len(list((study / "trials-used/records").iterdir())) == len(trials)
+    assert study.stamps() == trials
+    assert_reports_as_it_did(study)
+    assert_predicts_as_it_did(study.folder, study)
+    assert runs < {run.info.run_id for run in study.runs()}
+    study.assert_tracked()
+    assert "needs no upgrade" in study.call("upgrade")
 
 
 @pytest.mark.slow
-def test_an_upgrade_does_not_pass_off_old_results_as_those_of_new_settings(study):
-    stages, before = (study / "dvc.yaml").read_text(), study.stamps()
-    create_study(study.folder, (study / "params.yaml").read_text().replace("epochs: 4", "epochs: 5"))
-    (study / "dvc.yaml").write_text(stages)
+@pytest.mark.parametrize("since", ["nothing", "a check", "a check and a refused repro"])
+def test_an_upgrade_does_not_pass_off_old_results_as_those_of_new_settings(finished_study, since):
+    study = finished_study
+    trials = study.stamps()
+    (study / "params.yaml").write_text((study / "params.yaml").read_text().replace("epochs: 4", "epochs: 5"))
+    if "check" in since:
+        put(study.folder, {".wauc/inputs/sweep/settings": "the new settings"})
+        study.dvc_commit("check")
+    if "refused" in since:
+        shutil.rmtree(study / ".wauc/inputs")
+
     assert "Run `dvc repro`" in study.call("upgrade")
     assert "sweep" in study.stale_stages()
-    assert study.stamps() == before
+    assert study.stamps() == trials
+
+
+@pytest.mark.slow
+def test_once_upgraded_it_trains_again_to_the_same_figures_and_keeps_its_old_trials(study):
+    old_trials = study.stamps()
+    for command in ("upgrade", "prepare", "sweep"):
+        study.call(command)
+    assert old_trials.items() < study.stamps().items()
+
+    # Without its plots and its logging to MLflow, which take far longer than these figures.
+    comparisons = map(measure, read_comparisons(Study.open(study.folder)))
+    now = pd.DataFrame(result.row for comparison in comparisons for result in comparison.results)
+    columns = ["method", "seeds", "trials", "default_auc"]
+    # Another CPU rounds differently, which can move a threshold past a row.
+    pd.testing.assert_frame_equal(now[columns], pd.read_csv(study / "results.csv")[columns], atol=0.02)
