@@ -6,59 +6,85 @@ from typing import Any
 from ruamel.yaml import YAMLError
 
 from wauc.common.files import write_atomically
-from wauc.common.messages import say
+from wauc.common.messages import first_few, say
+from wauc.errors import InputError, SettingError
 from wauc.settings.own_data import for_many_classes
 from wauc.settings.presets import changed_text, params_text, parse_yaml
+from wauc.settings.schema import Params
 
-from ..study.champions import ALIAS
 from ..study.credentials import refuse_credentials
 from ..study.study import Study
 from .preparing import check_champions
 
-# Of the preset `own-data`. The studies of earlier releases lack them, and keep equal trials on all rows.
-_NEWER_KEYS = ("study.sample", "train.early_stopping", "sweep.race")
+# How many of the differing keys a message names.
+_KEYS_SHOWN = 8
 
 
-def resume(folder: Path, preset: str, changes: dict[str, Any], name: str, any_folds: bool = False) -> bool:
-    """Whether these changes made the folder's study of the dataset `name`, with this release or an earlier one.
+def resume(folder: Path, preset: str, changes: dict[str, Any], dataset: str, any_folds: bool) -> bool:
+    """Returns whether the folder has a study, and refuses one that the preset with these changes did not make.
 
     The champion and the date of the labels may differ from month to month, and params.yaml then gets the new ones.
+    With `any_folds`, the study keeps the number of folds that it has.
     """
-    if not (path := folder / "params.yaml").is_file():
+    present = _present_settings(folder)
+    if present is None:
         return False
-    monthly = {f"datasets.{name}.champion": None, f"datasets.{name}.as_of": None, "tracking.champion": ALIAS}
-    try:
-        present = monthly | _flattened(parse_yaml(path.read_bytes()))
-    except YAMLError:
-        return False
+    monthly = {f"datasets.{dataset}.champion", f"datasets.{dataset}.as_of", "tracking.champion"}
+
+    conflicts = []
+    # The label's number of classes is not known yet, and the default costs depend on it.
     for variant in (changes, for_many_classes(changes)):
-        wanted = monthly | _flattened(parse_yaml(params_text(preset, variant)))
+        wanted = _by_dotted_key(params_text(preset, variant))
         differing = {key for key in {*present, *wanted} if present.get(key) != wanted.get(key)}
-        differing -= {key for key in _NEWER_KEYS if key not in present and wanted.get(key) is True}
         if any_folds:
             differing.discard("study.folds")
-        if differing <= monthly.keys():
+        if differing <= monthly:
             if differing:
-                _change_settings(folder, {key: wanted[key] for key in sorted(differing)})
+                _change_settings(folder, {key: wanted.get(key) for key in sorted(differing)})
             return True
-    return False
+        conflicts.append(sorted(differing - monthly))
+
+    keys = first_few(min(conflicts, key=len), _KEYS_SHOWN)
+    raise InputError(
+        f"{folder} has a study that differs from this command in {keys}, and a new study would overwrite it. "
+        "Run `dvc repro` there to go on with its settings, or choose another folder"
+    )
 
 
-def _flattened(settings: Any, prefix: str = "") -> dict[str, Any]:
-    """Nested settings by their dotted keys."""
-    if not isinstance(settings, dict):
-        return {prefix: settings}
-    parts = (_flattened(value, f"{prefix}.{key}".lstrip(".")) for key, value in settings.items())
-    return {key: value for part in parts for key, value in part.items()}
+def _present_settings(folder: Path) -> dict[str, Any] | None:
+    """The settings of the folder's study, or None if it has no params.yaml that wauc can read."""
+    path = folder / "params.yaml"
+    if not path.is_file():
+        return None
+    try:
+        return _by_dotted_key(path.read_bytes())
+    except (YAMLError, SettingError):
+        return None
+
+
+def _by_dotted_key(params_yaml: str | bytes) -> dict[str, Any]:
+    """The settings with their defaults filled in, so that a key at its default equals one that is left out."""
+    return _flattened(Params.parse(parse_yaml(params_yaml)).model_dump())
+
+
+def _flattened(settings: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for key, value in settings.items():
+        if isinstance(value, dict):
+            flat.update(_flattened(value, f"{prefix}{key}."))
+        else:
+            flat[f"{prefix}{key}"] = value
+    return flat
 
 
 def _change_settings(folder: Path, changes: dict[str, Any]) -> None:
-    """Nothing is written unless the new settings are good."""
+    """Writes the changes into params.yaml, unless the new settings are bad."""
     path = folder / "params.yaml"
     text = changed_text(path.read_text(), changes)
     study = Study.from_settings(folder, parse_yaml(text))
     refuse_credentials(study.params)
     for name in study.datasets:
+        # Refuses a folder that holds no model.
         study.champion(name)
     check_champions(study)
     write_atomically(path, text)

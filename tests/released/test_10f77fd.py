@@ -18,10 +18,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from folders import contents
 from old_reasons import assert_same_reasons
 
 import wauc
 from studies import StudyFolder
+from wauc.settings.presets import parse_yaml
 
 CONSTANT, BY_ROW, OTHER = "miss=300,alarm=60", "miss=0.2*amount,alarm=40", "0.7"
 # Costs and a capacity. None is the study's own, which is 10%.
@@ -72,6 +74,18 @@ def test_monitoring_gives_what_it_gave(study):
     then = json.loads((study / "monitored.json").read_text())
     assert_holds(json.loads(study.call("monitor", ".", "new.csv", "--json")), then)
     assert_holds(asdict(wauc.monitor(study.folder, study / "new.csv")), then | {"warnings": ()})
+
+
+def test_its_command_says_where_the_preset_now_differs_from_its_study(study):
+    before = contents(study.folder)
+    command = ["claims.csv", "--label", "fraud", "--baseline", "old score", "--costs", CONSTANT, "--costs", BY_ROW]
+    command += ["--methods", "gbdt,catboost,forest,logistic,ce,ensemble", "--capacity", "10%"]
+    command += ["--trials", 1, "--epochs", 6, "--set", "train.batch_size=32", "--set", "train.hidden=[8]"]
+    command += ["--set", f"sweep.space={parse_yaml(before['params.yaml'])['sweep']['space']}"]
+    said = study.call("compare", *command, "--out", ".", status=2)
+    assert "differs from this command in study.sample, sweep.race, train.early_stopping, and" in said
+    assert "Run `dvc repro` there" in said
+    assert contents(study.folder) == before
 
 
 @pytest.mark.slow
