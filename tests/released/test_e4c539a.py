@@ -21,7 +21,9 @@ The copies of wauc's code are left out, so the logged MLflow model runs today's.
 
 import json
 import shutil
+import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -30,6 +32,7 @@ from old_reasons import assert_same_reasons
 
 import wauc
 from studies import StudyFolder, call
+from wauc_pipelines.workflow import creation
 
 pytestmark = pytest.mark.filterwarnings("ignore:the history is stale")
 
@@ -143,6 +146,23 @@ def test_its_records_give_its_report_and_its_model_with_no_training(folder, name
     assert runs <= {run.info.run_id for run in study.runs()}
     study.assert_tracked()
     assert_predicts_as_then(wauc.load_model(name), name)
+
+
+def test_its_command_resumes_its_study_whose_preset_wrote_asha(folder, monkeypatch):
+    started = []
+
+    def repro(command, **_):
+        started.append(command[-2:])
+        return subprocess.CompletedProcess(command, 0)
+
+    monkeypatch.setattr(creation, "subprocess", SimpleNamespace(run=repro))
+    settings = (folder / "log/params.yaml").read_text()
+    assert "asha: false" in settings
+    command = ["log.csv", "--label", "fraud", "--time", "when", "--entity", "email", "--costs", "miss=100,alarm=15"]
+    command += ["--capacity", "3 per day", "--methods", "gbdt,logistic,ensemble", "--trials", 1]
+    call("compare", *command, "--set", "sweep.space.gbdt.num_leaves=4", "--out", ".", cwd="log")
+    assert started == [["dvc", "repro"]]
+    assert (folder / "log/params.yaml").read_text() == settings
 
 
 def test_its_study_of_three_classes_is_made_to_name_the_costs_that_it_used(folder):

@@ -68,6 +68,12 @@ def test_a_bad_setting_is_refused_with_its_key(assignment, message, tmp_path):
         check_study(study_with(tmp_path, assignment), with_files=True)
 
 
+def test_asha_true_is_the_scheduler_asha_with_the_same_mark_on_its_pruned_trials(tmp_path):
+    short = study_with(tmp_path, "sweep.asha=true").params.sweep
+    named = study_with(tmp_path, "sweep.scheduler=asha").params.sweep
+    assert (short.scheduler_name, short.pruner) == (named.scheduler_name, named.pruner) == ("asha", "asha")
+
+
 def test_costs_survive_yamls_commas(tmp_path):
     study = study_with(tmp_path, "study.costs=[normal(0.5,1), 0.9, miss=200..500, alarm=10, beta(2, 4)]")
     assert study.params.study.costs == ["normal(0.5,1)", "0.9", "miss=200..500,alarm=10", "beta(2,4)"]

@@ -22,7 +22,7 @@ train:
 sweep:
   trials: 20
   search: random
-  asha: false
+  scheduler: null
   space:
     # The paper's literal method.
     wauc-gau: {anchor: 0}

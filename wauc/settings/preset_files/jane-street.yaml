@@ -21,7 +21,7 @@ train:
 sweep:
   trials: 8
   search: random
-  asha: false
+  scheduler: null
   space:
     # The paper's literal method.
     wauc-gau: {anchor: 0}

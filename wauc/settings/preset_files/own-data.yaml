@@ -27,7 +27,7 @@ sweep:
   race: true
   time_budget: null
   search: random
-  asha: false
+  scheduler: null
   cpus_per_trial: 1
   gpus_per_trial: auto
   address: null

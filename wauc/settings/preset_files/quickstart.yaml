@@ -22,7 +22,7 @@ train:
 sweep:
   trials: 3
   search: random
-  asha: false
+  scheduler: null
   cpus_per_trial: 1
   gpus_per_trial: auto
   address: null

@@ -20,7 +20,7 @@ train:
 sweep:
   trials: 4
   search: random
-  asha: false
+  scheduler: null
   space:
     # The paper's literal method.
     wauc-gau: {anchor: 0}
