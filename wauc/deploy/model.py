@@ -11,7 +11,6 @@ import pandas as pd
 
 from ..common.mapping import Mapper
 from ..comparison.ensemble import blend
-from ..data.columns import Column
 from ..data.history.log import Log
 from ..data.images.arrays import as_pixels, channels_first
 from ..data.images.lists import image_paths
@@ -37,7 +36,6 @@ from .promise import Promise
 from .score_drift import UsualScores
 from .scoring.looking_back import history_of, known_labels, log_of, require_times
 from .scoring.request import Scoring
-from .storage.format_4 import upgraded_decisions, upgraded_promise, upgraded_rows
 from .storage.runtime import requirements
 from .storage.saving import save_model
 
@@ -105,19 +103,6 @@ class Model:
     advised_instead: str = ""
     # How many real rows a day of training had, if the rows had dates.
     usual_day: float | None = None
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        schema = state["schema"]
-        if schema and type(schema.columns[0]) is Column:
-            # Earlier releases pickled every kind of column as this one class.
-            state["schema"] = Schema.from_json(vars(schema) | {"columns": list(map(vars, schema.columns))})
-        if "action_prices" not in (rule_fields := vars(state["rule"])):
-            if promise := state.get("promise"):
-                state["promise"] = upgraded_promise(vars(promise))
-            state = upgraded_decisions(state, rule_fields.get("prices"))
-        if "learnt" not in state:
-            state = upgraded_rows(state, state.pop("seen", None))
-        vars(self).update(state)
 
     def predict(
         self,
