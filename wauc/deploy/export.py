@@ -16,7 +16,8 @@ from ..models.fitted import encoding_arrays
 from ..models.frozen import FrozenBackbone
 from ..models.spec import ModelSpec
 from .drift import Profile
-from .model import Member, Model
+from .model import Model
+from .parts import Member
 from .promise import Promise
 from .score_drift import UsualScores, by_weekday_and_hour
 from .scoring.small_calls import holds_days

@@ -18,7 +18,7 @@ from ...decisions.actions import Decisions
 from ...decisions.costs import Costs
 from ...decisions.pricing import PricedRows
 from ...errors import InputError
-from ..model import Model
+from ..parts import ModelParts
 from ..scoring.request import Scoring
 from .new_rows import new_rows, row_times
 from .written import Written, decision_columns, know_the_labels, written_by
@@ -89,7 +89,7 @@ class _Labels:
         return ~np.isnan(self.known)
 
 
-def read_later_rows(model: Model, table: LaterTable, live: bool, capacity: Any = None) -> LaterRows:
+def read_later_rows(model: ModelParts, table: LaterTable, live: bool, capacity: Any = None) -> LaterRows:
     """The new rows, with the decisions that `predict` stored for them, or else with those that it would make now."""
     label = table.label or model.roles.label
     if model.promise is None or model.schema is None or not label:
@@ -133,7 +133,7 @@ def read_later_rows(model: Model, table: LaterTable, live: bool, capacity: Any =
     return LaterRows(scoring, sheet, rows, scores, chances, actions, decisions, *masks, gaps, notes, warnings)
 
 
-def _new_rows(model: Model, table: LaterTable, ticks: np.ndarray | None, notes: list[str]) -> np.ndarray:
+def _new_rows(model: ModelParts, table: LaterTable, ticks: np.ndarray | None, notes: list[str]) -> np.ndarray:
     found, path = new_rows(model, table.sheet, ticks, table.id_column), table.sheet.path
     if found.doubt:
         fix = "Give only the new rows"
@@ -149,7 +149,7 @@ def _new_rows(model: Model, table: LaterTable, ticks: np.ndarray | None, notes: 
 
 
 def _ripe_rows(
-    model: Model, table: LaterTable, ticks: np.ndarray | None, is_new: np.ndarray, notes: list[str]
+    model: ModelParts, table: LaterTable, ticks: np.ndarray | None, is_new: np.ndarray, notes: list[str]
 ) -> np.ndarray:
     delay = model.roles.label_delay
     if delay is None or ticks is None:
@@ -162,7 +162,7 @@ def _ripe_rows(
     return ripe
 
 
-def _read_labels(model: Model, table: LaterTable, label: str, ripe: np.ndarray, warnings: list[str]) -> _Labels:
+def _read_labels(model: ModelParts, table: LaterTable, label: str, ripe: np.ndarray, warnings: list[str]) -> _Labels:
     """The cell of a row that is young, or that was stopped, is not read."""
     sheet, roles = table.sheet, model.roles
     weights = np.nan_to_num(given_label_weights(sheet), nan=1)
@@ -195,7 +195,7 @@ def _priced(scoring: Scoring, sheet: Sheet, labels: _Labels) -> tuple[PricedRows
     return rows, label_weights
 
 
-def _as_actions(model: Model, decisions: np.ndarray) -> np.ndarray:
+def _as_actions(model: ModelParts, decisions: np.ndarray) -> np.ndarray:
     """The numbers of the actions in the column `decision`."""
     return (decisions[:, None] == model.actions.written(np.arange(len(model.actions.names)))).argmax(axis=1)
 
@@ -232,7 +232,7 @@ def _action_if_not_explored(scoring: Scoring, rows: PricedRows, scores: np.ndarr
 
 
 def _require_labels_of_stopped_rows(
-    model: Model, sheet: Sheet, labels: _Labels, actions: np.ndarray, chances: np.ndarray
+    model: ModelParts, sheet: Sheet, labels: _Labels, actions: np.ndarray, chances: np.ndarray
 ) -> None:
     """Refuses a table in which the labels that were hidden have been filled in as negatives."""
     stopped = labels.labelled & (actions != model.passing)

@@ -12,7 +12,7 @@ from ...data.table.row_ids import read_distinct_ids
 from ...data.table.sheet import Sheet
 from ...data.typed import join_columns
 from ...errors import InputError
-from ..model import Model
+from ..parts import ModelParts
 
 # Matches are commoner than chance if chance gives so many this rarely, even at this multiple of its estimated rate.
 _BY_CHANCE, _MARGIN = 1e-4, 1.5
@@ -31,7 +31,7 @@ class NewRows:
     found_all: bool = False
 
 
-def row_times(model: Model, sheet: Sheet) -> np.ndarray | None:
+def row_times(model: ModelParts, sheet: Sheet) -> np.ndarray | None:
     """Each row's tick, if the model was trained in time."""
     if (delay := model.roles.label_delay) is None:
         return None
@@ -42,7 +42,7 @@ def row_times(model: Model, sheet: Sheet) -> np.ndarray | None:
     return ticks
 
 
-def new_rows(model: Model, sheet: Sheet, ticks: np.ndarray | None, id_column: str | None) -> NewRows:
+def new_rows(model: ModelParts, sheet: Sheet, ticks: np.ndarray | None, id_column: str | None) -> NewRows:
     """Goes by the rows' times and ids where the model kept those, and else by hashes of their values."""
     learnt, ids = model.learnt, _ids(model, sheet, id_column)
     if learnt is None:
@@ -61,7 +61,7 @@ def new_rows(model: Model, sheet: Sheet, ticks: np.ndarray | None, id_column: st
     return found
 
 
-def _ids(model: Model, sheet: Sheet, named: str | None) -> np.ndarray | None:
+def _ids(model: ModelParts, sheet: Sheet, named: str | None) -> np.ndarray | None:
     """The hashes of the rows' ids, if the user has named their column, now or in training."""
     if not named:
         return read_distinct_ids(sheet, model.roles.id) if model.roles.id in sheet.headers else None
@@ -74,7 +74,7 @@ def _ids(model: Model, sheet: Sheet, named: str | None) -> np.ndarray | None:
     raise InputError(f"the model kept no ids, so {named!r} cannot tell which rows are new. It needs --id in training")
 
 
-def _by_values(model: Model, learnt: LearntRows, sheet: Sheet) -> NewRows:
+def _by_values(model: ModelParts, learnt: LearntRows, sheet: Sheet) -> NewRows:
     if not learnt.fingerprints:
         return NewRows(np.ones(len(sheet), bool), "values")
     whole, *halves = _fingerprints(model, sheet)
@@ -97,7 +97,7 @@ def _by_values(model: Model, learnt: LearntRows, sheet: Sheet) -> NewRows:
     return NewRows(is_new, "values", doubt, found_all)
 
 
-def _fingerprints(model: Model, sheet: Sheet) -> list[np.ndarray]:
+def _fingerprints(model: ModelParts, sheet: Sheet) -> list[np.ndarray]:
     """Of the rows as they are given: with their blanks, and without the history."""
     assert model.schema is not None
     schema = model.schema.as_spelt_in(sheet)

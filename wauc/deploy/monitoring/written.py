@@ -18,7 +18,7 @@ from ...data.table.output_names import output_name
 from ...data.table.sheet import Sheet
 from ...decisions.actions import FLAG, PASS
 from ...decisions.naming import Actions
-from ..model import Model
+from ..parts import ModelParts
 
 # A spreadsheet keeps six digits of a small number.
 _TOLERANCE = 1e-4
@@ -39,12 +39,12 @@ class Written:
     scores: np.ndarray
 
 
-def decision_columns(model: Model, sheet: Sheet, label: str) -> list[str]:
+def decision_columns(model: ModelParts, sheet: Sheet, label: str) -> list[str]:
     """The columns that may hold the decisions of `predict`."""
     return _spellings(model, sheet, "decision", label)
 
 
-def written_by(model: Model, sheet: Sheet, scores: np.ndarray, label: str) -> Written | None:
+def written_by(model: ModelParts, sheet: Sheet, scores: np.ndarray, label: str) -> Written | None:
     """The stored output of this model, if there is any. `scores` are those that it gives the rows now."""
     decisions, headers = decision_columns(model, sheet, label), list(sheet.headers)
     names = ["chance"] if scores.ndim == 1 else [normal_name(f"chance_{name}") for name in model.roles.outcomes]
@@ -85,7 +85,7 @@ def know_the_labels(acted: np.ndarray, labels: np.ndarray, ranks: np.ndarray) ->
     return bool(excess > _MOST_ERRORS * math.sqrt(variance) > 0)
 
 
-def _spellings(model: Model, sheet: Sheet, name: str, label: str) -> list[str]:
+def _spellings(model: ModelParts, sheet: Sheet, name: str, label: str) -> list[str]:
     """The columns under this name, the last written first."""
     assert model.schema is not None
     users = {*model.schema.inputs, model.roles.label, sheet.find(label)}
@@ -101,7 +101,7 @@ def _agree(stored: np.ndarray, expected: np.ndarray) -> np.ndarray:
     return np.isclose(stored, expected, rtol=_TOLERANCE, atol=1e-9)
 
 
-def _on_curve(model: Model, scores: np.ndarray, chances: np.ndarray) -> np.ndarray:
+def _on_curve(model: ModelParts, scores: np.ndarray, chances: np.ndarray) -> np.ndarray:
     """True where the chance is the model's for that score. A chance that is just the score could be any model's."""
     is_score = (scores >= 0) & (scores <= 1)
     return is_score & _agree(chances, model.rule.chances(np.where(is_score, scores, 0.5))) & (chances != scores)

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,16 +12,14 @@ from ...data.table.cell_hashes import combined, exact_bits, rough_bits, word_has
 from ...data.table.row_ids import read_ids
 from ...data.table.sheet import Sheet, is_text
 from ...errors import InputError
-
-if TYPE_CHECKING:
-    from ..model import Model
+from ..parts import ModelParts
 
 # Cells tell rows apart if at most this share of the training rows had a twin.
 _MOST_REPEATED = 0.05
 _SECONDS_IN_A_DAY = 86_400
 
 
-def row_draws(model: "Model", schema: Schema, sheet: Sheet, id_column: str) -> np.ndarray:
+def row_draws(model: ModelParts, schema: Schema, sheet: Sheet, id_column: str) -> np.ndarray:
     """Uniform in [0, 1): a hash of each row's id, or else of its cells, its time and its entities."""
     if id_column and sheet.key(id_column) not in sheet.headers:
         raise InputError(f"{sheet.path} has no column {id_column!r}, and exploring draws each row by that id")
@@ -33,12 +30,12 @@ def row_draws(model: "Model", schema: Schema, sheet: Sheet, id_column: str) -> n
     return (combined(parts, len(sheet), salt) >> np.uint64(11)) / 2.0**53
 
 
-def needs_id(model: "Model") -> bool:
+def needs_id(model: ModelParts) -> bool:
     """Whether its rows repeat by nature. Twins share a draw, so whole kinds of row would never be explored."""
     return not model.roles.id and _repeated_share(model) > _MOST_REPEATED
 
 
-def require_distinct_cells(model: "Model") -> None:
+def require_distinct_cells(model: ModelParts) -> None:
     if model.schema and needs_id(model):
         repeated = f"{_repeated_share(model):.0%} of the training rows had the same values as another"
         fix = f"Name the column with --id {model.schema.headers.get(model.roles.likely_id, 'COL')}, or `id=`"
@@ -47,7 +44,7 @@ def require_distinct_cells(model: "Model") -> None:
         )
 
 
-def _repeated_share(model: "Model") -> float:
+def _repeated_share(model: ModelParts) -> float:
     """The share of the training rows that would have had another's draw."""
     learnt, schema = model.learnt, model.schema
     if learnt is None or schema is None:
@@ -61,7 +58,7 @@ def _repeated_share(model: "Model") -> float:
     return twin_share(learnt.fingerprints[0], learnt.unkept_repeats)
 
 
-def _cells(model: "Model", schema: Schema, sheet: Sheet) -> Iterator[np.ndarray]:
+def _cells(model: ModelParts, schema: Schema, sheet: Sheet) -> Iterator[np.ndarray]:
     """64 bits for each row, column by column."""
     for column in schema.columns:
         if not isinstance(column, Recent | Clock):

@@ -6,7 +6,6 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,10 +19,8 @@ from ...data.table.growing_file import Change, GrowingFile, stamp_of, table_file
 from ...data.table.sheet import Sheet
 from ...errors import InputError
 from ...settings.datasets import Dialect
+from ..parts import ModelParts
 from .looking_back import Excerpt, history_of, known_labels, log_of
-
-if TYPE_CHECKING:
-    from ..model import Model
 
 # In seconds. A file that cannot be read is taken to be half-written until it has been still for so long; and a last
 # line with no line end is taken to be whole after so long.
@@ -45,7 +42,7 @@ class _Followed:
 
 
 class FollowedLog:
-    def __init__(self, model: "Model", path: Path) -> None:
+    def __init__(self, model: ModelParts, path: Path) -> None:
         self.model, self.history, self.path = model, history_of(model), path
         self._index = LogIndex(len(self.history.windows), len(self.history.amounts), self.history.usual_gap)
         self._files: dict[str, _Followed] = {}

@@ -1,7 +1,7 @@
 """The history of new rows: from the log that a model carries, one that is given, or one that a server follows."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Protocol, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -15,10 +15,8 @@ from ...data.table.categories import read_categories
 from ...data.table.labels import BLANK_LABELS, read_later_labels
 from ...data.table.sheet import Sheet
 from ...errors import InputError
+from ..parts import ModelParts
 from .staleness import Staleness
-
-if TYPE_CHECKING:
-    from ..model import Model
 
 
 @dataclass(frozen=True)
@@ -35,14 +33,18 @@ class IndexedLog(Protocol):
     def excerpt(self, rows: Log) -> Excerpt: ...
 
 
-def history_of(model: "Model") -> History:
+def history_of(model: ModelParts) -> History:
     if not (model.schema and model.schema.history):
         raise InputError("this model uses no history, as it was trained without --entity")
     return model.schema.history
 
 
 def look_back(
-    model: "Model", source: Log | IndexedLog | None, sheet: Sheet, labels: np.ndarray | None, scored: np.ndarray | None
+    model: ModelParts,
+    source: Log | IndexedLog | None,
+    sheet: Sheet,
+    labels: np.ndarray | None,
+    scored: np.ndarray | None,
 ) -> tuple[dict[str, np.ndarray], list[str]]:
     """The history's columns of a sheet's `scored` rows, and any warnings. With no source, the model's own log."""
     history = history_of(model)
@@ -63,7 +65,7 @@ def look_back(
 
 
 def log_of(
-    model: "Model", sheet: Sheet, labels: np.ndarray | None, history: History | None = None, is_part: bool = False
+    model: ModelParts, sheet: Sheet, labels: np.ndarray | None, history: History | None = None, is_part: bool = False
 ) -> Log:
     """A sheet's rows, marked so that repeats can be told. If it `is_part` of a log, also repeats in other parts."""
     assert model.schema is not None
@@ -75,7 +77,7 @@ def log_of(
     return history.marked(history.read_rows(sheet, labels), sheet, roles.id, features, others, is_part)
 
 
-def known_labels(model: "Model", sheet: Sheet) -> np.ndarray:
+def known_labels(model: ModelParts, sheet: Sheet) -> np.ndarray:
     """The labels of a log: 1, 0, or NaN for a blank and for a row that was stopped."""
     roles, labels = model.roles, np.full(len(sheet), np.nan)
     known = ~read_categories(sheet, roles.label).among(BLANK_LABELS) & (given_label_weights(sheet) != 0)

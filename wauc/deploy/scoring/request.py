@@ -1,7 +1,7 @@
 """One request to a model. Its rows may come in batches, and share the costs, the capacity and the warnings."""
 
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from ...decisions.allotment import allot
 from ...decisions.costs import odd_amounts
 from ...decisions.queues import Queues
 from ...errors import InputError
+from ..parts import ModelParts
 from .draws import require_distinct_cells, row_draws
 from .explaining import Explaining
 from .exploring import parse_share
@@ -28,9 +29,6 @@ from .small_calls import holds_days
 from .tally import Tally
 from .terms import Terms
 
-if TYPE_CHECKING:
-    from ..model import Model
-
 _MOST_REASONS = 100
 _NO_ENTITY = "with a blank, and so with no history"
 Predicted = dict[str, np.ndarray]
@@ -39,7 +37,7 @@ Predicted = dict[str, np.ndarray]
 class Scoring(Terms):
     def __init__(
         self,
-        model: "Model",
+        model: ModelParts,
         costs: Any = None,
         capacity: Any = None,
         explain: int = 0,
@@ -259,7 +257,7 @@ class Scoring(Terms):
                 self.tally.examples.setdefault(key, f", such as {first!r}" if first else "")
 
 
-def column_changes(model: "Model", counts: np.ndarray) -> dict[str, str]:
+def column_changes(model: ModelParts, counts: np.ndarray) -> dict[str, str]:
     """By header, how each drifted column has changed."""
     if not (model.profile and model.schema):
         return {}

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -17,13 +17,11 @@ from ...decisions.cost_table import CostTable
 from ...decisions.costs import per_row_costs, same_costs
 from ...decisions.naming import actions_of
 from ...errors import InputError
-
-if TYPE_CHECKING:
-    from ..model import Model
+from ..parts import ModelParts
 
 
 class Terms:
-    def __init__(self, model: "Model", costs: Any = None, capacity: Any = None, live: bool | None = None) -> None:
+    def __init__(self, model: ModelParts, costs: Any = None, capacity: Any = None, live: bool | None = None) -> None:
         """None keeps the model's own costs, capacity and way of filling it."""
         self.model, self.rule = model, model.rule
         costs, capacity = as_spec(costs), model.capacity if capacity is None else capacity

@@ -26,7 +26,8 @@ from ...models.fitted import encoding_arrays
 from ...models.frozen import FrozenBackbone
 from ...models.spec import ModelSpec
 from ..drift import Profile
-from ..model import Member, Model
+from ..model import Model
+from ..parts import Member
 from ..promise import Promise
 from ..score_drift import UsualScores
 from .format_4 import upgraded_decisions, upgraded_promise, upgraded_rows

@@ -11,24 +11,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, fields
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from safetensors.numpy import save
 
 from ...common.files import PARTIAL, to_json, write_atomically
 from ...errors import InputError
 from ...models.frozen import FOLDER
+from ..parts import ModelParts
 from .model_files import CARD, DESCRIPTION, model_files, remove_files
 from .runtime import requirements, runtime_files
-
-if TYPE_CHECKING:
-    from ..model import Model
 
 FORMAT = 5
 _STAGING = f".saving{PARTIAL}"
 
 
-def save_model(model: "Model", folder: Path) -> None:
+def save_model(model: ModelParts, folder: Path) -> None:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} holds something other than a model. Name a new or empty folder")
     files = _files(model)
@@ -43,7 +40,7 @@ def save_model(model: "Model", folder: Path) -> None:
         raise OSError(error.errno, problem) from None
 
 
-def _files(model: "Model") -> dict[str, bytes]:
+def _files(model: ModelParts) -> dict[str, bytes]:
     """The contents of the model's folder by path, in the order in which they are put in place."""
     description = {field.name: getattr(model, field.name) for field in fields(model)}
     description |= {
