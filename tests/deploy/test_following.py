@@ -28,7 +28,7 @@ def model():
 
 def looked_back(model, log, rows):
     scoring = Scoring(model, log=log)
-    return pd.DataFrame(scoring.look_back(read_frame(rows, Dialect()))), " ".join(scoring.tally.of_history)
+    return pd.DataFrame(scoring.look_back(read_frame(rows, Dialect()))), " ".join(scoring.tally.history_warnings)
 
 
 def check(followed, log, warning="", rows=None):

@@ -125,7 +125,7 @@ def test_a_labelled_file_is_its_own_history(report):
     def looked_back(rows, log=None):
         scoring, is_new = Scoring(report.model, log=report.model.read_history(log)), rows.When >= day(104)
         columns = scoring.look_back(read_frame(rows, Dialect()), rows.fraud.to_numpy(float), is_new.to_numpy())
-        return pd.DataFrame(columns), scoring.tally.of_history
+        return pd.DataFrame(columns), scoring.tally.history_warnings
 
     expected = looked_back(LATER, LOG)[0]
     for rows in (LOG, LATER):

@@ -5,7 +5,7 @@ from scipy.special import expit, logit
 
 from fraud_team import TEST, shared_report
 from wauc.data.typed import join_columns, split_columns
-from wauc.deploy.scoring.reasons import effects
+from wauc.deploy.scoring.effects import effects
 
 
 def test_effects_are_shapley_values_where_columns_interact_in_pairs():

@@ -210,6 +210,6 @@ def test_a_save_that_was_cut_short_does_not_block_the_next(two_models, tmp_path,
 
 def test_requirements_with_every_package_that_a_model_can_need_are_known_for_its_own(two_models, tmp_path):
     two_models[0].save(tmp_path)
-    packages = {*runtime._ALWAYS, *(name for names in runtime._BY_KIND.values() for name in names), "torch", "pillow"}
+    packages = {*runtime.ALWAYS_NEEDED, *runtime.NEEDED_BY_KIND.values(), "torch", "pillow"}
     (tmp_path / "requirements.txt").write_text("".join(f"{name}==1.0\n" for name in sorted(packages)))
     assert model_files(tmp_path) == sorted(tmp_path.iterdir())

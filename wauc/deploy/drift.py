@@ -1,8 +1,8 @@
-"""Tells when new rows are unlike the training rows."""
+"""Tells when the columns of new rows are unlike those of the training rows."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import xlogy
@@ -11,21 +11,50 @@ from ..comparison.intervals import effective_rows
 from ..data.schema import Schema
 from ..data.typed import split_columns
 
+# A larger batch is sampled, as more rows would hardly change the shares.
 _MOST_ROWS = 20_000
+# Bounds the memory that counting takes.
 _VALUES_AT_A_TIME = 1 << 20
-# The chance of a false warning, over all columns. And the least change in a share that is worth one.
-_FALSE_WARNINGS, _LEAST_CHANGE = 0.01, 0.1
+# The chance of a false warning, over all columns.
+_FALSE_WARNINGS = 0.01
+# The least rise in a bin's share that is worth a warning.
+_LEAST_CHANGE = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Counts:
+    """How many of some rows lie in each bin. The counts of several batches add up."""
+
+    in_bins: np.ndarray | float = 0.0
+    rows: float = 0.0
+
+    def __add__(self, other: "Counts") -> "Counts":
+        return Counts(self.in_bins + other.in_bins, self.rows + other.rows)
+
+    def shares(self) -> np.ndarray:
+        """The share of the rows in each bin."""
+        return np.clip(self.in_bins / self.rows, 0, 1)
+
+
+class _Bins(NamedTuple):
+    """A profile's bins as arrays, with infinity for an open bound."""
+
+    columns: np.ndarray
+    lows: np.ndarray
+    highs: np.ndarray
+    is_for_blanks: np.ndarray
+    shares: np.ndarray
 
 
 @dataclass(frozen=True)
 class Profile:
     """The training rows, as the share that lies in each of their columns' bins."""
 
-    # How many rows of equal weight they are worth.
+    # How many rows of equal weight the training rows are worth.
     rows: float
     # Each column's typical value.
     typical: list[Any]
-    # For each bin: its column, its bounds and its share.
+    # For each bin: the number of its column, its bounds and its share.
     columns: list[int]
     lows: list[float | None]
     highs: list[float | None]
@@ -33,68 +62,94 @@ class Profile:
 
     @classmethod
     def fit(cls, schema: Schema, rows: np.ndarray, weights: np.ndarray | None) -> "Profile":
-        weights = np.ones(len(rows)) if weights is None else weights
-        typical, bins = [], list[tuple[Any, ...]]()
-        for at, (column, values) in enumerate(zip(schema.columns, split_columns(rows), strict=True)):
+        """The profile of typed rows."""
+        if weights is None:
+            weights = np.ones(len(rows))
+        typical, columns, lows, highs, shares = [], [], [], [], []
+        for number, (column, values) in enumerate(zip(schema.columns, split_columns(rows), strict=True)):
             values = np.ascontiguousarray(values)
             typical.append(column.typical(values, weights))
-            bins += [(at, *own) for own in column.bins(values, weights)]
-        return cls(effective_rows(weights), typical, *map(list, zip(*bins, strict=True)))
+            for low, high, share in column.bins(values, weights):
+                columns.append(number)
+                lows.append(low)
+                highs.append(high)
+                shares.append(share)
+        return cls(effective_rows(weights), typical, columns, lows, highs, shares)
 
     def had_blanks(self, schema: Schema) -> set[int]:
-        """The columns in which the model has learnt what a blank means. A blank among categories is one of them."""
-        columns, _, _, blank, shares = self._arrays
-        return {at for at in columns[blank & (shares > 0)].tolist() if schema.columns[at].is_ordered}
+        """The numbers of the ordered columns that had blanks in training. Among categories, a blank is one of them."""
+        bins = self._bins
+        with_blanks = bins.columns[bins.is_for_blanks & (bins.shares > 0)]
+        return {number for number in with_blanks.tolist() if schema.columns[number].is_ordered}
 
-    def count(self, schema: Schema, rows: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-        """Count the rows in each bin, and last in all, sampling a large batch."""
-        columns, lows, highs, blank, _ = self._arrays
-        some = slice(None, None, len(rows) // _MOST_ROWS + 1)
-        sample = schema.measure(rows[some])
-        worth = np.ones(len(sample)) if weights is None else as_effective_rows(weights[some])
-        counts, size = np.zeros(len(columns)), _VALUES_AT_A_TIME // len(columns) + 1
-        for start in range(0, len(sample), size):
-            values = sample[start : start + size, columns]
-            inside = np.where(lows == highs, values == lows, (values > lows) & (values < highs))
-            counts += worth[start : start + size] @ np.where(blank, np.isnan(values), inside)
-        return np.append(counts, worth.sum())
+    def count(self, schema: Schema, rows: np.ndarray, weights: np.ndarray | None = None) -> Counts:
+        """How many of these typed rows lie in each bin. A large batch is sampled."""
+        bins = self._bins
+        step = len(rows) // _MOST_ROWS + 1
+        sample = schema.measure(rows[::step])
+        worth = np.ones(len(sample)) if weights is None else as_effective_rows(weights[::step])
+        in_bins = np.zeros(len(bins.columns))
+        rows_at_a_time = _VALUES_AT_A_TIME // len(bins.columns) + 1
+        for start in range(0, len(sample), rows_at_a_time):
+            chunk = slice(start, start + rows_at_a_time)
+            values = sample[chunk, bins.columns]
+            is_between = (values > bins.lows) & (values < bins.highs)
+            is_inside = np.where(bins.lows == bins.highs, values == bins.lows, is_between)
+            in_bins += worth[chunk] @ np.where(bins.is_for_blanks, np.isnan(values), is_inside)
+        return Counts(in_bins, worth.sum())
 
-    def changes(self, schema: Schema, counts: np.ndarray) -> dict[str, str]:
-        """By name, how each drifted column has changed, from sums of `count`.
+    def changes(self, schema: Schema, counts: Counts) -> dict[str, str]:
+        """How each drifted column has changed, in words, by its header.
 
         A column that has gone constant counts however common its value was.
         """
-        _, lows, highs, blank, before = self._arrays
-        now = (counts[:-1] / counts[-1]).clip(0, 1)
-        constant = (lows == highs) & (now > 1 - 1e-12)
-        evidence = evidence_of_change(now, counts[-1], before, self.rows)
-        found = (evidence > np.log(len(now) / _FALSE_WARNINGS)) & ((now - before >= _LEAST_CHANGE) | constant)
+        bins = self._bins
+        now = counts.shares()
+        before = bins.shares
+        is_constant = (bins.lows == bins.highs) & (now > 1 - 1e-12)
+        evidence = evidence_of_change(now, counts.rows, before, self.rows)
+        is_significant = evidence > np.log(len(now) / _FALSE_WARNINGS)
+        is_large = (now - before >= _LEAST_CHANGE) | is_constant
+
+        # One bin speaks for its column: that of the blanks or of a constant, or else the one with most evidence.
+        speaks_first = bins.is_for_blanks | is_constant
+        drifted = np.flatnonzero(is_significant & is_large).tolist()
+        drifted.sort(key=lambda index: (not speaks_first[index], -evidence[index]))
         changes: dict[str, str] = {}
-        for at in sorted(
-            np.flatnonzero(found).tolist(), key=lambda at: (not (blank[at] or constant[at]), -evidence[at])
-        ):
-            column = schema.columns[self.columns[at]]
-            what = column.describe_bin(self.lows[at], self.highs[at])
-            change = f"{now[at]:.0%} of the rows {what}, against {before[at]:.0%} in training"
-            changes.setdefault(column.name, f"it has gone constant, as {change}" if constant[at] else change)
+        for index in drifted:
+            column = schema.columns[self.columns[index]]
+            where = column.describe_bin(self.lows[index], self.highs[index])
+            change = f"{now[index]:.0%} of the rows {where}, against {before[index]:.0%} in training"
+            if is_constant[index]:
+                change = f"it has gone constant, as {change}"
+            changes.setdefault(schema.headers.get(column.name, column.name), change)
         return changes
 
     @cached_property
-    def _arrays(self) -> tuple[np.ndarray, ...]:
-        lows, highs = np.array(self.lows, float), np.array(self.highs, float)
-        bounds = np.where(np.isnan(lows), -np.inf, lows), np.where(np.isnan(highs), np.inf, highs)
-        return np.array(self.columns), *bounds, np.isnan(lows) & np.isnan(highs), np.clip(self.shares, 0, 1)
+    def _bins(self) -> _Bins:
+        lows = np.array(self.lows, float)
+        highs = np.array(self.highs, float)
+        return _Bins(
+            columns=np.array(self.columns),
+            lows=np.where(np.isnan(lows), -np.inf, lows),
+            highs=np.where(np.isnan(highs), np.inf, highs),
+            is_for_blanks=np.isnan(lows) & np.isnan(highs),
+            shares=np.clip(self.shares, 0, 1),
+        )
 
 
 def as_effective_rows(weights: np.ndarray) -> np.ndarray:
-    """The weights, scaled to sum to as many rows of equal weight as they are worth. All zeros count alike."""
-    return weights * effective_rows(weights) / weights.sum() if weights.any() else np.ones(len(weights))
+    """The weights, scaled to sum to as many rows of equal weight as they are worth. If all are 0, each becomes 1."""
+    if not weights.any():
+        return np.ones(len(weights))
+    return weights * effective_rows(weights) / weights.sum()
 
 
-def evidence_of_change(now: np.ndarray, size: float, before: np.ndarray, rows: float) -> np.ndarray:
-    """A likelihood-ratio test of each two shares, whose p-value is below about exp(-evidence) at any size."""
-    pooled = (size * now + rows * before) / (size + rows)
-    return (size + rows) * _entropy(pooled) - size * _entropy(now) - rows * _entropy(before)
+def evidence_of_change(now: np.ndarray, rows_now: float, before: np.ndarray, rows_before: float) -> np.ndarray:
+    """The log-likelihood ratio that each share has changed. At any size, its p-value is below about exp(-evidence)."""
+    all_rows = rows_now + rows_before
+    pooled = (rows_now * now + rows_before * before) / all_rows
+    return all_rows * _entropy(pooled) - rows_now * _entropy(now) - rows_before * _entropy(before)
 
 
 def _entropy(shares: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The winner of a comparison, as a model."""
+"""Makes a model of the winner of a comparison."""
 
 from dataclasses import replace
 
@@ -9,9 +9,11 @@ from ..comparison.result import Result
 from ..comparison.store import WEIGHTS
 from ..data.columns import Number
 from ..data.costs import class_shares
-from ..data.dataset import SPLITS
+from ..data.dataset import SPLITS, Dataset
 from ..data.learnt import LearntRows
+from ..data.schema import Schema
 from ..data.typed import split_columns
+from ..decisions.pricing import PricedRows
 from ..models.fitted import encoding_arrays
 from ..models.frozen import FrozenBackbone
 from ..models.spec import ModelSpec
@@ -19,87 +21,137 @@ from .drift import Profile
 from .model import Model
 from .parts import Member
 from .promise import Promise
-from .score_drift import UsualScores, by_weekday_and_hour
+from .score_drift import Sample, UsualScores, by_weekday_and_hour
 from .scoring.small_calls import holds_days
 
+# At most so many test rows are scored again by the deployed model, to see how a refit's scores differ.
 _SCORED_AGAIN = 3000
 
 
 def model_as_tested(comparison: Comparison, winner: Result, refits: dict[str, str] | None = None) -> Model:
-    """The winner as trained on the first seed. `refits` names the members' trials that take their place."""
-    data, trials, refits = comparison.data, winner.finals[0], refits or {}
-    weights = winner.weights or [1.0] * len(trials)
-    members = []
-    for trial, calibration, weight in zip(trials, comparison.calibrations(trials), weights, strict=True):
-        record, spec = comparison.records[trial], ModelSpec.from_json(comparison.records[trial].model)
-        arrays = comparison.store.tensors(WEIGHTS, refits.get(trial, trial)) | encoding_arrays(data.encoding)
-        members.append(
-            Member(trial, record.method, record.settings, spec, calibration, arrays, weight, trial in refits)
-        )
+    """The winner as trained on the first seed. `refits` maps members' trials to the trials that take their place."""
+    data = comparison.data
     backbone = FrozenBackbone.from_json(data.backbone, data.folder).in_memory() if data.backbone else None
+    shape = backbone.spec.shape if backbone and not data.schema else data.shape
     return Model(
-        backbone=backbone,
         dataset=winner.dataset,
         costs=winner.costs,
         method=winner.name,
         synthetic=data.synthetic,
-        partial=bool(comparison.partial),
-        shape=list(backbone.spec.shape if backbone and not data.schema else data.shape),
+        shape=list(shape),
         schema=data.schema,
+        members=_members(comparison, winner, refits or {}),
+        rule=comparison.rule(winner),
         levels=data.levels,
+        backbone=backbone,
         roles=data.roles,
         table=comparison.costs.table,
         class_shares=class_shares(data).tolist(),
-        members=members,
-        rule=comparison.rule(winner),
+        partial=bool(comparison.partial),
     )
 
 
 def winning_model(comparison: Comparison) -> Model | None:
     """The refitted winner of a measured comparison, with its promise and drift profile. None if no trial was good."""
-    data, winner = comparison.data, comparison.winner
+    data = comparison.data
+    winner = comparison.winner
     if winner is None:
         return None
-    model = model_as_tested(comparison, winner, comparison.refits(winner))
-    model = replace(model, promise=Promise.of(comparison, winner), capacity=comparison.params.study.capacity)
-    model = replace(model, live=comparison.costs.live)
+    model = replace(
+        model_as_tested(comparison, winner, comparison.refits(winner)),
+        promise=Promise.of(comparison, winner),
+        capacity=comparison.params.study.capacity,
+        live=comparison.costs.live,
+    )
     if not (data.schema and data.is_typed):
         return model
-    # The schema knows the categories of the test rows too, so they belong to what counts as usual.
-    rows = np.concatenate([data.array(split, "x") for split in SPLITS])
+    # The schema knows the categories of the test rows too, so those rows belong to what counts as usual.
+    all_rows = np.concatenate([data.array(split, "x") for split in SPLITS])
+    rows_before_test = all_rows[: -len(comparison.test)]
     weights = data.all_sizes()
-    before_test = zip(data.schema.columns, split_columns(rows[: -len(comparison.test)]), strict=True)
-    medians = {column.name: column.typical(values) for column, values in before_test if isinstance(column, Number)}
-    medians |= {name: data.median(name) for name in data.amounts}
-    model = replace(model, profile=Profile.fit(data.schema, rows, weights), medians=medians)
-    model = replace(model, usual_day=_usual_day(comparison, weights))
-    learnt = LearntRows.of(data, any(member.refitted for member in model.members))
-    return replace(model, learnt=learnt, usual_scores=_usual_scores(comparison, winner, model))
+    is_refitted = any(member.refitted for member in model.members)
+    return replace(
+        model,
+        medians=_medians(data, data.schema, rows_before_test),
+        profile=Profile.fit(data.schema, all_rows, weights),
+        usual_day=_usual_day(comparison, data.schema, weights),
+        learnt=LearntRows.of(data, is_refitted),
+        usual_scores=_usual_scores(comparison, winner, model),
+    )
 
 
-def _usual_day(comparison: Comparison, weights: np.ndarray | None) -> float | None:
-    """How many real rows the median day has: of the capacity's own column of days, if it has one."""
-    data = comparison.data
-    assert data.schema is not None
-    queues = [data.roles.queue_column(limit.per, data.headers) for limit in comparison.costs.limits if limit.per]
-    day = next((name for name in queues if holds_days(name, data.roles, data.schema)), data.roles.day)
-    if not day:
+def _members(comparison: Comparison, winner: Result, refits: dict[str, str]) -> list[Member]:
+    """A member for each of the winner's trials of the first seed."""
+    trials = winner.finals[0]
+    weights = winner.weights or [1.0] * len(trials)
+    members = []
+    for trial, calibration, weight in zip(trials, comparison.calibrations(trials), weights, strict=True):
+        record = comparison.records[trial]
+        arrays = comparison.store.tensors(WEIGHTS, refits.get(trial, trial))
+        member = Member(
+            trial=trial,
+            method=record.method,
+            settings=record.settings,
+            model=ModelSpec.from_json(record.model),
+            calibration=calibration,
+            arrays=arrays | encoding_arrays(comparison.data.encoding),
+            weight=weight,
+            refitted=trial in refits,
+        )
+        members.append(member)
+    return members
+
+
+def _medians(data: Dataset, schema: Schema, rows: np.ndarray) -> dict[str, float]:
+    """The median of each feature of numbers in these rows, and of each amount that the costs may name."""
+    medians = {}
+    for column, values in zip(schema.columns, split_columns(rows), strict=True):
+        if isinstance(column, Number):
+            medians[column.name] = column.typical(values)
+    for name in data.amounts:
+        medians[name] = data.median(name)
+    return medians
+
+
+def _usual_day(comparison: Comparison, schema: Schema, weights: np.ndarray | None) -> float | None:
+    """How many real rows the median day has, or None if the rows have no dates."""
+    column = _column_of_days(comparison, schema)
+    if not column:
         return None
-    days = np.floor(np.concatenate([data.column(split, day) for split in SPLITS]))
-    known = ~np.isnan(days)
-    sizes = np.bincount(np.unique(days[known], return_inverse=True)[1], None if weights is None else weights[known])
-    return float(np.median(sizes)) if len(sizes) else None
+    days = np.floor(np.concatenate([comparison.data.column(split, column) for split in SPLITS]))
+    is_known = ~np.isnan(days)
+    _, day_of_row = np.unique(days[is_known], return_inverse=True)
+    day_sizes = np.bincount(day_of_row, None if weights is None else weights[is_known])
+    return float(np.median(day_sizes)) if len(day_sizes) else None
+
+
+def _column_of_days(comparison: Comparison, schema: Schema) -> str:
+    """The capacity's own column of days if it has one, or else the data's. Empty if there is neither."""
+    data = comparison.data
+    queue_columns = [data.roles.queue_column(limit.per, data.headers) for limit in comparison.costs.limits if limit.per]
+    for column in queue_columns:
+        if holds_days(column, data.roles, schema):
+            return column
+    return data.roles.day
 
 
 def _usual_scores(comparison: Comparison, winner: Result, model: Model) -> UsualScores:
-    """From the validation and test scores, and from the deployed model's own on some test rows."""
-    test, constant = comparison.test, comparison.test.best_constant()
-    some = np.arange(0, len(test), len(test) // _SCORED_AGAIN + 1)
-    scored = [(comparison.validation, winner.scores["val"]), (test, winner.scores["test"])]
-    scored.append((test.among(some), model.scores(comparison.data.array("test", "x", some))))
-    samples = [(own, model.rule.worth_acting(rows, own, constant), rows.places) for rows, own in scored]
-    if day := comparison.data.roles.day:
-        days = comparison.data.column("val", day), comparison.data.column("test", day)
-        for sample, own in zip(samples[:], (*days, days[1][some]), strict=True):
-            samples += by_weekday_and_hour(sample, own)
+    """What is usual, going by the validation and test scores, and by the deployed model's scores of some test rows."""
+    data = comparison.data
+    test = comparison.test
+    constant = test.best_constant()
+
+    def sample_of(rows: PricedRows, scores: np.ndarray) -> Sample:
+        return Sample(scores, model.rule.worth_acting(rows, scores, constant), rows.places)
+
+    scored_again = np.arange(0, len(test), len(test) // _SCORED_AGAIN + 1)
+    validated = sample_of(comparison.validation, winner.scores["val"])
+    tested = sample_of(test, winner.scores["test"])
+    deployed = sample_of(test.among(scored_again), model.scores(data.array("test", "x", scored_again)))
+    samples = [validated, tested, deployed]
+    if data.roles.day:
+        test_days = data.column("test", data.roles.day)
+        samples += by_weekday_and_hour(validated, data.column("val", data.roles.day))
+        samples += by_weekday_and_hour(tested, test_days)
+        samples += by_weekday_and_hour(deployed, test_days[scored_again])
     return UsualScores.fit(samples)

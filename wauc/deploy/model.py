@@ -1,22 +1,20 @@
-"""A model that scores and decides new rows."""
+"""The model that users deploy: it scores and decides new rows, and saves itself."""
 
 import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..data.history.log import Log
 from ..data.images.lists import image_paths
-from ..data.schema import Schema
 from ..data.table.frames import read_frame
-from ..data.table.reader import read_table
 from ..errors import InputError, InputWarning
 from ..settings.datasets import Dialect
+from .arguments import CapacityLike, CostsLike, RowsLike, Table
 from .parts import ModelParts
-from .scoring.looking_back import history_of, known_labels, log_of, require_times
+from .scoring.looking_back import read_log
 from .scoring.request import Scoring
 from .storage.runtime import requirements
 from .storage.saving import save_model
@@ -24,79 +22,168 @@ from .storage.saving import save_model
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Model(ModelParts):
+    """The winner of a comparison, ready to decide new rows.
+
+    A model reads each column as training did, scores the row with its members, and gives it the action with the
+    least expected cost. Get one from `wauc.compare(...).model`, `wauc.load_model` or `wauc.recalibrate`.
+
+    A model can be pickled, in order to send it to another process. To store one, use `save`.
+
+    Attributes:
+        method: The name of the method that won, such as "gbdt" or "ensemble".
+        dataset: The name of the data that the model learnt from.
+        costs: The specification of the costs that the model decides under by default.
+        capacity: The capacity that the model keeps to by default, or None.
+        card: The model card, in Markdown.
+
+    Example:
+        >>> model = wauc.load_model("claims")
+        >>> scored = new_claims.join(model.predict(new_claims))
+        >>> to_review = scored[scored.decision == 1]
+    """
+
     def __repr__(self) -> str:
         return f"Model({self.method!r}, trained on {self.trained_on!r}, costs {self.costs!r})"
 
     def predict(
         self,
-        rows: Any,
-        costs: Any = None,
-        capacity: Any = None,
+        rows: RowsLike,
+        costs: CostsLike | None = None,
+        capacity: CapacityLike | None = None,
         explain: int = 0,
-        history: Any = None,
+        history: Table | str | Path | None = None,
         live: bool | None = None,
         explore: float | str | None = None,
         id: str | None = None,
     ) -> pd.DataFrame:
-        """Each row's `score`, `decision` (1 to flag), `chance` and `explain` reasons, under a data frame's own index.
+        """Scores and decides new rows.
 
-        Under a cost table, `decision` is the action's name. With more than two classes, each has its `chance_CLASS`.
-        `rows` is a data frame or an Arrow table. For images it holds their paths, or is an array like that of training,
-        or else of (images, channels, height, width) from 0 to 255.
-        `costs` and `capacity` are by default the study's. One call's rows share a capacity; "none" lifts it.
-        `history` is the whole log, as a data frame or a path, in place of the recent rows that the model carries.
-        `live` decides each row alone, by the cut that fills the study's capacity on average. By default that is done
-        for a call that is too small to share out the capacity.
-        `explore`, such as "5%", lets that share of the stopped rows through, and adds `label_weight`. What that is
-        expected to cost is in the result's `attrs["exploring"]`. Each row is drawn by its cells, or by the column `id`.
+        Args:
+            rows: A data frame of pandas or polars, or an Arrow table, with the columns of training. For images, their
+                paths; or an array like that of training, or else of (images, channels, height, width) from 0 to 255.
+            costs: The costs to decide under, in any form that `wauc.compare` takes. By default, the study's.
+            capacity: How many rows may get an action, such as "2%", 50 or "review=5 per day". The rows of one call
+                share it. By default, the study's; "none" lifts that.
+            explain: How many reasons to give for each row, up to 100.
+            history: For a model that was trained with `entity`: the whole log, as a data frame or a path, in place of
+                the recent rows that the model carries.
+            live: Whether to decide each row alone, by the cut that fills the study's capacity on average. By default
+                that is done if the study was live, or if the call is too small to share out the capacity.
+            explore: The share of the stopped rows to let through at random, such as "5%" or 0.05.
+            id: The column by which exploring draws each row. By default, the id of training, or else the row's cells.
+
+        Returns:
+            A data frame with a row for each of `rows`, under a data frame's own index. Its columns are:
+
+            - `score`: from 0 to 1. It ranks the rows, and need not be calibrated;
+            - `decision`: 1 to flag and 0 to pass or, under a cost table, the action's name;
+            - `chance`: the calibrated probability of a positive. With more classes, each has a `chance_CLASS`;
+            - `reason_1`, `reason_2` and so on, with `explain`;
+            - `label_weight`, with `explore`: how many rows this one's label will stand for. What exploring is
+              expected to cost is then in the frame's `attrs["exploring"]`.
+
+        Raises:
+            InputError: If a column is missing, an argument cannot be read, or the history is too stale to score with.
+
+        Warns:
+            InputWarning: If cells cannot be read, or the rows have drifted from those of training.
+
+        Example:
+            >>> model = wauc.load_model("claims")
+            >>> list(model.predict(new_claims))
+            ['score', 'decision', 'chance']
+            >>> list(model.predict(new_claims, costs="miss=300,alarm=60", capacity="2%", explain=1))
+            ['score', 'decision', 'chance', 'reason_1']
         """
         log = self.read_history(history)
-        return self.predict_with(Scoring(self, costs, capacity, explain, log, live, explore, id), rows)
+        scoring = Scoring(self, costs, capacity, explain=explain, log=log, live=live, explore=explore, id=id)
+        return self.predict_with(scoring, rows)
 
-    def predict_with(self, scoring: Scoring, rows: Any) -> pd.DataFrame:
+    def predict_with(self, scoring: Scoring, rows: RowsLike) -> pd.DataFrame:
+        """Does what `predict` does, for a caller that goes on to read the request's doubts, as a server does.
+
+        Args:
+            scoring: A new request to this model, which holds the options of `predict`.
+            rows: As in `predict`.
+
+        Returns:
+            The data frame of `predict`.
+        """
         if self.schema is None:
-            is_list = self.roles.image and len(getattr(rows, "columns", ())) > 1
-            images = image_paths(read_frame(rows, Dialect()), self.roles.image) if is_list else rows
-            predicted = scoring.add_scores(self.score_images(np.asarray(images)))
+            predicted = scoring.add_scores(self.score_images(self._images_in(rows)))
         else:
-            predicted = scoring.add(read_frame(rows, Dialect(missing=self.schema.missing)))
-        if settled := scoring.settle():
-            predicted = settled.revised(predicted)
+            predicted = scoring.add(read_frame(rows, self.dialect))
+        settlement = scoring.settle()
+        if settlement:
+            predicted = settlement.revised(predicted)
         for warning in scoring.warnings():
-            # With a new registry, Python shows it on every call, and not just the first.
+            # With a new registry, Python shows the warning on every call, and not just the first.
             warnings.warn_explicit(warning, InputWarning, "wauc", 0, registry={})
-        frame = pd.DataFrame(predicted, rows.index if isinstance(rows, pd.DataFrame | pd.Series) else None, copy=False)
-        if settled and settled.exploration:
-            frame.attrs["exploring"] = settled.exploration.figures()
+        index = rows.index if isinstance(rows, pd.DataFrame | pd.Series) else None
+        frame = pd.DataFrame(predicted, index, copy=False)
+        if settlement and settlement.exploration:
+            frame.attrs["exploring"] = settlement.exploration.figures()
         return frame
 
-    def with_history(self, history: Any) -> "Model":
-        """The same model, carrying the recent rows of this log in place of its own. Nothing is trained."""
+    def _images_in(self, rows: RowsLike) -> np.ndarray:
+        """The images or their paths. A table of several columns has the paths in the column of training."""
+        if self.roles.image and len(getattr(rows, "columns", ())) > 1:
+            return np.asarray(image_paths(read_frame(rows, Dialect()), self.roles.image))
+        return np.asarray(rows)
+
+    def with_history(self, history: Table | str | Path) -> "Model":
+        """The same model, carrying the recent rows of another log in place of its own. Nothing is trained.
+
+        Args:
+            history: The whole log, up to date, as a data frame or a path.
+
+        Returns:
+            A new model. This one stays as it is.
+
+        Raises:
+            InputError: If the model was trained without `entity`, or the log lacks a column or a time.
+
+        Example:
+            >>> wauc.load_model("payments").with_history("log.csv").save("payments")
+        """
         log = self.read_history(history)
         if not (log and self.schema and self.schema.history):
             raise InputError("give the log, as a data frame or a path")
         return replace(self, schema=replace(self.schema, history=self.schema.history.carrying(log)))
 
-    def read_history(self, history: Any, dialect: Dialect | None = None) -> Log | None:
-        """The log in a data frame or at a path, if one is given."""
+    def read_history(self, history: Table | str | Path | None, dialect: Dialect | None = None) -> Log | None:
+        """Reads a log of earlier rows, as this model's history needs them.
+
+        Args:
+            history: A data frame, a path or None.
+            dialect: How the log spells its values. By default, with the missing codes of training.
+
+        Returns:
+            The log, with each repeated row once; or None if `history` is None.
+        """
         if history is None:
             return None
-        kept = history_of(self)
-        assert self.schema is not None
-        dialect = dialect or Dialect(missing=self.schema.missing)
-        needed = [self.roles.label, *kept.inputs] if kept.uses_labels else kept.inputs
-        is_path = isinstance(history, str | Path)
-        sheet = read_table(Path(history), dialect, needed) if is_path else read_frame(history, dialect, "the history")
-        log = log_of(self, sheet, known_labels(self, sheet) if kept.uses_labels else None)
-        require_times(kept, sheet, log)
-        return log.distinct()
+        return read_log(self, history, dialect or self.dialect)
 
     def save(self, folder: str | Path) -> None:
-        """Writes a folder that `wauc.load_model` and `wauc predict` open. It may replace a model that is in use."""
+        """Writes the model as a folder that `wauc.load_model` and `wauc predict` open, in later releases too.
+
+        The folder may hold a model that is in use: a reader gets the old model or the new one, whole.
+
+        Args:
+            folder: A new folder, an empty one or a model's. Files that you have added to a model's folder stay.
+
+        Raises:
+            InputError: If the folder holds something else, or saving would replace a file that you have edited.
+
+        Example:
+            >>> wauc.load_model("claims").save("deployed")
+        """
         save_model(self, Path(folder).resolve())
 
     @property
     def requirements(self) -> list[str]:
-        """The packages that it needs in order to score, and to follow any log, with their versions."""
-        schema = self.schema or Schema([])
-        return requirements(self.specs, schema.columns, reads_files=schema.history is not None)
+        """The packages that the model needs in order to score and to follow any log, each as `name==version`."""
+        if self.schema is None:
+            return requirements(self.specs, [])
+        return requirements(self.specs, self.schema.columns, reads_files=self.schema.history is not None)

@@ -1,95 +1,149 @@
 """What a model saved on the test rows, for `monitor` to compare with."""
 
-from dataclasses import astuple, dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from ..comparison.comparison import Comparison
-from ..comparison.intervals import Resampler, interval, share_saved
+from ..comparison.intervals import Interval, Resampler, interval, share_saved
 from ..comparison.result import Result
 from ..decisions.cost_sets import CostSet
 from ..decisions.pricing import PricedRows
 
 # The multiples of the study's capacity at which the saving is measured too.
-_MULTIPLES = 2 ** np.arange(-8, 8.5, 0.5)
+_MULTIPLES = (0, *2 ** np.arange(-8, 8.5, 0.5), np.inf)
+# The fields that have another name in model.json.
+_STORED_NAMES = {"capacity_share": "room", "capacity_curve": "by_room"}
+# Where each figure lies in a point of the capacity curve.
+_CAPACITY_SHARE = 0
+_FLAGGED = 1
+_SAVED = slice(2, 5)
+_SHARE_SAVED = slice(5, 8)
+_LOSS = slice(8, 11)
 
 
 @dataclass(frozen=True)
 class Promise:
-    """The saving over the best constant decision."""
+    """What the test rows saved over the best constant decision. An interval is a list of its value, low and high."""
 
-    # The action that the saving is over.
+    # The constant decision's action.
     constant: int
-    # Per row, and as a share; each with the ends of its interval.
+    # The intervals of the saving per row, and as a share of the cost.
     saved: list[float]
     share_saved: list[float]
+    # The share of the rows that were flagged.
     flagged: float
     # The mean fn, fp, tp and tn, unless each row has its own.
     prices: list[float]
     in_money: bool
-    # What was still lost per row, with the ends of its interval. Models of format 4 did not keep it.
+    # The interval of what was still lost per row. Models of format 4 did not keep it.
     loss: list[float] | None = None
-    # Under one limit: the share of the test rows that it had room for.
-    room: float | None = None
-    # Under one limit, for more and less room: that share, then `flagged`, `saved`, `share_saved` and any `loss`.
-    by_room: list[list[float]] | None = field(default=None, repr=False)
+    # Under one limit: the capacity, as a share of the test rows.
+    capacity_share: float | None = None
+    # Under one limit: a point for each of many capacities, with that share, `flagged`, `saved`, `share_saved` and
+    # any `loss`.
+    capacity_curve: list[list[float]] | None = field(default=None, repr=False)
 
     @classmethod
     def of(cls, comparison: Comparison, winner: Result) -> "Promise":
-        test = comparison.test
-        (tn, fp), (fn, tp) = comparison.costs.cost_set.matrix.tolist()
-        saved, share = (list(astuple(winner.intervals[name])) for name in ("deployed_gain", "deployed_saved"))
-        constant, costs = test.best_constant(), comparison.costs
+        """The promise of a measured comparison's winner."""
+        costs = comparison.costs
+        (tn, fp), (fn, tp) = costs.cost_set.matrix.tolist()
         resample = Resampler.of(comparison)
-        scores = winner.scores["val"], winner.scores["test"]
-        losses = list(map(winner.rule.losses, (comparison.validation, test), scores))
-        loss = list(astuple(interval(resample({0: losses}))))
-        promise = cls(constant, saved, share, winner.row["flagged"], [fn, fp, tp, tn], costs.in_money, loss)
+        losses = [
+            winner.rule.losses(comparison.validation, winner.scores["val"]),
+            winner.rule.losses(comparison.test, winner.scores["test"]),
+        ]
+        promise = cls(
+            constant=comparison.test.best_constant(),
+            saved=_as_list(winner.intervals["deployed_gain"]),
+            share_saved=_as_list(winner.intervals["deployed_saved"]),
+            flagged=winner.row["flagged"],
+            prices=[fn, fp, tp, tn],
+            in_money=costs.in_money,
+            loss=_as_list(interval(resample({0: losses}))),
+        )
         if len(costs.limits) != 1 or costs.live:
             return promise
-        return replace(promise, room=_room_share(test), by_room=_by_room(comparison, winner, constant, resample))
+        curve = _capacity_curve(comparison, winner, promise.constant, resample)
+        return replace(promise, capacity_share=_capacity_share(comparison.test), capacity_curve=curve)
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Promise":
+        """The promise of an entry of model.json."""
+        field_names = {stored_name: name for name, stored_name in _STORED_NAMES.items()}
+        return cls(**{field_names.get(key, key): value for key, value in stored.items()})
+
+    def to_json(self) -> dict[str, Any]:
+        """The promise's entry in model.json."""
+        return {_STORED_NAMES.get(name, name): value for name, value in asdict(self).items()}
 
     @property
     def cost_set(self) -> CostSet:
+        """The mean prices, as a cost set of one value."""
         fn, fp, tp, tn = self.prices
         stake = fn - tp + fp - tn
         return CostSet(np.array([(fn - tp) / stake]), "", np.array([stake]), (tp, tn))
 
-    def with_room(self, share: float) -> "Promise | None":
-        """What the test rows saved with room for this share of them. None if that was not measured."""
-        if not self.by_room:
+    def at_capacity(self, share: float) -> "Promise | None":
+        """What the test rows saved with a capacity of this share of them. None if that was not measured."""
+        if not self.capacity_curve:
             return None
-        shares, *figures = np.array(self.by_room).T
+        by_figure = np.array(self.capacity_curve).T
         with np.errstate(invalid="ignore"):
-            flagged, *savings = (float(np.interp(share, shares, figure)) for figure in figures)
-        saved, share_of_cost, loss = savings[:3], savings[3:6], savings[6:]
-        return replace(self, room=share, flagged=flagged, saved=saved, share_saved=share_of_cost, loss=loss or None)
+            point = [float(np.interp(share, by_figure[_CAPACITY_SHARE], values)) for values in by_figure]
+        return replace(
+            self,
+            capacity_share=share,
+            flagged=point[_FLAGGED],
+            saved=point[_SAVED],
+            share_saved=point[_SHARE_SAVED],
+            loss=point[_LOSS] or None,
+        )
 
 
-def _by_room(comparison: Comparison, winner: Result, constant: int, resample: Resampler) -> list[list[float]]:
-    splits = comparison.validation, comparison.test
-    without = resample({0: [rows.losses_always(constant) for rows in splits]})
-    scores = winner.scores["val"], winner.scores["test"]
-    preferences = list(map(winner.rule.preferences_of, splits, scores))
-    curve: dict[float, list[float]] = {}
-    for multiple in (0, *_MULTIPLES, np.inf):
-        scaled = [_with_room_times(multiple, rows) for rows in splits]
-        if (share := _room_share(scaled[-1])) not in curve:
-            decisions = list(map(PricedRows.allot, scaled, preferences))
-            lost = resample({0: list(map(PricedRows.losses, splits, decisions))})
-            savings = *astuple(interval(without, lost)), *astuple(share_saved(lost, without)), *astuple(interval(lost))
-            curve[share] = [comparison.test.workload(decisions[-1], constant)["flagged"], *savings]
-    return [[share, *curve[share]] for share in sorted(curve)]
+def _as_list(figure: Interval) -> list[float]:
+    return [figure.value, figure.low, figure.high]
 
 
-def _room_share(rows: PricedRows) -> float:
-    return rows.queues[0].room_share(rows.places)
+def _capacity_curve(comparison: Comparison, winner: Result, constant: int, resample: Resampler) -> list[list[float]]:
+    """The winner's figures under multiples of the study's capacity, from the least to the most."""
+    validation = comparison.validation
+    test = comparison.test
+    without_model = resample({0: [validation.losses_always(constant), test.losses_always(constant)]})
+    validation_preferences = winner.rule.preferences_of(validation, winner.scores["val"])
+    test_preferences = winner.rule.preferences_of(test, winner.scores["test"])
+    points: dict[float, list[float]] = {}
+    for multiple in _MULTIPLES:
+        scaled_test = _with_capacity_times(multiple, test)
+        share = _capacity_share(scaled_test)
+        if share in points:
+            continue
+        validation_decisions = _with_capacity_times(multiple, validation).allot(validation_preferences)
+        test_decisions = scaled_test.allot(test_preferences)
+        with_model = resample({0: [validation.losses(validation_decisions), test.losses(test_decisions)]})
+        points[share] = [
+            share,
+            test.workload(test_decisions, constant)["flagged"],
+            *_as_list(interval(without_model, with_model)),
+            *_as_list(share_saved(with_model, without_model)),
+            *_as_list(interval(with_model)),
+        ]
+    return [points[share] for share in sorted(points)]
 
 
-def _with_room_times(multiple: float, rows: PricedRows) -> PricedRows:
+def _capacity_share(rows: PricedRows) -> float:
+    """The share of these rows that their one limit admits."""
     (queues,) = rows.queues
-    room = np.full(len(queues.portions), np.inf) if np.isinf(multiple) else queues.whole_room * multiple
-    if len(room) == 1:
-        # Many days may have half a row of room on average, but one file has whole rows.
-        room = np.floor(room + 1e-9)
-    return replace(rows, queues=(replace(queues, whole_room=room),))
+    return queues.room_share(rows.places)
+
+
+def _with_capacity_times(multiple: float, rows: PricedRows) -> PricedRows:
+    """The same rows, under a multiple of their one limit."""
+    (queues,) = rows.queues
+    capacities = np.full(len(queues.portions), np.inf) if np.isinf(multiple) else queues.whole_room * multiple
+    if len(capacities) == 1:
+        # Many days may each have a capacity of half a row on average, but one file has whole rows.
+        capacities = np.floor(capacities + 1e-9)
+    return replace(rows, queues=(replace(queues, whole_room=capacities),))

@@ -2,31 +2,55 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit
 
 from ..comparison.intervals import effective_rows
-from .drift import as_effective_rows, evidence_of_change
+from .drift import Counts, as_effective_rows, evidence_of_change
 
+# The quantiles of the usual scores that serve as edges.
 _QUANTILES = (0.25, 0.5, 0.75, 0.9)
+# The chance of a false warning, over all shares.
 _FALSE_WARNINGS = 0.005
+# A weekday or a time of day with fewer rows cannot show what is usual then.
 _LEAST_ROWS = 50
-# A share must move by this many points, or by this factor.
-_LEAST_CHANGE, _LEAST_FACTOR = 0.1, 1.5
-# In logits. Where many rows score almost alike, a far smaller shift would move them all across an edge.
+# To be worth a warning, a share must move by this many points...
+_LEAST_CHANGE = 0.1
+# ...or by this factor.
+_LEAST_FACTOR = 1.5
+# How far scores may shift unnoticed, in logits. Where many rows score almost alike, a far smaller shift would move
+# them all across an edge.
 _SLACK = 0.4
-# Some rows' scores, which of them are worth an action other than the constant one, and any weights.
-Sample = tuple[np.ndarray, np.ndarray, np.ndarray | None]
+_DAYS_IN_A_WEEK = 7
+# Of four hours each.
+_PARTS_OF_A_DAY = 6
+# Among a `UsualScores`' shares, that of the flagged rows comes after those of the edges.
+_FLAGGED = -1
+
+
+class Sample(NamedTuple):
+    """Some rows, as a model scored them."""
+
+    scores: np.ndarray
+    # Whether each row is worth an action other than the constant one.
+    flagged: np.ndarray
+    weights: np.ndarray | None
+
+    def among(self, mask: np.ndarray) -> "Sample":
+        """The sample of the rows in a mask."""
+        return Sample(self.scores[mask], self.flagged[mask], None if self.weights is None else self.weights[mask])
 
 
 @dataclass(frozen=True)
 class UsualScores:
-    """The shares of the rows that score above some edges and, last, of those that are flagged.
+    """The usual shares of the rows that score above some edges and, last, of the rows that are flagged.
 
     A refit scores a little unlike its folds, so each share is a range: from the least to the most of several samples.
     """
 
+    # How many rows of equal weight the first sample is worth.
     rows: float
     edges: list[float]
     lows: list[float]
@@ -34,52 +58,67 @@ class UsualScores:
 
     @classmethod
     def fit(cls, samples: Sequence[Sample]) -> "UsualScores":
-        scores, _, weights = samples[0]
-        weights = np.ones(len(scores)) if weights is None else weights
-        edges = np.quantile(_highest(scores), _QUANTILES, weights=weights, method="inverted_cdf").tolist()
-        shares = np.array([np.average(_marks(own, flagged, edges), 0, each) for own, flagged, each in samples])
-        return cls(effective_rows(weights), edges, shares.min(axis=0).tolist(), shares.max(axis=0).tolist())
+        """The ranges over these samples, at edges that the first sample sets."""
+        first = samples[0]
+        weights = np.ones(len(first.scores)) if first.weights is None else first.weights
+        edges = np.quantile(_highest(first.scores), _QUANTILES, weights=weights, method="inverted_cdf").tolist()
+        shares = [
+            np.average(_marks(sample.scores, sample.flagged, edges), axis=0, weights=sample.weights)
+            for sample in samples
+        ]
+        return cls(effective_rows(weights), edges, np.min(shares, axis=0).tolist(), np.max(shares, axis=0).tolist())
 
-    def count(self, scores: np.ndarray, flagged: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-        """The rows that are clearly behind each share; then those that are nearly so; and last all."""
-        moved = (expit(logit(self.edges) + side * _SLACK).tolist() for side in (1, -1))
+    def count(self, scores: np.ndarray, flagged: np.ndarray, weights: np.ndarray | None = None) -> Counts:
+        """Two counts for each share: of the rows that are clearly above its edge, and of all that nearly are."""
         worth = np.ones(len(scores)) if weights is None else as_effective_rows(weights)
-        return np.concatenate([*(worth @ _marks(scores, flagged, edges) for edges in moved), [worth.sum()]])
+        edge_logits = logit(self.edges)
+        clearly_above = worth @ _marks(scores, flagged, expit(edge_logits + _SLACK).tolist())
+        nearly_above = worth @ _marks(scores, flagged, expit(edge_logits - _SLACK).tolist())
+        return Counts(np.array([clearly_above, nearly_above]), worth.sum())
 
-    def changes(self, counts: np.ndarray, with_flags: bool) -> dict[str, str]:
-        """How the scores and the share flagged have changed, from sums of `count`."""
-        least, most = np.split((counts[:-1] / counts[-1]).clip(0, 1), 2)
+    def changes(self, counts: Counts, with_flags: bool) -> dict[str, str]:
+        """How the scores have changed, in words; and the share flagged too, if `with_flags`."""
+        least, most = counts.shares()
         # Of the shares that the slack allows, the nearest to the usual one.
         now = np.clip(self.lows, least, most)
         before = np.clip(now, self.lows, self.highs)
-        evidence = evidence_of_change(now, counts[-1], before, self.rows)
-        is_large = (np.abs(now - before) >= _LEAST_CHANGE) | (
-            np.maximum(now, before) >= _LEAST_FACTOR * np.minimum(now, before)
-        )
-        found, changes = is_large & (evidence > np.log(2 * len(now) / _FALSE_WARNINGS)), {}
-        if found[:-1].any():
-            at = int(np.argmax(np.where(found, evidence, 0)[:-1]))
-            bound = "at least" if now[at] > before[at] else "at most"
+        evidence = evidence_of_change(now, counts.rows, before, self.rows)
+        is_significant = evidence > np.log(2 * len(now) / _FALSE_WARNINGS)
+        moved_by_points = np.abs(now - before) >= _LEAST_CHANGE
+        moved_by_factor = np.maximum(now, before) >= _LEAST_FACTOR * np.minimum(now, before)
+        has_changed = is_significant & (moved_by_points | moved_by_factor)
+
+        changes = {}
+        if has_changed[:_FLAGGED].any():
+            edge = int(np.argmax(np.where(has_changed, evidence, 0)[:_FLAGGED]))
+            bound = "at least" if now[edge] > before[edge] else "at most"
             changes["the scores"] = (
-                f"{bound} {now[at]:.0%} are above {self.edges[at]:.3g}, against {before[at]:.0%} in the test"
+                f"{bound} {now[edge]:.0%} are above {self.edges[edge]:.3g}, against {before[edge]:.0%} in the test"
             )
-        if found[-1] and with_flags:
-            changes["the share flagged"] = f"{now[-1]:.1%} before any capacity, against {before[-1]:.1%} in the test"
+        if with_flags and has_changed[_FLAGGED]:
+            changes["the share flagged"] = (
+                f"{now[_FLAGGED]:.1%} before any capacity, against {before[_FLAGGED]:.1%} in the test"
+            )
         return changes
 
 
 def by_weekday_and_hour(sample: Sample, days: np.ndarray) -> list[Sample]:
-    """A call often holds one day's rows, or one hour's, and those may rightly score unlike all rows together."""
-    scores, flagged, weights = sample
-    groups = [np.floor(days) % 7 == weekday for weekday in range(7)]
-    groups += [np.floor(days % 1 * 6) == four_hours for four_hours in range(6)]
-    large = (own for own in groups if np.count_nonzero(own) >= _LEAST_ROWS)
-    return [(scores[own], flagged[own], None if weights is None else weights[own]) for own in large]
+    """The sample's rows of each weekday and of each part of the day, given their times as days since 1970.
+
+    A call often holds one day's rows, or one hour's, and those rows may rightly score unlike all rows together.
+    """
+    weekdays = np.floor(days) % _DAYS_IN_A_WEEK
+    parts_of_day = np.floor(days % 1 * _PARTS_OF_A_DAY)
+    masks = [weekdays == weekday for weekday in range(_DAYS_IN_A_WEEK)]
+    masks += [parts_of_day == part for part in range(_PARTS_OF_A_DAY)]
+    return [sample.among(mask) for mask in masks if np.count_nonzero(mask) >= _LEAST_ROWS]
 
 
 def _highest(scores: np.ndarray) -> np.ndarray:
+    """Each row's score, or that of its likeliest class."""
     return scores if scores.ndim == 1 else scores.max(axis=1)
 
 
 def _marks(scores: np.ndarray, flagged: np.ndarray, edges: list[float]) -> np.ndarray:
+    """Whether each row scores above each edge, and last whether it is flagged, as (rows, edges + 1)."""
     return np.column_stack([_highest(scores)[:, None] > np.array(edges), flagged])

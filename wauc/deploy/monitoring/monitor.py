@@ -2,103 +2,137 @@
 
 import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from ...comparison.intervals import UNKNOWN, Losses, independent_rows, interval, share_saved
 from ...comparison.label_gaps import estimated_losses
 from ...decisions.actions import Decisions
-from ...decisions.pricing import PricedRows
+from ..arguments import CapacityLike
 from ..breakdown import Decided, as_columns
-from ..model import Model
+from ..parts import ModelParts
 from ..promise import Promise
-from ..scoring.request import Scoring
 from .breakdowns import by_period, by_segment
 from .labelled import LaterRows, LaterTable, read_later_rows
 from .performance import Performance
-from .verdict import verdict
+from .verdict import Verdict
 
-# Two capacities are alike if their rooms, as shares of the rows, differ by less than this part.
+# Two capacities are alike if, as shares of the rows, they differ by less than this part.
 _ALIKE = 0.02
 
 
-def monitor_table(model: Model, table: LaterTable, capacity: Any = None, period: str | None = None) -> Performance:
-    later, promise = read_later_rows(model, table, model.live, capacity), model.promise
+def monitor_table(
+    model: ModelParts, table: LaterTable, capacity: CapacityLike | None = None, period: str | None = None
+) -> Performance:
+    """The model's performance on a table of later rows. `period` names the column to break the figures down by."""
+    later = read_later_rows(model, table, model.live, capacity)
+    promise = model.promise
     assert promise is not None
-    constant, labelled = promise.constant, later.labelled
-    comparable = _comparable(model, promise, later.scoring, later.rows, later.decisions)
-    decided = Decided(later.judged, later.decisions[labelled], later.chances[labelled], constant, model.roles)
-    segments, lacking = by_segment(decided, later.sheet, labelled)
-    found = _measure(later, constant).beside(comparable or promise)
-    # Only a row that was not given the constant decision can gain or lose against it.
-    is_exact = not later.gaps.are_unexplained or bool(labelled[later.ripe & (later.actions != constant)].all())
-    shortfalls = found.shortfalls(only_money=later.gaps.are_unexplained) if comparable and is_exact else []
-    found = replace(
-        found,
+    comparable = _comparable_promise(model, promise, later)
+    labelled = later.labelled
+    decided = Decided(
+        later.labelled_rows, later.decisions[labelled], later.chances[labelled], promise.constant, model.roles
+    )
+    segments, segment_warnings = by_segment(decided, later.sheet, labelled)
+    measured = _measure(later, promise.constant).beside(comparable or promise)
+
+    is_saving_known = _is_saving_known(later, promise.constant)
+    falls_short = False
+    if is_saving_known:
+        shortfalls = measured.shortfalls(only_money=later.gaps.are_unexplained) if comparable else []
+        falls_short = bool(shortfalls) or measured.saved.high < 0
+    performance = replace(
+        measured,
         actions=later.rows.action_shares(later.decisions) or None,
-        warnings=(*later.warnings, *later.scoring.warnings(), *lacking),
-        falls_short=bool(shortfalls) or (is_exact and found.saved.high < 0),
+        warnings=(*later.warnings, *later.scoring.warnings(), *segment_warnings),
+        falls_short=falls_short,
         periods=by_period(decided, later, period),
         segments=segments,
         overall=as_columns(decided.figures(np.ones(len(decided.rows), bool))),
     )
-    return replace(found, verdict=verdict(model, later, found, comparable, is_exact))
+    verdict = Verdict(model.actions, later, performance, promise, comparable, is_saving_known)
+    return replace(performance, verdict=verdict.text())
+
+
+def _is_saving_known(later: LaterRows, constant: int) -> bool:
+    """Whether the labels give the saving without assuming that labelled rows are typical of the others."""
+    if not later.gaps.are_unexplained:
+        return True
+    # Only a row that was not given the constant decision can gain or lose against that decision.
+    can_change_saving = later.ripe & (later.actions != constant)
+    return bool(later.labelled[can_change_saving].all())
 
 
 def _measure(later: LaterRows, constant: int) -> Performance:
-    """The figures of the labelled rows or, if those stand for others, of all ripe rows."""
+    """The figures of the labelled rows or, if those rows stand for others, of all ripe rows."""
     gaps = later.gaps
     counted = np.flatnonzero(later.ripe if gaps.fills_gaps else later.labelled)
-    rows, decisions = later.rows.among(counted), later.decisions[counted]
-    chances, stands_for, in_draw = later.chances[counted], gaps.stands_for[counted], gaps.in_draw[counted]
+    rows = later.rows.among(counted)
+    decisions = later.decisions[counted]
     bootstrap = independent_rows(len(rows), rows.weights, rows.are_counts)
 
-    def resampled(taken: Decisions) -> Losses:
-        return estimated_losses(bootstrap, rows, taken, chances, stands_for, in_draw)
+    def losses_of(taken: Decisions) -> Losses:
+        chances = later.chances[counted]
+        return estimated_losses(bootstrap, rows, taken, chances, gaps.stands_for[counted], gaps.in_draw[counted])
 
-    without, lost = resampled(Decisions(np.full(len(rows), constant))), resampled(decisions)
-    load = later.judged.workload(later.decisions[later.labelled], constant)
-    passing = later.rows.losses_always(later.scoring.model.passing)
-    found = Performance(
+    without_model = losses_of(Decisions(np.full(len(rows), constant)))
+    with_model = losses_of(decisions)
+    workload = later.labelled_rows.workload(later.decisions[later.labelled], constant)
+    performance = Performance(
         rows=int(later.labelled.sum()),
-        saved=interval(without, lost),
-        share_saved=share_saved(lost, without),
-        loss=interval(lost),
-        total_saved=(without.mean - lost.mean) * rows.total(np.ones(len(rows))),
+        saved=interval(without_model, with_model),
+        share_saved=share_saved(with_model, without_model),
+        loss=interval(with_model),
+        total_saved=(without_model.mean - with_model.mean) * rows.total(np.ones(len(rows))),
         flagged=rows.mean(rows.flagged(decisions, constant)),
-        precision=load["precision"],
-        recall=load["recall"],
+        precision=workload["precision"],
+        recall=workload["recall"],
         explored=int(later.explored.sum()),
-        exploring_cost=float((passing - later.rows.losses(later.decisions)) @ later.real_rows(later.explored)),
+        exploring_cost=_exploring_cost(later),
     )
+    # The loss needs labels among the rows of every action, and the saving among those of all but the constant one.
     if gaps.blind:
-        found = replace(found, share_saved=UNKNOWN, loss=UNKNOWN, recall=math.nan)
-    return replace(found, saved=UNKNOWN, total_saved=math.nan) if gaps.blind - {constant} else found
+        performance = replace(performance, share_saved=UNKNOWN, loss=UNKNOWN, recall=math.nan)
+    if gaps.blind - {constant}:
+        performance = replace(performance, saved=UNKNOWN, total_saved=math.nan)
+    return performance
 
 
-def _comparable(
-    model: Model, promise: Promise, scoring: Scoring, rows: PricedRows, decisions: Decisions
-) -> Promise | None:
-    """The promise for as much room, as a share of the rows, as these had. None if the model holds no such figure."""
-    if scoring.on_average:
+def _exploring_cost(later: LaterRows) -> float:
+    """What the explored rows lost by being let through, beyond what the model's own decisions would have."""
+    extra_losses = later.rows.losses_always(later.scoring.model.passing) - later.rows.losses(later.decisions)
+    return float(extra_losses @ later.real_rows(later.explored))
+
+
+def _comparable_promise(model: ModelParts, promise: Promise, later: LaterRows) -> Promise | None:
+    """The promise under the capacity that these rows had, as a share of them. None if the model lacks that figure."""
+    if later.scoring.live_limits:
         return promise
-    tested, now = model.actions.limits(model.capacity), scoring.limits
-    if len(tested) != 1:
-        # A number of rows for the whole file is another share of it than it was of the test rows.
-        return promise if now == tested and all(limit.is_rate for limit in now) else None
-    (limit,), room = tested, 1.0
-    if now:
-        if [(other.action, other.per) for other in now] != [(limit.action, limit.per)]:
-            return None
-        # Decisions that were stored may have been made in several calls, each with a capacity of its own.
-        (queues,) = rows.queues
-        room = max(queues.room_share(rows.weights), rows.mean(decisions.part(queues.action)))
-    if now == tested and limit.is_share and room <= limit.size * (1 + _ALIKE):
+    tested_limits = model.actions.limits(model.capacity)
+    limits = later.scoring.limits
+    is_same_capacity = limits == tested_limits
+    if len(tested_limits) != 1:
+        # A number of rows for the whole file is another share of that file than it was of the test rows.
+        return promise if is_same_capacity and all(limit.is_rate for limit in limits) else None
+
+    (tested,) = tested_limits
+    if limits and [(limit.action, limit.per) for limit in limits] != [(tested.action, tested.per)]:
+        return None
+    share = _capacity_share(later) if limits else 1.0
+    if is_same_capacity and tested.is_share and share <= tested.size * (1 + _ALIKE):
         return promise
-    if promise.room is None:
-        # Earlier releases kept one figure. It holds for days or groups, which stay about the same size.
-        return promise if now == tested and limit.per else None
-    if math.isclose(room, promise.room, rel_tol=_ALIKE):
+    if promise.capacity_share is None:
+        # Earlier releases kept one figure. That figure holds for days or groups, which stay about the same size.
+        return promise if is_same_capacity and tested.per else None
+    if math.isclose(share, promise.capacity_share, rel_tol=_ALIKE):
         return promise
-    return promise.with_room(room)
+    return promise.at_capacity(share)
+
+
+def _capacity_share(later: LaterRows) -> float:
+    """The share of the rows that their one limit admitted."""
+    rows = later.rows
+    (queues,) = rows.queues
+    # Stored decisions may have been made in several calls, each with a capacity of its own, and so may have used more.
+    used = rows.mean(later.decisions.part(queues.action))
+    return max(queues.room_share(rows.weights), used)

@@ -1,126 +1,184 @@
 """What `monitor` found, in words."""
 
 import math
-from dataclasses import astuple
+from dataclasses import dataclass
 
 import numpy as np
 
 from ...common.messages import counted
 from ...comparison.intervals import UNKNOWN, Interval, amount
 from ...decisions.naming import Actions
-from ..model import Model
 from ..promise import Promise
-from .labelled import EXPLORE, LaterRows
+from .labelled import LaterRows
+from .later_labels import EXPLORE
 from .performance import Performance, is_below
 
-_NAMED_ACTIONS = 6
+# So that a sentence stays readable: the most actions whose share of the rows is given...
+_MOST_ACTION_SHARES = 6
+# ...and the most whose share of labelled rows is.
+_MOST_LABEL_SHARES = 10
 
 
-def verdict(model: Model, later: LaterRows, found: Performance, comparable: Promise | None, is_exact: bool) -> str:
-    """`comparable` is the promise for as much room as the rows had. `is_exact` says whether the saving is known."""
-    promise, gaps, notes = model.promise, later.gaps, list(later.notes)
-    assert promise is not None
-    saving = _saving(found, promise, model.actions.giving_all(promise.constant))
-    if gaps.are_unexplained or gaps.blind:
-        sentences = _about_uneven_labels(model, later, found, is_exact, saving)
-    elif gaps.fills_gaps:
-        basis = f"Going by the {found.rows:,} labels that were not hidden"
-        sentences = [f"{basis}, on {counted(int(later.ripe.sum()), 'row')} the model's own decisions saved {saving}."]
-    else:
-        sentences = [f"On {counted(found.rows, 'labelled row')} the model saved {saving}."]
-        if waiting := int((later.ripe & ~later.labelled).sum()):
-            notes.append(f"Left out {counted(waiting, 'row')} with no label yet.")
-    if found.explored:
-        sentences.append(_exploring(found, promise))
-    sentences += _against_promise(found, promise, comparable, is_exact, gaps.are_unexplained)
-    if model.actions.is_binary:
-        tested = (comparable or promise).flagged
-        sentences.append(f"It flagged {found.flagged:.1%} of the rows, against {tested:.1%} in the test.")
-    if shares := found.actions:
-        commonest = sorted(shares, key=shares.__getitem__, reverse=True)[:_NAMED_ACTIONS]
-        sentences.append(f"Of the rows, {', '.join(f'{shares[name]:.1%} got {name}' for name in commonest)}.")
-    return " ".join(sentences + notes)
+@dataclass(frozen=True)
+class Verdict:
+    """Puts a model's performance on later rows into sentences."""
 
+    actions: Actions
+    later: LaterRows
+    performance: Performance
+    promise: Promise
+    # The promise under the capacity that the later rows had, if the model holds that figure.
+    comparable: Promise | None
+    # Whether the labels give the saving without assuming that labelled rows are typical of the others.
+    is_saving_known: bool
 
-def _spoken(saved: Interval, share: Interval, in_money: bool) -> str:
-    if in_money:
-        return saved.per_thousand()
-    if math.isnan(share.value):
-        return "{:.3g} a row (95% interval {:.3g} to {:.3g})".format(*astuple(saved))
-    return "{:.1%} of the cost (95% interval {:.1%} to {:.1%})".format(*astuple(share))
+    def text(self) -> str:
+        """The whole verdict, as one paragraph."""
+        notes = list(self.later.notes)
+        gaps = self.later.gaps
+        if gaps.are_unexplained or gaps.blind:
+            sentences = self._saving_under_uneven_labels()
+        elif gaps.fills_gaps:
+            sentences = [self._saving_from_explored_rows()]
+        else:
+            sentences = [f"On {counted(self.performance.rows, 'labelled row')} the model saved {self._saving()}."]
+            unlabelled = int((self.later.ripe & ~self.later.labelled).sum())
+            if unlabelled:
+                notes.append(f"Left out {counted(unlabelled, 'row')} with no label yet.")
+        if self.performance.explored:
+            sentences.append(self._cost_of_exploring())
+        sentences.append(self._what_was_promised())
+        sentences += self._whether_promise_was_kept()
+        sentences += self._what_the_rows_got()
+        return " ".join(sentences + notes)
 
+    @property
+    def _has_share_saved(self) -> bool:
+        return not math.isnan(self.performance.share_saved.value)
 
-def _saving(found: Performance, promise: Promise, rival: str) -> str:
-    total = f", or {amount(found.total_saved)} in all," if promise.in_money else ""
-    return f"{_spoken(found.saved, found.share_saved, promise.in_money)}{total} over {rival}"
+    def _in_words(self, saved: Interval, share: Interval) -> str:
+        """A saving with its interval: in money if the costs are, and else as a share of the cost, if that is known."""
+        if self.promise.in_money:
+            return saved.per_thousand()
+        if math.isnan(share.value):
+            return f"{saved.value:.3g} a row (95% interval {saved.low:.3g} to {saved.high:.3g})"
+        return f"{share.value:.1%} of the cost (95% interval {share.low:.1%} to {share.high:.1%})"
 
+    def _saving(self) -> str:
+        """The end of the sentence "The model saved ..."."""
+        saving = self._in_words(self.performance.saved, self.performance.share_saved)
+        if self.promise.in_money:
+            saving += f", or {amount(self.performance.total_saved)} in all,"
+        return f"{saving} over {self.actions.giving_all(self.promise.constant)}"
 
-def _exploring(found: Performance, promise: Promise) -> str:
-    cost = amount(found.exploring_cost)
-    if not promise.in_money and found.total_saved > 0:
-        cost = f"{found.exploring_cost / found.total_saved:.1%} of that saving"
-    return f"Apart from that, exploring {counted(found.explored, 'row')} cost {cost}."
+    def _saving_from_explored_rows(self) -> str:
+        basis = f"Going by the {self.performance.rows:,} labels that were not hidden"
+        rows = counted(int(self.later.ripe.sum()), "row")
+        return f"{basis}, on {rows} the model's own decisions saved {self._saving()}."
 
+    def _saving_under_uneven_labels(self) -> list[str]:
+        """What can be said of the saving, where the rows of some actions have labels more often than others."""
+        constant = self.promise.constant
+        row_actions = self.later.actions[self.later.ripe]
+        # The constant action comes last.
+        taken = sorted(np.unique(row_actions).tolist(), key=lambda action: action == constant)[:_MOST_LABEL_SHARES]
+        opening = f"Labels depend on the decision: {self._shares_labelled(taken)}."
+        deciding_rows = " and ".join(self.actions.rows_that_got(action) for action in taken if action != constant)
+        if math.isnan(self.performance.saved.value):
+            unknown = f"The saving comes from {deciding_rows}, so it cannot be known until some of them have labels."
+            return [opening, unknown, f"{EXPLORE}."]
 
-def _about_uneven_labels(model: Model, later: LaterRows, found: Performance, is_exact: bool, saving: str) -> list[str]:
-    assert model.promise is not None
-    names, constant = model.actions, model.promise.constant
-    labelled, actions = later.labelled[later.ripe], later.actions[later.ripe]
-    taken = sorted(np.unique(actions).tolist(), key=lambda action: action == constant)[:10]
-    start = f"Labels depend on the decision: {_shares_labelled(names, taken, labelled, actions)}."
-    needed = " and ".join(names.rows_that_got(action) for action in taken if action != constant)
-    others, on_all = names.rows_that_got(constant), f"on all {counted(len(actions), 'row')} the model saved {saving}."
-    if math.isnan(found.saved.value):
-        unknown = f"The saving comes from {needed}, so it cannot be known until some of them have labels."
-        return [start, unknown, f"{EXPLORE}."]
-    if not is_exact:
-        return [start, f"If the labelled rows are typical of {needed}, then {on_all}"]
-    rest = f"take the labelled rows as typical of {others}"
-    if math.isnan(found.share_saved.value):
-        rest = f"cannot be known without labels on {others}"
-    known = f"All of {needed} have their labels, and only those change the loss, so {on_all}"
-    return [start, known, f"The share of the cost saved, and the recall, {rest}."]
+        saved = f"on all {counted(len(row_actions), 'row')} the model saved {self._saving()}."
+        if not self.is_saving_known:
+            return [opening, f"If the labelled rows are typical of {deciding_rows}, then {saved}"]
 
+        other_rows = self.actions.rows_that_got(constant)
+        if self._has_share_saved:
+            caveat = f"take the labelled rows as typical of {other_rows}"
+        else:
+            caveat = f"cannot be known without labels on {other_rows}"
+        return [
+            opening,
+            f"All of {deciding_rows} have their labels, and only those change the loss, so {saved}",
+            f"The share of the cost saved, and the recall, {caveat}.",
+        ]
 
-def _shares_labelled(names: Actions, taken: list[int], labelled: np.ndarray, actions: np.ndarray) -> str:
-    groups = list(map(names.rows_that_got, taken))
-    if len(groups) == 2:
-        groups[1] = "the rest"
-    shares = [f"{labelled[actions == action].mean():.0%} of {rows}" for action, rows in zip(taken, groups, strict=True)]
-    return ", and ".join([f"{shares[0]} have one", *shares[1:]])
+    def _shares_labelled(self, taken: list[int]) -> str:
+        """For each of these actions, the share of its ripe rows that have a label."""
+        is_labelled = self.later.labelled[self.later.ripe]
+        row_actions = self.later.actions[self.later.ripe]
+        groups = [self.actions.rows_that_got(action) for action in taken]
+        if len(groups) == 2:
+            groups[-1] = "the rest"
+        first, *others = (
+            f"{is_labelled[row_actions == action].mean():.0%} of {group}"
+            for action, group in zip(taken, groups, strict=True)
+        )
+        return ", and ".join([f"{first} have one", *others])
 
+    def _cost_of_exploring(self) -> str:
+        performance = self.performance
+        if not self.promise.in_money and performance.total_saved > 0:
+            cost = f"{performance.exploring_cost / performance.total_saved:.1%} of that saving"
+        else:
+            cost = amount(performance.exploring_cost)
+        return f"Apart from that, exploring {counted(performance.explored, 'row')} cost {cost}."
 
-def _against_promise(
-    found: Performance, promise: Promise, comparable: Promise | None, is_exact: bool, only_money: bool
-) -> list[str]:
-    only_money = only_money or math.isnan(found.share_saved.value)
-    # The two figures are given in the same unit.
-    share = UNKNOWN if math.isnan(found.share_saved.value) else found.promised_share
-    promised = _spoken(found.promised, share, promise.in_money)
-    sentences = [f"The report promised {promised}."]
-    if comparable and comparable is not promise:
-        sentences = [f"With room for {comparable.room:.2%} of the rows, as here, the test rows promised {promised}."]
-    if comparable is None:
-        lacking = "The model holds no figure for as much room as these rows had"
-        return [*sentences, f"{lacking}, so the two are not compared."]
-    if not is_exact or math.isnan(found.saved.value):
-        return [*sentences, "Whether the promise was kept cannot be told until the other labels are in."]
-    if not only_money:
-        sentences += _share_and_loss(found, promise.in_money)
-    now, then = (found.saved, found.promised) if only_money else (found.share_saved, found.promised_share)
-    if shortfalls := found.shortfalls(only_money):
-        return [*sentences, f"That falls short of the promise, beyond chance, in {' and '.join(shortfalls)}."]
-    if is_below(then, now):
-        return [*sentences, "That is better than promised, beyond chance."]
-    return [*sentences, "That is in line with the promise."]
+    def _what_was_promised(self) -> str:
+        # The promise is given in the same unit as the saving.
+        share = self.performance.promised_share if self._has_share_saved else UNKNOWN
+        promised = self._in_words(self.performance.promised, share)
+        if self.comparable is None or self.comparable is self.promise:
+            return f"The report promised {promised}."
+        capacity = f"With room for {self.comparable.capacity_share:.2%} of the rows, as here"
+        return f"{capacity}, the test rows promised {promised}."
 
+    def _whether_promise_was_kept(self) -> list[str]:
+        performance = self.performance
+        if self.comparable is None:
+            return ["The model holds no figure for as much room as these rows had, so the two are not compared."]
+        if not self.is_saving_known or math.isnan(performance.saved.value):
+            return ["Whether the promise was kept cannot be told until the other labels are in."]
 
-def _share_and_loss(found: Performance, in_money: bool) -> list[str]:
-    sentences = []
-    if in_money:
-        share, promised = found.share_saved.value, found.promised_share.value
-        sentences.append(f"It saved {share:.1%} of the cost, against {promised:.1%} in the test.")
-    if not math.isnan(found.promised_loss.value):
-        now, then = (amount(1000 * loss.value) for loss in (found.loss, found.promised_loss))
-        sentences.append(f"It still lost {now} per 1,000 rows, against {then} in the test.")
-    return sentences
+        only_money = self.later.gaps.are_unexplained or not self._has_share_saved
+        if only_money:
+            sentences = []
+            is_better = is_below(performance.promised, performance.saved)
+        else:
+            sentences = self._share_and_loss()
+            is_better = is_below(performance.promised_share, performance.share_saved)
+        shortfalls = performance.shortfalls(only_money)
+        if shortfalls:
+            sentences.append(f"That falls short of the promise, beyond chance, in {' and '.join(shortfalls)}.")
+        elif is_better:
+            sentences.append("That is better than promised, beyond chance.")
+        else:
+            sentences.append("That is in line with the promise.")
+        return sentences
+
+    def _share_and_loss(self) -> list[str]:
+        """The two figures that the promise is tested by, where the sentences before have not given them."""
+        performance = self.performance
+        sentences = []
+        if self.promise.in_money:
+            share = performance.share_saved.value
+            tested_share = performance.promised_share.value
+            sentences.append(f"It saved {share:.1%} of the cost, against {tested_share:.1%} in the test.")
+        if not math.isnan(performance.promised_loss.value):
+            loss = amount(1000 * performance.loss.value)
+            tested_loss = amount(1000 * performance.promised_loss.value)
+            sentences.append(f"It still lost {loss} per 1,000 rows, against {tested_loss} in the test.")
+        return sentences
+
+    def _what_the_rows_got(self) -> list[str]:
+        sentences = []
+        if self.actions.is_binary:
+            flagged = self.performance.flagged
+            tested = (self.comparable or self.promise).flagged
+            sentences.append(f"It flagged {flagged:.1%} of the rows, against {tested:.1%} in the test.")
+        shares = self.performance.actions
+        if shares:
+            commonest = sorted(shares, key=lambda name: shares[name], reverse=True)[:_MOST_ACTION_SHARES]
+            listed = ", ".join(f"{shares[name]:.1%} got {name}" for name in commonest)
+            sentences.append(f"Of the rows, {listed}.")
+        return sentences

@@ -1,6 +1,7 @@
 """The history of new rows: from the log that a model carries, one that is given, or one that a server follows."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 import numpy as np
@@ -12,9 +13,13 @@ from ...data.history.log import Log
 from ...data.roles import LABEL_WEIGHT
 from ...data.splitting.assignment import given_label_weights
 from ...data.table.categories import read_categories
+from ...data.table.frames import read_frame
 from ...data.table.labels import BLANK_LABELS, read_later_labels
+from ...data.table.reader import read_table
 from ...data.table.sheet import Sheet
 from ...errors import InputError
+from ...settings.datasets import Dialect
+from ..arguments import Table
 from ..parts import ModelParts
 from .staleness import Staleness
 
@@ -30,13 +35,30 @@ class Excerpt:
 
 @runtime_checkable
 class IndexedLog(Protocol):
+    """A log that can find the few rows that matter to some new rows, without going through all of its own."""
+
     def excerpt(self, rows: Log) -> Excerpt: ...
 
 
 def history_of(model: ModelParts) -> History:
+    """The model's history. Raises an InputError if it has none."""
     if not (model.schema and model.schema.history):
         raise InputError("this model uses no history, as it was trained without --entity")
     return model.schema.history
+
+
+def read_log(model: ModelParts, source: Table | str | Path, dialect: Dialect) -> Log:
+    """The log in a data frame or at a path, with each repeated row once."""
+    history = history_of(model)
+    if isinstance(source, str | Path):
+        needed = [model.roles.label, *history.inputs] if history.uses_labels else history.inputs
+        sheet = read_table(Path(source), dialect, needed)
+    else:
+        sheet = read_frame(source, dialect, "the history")
+    labels = known_labels(model, sheet) if history.uses_labels else None
+    log = log_of(model, sheet, labels)
+    _require_times(history, sheet, log)
+    return log.distinct()
 
 
 def look_back(
@@ -46,47 +68,64 @@ def look_back(
     labels: np.ndarray | None,
     scored: np.ndarray | None,
 ) -> tuple[dict[str, np.ndarray], list[str]]:
-    """The history's columns of a sheet's `scored` rows, and any warnings. With no source, the model's own log."""
+    """The history's columns of a sheet's rows, or of those in the mask `scored`; and any warnings.
+
+    The rows look back on `source`, or on the log that the model carries if that is None, and on one another.
+    """
     history = history_of(model)
     rows = log_of(model, sheet, labels)
-    require_times(history, sheet, rows)
+    _require_times(history, sheet, rows)
     if isinstance(source, IndexedLog):
         excerpt = source.excerpt(rows)
     else:
         log = history.log if source is None else source
         excerpt = Excerpt(log, log.coverage(history.usual_gap))
     rows = excerpt.log.recode(rows)
-    looking, warnings = rows if scored is None else rows[scored], list(excerpt.warnings)
-    if len(looking.ticks):
-        covered, ticks = rows.coverage(history.usual_gap), np.sort(looking.ticks)
-        warnings += Staleness(history, excerpt.coverage, covered, source is None, labels is not None, ticks).warnings()
-    log = excerpt.log.with_rows(rows.distinct())
-    return {column.name: values for column, values in history.columns(log, looking)}, warnings
+    scored_rows = rows if scored is None else rows[scored]
+    warnings = list(excerpt.warnings)
+    if len(scored_rows.ticks):
+        staleness = Staleness(
+            history=history,
+            log=excerpt.coverage,
+            call=rows.coverage(history.usual_gap),
+            is_carried=source is None,
+            call_is_a_log=labels is not None,
+            ticks=np.sort(scored_rows.ticks),
+        )
+        warnings += staleness.warnings()
+    visible = excerpt.log.with_rows(rows.distinct())
+    return {column.name: values for column, values in history.columns(visible, scored_rows)}, warnings
 
 
 def log_of(
     model: ModelParts, sheet: Sheet, labels: np.ndarray | None, history: History | None = None, is_part: bool = False
 ) -> Log:
-    """A sheet's rows, marked so that repeats can be told. If it `is_part` of a log, also repeats in other parts."""
+    """A sheet's rows as a log, marked so that repeats can be told: in other parts too, if it `is_part` of a log.
+
+    The sheet is read by `history`, or else by the model's own.
+    """
     assert model.schema is not None
-    history, roles = history or history_of(model), model.roles
+    history = history or history_of(model)
     features = [name for column in model.schema.columns if not isinstance(column, Recent) for name in column.inputs]
-    if roles.likely_id in sheet.headers:
-        features.append(roles.likely_id)
+    if model.roles.likely_id in sheet.headers:
+        features.append(model.roles.likely_id)
     others = [name for name in model.schema.headers if name not in (LABEL_WEIGHT, *sheet.index)]
-    return history.marked(history.read_rows(sheet, labels), sheet, roles.id, features, others, is_part)
+    return history.marked(history.read_rows(sheet, labels), sheet, model.roles.id, features, others, is_part)
 
 
 def known_labels(model: ModelParts, sheet: Sheet) -> np.ndarray:
-    """The labels of a log: 1, 0, or NaN for a blank and for a row that was stopped."""
-    roles, labels = model.roles, np.full(len(sheet), np.nan)
-    known = ~read_categories(sheet, roles.label).among(BLANK_LABELS) & (given_label_weights(sheet) != 0)
-    if known.any():
-        labelled = sheet if known.all() else sheet.filter(known)
-        labels[known] = read_later_labels(labelled, roles.label, roles.positive, roles.classes)[1]
+    """The labels of a log: 1, 0, or NaN for a blank cell and for a row that was stopped."""
+    roles = model.roles
+    is_empty = read_categories(sheet, roles.label).among(BLANK_LABELS)
+    is_known = ~is_empty & (given_label_weights(sheet) != 0)
+    labels = np.full(len(sheet), np.nan)
+    if is_known.any():
+        labelled = sheet if is_known.all() else sheet.filter(is_known)
+        _, is_positive, _ = read_later_labels(labelled, roles.label, roles.positive, roles.classes)
+        labels[is_known] = is_positive
     return labels
 
 
-def require_times(history: History, sheet: Sheet, rows: Log) -> None:
+def _require_times(history: History, sheet: Sheet, rows: Log) -> None:
     problem = "{} is no time, and a row's history goes by its time. Fill it in, or remove the row"
     sheet.require(history.clock.name, ~np.isnan(rows.ticks), problem)

@@ -10,20 +10,27 @@ from ...decisions.allotment import allot
 from ...decisions.capacity import Limit
 from ...decisions.queues import Queues
 from .exploring import Exploration
-from .reasons import with_first_reasons
+from .reasons import REASON, with_first_reasons
 from .small_calls import CallSize
 from .tally import Tally
 from .terms import Terms
 
+# Each price counts for this share more, as in `priced_actions`.
+_PRICE_MARGIN = 1e-9
+
 
 @dataclass(frozen=True)
 class Settlement:
+    """The final decisions on all rows of a request."""
+
     terms: Terms
-    # Each row's action with no capacity, and within it.
+    # Each row's action with no capacity.
     wanted: np.ndarray
+    # Each row's action within the capacity, before any exploring.
     allotted: np.ndarray
-    # The limits that the call is too small to share out; and whether the live cut took their place.
+    # The limits that the call is too small to share out.
     too_small_for: tuple[Limit, ...]
+    # Whether the live cut took the place of those limits.
     went_live: bool
     exploration: Exploration | None
 
@@ -31,53 +38,78 @@ class Settlement:
     def of(
         cls, terms: Terms, tally: Tally, queues: tuple[Queues, ...], may_go_live: bool, explore: float | None
     ) -> "Settlement":
-        preferences, weights = np.concatenate(tally.preferences), tally.all_weights()
-        small = _too_small_for(terms, tally, queues) if may_go_live else ()
-        went_live = bool(small) and not terms.why_not_live()
-        if terms.on_average:
+        """Decides the tallied rows together. `queues` is by limit, and `explore` is the share to explore."""
+        preferences = np.concatenate(tally.preferences)
+        weights = tally.all_weights()
+        too_small_for = _too_small_for(terms, tally, queues) if may_go_live else ()
+        went_live = bool(too_small_for) and not terms.why_not_live()
+        if terms.live_limits:
             actions = terms.rule.one_at_a_time(preferences)
         elif went_live:
-            actions = _partly_live(terms, preferences, queues, weights, small)
+            actions = _partly_live(terms, preferences, queues, weights, too_small_for)
         else:
             actions = allot(preferences, queues, weights).whole()
         exploration = None
         if explore:
-            draws, costs = np.concatenate(tally.draws), np.concatenate(tally.expected_costs)
-            exploration = Exploration.of(explore, draws, actions, terms.passing, costs, weights)
-        return cls(terms, cheapest(preferences), actions, small, went_live, exploration)
+            draws = np.concatenate(tally.draws)
+            expected_costs = np.concatenate(tally.expected_costs)
+            exploration = Exploration.of(explore, draws, actions, terms.passing, expected_costs, weights)
+        return cls(terms, cheapest(preferences), actions, too_small_for, went_live, exploration)
 
     def decisions(self, rows: slice = slice(None)) -> np.ndarray:
-        explored = self.exploration.explored[rows] if self.exploration else False
-        return self.terms.actions.written(np.where(explored, self.terms.passing, self.allotted[rows]))
+        """The column `decision`, of all rows or of some."""
+        actions = self.allotted[rows]
+        if self.exploration:
+            actions = np.where(self.exploration.explored[rows], self.terms.passing, actions)
+        return self.terms.actions.written(actions)
 
     def revised(self, predicted: dict[str, np.ndarray], rows: slice = slice(None)) -> dict[str, np.ndarray]:
-        """The columns of some rows, with their final decisions."""
-        predicted = predicted | {"decision": self.decisions(rows)}
-        if reasons := {name: texts for name, texts in predicted.items() if name.startswith("reason_")}:
-            predicted |= with_first_reasons(reasons, self._first_reasons(rows))
+        """The predicted columns of these rows, with their final decisions and reasons, and any label weights."""
+        revised = predicted | {"decision": self.decisions(rows)}
+        reasons = {name: texts for name, texts in predicted.items() if name.startswith(REASON)}
+        if reasons:
+            revised |= with_first_reasons(reasons, self._first_reasons(rows))
         if self.exploration:
-            predicted[LABEL_WEIGHT] = self.exploration.label_weights(rows)
-        return predicted
+            revised[LABEL_WEIGHT] = self.exploration.label_weights(rows)
+        return revised
 
     def _first_reasons(self, rows: slice) -> np.ndarray:
         """A text for each row that a capacity stopped in another way than it called for, or that was explored."""
-        wanted, allotted, names = self.wanted[rows], self.allotted[rows], self.terms.actions.names
+        names = self.terms.actions.names
+        wanted = self.wanted[rows]
+        allotted = self.allotted[rows]
         firsts = np.full(len(wanted), "", object)
-        for row in np.flatnonzero((allotted != wanted) & (allotted != self.terms.passing)).tolist():
+        was_diverted = (allotted != wanted) & (allotted != self.terms.passing)
+        for row in np.flatnonzero(was_diverted).tolist():
             firsts[row] = f"no room for “{names[wanted[row]]}”, and “{names[allotted[row]]}” is the next cheapest"
-        for row in np.flatnonzero(self.exploration.explored[rows]).tolist() if self.exploration else ():
-            firsts[row] = f"let through at random to explore, in place of “{names[allotted[row]]}”"
+        if self.exploration:
+            for row in np.flatnonzero(self.exploration.explored[rows]).tolist():
+                firsts[row] = f"let through at random to explore, in place of “{names[allotted[row]]}”"
         return firsts
 
 
 def _too_small_for(terms: Terms, tally: Tally, queues: tuple[Queues, ...]) -> tuple[Limit, ...]:
-    weights, rows = tally.all_weights(), sum(map(len, tally.preferences))
-    sizes = [queue.sizes(weights) for queue in queues]
-    are_daily = [limit.per in tally.daily for limit in terms.limits]
-    days = [by_queue for by_queue, is_daily in zip(sizes, are_daily, strict=True) if is_daily] or [tally.day_sizes()]
-    call = CallSize(rows, days[0].max(initial=0), tally.span(), terms.model.usual_day)
-    by_limit = zip(terms.limits, sizes, are_daily, strict=True)
-    return tuple(limit for limit, by_queue, is_daily in by_limit if call.is_too_small(limit, by_queue, is_daily))
+    """The limits that the tallied rows are too few to share out."""
+    weights = tally.all_weights()
+    call = CallSize(
+        rows=tally.rows,
+        fullest_day=_day_sizes(terms, tally, queues).max(initial=0),
+        span=tally.span(),
+        usual_day=terms.model.usual_day,
+    )
+    return tuple(
+        limit
+        for limit, limit_queues in zip(terms.limits, queues, strict=True)
+        if call.is_too_small(limit, limit_queues.sizes(weights), is_daily=limit.per in tally.daily_groupings)
+    )
+
+
+def _day_sizes(terms: Terms, tally: Tally, queues: tuple[Queues, ...]) -> np.ndarray:
+    """How many real rows each day has: by the first limit that goes by day, or else by the model's column of days."""
+    for limit, limit_queues in zip(terms.limits, queues, strict=True):
+        if limit.per in tally.daily_groupings:
+            return limit_queues.sizes(tally.all_weights())
+    return tally.day_sizes()
 
 
 def _partly_live(
@@ -85,15 +117,19 @@ def _partly_live(
     preferences: np.ndarray,
     queues: tuple[Queues, ...],
     weights: np.ndarray | None,
-    live: tuple[Limit, ...],
+    live_limits: tuple[Limit, ...],
 ) -> np.ndarray:
-    """Rows must pass the live cut of these limits. Even so, one call never gets more than a whole day's number."""
-    assert terms.model.rule.action_prices is not None
-    prices, strict = np.zeros(preferences.shape[1]), []
-    for limit, queue in zip(terms.limits, queues, strict=True):
-        if limit in live:
-            # A hair more, as in `priced_actions`.
-            prices[queue.action] = terms.model.rule.action_prices[queue.action] * (1 + 1e-9)
-        if limit not in live or not limit.is_share:
-            strict.append(queue)
-    return allot(preferences + prices, strict, weights).whole()
+    """Each row's action, where the live cut stands in for `live_limits`, and the other limits hold as usual.
+
+    Even so, one call never gets more than a whole day's number.
+    """
+    live_prices = terms.model.rule.action_prices
+    assert live_prices is not None
+    prices = np.zeros(preferences.shape[1])
+    enforced = []
+    for limit, limit_queues in zip(terms.limits, queues, strict=True):
+        if limit in live_limits:
+            prices[limit_queues.action] = live_prices[limit_queues.action] * (1 + _PRICE_MARGIN)
+        if limit not in live_limits or not limit.is_share:
+            enforced.append(limit_queues)
+    return allot(preferences + prices, enforced, weights).whole()

@@ -10,12 +10,16 @@ from ...data.roles import Roles
 from ...data.schema import Schema
 from ...decisions.capacity import Limit
 
-# A share with room for fewer rows than this loses up to all of that room by rounding down.
-_LEAST_ROOM = 2
-# A day is whole if it has this part of a usual day's rows; or, where times have no hours to go by, the smaller part.
-_OF_A_USUAL_DAY, _OF_A_USUAL_DATE = 0.5, 0.2
-# A quiet day is whole too, if so many rows are spread over so long.
-_FEWEST_ROWS, _WORKING_DAY = 5, 6 * HOUR
+# A share that admits fewer rows than this loses up to all of them by rounding down.
+_LEAST_ADMITTED = 2
+# A day is whole if it has this part of a usual day's rows...
+_PART_OF_A_USUAL_DAY = 0.5
+# ...or this smaller part, where the times have no hours to go by.
+_PART_OF_A_USUAL_DATE = 0.2
+# A quiet day is whole too, if so many rows...
+_LEAST_ROWS_OF_A_DAY = 5
+# ...are spread over so long.
+_WORKING_DAY = 6 * HOUR
 
 
 def holds_days(name: str, roles: Roles, schema: Schema) -> bool:
@@ -25,28 +29,35 @@ def holds_days(name: str, roles: Roles, schema: Schema) -> bool:
 
 @dataclass(frozen=True)
 class CallSize:
-    # How many rows the call has; and how many real rows they stand for, of its fullest day.
+    """How large one call to a model is, beside a day of training."""
+
     rows: int
+    # How many real rows the call's fullest day has.
     fullest_day: float
-    # The time from its first row to its last, in milliseconds, if the times have hours.
+    # The milliseconds from the call's first row to its last, if the times have hours.
     span: float | None
     # How many real rows a day of training had, if the model knows.
     usual_day: float | None
 
     @property
     def is_whole_day(self) -> bool:
+        """Whether the call seems to hold all rows of a day."""
         if self.rows == 1:
             return False
-        if self.span is not None and self.span >= _WORKING_DAY and self.fullest_day >= _FEWEST_ROWS:
+        if self.span is not None and self.span >= _WORKING_DAY and self.fullest_day >= _LEAST_ROWS_OF_A_DAY:
             return True
         if self.usual_day is None:
             return False
-        return self.fullest_day >= self.usual_day * (_OF_A_USUAL_DATE if self.span is None else _OF_A_USUAL_DAY)
+        least_part = _PART_OF_A_USUAL_DATE if self.span is None else _PART_OF_A_USUAL_DAY
+        return self.fullest_day >= self.usual_day * least_part
 
     def is_too_small(self, limit: Limit, queue_sizes: np.ndarray, is_daily: bool) -> bool:
         """Whether calls like this one, each keeping to the limit, would together go far over it or under it."""
         if self.is_whole_day:
             return False
         if limit.is_share:
-            return bool(limit.size * queue_sizes.sum() < _LEAST_ROOM - 1e-9)
-        return is_daily and (self.usual_day is not None or self.fullest_day < _FEWEST_ROWS)
+            return bool(limit.size * queue_sizes.sum() < _LEAST_ADMITTED - 1e-9)
+        if not is_daily:
+            return False
+        # With no usual day to compare with, only a call of very few rows is surely a part of a day.
+        return self.usual_day is not None or self.fullest_day < _LEAST_ROWS_OF_A_DAY

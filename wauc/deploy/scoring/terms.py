@@ -1,8 +1,8 @@
 """The costs and the capacity that one request is decided under."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,35 +16,58 @@ from ...decisions.cost_sets import as_cost_set
 from ...decisions.cost_table import CostTable
 from ...decisions.costs import per_row_costs, same_costs
 from ...decisions.naming import actions_of
+from ...decisions.rule import DecisionRule
 from ...errors import InputError
+from ..arguments import CapacityLike, CostsLike
 from ..parts import ModelParts
 
 
+class _RequestCosts(NamedTuple):
+    """The costs of one request, with the model's rule under them."""
+
+    # Empty for costs that were given as numbers.
+    spec: str
+    # The costs in words.
+    description: str
+    rule: DecisionRule
+    table: CostTable | None = None
+    # Whether these are the costs that the model was trained under.
+    are_trained: bool = False
+
+
 class Terms:
-    def __init__(self, model: ModelParts, costs: Any = None, capacity: Any = None, live: bool | None = None) -> None:
-        """None keeps the model's own costs, capacity and way of filling it."""
-        self.model, self.rule = model, model.rule
-        costs, capacity = as_spec(costs), model.capacity if capacity is None else capacity
-        self.spec = self.described = model.costs if costs is None else str(costs)
-        self.table = None if np.ndim(costs) else self._table(is_given=costs is not None)
-        if self.table:
-            self.rule, self.described = self.rule.under(None if self.table.columns else self.table), str(self.table)
-        elif model.classes > 2:
-            raise InputError(f"the model has {model.classes} classes, so give a cost table, `errors` or `balanced`")
-        elif np.ndim(costs):
-            given = as_cost_set(costs)
-            self.rule, self.spec, self.described = self.rule.under(given), "", given.description
-        elif self.rule.by_row or not same_costs(self.spec, model.costs):
-            self._take_costs()
+    """The costs and the capacity of one request. None keeps the model's own costs, capacity and way of filling it."""
+
+    def __init__(
+        self,
+        model: ModelParts,
+        costs: CostsLike | None = None,
+        capacity: CapacityLike | None = None,
+        live: bool | None = None,
+    ) -> None:
+        self.model = model
+        self._costs = _read_costs(model, costs)
+        self.table = self._costs.table
+        self.has_trained_costs = self._costs.are_trained
+        self.rule = self._costs.rule
         self.actions = actions_of(self.table)
-        self.limits = self.actions.limits(capacity)
-        self.has_own_costs = costs is None or (same_costs(self.spec, model.costs) and not is_file(Path(self.spec)))
-        # The capacity that is kept to only on average, if rows are decided one at a time.
-        self.on_average: tuple[Limit, ...] = ()
-        if self.limits and (model.live if live is None else live):
-            if problem := self.why_not_live():
-                raise InputError(problem)
-            self.rule, self.on_average, self.limits = model.rule, self.limits, ()
+        # The limits that the request's rows share.
+        self.limits = self.actions.limits(model.capacity if capacity is None else capacity)
+        # The limits that are kept to only on average, because rows are decided one at a time.
+        self.live_limits: tuple[Limit, ...] = ()
+        is_live = model.live if live is None else live
+        if is_live and self.limits:
+            self._go_live()
+
+    def _go_live(self) -> None:
+        """Has each row decided alone, at the prices that fill the limits on average."""
+        problem = self.why_not_live()
+        if problem:
+            raise InputError(problem)
+        # Only the model's own rule still has those prices.
+        self.rule = self.model.rule
+        self.live_limits = self.limits
+        self.limits = ()
 
     @cached_property
     def passing(self) -> int:
@@ -52,9 +75,9 @@ class Terms:
         return self.model.passing_under(self.table)
 
     def why_not_live(self) -> str | None:
-        """Why rows cannot be decided one at a time under these terms, if that is so."""
+        """Why rows cannot be decided one at a time under these terms, or None if they can."""
         model = self.model
-        if not self.has_own_costs or self.limits != model.actions.limits(model.capacity):
+        if not self.has_trained_costs or self.limits != model.actions.limits(model.capacity):
             fix = "Set them in the study, where a capacity trains nothing; or give --no-live"
             return f"the cut for live decisions holds only for the model's own costs and capacity. {fix}"
         if not all(limit.is_rate for limit in self.limits):
@@ -64,50 +87,78 @@ class Terms:
         return None
 
     def per_row(self, sheet: Sheet) -> CostMatrix | CostTable | None:
-        """The costs as they read beside this sheet's headers, if they name a column."""
+        """The costs as they read beside this sheet's headers, or None if they name no column."""
         if self.table:
             return self.table.with_headers(sheet.headers) if self.table.columns else None
-        return per_row_costs(self.spec) and per_row_costs(self.spec, sheet.headers)
+        if not per_row_costs(self._costs.spec):
+            return None
+        return per_row_costs(self._costs.spec, sheet.headers)
 
     def expected_costs(self, scores: np.ndarray, row_costs: np.ndarray | None) -> np.ndarray:
         """What each action is expected to cost, as (rows, actions). NaN where amounts are known only afterwards."""
         if self.rule.threshold is None:
             return self.rule.expected_costs(scores, row_costs)
-        if self.model.promise is None or per_row_costs(self.spec):
+        # A rule with a threshold holds no costs, but the promise has the mean prices.
+        if self.model.promise is None or per_row_costs(self._costs.spec):
             return np.full((len(scores), 2), np.nan)
         return self.rule.under(self.model.promise.cost_set).expected_costs(scores)
 
-    def describe(self, on_average: tuple[Limit, ...]) -> str:
-        """How rows are decided, if these of the limits are kept to only on average."""
-        strict = [self.actions.at_most(limit) for limit in self.limits if limit not in on_average]
-        if on_average:
-            room = " and ".join(f"{limit} for {limit.action}" for limit in on_average)
-            return ". ".join([f"Deciding each row alone, to fill {room} on average: {self.described}", *strict])
-        how = "Deciding row by row" if self.rule.by_row else "Choosing the cheapest action"
-        if self.rule.has_cut:
+    def describe(self, live_limits: tuple[Limit, ...]) -> str:
+        """How rows are decided, in words, if `live_limits` are kept to only on average."""
+        if live_limits:
+            capacity = " and ".join(f"{limit} for {limit.action}" for limit in live_limits)
+            how = f"Deciding each row alone, to fill {capacity} on average"
+        elif self.rule.has_cut:
             how = f"Flagging scores above {self.rule.cut:.6g}, for the costs"
-        return ". ".join([f"{how}: {self.described}", *strict])
-
-    def _table(self, is_given: bool) -> CostTable | None:
-        """A file that is named again is read again, as it may have been edited."""
-        model, path = self.model, Path(self.spec)
-        if not is_given or (same_costs(self.spec, model.costs) and not is_file(path)):
-            return model.table
-
-        def shares() -> np.ndarray:
-            if model.class_shares is None:
-                raise InputError("this model did not keep the shares of its classes. Export it again: `dvc repro -f`")
-            return np.array(model.class_shares)
-
-        table = table_for(self.spec, path, model.roles, shares)
-        return table and table.with_flag_last(lambda name: model.medians.get(name, 1.0))
-
-    def _take_costs(self) -> None:
-        matrix = per_row_costs(self.spec)
-        if matrix and not matrix.known:
-            raise InputError("amounts that are known only afterwards cannot decide a row; add those costs to the study")
-        if matrix:
-            self.rule, self.described = self.rule.under(None), str(matrix)
+        elif self.rule.by_row:
+            how = "Deciding row by row"
         else:
-            other = read_cost_set(self.spec, Path(self.spec))
-            self.rule, self.described = self.rule.under(other), other.description
+            how = "Choosing the cheapest action"
+        enforced = [self.actions.at_most(limit) for limit in self.limits if limit not in live_limits]
+        return ". ".join([f"{how}: {self._costs.description}", *enforced])
+
+
+def _read_costs(model: ModelParts, costs: CostsLike | None) -> _RequestCosts:
+    """The costs that a request gives, in any form; or the model's own, given None."""
+    given = as_spec(costs)
+    if np.ndim(given):
+        _require_two_classes(model)
+        cost_set = as_cost_set(given)
+        return _RequestCosts("", cost_set.description, model.rule.under(cost_set))
+
+    spec = model.costs if given is None else str(given)
+    is_same_spec = same_costs(spec, model.costs)
+    # A file of a table that is named again is read again, as it may have been edited.
+    are_trained = given is None or (is_same_spec and not is_file(Path(spec)))
+    table = model.table if are_trained else _read_table(model, spec)
+    if table:
+        rule = model.rule.under(None if table.columns else table)
+        return _RequestCosts(spec, str(table), rule, table, are_trained)
+
+    _require_two_classes(model)
+    if is_same_spec and not model.rule.by_row:
+        return _RequestCosts(spec, spec, model.rule, are_trained=are_trained)
+    matrix = per_row_costs(spec)
+    if not matrix:
+        cost_set = read_cost_set(spec, Path(spec))
+        return _RequestCosts(spec, cost_set.description, model.rule.under(cost_set), are_trained=are_trained)
+    if not matrix.known:
+        raise InputError("amounts that are known only afterwards cannot decide a row; add those costs to the study")
+    return _RequestCosts(spec, str(matrix), model.rule.under(None), are_trained=are_trained)
+
+
+def _require_two_classes(model: ModelParts) -> None:
+    if model.classes > 2:
+        raise InputError(f"the model has {model.classes} classes, so give a cost table, `errors` or `balanced`")
+
+
+def _read_table(model: ModelParts, spec: str) -> CostTable | None:
+    """The cost table that a specification spells out or names, or None for any other costs."""
+    table = table_for(spec, Path(spec), model.roles, partial(_class_shares, model))
+    return table.with_flag_last(model.typical_amount) if table else None
+
+
+def _class_shares(model: ModelParts) -> np.ndarray:
+    if model.class_shares is None:
+        raise InputError("this model did not keep the shares of its classes. Export it again: `dvc repro -f`")
+    return np.array(model.class_shares)

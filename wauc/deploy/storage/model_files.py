@@ -3,7 +3,6 @@
 import json
 import re
 import zipfile
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +11,31 @@ from ...models.frozen import FOLDER
 from ...models.spec import TOKENIZER
 from .runtime import CODE, REQUIREMENTS
 
-DESCRIPTION, CARD = "model.json", "card.md"
-# These are named by their content, so they are known even where a save was cut short.
+DESCRIPTION = "model.json"
+CARD = "card.md"
+# Weights and backbones are named by their content, so they are known even where a save was cut short.
 _WEIGHTS = re.compile(r"(member-\d+|schema|seen)-[0-9a-f]{12}\.safetensors")
 _BACKBONE = re.compile(rf"{FOLDER}-[0-9a-f]{{12}}")
+# A line of requirements.txt, as wauc writes it.
+_PIN = re.compile(r"(?P<package>[\w-]+)==[\w.!]+")
 # Every package that a release has listed in requirements.txt.
 _PACKAGES = {
-    *("catboost", "lightgbm", "numpy", "pandas", "pillow", "pyarrow", "pydantic", "python-dateutil"),
-    *("safetensors", "scikit-learn", "scipy", "timm", "torch", "transformers"),
+    "catboost",
+    "lightgbm",
+    "numpy",
+    "pandas",
+    "pillow",
+    "pyarrow",
+    "pydantic",
+    "python-dateutil",
+    "safetensors",
+    "scikit-learn",
+    "scipy",
+    "timm",
+    "torch",
+    "transformers",
 }
+# The packages that every release has listed for every model.
 _ALWAYS_LISTED = {"numpy", "safetensors"}
 
 
@@ -28,21 +43,15 @@ def model_files(folder: Path) -> list[Path]:
     """The files that wauc wrote in the folder. A card or requirements that the user has edited are the user's."""
     if not folder.is_dir():
         return []
-    files = [path for path in folder.iterdir() if _WEIGHTS.fullmatch(path.name)]
-    backbones = [path for path in folder.iterdir() if _BACKBONE.fullmatch(path.name)]
-    if description := _description(folder):
-        files.append(folder / DESCRIPTION)
-        # The first releases gave weights and backbones fixed names.
-        for index, member in enumerate(description["members"]):
-            if "file" not in member:
-                files.append(folder / f"member-{index}.safetensors")
-        if description.get("backbone") and "folder" not in description["backbone"]:
-            backbones.append(folder / FOLDER)
-        if description.get("card") and _text(folder / CARD) == description["card"]:
-            files.append(folder / CARD)
-    for backbone in backbones:
-        if not backbone.is_symlink():
-            files += [backbone / name for name in (*BACKBONE_FILES, TOKENIZER)]
+    files = []
+    for path in folder.iterdir():
+        if _WEIGHTS.fullmatch(path.name):
+            files.append(path)
+        elif _BACKBONE.fullmatch(path.name):
+            files += _backbone_files(path)
+    description = _description(folder)
+    if description:
+        files += _described_files(folder, description)
     if _is_library(folder / CODE):
         files.append(folder / CODE)
     if files and _is_requirements(folder / REQUIREMENTS):
@@ -59,26 +68,60 @@ def remove_files(files: list[Path]) -> None:
             folder.rmdir()
 
 
+def _described_files(folder: Path, description: dict[str, Any]) -> list[Path]:
+    """model.json itself, and the files that only its contents show to be the model's."""
+    files = [folder / DESCRIPTION]
+    # The first releases gave weights and backbones fixed names.
+    for index, member in enumerate(description["members"]):
+        if "file" not in member:
+            files.append(folder / f"member-{index}.safetensors")
+    if description.get("backbone") and "folder" not in description["backbone"]:
+        files += _backbone_files(folder / FOLDER)
+    if description.get("card") and _text(folder / CARD) == description["card"]:
+        files.append(folder / CARD)
+    return files
+
+
+def _backbone_files(folder: Path) -> list[Path]:
+    """The files that a backbone's folder may have. wauc makes no links, so a linked folder is the user's."""
+    if folder.is_symlink():
+        return []
+    return [folder / name for name in (*BACKBONE_FILES, TOKENIZER)]
+
+
 def _description(folder: Path) -> dict[str, Any] | None:
-    """The contents of model.json, unless that is missing or another program's."""
-    with suppress(ValueError):
-        match json.loads(_text(folder / DESCRIPTION)):
-            case {"format": int(), "members": [{"trial": _}, *_], "rule": _} as description:
-                return description
+    """The contents of model.json, unless that file is missing or another program's."""
+    try:
+        contents = json.loads(_text(folder / DESCRIPTION))
+    except ValueError:
+        return None
+    match contents:
+        case {"format": int(), "members": [{"trial": _}, *_], "rule": _}:
+            return contents
     return None
 
 
 def _is_requirements(path: Path) -> bool:
-    pins = [re.fullmatch(r"([\w-]+)==[\w.!]+", line) for line in _text(path).splitlines()]
-    return all(pins) and _ALWAYS_LISTED <= {pin[1] for pin in pins if pin} <= _PACKAGES
+    """Whether the file pins just such packages as wauc lists."""
+    packages = set()
+    for line in _text(path).splitlines():
+        pin = _PIN.fullmatch(line)
+        if pin is None:
+            return False
+        packages.add(pin["package"])
+    return _ALWAYS_LISTED <= packages <= _PACKAGES
 
 
 def _is_library(path: Path) -> bool:
-    with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
-        names = archive.namelist()
-        return "wauc/deploy/storage/loading.py" in names and all(re.fullmatch(r"wauc/.+\.py", name) for name in names)
-    return False
+    """Whether the file is a zip of wauc's source, and of nothing else."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            names = archive.namelist()
+    except (OSError, zipfile.BadZipFile):
+        return False
+    return "wauc/deploy/storage/loading.py" in names and all(re.fullmatch(r"wauc/.+\.py", name) for name in names)
 
 
 def _text(path: Path) -> str:
+    """A file's text, which is empty if there is no such file."""
     return path.read_bytes().decode(errors="replace") if path.is_file() else ""

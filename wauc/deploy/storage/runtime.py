@@ -11,35 +11,62 @@ from ...data.columns import Column
 from ...models.fitted import needs_torch
 from ...models.spec import TIMM, TRANSFORMERS, ModelSpec
 
-REQUIREMENTS, CODE = "requirements.txt", "wauc.zip"
-_ALWAYS = ("numpy", "scipy", "pandas", "pyarrow", "safetensors", "pydantic", "python-dateutil")
-_FOR_FILES = ("chardet", "duckdb", "fastexcel")
-_BY_KIND = {"trees": ["lightgbm"], "catboost": ["catboost"], "estimator": ["scikit-learn"]}
-_BY_KIND |= {TIMM: ["timm"], TRANSFORMERS: ["transformers"]}
+REQUIREMENTS = "requirements.txt"
+# The library's source, as a zip that Python can import from.
+CODE = "wauc.zip"
+# The packages that every model needs.
+ALWAYS_NEEDED = ("numpy", "scipy", "pandas", "pyarrow", "safetensors", "pydantic", "python-dateutil")
+# The package that scores a member or a backbone, by how its kind starts.
+NEEDED_BY_KIND = {
+    "trees": "lightgbm",
+    "catboost": "catboost",
+    "estimator": "scikit-learn",
+    TIMM: "timm",
+    TRANSFORMERS: "transformers",
+}
+# The packages that read a table from a file, which a model that is given data frames does not need.
+_NEEDED_FOR_FILES = ("chardet", "duckdb", "fastexcel")
 
 
 def requirements(specs: Collection[ModelSpec], columns: Collection[Column], reads_files: bool = False) -> list[str]:
-    names = [*_ALWAYS, *(name for column in columns for name in column.libraries)]
+    """The packages that these models and columns need, each as `name==version` with the version that is installed."""
+    packages = set(ALWAYS_NEEDED)
     if reads_files:
-        names += _FOR_FILES
+        packages.update(_NEEDED_FOR_FILES)
+    for column in columns:
+        packages.update(column.libraries)
     for spec in specs:
-        names += [name for kind, needed in _BY_KIND.items() if spec.kind.startswith(kind) for name in needed]
-        names += [name for name, needed in (("torch", needs_torch(spec)), ("pillow", spec.takes_images)) if needed]
-    return [f"{name}=={version(name).split('+')[0]}" for name in sorted(set(names))]
+        packages.update(package for kind, package in NEEDED_BY_KIND.items() if spec.kind.startswith(kind))
+        if needs_torch(spec):
+            packages.add("torch")
+        if spec.takes_images:
+            packages.add("pillow")
+    return [f"{package}=={_public_version(package)}" for package in sorted(packages)]
 
 
 def runtime_files(required: list[str]) -> dict[str, bytes]:
-    """The requirements, and the library as a zip. That has no dates, so that equal models are equal files."""
-    code = io.BytesIO()
-    with zipfile.ZipFile(code, "w") as archive:
-        for name, content in sorted(_sources(files("wauc"), "wauc")):
-            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
-    return {REQUIREMENTS: "\n".join([*required, ""]).encode(), CODE: code.getvalue()}
+    """The contents of requirements.txt and of the library's zip, by their names."""
+    return {REQUIREMENTS: "".join(f"{line}\n" for line in required).encode(), CODE: _zipped_library()}
 
 
-def _sources(folder: Traversable, name: str) -> Iterator[tuple[str, bytes]]:
+def _public_version(package: str) -> str:
+    """The installed version, without a local part such as `+cpu`, which PyPI does not have."""
+    return version(package).partition("+")[0]
+
+
+def _zipped_library() -> bytes:
+    """wauc's source as a zip. The zip has no dates, so that equal models are equal files."""
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        for path, source in sorted(_sources(files("wauc"), "wauc")):
+            archive.writestr(zipfile.ZipInfo(path), source, zipfile.ZIP_DEFLATED)
+    return content.getvalue()
+
+
+def _sources(folder: Traversable, path: str) -> Iterator[tuple[str, bytes]]:
+    """The path and the content of each Python file in a folder, which may itself lie in a zip."""
     for entry in folder.iterdir():
         if entry.is_dir():
-            yield from _sources(entry, f"{name}/{entry.name}")
+            yield from _sources(entry, f"{path}/{entry.name}")
         elif entry.name.endswith(".py"):
-            yield f"{name}/{entry.name}", entry.read_bytes()
+            yield f"{path}/{entry.name}", entry.read_bytes()
