@@ -20,17 +20,18 @@ def check_destination(out: Path, model: Path, inputs: Iterable[Path | str | None
 
     `model` is a model's folder or a study. Inputs that name no file, as most costs do, are passed over.
     """
-    files = [Path(given) for given in inputs if given and os.path.exists(given)]
-    require_apart([out], [*files, *_parts(model)], "--out must name a place apart from the input")
+    input_files = [Path(given) for given in inputs if given and os.path.exists(given)]
+    require_apart([out], [*input_files, *_paths_of_wauc(model)], "--out must name a place apart from the input")
 
 
-def _parts(folder: Path) -> list[Path]:
-    """What wauc keeps in a model's folder or a study. Other files may be written beside those."""
-    parts = model_files(folder)
+def _paths_of_wauc(folder: Path) -> list[Path]:
+    """What wauc keeps in a model's folder or a study. Other files may be written beside those paths."""
+    paths = model_files(folder)
     for models in (folder, folder / "model"):
         if (models / INDEX).is_file():
-            parts.append(models)
-    if (folder / "params.yaml").is_file():
-        parts += [folder / name for name in declared_outputs([], [])]
-        parts += [link for pattern in _LINKS for link in folder.glob(pattern)]
-    return parts
+            paths.append(models)
+    is_study = (folder / "params.yaml").is_file()
+    if is_study:
+        paths += [folder / name for name in declared_outputs([], [])]
+        paths += [link for pattern in _LINKS for link in folder.glob(pattern)]
+    return paths

@@ -14,17 +14,29 @@ from wauc.report.card import deployed_model
 
 
 def export_winners(comparisons: list[Comparison], folder: Path) -> None:
-    """Each model takes the place of the last in its own folder, so that the study can be read meanwhile."""
-    names, earlier = [], []
-    # There is no index before the first report.
-    with suppress(InputError):
-        earlier = exported_folders(folder)
-    for model in filter(None, map(deployed_model, comparisons)):
-        names.append(f"{model.dataset}/{slug(model.costs)}")
-        model.save(folder / names[-1])
+    """Saves each comparison's winner in the folder, lists them in its index, and removes the models that are left.
+
+    Each model takes the place of the last in its own folder, so that the study can be read meanwhile.
+    """
+    earlier_folders = _listed_folders(folder)
+    names = []
+    for comparison in comparisons:
+        model = deployed_model(comparison)
+        if model:
+            name = f"{model.dataset}/{slug(model.costs)}"
+            model.save(folder / name)
+            names.append(name)
     write_atomically(folder / INDEX, to_json(FORMAT, {"models": names}))
-    for outdated in set(earlier) - {folder / name for name in names}:
+    for outdated in set(earlier_folders) - {folder / name for name in names}:
         remove_files(model_files(outdated))
         # The dataset's folder goes too, unless something is left in it.
         with suppress(OSError):
             outdated.parent.rmdir()
+
+
+def _listed_folders(folder: Path) -> list[Path]:
+    try:
+        return exported_folders(folder)
+    except InputError:
+        # There is no index before the first report.
+        return []

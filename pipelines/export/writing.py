@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, Self
 
@@ -22,111 +22,153 @@ from wauc.data.table.rows import unnamed
 from wauc.data.table.sheet import is_text
 from wauc.errors import InputError
 
+# The suffixes of delimited text, each with its delimiter.
 _DELIMITERS = {".csv": ",", ".txt": ",", "": ",", ".tsv": "\t"}
+# The suffixes that may follow that of a text format, each with Arrow's name for its compression.
 _COMPRESSIONS = {".gz": "gzip", ".zst": "zstd"}
+# What pandas calls an index with no name, in Parquet and Arrow files.
+_UNNAMED_INDEX = "__index_level_0__"
 
 
 class TableWriter:
-    """The batches wait on disk, as a later one may widen a column's type. The file appears only once it is whole."""
+    """Writes a table a batch at a time, as a context manager. The file appears at the end, and only if it is whole.
+
+    The batches wait on disk until then, as a later one may widen a column's type.
+    """
 
     def __init__(self, path: Path) -> None:
-        self.path, self.format = path, format_suffix(path)
-        self.compression = _COMPRESSIONS.get(path.suffix.lower())
-        known = (*_DELIMITERS, *JSON) if self.compression else (*_DELIMITERS, *JSON, *PARQUET, *ARROW)
-        if (self.format if self.compression else path.suffix.lower()) not in known:
+        self.path = path
+        self._format = format_suffix(path)
+        self._compression = _COMPRESSIONS.get(path.suffix.lower())
+        if self._compression:
+            is_known = self._format in (*_DELIMITERS, *JSON)
+        else:
+            is_known = path.suffix.lower() in (*_DELIMITERS, *JSON, *PARQUET, *ARROW)
+        if not is_known:
             formats = ".csv, .tsv or .jsonl, perhaps with .gz or .zst; or in .parquet or .feather"
             raise InputError(f"--out cannot be {path.name}: it must end in {formats}")
+        # The schema of each batch that waits.
         self._schemas: list[pa.Schema] = []
-        # Called as the file is written, with each batch and its place among all rows. It keeps the columns.
-        self.revise: Callable[[pa.Table, slice], pa.Table] = lambda table, rows: table
+        # Called as the file is written, with each batch and its place among all rows. It must keep the columns.
+        self.revise: Callable[[pa.Table, slice], pa.Table] | None = None
 
     def __enter__(self) -> Self:
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        self._folder = tempfile.TemporaryDirectory(PARTIAL, f".{self.path.name}.", self.path.parent)
+        self._scratch = tempfile.TemporaryDirectory(suffix=PARTIAL, prefix=f".{self.path.name}.", dir=self.path.parent)
         return self
 
     def write(self, table: pa.Table) -> None:
-        with pa.ipc.new_stream(str(Path(self._folder.name, str(len(self._schemas)))), table.schema) as stream:
+        """Adds a batch of rows."""
+        with pa.ipc.new_stream(str(self._batch_path(len(self._schemas))), table.schema) as stream:
             stream.write_table(table)
         self._schemas.append(table.schema)
 
     def __exit__(self, error_type: object, *details: object) -> None:
-        with self._folder as folder:
+        with self._scratch as scratch:
             if error_type is None:
-                with pa.output_stream(whole := Path(folder, "whole"), self.compression) as sink:
-                    self._write_all(sink, common_schema(self._schemas))
+                whole = Path(scratch, "whole")
+                with pa.output_stream(whole, self._compression) as sink:
+                    self._write_all(sink)
                 whole.replace(self.path)
 
-    def _tables(self, schema: pa.Schema) -> Iterator[pa.Table]:
+    def _batch_path(self, number: int) -> Path:
+        return Path(self._scratch.name, str(number))
+
+    def _final_batches(self, schema: pa.Schema) -> Iterator[pa.Table]:
+        """The waiting batches, revised and in this schema. Each is deleted once it has been taken."""
         start = 0
-        for index in range(len(self._schemas)):
-            with pa.OSFile(str(path := Path(self._folder.name, str(index)))) as file:
+        for number in range(len(self._schemas)):
+            path = self._batch_path(number)
+            with pa.OSFile(str(path)) as file:
                 table = pa.ipc.open_stream(file).read_all()
-            yield conformed(self.revise(table, slice(start, start + len(table))), schema)
+            if self.revise:
+                table = self.revise(table, slice(start, start + len(table)))
+            yield conformed(table, schema)
             start += len(table)
             path.unlink()
 
-    def _write_all(self, sink: Any, schema: pa.Schema) -> None:
-        if self.format in (*PARQUET, *ARROW):
-            if self.format in ARROW:
-                # That format has one list of categories for all batches.
-                schema = pa.schema([it.with_type(_spelt_out(it.type)) for it in schema], schema.metadata)
-            with (pq.ParquetWriter if self.format in PARQUET else pa.ipc.new_file)(sink, schema) as writer:
-                for table in self._tables(schema):
+    def _write_all(self, sink: pa.NativeFile) -> None:
+        schema = common_schema(self._schemas)
+        if self._format in PARQUET:
+            with pq.ParquetWriter(sink, schema) as writer:
+                for table in self._final_batches(schema):
                     writer.write_table(table)
-            return
-        rows = 0
-        for table in self._tables(schema):
-            table = _with_index(table, rows)
-            if self.format in JSON:
-                sink.write("".join(map(_json_line, table.to_pylist())).encode())
+        elif self._format in ARROW:
+            # That format has one list of categories for all batches, so categories are written as their values.
+            schema = pa.schema([field.with_type(_value_type(field.type)) for field in schema], schema.metadata)
+            with pa.ipc.new_file(sink, schema) as writer:
+                for table in self._final_batches(schema):
+                    writer.write_table(table)
+        else:
+            self._write_text(sink, self._final_batches(schema))
+
+    def _write_text(self, sink: pa.NativeFile, batches: Iterable[pa.Table]) -> None:
+        earlier_rows = 0
+        for batch in batches:
+            table = _with_index_first(batch, earlier_rows)
+            if self._format in JSON:
+                sink.write("".join(_json_line(row) for row in table.to_pylist()).encode())
             else:
-                self._write_delimited(sink, table, first=not rows)
-            rows += len(table)
-
-    def _write_delimited(self, sink: Any, table: pa.Table, first: bool) -> None:
-        nameless = unnamed(0), "__index_level_0__"
-        names = ["" if name in nameless else spreadsheet_cell(name) for name in table.column_names]
-        try:
-            guarded = pa.table([_as_text(column) for column in table.columns], names)
-            delimiter = _DELIMITERS[self.format]
-            if first:
-                csv.writer(header := io.StringIO(), delimiter=delimiter, lineterminator="\n").writerow(names)
-                sink.write(header.getvalue().encode())
-            # Arrow quotes all text or none, and numbers that were read as text should not turn into it.
-            texts = (column for column in guarded.columns if is_text(column.type))
-            special = (pc.match_substring_regex(column, f'["\r\n{delimiter}]') for column in texts)
-            style = "needed" if any(pc.any(it).as_py() for it in special) else "none"
-            options = pyarrow.csv.WriteOptions(include_header=False, delimiter=delimiter, quoting_style=style)
-            pyarrow.csv.write_csv(guarded, sink, options)
-        except pa.ArrowException as error:
-            raise InputError(f"CSV cannot hold these columns ({first_line(error)}); name a .parquet file") from None
+                _write_delimited(sink, table, _DELIMITERS[self._format], with_header=earlier_rows == 0)
+            earlier_rows += len(table)
 
 
-def _with_index(table: pa.Table, earlier_rows: int) -> pa.Table:
-    """First, as pandas writes it in text. In other formats it comes last, or in a note if it is evenly spaced."""
-    for index in reversed((table.schema.pandas_metadata or {}).get("index_columns", [])):
+def _write_delimited(sink: pa.NativeFile, table: pa.Table, delimiter: str, with_header: bool) -> None:
+    headers = ["" if name in (unnamed(0), _UNNAMED_INDEX) else spreadsheet_cell(name) for name in table.column_names]
+    try:
+        guarded = pa.table([_without_formulas(column) for column in table.columns], headers)
+        if with_header:
+            line = io.StringIO()
+            csv.writer(line, delimiter=delimiter, lineterminator="\n").writerow(headers)
+            sink.write(line.getvalue().encode())
+        # Arrow quotes all text or none, and numbers that were read as text should not turn into text.
+        quoting = "needed" if _needs_quotes(guarded, delimiter) else "none"
+        options = pyarrow.csv.WriteOptions(include_header=False, delimiter=delimiter, quoting_style=quoting)
+        pyarrow.csv.write_csv(guarded, sink, options)
+    except pa.ArrowException as error:
+        raise InputError(f"CSV cannot hold these columns ({first_line(error)}); name a .parquet file") from None
+
+
+def _needs_quotes(table: pa.Table, delimiter: str) -> bool:
+    """Whether any cell holds a quote, a line end or the delimiter."""
+    special = f'["\r\n{delimiter}]'
+    texts = (column for column in table.columns if is_text(column.type))
+    return any(pc.any(pc.match_substring_regex(column, special)).as_py() for column in texts)
+
+
+def _with_index_first(table: pa.Table, earlier_rows: int) -> pa.Table:
+    """The batch with any index of pandas as its first columns, which is where pandas writes an index in text.
+
+    In Parquet and Arrow an index comes last or, if it is evenly spaced, is only described in the metadata.
+    """
+    metadata = table.schema.pandas_metadata or {}
+    for index in reversed(metadata.get("index_columns", [])):
         if isinstance(index, str):
             table = table.select(sorted(table.column_names, key=lambda name: name != index))
-        elif (index["name"], index["start"], index["step"]) != (None, 0, 1):
-            first, step = index["start"] + earlier_rows * index["step"], index["step"]
+            continue
+        is_default = index["name"] is None and index["start"] == 0 and index["step"] == 1
+        if not is_default:
+            step = index["step"]
+            first = index["start"] + earlier_rows * step
             values = pa.array(range(first, first + step * len(table), step))
             table = table.add_column(0, str(index["name"] or unnamed(0)), values)
     return table
 
 
 def _json_line(row: dict[str, Any]) -> str:
-    # JSON has no NaN.
+    # JSON has no NaN, which is the one value that differs from itself.
     cells = {name: cell if cell == cell else None for name, cell in row.items()}
     return json.dumps(cells, default=str, ensure_ascii=False) + "\n"
 
 
-def _spelt_out(kind: pa.DataType) -> pa.DataType:
+def _value_type(kind: pa.DataType) -> pa.DataType:
+    """The type of a column's values, which for categories is the type of their names."""
     return kind.value_type if pa.types.is_dictionary(kind) else kind
 
 
-def _as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """So that no spreadsheet runs a cell as a formula."""
-    if not is_text(_spelt_out(column.type)):
-        return column.cast(_spelt_out(column.type))
+def _without_formulas(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """The column's values, with `'` before each text that a spreadsheet would run as a formula."""
+    kind = _value_type(column.type)
+    if not is_text(kind):
+        return column.cast(kind)
     return pc.replace_substring_regex(column.cast(pa.large_string()), f"({FORMULA})", r"'\1", max_replacements=1)
