@@ -6,24 +6,30 @@ from wauc.common.messages import warn
 
 from .ray_internals import autoscaler_status, has_autoscaler
 
-_PATIENCE = 60
+# How long to wait for the autoscaler's answer.
+_PATIENCE_SECONDS = 60
 
 
-def would_make_room(trial: dict[str, float], count: int) -> bool:
-    """For this many trials at once. Asking may start a node."""
+def would_grow(trial: dict[str, float], count: int) -> bool:
+    """Whether an autoscaler would add the nodes to run `count` trials with these resources. Asking may start a node."""
     import ray
 
     if not has_autoscaler():
         return False
-    demand, deadline, asked_at = ray.util.placement_group([trial] * count), time.monotonic() + _PATIENCE, None
+    demand = ray.util.placement_group([trial] * count)
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    # The first version of the cluster's state that holds our demand.
+    asked_in = None
     try:
         while time.monotonic() < deadline:
             if ray.util.placement_group_table(demand)["state"] == "CREATED":
                 return True
-            cluster, answer = (status := autoscaler_status()).cluster_resource_state, status.autoscaling_state
-            if asked_at is None and cluster.pending_gang_resource_requests:
-                asked_at = cluster.cluster_resource_state_version
-            if asked_at is not None and answer.last_seen_cluster_resource_state_version >= asked_at:
+            status = autoscaler_status()
+            cluster = status.cluster_resource_state
+            answer = status.autoscaling_state
+            if asked_in is None and cluster.pending_gang_resource_requests:
+                asked_in = cluster.cluster_resource_state_version
+            if asked_in is not None and answer.last_seen_cluster_resource_state_version >= asked_in:
                 return not answer.infeasible_gang_resource_requests
             time.sleep(0.5)
     finally:

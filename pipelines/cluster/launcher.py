@@ -18,11 +18,13 @@ from wauc.settings.section import bad_setting
 
 from ..common.privacy import switch_off_telemetry
 from ..common.sources import copy_code
-from .autoscaling import would_make_room
+from .autoscaling import would_grow
 from .cleanup import marks, scratch_folder
 from .ray_internals import one_connection_attempt, without_api_server
 
+# Only small messages pass through Ray's object store. By default it would take 30% of the memory.
 _OBJECT_STORE_BYTES = 200 << 20
+# At least this many trials wait on a cluster that can grow, as waiting trials are what makes it add nodes.
 _WAITING_TRIALS = 64
 _QUIET_TUNE = {
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
@@ -37,6 +39,8 @@ _QUIET_TUNE = {
 
 @dataclass(frozen=True)
 class Cluster:
+    """The Ray cluster that this process has started or joined."""
+
     is_remote: bool
     gpus: float
     # How many trials can run at once.
@@ -48,6 +52,7 @@ class Cluster:
 
 
 def cluster_address(settings: SweepSection) -> str | None:
+    """The address of the cluster to join, or None to start Ray on this machine."""
     address = settings.address or os.environ.get("RAY_ADDRESS")
     if address and address.startswith(("ray://", "http://", "https://")):
         raise bad_setting(
@@ -59,11 +64,12 @@ def cluster_address(settings: SweepSection) -> str | None:
 
 
 def local_cpus(settings: SweepSection) -> int:
-    """Within the process's affinity and its container's quota."""
+    """How many of this machine's CPUs to use. By default, all within the process's affinity and container's quota."""
     return settings.cpus or joblib.cpu_count()
 
 
 def check_local_resources(settings: SweepSection) -> None:
+    """Refuses a trial that is too large for this machine, unless it is to run on a cluster."""
     if cluster_address(settings) is not None:
         return
     if settings.cpus_per_trial > local_cpus(settings):
@@ -78,18 +84,21 @@ def has_gpus(settings: SweepSection, in_process: bool = False) -> bool:
 
     if settings.gpus_per_trial == 0:
         return False
-    if in_process or cluster_address(settings) is None:
-        return has_gpu() if settings.gpus is None or in_process else settings.gpus > 0
+    if in_process:
+        return has_gpu()
+    if cluster_address(settings) is None:
+        return has_gpu() if settings.gpus is None else settings.gpus > 0
     if settings.gpus_per_trial != "auto":
         return True
     with launch(settings, [], ()) as cluster:
-        found = cluster.gpus > 0 or would_make_room({"GPU": 1}, 1)
+        found = cluster.gpus > 0 or would_grow({"GPU": 1}, 1)
     if settings.autoscale and not found:
         warn("the cluster shows no GPU, now or to come. If it can add some, set sweep.gpus_per_trial")
     return found
 
 
 def wait_for_nodes(settings: SweepSection, count: int, seconds: float) -> None:
+    """Returns once the cluster has this many nodes, and raises if that takes longer than `seconds`."""
     if cluster_address(settings) is None:
         raise InputError("there is no cluster to wait for. Set RAY_ADDRESS or sweep.address")
     with launch(settings, [], ()):
@@ -103,7 +112,7 @@ def wait_for_nodes(settings: SweepSection, count: int, seconds: float) -> None:
 
 
 def choose_network(host: str) -> None:
-    """Must come before Ray is imported."""
+    """Keeps Ray on loopback if the host is this machine, and switches telemetry off. Call it before importing Ray."""
     switch_off_telemetry()
     if host in ("127.0.0.1", "localhost"):
         # Despite its name, this is what keeps Ray on loopback.
@@ -111,14 +120,21 @@ def choose_network(host: str) -> None:
 
 
 def prepare_import(settings: SweepSection) -> None:
-    """Ray reads these at import."""
-    choose_network((cluster_address(settings) or "localhost").rsplit(":", 1)[0])
+    """Sets the variables that Ray reads when it is imported."""
+    address = cluster_address(settings) or "localhost"
+    choose_network(host=address.rsplit(":", 1)[0])
     os.environ.update(_QUIET_TUNE)
 
 
 @contextmanager
-def launch(settings: SweepSection, user_sources: list[Path], shares: Collection[float] = (0,)) -> Iterator[Cluster]:
-    """`shares` are the parts of a GPU that trials will ask for."""
+def launch(settings: SweepSection, user_sources: list[Path], gpu_shares: Collection[float] = (0,)) -> Iterator[Cluster]:
+    """Starts Ray or joins a cluster, for as long as the context lasts.
+
+    Args:
+        settings: The study's `sweep` section.
+        user_sources: The user's own code, which is sent to a cluster's workers.
+        gpu_shares: The parts of a GPU that trials will ask for.
+    """
     address = cluster_address(settings)
     prepare_import(settings)
     import ray
@@ -128,8 +144,9 @@ def launch(settings: SweepSection, user_sources: list[Path], shares: Collection[
             if address is None:
                 _start_local(settings, scratch)
             else:
-                _join(address, copy_code(scratch / "code", [it for it in user_sources if not is_installed(it)]))
-            yield _allot(settings, shares, address is not None, scratch)
+                uninstalled = [source for source in user_sources if not is_installed(source)]
+                _join(address, copy_code(scratch / "code", uninstalled))
+            yield _describe_cluster(settings, gpu_shares, address is not None, scratch)
         finally:
             ray.shutdown()
 
@@ -171,34 +188,43 @@ def _join(address: str, code: list[Path]) -> None:
         ) from None
 
 
-def _allot(settings: SweepSection, shares: Collection[float], is_remote: bool, scratch: Path) -> Cluster:
+def _describe_cluster(settings: SweepSection, gpu_shares: Collection[float], is_remote: bool, scratch: Path) -> Cluster:
+    """The running cluster, with its slots for the smallest of the trials. Raises if some trial could never run."""
     import ray
 
     nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
     cpus = settings.cpus_per_trial
-
-    def room(node: Mapping[str, float], share: float) -> int:
-        # A share never spans two GPUs.
-        on_gpus = node.get("GPU", 0) * int(1 / share + 1e-9) if share else float("inf")
-        return int(min(node.get("CPU", 0) // cpus, on_gpus))
-
-    def slots(share: float) -> int:
-        present = sum(room(node, share) for node in nodes)
-        if settings.autoscale or (is_remote and would_make_room({"CPU": cpus, "GPU": share}, present + 1)):
-            # Waiting trials are what makes an autoscaler add nodes.
-            return max(2 * present, _WAITING_TRIALS)
-        if not present:
-            short = "gpus" if share and not any(node.get("GPU", 0) for node in nodes) else "cpus"
-            most = [max(node.get(kind, 0) for node in nodes) for kind in ("CPU", "GPU")]
-            raise bad_setting(
-                f"sweep.{short}_per_trial",
-                f"a trial needs {cpus} CPUs and {share:g} GPUs on one node, and nodes have at most {most[0]:g} and "
-                f"{most[1]:g}. Ask for less, or set sweep.autoscale if the cluster will grow",
-            )
-        return present
-
+    slots = 0
+    grows = False
+    for share in sorted(gpu_shares, reverse=True):
+        fitting = sum(_trials_that_fit(node, cpus, share) for node in nodes)
+        if settings.autoscale or (is_remote and would_grow({"CPU": cpus, "GPU": share}, fitting + 1)):
+            grows = True
+            slots = max(slots, 2 * fitting, _WAITING_TRIALS)
+        elif fitting:
+            slots = max(slots, fitting)
+        else:
+            raise _too_large(nodes, cpus, share)
     gpus = sum(node.get("GPU", 0) for node in nodes)
-    counts = {share: slots(share) for share in sorted(shares, reverse=True)}
-    grows = any(count > sum(room(node, share) for node in nodes) for share, count in counts.items())
     cores = int(max(node.get("CPU", 0) for node in nodes))
-    return Cluster(is_remote, gpus, max(counts.values(), default=0), scratch, cores, grows)
+    return Cluster(is_remote, gpus, slots, scratch, cores, grows)
+
+
+def _trials_that_fit(node: Mapping[str, float], cpus: int, gpu_share: float) -> int:
+    """How many trials can run at once on a node with these resources."""
+    on_cpus = node.get("CPU", 0) // cpus
+    if not gpu_share:
+        return int(on_cpus)
+    # A share never spans two GPUs.
+    on_gpus = node.get("GPU", 0) * int(1 / gpu_share + 1e-9)
+    return int(min(on_cpus, on_gpus))
+
+
+def _too_large(nodes: list[Mapping[str, float]], cpus: int, gpu_share: float) -> InputError:
+    most_cpus = max(node.get("CPU", 0) for node in nodes)
+    most_gpus = max(node.get("GPU", 0) for node in nodes)
+    return bad_setting(
+        "sweep.gpus_per_trial" if gpu_share and not most_gpus else "sweep.cpus_per_trial",
+        f"a trial needs {cpus} CPUs and {gpu_share:g} GPUs on one node, and nodes have at most {most_cpus:g} and "
+        f"{most_gpus:g}. Ask for less, or set sweep.autoscale if the cluster will grow",
+    )

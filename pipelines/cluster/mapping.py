@@ -24,17 +24,18 @@ _WINDOW_BYTES = 512 << 20
 
 @contextmanager
 def cluster_mapper(settings: SweepSection, user_sources: list[Path], on_gpus: bool = False) -> Iterator[Mapper]:
-    """Without a cluster that can be joined, the built-in `map`."""
-    with ExitStack() as stack:
+    """A `map` that runs on the settings' cluster, or the built-in one if there is no cluster that can be joined."""
+    with ExitStack() as joined:
+        cluster = None
         try:
-            cluster = cluster_address(settings) and stack.enter_context(launch(settings, user_sources, ()))
+            if cluster_address(settings):
+                cluster = joined.enter_context(launch(settings, user_sources, ()))
         except InputError as error:
             warn(f"this step runs on this machine alone: {error}")
-            cluster = None
         if not cluster or not cluster.cores:
             yield map
             return
-        gpus = int(on_gpus and cluster.gpus > 0 and settings.gpus_per_trial != 0)
+        gpus = 1 if on_gpus and cluster.gpus > 0 and settings.gpus_per_trial != 0 else 0
         say(f"Working on the {'GPUs' if gpus else 'CPUs'} of the cluster at {cluster_address(settings)}.")
         yield partial(_map, min(settings.cpus_per_trial, cluster.cores), gpus)
 
@@ -54,7 +55,8 @@ def _map(cpus: int, gpus: int, function: Callable[[Any], Any], items: Iterable[A
         try:
             # By default Ray ends a worker after each task on a GPU.
             for row in rows.map(apply, num_cpus=cpus, num_gpus=gpus, max_calls=0).iter_rows():
-                if isinstance(result := cloudpickle.loads(row["result"]), InputError):
+                result = cloudpickle.loads(row["result"])
+                if isinstance(result, InputError):
                     raise result
                 yield result
         except ray.exceptions.RayError as error:
@@ -62,19 +64,22 @@ def _map(cpus: int, gpus: int, function: Callable[[Any], Any], items: Iterable[A
 
 
 def _windows(items: Iterable[bytes]) -> Iterator[list[bytes]]:
-    window, size = list[bytes](), 0
+    """The items in lists of about `_WINDOW_BYTES`."""
+    window: list[bytes] = []
+    size = 0
     for item in items:
         window.append(item)
         size += len(item)
         if size >= _WINDOW_BYTES:
             yield window
-            window, size = [], 0
+            window = []
+            size = 0
     if window:
         yield window
 
 
 def _apply(function: Any, cpus: int, gpus: int, row: dict[str, bytes]) -> dict[str, bytes]:
-    """On a worker. Bad input comes back as a result, so that the first of it is reported, as on one machine."""
+    """Maps one item, on a worker. Bad input comes back as a result, so that its first case is the one reported."""
     from ray import cloudpickle
     from threadpoolctl import threadpool_limits
 

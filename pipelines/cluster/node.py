@@ -22,7 +22,7 @@ def run_node(
     jobs_port: int | None,
     autoscaling: Path | None,
 ) -> None:
-    """Runs until it is interrupted. Without `join`, the node is the head."""
+    """Runs a node, with the options of `wauc node`, until it is interrupted. Without `join`, it is the head."""
     token = Path(os.environ.get("RAY_AUTH_TOKEN_PATH") or Path.home() / ".ray" / "auth_token")
     if "RAY_AUTH_TOKEN" not in os.environ:
         if not token.is_file():
@@ -44,4 +44,5 @@ def run_node(
             options |= {"port": port, "include-dashboard": bool(jobs_port), "dashboard-port": jobs_port}
             options["autoscaling-config"] = autoscaling
         arguments = [f"--{name}={value}" for name, value in options.items() if value is not None]
-        ray_start([*arguments, "--block", "--disable-usage-stats"], not join, bool(jobs_port), scratch)
+        arguments += ["--block", "--disable-usage-stats"]
+        ray_start(arguments, is_head=not join, serves_jobs=bool(jobs_port), scratch=scratch)

@@ -9,7 +9,11 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ray.tune import PlacementGroupFactory
+    from ray.tune.experiment import Trial
 
 
 @contextmanager
@@ -27,14 +31,14 @@ def _nothing(*arguments: Any, **options: Any) -> None:
 
 
 def without_api_server() -> AbstractContextManager[None]:
-    """Even with the dashboard off, this server asks the cloud metadata addresses where it is running."""
+    """Keeps Ray from starting its API server, which queries cloud metadata addresses even with the dashboard off."""
     from ray._private.node import Node
 
     return _replaced(Node, "start_api_server", _nothing)
 
 
 def one_connection_attempt() -> AbstractContextManager[None]:
-    """By default Ray tries a dead address for ten minutes and more."""
+    """Makes Ray give up on a dead address after one try. By default it goes on for ten minutes and more."""
     from ray._private import ray_constants
 
     os.environ.setdefault("RAY_py_gcs_connect_timeout_s", "10")
@@ -50,7 +54,7 @@ def autoscaler_status() -> Any:
 
 
 def has_autoscaler() -> bool:
-    """An autoscaler of version 2 gives its nodes ids. KubeRay gives them to those of a fixed cluster too."""
+    """Whether an autoscaler of version 2 runs. Its nodes have ids, but under KubeRay so have a fixed cluster's."""
     from ray.autoscaler.v2.utils import is_autoscaler_v2
 
     nodes = autoscaler_status().cluster_resource_state.node_states
@@ -72,11 +76,11 @@ def ray_start(arguments: list[str], is_head: bool, serves_jobs: bool, scratch: P
         _replaced(Node, "start_ray_client_server", _nothing),
         _replaced(utils, "set_sigterm_handler", _end_well_on_signals),
     ):
-        scripts.start.main([*arguments, *["--head"] * is_head], "ray start")
+        scripts.start.main([*arguments, "--head"] if is_head else arguments, "ray start")
 
 
 def _end_well_on_signals(stop_node: Callable[..., None]) -> None:
-    """Ray's own handler exits with 1, which a batch system logs as a failure."""
+    """Stops the node and exits with 0 on a signal. Ray would exit with 1, which a batch system logs as a failure."""
 
     def stop(*arguments: Any) -> None:
         with suppress(SystemExit):
@@ -88,8 +92,9 @@ def _end_well_on_signals(stop_node: Callable[..., None]) -> None:
 
 
 def _without_metadata(start_server: Callable[..., Any], scratch: Path, *arguments: Any, **options: Any) -> Any:
-    """The server skips its queries if its home holds a cluster configuration. Only it gets that home."""
-    home, before = tempfile.mkdtemp(dir=scratch), dict(os.environ)
+    """Starts the API server in a home that holds a cluster configuration, so that it skips its metadata queries."""
+    home = tempfile.mkdtemp(dir=scratch)
+    before = dict(os.environ)
     Path(home, "ray_bootstrap_config.yaml").write_text("{}")
     os.environ.setdefault("PYTHONUSERBASE", str(Path.home() / ".local"))
     os.environ["HOME"] = home
@@ -100,12 +105,12 @@ def _without_metadata(start_server: Callable[..., Any], scratch: Path, *argument
         os.environ.update(before)
 
 
-def keep_idle_workers(controller: Any, resources: Any, more: int) -> None:
-    """Tune ends a worker that no waiting trial wants. This lets it keep so many more of one kind, or fewer."""
+def keep_idle_workers(controller: Any, resources: "PlacementGroupFactory", more: int) -> None:
+    """Lets Tune keep this many more idle workers of one kind, or fewer. By itself it ends any that no trial wants."""
     controller._tune_controller._actor_cache.increase_max(resources, more)
 
 
-def trial_maker(experiment: Path) -> Callable[[str, dict[str, Any]], Any]:
+def trial_maker(experiment: Path) -> Callable[[str, dict[str, Any]], "Trial"]:
     """Makes Tune's trials, from an id and a config, for its loggers to write straight into an experiment's folder.
 
     Only a running Tuner is meant to make these, and a Tuner has one folder, where a sweep needs one for each search.
@@ -120,7 +125,8 @@ def trial_maker(experiment: Path) -> Callable[[str, dict[str, Any]], Any]:
 
     def make(name: str, config: dict[str, Any]) -> Trial:
         trial: Any = InPlace("wauc", config=config, evaluated_params=config, trial_id=name, storage=storage, stub=True)
-        trial.relative_logdir = trial.storage.trial_dir_name = name
+        trial.relative_logdir = name
+        trial.storage.trial_dir_name = name
         trial.init_local_path()
         trial.create_placement_group_factory()
         return trial

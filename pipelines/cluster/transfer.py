@@ -7,38 +7,46 @@ from typing import Any
 
 import ray
 from filelock import FileLock
+from ray.actor import ActorHandle
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from wauc.common.files import replacing_folder
+from wauc.comparison.record import Record
 from wauc.comparison.store import TrialStore
 from wauc.data.dataset import Dataset
 from wauc.models.backbones import BACKBONE_FILES, backbone_digest
 
-_CHUNK = 1 << 25
+# A file is copied to another node in parts of this size.
+_CHUNK_BYTES = 32 << 20
 
 
 class StorageError(RuntimeError):
-    """The fault is the store's, not the trial's."""
+    """A fault of the store or of a node's disk, and not of a trial."""
 
 
 @dataclass(frozen=True)
-class Bundle:
+class DriverFolder:
     """Files on the driver's disk that a worker needs."""
 
-    folder: Path
+    path: Path
     digest: str
     names: tuple[str, ...]
 
     @classmethod
-    def of_data(cls, data: Dataset) -> "Bundle":
-        return cls(data.folder, data.fingerprint, ("meta.json", *(path.name for path in data.folder.glob("*.npy"))))
+    def of_data(cls, data: Dataset) -> "DriverFolder":
+        """The files of a prepared dataset."""
+        arrays = [path.name for path in data.folder.glob("*.npy")]
+        return cls(data.folder, data.fingerprint, ("meta.json", *arrays))
 
     @classmethod
-    def of_backbone(cls, folder: Path) -> "Bundle":
+    def of_backbone(cls, folder: Path) -> "DriverFolder":
+        """The files of a pretrained model."""
         return cls(folder, backbone_digest(folder), tuple(BACKBONE_FILES))
 
 
-class _Clerk:
+class _FileServer:
+    """The actor, on the driver's node, through which other nodes use the store and read files."""
+
     def __init__(self, store: TrialStore) -> None:
         self.store = store
 
@@ -48,58 +56,80 @@ class _Clerk:
     def chunk(self, path: Path, offset: int) -> bytes:
         with path.open("rb") as file:
             file.seek(offset)
-            return file.read(_CHUNK)
+            return file.read(_CHUNK_BYTES)
 
 
-@dataclass(frozen=True)
-class Depot:
-    store: TrialStore
-    driver_node: str
-    clerk: Any
+class WorkerStore(TrialStore):
+    """The driver's store and files, as a worker on any node uses them. Every fault is a `StorageError`.
 
-    @classmethod
-    def open(cls, store: TrialStore, in_cluster: bool) -> "Depot":
-        node = ray.get_runtime_context().get_node_id()
-        if not in_cluster:
-            return cls(store, node, None)
-        clerk = ray.remote(_Clerk).options(
-            num_cpus=0,
-            max_restarts=-1,
-            max_task_retries=-1,
-            max_concurrency=4,
-            scheduling_strategy=NodeAffinitySchedulingStrategy(node, soft=False),
-            # A bucket's credentials reach this one process, on the driver's own node.
-            runtime_env={"env_vars": {name: value for name, value in os.environ.items() if name.startswith("AWS_")}},
-        )
-        return cls(store, node, clerk.remote(store))
+    The driver makes it, and sends it to the workers. In a cluster they need no shared disk.
+    """
 
-    def call(self, method: str, *arguments: Any) -> Any:
-        """A method of the store."""
-        try:
-            if self.clerk is None:
-                return getattr(self.store, method)(*arguments)
-            return ray.get(self.clerk.call.remote(method, *arguments))
-        except Exception as error:
-            raise StorageError(f"cannot use {self.store.location}: {getattr(error, 'cause', error)}") from error
+    def __init__(self, store: TrialStore, in_cluster: bool) -> None:
+        self.location = store.location
+        self.is_remote = in_cluster
+        self._store = store
+        self._driver_node = ray.get_runtime_context().get_node_id()
+        self._server = _start_server(store, self._driver_node) if in_cluster else None
 
-    def fetch(self, bundle: Bundle) -> Path:
-        """A folder on this node. Its trials share one copy, which goes when the cluster's files do."""
+    def read(self, kind: str, name: str) -> bytes | None:
+        return self._call("read", kind, name)
+
+    def write(self, kind: str, name: str, content: bytes) -> None:
+        self._call("write", kind, name, content)
+
+    def delete(self, kind: str, name: str) -> None:
+        self._call("delete", kind, name)
+
+    def sizes(self, kind: str) -> dict[str, int]:
+        return self._call("sizes", kind)
+
+    def save(self, record: Record, scores: bytes | None = None, weights: bytes | None = None) -> None:
+        # One call in place of three.
+        self._call("save", record, scores, weights)
+
+    def fetch(self, folder: DriverFolder) -> Path:
+        """Where a folder lies on this node. Its trials share one copy, which goes when the cluster's files do."""
         context = ray.get_runtime_context()
-        if context.get_node_id() == self.driver_node:
-            return bundle.folder
-        folder = Path(context.get_temp_dir(), context.get_session_name(), "wauc", bundle.digest)
+        if context.get_node_id() == self._driver_node:
+            return folder.path
+        copy = Path(context.get_temp_dir(), context.get_session_name(), "wauc", folder.digest)
         try:
-            folder.parent.mkdir(parents=True, exist_ok=True)
-            with FileLock(folder.with_suffix(".lock")):
-                if not folder.exists():
-                    self._copy(bundle, folder)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(copy.with_suffix(".lock")):
+                if not copy.exists():
+                    self._copy(folder, copy)
         except OSError as error:
-            raise StorageError(f"cannot copy {bundle.folder} to a worker's {folder.parent}: {error}") from error
-        return folder
+            raise StorageError(f"cannot copy {folder.path} to a worker's {copy.parent}: {error}") from error
+        return copy
 
-    def _copy(self, bundle: Bundle, folder: Path) -> None:
-        with replacing_folder(folder) as partial:
-            for name in bundle.names:
-                with (partial / name).open("wb") as file:
-                    while chunk := ray.get(self.clerk.chunk.remote(bundle.folder / name, file.tell())):
+    def _call(self, method: str, *arguments: Any) -> Any:
+        try:
+            if self._server is None:
+                return getattr(self._store, method)(*arguments)
+            return ray.get(self._server.call.remote(method, *arguments))
+        except Exception as error:
+            raise StorageError(f"cannot use {self.location}: {getattr(error, 'cause', error)}") from error
+
+    def _copy(self, folder: DriverFolder, destination: Path) -> None:
+        server: Any = self._server
+        chunk: bytes
+        with replacing_folder(destination) as unfinished:
+            for name in folder.names:
+                with (unfinished / name).open("wb") as file:
+                    while chunk := ray.get(server.chunk.remote(folder.path / name, file.tell())):
                         file.write(chunk)
+
+
+def _start_server(store: TrialStore, node: str) -> ActorHandle:
+    # A bucket's credentials reach this one process, on the driver's own node.
+    credentials = {name: value for name, value in os.environ.items() if name.startswith("AWS_")}
+    server: Any = ray.remote(_FileServer).options(
+        num_cpus=0,
+        max_restarts=-1,
+        max_task_retries=-1,
+        max_concurrency=4,
+        scheduling_strategy=NodeAffinitySchedulingStrategy(node, soft=False),
+        runtime_env={"env_vars": credentials},
+    )
+    return server.remote(store)

@@ -8,7 +8,7 @@ from wauc.common.messages import counted, spoken_time
 from wauc.comparison.result import ENSEMBLE
 from wauc.methods import get_method
 from wauc.settings.schema import Params
-from wauc.sweep.policies.race import races
+from wauc.sweep.policies import policy_class
 
 from ..study.study import Study
 
@@ -21,20 +21,22 @@ def describe_size(study: Study, with_files: bool) -> str:
 
     Without files, a method that needs the user's module or a backbone is taken to use all of its trials.
     """
-    params, sweep = study.params, study.params.sweep
+    params = study.params
+    sweep = params.sweep
     if sweep.time_budget:
-        return (
-            f"The study has as many trials as fit in {spoken_time(sweep.time_budget)}, up to {sweep.trials} a method."
-        )
-    trials, is_exact = 0, not races(params)
-    for name in study.datasets:
-        rows = study.candidates(name, with_files)
-        unread = 0 if with_files else _rows_beyond(params, rows)
-        searched = _distinct_settings(params, rows) + unread * sweep.trials
-        further_seeds = (len(rows) + unread) * (params.study.seeds - 1)
+        budget = spoken_time(sweep.time_budget)
+        return f"The study has as many trials as fit in {budget}, up to {sweep.trials} a method."
+    trials = 0
+    is_exact = policy_class(sweep).counts_ahead
+    for dataset in study.datasets:
+        rows = study.candidates(dataset, with_files)
+        unread_rows = 0 if with_files else _rows_beyond(params, rows)
+        searched = _distinct_settings(params, rows) + unread_rows * sweep.trials
+        further_seeds = (len(rows) + unread_rows) * (params.study.seeds - 1)
         trials += len(params.study.costs) * (searched + further_seeds)
-        is_exact = is_exact and not unread
-    size = f"{'' if is_exact else 'up to '}{counted(trials, 'trial')}"
+        if unread_rows:
+            is_exact = False
+    size = counted(trials, "trial") if is_exact else f"up to {counted(trials, 'trial')}"
     return f"The study has {size}, on {counted(len(study.datasets), 'dataset')}."
 
 

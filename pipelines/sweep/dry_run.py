@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 
 from wauc.common.messages import counted, spoken_time
+from wauc.sweep.plan import Plan
+from wauc.sweep.search import Trial
 from wauc.sweep.stacks import pack
 from wauc.training.process import tune_process
 
@@ -15,31 +17,43 @@ from .stage import plan_study
 
 def dry_run(study: Study) -> Iterator[str]:
     """What is left to run, and then its time: each line as soon as it is known."""
-    settings = study.params.sweep
     plan = plan_study(study, FileStore(study.storage))
-    wanted = plan.advance()
-    if wanted and settings.time_budget:
+    trials = plan.advance()
+    if trials and study.params.sweep.time_budget:
         return
-    unknown = {search: count for search in plan.searches if (count := plan.yet_unknown(search))}
-    total = len(plan.known) + sum(unknown.values())
-    foreseen = list({trial.id: trial for trial in plan.foreseen()}.values()) if wanted else []
-    if foreseen:
-        wanted = foreseen
-        yield f"A race of {counted(len(foreseen), 'trial')}, most of which may stop early."
+    foreseen = list({trial.id: trial for trial in plan.foreseen()}.values())
+    is_race = bool(trials and foreseen)
+    if is_race:
+        trials = foreseen
+        yield f"A race of {counted(len(trials), 'trial')}, most of which may stop early."
     else:
+        total = plan.total_trials()
         yield f"{counted(total, 'trial')}: {len(plan.done):,} done, {total - len(plan.done):,} to run."
-    if not wanted:
+    if not trials:
         return
 
-    shares = {search.gpu_share for search in plan.searches}
-    slots = max(local_cpus(settings) // settings.cpus_per_trial, 1)
-    if any(shares) or cluster_address(settings):
-        with launch(settings, [], shares) as cluster:
-            slots = cluster.slots
-    tune_process(settings.cpus_per_trial)
-    # Trials that wait on results are costed as the defaults on further seeds.
-    later = [it.trial(it.trials[0].blank.settings, seed + 1) for it, count in unknown.items() for seed in range(count)]
-    seconds = estimate_seconds(pack(wanted + later), probe_stack)
+    slots = _count_slots(plan)
+    tune_process(study.params.sweep.cpus_per_trial)
+    seconds = estimate_seconds(pack(trials + _stand_ins(plan)), probe_stack)
     estimate = spoken_time(max(sum(seconds) / slots, *seconds))
-    about = "At most about" if foreseen else "About"
+    about = "At most about" if is_race else "About"
     yield f"{about} {estimate} of training, {slots} at a time, going by a short probe on this machine."
+
+
+def _count_slots(plan: Plan) -> int:
+    """How many trials would run at once. Only for GPUs or a cluster must Ray be asked."""
+    settings = plan.params.sweep
+    gpu_shares = {search.gpu_share for search in plan.searches}
+    if any(gpu_shares) or cluster_address(settings):
+        with launch(settings, [], gpu_shares) as cluster:
+            return cluster.slots
+    return max(local_cpus(settings) // settings.cpus_per_trial, 1)
+
+
+def _stand_ins(plan: Plan) -> list[Trial]:
+    """For each trial that waits on results, one that costs about as much: the defaults on a further seed."""
+    return [
+        search.trial(search.drawn(0), seed)
+        for search in plan.searches
+        for seed in range(1, plan.trials_to_come(search) + 1)
+    ]

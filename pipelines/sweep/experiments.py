@@ -4,7 +4,7 @@ import json
 import shutil
 import time
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from wauc.common.escaping import slug
 from wauc.common.files import digest, write_atomically
@@ -19,92 +19,120 @@ from ..cluster.ray_internals import trial_maker
 from .results import tune_results
 from .tensorboard import log_events
 
-_STATE, _STAMP = "experiment_state-wauc.json", ".records"
+if TYPE_CHECKING:
+    from ray.tune.experiment import Trial
+
+# The file from which `ExperimentAnalysis` lists an experiment's trials, and the least seconds between its saves.
+_STATE_FILE = "experiment_state-wauc.json"
 _STATE_SECONDS = 10
+# Holds a digest of the records that an experiment was completed from.
+_STAMP_FILE = ".records"
+# Tune's status for each of a record's. Any other is TERMINATED.
 _STATUSES = {"running": "RUNNING", "failed": "ERROR", "diverged": "ERROR"}
 
 
 class Experiments:
+    """The experiments of all of a plan's searches. They look the same whether trials were stacked or resumed."""
+
     def __init__(self, plan: Plan, folder: Path) -> None:
-        self.plan = plan
         self._experiments = {search.result.key: _Experiment(plan, search, folder) for search in plan.searches}
-        # For studies whose .gitignore is older than this folder.
+        # A study's own .gitignore may not list this folder.
         write_atomically(folder / ".gitignore", "*\n")
 
     def log(self, result: Result, record: Record) -> None:
+        """Brings a trial up to date with its latest record."""
         if record.is_searched:
             experiment = self._experiments[result.key]
             experiment.log(record)
-            if time.monotonic() > experiment.next_save:
-                experiment.save_state()
+            experiment.save_state_if_due()
 
     def complete(self) -> None:
-        """Fills in the trials of earlier sweeps too."""
+        """Makes each experiment hold just its search's trials, those of earlier sweeps too."""
         for experiment in self._experiments.values():
             experiment.complete()
 
 
 class _Experiment:
+    """The folder of one search."""
+
     def __init__(self, plan: Plan, search: Search, root: Path) -> None:
-        result, sweep = search.result, plan.params.sweep
-        self.plan, self.search = plan, search
-        asked = digest(result.key, repr(search.candidate.space), sweep.search, sweep.search_args, sweep.seed)[:6]
-        self.folder = root / "_".join([result.dataset, slug(result.costs), slug(result.name), asked])
-        self.trials: dict[str, Any] = {}
-        self.logger: Any = None
-        self.next_save = 0.0
+        result = search.result
+        sweep = plan.params.sweep
+        searching = digest(result.key, repr(search.candidate.space), sweep.search, sweep.search_args, sweep.seed)
+        self._folder = root / "_".join([result.dataset, slug(result.costs), slug(result.name), searching[:6]])
+        self._plan = plan
+        self._search = search
+        self._trials: dict[str, Trial] = {}
+        # Tune's JSON logger. It is made with the first trial, as that imports Ray.
+        self._logger: Any = None
+        self._next_save = 0.0
 
     def log(self, record: Record) -> None:
-        trial = self.trials.get(record.id)
+        has_ended = record.status != "running"
+        trial = self._trials.get(record.id)
         logged = trial.last_result.get("training_iteration", 0) if trial else 0
-        if trial is None or trial.is_finished() or (record.status != "running" and logged > len(record.history)):
-            trial, logged = self._start(record), 0
-        results, ended = tune_results(record), record.status != "running"
+        # A trial that was run again may have ended before the epoch that its first run had come to.
+        if trial is None or trial.is_finished() or (has_ended and logged > len(record.history)):
+            trial = self._start(record)
+            logged = 0
+        results = tune_results(record)
         for result in results[logged:]:
-            result |= {"trial_id": record.id, "done": ended and result is results[-1]}
-            self.logger.log_trial_result(0, trial, result)
+            result |= {"trial_id": record.id, "done": has_ended and result is results[-1]}
+            self._logger.log_trial_result(0, trial, result)
             trial.update_last_result(result | {"config": trial.config, "status": record.status})
-        log_events(Path(trial.path), results, logged, record.started, trial.config if ended else None)
+        log_events(self._folder / record.id, results, logged, record.started, trial.config if has_ended else None)
         trial.set_status(_STATUSES.get(record.status, "TERMINATED"))
-        if ended:
+        if has_ended:
             self._end(trial, record)
 
-    def save_state(self) -> None:
-        # The state lists every trial, so a long search saves it less often.
-        self.next_save = time.monotonic() + _STATE_SECONDS + len(self.trials) / 10
-        states = [trial.get_json_state() for trial in self.trials.values()]
-        write_atomically(self.folder / _STATE, json.dumps({"trial_data": states}))
+    def save_state_if_due(self) -> None:
+        if time.monotonic() > self._next_save:
+            self._save_state()
 
     def complete(self) -> None:
-        records = {it.id: self.plan.done[it.id] for it in self.search.trials if it.id in self.plan.done}
-        stamp, path = digest([(it.id, it.started) for it in records.values()]), self.folder / _STAMP
-        if not records or (not self.trials and path.is_file() and path.read_text() == stamp):
+        done = self._plan.done
+        records = {trial.id: done[trial.id] for trial in self._search.trials if trial.id in done}
+        stamp = digest([(record.id, record.started) for record in records.values()])
+        stamp_file = self._folder / _STAMP_FILE
+        is_up_to_date = not self._trials and stamp_file.is_file() and stamp_file.read_text() == stamp
+        if not records or is_up_to_date:
             return
         for record in records.values():
-            if record.id not in self.trials:
+            if record.id not in self._trials:
                 self.log(record)
-        self.trials = {name: self.trials[name] for name in records}
-        for other in self.folder.iterdir():
-            if other.is_dir() and other.name not in records:
-                shutil.rmtree(other)
-        self.save_state()
-        write_atomically(path, stamp)
+        self._trials = {trial_id: self._trials[trial_id] for trial_id in records}
+        for entry in self._folder.iterdir():
+            if entry.is_dir() and entry.name not in records:
+                shutil.rmtree(entry)
+        self._save_state()
+        write_atomically(stamp_file, stamp)
 
-    def _start(self, record: Record) -> Any:
-        if self.logger is None:
-            prepare_import(self.plan.params.sweep)
+    def _save_state(self) -> None:
+        # The state lists every trial, so a long search saves it less often.
+        self._next_save = time.monotonic() + _STATE_SECONDS + len(self._trials) / 10
+        states = [trial.get_json_state() for trial in self._trials.values()]
+        write_atomically(self._folder / _STATE_FILE, json.dumps({"trial_data": states}))
+
+    def _start(self, record: Record) -> "Trial":
+        """A new Tune trial for the record, in an empty folder."""
+        if self._logger is None:
+            prepare_import(self._plan.params.sweep)
             from ray.tune.logger import JsonLoggerCallback
 
-            self.logger, self.make = JsonLoggerCallback(), trial_maker(self.folder)
-            (self.folder / _STAMP).unlink(missing_ok=True)
-        shutil.rmtree(self.folder / record.id, ignore_errors=True)
-        trial = self.trials[record.id] = self.make(record.id, record.settings)
-        self.logger.log_trial_start(trial)
+            self._logger = JsonLoggerCallback()
+            self._make_trial = trial_maker(self._folder)
+            (self._folder / _STAMP_FILE).unlink(missing_ok=True)
+        shutil.rmtree(self._folder / record.id, ignore_errors=True)
+        trial = self._make_trial(record.id, record.settings)
+        self._trials[record.id] = trial
+        self._logger.log_trial_start(trial)
         return trial
 
-    def _end(self, trial: Any, record: Record) -> None:
-        self.logger.log_trial_end(trial)
-        if printed := self.plan.store.read(LOGS, record.id):
-            Path(trial.path, "output.log").write_bytes(printed)
+    def _end(self, trial: "Trial", record: Record) -> None:
+        self._logger.log_trial_end(trial)
+        printed = self._plan.store.read(LOGS, record.id)
+        if printed:
+            (self._folder / record.id / "output.log").write_bytes(printed)
         if record.error:
-            trial.handle_error(RuntimeError(record.error))
+            error: Any = RuntimeError(record.error)
+            trial.handle_error(error)

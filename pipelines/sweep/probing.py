@@ -9,18 +9,21 @@ from pathlib import Path
 
 import numpy as np
 
+from wauc.comparison.store import MemoryStore
 from wauc.data.dataset import Dataset
 from wauc.data.weights import Weighting
 from wauc.methods import get_method
 from wauc.methods.gradient import GradientMethod
+from wauc.sweep.job import Job
 from wauc.sweep.stacks import Stack
 from wauc.sweep.tasks import forget_folds
-from wauc.sweep.training import Training
 from wauc.training.devices import training_device
 
 # Once every model has had a probe, no further one starts after this many seconds.
 _PROBING_SECONDS = 12.0
-_BATCHES, _BATCHES_OF_A_DEEP_MODEL = 32, 3
+# How many batches a probe trains on.
+_BATCHES = 32
+_BATCHES_OF_A_DEEP_MODEL = 3
 
 
 @dataclass(frozen=True)
@@ -35,24 +38,25 @@ class _Kind:
 
 
 class _Sample(Dataset):
-    """An even spread of each class's rows, in about the splits' true proportions."""
+    """A dataset cut down to a `share` of its rows, spread evenly over each class."""
 
     share = 1.0
 
     @cached_property
     def weighting(self) -> Weighting | None:
-        """That of all the rows, which a few of them would misjudge."""
+        """The weighting of all the rows, as a few of them would give another."""
         return Dataset.open(self.folder).weighting
 
     def _stored(self, split: str, name: str) -> np.ndarray:
         labels = super()._stored(split, "y")
-        some = []
+        by_class = []
         for label in range(self.classes):
             rows = np.flatnonzero(labels == label)
             if len(rows):
                 size = max(round(self.share * len(rows)), 1)
-                some.append(rows[np.linspace(0, len(rows) - 1, size).astype(int)])
-        return super()._stored(split, name)[np.sort(np.concatenate(some)) if some else slice(None)]
+                by_class.append(rows[np.linspace(0, len(rows) - 1, size).astype(int)])
+        values = super()._stored(split, name)
+        return values[np.sort(np.concatenate(by_class))] if by_class else values
 
 
 def estimate_seconds(stacks: list[Stack], probe: Callable[[Stack], float]) -> list[float]:
@@ -60,23 +64,27 @@ def estimate_seconds(stacks: list[Stack], probe: Callable[[Stack], float]) -> li
     datasets = {folder: Dataset.open(folder) for folder in {stack.data for stack in stacks}}
     kinds = [_kind(stack, datasets[stack.data]) for stack in stacks]
     work = [_work(stack, datasets[stack.data]) for stack in stacks]
-    total_work, example = defaultdict[_Kind, float](float), dict[_Kind, int]()
+    total_work: defaultdict[_Kind, float] = defaultdict(float)
+    first_index: dict[_Kind, int] = {}
     for index, kind in enumerate(kinds):
         total_work[kind] += work[index]
-        example.setdefault(kind, index)
+        first_index.setdefault(kind, index)
 
     # The largest kind of each model comes first, and then the others by size, while there is time.
-    by_size = sorted(total_work, key=total_work.__getitem__, reverse=True)
-    required: dict[object, _Kind] = {}
+    by_size = sorted(total_work, key=lambda kind: total_work[kind], reverse=True)
+    largest: dict[object, _Kind] = {}
     for kind in by_size:
-        required.setdefault(kind.model, kind)
-    rates: dict[_Kind, float] = {}
+        largest.setdefault(kind.model, kind)
+    required = list(largest.values())
+    # The seconds for a unit of work.
+    probed_rates: dict[_Kind, float] = {}
     deadline = time.perf_counter() + _PROBING_SECONDS
-    for kind in dict.fromkeys([*required.values(), *by_size]):
-        if kind.model in {probed.model for probed in rates} and time.perf_counter() > deadline:
+    for kind in dict.fromkeys(required + by_size):
+        if kind not in required and time.perf_counter() > deadline:
             break
-        rates[kind] = probe(stacks[example[kind]]) / work[example[kind]]
-    rates = {kind: _nearest_rate(kind, rates) for kind in by_size}
+        index = first_index[kind]
+        probed_rates[kind] = probe(stacks[index]) / work[index]
+    rates = {kind: _nearest_rate(kind, probed_rates) for kind in by_size}
     return [rates[kind] * amount for kind, amount in zip(kinds, work, strict=True)]
 
 
@@ -84,40 +92,49 @@ def probe_stack(stack: Stack) -> float:
     """The seconds that a stack would train for, from one epoch on a sample of its rows."""
     data = _Sample.open(stack.data)
     assert isinstance(data, _Sample)
-    blank, is_deep = stack.blanks[0][0], stack.model.is_network and not stack.model.stackable
+    spec = stack.first_spec
+    is_deep = stack.model.is_network and not stack.model.stackable
     batches = _BATCHES_OF_A_DEEP_MODEL if is_deep else _BATCHES
     # A little short, so that no few rows are left over for a further batch.
-    data.share = min((batches - 0.1) * stack.options.batch_size / data.training_rows_in(blank.sample), 1)
+    data.share = min((batches - 0.1) * stack.options.batch_size / data.training_rows_in(spec.sample), 1)
     forget_folds()
-    options = replace(stack.options, epochs=max(stack.options.epochs, 2))
-    training = Training(replace(stack, options=options), data, stack.backbone, training_device(stack.gpu_share > 0))
-    trainer, is_one_pass = training.trainer, training.method.trains_at_once or training.method.own_epochs == 1
+    probed = replace(stack, options=replace(stack.options, epochs=max(stack.options.epochs, 2)))
+    job = Job(probed, data, MemoryStore(), training_device(stack.gpu_share > 0), stack.backbone)
+    trainer = job.trainer
+    assert trainer is not None
+    is_one_pass = job.method.trains_at_once or job.method.own_epochs == 1
     if not is_one_pass:
         # The first epoch also pays for warming up.
-        training.run_epoch()
-    began, trained_before = time.perf_counter(), trainer.seconds
-    training.run_epoch()
-    took, trained = time.perf_counter() - began, trainer.seconds - trained_before
-    epoch = took / data.share
-    if networks := [method for method, _ in trainer.folds if isinstance(method, GradientMethod)]:
+        job.run_epoch()
+    trained_before = trainer.seconds
+    began = time.perf_counter()
+    job.run_epoch()
+    seconds = time.perf_counter() - began
+    training_seconds = trainer.seconds - trained_before
+
+    networks = [method for method, _ in trainer.folds if isinstance(method, GradientMethod)]
+    if networks:
         # Every batch is full, so training takes as long as its steps, and only validation as long as its rows.
         steps = float(np.mean([method.batches.per_epoch for method in networks]))
-        epoch = trained / steps * blank.steps_per_epoch + (took - trained) / data.share
-    return epoch if is_one_pass else epoch * stack.options.epochs
+        epoch_seconds = training_seconds / steps * spec.steps_per_epoch + (seconds - training_seconds) / data.share
+    else:
+        epoch_seconds = seconds / data.share
+    return epoch_seconds if is_one_pass else epoch_seconds * stack.options.epochs
 
 
 def _kind(stack: Stack, data: Dataset) -> _Kind:
-    """Networks on images or features of one shape are alike on any dataset. Other work depends on the rows."""
+    """A stack's kind. Networks on images or features of one shape are alike on any dataset, and under any method."""
     is_network = issubclass(get_method(stack.method), GradientMethod)
     rows: Path | None = None if is_network and not data.is_typed else stack.data
-    model = stack.model, stack.options, stack.folds, stack.gpu_share > 0, rows, None if is_network else stack.method
-    return _Kind(model, stack.method, len(stack.blanks), len(stack.costs))
+    learner = None if is_network else stack.method
+    model = (stack.model, stack.options, stack.folds, stack.gpu_share > 0, rows, learner)
+    return _Kind(model, stack.method, len(stack.members), len(stack.costs))
 
 
 def _work(stack: Stack, data: Dataset) -> float:
     """How many rows pass through a model in an epoch, over all of a stack's members."""
     evaluations = getattr(get_method(stack.method), "evaluations", 1)
-    return data.training_rows_in(stack.blanks[0][0].sample) * evaluations * len(stack.blanks)
+    return data.training_rows_in(stack.first_spec.sample) * evaluations * len(stack.members)
 
 
 def _nearest_rate(kind: _Kind, rates: dict[_Kind, float]) -> float:

@@ -8,16 +8,19 @@ from wauc.comparison.record import Record
 from wauc.training.loop import rank
 
 # What searchers and schedulers minimise, unless their arguments name another.
-METRIC, MODE = "best_val_objective", "min"
-_KEPT = ("objective", "cost", "wauc", "auc")
+METRIC = "best_val_objective"
+MODE = "min"
+_METRICS_OF_THE_BEST_EPOCH = ("objective", "cost", "wauc", "auc")
+# The figures of an epoch that are not of validation, with Tune's name for each.
 _OTHER_NAMES = {"seconds": "time_total_s", "train_loss": "train_loss"}
 
 
 def tune_results(record: Record) -> list[dict[str, Any]]:
-    """`best_val_*` are of the epoch that is kept so far."""
+    """A result for each epoch: that epoch's metrics as `val_*`, and those of the best so far as `best_val_*`."""
     results: list[dict[str, Any]] = []
     bests = accumulate(record.history, partial(min, key=rank))
     for epoch, (metrics, best) in enumerate(zip(record.history, bests, strict=True), 1):
-        own = {_OTHER_NAMES.get(name, f"val_{name}"): value for name, value in metrics.items()}
-        results.append(own | {f"best_val_{name}": best[name] for name in _KEPT} | {"training_iteration": epoch})
+        result = {_OTHER_NAMES.get(name, f"val_{name}"): value for name, value in metrics.items()}
+        result |= {f"best_val_{name}": best[name] for name in _METRICS_OF_THE_BEST_EPOCH}
+        results.append(result | {"training_iteration": epoch})
     return results

@@ -21,74 +21,97 @@ from ..records.store import FileStore
 from ..study.study import Study
 from ..tracking.background import Tracker
 from .experiments import Experiments
-from .searching import attach_searcher
+from .searching import tune_searcher
 
+# How long a new worker takes to import torch, for a time budget.
 _WORKER_START_SECONDS = 4.0
+# After a signal, how long a cluster's driver may clean up.
 _CLEAN_UP_SECONDS = 20
 
 
 def plan_study(study: Study, store: TrialStore, started: float | None = None, in_process: bool = False) -> Plan:
+    """The plan of a study whose data is prepared. A time budget counts from `started`."""
     restore_shared(study, store)
     candidates = {name: study.candidates(name) for name in study.datasets}
     with_gpus = has_gpus(study.params.sweep, in_process)
-    plan = Plan(study.params, open_prepared(study), candidates, store, started, with_gpus)
-    for search in plan.searches:
-        attach_searcher(search)
-    return plan
+    return Plan(study.params, open_prepared(study), candidates, store, started, with_gpus, tune_searcher)
 
 
 def sweep(study: Study, in_process: bool = False, started: float | None = None) -> list[Comparison]:
-    """A time budget counts from `started`, or else from the start of this process."""
+    """Runs the trials that are not stored yet, writes sweep.json, and returns the comparisons.
+
+    A time budget counts from `started`, or else from the start of this process.
+    """
     store = FileStore(study.storage)
     with store.locked():
         with unchanged(study.sweep_files(), "the sweep"):
-            comparisons = _carry_out(study, store, in_process, started).comparisons()
+            store_id = store.identity()
+            plan = plan_study(study, store, started or psutil.Process().create_time(), in_process)
+            _say_costs(plan)
+            _run_trials(study, plan, store_id, in_process)
+            if store.folder:
+                # In a bucket, they may be another sweep's.
+                for leftover in store.sizes(CHECKPOINTS):
+                    store.delete(CHECKPOINTS, leftover)
+            comparisons = plan.comparisons()
         pass_id = accept_request(study)
         share(study, store, comparisons)
         write_manifest(study, comparisons, pass_id)
     return comparisons
 
 
-def _carry_out(study: Study, store: FileStore, in_process: bool, started: float | None) -> Plan:
-    identity = store.identity()
-    plan = plan_study(study, store, started or psutil.Process().create_time(), in_process)
-    for dataset, costs in {(it.dataset, it.costs.spec): it.costs for it in plan.searches}.items():
-        if dataset[0] == plan.searches[0].dataset or costs.per_row or costs.spec == "from-data":
-            say(f"Costs {costs.spec}: {costs.describe()}")
-    dispatcher, experiments = Dispatcher(plan), Experiments(plan, study.home / "tune")
+def _say_costs(plan: Plan) -> None:
+    """Describes the first dataset's costs, and any of the others' that depend on their data."""
+    for position, (_, all_costs) in enumerate(plan.inputs.values()):
+        for costs in all_costs:
+            if position == 0 or costs.per_row or costs.spec == "from-data":
+                say(f"Costs {costs.spec}: {costs.describe()}")
+
+
+def _run_trials(study: Study, plan: Plan, store_id: str, in_process: bool) -> None:
+    """Carries out the plan, and keeps MLflow, tune/ and the status file up to date meanwhile."""
+    dispatcher = Dispatcher(plan)
+    experiments = Experiments(plan, study.home / "tune")
     # A manifest of other settings must not outlive an interrupted sweep.
     study.manifest.unlink(missing_ok=True)
     with StatusFile(study, dispatcher.figures) as status:
-        if dispatcher.wanted:
-            with Tracker(study, identity) as tracker:
-                dispatcher.watchers, dispatcher.progress.listener = (tracker.log, experiments.log), status.update
-                (_run_here if in_process else _run_on_ray)(study, dispatcher)
+        if dispatcher.first_trials:
+            with Tracker(study, store_id) as tracker:
+                dispatcher.watchers = (tracker.log, experiments.log)
+                dispatcher.progress.listener = status.update
+                if in_process:
+                    _run_in_process(study, dispatcher)
+                else:
+                    _run_on_ray(study, dispatcher)
     dispatcher.progress.close()
     if dispatcher.logs:
-        say(f"What the trials printed is in {store.location}/{LOGS}")
+        say(f"What the trials printed is in {plan.store.location}/{LOGS}")
     experiments.complete()
     plan.drop_beaten_weights()
-    dispatcher.separation.drop_traces([])
-    for leftover in store.sizes(CHECKPOINTS) if store.folder else ():
-        store.delete(CHECKPOINTS, leftover)
-    return plan
+    dispatcher.folds.drop_traces()
 
 
-def _run_here(study: Study, dispatcher: Dispatcher) -> None:
+def _run_in_process(study: Study, dispatcher: Dispatcher) -> None:
     if study.params.sweep.scheduler_name or study.params.sweep.time_limit:
         warn("without Ray, no scheduler or time limit stops a trial")
     run_in_turn(dispatcher)
 
 
 def _run_on_ray(study: Study, dispatcher: Dispatcher) -> None:
-    sources = [source for search in dispatcher.plan.searches for source in search.candidate.user_sources()]
-    shares = {search.gpu_share for search in dispatcher.plan.searches}
-    with launch(study.params.sweep, list(dict.fromkeys(sources)), shares) as cluster:
+    searches = dispatcher.plan.searches
+    sources = [source for search in searches for source in search.candidate.user_sources()]
+    gpu_shares = {search.gpu_share for search in searches}
+    with launch(study.params.sweep, list(dict.fromkeys(sources)), gpu_shares) as cluster:
         # A batch system stops the cluster too, and Ray would wait for it for a minute, with the store locked.
         stop_on_signals(_CLEAN_UP_SECONDS if cluster.is_remote else 0)
         # Ray reads its network settings at import, so nothing may import it before the launcher does.
         from .tuner import run_stacks
 
-        # One trial waits, so that a worker that is free has its next at once.
-        dispatcher.begin(cluster.slots, 1, _WORKER_START_SECONDS, cluster.cores, fixed=not cluster.grows)
+        dispatcher.begin(
+            cluster.slots,
+            spare=1,
+            start_up_seconds=_WORKER_START_SECONDS,
+            cores=cluster.cores,
+            is_fixed=not cluster.grows,
+        )
         run_stacks(dispatcher, cluster, study)

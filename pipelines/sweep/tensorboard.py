@@ -16,14 +16,17 @@ from tensorboardX.summary import hparams
 def log_events(
     folder: Path, results: list[dict[str, Any]], logged: int, started: float, config: dict[str, Any] | None
 ) -> None:
-    """Of the results after the first `logged`. `config`, for a trial that has ended, fills the table of settings."""
+    """Appends the results after the first `logged` to a trial's events.
+
+    `config` is given once the trial has ended, and fills TensorBoard's table of settings.
+    """
     events = []
     for result in results[logged:]:
         summary = Summary(value=[Summary.Value(tag=tag, simple_value=value) for tag, value in _scalars(result).items()])
         ended = started + result["time_total_s"]
         events.append(Event(summary=summary, step=result["training_iteration"], wall_time=ended))
     if config and results:
-        shown = {name: it if isinstance(it, int | float) else str(it) for name, it in config.items()}
+        shown = {name: value if isinstance(value, int | float) else str(value) for name, value in config.items()}
         events += [Event(summary=summary, wall_time=started) for summary in hparams(shown, _scalars(results[-1]))]
     with (folder / "events.out.tfevents.wauc").open("ab") as file:
         for event in events:
@@ -31,10 +34,10 @@ def log_events(
 
 
 def _scalars(result: dict[str, Any]) -> dict[str, float]:
-    return {f"ray/tune/{name}": it for name, it in result.items() if "val_" in name or name == "train_loss"}
+    return {f"ray/tune/{name}": value for name, value in result.items() if "val_" in name or name == "train_loss"}
 
 
 def _framed(content: bytes) -> bytes:
-    """TensorBoard's record format."""
+    """The content as one record of a TensorBoard file: its length and itself, each with a checksum."""
     length = struct.pack("<Q", len(content))
     return b"".join(part + struct.pack("<I", masked_crc32c(part)) for part in (length, content))

@@ -1,4 +1,8 @@
-"""Runs a dispatcher's stacks on one Tuner, so that all searches share the same workers."""
+"""Runs a dispatcher's stacks on one Tuner, so that all searches share the same workers.
+
+wauc plans the trials, and a Tune trial carries one stack of them. Tune places it, starts and reuses the workers,
+and passes each epoch to any scheduler.
+"""
 
 import logging
 import os
@@ -21,12 +25,13 @@ from wauc.sweep.failure import Failure
 from wauc.sweep.stacks import Stack
 
 from ..cluster.launcher import Cluster
-from ..cluster.transfer import Bundle, Depot
+from ..cluster.transfer import DriverFolder, WorkerStore
 from ..common.interrupts import raise_if_interrupted
 from ..study.study import Study
 from .scheduling import Schedulers
-from .trainable import ORDER, Order, StackRunner, Update, stack_of
+from .trainable import JOB_CONFIG, JobConfig, JobRunner, Update, stack_of
 
+# A stack whose worker dies is started again this often.
 _CRASHES_ALLOWED = 2
 
 
@@ -34,24 +39,33 @@ class _Finished(Exception):
     """Leaves Tune without its last snapshot and analysis, which take a minute for 10,000 trials and are never read."""
 
 
-class _Source(Searcher):
-    """Hands Tune the stacks that the searches have asked for."""
+class _StackSource(Searcher):
+    """Tune's searcher. It searches nothing, and hands Tune the stacks that wait in the dispatcher."""
 
-    def __init__(self, dispatcher: Dispatcher, order: Callable[[Stack], Order], gpus: float) -> None:
+    def __init__(self, dispatcher: Dispatcher, job_config: Callable[[Stack], JobConfig], gpus: float) -> None:
         super().__init__()
-        self.dispatcher, self.order, self.gpus = dispatcher, order, gpus
+        self.dispatcher = dispatcher
+        self.job_config = job_config
+        self.gpus = gpus
 
     def __getstate__(self) -> dict[str, Any]:
         return {}
 
-    def suggest(self, trial_id: str) -> Any:
+    def suggest(self, trial_id: str) -> dict[str, Any] | str | None:  # type: ignore[override]
         if not self.dispatcher.waiting:
             return Searcher.FINISHED if self.dispatcher.finished else None
-        # While networks wait for a GPU, trees can use the CPUs.
-        free = self.gpus - sum(it.gpu_share for it in self.dispatcher.running)
-        fitting = (it for it in self.dispatcher.waiting if it.gpu_share <= max(free, 0) + 1e-9)
-        stack = self.dispatcher.take(next(fitting, self.dispatcher.waiting[0]))
-        return (stack.blanks[0][0].settings if len(stack.blanks) == 1 else {}) | {ORDER: self.order(stack)}
+        stack = self.dispatcher.take(self._next_stack())
+        # A scheduler may read a trial's settings from its config.
+        settings = stack.members[0].settings if len(stack.members) == 1 else {}
+        return settings | {JOB_CONFIG: self.job_config(stack)}
+
+    def _next_stack(self) -> Stack:
+        """The first that fits the free GPUs, if one does. So trees can use the CPUs while networks wait for a GPU."""
+        free_gpus = max(self.gpus - sum(stack.gpu_share for stack in self.dispatcher.running), 0)
+        for stack in self.dispatcher.waiting:
+            if stack.gpu_share <= free_gpus + 1e-9:
+                return stack
+        return self.dispatcher.waiting[0]
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
         """The callback hears of this too, with the cause of an error."""
@@ -69,9 +83,12 @@ class _Source(Searcher):
 
 
 class _Listener(tune.Callback):
+    """Tells the dispatcher what becomes of each Tune trial."""
+
     def __init__(self, dispatcher: Dispatcher, slots: int) -> None:
+        self.dispatcher = dispatcher
         # A worker may die while it idles. That shows when a stack is given to it, and is no fault of that stack.
-        self.dispatcher, self.excused = dispatcher, slots
+        self.idle_deaths_allowed = slots
         self.error: Exception | None = None
         self.started: dict[Trial, float] = {}
         self.latest: dict[Trial, Update] = {}
@@ -91,7 +108,8 @@ class _Listener(tune.Callback):
         self.started[trial] = time.time()
 
     def on_trial_result(self, iteration: int, trials: list[Trial], trial: Trial, result: Any, **info: Any) -> None:
-        update = self.latest[trial] = result["update"]
+        update = result["update"]
+        self.latest[trial] = update
         if update.fatal:
             raise StageError(f"{update.fatal}. Finished trials are safe: fix this, and run again")
         self.dispatcher.printed(stack_of(trial), result["printed"])
@@ -106,7 +124,8 @@ class _Listener(tune.Callback):
             self.error = error
 
     def _conclude(self, trial: Trial) -> None:
-        stack, update = stack_of(trial), self.latest.pop(trial, None)
+        stack = stack_of(trial)
+        update = self.latest.pop(trial, None)
         if update is None:
             raise StageError("sweep.scheduler stopped a trial before its first epoch, which leaves nothing to record")
         if update.out_of_gpu_memory and 0 < stack.gpu_share < 1:
@@ -121,14 +140,15 @@ class _Listener(tune.Callback):
             self.dispatcher.pruned(stack, update.records)
 
     def on_trial_error(self, iteration: int, trials: list[Trial], trial: Trial, **info: Any) -> None:
-        """Tune could retry by itself, but would take a trial that passed its time limit for a crash."""
+        """Retries or fails a stack whose worker died. Tune would take one that passed its time limit for a crash."""
         raise_if_interrupted()
-        stack, started = stack_of(trial), self.started.get(trial, time.time())
+        stack = stack_of(trial)
+        started = self.started.get(trial, time.time())
         error = redact(Path(trial.error_file).read_text()) if trial.error_file else ""
         if not self.started and stack.crashes == _CRASHES_ALLOWED:
             raise StageError(f"no worker could start. Ray says:\n{error}")
-        if self.started and trial not in self.started and self.excused:
-            self.excused -= 1
+        if self.started and trial not in self.started and self.idle_deaths_allowed:
+            self.idle_deaths_allowed -= 1
             self.dispatcher.retry(stack, [stack])
             return
         cause = "it ran out of memory" if "low on memory" in error else "its worker died"
@@ -143,23 +163,33 @@ class _Listener(tune.Callback):
 
 
 def run_stacks(dispatcher: Dispatcher, cluster: Cluster, study: Study) -> None:
-    settings, depot = study.params.sweep, Depot.open(dispatcher.plan.store, cluster.is_remote)
-    paths = [] if cluster.is_remote else [str(study.folder), str(study.home)]
-    bundles = {data.folder: Bundle.of_data(data) for data, _ in dispatcher.plan.inputs.values()}
+    """Runs the dispatcher's stacks on the cluster, until it has no more."""
+    settings = study.params.sweep
+    store = WorkerStore(dispatcher.plan.store, cluster.is_remote)
+    # A cluster's workers get the user's code through Ray.
+    import_paths = [] if cluster.is_remote else [str(study.folder), str(study.home)]
+    data_folders = {data.folder: DriverFolder.of_data(data) for data, _ in dispatcher.plan.inputs.values()}
 
-    def order(stack: Stack) -> Order:
-        backbone = Bundle.of_backbone(stack.backbone) if stack.backbone else None
-        limits = settings.cpus_per_trial, settings.time_limit, settings.checkpoint_seconds
-        return Order(stack, bundles[stack.data], backbone, depot, *limits, paths)
+    def job_config(stack: Stack) -> JobConfig:
+        return JobConfig(
+            stack=stack,
+            data=data_folders[stack.data],
+            backbone=DriverFolder.of_backbone(stack.backbone) if stack.backbone else None,
+            store=store,
+            threads=settings.cpus_per_trial,
+            time_limit=settings.time_limit,
+            checkpoint_seconds=settings.checkpoint_seconds,
+            import_paths=import_paths,
+        )
 
     # Tune keeps a worker for reuse only if another trial is already waiting for one.
     os.environ["TUNE_MAX_PENDING_TRIALS_PG"] = str(cluster.slots)
     logging.getLogger("ray").setLevel(logging.CRITICAL)
     listener = _Listener(dispatcher, cluster.slots)
     tuner = tune.Tuner(
-        StackRunner,
+        JobRunner,
         tune_config=tune.TuneConfig(
-            search_alg=_Source(dispatcher, order, cluster.gpus),
+            search_alg=_StackSource(dispatcher, job_config, cluster.gpus),
             scheduler=Schedulers(dispatcher, cluster.slots, keeps_idle=not cluster.grows),
             num_samples=-1,
             reuse_actors=True,
@@ -178,7 +208,8 @@ def run_stacks(dispatcher: Dispatcher, cluster: Cluster, study: Study) -> None:
             warnings.simplefilter("ignore")
             tuner.fit()
     except tune.TuneError as error:
-        if not isinstance(cause := _first_cause(error), _Finished):
+        cause = _first_cause(error)
+        if not isinstance(cause, _Finished):
             raise cause from None
     raise_if_interrupted()
     if listener.error:
@@ -188,7 +219,7 @@ def run_stacks(dispatcher: Dispatcher, cluster: Cluster, study: Study) -> None:
 
 
 def _first_cause(error: BaseException) -> BaseException:
-    """Tune wraps what our own hooks raise."""
+    """The error that one of our hooks raised, which Tune has wrapped; or else the error itself."""
     cause: BaseException | None = error
     while cause is not None and not isinstance(cause, StageError | InputError | OSError | _Finished):
         cause = cause.__cause__ or cause.__context__

@@ -8,8 +8,8 @@ from studies import SMALL, StudyFolder
 from wauc.comparison.diagnostics import edge_flags
 from wauc.data.dataset import Dataset
 from wauc.report.tables.importance import importances
+from wauc.sweep.job import Job
 from wauc.sweep.stacks import pack
-from wauc.sweep.training import Training
 from wauc_pipelines.data.stage import prepare
 from wauc_pipelines.records.manifest import read_comparisons, write_manifest
 from wauc_pipelines.records.store import FileStore
@@ -30,12 +30,8 @@ def carry_out(folder):
     plan = plan_study(study, store)
     while wanted := pack(plan.advance()):
         for stack in wanted:
-            training = Training(stack, Dataset.open(stack.data), None, torch.device("cpu"))
-            while not training.trainer.finished:
-                training.run_epoch()
-            for result in training.results():
-                store.save(*result)
-                plan.collect([result[0].id])
+            Job(stack, Dataset.open(stack.data), store, torch.device("cpu")).run().save(store)
+            plan.collect(stack.trials)
         stacks += wanted
     plan.drop_beaten_weights()
     write_manifest(study, plan.comparisons())
@@ -43,7 +39,7 @@ def carry_out(folder):
 
 
 def models_trained(stacks):
-    return sum(len(stack.blanks) for stack in stacks)
+    return sum(len(stack.members) for stack in stacks)
 
 
 def first_comparison(folder):
@@ -64,7 +60,7 @@ def test_only_what_is_new_is_trained(tmp_path):
     study.change({"study.methods": ["bce", *SMALL["study.methods"]]})
     assert {stack.method for stack in carry_out(study)} == {"bce"}
     study.change({"study.seeds": 2})
-    assert {stack.blanks[0][0].seed for stack in carry_out(study)} == {1}
+    assert {stack.first_spec.seed for stack in carry_out(study)} == {1}
     assert len(list((study / "trials/weights").iterdir())) == 6
     study.change({"train.epochs": 1, "study.seeds": 1})
     assert models_trained(carry_out(study)) == 16

@@ -14,11 +14,12 @@ import torch
 from safetensors.numpy import load
 
 from samples import claims, costs_of, write_csv
+from wauc.comparison.store import MemoryStore
 from wauc.methods import METHOD_NAMES
 from wauc.sweep.identity import revisions
+from wauc.sweep.job import Job
 from wauc.sweep.search import Search
 from wauc.sweep.stacks import pack
-from wauc.sweep.training import Training
 from wauc_pipelines.data.stage import prepare
 from wauc_pipelines.study.study import Study
 
@@ -52,12 +53,9 @@ def seeded_results(folder):
         (name, recipe), only = CASES[case], {"study": settings["study"] | {"methods": ["case"]}}
         study, data = Study.from_settings(folder, settings | only | {"recipes": {"case": recipe}}), datasets[name]
         search = Search(study.params, name, data, costs_of(study, data)[0], study.candidates(name)[0])
-        search.propose({})
-        training = Training(pack(search.trials[:1])[0], data, None, torch.device("cpu"))
-        while not training.trainer.finished:
-            training.run_epoch()
-        ((record, scores, _),) = training.results()
-        figures = [epoch["objective"] for epoch in record.history[:2]] + load(scores)["test"][:4].tolist()
+        (stack,) = pack([search.trial(search.drawn(0))])
+        (trial,) = Job(stack, data, MemoryStore(), torch.device("cpu")).run().trials
+        figures = [epoch["objective"] for epoch in trial.record.history[:2]] + load(trial.scores)["test"][:4].tolist()
         return {"revisions": revisions(recipe["method"]), "figures": [round(figure, 5) for figure in figures]}
 
     return result

@@ -37,8 +37,8 @@ def search_of(folder, rows, method="gbdt-tailored", **settings):
 
 
 def task_in(search, fold=0, sample=None):
-    (stack,) = pack([search.trial(search.drawn(0), 0, 1 if fold == FOLDS else None, sample)])
-    return task_of(stack, search.data, fold, fold_of(stack, search.data, fold), None, torch.device("cpu"))
+    (stack,) = pack([search.trial(search.drawn(0), refit_epochs=1 if fold == FOLDS else None, sample=sample)])
+    return task_of(stack, search.data, fold_of(stack, search.data, fold), None, torch.device("cpu"))
 
 
 def real_rows(search, fold):

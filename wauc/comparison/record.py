@@ -12,6 +12,8 @@ Status = Literal["running", "completed", "pruned", "diverged", "failed", "unfini
 
 @dataclass(frozen=True, kw_only=True)
 class Record:
+    """A trial's settings, status and validation metrics. Every table and MLflow run can be rebuilt from records."""
+
     id: str
     dataset: str
     costs: str
@@ -47,25 +49,26 @@ class Record:
 
     @property
     def has_weights(self) -> bool:
-        """Only a trial that might be exported stores them."""
+        """Whether it stores its weights, as only a trial that might be exported does."""
         return self.seed == 0 and not self.folds
 
     @property
     def is_searched(self) -> bool:
-        """Further seeds, refits and heats are no trials of a search."""
+        """Whether it is a trial of a search, and not a further seed, a refit or a heat."""
         return self.has_weights and not self.refit_epochs
 
     @property
     def best_epoch(self) -> int:
-        """Counted from 1."""
+        """The epoch of least objective, counted from 1. AUC breaks ties."""
         ranks = [(epoch["objective"], -epoch["auc"]) for epoch in self.history]
         return 1 + ranks.index(min(ranks))
 
     @property
     def best(self) -> dict[str, float]:
+        """The validation metrics of the best epoch."""
         return self.history[self.best_epoch - 1]
 
     @cached_property
     def rank(self) -> tuple[float, float]:
-        """Lower is better."""
+        """A key that sorts the best trial first."""
         return self.best["objective"], -self.best["auc"]

@@ -11,20 +11,23 @@ from ..errors import InputError
 
 @dataclass(frozen=True)
 class Failure:
+    """One line on what went wrong, and any traceback."""
+
     summary: str
     traceback: str = ""
 
     @classmethod
     def of(cls, error: BaseException) -> "Failure":
-        """The summary names the user's own line, even if the error came from a library that it called."""
+        """The failure that an error stands for. It names the user's line, even if a library that they called raised."""
         frames = traceback.extract_tb(error.__traceback__)
-        paths = [Path(frame.filename) for frame in frames]
         # The first frame is the runner's.
-        own = [at for at, path in enumerate(paths) if at and _is_users(path)]
-        at = own[-1] if own else -1
-        summary = f"{first_line(error)} ({paths[at].name}, line {frames[at].lineno})"
-        return cls(summary, "" if isinstance(error, InputError) else redact("".join(traceback.format_exception(error))))
+        users_frames = [frame for frame in frames[1:] if _is_users_code(Path(frame.filename))]
+        frame = users_frames[-1] if users_frames else frames[-1]
+        summary = f"{first_line(error)} ({Path(frame.filename).name}, line {frame.lineno})"
+        if isinstance(error, InputError):
+            return cls(summary)
+        return cls(summary, redact("".join(traceback.format_exception(error))))
 
 
-def _is_users(path: Path) -> bool:
+def _is_users_code(path: Path) -> bool:
     return path.is_file() and not is_installed(path) and not path.resolve().is_relative_to(LIBRARY.resolve())

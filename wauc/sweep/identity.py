@@ -14,6 +14,7 @@ from ..data.columns import Category
 from ..data.dataset import Dataset
 from ..methods import get_method
 from ..models.spec import ModelSpec
+from ..options import TrainOptions
 from .candidates import Candidate
 
 # Of the code that all methods share: features, networks, the trainer and the criterion. Raise it with any change to
@@ -25,8 +26,8 @@ WEIGHTS_REVISION = 2
 
 def revisions(method: str) -> list[int]:
     """The shared revision, and that of each class that the method is built from."""
-    own = [vars(base)["revision"] for base in get_method(method).__mro__ if "revision" in vars(base)]
-    return [SHARED_REVISION, *own]
+    classes = get_method(method).__mro__
+    return [SHARED_REVISION, *(vars(base)["revision"] for base in classes if "revision" in vars(base))]
 
 
 def revisions_on(data: Dataset, method: str) -> list[tuple[str, int]]:
@@ -41,18 +42,25 @@ def revisions_on(data: Dataset, method: str) -> list[tuple[str, int]]:
 
 
 def code_version(candidate: Candidate, model: ModelSpec) -> str:
+    """A digest of the code that trains a candidate: our revisions, its libraries' versions and the user's source."""
+    libraries = [*get_method(candidate.method).libraries, *model.libraries]
     # A build's suffix, such as +cpu, is no new version.
-    libraries = [version(name).split("+")[0] for name in (*get_method(candidate.method).libraries, *model.libraries)]
+    library_versions = [version(name).split("+")[0] for name in libraries]
     if candidate.library:
-        libraries.append(getattr(sys.modules[candidate.library], "__version__", ""))
+        library_versions.append(getattr(sys.modules[candidate.library], "__version__", ""))
     files = {file for source in candidate.user_sources() for file in python_files(source)}
-    return digest(revisions(candidate.method), libraries, sorted(source_version(file.read_bytes()) for file in files))
+    source_versions = sorted(source_version(file.read_bytes()) for file in files)
+    return digest(revisions(candidate.method), library_versions, source_versions)
 
 
-def changed_fields(options: Any) -> dict[str, Any]:
+def changed_fields(options: TrainOptions | ModelSpec) -> dict[str, Any]:
     """The fields of a dataclass that differ from their defaults, so that a new field changes no identity."""
-    values = {own: getattr(options, own.name) for own in fields(options)}
-    return {own.name: value for own, value in values.items() if own.default is MISSING or value != own.default}
+    changed = {}
+    for field in fields(options):
+        value = getattr(options, field.name)
+        if field.default is MISSING or value != field.default:
+            changed[field.name] = value
+    return changed
 
 
 @cache
@@ -72,6 +80,6 @@ def _outline(node: Any) -> Any:
 
 
 def _says_nothing(node: Any) -> bool:
-    """Whether it is a docstring, or the empty text that some Pythons put into an f-string's format."""
+    """Whether a node is a docstring, or the empty text that some Pythons put into an f-string's format."""
     is_docstring = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
     return is_docstring or (isinstance(node, ast.Constant) and node.value == "")

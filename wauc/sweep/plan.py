@@ -1,24 +1,41 @@
 """Which trials a study needs next: a function of its settings and its records, so that resuming is just planning."""
 
 import time
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 
-from ..common.messages import StageError, say, warn
+from ..common.messages import StageError, say
 from ..comparison.comparison import Comparison, Inputs, group_results, monotone_note
 from ..comparison.record import Record
-from ..comparison.store import RECORDS, SCORES, WEIGHTS, TrialStore
+from ..comparison.store import WEIGHTS, TrialStore
 from ..errors import InputError
 from ..settings.schema import Params
 from ..settings.section import bad_setting
 from .candidates import Candidate, require_classes
-from .policies.budget import Budget
-from .policies.race import Race, races
-from .search import Search, Trial
-from .selection import Selection
+from .policies import make_policy
+from .policies.searcher import SearcherFactory
+from .reuse import StoredTrials
+from .search import Done, Search, Trial
+from .selection import Selection, candidate_groups
 
 
 class Plan:
+    """A study's searches, the policy that steers them, and the records so far.
+
+    A runner calls `advance` for trials to run, and `collect` when they have ended, until no more are wanted.
+    `comparisons` then gives the results.
+
+    Args:
+        params: The study's settings.
+        inputs: Each dataset by name, with its costs.
+        candidates: Each dataset's candidates.
+        store: Where records are read from and written to.
+        started: The time of day from which a time budget counts. By default, now.
+        has_gpus: Whether networks train on GPUs, which is part of a trial's identity.
+        make_searcher: Makes the searcher that `sweep.search` names, for one search.
+    """
+
     def __init__(
         self,
         params: Params,
@@ -27,129 +44,147 @@ class Plan:
         store: TrialStore,
         started: float | None = None,
         has_gpus: bool = False,
+        make_searcher: SearcherFactory | None = None,
     ) -> None:
-        """`started` is the time of day from which a time budget counts."""
-        self.params, self.inputs, self.store = params, inputs, store
+        self.params = params
+        self.inputs = inputs
+        self.store = store
         self.selections: list[Selection] = []
-        # A method's searches under all costs. They end together, so that shared winners train once.
-        self._open: list[list[tuple[Search, Selection]]] = []
-        for name, (data, resolved) in inputs.items():
-            rows = candidates[name]
-            require_classes(params, name, rows, data.classes)
-            if note := monotone_note(params, data, {row.family for row in rows}):
-                say(note)
-            try:
-                searches = [[Search(params, name, data, costs, row, has_gpus) for row in rows] for costs in resolved]
-            except InputError as error:
-                raise bad_setting("train.model", f"on {name}, {error}") from None
-            selections = [Selection(own, store) for own in searches]
-            self.selections += selections
-            self._open += [[(selection.searches[at], selection) for selection in selections] for at in range(len(rows))]
+        for dataset in inputs:
+            self.selections += self._make_selections(dataset, candidates[dataset], has_gpus)
         self.searches = [search for selection in self.selections for search in selection.searches]
+        self.policy = make_policy(params, self.selections, store, started or time.time(), make_searcher)
+        # By id: every trial that has been called for, and the records of those that have ended.
         self.known: dict[str, Trial] = {}
-        self.done: dict[str, Record] = {}
-        self.failed_before: dict[str, int] = {}
-        self._stored, self._score_sizes = store.sizes(RECORDS), store.sizes(SCORES)
-        self._weighted = set(store.sizes(WEIGHTS))
-        groups = [[search for search, _ in group] for group in self._open]
-        started = started or time.time()
-        self.budget = Budget(params, self.selections, groups, store, started) if params.sweep.time_budget else None
-        self.races = [Race(selection, self.done) for selection in self.selections if races(params)]
+        self.done: Done = {}
+        self._stored = StoredTrials(store, params.sweep)
+        self._selection_of = {search: selection for selection in self.selections for search in selection.searches}
+        # By trial id, the searches that wait for its record. Two candidates may have a trial in common.
+        self._waiting: defaultdict[str, list[Search]] = defaultdict(list)
+        # A candidate's searches under all costs are closed together, so that winners that they share train once.
+        self._open_groups = candidate_groups(self.selections)
 
     def advance(self) -> list[Trial]:
         """The trials that have become possible since the last call, and are not done."""
-        wanted: list[Trial] = []
-        while True:
-            known = len(self.known)
-            allowed_more = self.budget is not None and self.budget.allot(self.done)
-            for race in self.races:
-                while trials := race.advance():
-                    wanted += self._admit(trials)
-            for group in list(self._open):
-                for search, _ in group:
-                    wanted += self._admit(search.propose(self.done))
-                if all(search.is_over(self.done) for search, _ in group):
-                    self._open.remove(group)
-                    finals = [trial for search, selection in group for trial in selection.choose(search, self.done)]
-                    wanted += self._admit(finals)
-            if len(self.known) == known and not allowed_more:
-                break
-        for selection in self.selections:
-            if not selection.concluded and selection.can_conclude(self.done):
-                # Only if it lost to a trial that the study no longer holds, or the file was damaged.
-                wanted += [it for it in selection.conclude(self.done) if not self._has_weights(it.id)]
-                wanted += self._admit(selection.refits)
-        if self.budget:
-            self.budget.set_deadlines(wanted, self.done)
+        wanted = []
+        # A stored trial ends at once, and so may make others possible.
+        while asked := self.policy.ask(self.done):
+            for trial in asked:
+                trial.search.add(trial)
+            wanted += self._call_for(asked)
+        wanted += self._close_searches()
+        wanted += self._conclude_comparisons()
+        self.set_deadlines(wanted)
         return wanted
 
-    def collect(self, trials: list[str]) -> list[Record]:
-        """Takes in the records of trials that have ended."""
+    def set_deadlines(self, trials: list[Trial]) -> None:
+        """Gives trials that are about to be queued the policy's deadlines."""
         for trial in trials:
-            if (record := self.store.record(trial)) is None:
-                raise StageError(f"the record of trial {trial} has gone from {self.store.location}; run again")
-            self.done[trial] = record
-            if record.has_weights and record.status == "completed":
-                self._weighted.add(trial)
-        return [self.done[trial] for trial in trials]
+            trial.deadline = self.policy.deadline(trial, self.done)
 
-    def fail(self, blanks: list[Record], error: str, started: float) -> None:
-        """Stores the records of one training that raised or died."""
-        for blank in blanks:
-            if blank.id in self.done:
-                raise StageError(f"the winner, {blank.method}, could not be trained again for its weights: {error}")
-            sweeps, seconds = self.failed_before.get(blank.id, 0) + 1, (time.time() - started) / len(blanks)
-            failed = replace(blank, status="failed", error=error, failed_sweeps=sweeps)
-            self.store.save(replace(failed, started=started, seconds=seconds))
+    def collect(self, trial_ids: list[str]) -> list[Record]:
+        """Takes in the stored records of trials that have ended, and returns them."""
+        for trial_id in trial_ids:
+            record = self.store.record(trial_id)
+            if record is None:
+                raise StageError(f"the record of trial {trial_id} has gone from {self.store.location}; run again")
+            self.done[trial_id] = record
+            for search in self._waiting.pop(trial_id, []):
+                search.note(record)
+            if record.has_weights and record.status == "completed":
+                self._stored.with_weights.add(trial_id)
+        return [self.done[trial_id] for trial_id in trial_ids]
+
+    def record_failure(self, specs: list[Record], error: str, started: float) -> None:
+        """Stores the records of the trials of one training that raised or died."""
+        seconds = (time.time() - started) / len(specs)
+        for spec in specs:
+            if spec.id in self.done:
+                raise StageError(f"the winner, {spec.method}, could not be trained again for its weights: {error}")
+            sweeps = self._stored.failures.get(spec.id, 0) + 1
+            failed = replace(spec, status="failed", error=error, failed_sweeps=sweeps, started=started, seconds=seconds)
+            self.store.save(failed)
 
     def drop_beaten_weights(self) -> None:
-        kept = {trial.id for own in self.selections for trial in (*own.contending(self.done), *own.refits)}
-        for trial in [trial for trial in self._weighted - kept if trial in self.done]:
-            self.store.delete(WEIGHTS, trial)
-            self._weighted.remove(trial)
+        """Deletes the weights of this study's trials that can no longer be exported."""
+        kept = set()
+        for selection in self.selections:
+            kept |= {trial.id for trial in selection.contenders(self.done) + selection.refits}
+        for trial_id in self._stored.with_weights - kept:
+            if trial_id in self.done:
+                self.store.delete(WEIGHTS, trial_id)
+                self._stored.with_weights.remove(trial_id)
 
-    def yet_unknown(self, search: Search) -> int:
-        """How many more trials a search will ask for, at most. A race decides that as it goes."""
-        if not any(search is member for group in self._open for member, _ in group):
+    def trials_to_come(self, search: Search) -> int:
+        """The most trials that will yet be called for in a search, with its further seeds. 0 if that is not known."""
+        is_open = any(search in group for group in self._open_groups)
+        if not is_open or not self.policy.counts_ahead:
             return 0
-        if search.raced:
-            return 0
-        untried = 0 if search.exhausted else search.allowed - len(search.trials)
-        return untried + self.params.study.seeds - 1
+        return self.policy.trials_to_come(search) + self.params.study.seeds - 1
+
+    def total_trials(self) -> int:
+        """How many trials have been called for, and are known to come."""
+        return len(self.known) + sum(self.trials_to_come(search) for search in self.searches)
 
     def foreseen(self) -> list[Trial]:
-        """The trials that a race may yet ask for."""
-        return [trial for race in self.races for trial in race.foreseen() if trial.id not in self.done]
+        """The trials that the policy may yet ask for, and that are not done."""
+        return [trial for trial in self.policy.foreseen() if trial.id not in self.done]
 
     def comparisons(self) -> list[Comparison]:
+        """The results, as one comparison for each dataset and set of costs."""
         results = [result for selection in self.selections for result in selection.results]
         return group_results(self.params, self.inputs, results, self.store, self.done)
 
-    def _admit(self, trials: list[Trial]) -> list[Trial]:
+    def _make_selections(self, dataset: str, candidates: list[Candidate], has_gpus: bool) -> list[Selection]:
+        """One dataset's searches, under each of its costs."""
+        data, all_costs = self.inputs[dataset]
+        require_classes(self.params, dataset, candidates, data.classes)
+        note = monotone_note(self.params, data, {candidate.family for candidate in candidates})
+        if note:
+            say(note)
+        selections = []
+        for costs in all_costs:
+            try:
+                searches = [Search(self.params, dataset, data, costs, candidate, has_gpus) for candidate in candidates]
+            except InputError as error:
+                raise bad_setting("train.model", f"on {dataset}, {error}") from None
+            selections.append(Selection(searches, self.store))
+        return selections
+
+    def _close_searches(self) -> list[Trial]:
+        """Chooses the settings of the searches that are over. Returns the further seeds that must be run."""
+        wanted = []
+        for group in list(self._open_groups):
+            if all(self.policy.is_over(search) for search in group):
+                self._open_groups.remove(group)
+                for search in group:
+                    wanted += self._call_for(self._selection_of[search].choose(search, self.done))
+        return wanted
+
+    def _conclude_comparisons(self) -> list[Trial]:
+        """Names the winners that can now be named. Returns the trials that must be run to export them."""
+        wanted = []
+        for selection in self.selections:
+            if not selection.is_concluded and selection.can_conclude(self.done):
+                members = selection.conclude(self.done)
+                # A member lacks weights only if they were damaged, or it once lost to a trial that is gone now.
+                wanted += [trial for trial in members if not self._stored.has_weights(trial.id)]
+                wanted += self._call_for(selection.refits)
+        return wanted
+
+    def _call_for(self, trials: list[Trial]) -> list[Trial]:
+        """Makes these trials part of the study. Returns those that are new, and have no record that can be reused."""
         wanted = []
         for trial in trials:
             if trial.id not in self.known:
                 self.known[trial.id] = trial
-                if record := self._reusable(trial):
+                record = self._stored.reusable(trial.id)
+                if record:
                     self.done[trial.id] = record
                 else:
                     wanted.append(trial)
+            if trial.id in self.done:
+                trial.search.note(self.done[trial.id])
+            else:
+                self._waiting[trial.id].append(trial.search)
         return wanted
-
-    def _reusable(self, trial: Trial) -> Record | None:
-        if trial.id not in self._stored or not (record := self.store.record(trial.id)):
-            return None
-        if record.status == "failed":
-            self.failed_before[trial.id] = record.failed_sweeps
-            return None
-        if record.cut_short_by not in (None, self.params.sweep.time_budget):
-            return None
-        if record.status == "completed" and record.refit_epochs:
-            return record if self._has_weights(trial.id) else None
-        if record.status == "completed" and self._score_sizes.get(trial.id) != record.scores_size:
-            warn(f"the scores of trial {trial.id} are damaged, so that trial counts as not done")
-            return None
-        return None if record.status == "pruned" and record.pruned_by != self.params.sweep.pruner else record
-
-    def _has_weights(self, trial: str) -> bool:
-        return trial in self._weighted and self.store.is_whole(WEIGHTS, trial)

@@ -4,7 +4,7 @@ import math
 import time
 from collections import Counter
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..common.messages import ProgressLine, spoken_time
 from ..comparison.record import Record
@@ -12,99 +12,146 @@ from .plan import Plan
 from .search import Search
 
 
+class _Trained(NamedTuple):
+    """How much of a trial this sweep has trained."""
+
+    share_of_epochs: float
+    seconds: float
+
+
 class Progress:
+    """A sweep's counts, its best trials so far, and an estimate of the time that is left."""
+
     def __init__(self, plan: Plan) -> None:
-        self.plan = plan
-        self._line, self._began = ProgressLine(), time.monotonic()
-        # For the trials of this sweep: the share of the epochs that is done, and the seconds that this took.
-        self._shares: dict[str, tuple[float, float]] = {}
+        self._plan = plan
+        self._line = ProgressLine()
+        self._began = time.monotonic()
+        self._trained: dict[str, _Trained] = {}
         # Hears that time has passed, and may ask for the `figures`.
         self.listener: Callable[[], None] = lambda: None
 
     def note(self, record: Record) -> None:
-        if not self._shares:
-            # Starting Ray says nothing about the pace of the trials.
-            self._began = max(self._began, time.monotonic() - (time.time() - record.started))
+        """Takes in the latest state of a trial that this sweep runs."""
+        if not self._trained:
+            # The clock starts with the first trial, as starting Ray says nothing about their pace.
+            running_for = time.time() - record.started
+            self._began = max(self._began, time.monotonic() - running_for)
         share = len(record.history) / record.options["epochs"] if record.status == "running" else 1.0
-        self._shares[record.id] = share, record.seconds
+        self._trained[record.id] = _Trained(share, record.seconds)
 
     def show(self) -> None:
+        """Renews the line, if it is time to."""
         self.listener()
         if self._line.is_due:
-            self._line.show(f"{self._counts()}{self._estimate()}{self._leader()}")
+            self._line.show(f"{self._counts_text()}{self._estimate_text()}{self._leader_text()}")
 
     def figures(self) -> dict[str, Any]:
-        statuses = Counter(record.status for record in self.plan.done.values())
-        best = [_standing(search, record) for search, record in self._best().items()]
-        counts = {"done": len(self.plan.done), "failed": statuses["failed"] + statuses["diverged"]}
-        return counts | {"total": self._total(), "seconds_left": self._seconds_left(), "best": best}
+        """The progress as plain values, for `wauc status`."""
+        statuses = Counter(record.status for record in self._plan.done.values())
+        return {
+            "done": len(self._plan.done),
+            "failed": statuses["failed"] + statuses["diverged"],
+            "total": self._total(),
+            "seconds_left": self._seconds_left(),
+            "best": [_standing(search, record) for search, record in self._best_records().items()],
+        }
 
     def close(self) -> None:
-        trained = sum(share == 1 for share, _ in list(self._shares.values()))
-        reused = max(len(self.plan.done) - trained, 0)
-        self._line.show(f"{self._counts()}: {trained:,} trained now, {reused:,} reused", last=True)
+        """Shows the last line, with how many trials were trained and how many reused."""
+        trained = sum(trial.share_of_epochs == 1 for trial in list(self._trained.values()))
+        reused = max(len(self._plan.done) - trained, 0)
+        self._line.show(f"{self._counts_text()}: {trained:,} trained now, {reused:,} reused", last=True)
 
-    def _counts(self) -> str:
-        statuses = Counter(record.status for record in self.plan.done.values() if record.status != "completed")
-        others = f" ({', '.join(f'{count} {status}' for status, count in statuses.items())})" if statuses else ""
-        of_total = "" if (total := self._total()) is None else f" of {total:,}"
-        return f"{len(self.plan.done):,}{of_total} trials done{others}"
+    def _counts_text(self) -> str:
+        text = f"{len(self._plan.done):,}"
+        total = self._total()
+        if total is not None:
+            text += f" of {total:,}"
+        text += " trials done"
+        statuses = Counter(record.status for record in self._plan.done.values() if record.status != "completed")
+        if statuses:
+            text += f" ({', '.join(f'{count} {status}' for status, count in statuses.items())})"
+        return text
 
-    def _total(self) -> int | None:
-        """None under a time budget."""
-        return None if self.plan.budget else len(self.plan.known) + sum(map(self.plan.yet_unknown, self.plan.searches))
+    def _estimate_text(self) -> str:
+        seconds = self._seconds_left()
+        if seconds is None:
+            return ""
+        qualifier = "about" if self._time_limit() is None else "at most"
+        return f", {qualifier} {spoken_time(seconds)} left"
 
-    def _best(self) -> dict[Search, Record]:
-        """Each search's best trial. In a race, its best heat stands in until it has one."""
-        best, done = {}, self.plan.done
-        for search in self.plan.searches:
-            trials = [trial.id for trial in search.ranked(done, 1)] or search.result.heats
-            if good := [done[it] for it in trials if it in done and done[it].status == "completed"]:
-                best[search] = min(good, key=lambda record: record.rank)
-        return best
-
-    def _leader(self) -> str:
-        """Of the first comparison that has a result. Heats are judged on fewer rows, so they lead only each other."""
-        best = self._best()
-        for selection in self.plan.selections:
-            if own := [search for search in selection.searches if search in best]:
-                leader = min(own, key=lambda search: (bool(best[search].folds), best[search].rank))
-                metric = self.plan.params.study.select_by
-                where = f" on {leader.dataset}" if len(self.plan.inputs) > 1 else ""
+    def _leader_text(self) -> str:
+        """Names the leader of the first comparison that has a result."""
+        best = self._best_records()
+        for selection in self._plan.selections:
+            searches = [search for search in selection.searches if search in best]
+            if searches:
+                # Heats are scored on fewer rows, so they lead only each other.
+                leader = min(searches, key=lambda search: (bool(best[search].folds), best[search].rank))
+                metric = self._plan.params.study.select_by
+                where = f" on {leader.dataset}" if len(self._plan.inputs) > 1 else ""
                 return f"; {leader.result.name} leads{where} ({metric} {best[leader].best[metric]:.4f})"
         return ""
 
-    def _estimate(self) -> str:
-        if (left := self._seconds_left()) is None:
-            return ""
-        return f", {'at most' if self.plan.budget else 'about'} {spoken_time(left)} left"
+    def _best_records(self) -> dict[Search, Record]:
+        """Each search's best trial. In a race, its best heat stands in until it has one."""
+        done = self._plan.done
+        best = {}
+        for search in self._plan.searches:
+            trial_ids = [trial.id for trial in search.best(1)] or search.result.heats
+            records = [done[trial_id] for trial_id in trial_ids if trial_id in done]
+            completed = [record for record in records if record.status == "completed"]
+            if completed:
+                best[search] = min(completed, key=lambda record: record.rank)
+        return best
+
+    def _time_limit(self) -> float | None:
+        return self._plan.policy.seconds_left(self._plan.done)
+
+    def _total(self) -> int | None:
+        """How many trials there will be, or None if the clock decides that."""
+        return self._plan.total_trials() if self._time_limit() is None else None
 
     def _seconds_left(self) -> float | None:
-        if self.plan.budget:
-            return self.plan.budget.left(self.plan.done)
-        done, seconds = (dict.fromkeys(self.plan.searches, 0.0) for _ in range(2))
-        left = {search: float(self.plan.yet_unknown(search)) for search in self.plan.searches}
-        for name, trial in self.plan.known.items():
-            share, spent = self._shares.get(name, (0.0, 0.0))
-            done[trial.search] += share
-            seconds[trial.search] += spent
-            left[trial.search] += 0 if name in self.plan.done else 1 - share
-        if not sum(seconds.values()):
+        """The policy's limit, or else an estimate from each search's pace. None before any trial has reported."""
+        limit = self._time_limit()
+        if limit is not None:
+            return limit
+        plan = self._plan
+        trials_done = dict.fromkeys(plan.searches, 0.0)
+        seconds_spent = dict.fromkeys(plan.searches, 0.0)
+        trials_left = {search: float(plan.trials_to_come(search)) for search in plan.searches}
+        for trial in plan.known.values():
+            share, seconds = self._trained.get(trial.id, _Trained(0.0, 0.0))
+            trials_done[trial.search] += share
+            seconds_spent[trial.search] += seconds
+            if trial.id not in plan.done:
+                trials_left[trial.search] += 1 - share
+        all_seconds = sum(seconds_spent.values())
+        if not all_seconds:
             return None
+
         # A search that has not begun is taken to go at the others' pace, for the size of its data.
-        pace = sum(seconds.values()) / sum(share * _work(search) for search, share in done.items())
-        each = {it: seconds[it] / done[it] if done[it] else pace * _work(it) for it in left}
-        scale = (time.monotonic() - self._began) / sum(seconds.values())
-        return scale * sum(left[it] * each[it] for it in left)
+        pace = all_seconds / sum(count * _work_of_a_trial(search) for search, count in trials_done.items())
+        training_left = 0.0
+        for search, count in trials_left.items():
+            if trials_done[search]:
+                training_left += count * seconds_spent[search] / trials_done[search]
+            else:
+                training_left += count * pace * _work_of_a_trial(search)
+        # Trials run side by side, so a second of training takes less than a second of waiting.
+        return training_left * (time.monotonic() - self._began) / all_seconds
 
 
 def _standing(search: Search, record: Record) -> dict[str, Any]:
+    """A search's best trial, as a row of `wauc status`."""
     names = {"dataset": search.dataset, "costs": search.costs.spec, "method": search.result.name}
     metrics = {f"val_{name}": record.best[name] for name in ("objective", "cost", "wauc", "auc")}
     return names | metrics | {"folds": record.folds, "settings": record.settings}
 
 
-def _work(search: Search) -> float:
+def _work_of_a_trial(search: Search) -> float:
+    """How many values a trial's training reads. Trials under several costs may share one training."""
     shared_by = 1 if search.method.uses_costs else len(search.params.study.costs)
     values_an_epoch = search.data.training_rows * search.data.folds * math.prod(search.data.shape)
     return values_an_epoch * search.candidate.options.epochs / shared_by

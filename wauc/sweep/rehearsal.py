@@ -15,11 +15,13 @@ from ..methods.gradient import GradientMethod
 from ..training.loop import Trainer
 from .candidates import Candidate
 
-_ROWS, _FEATURES = 64, 8
+# The size of the made-up batch.
+_ROWS = 64
+_FEATURES = 8
 
 
 def rehearse(candidate: Candidate) -> None:
-    """Raises if its default settings fail. The data is not prepared yet, so the rows are made up."""
+    """Trains a user's method on made-up rows, as the data is not prepared yet. Raises if its default settings fail."""
     if not is_import_path(candidate.method):
         return
     method = get_method(candidate.method)
@@ -39,15 +41,20 @@ def rehearse(candidate: Candidate) -> None:
         with torch.random.fork_rng(devices=[]):
             Trainer(method, task, [settings], task.rows, [lambda _: {"objective": 0.0, "auc": 0.0}]).run_epoch()
     except Exception as error:
-        # So may a classifier, and then only a refused argument is surely a fault.
-        if issubclass(method, GradientMethod) or type(error).__name__ == "InvalidParameterError":
+        # A classifier may expect the real columns too, so only an argument that it refuses is surely a fault.
+        # scikit-learn keeps the class of that error private.
+        is_refused_argument = type(error).__name__ == "InvalidParameterError"
+        if issubclass(method, GradientMethod) or is_refused_argument:
             raise InputError(f"{candidate.name} fails on one batch: {_explained(error, candidate)}") from None
 
 
 def _explained(error: Exception, candidate: Candidate) -> str:
-    frames, sources = traceback.extract_tb(error.__traceback__), tuple(map(str, candidate.user_sources()))
-    own = [frame for frame in frames if frame.filename.startswith(sources)]
-    where = f" ({own[-1].filename}, line {own[-1].lineno})" if own else ""
-    is_name = isinstance(error, KeyError) and error.args and error.args[0] not in candidate.space
-    hint = f". It has no such setting. {suggest(str(error.args[0]), candidate.space)}" if is_name else ""
-    return f"{first_line(error)}{where}{hint}"
+    """The error's message, with the user's line, and a hint if it looks like a misspelt setting."""
+    text = first_line(error)
+    sources = tuple(str(source) for source in candidate.user_sources())
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename.startswith(sources)]
+    if frames:
+        text += f" ({frames[-1].filename}, line {frames[-1].lineno})"
+    if isinstance(error, KeyError) and error.args and error.args[0] not in candidate.space:
+        text += f". It has no such setting. {suggest(str(error.args[0]), candidate.space)}"
+    return text

@@ -1,107 +1,141 @@
-"""What validation chooses within one comparison: each method's settings, the ensemble, and the winner."""
-
-import numpy as np
+"""Follows one comparison through a sweep, and asks for the trials that validation's choices call for."""
 
 from ..common.files import digest
+from ..comparison.choices import choose_winner
 from ..comparison.criterion import Criterion
-from ..comparison.ensemble import blend, choose_members, member_calibrations, takes_weights
+from ..comparison.ensemble import choose_members, takes_weights
 from ..comparison.result import ENSEMBLE, Result
 from ..comparison.store import TrialStore
 from .search import Done, Search, Trial
 
+# An ensemble is chosen from each search's best trial, and from this many times its size of the best overall.
+_POOL_FACTOR = 2
+
 
 class Selection:
+    """The searches of one dataset under one set of costs, and what has been chosen from them so far.
+
+    As each search ends, its best settings get their further seeds. The ensemble follows the last search. When all
+    those trials have ended, the winner is named and its members are refitted.
+    """
+
     def __init__(self, searches: list[Search], store: TrialStore) -> None:
-        self.searches, self.store = searches, store
         first = searches[0]
+        self.searches = searches
+        self.store = store
+        self.data = first.data
         self.study = first.params.study
         self.criterion = Criterion.of(first.data, first.costs, self.study.select_by)
-        self.results = [search.result for search in searches]
-        # By result name: the trials, all of seed 0, whose settings were chosen.
-        self.chosen: dict[str, list[Trial]] = {}
         self.has_ensemble = ENSEMBLE in self.study.methods
-        self.concluded = False
-        self.refits: list[Trial] = []
+        self.results = [search.result for search in searches]
         if self.has_ensemble:
             key = digest([result.key for result in self.results])
             self.results.append(Result.unsearched(ENSEMBLE, key, first.dataset, first.costs, self.study.thresholds))
+        self.is_concluded = False
+        self.refits: list[Trial] = []
+        # By result name: the trials, all of seed 0, whose settings were chosen.
+        self._chosen: dict[str, list[Trial]] = {}
 
-    def choose(self, search: Search, done: Done) -> list[Trial]:
-        """Fixes the settings of a search that is over. Returns the trials that this calls for."""
-        search.result.searched = list(dict.fromkeys(trial.id for trial in search.trials))
-        search.result.out_of_time = not search.raced and all(
-            trial.id in done and done[trial.id].status == "unfinished" for trial in search.trials
-        )
-        if search.result.beaten:
-            self.chosen[search.result.name], wanted = [], []
-        else:
-            wanted = self._fix(search.result, search.ranked(done, 1))
-        if self.has_ensemble and len(self.chosen) == len(self.searches):
-            members, result = self.blend_so_far(done), self.results[-1]
-            wanted += self._fix(result, list(members))
-            result.weights = list(members.values())
-            result.pretrained = any(member.search.result.pretrained for member in members)
-        return wanted
+    def choose(self, search: Search, done: Done, is_over: bool = True) -> list[Trial]:
+        """Fixes a search's settings, and after the last search the ensemble. Returns their trials on every seed."""
+        result = search.result
+        result.searched = [trial.id for trial in search.trials]
+        statuses = {done[trial].status if trial in done else "running" for trial in result.searched}
+        result.out_of_time = not result.heats and statuses <= {"unfinished"}
+        finals = self._choose_trials(result, search.best(1))
+        if is_over and _stopped_after_a_good_heat(result, done):
+            result.beaten = True
+            result.finals = [result.heats[:1]]
+        if self.has_ensemble and len(self._chosen) == len(self.searches):
+            finals += self._choose_ensemble(done)
+        return finals
+
+    def contenders(self, done: Done) -> list[Trial]:
+        """The trials that might still be exported, and so keep their weights."""
+        if ENSEMBLE in self._chosen:
+            return [trial for trials in self._chosen.values() for trial in trials]
+        best_of_each = [trial for search in self.searches for trial in search.best(1)]
+        if not self.has_ensemble:
+            return best_of_each
+        pool_size = _POOL_FACTOR * self.study.ensemble_size
+        good = [trial for search in self.searches for trial in search.best(pool_size)]
+        good.sort(key=lambda trial: done[trial.id].rank)
+        return best_of_each + good[:pool_size]
 
     def blend_so_far(self, done: Done) -> dict[Trial, float]:
         """The members that the finished trials would give, with their weights. Without an ensemble, the best alone."""
-        pool = {trial.id: trial for trial in self.contending(done)}
-        if not pool or not self.has_ensemble:
-            return dict.fromkeys(sorted(pool.values(), key=lambda trial: done[trial.id].rank)[:1], 1.0)
-        logits = {trial: self.store.logits(trial)["val"] for trial in pool}
-        weighted = takes_weights(self.criterion, self.searches[0].data.folds)
-        members = choose_members(logits, self.criterion, self.study.ensemble_size, weighted)
-        return {pool[member]: weight for member, weight in members.items()}
-
-    def contending(self, done: Done) -> list[Trial]:
-        """The trials that might still be exported, and so keep their weights."""
-        if ENSEMBLE in self.chosen:
-            return [trial for trials in self.chosen.values() for trial in trials]
-        ranked = [search.ranked(done, 2 * self.study.ensemble_size) for search in self.searches]
-        best = [trials[0] for trials in ranked if trials]
+        pool = {trial.id: trial for trial in self.contenders(done)}
+        if not pool:
+            return {}
         if not self.has_ensemble:
-            return best
-        everyone = sorted((trial for trials in ranked for trial in trials), key=lambda trial: done[trial.id].rank)
-        return best + everyone[: 2 * self.study.ensemble_size]
+            return {min(pool.values(), key=lambda trial: done[trial.id].rank): 1.0}
+        logits = {trial_id: self.store.logits(trial_id)["val"] for trial_id in pool}
+        weighted = takes_weights(self.criterion, self.data.folds)
+        members = choose_members(logits, self.criterion, self.study.ensemble_size, weighted)
+        return {pool[trial_id]: weight for trial_id, weight in members.items()}
 
     def can_conclude(self, done: Done) -> bool:
-        is_chosen = len(self.chosen) == len(self.results)
-        return is_chosen and all(trial in done for it in self.results for members in it.finals for trial in members)
+        """Whether every result has been chosen, and its trials have ended on every seed."""
+        if len(self._chosen) < len(self.results):
+            return False
+        return all(trial in done for result in self.results for members in result.finals for trial in members)
 
     def conclude(self, done: Done) -> list[Trial]:
-        """Names the winner and its refits, and returns its trials."""
-        self.concluded = True
-        ranks = {}
-        for result in self.results:
-            statuses = [{done[trial].status for trial in members} for members in result.finals]
-            seeds = [members for members, own in zip(result.finals, statuses, strict=True) if own == {"completed"}]
-            if seeds and not result.beaten:
-                rank = np.mean([self._rank(members, result.weights, done) for members in seeds], axis=0).round(12)
-                result.validation = float(rank[0])
-                # Settings that diverge on another seed are not ones to recommend.
-                unsound = any(own - {"completed", "unfinished"} for own in statuses)
-                ranks[result.name] = (unsound, *rank)
-        if not ranks:
+        """Names the winner, and sets `refits`. Returns the winner's trials of seed 0."""
+        self.is_concluded = True
+        winner = choose_winner(self.results, done, self.store, self.criterion)
+        if winner is None:
             return []
-        winner = min(ranks, key=ranks.__getitem__)
-        for trial in self.chosen[winner] if self.study.refit else ():
-            record = done[trial.id]
-            self.refits.append(trial.search.trial(trial.blank.settings, 0, record.best_epoch, record.sample))
+        members = self._chosen[winner.name]
+        if self.study.refit:
+            self.refits = [_refit(trial, done) for trial in members]
         for result in self.results:
-            result.winner = result.name == winner
-            result.refits = [trial.id for trial in self.refits if result.winner]
-        return self.chosen[winner]
+            result.winner = result is winner
+            result.refits = []
+        winner.refits = [trial.id for trial in self.refits]
+        return members
 
-    def _fix(self, result: Result, chosen: list[Trial]) -> list[Trial]:
-        self.chosen[result.name] = chosen
-        seeds = range(self.study.seeds if chosen else 0)
-        finals = [[it.search.trial(it.blank.settings, seed, sample=it.blank.sample) for it in chosen] for seed in seeds]
-        result.finals = [[trial.id for trial in members] for members in finals]
-        return [trial for members in finals for trial in members]
+    def reopen(self) -> None:
+        """Forgets the choices, so that they can be made again from whichever trials have ended."""
+        self._chosen = {}
+        self.refits = []
 
-    def _rank(self, members: list[str], weights: list[float], done: Done) -> tuple[float, float]:
-        if len(members) == 1:
-            return done[members[0]].rank
-        logits = [self.store.logits(trial)["val"] for trial in members]
-        metrics = self.criterion(blend(member_calibrations(self.criterion.validation, logits), logits, weights))
-        return metrics["objective"], -metrics["auc"]
+    def _choose_ensemble(self, done: Done) -> list[Trial]:
+        ensemble = self.results[-1]
+        members = self.blend_so_far(done)
+        ensemble.weights = list(members.values())
+        ensemble.pretrained = any(member.search.result.pretrained for member in members)
+        return self._choose_trials(ensemble, list(members))
+
+    def _choose_trials(self, result: Result, chosen: list[Trial]) -> list[Trial]:
+        """Makes these trials the result's, and returns them on every seed."""
+        self._chosen[result.name] = chosen
+        result.finals = []
+        if not chosen:
+            return []
+        finals = []
+        for seed in range(self.study.seeds):
+            members = [trial.search.trial(trial.spec.settings, seed, sample=trial.spec.sample) for trial in chosen]
+            result.finals.append([member.id for member in members])
+            finals += members
+        return finals
+
+
+def candidate_groups(selections: list[Selection]) -> list[list[Search]]:
+    """For each dataset and candidate, its searches under all the costs. One training may serve them all."""
+    groups: dict[tuple[str, int], list[Search]] = {}
+    for selection in selections:
+        for position, search in enumerate(selection.searches):
+            groups.setdefault((search.dataset, position), []).append(search)
+    return list(groups.values())
+
+
+def _stopped_after_a_good_heat(result: Result, done: Done) -> bool:
+    """Whether a candidate's defaults ran well on the first folds, and yet it got no trial on all of them."""
+    return bool(result.heats) and not result.searched and done[result.heats[0]].status == "completed"
+
+
+def _refit(trial: Trial, done: Done) -> Trial:
+    """The trial again on all rows, for as many epochs as validation chose."""
+    record = done[trial.id]
+    return trial.search.trial(trial.spec.settings, refit_epochs=record.best_epoch, sample=record.sample)

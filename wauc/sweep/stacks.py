@@ -1,5 +1,7 @@
-"""Packs trials into stacks. A stack trains its models once, and judges each under several costs."""
+"""Packs trials into stacks. A stack trains its models once, in one batched product, and scores each under all costs."""
 
+import math
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -8,136 +10,183 @@ from ..comparison.record import Record
 from ..decisions.costs import Costs
 from ..models.spec import ModelSpec
 from ..options import TrainOptions
-from .search import Trial
+from ..space import Settings
+from .search import Deadline, Trial
 
-_MOST_TRACED_EPOCHS = 100
+# A fold that trains apart keeps every epoch's weights, so it may have only this many.
+_MOST_EPOCHS_APART = 100
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False)
+class Member:
+    """One model of a stack. It serves a trial under each of the stack's costs."""
+
+    training_id: str
+    # The records of those trials, before they have any results.
+    specs: list[Record]
+
+    @property
+    def settings(self) -> Settings:
+        """The point of the search space that it trains."""
+        return self.specs[0].settings
+
+    def trace_name(self, fold: int) -> str:
+        """The name under which the trace of one of its folds is stored."""
+        return f"{self.training_id}-{fold}"
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Stack:
-    """All that a worker is told."""
+    """All that a worker is told of one job: which models to train, and on which folds."""
 
+    members: list[Member]
     method: str
     options: TrainOptions
     model: ModelSpec
+    costs: list[Costs]
+    select_by: str
     # Folders on the driver's disk.
     data: Path
     backbone: Path | None
-    costs: list[Costs]
-    select_by: str
-    # By member of the stack, then by costs.
-    blanks: list[list[Record]]
-    # A scheduler hears of each epoch, so the stack holds one trial.
+    # How many folds its trials have, and which of them this job trains.
+    folds: int
+    folds_to_train: tuple[int, ...]
+    # Folds that train apart are stored as traces. Each job then trains one, and a last job that trains none reads them.
+    can_train_folds_apart: bool
+    trains_folds_apart: bool = False
+    # Whether a scheduler hears of each epoch. The stack then holds one trial.
     scheduled: bool
     time_budget: float | None
-    deadline: float
-    essential: bool
+    deadline: Deadline
     gpu_share: float
-    # By trial, the name of its training.
-    trainings: dict[str, str]
-    # How many folds its trials take, and whether those can train apart.
-    folds: int
-    separable: bool
-    # Set if it trains this fold alone, for its traces; or if it trains nothing, and joins the folds' traces.
-    fold: int | None = None
-    joins: bool = False
     # Set if it has more cores than a trial usually does.
     threads: int | None = None
+    # How often its worker has died.
     crashes: int = 0
 
     @property
+    def first_spec(self) -> Record:
+        """Its first trial. The others share that one's dataset, seed, sample and `refit_epochs`."""
+        return self.members[0].specs[0]
+
+    @property
     def trials(self) -> list[str]:
-        return [blank.id for member in self.blanks for blank in member]
+        """The ids of its trials."""
+        return [spec.id for member in self.members for spec in member.specs]
+
+    @property
+    def lone_fold(self) -> int | None:
+        """The fold that it trains apart from the others, if it does. Such a job ends in traces, and not in records."""
+        return self.folds_to_train[0] if self.trains_folds_apart and self.folds_to_train else None
 
     @property
     def key(self) -> str:
-        return digest(self.trials) if self.fold is None else digest(self.trials, self.fold)
+        """A name for the job, under which its checkpoint is stored."""
+        return digest(self.trials) if self.lone_fold is None else digest(self.trials, self.lone_fold)
 
     @property
     def share_of_trials(self) -> float:
-        """How many whole trainings it amounts to."""
-        return len(self.blanks) / (1 if self.fold is None else self.folds)
-
-    def trace(self, member: list[Record], fold: int) -> str:
-        """The name of the trace of a member's fold."""
-        return f"{self.trainings[member[0].id]}-{fold}"
+        """How many whole trainings it amounts to, for a time limit."""
+        return len(self.members) if self.lone_fold is None else len(self.members) / self.folds
 
     def split(self, parts: int) -> list["Stack"]:
-        return [self.only(self.blanks[start::parts]) for start in range(parts)]
-
-    def only(self, blanks: list[list[Record]]) -> "Stack":
-        trainings = {blank.id: self.trainings[blank.id] for member in blanks for blank in member}
-        return replace(self, blanks=blanks, trainings=trainings, crashes=0)
+        """This many stacks, among which its members are dealt out."""
+        return [replace(self, members=self.members[start::parts], crashes=0) for start in range(parts)]
 
     def __repr__(self) -> str:
         return f"{self.method}-{self.key}"
 
 
 def pack(trials: list[Trial]) -> list[Stack]:
-    members: dict[str, list[Trial]] = {}
+    """As few stacks as hold these trials, with at most `sweep.stack` members in each."""
+    by_training: defaultdict[object, list[Trial]] = defaultdict(list)
     for trial in {trial.id: trial for trial in trials}.values():
-        name = trial.id if _is_scheduled(trial) else f"{trial.training} {trial.blank.folds}"
-        members.setdefault(name, []).append(trial)
-    alike: dict[str, list[list[Trial]]] = {}
-    for name, member in members.items():
-        alike.setdefault(_stack_key(member) or name, []).append(member)
+        # A scheduler may stop a trial under one set of costs and not under another.
+        training = trial.id if _is_scheduled(trial) else (trial.training_id, trial.spec.folds)
+        by_training[training].append(trial)
+    stackable: defaultdict[object, list[list[Trial]]] = defaultdict(list)
+    for position, member_trials in enumerate(by_training.values()):
+        # A model that trains alone gets a key of its own.
+        stackable[_stack_key(member_trials) or position].append(member_trials)
     stacks = []
-    for group in alike.values():
-        stacks += _stack(group).split(-(-len(group) // group[0][0].search.params.sweep.stack))
+    for members in stackable.values():
+        stacks += _make_stacks(members)
     return stacks
 
 
 def spread(stacks: list[Stack], slots: int) -> list[Stack]:
-    """Halves the largest until each slot has one. Smaller stacks cost more per trial, but less than idle cores do."""
+    """The stacks, with the largest halved until each slot has one.
+
+    Smaller stacks cost more for each trial, but less than idle cores do.
+    """
     stacks = list(stacks)
-    while 0 < len(stacks) < slots and len((largest := max(stacks, key=lambda stack: len(stack.blanks))).blanks) > 1:
+    while 0 < len(stacks) < slots:
+        largest = max(stacks, key=lambda stack: len(stack.members))
+        if len(largest.members) == 1:
+            break
         stacks.remove(largest)
         stacks += largest.split(2)
     return stacks
 
 
 def _is_scheduled(trial: Trial) -> bool:
-    """The final seeds and the refits always run to the end."""
-    return trial.blank.is_searched and trial.search.params.sweep.scheduler_name is not None
+    """Whether a scheduler may stop the trial. Further seeds and refits always run to the end."""
+    return trial.spec.is_searched and trial.search.params.sweep.scheduler_name is not None
 
 
-def _stack_key(member: list[Trial]) -> str | None:
-    trial, search = member[0], member[0].search
-    if not (search.method.stackable and search.model.stackable) or _is_scheduled(trial) or trial.blank.refit_epochs:
+def _stack_key(member_trials: list[Trial]) -> str | None:
+    """What the members of a stack must agree on, or None if this model trains alone."""
+    trial = member_trials[0]
+    search, spec = trial.search, trial.spec
+    if not (search.method.stackable and search.model.stackable):
+        return None
+    if _is_scheduled(trial) or spec.refit_epochs:
         return None
     if search.model.outputs > 1:
         # Its classes fill the batched product.
         return None
-    shared = [trial.blank.settings[name] for name in search.method.shared_settings]
-    effort = trial.blank.folds, trial.blank.sample
-    return digest(search.family, trial.blank.seed, effort, shared, [it.search.costs.key for it in member])
+    shared_settings = [spec.settings[name] for name in search.method.shared_settings]
+    costs = [each.search.costs.key for each in member_trials]
+    return digest(search.family, spec.seed, spec.folds, spec.sample, shared_settings, costs)
 
 
-def _is_separable(trial: Trial) -> bool:
-    """A trace has every epoch's weights, so it is for small models. Nor can a fold alone be stopped in step."""
-    search, options = trial.search, trial.search.candidate.options
-    is_small = (search.model.is_small or not search.model.is_network) and options.epochs <= _MOST_TRACED_EPOCHS
-    runs_freely = not (_is_scheduled(trial) or search.params.sweep.time_budget or options.compile)
-    return search.data.folds > 1 and not trial.blank.refit_epochs and is_small and runs_freely
+def _can_train_folds_apart(trial: Trial) -> bool:
+    """Whether the model is small enough to keep every epoch's weights, and nothing must stop its folds together."""
+    search = trial.search
+    options = search.candidate.options
+    if search.data.folds == 1 or trial.spec.refit_epochs:
+        return False
+    if _is_scheduled(trial) or search.params.sweep.time_budget or options.compile:
+        return False
+    is_small = search.model.is_small or not search.model.is_network
+    return is_small and options.epochs <= _MOST_EPOCHS_APART
 
 
-def _stack(stack: list[list[Trial]]) -> Stack:
-    search = stack[0][0].search
-    return Stack(
+def _make_stacks(members: list[list[Trial]]) -> list[Stack]:
+    """Stacks of about equal size. Each of `members` is the trials, under the several costs, of one training."""
+    first_member = members[0]
+    first_trial = first_member[0]
+    search = first_trial.search
+    folds = first_trial.spec.folds or search.data.folds
+    deadlines = [trials[0].deadline for trials in members]
+    whole = Stack(
+        members=[Member(trials[0].training_id, [trial.spec for trial in trials]) for trials in members],
         method=search.candidate.method,
         options=search.candidate.options,
         model=search.model,
+        costs=[trial.search.costs for trial in first_member],
+        select_by=search.params.study.select_by,
         data=search.data.folder,
         backbone=search.candidate.backbone,
-        costs=[trial.search.costs for trial in stack[0]],
-        select_by=search.params.study.select_by,
-        blanks=[[trial.blank for trial in member] for member in stack],
-        scheduled=_is_scheduled(stack[0][0]),
+        folds=folds,
+        folds_to_train=tuple(range(folds)),
+        can_train_folds_apart=_can_train_folds_apart(first_trial),
+        scheduled=_is_scheduled(first_trial),
         time_budget=search.params.sweep.time_budget,
-        deadline=min(member[0].deadline for member in stack),
+        deadline=Deadline(
+            at=min(deadline.at for deadline in deadlines),
+            spares_first_epoch=any(deadline.spares_first_epoch for deadline in deadlines),
+        ),
         gpu_share=search.gpu_share,
-        essential=any(member[0].essential for member in stack),
-        trainings={trial.id: trial.training for member in stack for trial in member},
-        folds=stack[0][0].blank.folds or search.data.folds,
-        separable=_is_separable(stack[0][0]),
     )
+    return whole.split(math.ceil(len(members) / search.params.sweep.stack))

@@ -1,148 +1,214 @@
-"""Spends `sweep.time_budget`: which method gets the next trial, and when each trial must stop."""
+"""A time budget: which candidate gets the next trial, and when each trial must stop."""
 
 import math
 import time
-from contextlib import suppress
 from statistics import mean
 
 from ...common.files import digest, from_json, to_json
 from ...comparison.store import TrialStore
 from ...settings.schema import Params
-from ..search import Done, Search, Trial
-from ..selection import Selection
+from ..search import Deadline, Done, Search, Trial
+from ..selection import Selection, candidate_groups
+from .base import Policy
+from .equal import EqualTrials
 
 FORMAT = 1
-# Of the budget, left for choosing the ensemble and for trials that stop a little late.
+# The share of the budget that is left for choosing the ensemble, and for trials that stop a little late.
 _MARGIN = 0.03
 # Start-up is charged only up to this share of the budget, or a short one would train nothing.
 _START_UP_SHARE = 0.2
-# A method outside the ensemble gets time as if it had this weight there.
+# A candidate outside the ensemble gets time as if it had this weight there.
 _LEAST_WEIGHT = 0.03
-# A method's searches, under all the costs of one dataset.
+# One candidate's searches, under all the costs of one dataset. They get their trials together.
 Group = list[Search]
 
 
-class Budget:
-    """Each method gets one trial, in the order listed. Then each gets time in proportion to its ensemble weight."""
+class TimeBudget(Policy):
+    """Each candidate gets one trial, in the order listed. Then each gets time in proportion to its ensemble weight.
+
+    The budget decides only whose turn it is. The settings come from `source`.
+    """
 
     def __init__(
-        self, params: Params, selections: list[Selection], groups: list[Group], store: TrialStore, started: float
+        self, params: Params, selections: list[Selection], source: EqualTrials, store: TrialStore, started: float
     ) -> None:
-        self.params, self.selections, self.groups, self.store, self.started = params, selections, groups, store, started
-        self.seconds = params.sweep.time_budget or math.inf
-        self.slots, self.waiting, self.latency = 1, 0, 0.0
+        self._params = params
+        self._selections = selections
+        self._source = source
+        self._store = store
+        self._started = started
+        self._seconds = params.sweep.time_budget or math.inf
+        self._groups = candidate_groups(selections)
+        # For each search, the searches that are listed before it in its comparison.
+        self._earlier = {
+            search: selection.searches[:position]
+            for selection in selections
+            for position, search in enumerate(selection.searches)
+        }
+        self._slots = 1
+        self._spare = 0
+        self._start_up_seconds = 0.0
+        # The ids of the trials that this sweep trains, as against those that it reuses.
         self._trained: set[str] = set()
-        self._blend: tuple[int, dict[Trial, float]] = 0, {}
-        keys = [(search.result.key, search.result.space) for group in groups for search in group]
-        study = params.study.model_dump(exclude={"name", "analyses", "sample", "sample_cells", "live"})
-        self._name = f"budget-{digest(keys, study, _searching(params))}.json"
-        # Once the time is spent, the same study gets the same trials again, and trains nothing.
-        with suppress(ValueError):
-            self._close(from_json(store.read("", self._name) or b"", FORMAT, self._name)["trials"])
+        # The members of the ensembles so far, and how many trials had ended when they were chosen.
+        self._members: dict[Trial, float] = {}
+        self._members_chosen_at = 0
+        # How many trials each search may have so far.
+        self._allowed = dict.fromkeys(self._earlier, 0)
+        self._is_spent = False
+        self._read_spent_budget()
 
-    def begin(self, slots: int, waiting: int = 0, latency: float = 0.0) -> None:
-        """From the runner: how many trials run at once, how many more must wait, and a new worker's start-up time."""
-        self.slots, self.waiting, self.latency = slots, waiting, latency
-        self.started = max(self.started, time.time() + latency - _START_UP_SHARE * self.seconds)
+    def begin(self, slots: int, spare: int, start_up_seconds: float) -> None:
+        self._slots = slots
+        self._spare = spare
+        self._start_up_seconds = start_up_seconds
+        self._started = max(self._started, time.time() + start_up_seconds - _START_UP_SHARE * self._seconds)
 
-    def allot(self, done: Done) -> bool:
-        """Allows one more trial, or closes the searches. False if it must wait for results."""
-        if self.groups[0][0].closed:
-            return False
-        trials = (trial for group in self.groups for search in group for trial in search.trials)
-        running = {trial.training for trial in trials if trial.id not in done}
-        if len(running) >= self.slots + self.waiting:
-            return False
-        if group := self._next(done):
-            for search in group:
-                search.allowed += 1
-        elif not running:
-            counts = [group[0].allowed for group in self.groups]
-            self.store.write("", self._name, to_json(FORMAT, {"trials": counts}).encode())
-            self._close(counts)
-        return bool(group) or not running
+    def ask(self, done: Done) -> list[Trial]:
+        while True:
+            trials = []
+            for search, allowed in self._allowed.items():
+                trials += self._source.up_to(allowed, search, done)
+            # A searcher may have run out of settings, and the turn then passes to another candidate.
+            if trials or not self._allow_one_more(done):
+                return trials
 
-    def set_deadlines(self, trials: list[Trial], done: Done) -> None:
-        for trial in trials:
-            search = trial.search
-            trial.essential = trial.blank.seed == 0 and not trial.blank.refit_epochs and self._is_first(search, done)
-            if trial.blank.refit_epochs:
-                trial.deadline = self._end(done) + 2 * _MARGIN * self.seconds
-            elif trial.blank.seed:
-                trial.deadline = self._end(done) - self._reserve(done, seeds=1)
-            elif trial.id not in done:
-                trial.deadline = time.time() + self._allowance(search, done)
-            self._trained.add(trial.id)
+    def is_over(self, search: Search) -> bool:
+        has_all = self._source.given[search] == self._allowed[search] or not self._source.trials_to_come(search)
+        return self._is_spent and has_all and not search.is_running
 
-    def left(self, done: Done) -> float:
+    def deadline(self, trial: Trial, done: Done) -> Deadline:
+        self._trained.add(trial.id)
+        if trial.spec.refit_epochs:
+            return Deadline(self._end(done) + 2 * _MARGIN * self._seconds)
+        if trial.spec.seed:
+            return Deadline(self._end(done) - self._reserve(done, seeds=1))
+        if trial.id in done:
+            # A winner that trains again, for weights that were lost.
+            return Deadline()
+        return Deadline(time.time() + self._allowance(trial.search, done), self._must_run(trial.search))
+
+    def seconds_left(self, done: Done) -> float:
         return max(self._end(done) - time.time(), 0)
 
-    def _next(self, done: Done) -> Group | None:
-        # Every dataset's first method comes before any dataset's second.
-        untried = sorted((it for it in self.groups if not it[0].allowed), key=lambda it: self._position(it[0]))
+    def _allow_one_more(self, done: Done) -> bool:
+        """Gives one candidate a further trial if a slot and the time allow it, and returns whether it did."""
+        if self._is_spent:
+            return False
+        running = {trial.training_id for search in self._allowed for trial in search.trials if trial.id not in done}
+        if len(running) >= self._slots + self._spare:
+            return False
+        group = self._next_untried(done) or self._most_rewarding(done)
+        if group is None:
+            if not running:
+                self._write_spent_budget()
+            return False
+        for search in group:
+            self._allowed[search] += 1
+        return True
+
+    def _next_untried(self, done: Done) -> Group | None:
+        untried = [group for group in self._groups if not self._allowed[group[0]]]
+        # Every dataset's first candidate comes before any dataset's second.
+        untried.sort(key=lambda group: len(self._earlier[group[0]]))
         for group in untried:
-            if self._is_first(group[0], done) or self._allowance(group[0], done) > 0:
+            if self._must_run(group[0]) or self._allowance(group[0], done) > 0:
                 return group
-        weights, payoffs = self._weights(done), {}
-        for index, group in enumerate(self.groups):
-            trials = list(dict.fromkeys(trial for search in group for trial in search.trials))
+        return None
+
+    def _most_rewarding(self, done: Done) -> Group | None:
+        """The candidate with the most ensemble weight for its seconds, among those that there is time for."""
+        weights = self._member_weights(done)
+        best_group = None
+        best_payoff = -math.inf
+        for group in self._groups:
+            trials = [trial for search in group for trial in search.trials]
             seconds = [done[trial.id].seconds for trial in trials if trial.id in done]
-            # A searcher proposes nothing while a trial of its search is running.
-            is_blocked = group[0].exhausted or (group[0].searcher is not None and len(seconds) < len(trials))
-            if not seconds or is_blocked or group[0].allowed == self.params.sweep.trials:
+            if not seconds or not self._has_more_settings(group):
                 continue
-            if (each := mean(seconds) * len(group)) <= self._allowance(group[0], done):
-                weight = sum(weights.get(trial, 0) for trial in trials) / len(group)
-                payoffs[index] = (weight + _LEAST_WEIGHT) / (each * (len(trials) / len(group) + 1) + 1e-9)
-        return self.groups[max(payoffs, key=payoffs.__getitem__)] if payoffs else None
+            seconds_a_turn = mean(seconds) * len(group)
+            if seconds_a_turn > self._allowance(group[0], done):
+                continue
+            weight = sum(weights.get(trial, 0) for trial in trials) / len(group)
+            turns = len(trials) / len(group) + 1
+            payoff = (weight + _LEAST_WEIGHT) / (seconds_a_turn * turns + 1e-9)
+            if payoff > best_payoff:
+                best_group, best_payoff = group, payoff
+        return best_group
 
-    def _position(self, search: Search) -> int:
-        return next(own.searches.index(search) for own in self.selections if search in own.searches)
+    def _has_more_settings(self, group: Group) -> bool:
+        """Whether a candidate could start another trial now."""
+        if self._allowed[group[0]] == self._params.sweep.trials or not self._source.trials_to_come(group[0]):
+            return False
+        return not any(self._source.is_waiting(search) for search in group)
 
-    def _is_first(self, search: Search, done: Done) -> bool:
-        """Whether no earlier method has given a model, or may yet. There must be an answer, however late."""
-        selection = next(selection for selection in self.selections if search in selection.searches)
-        earlier = selection.searches[: self._position(search)]
-        trials = [trial for it in earlier for trial in it.trials]
-        lost = all(trial.id in done and done[trial.id].status != "completed" for trial in trials)
-        return lost and all(it.trials for it in earlier) and len(search.trials) <= 1
+    def _must_run(self, search: Search) -> bool:
+        """Whether this search's first trial must run past the deadline, because every earlier candidate failed."""
+        if len(search.trials) > 1:
+            return False
+        return all(earlier.trials and not (earlier.is_running or earlier.best(1)) for earlier in self._earlier[search])
 
     def _end(self, done: Done) -> float:
-        """Trials of an interrupted sweep have had their share of the time."""
-        reused = sum(record.seconds for name, record in done.items() if name not in self._trained) / self.slots
-        return self.started + (1 - _MARGIN) * self.seconds - reused
+        """The time of day at which the budget is spent. The trials of an interrupted sweep have had their share."""
+        reused = sum(record.seconds for trial, record in done.items() if trial not in self._trained)
+        return self._started + (1 - _MARGIN) * self._seconds - reused / self._slots
 
     def _allowance(self, search: Search, done: Done) -> float:
         """The seconds that a new trial may take, if there is to be time for its other seeds and its refit."""
-        seeds = self.params.study.seeds
-        return (self._end(done) - self._reserve(done, seeds) - time.time()) / (seeds + self._refit_share(search))
+        seeds = self._params.study.seeds
+        free_seconds = self._end(done) - self._reserve(done, seeds) - time.time()
+        return free_seconds / (seeds + self._refit_share(search))
 
     def _reserve(self, done: Done, seeds: int) -> float:
-        """The time for what follows the search, going by the best trials so far."""
-        members = self._weights(done)
-        best = [trial for group in self.groups for search in group for trial in search.ranked(done, 1)]
+        """The seconds to keep for further seeds and refits, going by the best trials so far."""
+        members = self._member_weights(done)
+        best = [trial for search in self._allowed for trial in search.best(1)]
         seconds = [done[trial.id].seconds for trial in {*members, *best}] * (seeds - 1)
         for trial in members:
             record = done[trial.id]
             seconds.append(record.seconds * self._refit_share(trial.search) * record.best_epoch / len(record.history))
-        return max(sum(seconds) / self.slots, *seconds) + self.latency if any(seconds) else 0.0
+        if not any(seconds):
+            return 0.0
+        return max(sum(seconds) / self._slots, *seconds) + self._start_up_seconds
 
     def _refit_share(self, search: Search) -> float:
-        data = search.data
-        return self.params.study.refit * data.rows / (data.training_rows * data.folds)
+        """How long a refit takes, as a share of a trial of as many epochs."""
+        if not self._params.study.refit:
+            return 0.0
+        return search.data.rows / (search.data.training_rows * search.data.folds)
 
-    def _weights(self, done: Done) -> dict[Trial, float]:
-        if self._blend[0] != len(done) and not self.groups[0][0].closed:
-            blends = (selection.blend_so_far(done) for selection in self.selections)
-            self._blend = len(done), {trial: weight for blend in blends for trial, weight in blend.items()}
-        return self._blend[1]
+    def _member_weights(self, done: Done) -> dict[Trial, float]:
+        """The members of each comparison's ensemble so far. They are chosen again only after a trial has ended."""
+        if self._members_chosen_at != len(done) and not self._is_spent:
+            self._members = {}
+            for selection in self._selections:
+                self._members |= selection.blend_so_far(done)
+            self._members_chosen_at = len(done)
+        return self._members
 
-    def _close(self, counts: list[int]) -> None:
-        for group, count in zip(self.groups, counts, strict=True):
-            for search in group:
-                search.allowed, search.closed = count, True
+    def _write_spent_budget(self) -> None:
+        """Stores how many trials each candidate got. The same study then gets those again, and trains nothing."""
+        counts = [self._allowed[group[0]] for group in self._groups]
+        self._store.write("", self._file_name(), to_json(FORMAT, {"trials": counts}).encode())
+        self._is_spent = True
 
+    def _read_spent_budget(self) -> None:
+        name = self._file_name()
+        try:
+            counts = from_json(self._store.read("", name) or b"", FORMAT, name)["trials"]
+        except ValueError:
+            # The file is missing or was cut short.
+            return
+        for group, count in zip(self._groups, counts, strict=True):
+            self._allowed |= dict.fromkeys(group, count)
+        self._is_spent = True
 
-def _searching(params: Params) -> dict[str, object]:
-    keys = {"trials", "search", "search_args", "search_batch", "seed", "space", "time_budget"}
-    return params.sweep.model_dump(include=keys) | {"scheduler": params.sweep.pruner}
+    def _file_name(self) -> str:
+        """A name for this budget, from all that decides how it is spent. Stored studies rely on these very keys."""
+        searches = [(search.result.key, search.result.space) for group in self._groups for search in group]
+        study = self._params.study.model_dump(exclude={"name", "analyses", "sample", "sample_cells", "live"})
+        sweep = self._params.sweep
+        searching = sweep.model_dump(
+            include={"trials", "search", "search_args", "search_batch", "seed", "space", "time_budget"}
+        )
+        return f"budget-{digest(searches, study, searching | {'scheduler': sweep.pruner})}.json"

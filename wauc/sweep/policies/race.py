@@ -1,9 +1,11 @@
-"""Spends trials where they can change the answer: first folds for all, and the rest for those that are still in.
+"""A race: every candidate runs on the first folds, and only those that can still win get more.
 
-Each round waits for the one before and goes by its records alone, so a race repeats exactly wherever it runs.
+A trial on the first folds is a heat. Each round waits for the one before and goes by its records alone, so a race
+repeats exactly wherever it runs.
 """
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,193 +14,260 @@ from ...comparison.criterion import Criterion, log_losses
 from ...comparison.ensemble import choose_members
 from ...comparison.result import SCORECARD
 from ...decisions.calibration import to_scores
-from ...settings.schema import Params
 from ..search import Done, Search, Trial
 from ..selection import Selection
+from .base import Policy
 
 # The first folds decide only if they have this many rows of each of the two commonest classes.
-_LEAST_OF_A_CLASS = 30
-# A trial is beaten if it loses to the best blend by this many standard errors, and has less than this weight there.
-_SURE, _USEFUL = 2.0, 0.15
-# So many candidates search other settings, and so many members of a large table's blend get more rows.
-_LEADERS, _GROWN = 2, 2
+_LEAST_ROWS_OF_A_CLASS = 30
+# A heat is beaten if it loses to the best blend by this many standard errors, and is not useful in that blend.
+_STANDARD_ERRORS = 2.0
+_USEFUL_WEIGHT = 0.15
+# How many candidates go on to search other settings.
+_LEADERS = 2
+# With no more trials than this, TabM leaves the search to the other leader.
 _FEW_TRIALS = 3
-# The first sample has this many rows for each of the rarer class, within these bounds.
-_ROWS_PER_RARE, _FIRST_SAMPLE = 4, (30_000, 80_000)
+# How many of the best heats are offered to the blend that decides which other settings get all folds.
+_POOL_SIZE = 20
+# A large table's first sample has this many rows for each row outside the commonest class, within these bounds.
+_ROWS_PER_RARE_ROW = 4
+_FIRST_SAMPLE = (30_000, 80_000)
 # A sample grows by this factor, for as long as that lowers the blend's log-loss by this share.
-_GROWTH, _PAYS = 4, 0.01
+_GROWTH = 4
+_LEAST_GAIN = 0.01
+# How many members of the blend get a larger sample.
+_GROWN_MEMBERS = 2
 # Training takes more memory than preparing, so a sample grows to only this share of `study.sample_cells`.
-_GROWN_SHARE = 0.5
-# The settings of each search that `foreseen` looks ahead to.
-_FORESEEN = 8
-_POOL = 20
-Round = list[Trial]
+_GROWN_SHARE_OF_CELLS = 0.5
+# How many of each search's settings `foreseen` lists.
+_FORESEEN_SETTINGS = 8
 
 
-def races(params: Params) -> bool:
-    """A time budget, a searcher and a scheduler each share out trials in a way of their own."""
-    sweep = params.sweep
-    return sweep.race and sweep.search == "random" and not (sweep.time_budget or sweep.scheduler_name)
+class Race(Policy):
+    """Races the candidates of each comparison, independently of the other comparisons."""
+
+    continues_trials = True
+
+    def __init__(self, selections: list[Selection], trials: int) -> None:
+        self._races = [_Rounds(selection, trials) for selection in selections]
+        self._race_of = {search: race for race in self._races for search in race.searches}
+
+    def ask(self, done: Done) -> list[Trial]:
+        return [trial for race in self._races for trial in race.next_round(done)]
+
+    def is_over(self, search: Search) -> bool:
+        return self._race_of[search].is_over
+
+    def foreseen(self) -> list[Trial]:
+        return [trial for race in self._races for trial in race.foreseen()]
+
+
+@dataclass(frozen=True)
+class _Blend:
+    """The best weighted mean of some trials' calibrated probabilities."""
+
+    # Of the trials that are in it.
+    weights: dict[Trial, float]
+    # Each validation row's log-loss: under the blend, and under each trial that was offered.
+    losses: np.ndarray
+    trial_losses: dict[Trial, np.ndarray]
+
+
+class _Rounds:
+    """The race of one comparison. `_rounds` tells it from start to end."""
+
+    def __init__(self, selection: Selection, trials: int) -> None:
+        self.searches = selection.searches
+        self.is_over = False
+        self._selection = selection
+        self._data = selection.data
+        self._trials = trials
+        self._heat_folds = self._choose_heat_folds()
+        self._first_sample = self._choose_first_sample()
+        # The searches that may yet get other settings, and those whose defaults may yet get all folds.
+        self._searching = self.searches
+        self._contending = self.searches
+        self._done: Done = {}
+        self._coming_rounds = self._rounds()
+        self._unended: list[Trial] = []
+
+    def next_round(self, done: Done) -> list[Trial]:
+        """The trials of the next round, or none while the last round is still running."""
+        self._done = done
+        while self._unended and self._unended[-1].id in done:
+            self._unended.pop()
+        if self._unended:
+            return []
+        for trials in self._coming_rounds:
+            if trials:
+                self._unended = list(trials)
+                return trials
+        self.is_over = True
+        return []
+
+    def foreseen(self) -> list[Trial]:
+        """The trials on all folds that a later round may ask for, the likelier first."""
+        wanted = [(search, 0) for search in self._contending]
+        for index in range(1, min(self._trials, _FORESEEN_SETTINGS)):
+            wanted += [(search, index) for search in self._searching]
+        return [search.trial(search.drawn(index), sample=self._first_sample) for search, index in wanted]
+
+    def _rounds(self) -> Iterator[list[Trial]]:
+        # 1. Every candidate runs its defaults as a heat.
+        defaults = [self._heat(search, 0) for search in self.searches]
+        yield defaults
+
+        # 2. Those that are not beaten get all folds, and the leaders run their other settings as heats.
+        weights, beaten = self._standings(defaults)
+        survivors = [heat for heat in self._completed(defaults) if heat not in beaten or _always_finishes(heat.search)]
+        leaders = self._leaders([heat for heat in survivors if heat not in beaten], weights)
+        # Defaults that diverged say nothing of a candidate's other settings.
+        diverged = [heat.search for heat in defaults if self._done[heat.id].status != "completed"]
+        self._searching = leaders + diverged
+        self._contending = [heat.search for heat in survivors]
+        draws = [self._heat(search, index) for index in range(1, self._trials) for search in self._searching]
+        others = [heat for heat in dict.fromkeys(draws) if heat not in defaults]
+        yield others + self._on_all_folds(survivors)
+
+        # 3. The promising ones among those other settings get all folds.
+        self._contending = []
+        yield self._on_all_folds(self._promising(defaults, others))
+
+        # 4. On a large table, the best trials get more rows.
+        self._searching = []
+        yield from self._larger_samples()
+
+    def _heat(self, search: Search, index: int) -> Trial:
+        return search.trial(search.drawn(index), sample=self._first_sample, folds=self._heat_folds)
+
+    def _on_all_folds(self, heats: list[Trial]) -> list[Trial]:
+        """The full trials of these heats, or none if heats already have all folds."""
+        if self._heat_folds is None:
+            return []
+        return [heat.search.trial(heat.spec.settings, sample=self._first_sample) for heat in heats]
+
+    def _leaders(self, heats: list[Trial], weights: dict[Trial, float]) -> list[Search]:
+        """The searches whose heats have the most weight in the blend, among those that have settings to search."""
+        by_promise = sorted(heats, key=lambda heat: (-weights.get(heat, 0), self._rank(heat)))
+        leaders = [heat.search for heat in by_promise if heat.search.result.space][:_LEADERS]
+        # TabM costs the most, and a few other settings hardly change it.
+        cheaper = [search for search in leaders if search.model.kind != "tabm"]
+        if self._trials <= _FEW_TRIALS and cheaper:
+            return cheaper
+        return leaders
+
+    def _promising(self, defaults: list[Trial], others: list[Trial]) -> list[Trial]:
+        """The other settings that are their search's best, or are useful in the blend."""
+        ranked = sorted(self._completed(defaults + others), key=self._rank)
+        weights, _ = self._standings(defaults + ranked[:_POOL_SIZE])
+        best: dict[Search, Trial] = {}
+        for heat in ranked:
+            best.setdefault(heat.search, heat)
+        promising = [heat for heat in ranked if heat is best[heat.search] or weights.get(heat, 0) >= _USEFUL_WEIGHT]
+        return [heat for heat in promising if heat not in defaults]
+
+    def _larger_samples(self) -> Iterator[list[Trial]]:
+        """Rounds that train the blend's main members on ever more rows, for as long as that pays."""
+        all_rows = sum(self._data.classes_before_test)
+        most_cells = _GROWN_SHARE_OF_CELLS * self._selection.study.sample_cells
+        sample = self._first_sample
+        last_loss = np.inf
+        while sample:
+            pool = self._selection.contenders(self._done)
+            if not pool:
+                return
+            blend = self._blend(pool, folds=None)
+            loss = self._selection.criterion.validation.mean(blend.losses)
+            has_paid = loss < (1 - _LEAST_GAIN) * last_loss
+            larger = min(_GROWTH * sample, all_rows)
+            if not has_paid or larger * self._data.shape[0] > most_cells:
+                return
+            members = _main_members(blend.weights, sample)
+            sample = larger if larger < all_rows else None
+            last_loss = loss
+            yield [member.search.trial(member.spec.settings, sample=sample) for member in members]
+
+    def _standings(self, heats: list[Trial]) -> tuple[dict[Trial, float], set[Trial]]:
+        """The weights of the heats' best blend, and the heats that are clearly beaten."""
+        completed = self._completed(heats)
+        if not completed:
+            return {}, set()
+        blend = self._blend(completed, self._heat_folds)
+        row_shares = self._criterion(self._heat_folds).validation.shares()
+        beaten = set()
+        for heat in completed:
+            excess = blend.trial_losses[heat] - blend.losses
+            mean_excess = row_shares @ excess
+            standard_error = np.linalg.norm(row_shares * (excess - mean_excess))
+            if mean_excess > _STANDARD_ERRORS * standard_error and blend.weights.get(heat, 0) < _USEFUL_WEIGHT:
+                beaten.add(heat)
+        # The study may choose by something other than log-loss, so its best heat is never beaten.
+        beaten.discard(min(completed, key=self._rank))
+        return blend.weights, beaten
+
+    def _blend(self, trials: list[Trial], folds: int | None) -> _Blend:
+        selection = self._selection
+        criterion = self._criterion(folds)
+        rows = criterion.validation
+        logits = {trial.id: selection.store.logits(trial.id)["val"] for trial in trials}
+        size = selection.study.ensemble_size if selection.has_ensemble else 1
+        members = choose_members(logits, criterion, size, weighted=True)
+        chances = {}
+        for trial_id, trial_logits in logits.items():
+            scores = to_scores(trial_logits)
+            chances[trial_id] = rows.calibration(scores).chances(scores)
+        blended = np.average([chances[member] for member in members], axis=0, weights=list(members.values()))
+        return _Blend(
+            weights={trial: members[trial.id] for trial in trials if trial.id in members},
+            losses=log_losses(rows.labels, blended),
+            trial_losses={trial: log_losses(rows.labels, chances[trial.id]) for trial in trials},
+        )
+
+    def _criterion(self, folds: int | None) -> Criterion:
+        """Log-loss on the first folds' rows. Realised cost on a few folds is too noisy to drop a candidate by."""
+        rows = self._data.validation_rows(folds or self._data.folds)
+        return Criterion(self._selection.criterion.validation.first(rows), "log-loss")
+
+    def _completed(self, trials: list[Trial]) -> list[Trial]:
+        return [trial for trial in dict.fromkeys(trials) if self._done[trial.id].status == "completed"]
+
+    def _rank(self, trial: Trial) -> tuple[tuple[float, float], int]:
+        """A key that sorts the best trial first. The order of the candidates breaks ties."""
+        return self._done[trial.id].rank, self.searches.index(trial.search)
+
+    def _choose_heat_folds(self) -> int | None:
+        """How many folds a heat trains, or None for all."""
+        data = self._data
+        folds = 2 if data.folds > 3 else 1
+        has_rivals = len(self.searches) > 1 or (self._trials > 1 and bool(self.searches[0].result.space))
+        if not has_rivals or folds >= data.folds:
+            return None
+        first_rows = slice(data.validation_rows(folds))
+        has_label = data.array("val", "label_weights", first_rows) > 0 if data.roles.has_label_weights else None
+        class_counts = np.bincount(data.array("val", "y", first_rows), has_label, minlength=2)
+        second_commonest = np.sort(class_counts)[-2]
+        return folds if second_commonest >= _LEAST_ROWS_OF_A_CLASS else None
+
+    def _choose_first_sample(self) -> int | None:
+        """How many rows the first rounds train within, or None for all."""
+        if not any(self._data.unjudged):
+            return None
+        class_counts = self._data.classes_before_test
+        rare_rows = sum(class_counts) - max(class_counts)
+        return int(np.clip(_ROWS_PER_RARE_ROW * rare_rows, *_FIRST_SAMPLE))
 
 
 def _always_finishes(search: Search) -> bool:
-    """The report compares every method with the reference, and shows a scorecard whether or not it wins."""
+    """Whether a candidate gets all folds even if beaten: the report's reference does, and so does a scorecard."""
     return search.candidate.name == REFERENCE or search.candidate.method == SCORECARD
 
 
-class Race:
-    def __init__(self, selection: Selection, done: Done) -> None:
-        self.selection, self.done, self.searches = selection, done, selection.searches
-        self.data, self.trials = self.searches[0].data, self.searches[0].params.sweep.trials
-        self.folds, self.sample = self._first_folds(), self._first_sample()
-        for search in self.searches:
-            search.raced, search.closed, search.allowed = True, False, 0
-        # The candidates that may yet get other settings, and those that may yet get all folds.
-        self._searching, self._running = self.searches, self.searches
-        self._rounds, self._awaited = self._run(), list[Trial]()
-
-    def advance(self) -> list[Trial]:
-        """The trials of the next round, once the last one's have ended."""
-        while True:
-            while self._awaited and self._awaited[-1].id in self.done:
-                self._awaited.pop()
-            if self._awaited or (trials := next(self._rounds, None)) is None:
-                return []
-            self._awaited = list(trials)
-            if trials:
-                return trials
-
-    def foreseen(self) -> list[Trial]:
-        """Trials that a later round may ask for, the likelier first."""
-        others = [(search, index) for index in range(1, min(self.trials, _FORESEEN)) for search in self._searching]
-        wanted = [(search, 0) for search in self._running] + others
-        return [search.trial(search.drawn(index), 0, sample=self.sample) for search, index in wanted]
-
-    def _run(self) -> Iterator[Round]:
-        firsts = self._heats([(search, 0) for search in self.searches])
-        yield firsts
-        weights, beaten = self._standings(firsts)
-        survivors = [it for it in self._good(firsts) if it not in beaten or _always_finishes(it.search)]
-        by_promise = sorted(set(survivors) - beaten, key=lambda it: (-weights.get(it, 0), *self._place(it)))
-        leaders = [it.search for it in by_promise if it.search.result.space][:_LEADERS]
-        if self.trials <= _FEW_TRIALS:
-            # TabM costs the most, and a few other settings hardly change it.
-            leaders = [it for it in leaders if it.model.kind != "tabm"] or leaders
-        # Defaults that diverged say nothing of a method's other settings.
-        unlucky = [it.search for it in firsts if self.done[it.id].status != "completed"]
-        self._searching, self._running = leaders + unlucky, [it.search for it in survivors]
-        others = self._heats([(search, index) for index in range(1, self.trials) for search in self._searching])
-        others = [it for it in others if it not in firsts]
-        yield others + self._in_full(survivors)
-        self._running = []
-        yield self._in_full(self._promising(firsts, others))
-        self._searching = []
-        yield from self._grow()
-        for search, first in zip(self.searches, firsts, strict=True):
-            search.closed, search.allowed = True, len(search.trials)
-            if not search.trials and first in beaten:
-                search.result.beaten, search.result.finals = True, [[first.id]]
-
-    def _heats(self, wanted: list[tuple[Search, int]]) -> Round:
-        """For each search and index of settings, the trial on the first folds."""
-        made = (search.trial(search.drawn(index), 0, None, self.sample, self.folds) for search, index in wanted)
-        heats = list(dict.fromkeys(made))
-        for heat in heats:
-            if self.folds:
-                heat.search.result.heats.append(heat.id)
-            else:
-                heat.search.trials.append(heat)
-        return heats
-
-    def _in_full(self, heats: list[Trial]) -> Round:
-        trials = [heat.search.trial(heat.blank.settings, 0, sample=self.sample) for heat in heats if self.folds]
-        for trial in trials:
-            trial.search.trials.append(trial)
-        return trials
-
-    def _promising(self, firsts: Round, others: Round) -> list[Trial]:
-        """The other settings that are their search's best, or are useful in the blend."""
-        ranked = sorted(self._good([*firsts, *others]), key=self._place)
-        weights = self._standings([*firsts, *ranked[:_POOL]])[0]
-        bests = {heat.search: heat for heat in reversed(ranked)}.values()
-        return [it for it in ranked if it not in firsts and (it in bests or weights.get(it, 0) >= _USEFUL)]
-
-    def _grow(self) -> Iterator[Round]:
-        """Gives the blend's main members larger samples, one for each candidate."""
-        sample, loss = self.sample, np.inf
-        while sample:
-            pool = self.selection.contending(self.done)
-            weights, _, losses = self._blend(pool, None)
-            before, loss = loss, self.selection.criterion.validation.mean(losses) if pool else np.inf
-            if not loss < (1 - _PAYS) * before:
-                return
-            heaviest_last = sorted((it for it in weights if it.blank.sample == sample), key=weights.__getitem__)
-            members = sorted({it.search: it for it in heaviest_last}.values(), key=lambda it: -weights[it])
-            rows = sum(self.data.classes_before_test)
-            if min(_GROWTH * sample, rows) * self.data.shape[0] > _GROWN_SHARE * self.selection.study.sample_cells:
-                return
-            sample = _GROWTH * sample if _GROWTH * sample < rows else None
-            members = members[:1] + [it for it in members[1:_GROWN] if weights[it] >= _USEFUL]
-            grown = [it.search.trial(it.blank.settings, 0, sample=sample) for it in members]
-            for trial in grown:
-                trial.search.trials.append(trial)
-            yield grown
-
-    def _standings(self, heats: Round) -> tuple[dict[Trial, float], set[Trial]]:
-        """The weights of the heats' best blend, and the heats that are clearly beaten."""
-        good = self._good(heats)
-        if not good:
-            return {}, set()
-        weights, own_losses, blend_losses = self._blend(good, self.folds)
-        shares = self._criterion(self.folds).validation.shares()
-        beaten = set()
-        for heat in good:
-            excess = own_losses[heat] - blend_losses
-            mean = shares @ excess
-            if mean > _SURE * np.linalg.norm(shares * (excess - mean)) and weights.get(heat, 0) < _USEFUL:
-                beaten.add(heat)
-        # The study may choose by something other than log-loss.
-        return weights, beaten - {min(good, key=self._place)}
-
-    def _blend(
-        self, trials: Round, folds: int | None
-    ) -> tuple[dict[Trial, float], dict[Trial, np.ndarray], np.ndarray]:
-        """The best blend's weights; and each row's log-loss under each trial, and under the blend."""
-        criterion, by_name = self._criterion(folds), {trial.id: trial for trial in trials}
-        if not trials:
-            return {}, {}, np.empty(0)
-        rows, logits = criterion.validation, {name: self.selection.store.logits(name)["val"] for name in by_name}
-        size = self.selection.study.ensemble_size if self.selection.has_ensemble else 1
-        members = choose_members(logits, criterion, size, weighted=True)
-        scores = {name: to_scores(own) for name, own in logits.items()}
-        chances = {name: rows.calibration(own).chances(own) for name, own in scores.items()}
-        blended = np.average([chances[name] for name in members], axis=0, weights=list(members.values()))
-        weights = {trial: members[trial.id] for trial in trials if trial.id in members}
-        return weights, {it: log_losses(rows.labels, chances[it.id]) for it in trials}, log_losses(rows.labels, blended)
-
-    def _criterion(self, folds: int | None) -> Criterion:
-        """Log-loss, as realised cost on a few folds is too noisy to drop a candidate by."""
-        rows = self.selection.criterion.validation
-        return Criterion(rows.first(self.data.validation_rows(folds or self.data.folds)), "log-loss")
-
-    def _good(self, trials: Round) -> Round:
-        return [trial for trial in dict.fromkeys(trials) if self.done[trial.id].status == "completed"]
-
-    def _place(self, trial: Trial) -> tuple[tuple[float, float], int]:
-        return self.done[trial.id].rank, self.searches.index(trial.search)
-
-    def _first_folds(self) -> int | None:
-        """None if a heat must have them all, or has no rival."""
-        folds = 2 if self.data.folds > 3 else 1
-        first = slice(self.data.validation_rows(folds))
-        has_label = self.data.array("val", "label_weights", first) > 0 if self.data.roles.has_label_weights else None
-        classes = np.bincount(self.data.array("val", "y", first), has_label, minlength=2)
-        has_rivals = len(self.searches) > 1 or (self.trials > 1 and self.searches[0].result.space)
-        return folds if has_rivals and folds < self.data.folds and np.sort(classes)[-2] >= _LEAST_OF_A_CLASS else None
-
-    def _first_sample(self) -> int | None:
-        """None for all rows."""
-        if not any(self.data.unjudged):
-            return None
-        rare = sum(self.data.classes_before_test) - max(self.data.classes_before_test)
-        return int(np.clip(_ROWS_PER_RARE * rare, *_FIRST_SAMPLE))
+def _main_members(weights: dict[Trial, float], sample: int) -> list[Trial]:
+    """The blend's heaviest member of this sample size, and the next candidate's if that is useful too."""
+    of_this_size = [trial for trial in weights if trial.spec.sample == sample]
+    lightest_first = sorted(of_this_size, key=lambda trial: weights[trial])
+    heaviest: dict[Search, Trial] = {}
+    for trial in lightest_first:
+        heaviest[trial.search] = trial
+    members = sorted(heaviest.values(), key=lambda trial: -weights[trial])
+    return members[:1] + [trial for trial in members[1:_GROWN_MEMBERS] if weights[trial] >= _USEFUL_WEIGHT]

@@ -1,0 +1,37 @@
+"""Equal trials: every candidate gets `sweep.trials` random draws from its space."""
+
+from collections import Counter
+
+from ..search import Done, Search, Trial
+from .base import Policy
+
+
+class EqualTrials(Policy):
+    """Asks for all the trials at once, as none depends on another's result."""
+
+    counts_ahead = True
+
+    def __init__(self, searches: list[Search], trials: int) -> None:
+        self.searches = searches
+        self.trials = trials
+        # How many settings each search has had. A draw that comes again counts again.
+        self.given = Counter[Search]()
+
+    def ask(self, done: Done) -> list[Trial]:
+        return [trial for search in self.searches for trial in self.up_to(self.trials, search, done)]
+
+    def is_over(self, search: Search) -> bool:
+        return not self.trials_to_come(search) and not search.is_running
+
+    def trials_to_come(self, search: Search) -> int:
+        return self.trials - self.given[search]
+
+    def up_to(self, total: int, search: Search, done: Done) -> list[Trial]:
+        """The search's next trials, until it has had `total`. A time budget asks for one at a time."""
+        trials = [search.trial(search.drawn(index)) for index in range(self.given[search], total)]
+        self.given[search] += len(trials)
+        return trials
+
+    def is_waiting(self, search: Search) -> bool:
+        """Whether the search's next settings depend on a trial that is still running."""
+        return False
