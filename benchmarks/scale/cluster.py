@@ -36,7 +36,7 @@ def print_curves(folder: Path, table: Path, label: str) -> None:
 
 
 def check_simulator(folder: Path) -> None:
-    """A race of sleeping trials: it has rounds, folds that train apart or ahead, and a refit."""
+    """A race of sleeping trials: it has rounds, folds that train apart, and a refit."""
     space = {METHOD: {"seconds": {"low": 2.0, "high": 12.0}}}
     sleeping_study(folder, {"sweep.race": True, "sweep.trials": 8, "sweep.cpus": DECLARED_CPUS, "sweep.space": space})
     measure(WAUC, "sweep", "--study", folder)

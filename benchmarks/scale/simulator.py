@@ -38,7 +38,7 @@ class Simulator:
         """The seconds from the first trial's start to the last one's end, and the finished plan."""
         store = MemoryStore()
         dispatcher = Dispatcher(plan_study(study, store))
-        dispatcher.begin(slots, is_fixed=True)
+        dispatcher.begin(slots)
         now = 0.0
         order = count()
         # A heap, by the time at which each job ends.

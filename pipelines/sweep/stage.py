@@ -107,11 +107,5 @@ def _run_on_ray(study: Study, dispatcher: Dispatcher) -> None:
         # Ray reads its network settings at import, so nothing may import it before the launcher does.
         from .tuner import run_stacks
 
-        dispatcher.begin(
-            cluster.slots,
-            spare=1,
-            start_up_seconds=_WORKER_START_SECONDS,
-            cores=cluster.cores,
-            is_fixed=not cluster.grows,
-        )
+        dispatcher.begin(cluster.slots, spare=1, start_up_seconds=_WORKER_START_SECONDS, cores=cluster.cores)
         run_stacks(dispatcher, cluster, study)

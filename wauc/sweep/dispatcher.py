@@ -25,8 +25,6 @@ Watcher = Callable[[Result, Record], None]
 _LOG_CHARACTERS = 1_000_000
 # Folds train apart unless each further idle slot has this many whole stacks to take.
 _STACKS_A_SLOT = 3
-# With this many slots, idle ones train folds that the policy may ask for later.
-_SLOTS_TO_LOOK_AHEAD = 8
 # Trees gain nothing from more threads on fewer values than this.
 _VALUES_FOR_THREADS = 200_000
 
@@ -53,7 +51,6 @@ class Dispatcher:
         self._checkpointed = set(plan.store.sizes(CHECKPOINTS))
         self._slots = 1
         self._cores = 1
-        self._looks_ahead = False
         self._said: set[str] = set()
 
     @property
@@ -67,9 +64,7 @@ class Dispatcher:
         load = {"running": len(running), "slots": self._slots, "busy_slots": min(len(self.running), self._slots)}
         return self.progress.figures() | load
 
-    def begin(
-        self, slots: int, *, spare: int = 0, start_up_seconds: float = 0.0, cores: int = 1, is_fixed: bool = False
-    ) -> None:
+    def begin(self, slots: int, *, spare: int = 0, start_up_seconds: float = 0.0, cores: int = 1) -> None:
         """Queues the first stacks.
 
         Args:
@@ -77,11 +72,9 @@ class Dispatcher:
             spare: How many more should be waiting, so that a slot that is free has its next at once.
             start_up_seconds: How long a new worker takes to start.
             cores: The most cores that one refit can use.
-            is_fixed: Whether idle slots cost nothing, because the cluster cannot grow.
         """
         self._slots = slots
         self._cores = cores
-        self._looks_ahead = is_fixed and slots >= _SLOTS_TO_LOOK_AHEAD
         # A policy that goes by the clock can only now tell how many trials to start, and for how long.
         self.plan.policy.begin(slots, spare, start_up_seconds)
         self.plan.set_deadlines(self.first_trials)
@@ -174,8 +167,6 @@ class Dispatcher:
                 jobs.append(self._with_idle_cores(stack, shared_by=len(stacks)))
         self.waiting += spread(jobs, self._idle_slots)
         self._queue_closing_jobs()
-        if self._looks_ahead and self._idle_slots > 0:
-            self._queue_foreseen_folds()
 
     def _queue_closing_jobs(self) -> None:
         for job in self.folds.ready_to_close():
@@ -184,12 +175,6 @@ class Dispatcher:
             failure = self.folds.failure_of(job)
             if failure:
                 self.failed(self.take(job), failure, time.time())
-
-    def _queue_foreseen_folds(self) -> None:
-        """Fills the idle slots with folds of the trials that the policy may ask for next."""
-        stacks = [stack for stack in pack(self.plan.foreseen()) if stack.can_train_folds_apart]
-        folds = [fold for stack in stacks for fold in self.folds.missing_folds(stack)]
-        self.waiting += self.folds.start(folds[: self._idle_slots])
 
     def _with_idle_cores(self, stack: Stack, shared_by: int) -> Stack:
         """A large refit with its share of the idle cores, if its method gives the same result on any number."""

@@ -31,22 +31,14 @@ class FoldTracker:
         for job in closing.split(len(stack.members)):
             self._needed[job.key] = _trace_names(job)
             self._closing_jobs.append(job)
-        return self.start(self.missing_folds(stack))
-
-    def missing_folds(self, stack: Stack) -> list[Stack]:
-        """A job for each fold, of the members whose trace is neither stored, nor in training, nor has failed."""
-        jobs = []
+        fold_jobs = []
         for fold in range(stack.folds):
             members = [member for member in stack.members if not self._is_known(member.trace_name(fold))]
             if members:
-                jobs.append(replace(stack, members=members, folds_to_train=(fold,), trains_folds_apart=True))
-        return jobs
-
-    def start(self, folds: list[Stack]) -> list[Stack]:
-        """Notes that these jobs will run, and returns them."""
-        for stack in folds:
-            self._in_training |= _trace_names(stack)
-        return folds
+                job = replace(stack, members=members, folds_to_train=(fold,), trains_folds_apart=True)
+                self._in_training |= _trace_names(job)
+                fold_jobs.append(job)
+        return fold_jobs
 
     def ended(self, stack: Stack, failure: Failure | None = None) -> None:
         """Notes that a job of any kind has ended."""
@@ -86,6 +78,7 @@ class FoldTracker:
                 self._stored.remove(name)
 
     def _is_known(self, name: str) -> bool:
+        """Whether a trace is stored, is in training or has failed."""
         return name in self._stored or name in self._in_training or name in self._failures
 
 

@@ -31,7 +31,7 @@ class Policy(ABC):
         return 0
 
     def foreseen(self) -> list[Trial]:
-        """Trials that may be asked for later, the likelier first. Folds that they can reuse are kept."""
+        """Trials that may be asked for later. Folds that they can reuse are kept, and a dry run counts them."""
         return []
 
     # The rest is for a policy that goes by the clock.

@@ -106,7 +106,7 @@ class _Rounds:
         return []
 
     def foreseen(self) -> list[Trial]:
-        """The trials on all folds that a later round may ask for, the likelier first."""
+        """The trials on all folds that a later round may ask for."""
         wanted = [(search, 0) for search in self._contending]
         for index in range(1, min(self._trials, _FORESEEN_SETTINGS)):
             wanted += [(search, index) for search in self._searching]
