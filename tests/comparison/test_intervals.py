@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from wauc.comparison.intervals import Bootstrap, Resampler, interval, share_saved
+from wauc.comparison.bootstrap import Bootstrap, Deviations
+from wauc.comparison.intervals import interval, share_saved
 from wauc.comparison.periods import Periods
+from wauc.comparison.resampler import Resampler
 
 pytestmark = pytest.mark.slow
 
@@ -30,7 +32,7 @@ def test_intervals_cover_the_truth_with_heavy_tailed_amounts(law):
         losses = [test.resample([(0, side[here])]) for side in sides]
         tails = [(test.deviations(side[here], 450), validation.deviations(side[there], 450)) for side in sides]
         covered.append([])
-        for own in (losses, [replace(it, deviations=tail) for it, tail in zip(losses, tails, strict=True)]):
+        for own in (losses, [replace(it, deviations=Deviations(*tail)) for it, tail in zip(losses, tails, strict=True)]):
             spans = interval(own[0]), share_saved(own[0], own[1]), interval(own[0], own[2])
             truths = model, 1 - model / none, model - blind
             covered[-1].append([span.low <= truth <= span.high for span, truth in zip(spans, truths, strict=True)])

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit
@@ -15,74 +16,51 @@ from ..decisions.rule import DecisionRule, most_gainful_cut
 
 # The criteria of which more is better. Their objective is the negative.
 MAXIMISED = ("wauc", "auc", "profit")
+# Chances stay this far from 0 and 1, so that no loss is infinite.
 _SUREST = 1e-7
-_CUTS = np.linspace(-14, 14, 561)
+# The logits at which the weighted log-loss is tabulated.
+_LOGITS = np.linspace(-14, 14, 561)
 # The standard deviation, in logits, by which each of the user's costs is spread.
 _BLUR = 1.0
 
 
 def log_losses(labels: np.ndarray, chances: np.ndarray) -> np.ndarray:
+    """Each row's log-loss, from its chance of being positive or, as (rows, classes), of each class."""
     if chances.ndim == 2:
-        return -np.log(chances[np.arange(len(labels)), labels].clip(_SUREST))
+        chance_of_label = chances[np.arange(len(labels)), labels]
+        return -np.log(chance_of_label.clip(_SUREST))
     chances = chances.clip(_SUREST, 1 - _SUREST)
     return -np.log(np.where(labels == 1, chances, 1 - chances))
 
 
+class _LossCurves(NamedTuple):
+    """A row's loss at each of `_LOGITS`, by its label."""
+
+    positive: np.ndarray
+    negative: np.ndarray
+
+
 @dataclass(frozen=True, eq=False)
 class Criterion:
+    """Turns validation scores into metrics, and into the objective that every choice minimises."""
+
     validation: PricedRows
+    # The metric behind the objective, as in `study.select_by`.
     select_by: str
+    # Whether the scores are taken as chances as they are, with no calibration or threshold fitted to them.
     fixed_thresholds: bool = False
 
     @classmethod
     def of(cls, data: Dataset, costs: Costs, select_by: str, fixed_thresholds: bool = False) -> "Criterion":
         """The criterion of a dataset's validation rows. It ignores a capacity, so that changing one trains nothing."""
-        # Nor does it look for a recent calibration, which would be too slow after every epoch.
         unlimited = replace(costs, limits=(), live=False, for_profit=select_by == "profit")
+        # Without periods, no recent calibration is looked for. That would be too slow after every epoch.
         validation = replace(priced_rows(data, "val", unlimited), periods=None)
         return cls(validation, select_by, fixed_thresholds and validation.weights is None)
 
     def on_first(self, rows: int) -> "Criterion":
+        """The same criterion on the first so many validation rows."""
         return replace(self, validation=self.validation.first(rows))
-
-    def __call__(self, scores: np.ndarray) -> dict[str, float]:
-        if not self.validation.costs.is_binary:
-            return self._without_thresholds(scores)
-        rows, costs = self.validation, self.validation.costs.values
-        ranking = rows.ranking(scores)
-        thresholds = Calibration().thresholds(costs) if self.fixed_thresholds else ranking.optimal_thresholds(costs)
-        losses = ranking.losses(costs, thresholds)
-        metrics = {"wauc": ranking.wauc(thresholds), "cost": float(losses.mean()), "auc": ranking.auc()}
-        if rows.row_costs is not None:
-            rule = DecisionRule.fit(rows, scores, "fixed" if self.fixed_thresholds else "calibrated")
-            metrics["money_lost"] = rows.mean(rule.losses(rows, scores))
-        elif rows.costs.in_money:
-            metrics["money_lost"] = float(np.mean(losses * rows.costs.cost_set.stakes))
-        if self.select_by == "profit":
-            metrics["profit"] = self._profit(scores)
-        if self.is_smooth:
-            calibration = Calibration() if self.fixed_thresholds else rows.calibration(scores)
-            metrics[self.select_by] = self.objective(calibration.chances(scores))
-            return metrics | {"objective": metrics[self.select_by]}
-        least = metrics.get("money_lost", metrics["cost"]) if self.select_by == "cost" else -metrics[self.select_by]
-        return metrics | {"objective": least}
-
-    def _without_thresholds(self, scores: np.ndarray) -> dict[str, float]:
-        """For more than two actions or classes."""
-        rule = DecisionRule.fit(self.validation, scores, "fixed" if self.fixed_thresholds else "calibrated")
-        measured = rule.metrics(self.validation, scores)
-        metrics = {name: measured[name] for name in ("wauc", "cost", "auc")}
-        if self.is_smooth:
-            metrics[self.select_by] = self.objective(rule.chances(scores))
-        elif self.select_by == "profit":
-            metrics["profit"] = self._profit(scores)
-        return metrics | {"objective": metrics[self.select_by] * (-1 if self.select_by in MAXIMISED else 1)}
-
-    def _profit(self, scores: np.ndarray) -> float:
-        """What the validation trades earn in all, at the threshold that the decision rule would take."""
-        returns = self.validation.returns
-        assert returns is not None
-        return float(returns[scores > most_gainful_cut(scores, returns)].sum(dtype=float))
 
     @property
     def is_smooth(self) -> bool:
@@ -91,32 +69,96 @@ class Criterion:
 
     @property
     def scale(self) -> float:
-        """What makes objectives comparable between datasets: that of scores which say nothing, or all the stakes."""
-        if self.select_by == "profit" and self.validation.returns is not None:
-            return float(np.abs(self.validation.returns).sum(dtype=float)) or 1.0
+        """The unit that makes objectives comparable between datasets: that of constant scores, or all the stakes."""
+        returns = self.validation.returns
+        if self.select_by == "profit" and returns is not None:
+            return float(np.abs(returns).sum(dtype=float)) or 1.0
         if self.select_by in ("auc", "wauc"):
             return 1.0
         return self(self.validation.blank_scores())["objective"] or 1.0
+
+    def __call__(self, scores: np.ndarray) -> dict[str, float]:
+        """The metrics of validation scores: `wauc`, `cost`, `auc`, the one to select by, and the `objective`."""
+        if self.validation.costs.is_binary:
+            metrics = self._binary_metrics(scores)
+        else:
+            metrics = self._metrics_of_many_actions(scores)
+        objective = metrics[self.select_by]
+        if self.select_by in MAXIMISED:
+            objective = -objective
+        elif self.select_by == "cost" and "money_lost" in metrics:
+            objective = metrics["money_lost"]
+        return metrics | {"objective": objective}
 
     def objective(self, chances: np.ndarray) -> float:
         """The objective of scores that are calibrated already."""
         if self.select_by == "profit":
             return -self._profit(chances)
-        if not self.is_smooth:
-            return self(chances)["objective"]
         if self.select_by == "log-loss":
             return self.validation.mean(log_losses(self.validation.labels, chances))
-        positive, chances = self.validation.labels == 1, chances.clip(_SUREST, 1 - _SUREST)
-        misses, alarms = (np.interp(logit(chances), _CUTS, losses) for losses in self._weighted_losses)
-        return self.validation.mean(np.where(positive, misses, alarms))
+        if self.select_by == "weighted-log-loss":
+            return self.validation.mean(self._weighted_log_losses(chances))
+        return self(chances)["objective"]
+
+    def _binary_metrics(self, scores: np.ndarray) -> dict[str, float]:
+        """The metrics of flagging or passing, with a threshold for each cost."""
+        rows = self.validation
+        costs = rows.costs.values
+        ranking = rows.ranking(scores)
+        thresholds = Calibration().thresholds(costs) if self.fixed_thresholds else ranking.optimal_thresholds(costs)
+        losses = ranking.losses(costs, thresholds)
+        metrics = {"wauc": ranking.wauc(thresholds), "cost": float(losses.mean()), "auc": ranking.auc()}
+        if rows.row_costs is not None:
+            metrics["money_lost"] = rows.mean(self._rule(scores).losses(rows, scores))
+        elif rows.costs.in_money:
+            metrics["money_lost"] = float(np.mean(losses * rows.costs.cost_set.stakes))
+        if self.select_by == "profit":
+            metrics["profit"] = self._profit(scores)
+        elif self.is_smooth:
+            calibration = Calibration() if self.fixed_thresholds else rows.calibration(scores)
+            metrics[self.select_by] = self.objective(calibration.chances(scores))
+        return metrics
+
+    def _metrics_of_many_actions(self, scores: np.ndarray) -> dict[str, float]:
+        """The metrics for more than two actions or classes, which no threshold can decide."""
+        rule = self._rule(scores)
+        all_metrics = rule.metrics(self.validation, scores)
+        metrics = {name: all_metrics[name] for name in ("wauc", "cost", "auc")}
+        if self.select_by == "profit":
+            metrics["profit"] = self._profit(scores)
+        elif self.is_smooth:
+            metrics[self.select_by] = self.objective(rule.chances(scores))
+        return metrics
+
+    def _rule(self, scores: np.ndarray) -> DecisionRule:
+        return DecisionRule.fit(self.validation, scores, "fixed" if self.fixed_thresholds else "calibrated")
+
+    def _profit(self, scores: np.ndarray) -> float:
+        """What the validation trades earn in all, at the threshold that the decision rule would take."""
+        returns = self.validation.returns
+        assert returns is not None
+        taken = scores > most_gainful_cut(scores, returns)
+        return float(returns[taken].sum(dtype=float))
+
+    def _weighted_log_losses(self, chances: np.ndarray) -> np.ndarray:
+        logits = logit(chances.clip(_SUREST, 1 - _SUREST))
+        if_positive = np.interp(logits, _LOGITS, self._loss_curves.positive)
+        if_negative = np.interp(logits, _LOGITS, self._loss_curves.negative)
+        return np.where(self.validation.labels == 1, if_positive, if_negative)
 
     @cached_property
-    def _weighted_losses(self) -> tuple[np.ndarray, np.ndarray]:
-        """The loss of a positive and that of a negative, by their logit.
+    def _loss_curves(self) -> _LossCurves:
+        """The weighted log-loss of a positive and of a negative.
 
         Log-loss is the cost of deciding, summed evenly over the logits of all costs. This sum leans to the user's.
         """
-        own = logit((1 - self.validation.costs.values).clip(1e-4, 1 - 1e-4))
-        weights = self.validation.costs.cost_set.stakes_or_ones @ np.exp(-np.square((_CUTS - own[:, None]) / _BLUR) / 2)
+        costs = self.validation.costs
+        break_evens = logit((1 - costs.values).clip(1e-4, 1 - 1e-4))
+        # As (costs, logits): a bell around the logit at which each cost starts to flag.
+        bells = np.exp(-np.square((_LOGITS - break_evens[:, None]) / _BLUR) / 2)
+        weights = costs.cost_set.stakes_or_ones @ bells
         weights /= weights.sum()
-        return np.cumsum((weights * expit(-_CUTS))[::-1])[::-1], np.cumsum(weights * expit(_CUTS))
+        # A positive is missed at every threshold above its logit, and a negative is flagged at every one below.
+        misses = weights * expit(-_LOGITS)
+        false_alarms = weights * expit(_LOGITS)
+        return _LossCurves(positive=np.cumsum(misses[::-1])[::-1], negative=np.cumsum(false_alarms))

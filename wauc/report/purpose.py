@@ -4,7 +4,6 @@ from enum import Enum
 
 from ..comparison.comparison import Comparison
 from ..comparison.intervals import Interval
-from ..comparison.profit import has_trades
 from ..comparison.result import BASELINE, Result
 
 
@@ -19,7 +18,7 @@ def purpose_of(comparisons: list[Comparison]) -> Purpose:
     """A study serves a decision if it has one dataset, which is not of trades, and its first costs are money."""
     first = comparisons[0]
     has_one_dataset = all(comparison.dataset == first.dataset for comparison in comparisons)
-    if has_one_dataset and first.costs.in_money and not has_trades(first):
+    if has_one_dataset and first.costs.in_money and not first.has_trades:
         return Purpose.DECISION
     return Purpose.METHODS
 
@@ -31,7 +30,7 @@ def saving(result: Result, purpose: Purpose) -> Interval:
 
 def judged_by(comparison: Comparison) -> str:
     """The column of the results by which methods are ranked: `profit`, `auc` or `loss`."""
-    if has_trades(comparison):
+    if comparison.has_trades:
         return "profit"
     return "auc" if comparison.params.study.select_by == "auc" else "loss"
 

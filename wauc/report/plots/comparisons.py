@@ -9,7 +9,6 @@ from matplotlib.figure import Figure
 
 from ...comparison.comparison import Comparison
 from ...comparison.intervals import Interval
-from ...comparison.measuring import constant_trades
 from ...comparison.result import Result
 from ...decisions.ranking import constant_losses
 from ..purpose import Purpose, judged_by, saving
@@ -82,7 +81,7 @@ def _savings(comparison: Comparison, purpose: Purpose) -> Figure:
 def _profits(comparison: Comparison) -> Figure:
     profits = {result: result.intervals["profit"] for result in comparison.measured}
     figure = _intervals(comparison, profits, "test profit")
-    every = constant_trades(comparison)["take every trade"]["profit"]
+    every = comparison.constant_trades["take every trade"]["profit"]
     if np.isfinite(every):
         figure.axes[0].axvline(every, linestyle=":", color="black", label="take every trade")
         figure.legend(loc="outside lower right")

@@ -2,7 +2,6 @@
 
 from ...comparison.comparison import Comparison
 from ...comparison.intervals import Interval
-from ...comparison.profit import has_trades
 from ...comparison.result import Result
 from ..purpose import Purpose, differs_by_cost, judged_by, saving
 from ..words.labels import row_label, short_label
@@ -22,7 +21,7 @@ def certainty_grid(comparison: Comparison, purpose: Purpose) -> Grid:
         columns |= _profit_columns(comparison, results)
     else:
         columns |= _loss_columns(comparison, results, show)
-    if not has_trades(comparison):
+    if not comparison.has_trades:
         name = "predict saves" if purpose is Purpose.DECISION else "savings"
         columns[name] = [_span(saving(result, purpose), percent) if result.by_seed else "" for result in results]
     if purpose is Purpose.DECISION:
@@ -95,7 +94,7 @@ def _difference(interval: Interval | None, show: Show) -> str:
 
 def _standing(result: Result) -> str:
     if not result.by_seed or result.winner:
-        return "chosen on validation" if result.winner else result.lacking
+        return "chosen on validation" if result.winner else result.why_unmeasured
     if result.row["tied_with_winner"]:
         return "cannot be told apart"
     return "worse" if result.row["vs_winner"] > 0 else "better"

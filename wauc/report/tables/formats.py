@@ -7,7 +7,6 @@ from rich.text import Text
 
 from ...common.escaping import csv_text, markdown
 from ...comparison.comparison import Comparison
-from ...comparison.measuring import constant_trades
 from ..purpose import by_methods
 from .grids import Entry, Grid
 from .metric_columns import LESS, MORE
@@ -26,7 +25,7 @@ def results_csv(comparisons: list[Comparison]) -> str:
 
 
 def _trades(comparison: Comparison) -> dict[str, float]:
-    constants = constant_trades(comparison)
+    constants = comparison.constant_trades
     return {f"{metric}_{name.replace(' ', '_')}": it for name in constants for metric, it in constants[name].items()}
 
 

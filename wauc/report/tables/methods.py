@@ -7,7 +7,6 @@ from dataclasses import replace
 
 from ...common.messages import counted
 from ...comparison.comparison import Comparison, by_costs
-from ...comparison.profit import has_trades
 from ...comparison.result import Result
 from ..purpose import Purpose, by_methods
 from ..words.labels import group_of, notes_on, place_in_table, short_label, with_notes
@@ -58,7 +57,7 @@ def terminal_grids(comparisons: list[Comparison], purpose: Purpose) -> list[Grid
 
 def _foremost(comparison: Comparison, purpose: Purpose, room: int) -> list[str]:
     metrics = metrics_of(comparison, purpose)
-    if has_trades(comparison):
+    if comparison.has_trades:
         # Their intervals are wide.
         return metrics[: max(room // 2, 1)]
     if room == 1 and metrics[:2] == ["wauc", "cost"]:
@@ -78,7 +77,7 @@ def _blocks(sharing: list[Comparison], purpose: Purpose) -> list[list[Comparison
             families.setdefault(family if sizes[family] > 1 else "", []).append(comparison)
         for members in families.values():
             width = max(len(metrics_of(comparison, purpose)) for comparison in members)
-            most = 1 if has_trades(members[0]) else max(_WIDEST // width, 1)
+            most = 1 if members[0].has_trades else max(_WIDEST // width, 1)
             size = math.ceil(len(members) / math.ceil(len(members) / most))
             blocks += [members[start : start + size] for start in range(0, len(members), size)]
     return blocks

@@ -7,8 +7,6 @@ from typing import Any
 
 from ...comparison.comparison import Comparison
 from ...comparison.criterion import MAXIMISED
-from ...comparison.measuring import constant_trades
-from ...comparison.profit import has_trades
 from ..purpose import Purpose, judged_by
 from ..words.numbers import Show, amounts_like, decimals_for, fixed, percent, with_range
 from .grids import Entry
@@ -40,7 +38,7 @@ def metrics_of(comparison: Comparison, purpose: Purpose) -> list[str]:
 
 
 def _default_metrics(comparison: Comparison, purpose: Purpose) -> list[str]:
-    if has_trades(comparison):
+    if comparison.has_trades:
         further = ["savings"] if purpose is Purpose.DECISION else ["wauc", "cost", "auc"]
         return ["profit", "profit_over_every", "utility", *further]
     if purpose is Purpose.DECISION:
@@ -89,7 +87,7 @@ def metric_column(comparison: Comparison, metric: str, show: Show) -> dict[str, 
     podium = list(dict.fromkeys(map(show, sorted(figures.values(), reverse=metric != "cost"))))
     # The last is no second best, and where all are equal none is the best.
     podium = [] if metric == VALIDATION else podium[:-1][:2]
-    column = {result.name: Entry("n/a" if result.by_seed else result.lacking) for result in comparison.results}
+    column = {result.name: Entry("n/a" if result.by_seed else result.why_unmeasured) for result in comparison.results}
     for name, value in figures.items():
         text, row = show(value), rows[name]
         place = podium.index(text) + 1 if text in podium else 0
@@ -104,4 +102,4 @@ def metric_column(comparison: Comparison, metric: str, show: Show) -> dict[str, 
 
 def _rows(comparison: Comparison, metric: str) -> dict[str, dict[str, Any]]:
     rows = {result.name: result.row for result in comparison.measured}
-    return rows | constant_trades(comparison) if metric in ("profit", "utility") else rows
+    return rows | comparison.constant_trades if metric in ("profit", "utility") else rows

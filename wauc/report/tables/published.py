@@ -7,7 +7,6 @@ from pathlib import Path
 
 from ...common.messages import counted
 from ...comparison.comparison import Comparison
-from ...comparison.profit import has_trades
 from ...comparison.result import Result
 from ...decisions.costs import FROM_DATA, same_costs
 from ...settings.datasets import Cifar, paper_subset, study_datasets
@@ -57,7 +56,7 @@ def published_for(comparison: Comparison) -> Published | None:
     """None unless the data, the costs and at least one method are the paper's."""
     if comparison.data.synthetic or comparison.costs.limits:
         return None
-    published = _of_trades(comparison) if has_trades(comparison) else _of_images(comparison)
+    published = _of_trades(comparison) if comparison.has_trades else _of_images(comparison)
     return published if published and published.figures else None
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from ...common.messages import counted, first_few
 from ...comparison.comparison import Comparison, monotone_note
 from ...comparison.diagnostics import FEW_ROWS
-from ...comparison.intervals import LEVEL, Interval, amount, resampled_groups
-from ...comparison.measuring import constant_trades
+from ...comparison.intervals import LEVEL, Interval, amount
+from ...comparison.resampler import resampled_groups
 from ...comparison.result import BASELINE, ENSEMBLE, SCORECARD, Result
 from ...data.explored import explored_rows, telling_rows
 from ...decisions.actions import FLAG
@@ -137,7 +137,7 @@ def _profit(comparison: Comparison, winner: Result) -> Iterator[str]:
     doubt = "" if profit.low > 0 else ", so it cannot be shown to beat taking no trade"
     yield f"makes a test profit of {earned} and a utility of {show(winner.row['utility'])}{doubt}."
     if math.isfinite(gain.value):
-        every = show(constant_trades(comparison)["take every trade"]["profit"])
+        every = show(comparison.constant_trades["take every trade"]["profit"])
         standing = "beats that" if gain.low > 0 else "loses to that" if gain.high < 0 else "cannot be told from that"
         difference = with_range(show, gain.value, gain.low, gain.high)
         yield f"Taking every trade makes {every}, and the model {standing}: the difference is {difference}."
