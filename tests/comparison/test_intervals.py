@@ -32,7 +32,10 @@ def test_intervals_cover_the_truth_with_heavy_tailed_amounts(law):
         losses = [test.resample([(0, side[here])]) for side in sides]
         tails = [(test.deviations(side[here], 450), validation.deviations(side[there], 450)) for side in sides]
         covered.append([])
-        for own in (losses, [replace(it, deviations=Deviations(*tail)) for it, tail in zip(losses, tails, strict=True)]):
+        for own in (
+            losses,
+            [replace(it, deviations=Deviations(*tail)) for it, tail in zip(losses, tails, strict=True)],
+        ):
             spans = interval(own[0]), share_saved(own[0], own[1]), interval(own[0], own[2])
             truths = model, 1 - model / none, model - blind
             covered[-1].append([span.low <= truth <= span.high for span, truth in zip(spans, truths, strict=True)])

@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from wauc.report.plots.critical_difference import critical_difference_diagram
 from wauc.report.plots.style import as_png_and_pdf
-from wauc.report.tables.significance import Significance, critical_difference_diagram
+from wauc.report.tables.significance import Significance
 
 
 def savings(datasets):

@@ -13,12 +13,12 @@ from wauc.comparison.intervals import Interval
 from wauc.comparison.measuring import measure
 from wauc.decisions.capacity import parse_limits
 from wauc.report.purpose import Purpose
-from wauc.report.tables.formats import results_csv
 from wauc.report.tables.grids import Grid
 from wauc.report.tables.latex import latex_tables
 from wauc.report.tables.methods import comparison_grids
 from wauc.report.tables.published import published_for
 from wauc.report.tables.ranks import rank_grids
+from wauc.report.tables.results import results_csv
 from wauc.report.terminal import print_summary
 from wauc.report.words.study_verdict import study_verdict
 from wauc.settings.schema import ReportSection

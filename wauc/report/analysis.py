@@ -18,11 +18,14 @@ class Drawing:
 
 @dataclass(frozen=True)
 class Analysis:
+    """What one entry of `study.analyses` found."""
+
     name: str
-    # What it asks.
+    # The question that it asks.
     title: str
+    # The answer, sentence by sentence.
     summary: list[str]
     tables: list[Grid] = field(default_factory=list)
     drawings: list[Drawing] = field(default_factory=list)
-    # Its results.csv.
+    # The text of its results.csv.
     csv: str = ""

@@ -1,104 +1,90 @@
 """What `wauc monitor` found, as tables on a terminal and as a page."""
 
 import math
-from collections.abc import Iterator
-from typing import Any
 
-import numpy as np
-from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
-
-from ..comparison.intervals import Interval, amount
+from ..comparison.intervals import amount
 from ..deploy.model import Model
 from ..deploy.monitoring.performance import Performance
-from .page import TEMPLATES
-from .plots.style import COLOURS, as_png, for_a_page, new_figure
+from .page import TEMPLATES, Image
+from .plots.monitoring import monitoring_figures
+from .plots.style import as_png, for_a_page
 from .tables.formats import print_grid
 from .tables.grids import Grid, detail_grid
-from .tables.segments import in_words
+from .tables.segments import breakdown_table, segments_table
+from .words.summary import Card
 
 
 def print_breakdowns(model: Model, performance: Performance) -> None:
-    for grid in _grids(model, performance):
+    """Prints the tables by period and by segment, where there are any."""
+    for grid in _grids(performance, _is_in_money(model)):
         print_grid(grid)
 
 
 def monitoring_page(model: Model, performance: Performance) -> str:
-    in_money, overall = bool(model.promise and model.promise.in_money), performance.overall
-    saved = performance.saved.scaled(1000) if in_money else performance.share_saved
-    drifted = [warning for warning in performance.warnings if warning.startswith("drift")]
-    cards = [
-        ("What it saved", *_spoken(saved, in_money)),
-        (
-            "Calibration",
-            f"{overall['mean_chance']:.1%}",
-            f"was the mean chance, and {overall['positive_share']:.1%} of the labelled rows were positive.",
-        ),
-        ("How many it flagged", f"{1000 * performance.flagged:,.0f}", "of every 1,000 rows."),
-        (
-            "Drift",
-            "Yes" if drifted else "None",
-            "See the warning below." if drifted else "over all these rows together.",
-        ),
-    ]
-    if not math.isnan(performance.promised_loss.value):
-        now, then = (amount(1000 * loss.value) for loss in (performance.loss, performance.promised_loss))
-        cards.insert(1, ("What it still lost", now, f"per 1,000 rows, against {then} in the test."))
-    headline = (
-        "The model falls short."
-        if performance.falls_short
-        else "The model shows no sign of saving less than it promised."
-    )
-    images = [(words, for_a_page(figure, as_png(figure))) for words, figure in _figures(performance, in_money)]
-    shown = {"headline": headline, "cards": cards, "images": images, "grids": list(_grids(model, performance))}
-    return TEMPLATES.get_template("monitor.html").render(name=model.trained_on, performance=performance, **shown)
-
-
-def _spoken(saved: Interval, in_money: bool) -> tuple[str, str]:
-    if math.isnan(saved.value):
-        return "Not known", "until more labels are in."
-    value, low, high = map(amount if in_money else "{:z.0%}".format, (saved.value, saved.low, saved.high))
-    return value, f"{'per 1,000 rows' if in_money else 'of the cost'}. The likely range is {low} to {high} (95%)."
-
-
-def _grids(model: Model, performance: Performance) -> Iterator[Grid]:
-    in_money = bool(model.promise and model.promise.in_money)
-    if performance.periods:
-        yield detail_grid(in_words("By period", performance.periods, ("period", "rows", "labelled", "drift"), in_money))
-    if performance.segments:
-        yield detail_grid(in_words("By segment", performance.segments, ("column", "group", "rows"), in_money))
-
-
-def _figures(performance: Performance, in_money: bool) -> Iterator[tuple[str, Figure]]:
-    periods = [row for row in performance.periods if "saved" in row]
-    if not periods:
-        return
-    figure, axes = _by_period(periods, "saved" if in_money else "share_saved", 1000 if in_money else 1, "saved")
-    if in_money:
-        axes.axhline(1000 * performance.promised.value, linestyle=":", color="black", label="promised")
+    """The HTML of a page on how a model did on later rows."""
+    in_money = _is_in_money(model)
+    if performance.falls_short:
+        headline = "The model falls short."
     else:
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.set(
-        title="Saving by period; an orange period has drift",
-        ylabel="per 1,000 rows" if in_money else "share of the cost",
+        headline = "The model shows no sign of saving less than it promised."
+    plots = monitoring_figures(performance, in_money)
+    return TEMPLATES.get_template("monitor.html").render(
+        name=model.trained_on,
+        performance=performance,
+        headline=headline,
+        cards=_cards(performance, in_money),
+        images=[Image(plot.description, for_a_page(plot.figure, as_png(plot.figure))) for plot in plots],
+        grids=_grids(performance, in_money),
     )
-    axes.legend()
-    yield "The saving in each period", figure
-    figure, axes = _by_period(periods, "positive_share", 1, "share of positives")
-    axes.plot([row["mean_chance"] for row in periods], "s-", color=COLOURS[2], markersize=3, label="mean chance")
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.set(title="Calibration by period")
-    axes.legend()
-    yield "The mean chance and the share of positives in each period", figure
 
 
-def _by_period(periods: list[dict[str, Any]], name: str, scale: float, label: str) -> tuple[Figure, Any]:
-    figure, places = new_figure(), np.arange(len(periods))
-    axes = figure.subplots()
-    values, lows, highs = (scale * np.array([row[f"{name}{end}"] for row in periods]) for end in ("", "_low", "_high"))
-    axes.vlines(places, *(np.where(np.isfinite(end), end, values) for end in (lows, highs)), color=COLOURS[0])
-    axes.plot(places, values, "o", color=COLOURS[0], markersize=4, label=label)
-    axes.set_xticks(places, [row["period"][:16] for row in periods], rotation=90)
-    for tick, row in zip(axes.get_xticklabels(), periods, strict=True):
-        tick.set_color(COLOURS[1] if row["drift"] else "black")
-    return figure, axes
+def _is_in_money(model: Model) -> bool:
+    return bool(model.promise and model.promise.in_money)
+
+
+def _cards(performance: Performance, in_money: bool) -> list[Card]:
+    cards = [_saving_card(performance, in_money)]
+    if not math.isnan(performance.promised_loss.value):
+        now = amount(1000 * performance.loss.value)
+        promised = amount(1000 * performance.promised_loss.value)
+        cards.append(Card("What it still lost", now, f"per 1,000 rows, against {promised} in the test."))
+
+    overall = performance.overall
+    positives = f"was the mean chance, and {overall['positive_share']:.1%} of the labelled rows were positive."
+    cards.append(Card("Calibration", f"{overall['mean_chance']:.1%}", positives))
+    cards.append(Card("How many it flagged", f"{1000 * performance.flagged:,.0f}", "of every 1,000 rows."))
+
+    if any(warning.startswith("drift") for warning in performance.warnings):
+        cards.append(Card("Drift", "Yes", "See the warning below."))
+    else:
+        cards.append(Card("Drift", "None", "over all these rows together."))
+    return cards
+
+
+def _saving_card(performance: Performance, in_money: bool) -> Card:
+    if in_money:
+        saved = performance.saved.scaled(1000)
+        show = amount
+        unit = "per 1,000 rows"
+    else:
+        saved = performance.share_saved
+        show = _whole_percent
+        unit = "of the cost"
+    title = "What it saved"
+    if math.isnan(saved.value):
+        return Card(title, "Not known", "until more labels are in.")
+    return Card(title, show(saved.value), f"{unit}. The likely range is {show(saved.low)} to {show(saved.high)} (95%).")
+
+
+def _whole_percent(value: float) -> str:
+    return f"{value:z.0%}"
+
+
+def _grids(performance: Performance, in_money: bool) -> list[Grid]:
+    frames = []
+    if performance.periods:
+        headings = ("period", "rows", "labelled", "drift")
+        frames.append(breakdown_table("By period", performance.periods, headings, in_money))
+    if performance.segments:
+        frames.append(segments_table("By segment", performance.segments, in_money))
+    return [detail_grid(frame) for frame in frames]

@@ -1,6 +1,7 @@
 """What a report is for, and so which figure it leads with."""
 
 from enum import Enum
+from typing import Literal
 
 from ..comparison.comparison import Comparison
 from ..comparison.intervals import Interval
@@ -8,6 +9,8 @@ from ..comparison.result import BASELINE, Result
 
 
 class Purpose(Enum):
+    """The question that a report answers."""
+
     # Whether to use one model. Its saving is that of `predict`: the first seed, deciding at the mean cost.
     DECISION = "decision"
     # How methods compare. Their savings are means over the seeds, with a threshold for each cost.
@@ -15,7 +18,7 @@ class Purpose(Enum):
 
 
 def purpose_of(comparisons: list[Comparison]) -> Purpose:
-    """A study serves a decision if it has one dataset, which is not of trades, and its first costs are money."""
+    """A study's purpose: a decision if it has one dataset, which is not of trades, and its first costs are money."""
     first = comparisons[0]
     has_one_dataset = all(comparison.dataset == first.dataset for comparison in comparisons)
     if has_one_dataset and first.costs.in_money and not first.has_trades:
@@ -28,22 +31,29 @@ def saving(result: Result, purpose: Purpose) -> Interval:
     return result.intervals["deployed_saved" if purpose is Purpose.DECISION else "share_saved"]
 
 
-def judged_by(comparison: Comparison) -> str:
-    """The column of the results by which methods are ranked: `profit`, `auc` or `loss`."""
+def ranking_metric(comparison: Comparison) -> Literal["profit", "auc", "loss"]:
+    """The column of the results by which methods are ranked."""
     if comparison.has_trades:
         return "profit"
-    return "auc" if comparison.params.study.select_by == "auc" else "loss"
+    if comparison.params.study.select_by == "auc":
+        return "auc"
+    return "loss"
 
 
 def differs_by_cost(comparison: Comparison) -> bool:
-    """Whether the intervals between its methods are of costs, though it ranks them by another figure."""
-    return judged_by(comparison) != "loss" and not comparison.costs.for_profit
+    """Whether the intervals between a comparison's methods are of costs, though another figure ranks the methods."""
+    return ranking_metric(comparison) != "loss" and not comparison.costs.for_profit
 
 
 def by_methods(comparisons: list[Comparison]) -> list[list[Comparison]]:
-    """The comparisons in sets that ran the same methods and judge them alike. Ranks mean nothing across such sets."""
+    """The comparisons in sets that ran the same methods and rank them alike. Ranks mean nothing across such sets."""
     sets: dict[tuple[str, frozenset[str]], list[Comparison]] = {}
     for comparison in comparisons:
-        names = frozenset(result.name for result in comparison.results if result.method != BASELINE)
-        sets.setdefault((judged_by(comparison), names), []).append(comparison)
+        methods = frozenset(result.name for result in comparison.results if result.method != BASELINE)
+        sets.setdefault((ranking_metric(comparison), methods), []).append(comparison)
     return list(sets.values())
+
+
+def dataset_labels(comparisons: list[Comparison]) -> str:
+    """The datasets of these comparisons, each once, as a list in words."""
+    return ", ".join(dict.fromkeys(comparison.label for comparison in comparisons))

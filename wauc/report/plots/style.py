@@ -1,20 +1,32 @@
-"""What all plots share: their look, and a colour for each method."""
+"""What all plots share: their look, their colours, and how they are saved."""
 
 import base64
 import io
 import warnings
 from collections.abc import Iterable
 from itertools import cycle, product
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import matplotlib
 from matplotlib import font_manager
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#8C6D31")
+BLUE = "#0072B2"
+ORANGE = "#D55E00"
+GREEN = "#009E73"
+COLOURS = (BLUE, ORANGE, GREEN, "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#8C6D31")
+# For what stays in the background.
 GREY = "#c4c9cf"
+# For what matters, and has no colour of its own.
+DARK_GREY = "#5b6570"
+# Dots per inch.
+DPI = 130
+
+# Keyword arguments of matplotlib's `plot`.
+Style = dict[str, Any]
 
 _LOOK: Any = {
     # A name with a dollar sign in it is not mathematics.
@@ -36,30 +48,49 @@ _LOOK: Any = {
 matplotlib.rcParams.update(_LOOK)
 
 
+class Plot(NamedTuple):
+    """A figure of the report."""
+
+    # For its files.
+    name: str
+    # For a reader who cannot see it.
+    description: str
+    figure: Figure
+
+
 def new_figure(width: float = 5.4, height: float = 3.9) -> Figure:
-    return Figure((width, height), dpi=130, layout="constrained")
+    """An empty figure of this size in inches, which lays itself out. It needs no pyplot, and so no display."""
+    return Figure((width, height), dpi=DPI, layout="constrained")
 
 
-def plain_log(axes: Any, which: str) -> None:
-    """A log axis, labelled without mathematics."""
-    getattr(axes, f"set_{which}scale")("log")
-    axis = getattr(axes, f"{which}axis")
+def plain_log(axes: Axes, which: Literal["x", "y"]) -> None:
+    """Makes one axis logarithmic, and labels it with plain numbers."""
+    if which == "x":
+        axes.set_xscale("log")
+    else:
+        axes.set_yscale("log")
+    axis = axes.xaxis if which == "x" else axes.yaxis
     axis.set_major_formatter(lambda value, _: f"{value:,.0f}" if value >= 1 else f"{value:g}")
     axis.set_minor_formatter(lambda value, _: "")
 
 
-def line_styles(names: Iterable[str]) -> dict[str, dict[str, Any]]:
-    """For plots in which every line needs a name."""
+def line_styles(names: Iterable[str]) -> dict[str, Style]:
+    """A style for each name, for plots in which every line is in the legend. The dashes change when the colours end."""
     looks = cycle(product(("-", "--", ":", "-."), COLOURS))
-    pairs = zip(names, looks, strict=False)
-    return {name: {"color": colour, "linestyle": dashes, "label": name} for name, (dashes, colour) in pairs}
+    styles = {}
+    for name in names:
+        dashes, colour = next(looks)
+        styles[name] = {"color": colour, "linestyle": dashes, "label": name}
+    return styles
 
 
 def as_png(figure: Figure) -> bytes:
+    """A figure as a PNG file. That names no software, so equal figures are equal files."""
     return _saved(figure, "png", {"Software": None})
 
 
 def as_png_and_pdf(figure: Figure) -> tuple[bytes, bytes]:
+    """A figure as a PNG file, and as a PDF file with no date."""
     png = as_png(figure)
     # The layout is known now, and finding it again would take as long as the drawing.
     figure.set_layout_engine("none")
@@ -67,11 +98,21 @@ def as_png_and_pdf(figure: Figure) -> tuple[bytes, bytes]:
 
 
 def for_a_page(figure: Figure, png: bytes) -> str:
-    """A drawn figure as a data URI. If its font lacks some letters, such as Chinese ones, the browser sets its text."""
+    """A drawn figure as a data URI: its PNG or, if the font lacks some letters, an SVG whose text the browser sets."""
+    if _font_has_all_letters(figure):
+        return _data_uri("image/png", png)
+    return _data_uri("image/svg+xml", _saved(figure, "svg", {"Date": None}))
+
+
+def _font_has_all_letters(figure: Figure) -> bool:
+    """Whether matplotlib's own font can draw all of a figure's text. It has no Chinese, for one."""
     letters = {ord(letter) for text in figure.findobj(Text) for letter in text.get_text() if letter.isprintable()}
-    is_whole = letters <= font_manager.get_font(font_manager.findfont("DejaVu Sans")).get_charmap().keys()
-    kind, content = ("png", png) if is_whole else ("svg+xml", _saved(figure, "svg", {"Date": None}))
-    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+    font = font_manager.get_font(font_manager.findfont("DejaVu Sans"))
+    return letters <= font.get_charmap().keys()
+
+
+def _data_uri(media_type: str, content: bytes) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 
 def _saved(figure: Figure, kind: str, metadata: dict[str, Any]) -> bytes:

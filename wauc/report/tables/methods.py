@@ -4,170 +4,240 @@ import math
 import re
 from collections import Counter
 from dataclasses import replace
+from typing import NamedTuple
 
 from ...common.messages import counted
 from ...comparison.comparison import Comparison, by_costs
+from ...comparison.diagnostics import COLLAPSED_FLAG
 from ...comparison.result import Result
 from ..purpose import Purpose, by_methods
-from ..words.labels import group_of, notes_on, place_in_table, short_label, with_notes
+from ..words.labels import group_of, notes_on, place_in_group, place_of_group, short_label, with_notes
 from ..words.numbers import Show
 from .grids import PUBLISHED, Entry, Grid
-from .metric_columns import VALIDATION, WITH_INTERVALS, formats, heading, metric_column, metrics_of
+from .metric_columns import VALIDATION, WITH_INTERVALS, Column, formats, heading, metric_column, metrics_of
 from .published import Published, published_for
 
-CHOSEN, COLLAPSED = "†", "‡"
-MARKS = f"The best of each column is bold, the second is underlined, and {CHOSEN} marks the choice on validation rows."
-_WIDEST, _WIDEST_ON_TERMINAL, _MOST_WITH_SPREADS_ON_TERMINAL = 9, 6, 4
-# A comparison, and one of its metrics.
-Column = tuple[Comparison, str]
+# The mark of the result that validation chose.
+_CHOSEN = "†"
+# The mark of a WAUC that collapsed scores have raised.
+_COLLAPSED = "‡"
+MARKS = f"The best of each column is bold, the second is underlined, and {_CHOSEN} marks the choice on validation rows."
+
+# How many columns of figures fit on a page.
+_MOST_COLUMNS = 9
+# How many fit on a terminal.
+_MOST_TERMINAL_COLUMNS = 6
+# How many fit on a terminal with their standard deviations.
+_MOST_TERMINAL_COLUMNS_WITH_SPREADS = 4
+
+# One column's cells, by the names of the rows.
+_Cells = dict[str, Entry]
+
+
+class _RowHeading(NamedTuple):
+    group: str
+    label: str
+
+
+class _Appearance(NamedTuple):
+    """A candidate's result in one of a table's comparisons."""
+
+    comparison: Comparison
+    result: Result
 
 
 def comparison_grids(comparisons: list[Comparison], purpose: Purpose) -> list[Grid]:
-    """For each cost specification, a table for each few datasets that belong together."""
+    """The tables for a page or a paper: for each cost specification, one for each few datasets that belong together."""
     grids = []
-    for sharing in by_costs(comparisons).values():
-        blocks = _blocks(sharing, purpose)
+    for same_costs in by_costs(comparisons).values():
+        blocks = _blocks(same_costs, purpose)
         for block in blocks:
-            columns = [(comparison, metric) for comparison in block for metric in metrics_of(comparison, purpose)]
-            if purpose is Purpose.DECISION and len(block) == 1:
-                columns.append((block[0], VALIDATION))
-            published = {comparison: published_for(comparison) for comparison in block}
-            grid = _grid(columns, {comparison: found for comparison, found in published.items() if found})
-            is_grouped = purpose is Purpose.METHODS or any(recipe.group for recipe in block[0].params.recipes.values())
-            note = _note(block, columns, grid, purpose, list(filter(None, published.values())))
-            grid = replace(grid, title=_title(block, is_whole=len(blocks) == 1), note=note)
-            grids.append(grid if is_grouped else _without_groups(grid))
+            title = _title(block, has_all_datasets=len(blocks) == 1)
+            grids.append(_block_grid(title, block, purpose))
     return grids
 
 
 def terminal_grids(comparisons: list[Comparison], purpose: Purpose) -> list[Grid]:
-    """One table for each cost specification, with as many metrics as a terminal has room for."""
+    """The tables for a terminal: one for each cost specification, with as many metrics as fit."""
     grids = []
-    for sharing in by_costs(comparisons).values():
-        room = max(_WIDEST_ON_TERMINAL // len(sharing), 1)
-        columns = [(comparison, metric) for comparison in sharing for metric in _foremost(comparison, purpose, room)]
-        if purpose is Purpose.DECISION and len(sharing) == 1:
-            columns.append((sharing[0], VALIDATION))
-        grid = _without_groups(_grid(columns, {}))
-        if len(columns) > _MOST_WITH_SPREADS_ON_TERMINAL:
-            grid = replace(grid, rows=[[replace(entry, spread="") for entry in row] for row in grid.rows])
-        grids.append(replace(grid, title=_title(sharing, is_whole=True)))
+    for same_costs in by_costs(comparisons).values():
+        width = max(_MOST_TERMINAL_COLUMNS // len(same_costs), 1)
+        metrics = {comparison: _leading_metrics(comparison, purpose, width) for comparison in same_costs}
+        columns = _columns(metrics, purpose)
+        grid = _without_groups(_grid(_title(same_costs, has_all_datasets=True), columns, published={}))
+        if len(columns) > _MOST_TERMINAL_COLUMNS_WITH_SPREADS:
+            grid = _without_spreads(grid)
+        grids.append(grid)
     return grids
 
 
-def _foremost(comparison: Comparison, purpose: Purpose, room: int) -> list[str]:
+def _leading_metrics(comparison: Comparison, purpose: Purpose, width: int) -> list[str]:
+    """The comparison's first metrics, as many as fit in so many columns."""
     metrics = metrics_of(comparison, purpose)
     if comparison.has_trades:
-        # Their intervals are wide.
-        return metrics[: max(room // 2, 1)]
-    if room == 1 and metrics[:2] == ["wauc", "cost"]:
+        # With its interval, a profit is as wide as two columns.
+        return metrics[: max(width // 2, 1)]
+    if width == 1 and metrics[:2] == ["wauc", "cost"]:
         # WAUC alone would mislead.
         return ["cost"]
-    return metrics[:room]
+    return metrics[:width]
 
 
-def _blocks(sharing: list[Comparison], purpose: Purpose) -> list[list[Comparison]]:
-    """The comparisons that stand side by side: numbered subsets of one dataset, or else others of the same methods."""
+def _blocks(same_costs: list[Comparison], purpose: Purpose) -> list[list[Comparison]]:
+    """The comparisons in blocks, each of which stands side by side in one table."""
     blocks = []
-    for same_methods in by_methods(sharing):
-        sizes = Counter(map(_family, same_methods))
-        families: dict[str, list[Comparison]] = {}
-        for comparison in same_methods:
-            family = _family(comparison)
-            families.setdefault(family if sizes[family] > 1 else "", []).append(comparison)
-        for members in families.values():
-            width = max(len(metrics_of(comparison, purpose)) for comparison in members)
-            most = 1 if members[0].has_trades else max(_WIDEST // width, 1)
-            size = math.ceil(len(members) / math.ceil(len(members) / most))
-            blocks += [members[start : start + size] for start in range(0, len(members), size)]
+    for same_methods in by_methods(same_costs):
+        for related in _related(same_methods):
+            width = max(len(metrics_of(comparison, purpose)) for comparison in related)
+            most_in_block = 1 if related[0].has_trades else max(_MOST_COLUMNS // width, 1)
+            tables = math.ceil(len(related) / most_in_block)
+            size = math.ceil(len(related) / tables)
+            blocks += [related[start : start + size] for start in range(0, len(related), size)]
     return blocks
 
 
-def _family(comparison: Comparison) -> str:
-    return re.sub(r"-\d+$", "", comparison.dataset)
+def _related(comparisons: list[Comparison]) -> list[list[Comparison]]:
+    """The comparisons in sets: one for the numbered subsets of each dataset, and one for all the others."""
+    stems = [re.sub(r"-\d+$", "", comparison.dataset) for comparison in comparisons]
+    sets: dict[str, list[Comparison]] = {}
+    for comparison, stem in zip(comparisons, stems, strict=True):
+        key = stem if stems.count(stem) > 1 else ""
+        sets.setdefault(key, []).append(comparison)
+    return list(sets.values())
 
 
-def _title(block: list[Comparison], is_whole: bool) -> str:
+def _title(block: list[Comparison], has_all_datasets: bool) -> str:
+    first = block[0]
     if len(block) == 1:
-        return block[0].title
-    costs = block[0].costs.spec + (" (partial)" if block[0].partial else "")
-    return f"Costs {costs}" if is_whole else f"{', '.join(comparison.label for comparison in block)}: costs {costs}"
+        return first.title
+    costs = f"{first.costs.spec} (partial)" if first.partial else first.costs.spec
+    if has_all_datasets:
+        return f"Costs {costs}"
+    return f"{', '.join(comparison.label for comparison in block)}: costs {costs}"
 
 
-def _grid(columns: list[Column], published: dict[Comparison, Published]) -> Grid:
-    """The table without its title and note. Under a row that the paper has too come the paper's figures."""
-    widths = Counter(comparison for comparison, _ in columns)
+def _block_grid(title: str, block: list[Comparison], purpose: Purpose) -> Grid:
+    """One block's table, with its note and any published figures."""
+    columns = _columns({comparison: metrics_of(comparison, purpose) for comparison in block}, purpose)
+    published = {}
+    for comparison in block:
+        if in_paper := published_for(comparison):
+            published[comparison] = in_paper
+    grid = _grid(title, columns, published)
+    grid = replace(grid, note=_note(block, columns, grid, purpose, list(published.values())))
+    has_named_groups = any(recipe.group for recipe in block[0].params.recipes.values())
+    if purpose is Purpose.METHODS or has_named_groups:
+        return grid
+    return _without_groups(grid)
+
+
+def _columns(metrics: dict[Comparison, list[str]], purpose: Purpose) -> list[Column]:
+    """A column for each metric of each comparison. A lone decision also shows the validation figure behind it."""
+    columns = [Column(comparison, metric) for comparison in metrics for metric in metrics[comparison]]
+    if purpose is Purpose.DECISION and len(metrics) == 1:
+        (comparison,) = metrics
+        columns.append(Column(comparison, VALIDATION))
+    return columns
+
+
+def _grid(title: str, columns: list[Column], published: dict[Comparison, Published]) -> Grid:
+    """The grouped table, without its note. Under a row that the paper has too come the paper's figures."""
+    widths = Counter(column.comparison for column in columns)
     shows = formats(columns, beside_published=bool(published))
-    entries = [metric_column(comparison, metric, shows[metric]) for comparison, metric in columns]
-    _add_marks(columns, entries)
-    rows, last_group = [], ""
-    for name, (group, label) in _row_headings(list(widths), entries).items():
-        cells = [column.get(name, Entry("")) for column in entries]
-        rows.append([Entry(group if group != last_group else ""), Entry(label), *cells])
-        last_group = group
+    cells_by_column = _marked_cells(columns, shows)
+
+    rows = []
+    group_above = ""
+    for name, (group, label) in _row_headings(list(widths), cells_by_column).items():
+        figures = [cells.get(name, Entry("")) for cells in cells_by_column]
+        rows.append([Entry("" if group == group_above else group), Entry(label), *figures])
+        group_above = group
         quoted = [_quoted(published.get(comparison), name, metric, shows[metric]) for comparison, metric in columns]
         if any(quoted):
-            rows.append([Entry(text, is_published=True) for text in ("", PUBLISHED, *quoted)])
-    header = ["type", "method", *(heading(comparison, metric) for comparison, metric in columns)]
-    spans = [("", 2), *((comparison.label, width) for comparison, width in widths.items())] if len(widths) > 1 else []
-    return Grid("", header, rows, spans=spans, is_grouped=True)
+            rows.append([Entry(text, is_published=True) for text in ["", PUBLISHED, *quoted]])
+
+    header = ["type", "method"] + [heading(comparison, metric) for comparison, metric in columns]
+    spans = []
+    if len(widths) > 1:
+        spans = [("", 2)] + [(comparison.label, width) for comparison, width in widths.items()]
+    return Grid(title, header, rows, spans=spans, is_grouped=True)
+
+
+def _marked_cells(columns: list[Column], shows: dict[str, Show]) -> list[_Cells]:
+    """Each column's cells. A comparison's winner is marked in its first column, and collapsed scores in its WAUC."""
+    cells_by_column = []
+    seen = set()
+    for comparison, metric in columns:
+        cells = metric_column(comparison, metric, shows[metric])
+        for result in comparison.measured:
+            mark = ""
+            if result.winner and comparison not in seen:
+                mark += _CHOSEN
+            if metric == "wauc" and COLLAPSED_FLAG in result.row["flags"]:
+                mark += _COLLAPSED
+            cells[result.name] = replace(cells[result.name], mark=mark)
+        seen.add(comparison)
+        cells_by_column.append(cells)
+    return cells_by_column
 
 
 def _quoted(published: Published | None, name: str, metric: str, show: Show) -> str:
-    value = published.figures.get(name, {}).get(metric) if published else None
-    if value is None:
+    """The paper's figure for a row, never with more decimals than the paper gives. Empty if it has none."""
+    if published is None or metric not in published.figures.get(name, {}):
         return ""
-    # Never with more decimals than the paper gives.
+    value = published.figures[name][metric]
     return min(show(value), f"{value:,.3f}", key=len)
 
 
-def _add_marks(columns: list[Column], entries: list[dict[str, Entry]]) -> None:
-    """Marks each comparison's winner in the first of its columns, and any WAUC that collapsed scores have raised."""
-    seen = set()
-    for (comparison, metric), column in zip(columns, entries, strict=True):
-        for result in comparison.measured:
-            mark = CHOSEN if result.winner and comparison not in seen else ""
-            if metric == "wauc" and "collapsed scores" in result.row["flags"]:
-                mark += COLLAPSED
-            column[result.name] = replace(column[result.name], mark=mark)
-        seen.add(comparison)
-
-
-def _row_headings(block: list[Comparison], entries: list[dict[str, Entry]]) -> dict[str, tuple[str, str]]:
-    """By name and in the table's order, each row's group and label."""
-    results: dict[str, list[tuple[Comparison, Result]]] = {}
+def _row_headings(block: list[Comparison], cells_by_column: list[_Cells]) -> dict[str, _RowHeading]:
+    """By name and in the table's order, each row's group and label. Any rows that need no model come first."""
+    appearances: dict[str, list[_Appearance]] = {}
     for comparison in block:
         for result in comparison.results:
-            results.setdefault(result.name, []).append((comparison, result))
-    groups = {name: group_of(*found[0]) for name, found in results.items()}
-    first_seen = list(groups.values())
+            appearances.setdefault(result.name, []).append(_Appearance(comparison, result))
+    first_appearance = {name: found[0] for name, found in appearances.items()}
+    groups = {name: group_of(comparison, result) for name, (comparison, result) in first_appearance.items()}
+    groups_as_met = list(groups.values())
 
-    def order(name: str) -> tuple[int, int, int]:
-        of_group, within_group = place_in_table(groups[name], results[name][0][1])
-        return of_group, first_seen.index(groups[name]), within_group
+    def place(name: str) -> tuple[float, int, int]:
+        group = groups[name]
+        method = first_appearance[name].result.method
+        return place_of_group(group), groups_as_met.index(group), place_in_group(group, method)
 
-    headings = {name: (groups[name], _label(results[name])) for name in sorted(results, key=order)}
-    constants = {name: ("No model", name) for column in entries for name in column if name not in results}
-    return constants | headings
+    headings: dict[str, _RowHeading] = {}
+    for cells in cells_by_column:
+        headings |= {name: _RowHeading("No model", name) for name in cells if name not in appearances}
+    for name in sorted(appearances, key=place):
+        headings[name] = _RowHeading(groups[name], _label(appearances[name]))
+    return headings
 
 
-def _label(found: list[tuple[Comparison, Result]]) -> str:
+def _label(appearances: list[_Appearance]) -> str:
     """A row's label over several datasets. A note that holds on only some of them says so."""
-    results = [result for _, result in found if result.by_seed] or [result for _, result in found]
+    results = [appearance.result for appearance in appearances]
+    if any(result.by_seed for result in results):
+        results = [result for result in results if result.by_seed]
     counts = Counter(note for result in results for note in notes_on(result))
     notes = [note if count == len(results) else f"some {note}" for note, count in counts.items()]
-    return with_notes(short_label(*found[0]), notes)
+    first = appearances[0]
+    return with_notes(short_label(first.comparison, first.result), notes)
 
 
 def _without_groups(grid: Grid) -> Grid:
+    """The grid without its first column."""
     spans = [("", 1), *grid.spans[1:]] if grid.spans else []
     return replace(grid, header=grid.header[1:], rows=[row[1:] for row in grid.rows], spans=spans, is_grouped=False)
+
+
+def _without_spreads(grid: Grid) -> Grid:
+    return replace(grid, rows=[[replace(entry, spread="") for entry in row] for row in grid.rows])
 
 
 def _note(
     block: list[Comparison], columns: list[Column], grid: Grid, purpose: Purpose, published: list[Published]
 ) -> str:
-    metrics = {metric for _, metric in columns}
+    """The sentences under a table, which say how to read it."""
+    metrics = {column.metric for column in columns}
     seeds = max(result.row["seeds"] for comparison in block for result in comparison.results)
     over = f"means over {counted(seeds, 'seed')}, ± their standard deviation" if seeds > 1 else "from one seed"
     sentences = [f"Test figures, {over}, with thresholds fitted on validation rows.", MARKS]
@@ -175,15 +245,22 @@ def _note(
         sentences.append("What predict saves is over the best constant decision, with the first seed's model.")
     elif "savings" in metrics:
         sentences.append("Savings are over the best constant decision.")
-    if {"wauc", "cost"} <= metrics:
+    if "wauc" in metrics and "cost" in metrics:
         sentences.append("WAUC moves with the scale of the scores, so read it beside the cost.")
     if metrics.intersection(WITH_INTERVALS):
         sentences.append("In brackets are 95% intervals, over the test days and the seeds.")
-    if any(COLLAPSED in entry.mark for row in grid.rows for entry in row):
-        sentences.append(f"{COLLAPSED} The scores collapsed to a sliver, which raises WAUC and helps no decision.")
-    sentences += dict.fromkeys(note for found in published for note in found.notes)
-    if differences := list(dict.fromkeys(difference for found in published for difference in found.differences)):
-        sentences.append(f"Not like for like: here we use {', '.join(differences)}.")
+    if any(_COLLAPSED in entry.mark for row in grid.rows for entry in row):
+        sentences.append(f"{_COLLAPSED} The scores collapsed to a sliver, which raises WAUC and helps no decision.")
+    sentences += _notes_on_published(published)
     if block[0].partial:
         sentences.append("The sweep had not ended, so these are partial results.")
     return " ".join(sentences)
+
+
+def _notes_on_published(published: list[Published]) -> list[str]:
+    """Where the published figures come from, and how our set-up differs, with nothing said twice."""
+    sentences = list(dict.fromkeys(note for in_paper in published for note in in_paper.notes))
+    differences = dict.fromkeys(difference for in_paper in published for difference in in_paper.differences)
+    if differences:
+        sentences.append(f"Not like for like: here we use {', '.join(differences)}.")
+    return sentences

@@ -1,19 +1,27 @@
-"""The columns of a comparison's table: which metrics it has, and each one's entries."""
+"""The columns of a comparison's table: which metrics it has, their formats, and each one's entries."""
 
 import math
 import statistics
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
 
 from ...comparison.comparison import Comparison
 from ...comparison.criterion import MAXIMISED
-from ..purpose import Purpose, judged_by
-from ..words.numbers import Show, amounts_like, decimals_for, fixed, percent, with_range
-from .grids import Entry
+from ...comparison.intervals import Interval, decimals_for
+from ..purpose import Purpose, ranking_metric
+from ..words.numbers import Show, amounts_like, fixed, percent, with_range
+from .grids import BEST, SECOND_BEST, Entry
 
+# The one column that is no test figure.
 VALIDATION = "val_objective"
-# What follows a heading where more is better, and where less is.
-MORE, LESS = " ↑", " ↓"
+# What follows a heading where more is better.
+MORE = " ↑"
+# What follows a heading where less is better.
+LESS = " ↓"
+# These metrics stand with their 95% intervals, in place of the seeds' spread.
+WITH_INTERVALS = ("profit", "profit_over_every")
+
+# The headings that are not simply the metric's name.
 _HEADINGS = {
     "wauc": "WAUC",
     "auc": "AUC",
@@ -22,84 +30,136 @@ _HEADINGS = {
     "deployed_gain": "per 1,000 rows",
     "profit_over_every": "over taking every trade",
 }
-_FRACTIONS, _SHARES = ("wauc", "cost", "auc"), ("savings", "deployed_saved")
-# These stand with their 95% intervals, in place of the seeds' spread.
-WITH_INTERVALS = ("profit", "profit_over_every")
+# The metrics that are shown with fixed decimals.
+_FRACTIONS = ("wauc", "cost", "auc")
+# The metrics that are shown as percentages.
+_SHARES = ("savings", "deployed_saved")
+# For a decision, each of these metrics gives way to the same figure as `predict` makes it.
 _AS_DEPLOYED = {"savings": "deployed_saved", "money_saved": "deployed_gain"}
-_DECIMALS, _PUBLISHED_DECIMALS = 4, 3
+# The decimals of a fraction.
+_DECIMALS = 4
+# The same, beside the paper's figures, which have no more.
+_PUBLISHED_DECIMALS = 3
+
+
+class Column(NamedTuple):
+    """A column of a table: one metric of one comparison."""
+
+    comparison: Comparison
+    metric: str
 
 
 def metrics_of(comparison: Comparison, purpose: Purpose) -> list[str]:
-    """The metrics of its table, the leading one first. Those that no row has are left out."""
+    """The metrics of a comparison's table, the leading one first. A metric that no row has is left out."""
     metrics: list[str] = list(comparison.params.report.metrics or _default_metrics(comparison, purpose))
     if purpose is Purpose.DECISION:
         metrics = [_AS_DEPLOYED.get(metric, metric) for metric in metrics]
-    return [metric for metric in metrics if figures_of(comparison, metric)] or metrics[:1]
+    with_figures = [metric for metric in metrics if _figures(comparison, metric)]
+    # With no figure at all, one column is still needed to say why.
+    return with_figures or metrics[:1]
 
 
 def _default_metrics(comparison: Comparison, purpose: Purpose) -> list[str]:
+    in_money = comparison.costs.in_money
     if comparison.has_trades:
         further = ["savings"] if purpose is Purpose.DECISION else ["wauc", "cost", "auc"]
         return ["profit", "profit_over_every", "utility", *further]
     if purpose is Purpose.DECISION:
-        return ["savings", "money_saved" if comparison.costs.in_money else "cost", "auc", "wauc"]
-    if judged_by(comparison) == "auc":
+        return ["savings", "money_saved" if in_money else "cost", "auc", "wauc"]
+    if ranking_metric(comparison) == "auc":
         return ["auc", "cost"]
-    return ["savings", "money_saved", "auc"] if comparison.costs.in_money else ["wauc", "cost", "auc"]
+    if in_money:
+        return ["savings", "money_saved", "auc"]
+    return ["wauc", "cost", "auc"]
 
 
 def heading(comparison: Comparison, metric: str) -> str:
+    """A column's heading. That of a test figure has an arrow that points the better way."""
     if metric == VALIDATION:
         select_by = comparison.params.study.select_by
         return f"validation {_HEADINGS.get(select_by, select_by)}"
-    return _HEADINGS.get(metric, metric) + (LESS if metric == "cost" else MORE)
-
-
-def figures_of(comparison: Comparison, metric: str) -> dict[str, float]:
-    """Each row's figure, by its name, in the unit that the table shows."""
-    factor = 1000 if metric == "deployed_gain" else 1
-    if metric == VALIDATION and comparison.params.study.select_by in MAXIMISED:
-        factor = -1
-    rows = _rows(comparison, metric).items()
-    return {name: factor * row[metric] for name, row in rows if math.isfinite(row.get(metric, math.nan))}
+    arrow = LESS if metric == "cost" else MORE
+    return _HEADINGS.get(metric, metric) + arrow
 
 
 def formats(columns: Iterable[tuple[Comparison, str]], beside_published: bool = False) -> dict[str, Show]:
     """By metric, its format throughout a table. WAUC, cost and AUC have the same decimals, as do the amounts."""
-    figures: dict[str, list[float]] = {}
+    values: dict[str, list[float]] = {}
     for comparison, metric in columns:
-        figures.setdefault(metric, []).extend(figures_of(comparison, metric).values())
+        values.setdefault(metric, []).extend(_figures(comparison, metric).values())
+
     decimals = _PUBLISHED_DECIMALS if beside_published else _DECIMALS
-    if figures.get("cost"):
-        decimals = max(decimals, decimals_for(statistics.median(figures["cost"]), digits=2))
-    amounts = figures.keys() - {*_FRACTIONS, *_SHARES, VALIDATION}
-    shows = dict.fromkeys(amounts, amounts_like(value for metric in amounts for value in figures[metric]))
-    shows[VALIDATION] = amounts_like(figures.get(VALIDATION, []), digits=decimals)
-    if all(0.001 <= abs(value) < 10 for value in figures.get(VALIDATION, [])):
-        shows[VALIDATION] = fixed(decimals)
-    return shows | dict.fromkeys(_FRACTIONS, fixed(decimals)) | dict.fromkeys(_SHARES, percent)
+    if values.get("cost"):
+        # Small costs keep two digits.
+        decimals = max(decimals, decimals_for(statistics.median(values["cost"]), digits=2))
+    amount_metrics = [metric for metric in values if metric not in (*_FRACTIONS, *_SHARES, VALIDATION)]
+    show_amount = amounts_like(value for metric in amount_metrics for value in values[metric])
+
+    shows = dict.fromkeys(amount_metrics, show_amount)
+    shows |= dict.fromkeys(_FRACTIONS, fixed(decimals))
+    shows |= dict.fromkeys(_SHARES, percent)
+    shows[VALIDATION] = _validation_format(values.get(VALIDATION, []), decimals)
+    return shows
+
+
+def format_of(comparison: Comparison, metric: str) -> Show:
+    """The format that one metric has in a column of its own, so that a sentence can show it as a table would."""
+    return formats([Column(comparison, metric)])[metric]
+
+
+def _validation_format(objectives: list[float], decimals: int) -> Show:
+    """An objective may be a fraction, which gets the fractions' decimals, or an amount, which gets as many digits."""
+    if all(0.001 <= abs(objective) < 10 for objective in objectives):
+        return fixed(decimals)
+    return amounts_like(objectives, digits=decimals)
 
 
 def metric_column(comparison: Comparison, metric: str, show: Show) -> dict[str, Entry]:
-    """By the rows' names. The two best test figures have their places."""
-    figures, rows = figures_of(comparison, metric), _rows(comparison, metric)
-    # Ranked as printed, so that figures which look equal are marked alike.
-    podium = list(dict.fromkeys(map(show, sorted(figures.values(), reverse=metric != "cost"))))
-    # The last is no second best, and where all are equal none is the best.
-    podium = [] if metric == VALIDATION else podium[:-1][:2]
-    column = {result.name: Entry("n/a" if result.by_seed else result.why_unmeasured) for result in comparison.results}
+    """A column's cells, by the names of the rows. The two best test figures have their places."""
+    figures = _figures(comparison, metric)
+    rows = _rows(comparison, metric)
+    places = _places(metric, figures.values(), show)
+    cells = {result.name: Entry("n/a" if result.by_seed else result.why_unmeasured) for result in comparison.results}
     for name, value in figures.items():
-        text, row = show(value), rows[name]
-        place = podium.index(text) + 1 if text in podium else 0
+        place = places.get(show(value), 0)
         if metric in WITH_INTERVALS:
-            ends = (row.get(f"{metric}_{end}", math.nan) for end in ("low", "high"))
-            column[name] = Entry(with_range(show, value, *ends), place)
+            cells[name] = Entry(with_range(show, interval_in(rows[name], metric)), place)
         else:
-            spread = row.get(f"{metric}_sd", math.nan)
-            column[name] = Entry(text, place, show(spread) if math.isfinite(spread) else "")
-    return column
+            spread = rows[name].get(f"{metric}_sd", math.nan)
+            cells[name] = Entry(show(value), place, show(spread) if math.isfinite(spread) else "")
+    return cells
+
+
+def interval_in(row: Mapping[str, Any], name: str) -> Interval:
+    """A figure of a row, with the ends in its `_low` and `_high` columns. Whatever the row lacks is NaN."""
+    return Interval(row.get(name, math.nan), row.get(f"{name}_low", math.nan), row.get(f"{name}_high", math.nan))
+
+
+def _places(metric: str, values: Iterable[float], show: Show) -> dict[str, int]:
+    """The places of the two best figures, by their text, so that figures which look equal are marked alike."""
+    if metric == VALIDATION:
+        return {}
+    best_first = sorted(values, reverse=metric != "cost")
+    texts = list(dict.fromkeys(show(value) for value in best_first))
+    # The last is no second best, and where all are equal none is the best.
+    return dict(zip(texts[:-1], (BEST, SECOND_BEST), strict=False))
+
+
+def _figures(comparison: Comparison, metric: str) -> dict[str, float]:
+    """The figure of each row that has one, by the row's name, in the unit that the table shows."""
+    if metric == "deployed_gain":
+        factor = 1000
+    elif metric == VALIDATION and comparison.params.study.select_by in MAXIMISED:
+        factor = -1
+    else:
+        factor = 1
+    rows = _rows(comparison, metric)
+    return {name: factor * row[metric] for name, row in rows.items() if math.isfinite(row.get(metric, math.nan))}
 
 
 def _rows(comparison: Comparison, metric: str) -> dict[str, dict[str, Any]]:
+    """The rows of a column, by name: the measured results and, beside a profit or a utility, trading with no model."""
     rows = {result.name: result.row for result in comparison.measured}
-    return rows | comparison.constant_trades if metric in ("profit", "utility") else rows
+    if metric in ("profit", "utility"):
+        rows |= comparison.constant_trades
+    return rows

@@ -7,61 +7,77 @@ from scipy.stats import rankdata
 
 from ...comparison.comparison import Comparison
 from ...comparison.result import Result
-from ..purpose import by_methods, differs_by_cost, judged_by
+from ..purpose import by_methods, dataset_labels, differs_by_cost, ranking_metric
 from ..words.labels import short_label
 from .grids import Grid
 
-_WORDS = {"loss": "loss", "auc": "AUC", "profit": "profit"}
+# What a title calls each ranking metric.
+_METRIC_NAMES = {"loss": "loss", "auc": "AUC", "profit": "profit"}
 
 
-def badness(comparison: Comparison, result: Result) -> float:
+def ranking_key(comparison: Comparison, result: Result) -> float:
     """The test figure by which results are ranked, signed so that less is better. Infinite with no good trial."""
-    metric = judged_by(comparison)
+    metric = ranking_metric(comparison)
     value = result.row.get(metric, math.nan)
     if math.isnan(value):
         return math.inf
-    return round(value if metric == "loss" else -value, 12)
+    signed = value if metric == "loss" else -value
+    # Figures that differ only by rounding tie.
+    return round(signed, 12)
 
 
 def mean_ranks(comparisons: list[Comparison]) -> dict[str, float]:
     """Each candidate's mean rank on the test rows, best first."""
-    ranks: dict[str, list[float]] = {}
+    ranks_by_name: dict[str, list[float]] = {}
     for comparison in comparisons:
-        places = rankdata([badness(comparison, result) for result in comparison.results])
-        for result, rank in zip(comparison.results, places, strict=True):
-            ranks.setdefault(result.name, []).append(rank)
-    means = {name: float(np.mean(places)) for name, places in ranks.items()}
-    return dict(sorted(means.items(), key=lambda pair: pair[1]))
+        ranks = rankdata([ranking_key(comparison, result) for result in comparison.results])
+        for result, rank in zip(comparison.results, ranks, strict=True):
+            ranks_by_name.setdefault(result.name, []).append(rank)
+    means = {name: float(np.mean(ranks)) for name, ranks in ranks_by_name.items()}
+    return {name: means[name] for name in sorted(means, key=lambda name: means[name])}
 
 
 def is_no_worse_than_winner(result: Result) -> bool:
-    """Whether it is the winner, cannot be told from it, or beats it."""
+    """Whether a result is the winner, cannot be told from the winner, or beats it."""
     return "vs_winner" in result.intervals and result.intervals["vs_winner"].low <= 0
 
 
 def rank_grids(comparisons: list[Comparison]) -> list[Grid]:
-    """A table for each set of two comparisons or more that ran the same methods."""
+    """A table of ranks for each set of two comparisons or more that ran the same methods."""
     sets = by_methods(comparisons)
-    return [_rank_grid(same_methods, is_whole=len(sets) == 1) for same_methods in sets if len(same_methods) > 1]
+    grids = []
+    for same_methods in sets:
+        if len(same_methods) > 1:
+            over = "all datasets and costs" if len(sets) == 1 else dataset_labels(same_methods)
+            grids.append(_rank_grid(same_methods, over))
+    return grids
 
 
-def _rank_grid(comparisons: list[Comparison], is_whole: bool) -> Grid:
-    metric = judged_by(comparisons[0])
-    header, note = ["method", "mean rank", "chosen on validation"], ""
+def _rank_grid(comparisons: list[Comparison], over: str) -> Grid:
+    metric = ranking_metric(comparisons[0])
     # The intervals are of losses, and say nothing of AUC.
-    if metric != "auc":
+    has_intervals = metric != "auc"
+    header = ["method", "mean rank", "chosen on validation"]
+    note = ""
+    if has_intervals:
         header.append("no worse than that choice")
         verb = "cost" if differs_by_cost(comparisons[0]) else "lose"
         note = f"A method is no worse unless its 95% interval shows it to {verb} more."
+
+    labels: dict[str, str] = {}
+    results_by_name: dict[str, list[Result]] = {}
+    for comparison in comparisons:
+        for result in comparison.results:
+            labels.setdefault(result.name, short_label(comparison, result))
+            results_by_name.setdefault(result.name, []).append(result)
+
     rows = []
     for name, rank in mean_ranks(comparisons).items():
-        found = [(each, result) for each in comparisons for result in each.results if result.name == name]
-        counts = [
-            sum(result.winner for _, result in found),
-            sum(is_no_worse_than_winner(result) for _, result in found),
-        ]
-        row = [short_label(*found[0]), f"{rank:.1f}", *(f"{count} of {len(found)}" for count in counts)]
-        rows.append(row[: len(header)])
-    datasets = ", ".join(dict.fromkeys(comparison.label for comparison in comparisons))
-    over = "all datasets and costs" if is_whole else datasets
-    return Grid.of_text(f"Ranks by test {_WORDS[metric]}, over {over}", header, rows, note)
+        results = results_by_name[name]
+        chosen = sum(result.winner for result in results)
+        row = [labels[name], f"{rank:.1f}", f"{chosen} of {len(results)}"]
+        if has_intervals:
+            no_worse = sum(is_no_worse_than_winner(result) for result in results)
+            row.append(f"{no_worse} of {len(results)}")
+        rows.append(row)
+    return Grid.of_text(f"Ranks by test {_METRIC_NAMES[metric]}, over {over}", header, rows, note)

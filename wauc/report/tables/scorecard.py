@@ -1,7 +1,5 @@
 """A scorecard's points, as a table."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import pandas as pd
 from scipy.special import logit
@@ -17,41 +15,62 @@ from ...models.spec import ModelSpec
 from .frames import titled
 
 # Twenty points double the odds.
-_POINTS = 20 / np.log(2)
+_POINTS_PER_LOGIT = 20 / np.log(2)
+# What the table calls the band of empty cells.
+_EMPTY = "(blank)"
 
 
 def scorecard_points(comparison: Comparison, result: Result) -> pd.DataFrame | None:
-    """Of the model that is deployed if it wins. A row's points add up to the logit of its calibrated chance."""
-    trial, schema = result.finals[0][0], comparison.data.schema
-    trial = comparison.refits(result).get(trial, trial)
+    """The points of the model that is deployed if this scorecard wins. None if its weights were not kept.
+
+    A row's points add up to the logit of its calibrated chance.
+    """
+    schema = comparison.data.schema
+    trial = comparison.refits(result).get(result.best_trial, result.best_trial)
     if schema is None or not comparison.store.is_whole(WEIGHTS, trial):
         return None
     folds = split_folds(comparison.store.tensors(WEIGHTS, trial))
     encoding = Fitted(ModelSpec.from_json(comparison.records[trial].model), folds[0]).encoding
     assert encoding is not None
-    slopes, offset = (np.mean([fold[name] for fold in folds], axis=0) for name in ("slopes", "offset"))
-    own, final = comparison.calibrations(result.finals[0])[0], result.rule.calibration
-    scale, start, rows = own.slope * final.slope, 0, []
-    base = float(logit(final.chances(own.chances(np.array([0.5]))))[0] + scale * offset[0])
+    slopes = np.mean([fold["slopes"] for fold in folds], axis=0)
+    offset = np.mean([fold["offset"] for fold in folds], axis=0)[0]
+
+    # Both calibrations are linear in the logit, so together they scale it and shift it.
+    member_calibration = comparison.calibrations(result.finals[0])[0]
+    rule_calibration = result.rule.calibration
+    scale = member_calibration.slope * rule_calibration.slope
+    shift = logit(rule_calibration.chances(member_calibration.chances(np.array([0.5]))))[0]
+    base = float(shift + scale * offset)
+
+    rows = []
+    start = 0
     for step in encoding.steps:
         column = schema.columns[step.column]
-        bands = dict(_bands(column, step, scale * slopes[start : start + step.width]))
+        header = schema.headers.get(column.name, column.name)
+        logits = _logits_by_band(column, step, scale * slopes[start : start + step.width])
+        start += step.width
         # Each column's best band gets no points, as on a card for a loan officer.
-        least, start = min(bands.values()), start + step.width
-        header, base = schema.headers.get(column.name, column.name), base + least
-        rows += [{"column": header, "band": band, "points": _POINTS * (it - least)} for band, it in bands.items()]
-    rows.insert(0, {"column": "every row", "band": "", "points": _POINTS * base})
-    frame = titled(f"{result.name}: a row's points add up. 0 is even odds, and each 20 more double them", rows)
-    frame.attrs["whole"] = True
-    return frame
+        least = min(logits.values())
+        base += least
+        for band, band_logit in logits.items():
+            rows.append({"column": header, "band": band, "points": _POINTS_PER_LOGIT * (band_logit - least)})
+
+    every_row = {"column": "every row", "band": "", "points": _POINTS_PER_LOGIT * base}
+    title = f"{result.name}: a row's points add up. 0 is even odds, and each 20 more double them"
+    return titled(title, [every_row, *rows], whole=True)
 
 
-def _bands(column: Column, step: Step, slopes: np.ndarray) -> Iterator[tuple[str, float]]:
+def _logits_by_band(column: Column, step: Step, slopes: np.ndarray) -> dict[str, float]:
+    """What each category or band of a column adds to the logit, from the slopes of that column's encoding."""
     if isinstance(step, OneHot):
-        names = [column.as_cell(code) or "(blank)" for code in step.codes]
-        yield from zip([*names, "(any other)"], slopes.tolist(), strict=True)
-    elif isinstance(step, Bands):
-        names = band_names(step.edges) if step.edges else ["any"]
-        yield from zip(names, np.append(0, np.cumsum(slopes[: len(step.edges)])).tolist(), strict=True)
-        if step.flags_missing:
-            yield "(blank)", float(step(np.array([np.nan]))[0] @ slopes)
+        names = [column.as_cell(code) or _EMPTY for code in step.codes]
+        return dict(zip([*names, "(any other)"], slopes.tolist(), strict=True))
+    assert isinstance(step, Bands)
+    names = band_names(step.edges) if step.edges else ["any"]
+    # Each edge that a value passes adds its slope.
+    sums = np.append(0, np.cumsum(slopes[: len(step.edges)]))
+    logits = dict(zip(names, sums.tolist(), strict=True))
+    if step.flags_missing:
+        encoded_missing = step(np.array([np.nan]))[0]
+        logits[_EMPTY] = float(encoded_missing @ slopes)
+    return logits

@@ -11,8 +11,10 @@ from ...data.segments import segments_of
 from ...deploy.breakdown import Decided, segment_rows
 from ..words.numbers import Show, amounts_like, percent, with_range
 from .frames import titled
+from .metric_columns import interval_in
 
-_SHOWN = {
+# The shares that a table shows beside the saving, with their headings.
+_SHARES = {
     "flagged": "flagged",
     "false_positive_rate": "false positive rate",
     "false_negative_rate": "false negative rate",
@@ -21,47 +23,63 @@ _SHOWN = {
 
 
 def segment_figures(comparison: Comparison) -> list[dict[str, Any]]:
-    """On the test rows, as `predict` decides."""
-    winner, test, data = comparison.winner, comparison.test, comparison.data
+    """The rows of segments.csv: each group's figures on the test rows, as `predict` decides."""
+    winner = comparison.winner
+    data = comparison.data
     if winner is None or not data.roles.segments:
         return []
-    scores, about = winner.scores["test"], {"dataset": comparison.dataset, "costs": comparison.costs.spec}
-    decided = Decided(
-        test, winner.rule.decide(test, scores), winner.rule.chances(scores), test.best_constant(), data.roles
-    )
-    return [
-        about | row
-        for segment in segments_of(data.roles.segments)
-        for row in segment_rows(decided, segment, data.column("test", segment.stored_as).astype(int))
-    ]
+    test = comparison.test
+    scores = winner.scores["test"]
+    decisions = winner.rule.decide(test, scores)
+    decided = Decided(test, decisions, winner.rule.chances(scores), test.best_constant(), data.roles)
+    names = {"dataset": comparison.dataset, "costs": comparison.costs.spec}
+    rows = []
+    for segment in segments_of(data.roles.segments):
+        groups = data.column("test", segment.stored_as).astype(int)
+        rows += [names | row for row in segment_rows(decided, segment, groups)]
+    return rows
 
 
-def in_words(title: str, rows: Sequence[dict[str, Any]], keys: Sequence[str], in_money: bool) -> pd.DataFrame:
-    """A table of groups or periods, with each figure's interval in brackets. `keys` are shown as they are."""
-    shown, money = [], amounts_like(1000 * row.get("saved", math.nan) for row in rows)
+def segments_table(title: str, rows: Sequence[dict[str, Any]], in_money: bool) -> pd.DataFrame:
+    """The rows of segments.csv, as a table to read."""
+    return breakdown_table(title, rows, ("column", "group", "rows"), in_money)
+
+
+def breakdown_table(title: str, rows: Sequence[dict[str, Any]], keys: Sequence[str], in_money: bool) -> pd.DataFrame:
+    """A table of groups or periods, with each figure's interval in brackets. The columns `keys` stand as they are."""
+    show_money = amounts_like(1000 * row.get("saved", math.nan) for row in rows)
+
+    def per_thousand(per_row: float) -> str:
+        return show_money(1000 * per_row)
+
+    table = []
     for row in rows:
-        saved = (
-            {"saved per 1,000 rows": _span(row, "saved", lambda per_row: money(1000 * per_row))}
-            if in_money
-            else {"share saved": _span(row, "share_saved")}
-        )
-        shown.append(
-            {key: row[key] for key in keys} | saved | {header: _span(row, name) for name, header in _SHOWN.items()}
-        )
+        cells = {key: row[key] for key in keys}
+        if in_money:
+            cells["saved per 1,000 rows"] = _figure(row, "saved", per_thousand)
+        else:
+            cells["share saved"] = _figure(row, "share_saved", percent)
+        for name, heading in _SHARES.items():
+            cells[heading] = _figure(row, name, percent)
         if "compared_with" in row:
-            apart = [
-                header
-                for name, header in _SHOWN.items()
-                if row[f"{name}_difference_low"] * row[f"{name}_difference_high"] > 0
-            ]
-            shown[-1]["unlike the largest group in"] = (
-                "(the largest)" if row["group"] == row["compared_with"] else ", ".join(apart)
-            )
-    frame = titled(f"{title}, with 95% intervals", shown)
-    frame.attrs["whole"] = True
-    return frame
+            cells["unlike the largest group in"] = _differences(row)
+        table.append(cells)
+    return titled(f"{title}, with 95% intervals", table, whole=True)
 
 
-def _span(row: dict[str, Any], name: str, show: Show = percent) -> str:
-    value, low, high = (row.get(f"{name}{end}", math.nan) for end in ("", "_low", "_high"))
-    return "n/a" if math.isnan(value) else with_range(show, value, low, high)
+def _figure(row: dict[str, Any], name: str, show: Show) -> str:
+    span = interval_in(row, name)
+    return "n/a" if math.isnan(span.value) else with_range(show, span)
+
+
+def _differences(row: dict[str, Any]) -> str:
+    """The shares in which a group differs from the largest group, beyond chance."""
+    if row["group"] == row["compared_with"]:
+        return "(the largest)"
+    headings = []
+    for name, heading in _SHARES.items():
+        difference = interval_in(row, f"{name}_difference")
+        ends_have_one_sign = difference.low * difference.high > 0
+        if ends_have_one_sign:
+            headings.append(heading)
+    return ", ".join(headings)

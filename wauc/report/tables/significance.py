@@ -1,26 +1,42 @@
 """Whether methods differ over several datasets (Demšar 2006; Benavoli, Corani and Mangili 2016)."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 from scipy import stats
 
 from ...common.messages import counted
 from ...comparison.comparison import Comparison, by_costs
-from ..plots.style import COLOURS, new_figure
-from ..purpose import by_methods, judged_by
+from ..purpose import by_methods, dataset_labels, ranking_metric
 from ..words.labels import short_label
 from .grids import Grid
 
+# The level of every test.
 _ALPHA = 0.05
+# Fewer datasets than this get no test.
 _LEAST_DATASETS = 3
-# By what the methods are judged by: the column that is tested, and what it is called.
-_TESTED = {"loss": ("savings", "savings"), "auc": ("auc", "AUC"), "profit": ("profit", "profit")}
+
+
+class Outcome(NamedTuple):
+    """What a statistical test gave."""
+
+    statistic: float
+    p: float
+
+
+# The outcome for figures that are all equal, on which scipy's tests are not defined.
+_NO_DIFFERENCE = Outcome(statistic=0.0, p=1.0)
+
+
+class Run(NamedTuple):
+    """Methods that are next to one another by rank, as the places of the first and the last, counted from 0."""
+
+    first: int
+    last: int
 
 
 @dataclass(frozen=True)
@@ -31,17 +47,22 @@ class Pair:
     other: str
     statistic: float
     p: float
+    # With Holm's correction for the number of pairs.
     p_holm: float
 
 
 @dataclass(frozen=True)
 class Significance:
+    """The tests of whether methods differ over several datasets, under one cost specification."""
+
     costs: str
+    # How many datasets there are.
     datasets: int
     # Each method's mean rank, best first.
     ranks: dict[str, float] = field(default_factory=dict)
-    # Friedman's statistic and p-value, for three methods or more.
-    friedman: tuple[float, float] | None = None
+    # Friedman's test, for three methods or more.
+    friedman: Outcome | None = None
+    # Empty if the datasets or the methods are too few.
     pairs: list[Pair] = field(default_factory=list)
     # The figure that was tested.
     metric: str = "savings"
@@ -51,56 +72,59 @@ class Significance:
     labels: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, costs: str, savings: pd.DataFrame) -> "Significance":
-        """From a row for each dataset and a column for each method. Savings, unlike costs, compare between datasets."""
-        savings = savings.round(12)
-        if len(savings) < _LEAST_DATASETS or savings.shape[1] < 2:
-            return cls(costs, len(savings))
-        from statsmodels.stats.multitest import multipletests
+    def of(cls, costs: str, figures: pd.DataFrame) -> "Significance":
+        """The tests of a table with a row for each dataset and a column for each method, where more is better."""
+        # Figures that differ only by rounding tie.
+        figures = figures.round(12)
+        datasets, methods = figures.shape
+        if datasets < _LEAST_DATASETS or methods < 2:
+            return cls(costs, datasets)
+        ranks = figures.rank(axis=1, ascending=False).mean().sort_values(kind="stable").to_dict()
+        friedman = _friedman(figures) if methods > 2 else None
+        return cls(costs, datasets, ranks, friedman, _test_pairs(figures, list(ranks)))
 
-        ranks = savings.rank(axis=1, ascending=False).mean().sort_values(kind="stable")
-        friedman = None
-        if len(ranks) > 2:
-            all_tie = (savings.nunique(axis=1) == 1).all()
-            friedman = (0.0, 1.0) if all_tie else tuple(map(float, stats.friedmanchisquare(*savings.T.to_numpy())))
-        names = list(combinations(ranks.index, 2))
-        tests = [_wilcoxon(savings[method], savings[other]) for method, other in names]
-        corrected = multipletests([p for _, p in tests], method="holm")[1].tolist()
-        pairs = [Pair(*own, *test, p) for own, test, p in zip(names, tests, corrected, strict=True)]
-        return cls(costs, len(savings), ranks.to_dict(), friedman, pairs)  # type: ignore[arg-type]
+    @property
+    def name(self) -> str:
+        """Words that tell these tests from the study's others."""
+        return f"{self.costs}, on {self.among}" if self.among else self.costs
+
+    def label(self, method: str) -> str:
+        """What the report calls a method."""
+        return self.labels.get(method, method)
 
     @property
     def critical_difference(self) -> float:
-        """Nemenyi's: the least difference of mean ranks that is beyond chance."""
+        """Nemenyi's critical difference: the least difference of mean ranks that is beyond chance."""
         methods = len(self.ranks)
         quantile = stats.studentized_range.ppf(1 - _ALPHA, methods, np.inf) / math.sqrt(2)
         return float(quantile * math.sqrt(methods * (methods + 1) / (6 * self.datasets)))
 
     @property
     def summary(self) -> str:
-        start = f"Under the costs {self.costs}, on {self.among}," if self.among else f"Under the costs {self.costs},"
-        datasets = counted(self.datasets, "dataset")
+        """What the tests found, in a few sentences."""
+        opening = f"Under the costs {self.name},"
         if not self.pairs:
-            return (
-                f"{start} the datasets are too few for a test across them: it takes {_LEAST_DATASETS} and two methods."
-            )
-        sentences = [f"{start} the methods are ranked by {self.metric} on {datasets}."]
+            needs = f"it takes {_LEAST_DATASETS} and two methods"
+            return f"{opening} the datasets are too few for a test across them: {needs}."
+        sentences = [f"{opening} the methods are ranked by {self.metric} on {counted(self.datasets, 'dataset')}."]
         if self.friedman:
-            finding = "they differ" if self.friedman[1] < _ALPHA else "they cannot be shown to differ"
-            sentences.append(f"By Friedman's test {finding} (χ² = {self.friedman[0]:.2f}, p = {self.friedman[1]:.3g}).")
+            statistic, p = self.friedman
+            finding = "they differ" if p < _ALPHA else "they cannot be shown to differ"
+            sentences.append(f"By Friedman's test {finding} (χ² = {statistic:.2f}, p = {p:.3g}).")
+        sentences.append(self._about_pairs())
+        return " ".join(sentences)
+
+    def _about_pairs(self) -> str:
         # Even if one method wins on all of n datasets, p is 2 / 2^n.
         needed = math.floor(math.log2(2 * len(self.pairs) / _ALPHA)) + 1
         if self.datasets < needed:
-            sentences.append(
-                f"The datasets are too few to tell any pair apart: with these methods that takes {needed}."
-            )
-        else:
-            apart = sum(pair.p_holm < _ALPHA for pair in self.pairs)
-            sentences.append(f"By Wilcoxon's test with Holm's correction, {apart} of {len(self.pairs)} pairs differ.")
-        return " ".join(sentences)
+            return f"The datasets are too few to tell any pair apart: with these methods that takes {needed}."
+        differing = sum(pair.p_holm < _ALPHA for pair in self.pairs)
+        return f"By Wilcoxon's test with Holm's correction, {differing} of {len(self.pairs)} pairs differ."
 
     @property
     def grid(self) -> Grid:
+        """The table of each pair's p-values."""
         rows = [
             [self.label(pair.method), self.label(pair.other), f"{pair.p:.4f}", f"{pair.p_holm:.4f}"]
             for pair in self.pairs
@@ -109,75 +133,78 @@ class Significance:
         return Grid.of_text(title, ["method", "against", "p", "p, by Holm"], rows)
 
     @property
-    def name(self) -> str:
-        """Tells it from the study's other tests."""
-        return f"{self.costs}, on {self.among}" if self.among else self.costs
-
-    def label(self, method: str) -> str:
-        return self.labels.get(method, method)
-
-    @property
     def rows(self) -> list[dict[str, Any]]:
-        """For significance.csv."""
-        about = {"costs": self.costs, "datasets": self.datasets} | ({"among": self.among} if self.among else {})
-        overall = [{"test": "friedman", "statistic": it[0], "p": it[1]} for it in filter(None, [self.friedman])]
-        return [about | row for row in (*overall, *({"test": "wilcoxon"} | vars(pair) for pair in self.pairs))]
+        """The rows of significance.csv: one for each test."""
+        shared: dict[str, Any] = {"costs": self.costs, "datasets": self.datasets}
+        if self.among:
+            shared["among"] = self.among
+        rows = []
+        if self.friedman:
+            rows.append(shared | {"test": "friedman", "statistic": self.friedman.statistic, "p": self.friedman.p})
+        rows += [shared | {"test": "wilcoxon"} | asdict(pair) for pair in self.pairs]
+        return rows
 
-    def groups(self) -> list[tuple[int, int]]:
-        """The first and last place of each longest run of methods in which no pair differs."""
-        names, apart = list(self.ranks), {(it.method, it.other) for it in self.pairs if it.p_holm < _ALPHA}
-        runs: list[tuple[int, int]] = []
+    def groups(self) -> list[Run]:
+        """Each longest run of two methods or more in which no pair differs."""
+        names = list(self.ranks)
+        differing = {(pair.method, pair.other) for pair in self.pairs if pair.p_holm < _ALPHA}
+        runs: list[Run] = []
         for first in range(len(names)):
-            ends = range(first, len(names))
-            last = max(end for end in ends if apart.isdisjoint(combinations(names[first : end + 1], 2)))
-            if last > first and not (runs and last <= runs[-1][1]):
-                runs.append((first, last))
+            last = first
+            while last + 1 < len(names) and differing.isdisjoint(combinations(names[first : last + 2], 2)):
+                last += 1
+            is_within_another = bool(runs) and last <= runs[-1].last
+            if last > first and not is_within_another:
+                runs.append(Run(first, last))
         return runs
 
 
 def significance(comparisons: list[Comparison]) -> list[Significance]:
-    """For several datasets, a test under each cost specification. The same rows under other costs are no evidence."""
-    found = []
-    for costs, sharing in by_costs(comparisons).items():
-        sets = by_methods(sharing)
-        for members in (members for members in sets if len(members) > 1):
-            column, metric = _TESTED[judged_by(members[0])]
-            figures = pd.DataFrame([{result.name: result.row[column] for result in each.measured} for each in members])
-            labels = {result.name: short_label(members[0], result) for result in members[0].results}
-            among = ", ".join(comparison.label for comparison in members) if len(sets) > 1 else ""
-            test = Significance.of(costs, figures.dropna(how="all").dropna(axis=1))
-            found.append(replace(test, metric=metric, among=among, labels=labels))
-    return found
+    """The tests across datasets, for each cost specification: the same rows under other costs are no evidence."""
+    tests = []
+    for costs, same_costs in by_costs(comparisons).items():
+        sets = by_methods(same_costs)
+        for same_methods in sets:
+            if len(same_methods) > 1:
+                among = dataset_labels(same_methods) if len(sets) > 1 else ""
+                tests.append(replace(_test_set(costs, same_methods), among=among))
+    return tests
 
 
-def critical_difference_diagram(test: Significance) -> Figure:
-    names, ranks, groups = list(test.ranks), list(test.ranks.values()), test.groups()
-    half, count, critical = math.ceil(len(names) / 2), len(names), test.critical_difference
-    figure = new_figure(6.4, 1.7 + 0.2 * half + 0.1 * len(groups))
-    axes: Any = figure.subplots()
-    first_line = 1 + 0.5 * len(groups)
-    for at, (name, rank) in enumerate(zip(names, ranks, strict=True)):
-        edge, depth = (1, first_line + at) if at < half else (count, first_line + count - 1 - at)
-        axes.plot([rank, rank, edge], [0, depth, depth], color="#5b6570", linewidth=0.8, clip_on=False)
-        side = {"xytext": (-3, 0), "ha": "right"} if at < half else {"xytext": (3, 0), "ha": "left"}
-        axes.annotate(
-            f"{test.label(name)[:24]} ({rank:.1f})", (edge, depth), textcoords="offset points", va="center", **side
-        )
-    for at, (first, last) in enumerate(groups):
-        axes.plot([ranks[first], ranks[last]], [0.5 + 0.5 * at] * 2, color=COLOURS[0], linewidth=3, clip_on=False)
-    bottom = first_line + half + 0.3
-    axes.plot([1, min(1 + critical, count)], [bottom] * 2, "|-", color="black", clip_on=False)
-    axes.text(1, bottom + 0.3, f"critical difference (Nemenyi): {critical:.2f}", va="top", size=8)
-    axes.set(xlim=(1, count), ylim=(bottom + 1, 0), yticks=[], xticks=range(1, count + 1, -(-count // 16)))
-    axes.xaxis.tick_top()
-    axes.spines[["left", "bottom"]].set_visible(False)
-    axes.spines["top"].set_visible(True)
-    figure.suptitle(f"Mean rank on {test.datasets} datasets. A bar joins methods that cannot be told apart", size=10)
-    return figure
+def _test_set(costs: str, comparisons: list[Comparison]) -> Significance:
+    """The tests of the methods that have figures on every dataset that has any."""
+    first = comparisons[0]
+    metric = ranking_metric(first)
+    # Savings, unlike losses, compare between datasets.
+    column = "savings" if metric == "loss" else metric
+    rows = [{result.name: result.row[column] for result in comparison.measured} for comparison in comparisons]
+    figures = pd.DataFrame(rows).dropna(how="all").dropna(axis=1)
+    labels = {result.name: short_label(first, result) for result in first.results}
+    return replace(Significance.of(costs, figures), metric="AUC" if column == "auc" else column, labels=labels)
 
 
-def _wilcoxon(first: pd.Series, second: pd.Series) -> tuple[float, float]:
+def _friedman(figures: pd.DataFrame) -> Outcome:
+    all_tie = (figures.nunique(axis=1) == 1).all()
+    if all_tie:
+        return _NO_DIFFERENCE
+    test = stats.friedmanchisquare(*figures.T.to_numpy())
+    return Outcome(float(test.statistic), float(test.pvalue))
+
+
+def _test_pairs(figures: pd.DataFrame, best_first: list[str]) -> list[Pair]:
+    from statsmodels.stats.multitest import multipletests
+
+    names = list(combinations(best_first, 2))
+    outcomes = [_wilcoxon(figures[method], figures[other]) for method, other in names]
+    _, corrected, _, _ = multipletests([outcome.p for outcome in outcomes], method="holm")
+    return [
+        Pair(method, other, outcome.statistic, outcome.p, p_holm)
+        for (method, other), outcome, p_holm in zip(names, outcomes, corrected.tolist(), strict=True)
+    ]
+
+
+def _wilcoxon(first: pd.Series, second: pd.Series) -> Outcome:
     if first.equals(second):
-        return 0.0, 1.0
+        return _NO_DIFFERENCE
     test = stats.wilcoxon(first, second)
-    return float(test.statistic), float(test.pvalue)
+    return Outcome(float(test.statistic), float(test.pvalue))

@@ -1,46 +1,80 @@
 """Every trial of a study, with its settings and validation metrics."""
 
-from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...common.escaping import csv_text
 from ...comparison.comparison import Comparison
 from ...comparison.record import Record
 from ...comparison.result import ENSEMBLE, Result
 
+# The validation metrics that each trial's row has, from its best epoch.
 _METRICS = ("cost", "wauc", "auc", "objective")
 
 
+class _ListedTrial(NamedTuple):
+    id: str
+    # The name of the candidate that it is a trial of.
+    candidate: str
+    # Whether it has the settings that were chosen for that candidate.
+    is_chosen: bool
+
+
 def trials_csv(comparisons: list[Comparison]) -> str:
-    """A refit has no validation rows, and so no line."""
-    return csv_text(_row(comparison, *own) for comparison in comparisons for own in _trials(comparison))
+    """The text of trials.csv. A refit has no validation rows, and so no line."""
+    return csv_text(_row(comparison, trial) for comparison in comparisons for trial in _listed_trials(comparison))
 
 
 def comparable_trials(comparison: Comparison, result: Result) -> list[Record]:
-    """The trials of its search that were judged on the same rows, after learning from the same rows."""
+    """The trials of a result's search that were validated on the same rows, after learning from the same rows."""
     records = [comparison.records[trial] for trial in result.heats or result.searched]
     return [record for record in records if record.sample == records[0].sample]
 
 
-def _trials(comparison: Comparison) -> Iterator[tuple[str, Record, bool]]:
-    """Each trial with its candidate's name, and whether it has the settings that were chosen."""
-    names: dict[str, str] = {}
-    for result in (result for result in comparison.results if result.method != ENSEMBLE):
+def _listed_trials(comparison: Comparison) -> list[_ListedTrial]:
+    """Each candidate's trials, and then those that only the ensemble needed."""
+    listed = []
+    for result in comparison.results:
+        if result.method == ENSEMBLE:
+            continue
         finals = {trial for members in result.finals for trial in members}
-        for trial in (trial for trial in result.trials if trial not in result.refits):
-            names[trial] = result.name
-            yield result.name, comparison.records[trial], trial in finals
-    for result in (result for result in comparison.results if result.method == ENSEMBLE):
-        for members in result.finals[1:]:
-            pairs = zip(result.finals[0], members, strict=True)
-            yield from ((names[first], comparison.records[it], False) for first, it in pairs if it not in names)
+        for trial in result.trials:
+            if trial not in result.refits:
+                listed.append(_ListedTrial(trial, result.name, is_chosen=trial in finals))
+
+    candidate_of = {trial.id: trial.candidate for trial in listed}
+    for result in comparison.results:
+        if result.method == ENSEMBLE:
+            listed += _further_seeds_of_members(result, candidate_of)
+    return listed
 
 
-def _row(comparison: Comparison, name: str, record: Record, is_chosen: bool) -> dict[str, Any]:
-    row: dict[str, Any] = {"dataset": comparison.dataset, "costs": comparison.costs.spec, "method": name}
-    row |= {"status": record.status, "seconds": round(record.seconds, 3)}
-    row |= {f"val_{metric}": record.best[metric] if record.history else "" for metric in _METRICS}
-    row |= {"best_epoch": record.best_epoch if record.history else "", "chosen": is_chosen, "seed": record.seed}
-    row |= {"folds": record.folds or comparison.data.folds, "sample": record.sample or ""}
-    row |= {"trial": record.id, "error": record.error}
-    return row | {f"setting.{key}" if key in row else key: value for key, value in record.settings.items()}
+def _further_seeds_of_members(ensemble: Result, candidate_of: dict[str, str]) -> list[_ListedTrial]:
+    """The further seeds of the members that are not the best of their candidate, and so are not listed yet."""
+    listed = []
+    for members in ensemble.finals[1:]:
+        for first_seed_trial, trial in zip(ensemble.finals[0], members, strict=True):
+            if trial not in candidate_of:
+                listed.append(_ListedTrial(trial, candidate_of[first_seed_trial], is_chosen=False))
+    return listed
+
+
+def _row(comparison: Comparison, trial: _ListedTrial) -> dict[str, Any]:
+    record = comparison.records[trial.id]
+    row: dict[str, Any] = {
+        "dataset": comparison.dataset,
+        "costs": comparison.costs.spec,
+        "method": trial.candidate,
+        "status": record.status,
+        "seconds": round(record.seconds, 3),
+        **{f"val_{metric}": record.best[metric] if record.history else "" for metric in _METRICS},
+        "best_epoch": record.best_epoch if record.history else "",
+        "chosen": trial.is_chosen,
+        "seed": record.seed,
+        "folds": record.folds or comparison.data.folds,
+        "sample": record.sample or "",
+        "trial": record.id,
+        "error": record.error,
+    }
+    # A setting with the name of one of those columns gets a prefix.
+    settings = {f"setting.{name}" if name in row else name: value for name, value in record.settings.items()}
+    return row | settings

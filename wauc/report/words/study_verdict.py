@@ -1,43 +1,61 @@
 """The answer of a study with several comparisons, in at most three sentences."""
 
-from collections.abc import Iterator
-
 from ...common.messages import counted
 from ...comparison.comparison import Comparison
 from ...comparison.result import Result
-from ..purpose import Purpose, by_methods, judged_by, saving
+from ..purpose import Purpose, by_methods, dataset_labels, ranking_metric, saving
 from ..tables.metric_columns import formats
 from ..tables.ranks import is_no_worse_than_winner
+from .advice import beats_no_model
+from .headline import headline
 from .labels import short_label
-from .numbers import percent
-from .verdict import beats_no_model, headline
+from .numbers import Show, percent
 
+# The verdict opens the page and ends the terminal's output, so it is short.
 _MOST_SENTENCES = 3
+
 # One method's result in each of some comparisons.
-Results = dict[Comparison, Result]
+_Results = dict[Comparison, Result]
 
 
 def study_verdict(comparisons: list[Comparison], purpose: Purpose = Purpose.METHODS) -> list[str]:
-    """The method to use if there can be only one, chosen on validation, and how it did on the test rows."""
-    judged = [comparison for comparison in comparisons if comparison.winner and comparison.constant_loss > 0]
-    if len(judged) < 2:
-        return [headline((judged or comparisons)[0], purpose)]
-    sets = by_methods(judged)
-    if len(sets) == 1:
-        best = _best_throughout(judged)
-        sentences = [_figures(best, f"Over the {len(judged)} comparisons", purpose), *_standing(best)] if best else []
-        return [*sentences, *_paper_method(judged)] or [headline(judged[0], purpose)]
+    """Sentences on the method to use if there can be only one, as validation chooses it, and on its test figures."""
+    needing_model = [comparison for comparison in comparisons if comparison.winner and comparison.constant_loss > 0]
+    if not needing_model:
+        return [headline(comparisons[0], purpose)]
+    sets = by_methods(needing_model)
+    if len(needing_model) == 1:
+        sentences = []
+    elif len(sets) == 1:
+        sentences = _over_all(needing_model, purpose)
+    else:
+        sentences = _set_by_set(sets, purpose)
+    return sentences or [headline(needing_model[0], purpose)]
+
+
+def _over_all(comparisons: list[Comparison], purpose: Purpose) -> list[str]:
+    """The verdict on comparisons that all ran the same methods."""
+    sentences = []
+    if best := _best_throughout(comparisons):
+        sentences.append(f"Over the {len(comparisons)} comparisons, {_test_figures(best, purpose)}.")
+        sentences.append(_standing(best))
+    if on_paper_method := _paper_method(comparisons):
+        sentences.append(on_paper_method)
+    return sentences
+
+
+def _set_by_set(sets: list[list[Comparison]], purpose: Purpose) -> list[str]:
+    """A sentence for each of the largest sets of comparisons that ran the same methods."""
     sentences = []
     for same_methods in sorted(sets, key=len, reverse=True)[:_MOST_SENTENCES]:
-        datasets = ", ".join(dict.fromkeys(comparison.label for comparison in same_methods))
         if best := _best_throughout(same_methods):
-            sentences.append(_figures(best, f"On {datasets}", purpose))
-    return sentences or [headline(judged[0], purpose)]
+            sentences.append(f"On {dataset_labels(same_methods)}, {_test_figures(best, purpose)}.")
+    return sentences
 
 
-def _best_throughout(comparisons: list[Comparison]) -> Results:
-    """Empty if no method was trained to the end in all of them."""
-    by_name: dict[str, Results] = {}
+def _best_throughout(comparisons: list[Comparison]) -> _Results:
+    """The results of the method with the least summed objective. Empty if none was trained to the end everywhere."""
+    by_name: dict[str, _Results] = {}
     objectives: dict[str, float] = {}
     for comparison in comparisons:
         # Not by ranks, in which a hair's breadth on one dataset would outweigh a gulf on another.
@@ -47,49 +65,60 @@ def _best_throughout(comparisons: list[Comparison]) -> Results:
                 by_name.setdefault(result.name, {})[comparison] = result
                 objectives[result.name] = objectives.get(result.name, 0) + result.row["val_objective"] / scale
     everywhere = [name for name, results in by_name.items() if len(results) == len(comparisons)]
-    return by_name[min(everywhere, key=objectives.__getitem__)] if everywhere else {}
+    if not everywhere:
+        return {}
+    return by_name[min(everywhere, key=lambda name: objectives[name])]
 
 
-def _figures(best: Results, start: str, purpose: Purpose) -> str:
+def _test_figures(best: _Results, purpose: Purpose) -> str:
+    """A clause that names the method, and gives the range of its leading test figure."""
     first = next(iter(best))
-    metric = judged_by(first)
+    metric = ranking_metric(first)
     if metric == "loss":
-        shares = sorted(saving(result, purpose).value for result in best.values())
-        found = f"saves {_range(percent(shares[0]), percent(shares[-1]))} over the best constant decision"
+        shares = [saving(result, purpose).value for result in best.values()]
+        found = f"saves {_range(percent, shares)} over the best constant decision"
     else:
-        values = sorted(result.row[metric] for result in best.values())
+        values = [result.row[metric] for result in best.values()]
         show = formats((comparison, metric) for comparison in best)[metric]
-        found = f"has {'an AUC' if metric == 'auc' else 'a profit'} of {_range(show(values[0]), show(values[-1]))}"
-    return f"{start}, {short_label(first, best[first])} does best on validation, and on the test rows it {found}."
+        figure = "an AUC" if metric == "auc" else "a profit"
+        found = f"has {figure} of {_range(show, values)}"
+    return f"{short_label(first, best[first])} does best on validation, and on the test rows it {found}"
 
 
-def _range(low: str, high: str) -> str:
+def _range(show: Show, values: list[float]) -> str:
+    ascending = sorted(values)
+    low = show(ascending[0])
+    high = show(ascending[-1])
     return low if low == high else f"{low} to {high}"
 
 
-def _standing(best: Results) -> Iterator[str]:
-    metric, results = judged_by(next(iter(best))), best.values()
+def _standing(best: _Results) -> str:
+    """A sentence on how many of the comparisons bear out the method."""
+    metric = ranking_metric(next(iter(best)))
+    results = best.values()
     if metric == "auc":
-        yield f"Taken one by one, {sum(result.winner for result in results)} of the {len(best)} choose it."
-        return
+        return f"Taken one by one, {sum(result.winner for result in results)} of the {len(best)} choose it."
     if metric == "profit":
-        rival, sure = "taking every trade", sum(result.row["profit_over_every_low"] > 0 for result in results)
+        rival = "taking every trade"
+        beaten = sum(result.row["profit_over_every_low"] > 0 for result in results)
     else:
-        rival, sure = "having no model", sum(beats_no_model(comparison, result) for comparison, result in best.items())
-    level = sum(map(is_no_worse_than_winner, results))
-    yield f"It beats {rival} beyond chance in {sure} of them, and in {level} it is the winner or no worse."
+        rival = "having no model"
+        beaten = sum(beats_no_model(comparison, result) for comparison, result in best.items())
+    no_worse = sum(is_no_worse_than_winner(result) for result in results)
+    return f"It beats {rival} beyond chance in {beaten} of them, and in {no_worse} it is the winner or no worse."
 
 
-def _paper_method(comparisons: list[Comparison]) -> Iterator[str]:
-    """How the WAUC paper's own method fares against cross-entropy, whichever wins."""
-    literal = [
-        result
+def _paper_method(comparisons: list[Comparison]) -> str:
+    """A sentence on how the WAUC paper's own method fares against cross-entropy, whichever wins, if both ran."""
+    extra_losses = [
+        result.intervals["vs_ce"]
         for comparison in comparisons
         for result in comparison.measured
         if result.row["form"] == "literal" and not result.varied and "vs_ce" in result.intervals
     ]
-    if literal and judged_by(comparisons[0]) != "auc":
-        better = sum(result.intervals["vs_ce"].high < 0 for result in literal)
-        worse = sum(result.intervals["vs_ce"].low > 0 for result in literal)
-        results = counted(len(literal), "result")
-        yield f"Of the {results} of the paper's literal WAUC method, {better} beat CE beyond chance, and {worse} lose."
+    if not extra_losses or ranking_metric(comparisons[0]) == "auc":
+        return ""
+    better = sum(extra_loss.high < 0 for extra_loss in extra_losses)
+    worse = sum(extra_loss.low > 0 for extra_loss in extra_losses)
+    results = counted(len(extra_losses), "result")
+    return f"Of the {results} of the paper's literal WAUC method, {better} beat CE beyond chance, and {worse} lose."
