@@ -22,7 +22,7 @@ def total(expected, actions):
 
 
 def fits(actions, limits):
-    return all((np.bincount(it.of_row, actions == it.action, len(it.room)) <= it.room).all() for it in limits)
+    return all((np.bincount(it.of_row, actions == it.action, len(it.quotas)) <= it.quotas).all() for it in limits)
 
 
 def problem(seed, rows, queues):
@@ -47,8 +47,8 @@ def test_it_equals_brute_force(seed):
 @pytest.mark.parametrize("seed", range(12))
 def test_it_equals_the_linear_program(seed):
     expected, limits = problem(seed, 300, 1 + seed % 4)
-    cells = [np.outer(it.of_row == queue, np.arange(4) == it.action) for it in limits for queue in range(len(it.room))]
-    rooms = np.floor(np.concatenate([it.room for it in limits]))
+    cells = [np.outer(it.of_row == queue, np.arange(4) == it.action) for it in limits for queue in range(len(it.quotas))]
+    rooms = np.floor(np.concatenate([it.quotas for it in limits]))
     best = linprog(
         expected.ravel(), np.reshape(cells, (len(rooms), -1)), rooms, np.kron(np.eye(300), np.ones(4)), np.ones(300)
     )
@@ -80,11 +80,11 @@ def test_a_heavy_row_gets_what_its_copies_would(seed):
     weights = np.random.default_rng(seed).integers(1, 9, 40)
     decisions = allot(expected, limits, weights + 0.0)
     copies = expected.repeat(weights, axis=0)
-    of_copies = allot(copies, [whole_queues(it.action, it.of_row.repeat(weights), it.room) for it in limits])
+    of_copies = allot(copies, [whole_queues(it.action, it.of_row.repeat(weights), it.quotas) for it in limits])
     by_row = decisions.average(lambda actions: expected[np.arange(40), actions])
     assert weights @ by_row == pytest.approx(total(copies, of_copies.whole()))
     for queues in limits:
-        assert (queues.sizes(weights * decisions.part(queues.action)) <= queues.room + 1e-6).all()
+        assert (queues.sizes(weights * decisions.part(queues.action)) <= queues.quotas + 1e-6).all()
 
 
 def test_limits_are_read_as_people_write_them():

@@ -8,7 +8,8 @@ from scipy.stats import nbinom
 
 from wauc.decisions.capacity import Limit
 from wauc.decisions.queues import Queues
-from wauc.decisions.sampled_queues import _expected_room_left, allot_sample
+from wauc.decisions.sampled_queues import allot_sample
+from wauc.decisions.unseen_rows import expected_quota_left
 
 COSTS = np.array([[0, 10], [100, 0]])
 
@@ -62,4 +63,4 @@ def test_rows_that_cannot_be_told_apart_share_the_room():
 def test_the_room_left_equals_its_sum_over_all_counts():
     rooms, counts = np.array([-1, 0.4, 1, 2.5, 30]), np.arange(40)
     summed = np.maximum(rooms[:, None] - counts, 0) @ nbinom.pmf(counts, 1.7, 1.7 / (1.7 + 3))
-    assert _expected_room_left(rooms, np.full(5, 1.7), np.full(5, 3.0)) == pytest.approx(summed)
+    assert expected_quota_left(rooms, np.full(5, 1.7), np.full(5, 3.0)) == pytest.approx(summed)

@@ -15,15 +15,19 @@ from .cost_sets import CostSet, as_matrix, cost_set, from_amounts, quantile_leve
 from .cost_table import CostTable
 from .naming import Actions, actions_of
 
+# The specification of the costs that the returns of trades imply.
 FROM_DATA = "from-data"
 
 
 @dataclass(frozen=True, eq=False)
 class Costs:
-    """One entry of `study.costs`, made concrete for one dataset."""
+    """What each action costs under each outcome, and any capacity: one entry of `study.costs`, for one dataset."""
 
+    # The entry as the user wrote it, or its short name.
     spec: str
+    # The costs c that training and the metrics go by. For per-row costs and tables, their spread.
     cost_set: CostSet
+    # Set where the costs name a column, so that each row has its own.
     per_row: CostMatrix | CostTable | None = None
     # The capacity. No part of the key: it changes what is decided, and not what is trained or chosen.
     limits: tuple[Limit, ...] = ()
@@ -40,21 +44,23 @@ class Costs:
 
     @property
     def actions(self) -> Actions:
+        """The actions that a row can get."""
         return actions_of(self.table)
 
     @property
     def is_binary(self) -> bool:
+        """Whether there are two labels and two actions."""
         return self.actions.is_binary
 
     @property
     def matrix(self) -> np.ndarray:
-        """The mean costs as (outcomes, actions), unless each row has its own."""
-        return (self.table or self.cost_set).matrix
+        """The mean costs as (outcomes, actions), for costs that are not per row."""
+        return self.table.matrix if self.table else self.cost_set.matrix
 
     @property
     def limited(self) -> list[int]:
-        """The actions that have a limit."""
-        return list(map(self.actions.limited_by, self.limits))
+        """The action that each limit is on."""
+        return [self.actions.limited_by(limit) for limit in self.limits]
 
     @property
     def has_thresholds(self) -> bool:
@@ -63,11 +69,15 @@ class Costs:
 
     @property
     def values(self) -> np.ndarray:
+        """The costs c of the cost set."""
         return self.cost_set.values
 
     @property
     def in_money(self) -> bool:
-        return not self.table.built_in if self.table else self.has_amounts
+        """Whether losses are amounts that the user gave. A built-in table only counts errors."""
+        if self.table:
+            return not self.table.built_in
+        return self.has_amounts
 
     @property
     def has_amounts(self) -> bool:
@@ -76,69 +86,89 @@ class Costs:
 
     @property
     def known_by_row(self) -> bool:
-        """Whether each row's own amounts are there when it is decided."""
+        """Whether each row has its own amounts, and they are there when the row is decided."""
         return self.per_row is not None and self.per_row.known
 
     @property
     def key(self) -> str:
-        """A digest that is equal for costs that mean the same, however they were written."""
+        """A digest that is equal for costs that mean the same. Trial ids are made from it, so it must not change."""
         if self.fixed_key:
             return self.fixed_key
-        stakes = () if self.cost_set.stakes is None else self.cost_set.stakes
-        correct = self.cost_set.correct if any(self.cost_set.correct) else ()
-        numbers = [f"{number:.10g}" for number in (*self.values, *stakes, *correct)]
-        return digest(numbers, self.per_row.key if self.per_row else "None")
+        numbers = list(self.values)
+        if self.cost_set.stakes is not None:
+            numbers.extend(self.cost_set.stakes)
+        if any(self.cost_set.correct):
+            numbers.extend(self.cost_set.correct)
+        return digest(_as_key_texts(numbers), self.per_row.key if self.per_row else "None")
 
     def describe(self) -> str:
-        sentences, values = [self.cost_set.description], self.values
+        """The costs and the capacity, in sentences."""
+        sentences = [self.cost_set.description]
         if self.is_binary:
-            spread = "" if values.min() == values.max() else f", from {values.min():.3g} to {values.max():.3g}"
-            sentences.append(f"So c = miss / (miss + false alarm) averages {values.mean():.3g}{spread}")
-        return ". ".join([*sentences, *map(self.actions.at_most, self.limits)]) + "."
+            lowest = self.values.min()
+            highest = self.values.max()
+            spread = "" if lowest == highest else f", from {lowest:.3g} to {highest:.3g}"
+            sentences.append(f"So c = miss / (miss + false alarm) averages {self.values.mean():.3g}{spread}")
+        sentences += [self.actions.at_most(limit) for limit in self.limits]
+        return ". ".join(sentences) + "."
 
 
 def table_key(table: CostTable, break_evens: np.ndarray) -> str:
     """The key of a table as it was written, with the costs at which its best action changes."""
-    return digest([f"{number:.10g}" for number in break_evens], table.key)
+    return digest(_as_key_texts(break_evens), table.key)
+
+
+def _as_key_texts(numbers: Iterable[float]) -> list[str]:
+    """The numbers to ten digits, so that rounding does not change a key."""
+    return [f"{number:.10g}" for number in numbers]
 
 
 def costs_name(spec: str) -> str:
-    """What reports and folders call a specification. A table that is written out in it is too long for that."""
-    return f"table-{digest(spec)[:4]}" if spec.lstrip().startswith("{") else spec
+    """What reports and folders call a specification: itself, or a short name if it spells out a table."""
+    spells_out_table = spec.lstrip().startswith("{")
+    return f"table-{digest(spec)[:4]}" if spells_out_table else spec
 
 
 def per_row_costs(spec: str, headers: Collection[str] | None = None) -> CostMatrix | None:
-    """The matrix of costs that name a column, and None for all others."""
+    """The cost matrix of a specification that names a column, or None for any other specification."""
     matrix = CostMatrix.parse(as_matrix(spec), headers)
     return matrix if matrix and matrix.columns else None
 
 
 def same_costs(first: str, second: str) -> bool:
     """Whether two specifications mean the same, however they are spelt."""
+    return first == second or _meaning(first) == _meaning(second)
 
-    def meaning(spec: str) -> str:
-        try:
-            matrix = per_row_costs(spec)
-            return matrix.key if matrix else Costs(spec, cost_set(spec)).key
-        except InputError:
-            # It names a file, or the data's own costs.
-            return os.path.normpath(costs_name(spec).strip())
 
-    return first == second or meaning(first) == meaning(second)
+def _meaning(spec: str) -> str:
+    try:
+        matrix = per_row_costs(spec)
+        return matrix.key if matrix else Costs(spec, cost_set(spec)).key
+    except InputError:
+        # The specification names a file, or the data's own costs.
+        return os.path.normpath(costs_name(spec).strip())
 
 
 def amount_columns(
     specs: Iterable[str], headers: Collection[str] | None = None, tables: Iterable[CostTable] = ()
 ) -> dict[str, bool]:
     """The columns that the costs name, and whether each is known when deciding."""
-    known = {name: True for table in tables for name in (table.with_headers(headers) if headers else table).columns}
-    for matrix in filter(None, (per_row_costs(spec, headers) for spec in specs)):
-        known |= {column: matrix.known and known.get(column, True) for column in matrix.columns}
-    return dict(sorted(known.items()))
+    is_known = {}
+    for table in tables:
+        columns = table.with_headers(headers).columns if headers else table.columns
+        for column in columns:
+            is_known[column] = True
+    for spec in specs:
+        matrix = per_row_costs(spec, headers)
+        if matrix is None:
+            continue
+        for column in matrix.columns:
+            is_known[column] = matrix.known and is_known.get(column, True)
+    return dict(sorted(is_known.items()))
 
 
 def odd_amounts(values: np.ndarray, median: float) -> dict[str, np.ndarray]:
-    """The rows whose amount is not used as it stands, by what becomes of it."""
+    """Masks of the rows whose amount is not used as it stands, by the words for what becomes of the amount."""
     return {
         f"with a blank amount, which costs as the median, {median:g}": np.isnan(values),
         "with a negative amount, which costs as 0 outside abs()": values < 0,
@@ -147,28 +177,37 @@ def odd_amounts(values: np.ndarray, median: float) -> dict[str, np.ndarray]:
 
 def row_cost_set(matrix: CostMatrix, row_costs: np.ndarray, size: int, weights: np.ndarray | None = None) -> CostSet:
     """The spread of c over the rows, for the methods and metrics that need a cost set."""
-    miss = np.maximum(row_costs[:, 1, PASS] - row_costs[:, 1, FLAG], 0)
-    alarm = np.maximum(row_costs[:, 0, FLAG] - row_costs[:, 0, PASS], 0)
-    staked = (miss + alarm > 0) & (weights is None or weights > 0)
-    if not staked.any():
+    if_negative = row_costs[:, 0]
+    if_positive = row_costs[:, 1]
+    miss = np.maximum(if_positive[:, PASS] - if_positive[:, FLAG], 0)
+    alarm = np.maximum(if_negative[:, FLAG] - if_negative[:, PASS], 0)
+    stakes = miss + alarm
+    has_stake = stakes > 0
+    if weights is not None:
+        has_stake &= weights > 0
+    if not has_stake.any():
         raise InputError("a miss and a false alarm both cost 0 in every row")
-    timing = "known when deciding" if matrix.known else "known only afterwards"
-    ratios, levels = miss[staked] / (miss + alarm)[staked], quantile_levels(size)
+
+    costs = miss[has_stake] / stakes[has_stake]
     if weights is None:
-        values = np.quantile(ratios, levels)
+        values = np.quantile(costs, quantile_levels(size))
     else:
-        values = np.quantile(ratios, levels, weights=weights[staked], method="inverted_cdf")
+        values = np.quantile(costs, quantile_levels(size), weights=weights[has_stake], method="inverted_cdf")
+    timing = "known when deciding" if matrix.known else "known only afterwards"
     return CostSet(values, f"{matrix} (each row's own, {timing})")
 
 
 def daily_cost_set(days: np.ndarray, labels: np.ndarray, returns: np.ndarray, size: int) -> CostSet:
     """The cost set of trades. A wrong action loses the stake, so a day's mean stakes are its costs of the errors."""
-    cells, length = 2 * days + labels, 2 * (int(days.max()) + 1)
+    # A cell is the trades of one day and one label.
+    cells = 2 * days + labels
+    cell_count = 2 * (int(days.max()) + 1)
     with np.errstate(invalid="ignore"):
-        mean_stakes = np.bincount(cells, np.abs(returns), length) / np.bincount(cells, minlength=length)
+        mean_stakes = np.bincount(cells, np.abs(returns), cell_count) / np.bincount(cells, minlength=cell_count)
     alarm, miss = mean_stakes.reshape(-1, 2).T
-    usable = np.isfinite(miss + alarm)
-    if not usable.any():
+    has_both_labels = np.isfinite(miss + alarm)
+    if not has_both_labels.any():
         raise InputError("no training day has both a winning and a losing trade, so the data implies no costs")
-    values = np.quantile(from_amounts(miss[usable], alarm[usable], FROM_DATA).values, quantile_levels(size))
-    return CostSet(values, f"{size} quantiles of the daily stakes' ratio, over {usable.sum()} training days")
+    daily_costs = from_amounts(miss[has_both_labels], alarm[has_both_labels], FROM_DATA).values
+    values = np.quantile(daily_costs, quantile_levels(size))
+    return CostSet(values, f"{size} quantiles of the daily stakes' ratio, over {has_both_labels.sum()} training days")

@@ -1,11 +1,12 @@
-"""A limit over some rows. The rows that share its room, such as those of one day, are a queue."""
+"""A limit applied to rows. A queue is the rows that share one quota, such as the rows of one day."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .capacity import Limit
+from .capacity import ROUNDING, Limit
 
+# Keeps a divisor above 0.
 _TINY = 1e-12
 
 
@@ -30,49 +31,58 @@ class Queues:
         weights: np.ndarray | None = None,
         portions: np.ndarray | None = None,
     ) -> "Queues":
-        """Without `portions`, the rows are whole queues."""
+        """The queues under a limit, from each row's queue number. Without `portions`, the rows are whole queues."""
         sizes = np.bincount(of_row, weights)
-        portions = np.ones(len(sizes)) if portions is None else portions
-        room = limit.room(sizes / portions.clip(_TINY))
+        if portions is None:
+            portions = np.ones(len(sizes))
+        quotas = limit.quotas(sizes / portions.clip(_TINY))
         # Weights below 1 count no real rows, so there is no whole row to round down to.
-        if weights is None or not ((weights > 0) & (weights < 1)).any():
-            room = np.floor(room + 1e-9)
-        return cls(action, of_row, room, portions)
+        has_fractional_rows = weights is not None and ((weights > 0) & (weights < 1)).any()
+        if not has_fractional_rows:
+            quotas = np.floor(quotas + ROUNDING)
+        return cls(action, of_row, quotas, portions)
 
     @property
-    def room(self) -> np.ndarray:
-        """How much weight of these rows each queue has room for."""
+    def quotas(self) -> np.ndarray:
+        """For each queue, how much weight of these rows may get the action."""
         return self.whole_room * self.portions
 
     def sizes(self, weights: np.ndarray | None) -> np.ndarray:
+        """The total weight of each queue's rows, or their number if there are no weights."""
         return np.bincount(self.of_row, weights, len(self.portions))
 
     def room_share(self, weights: np.ndarray | None) -> float:
-        """The share of all the rows that there is room for."""
+        """The share of all the rows that the quotas can hold."""
         sizes = self.sizes(weights)
-        return float(np.minimum(self.room, sizes).sum() / sizes.sum())
+        return float(np.minimum(self.quotas, sizes).sum() / sizes.sum())
 
     def among(self, rows: np.ndarray, weights: np.ndarray | None) -> "Queues":
-        """The queues of some of the rows, which are a smaller portion of each. `weights` are those of all."""
-        some = replace(self, of_row=self.of_row[rows])
-        kept = some.sizes(None if weights is None else weights[rows]) / self.sizes(weights).clip(_TINY)
-        return replace(some, portions=self.portions * kept)
+        """The queues of some of the rows, which are a smaller portion of each queue. `weights` covers all the rows."""
+        subset = replace(self, of_row=self.of_row[rows])
+        subset_weights = None if weights is None else weights[rows]
+        kept_shares = subset.sizes(subset_weights) / self.sizes(weights).clip(_TINY)
+        return replace(subset, portions=self.portions * kept_shares)
 
     def in_turn(self, gains: np.ndarray) -> np.ndarray:
-        """The rows by queue, and in each by falling gain. Those with a gain of -inf are left out."""
+        """The row numbers, sorted by queue and then by falling gain. Rows with a gain of -inf are left out."""
         # Shuffled, so that a tie does not favour the top of a sorted file.
         rows = np.random.default_rng(0).permutation(np.flatnonzero(gains > -np.inf))
         return rows[np.lexsort((-gains[rows], self.of_row[rows]))]
 
     def ahead(self, turns: np.ndarray, amounts: np.ndarray) -> np.ndarray:
-        """For the rows `in_turn`: the sum of the amounts of those before each in its queue."""
-        queues, sums = self.of_row[turns], np.append(0, np.cumsum(amounts[turns]))
-        return sums[:-1] - sums[np.searchsorted(queues, queues)]
+        """For each row of `turns`, from `in_turn`: the sum of the amounts of the rows before it in its queue."""
+        queue_numbers = self.of_row[turns]
+        sums_before = np.append(0, np.cumsum(amounts[turns]))
+        queue_starts = np.searchsorted(queue_numbers, queue_numbers)
+        return sums_before[:-1] - sums_before[queue_starts]
 
     def fill(self, gains: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """The part of each row that fits, if rows enter their queue by falling gain. The last may fit in part."""
-        turns, parts = self.in_turn(gains), np.zeros(len(gains))
-        room_left, needed = self.room[self.of_row[turns]] - self.ahead(turns, weights), weights[turns]
-        fitting = np.where(room_left > 1e-9, room_left / needed.clip(_TINY), 0)
-        parts[turns] = np.where(room_left >= needed - 1e-9, 1, fitting)
+        turns = self.in_turn(gains)
+        quota_left = self.quotas[self.of_row[turns]] - self.ahead(turns, weights)
+        needed = weights[turns]
+        fits_whole = quota_left >= needed - ROUNDING
+        partial_fits = np.where(quota_left > ROUNDING, quota_left / needed.clip(_TINY), 0)
+        parts = np.zeros(len(gains))
+        parts[turns] = np.where(fits_whole, 1, partial_fits)
         return parts

@@ -12,13 +12,32 @@ from ..errors import InputError
 BANDWIDTH = 0.2
 # A second-order expansion in bins this narrow is within 1e-10 of the row-by-row sum.
 _DENSITY_BINS = 8192
-# Losses that differ by rounding alone are a tie.
+# Losses within this factor of each other differ by rounding alone, and are a tie.
 TIE = 1 + 1e-13
+# Up to this many pairs of a threshold and a cost are all tried at once.
+_MOST_PAIRS_AT_ONCE = 100_000
 
 
 @dataclass(frozen=True)
 class Metrics:
-    """`wauc` is NaN for scores outside [0, 1]; `savings` is NaN when a constant decision is free."""
+    """The metrics of some scores under a cost set, as `wauc.metrics.evaluate` returns them.
+
+    Attributes:
+        wauc: The weighted AUC: the mean over the costs of the true positive rate at the cost's threshold, times the
+            density of the negatives' scores there. Higher is better, but it depends on the scale of the scores.
+            NaN for scores outside [0, 1].
+        cost: The mean loss of a row at the thresholds, averaged over the costs. Lower is better.
+        auc: The probability that a positive outranks a negative. A tie counts half.
+        cost_oracle: `cost` at the thresholds that are best on these very rows, which is optimistic.
+        savings: The share of the loss that the scores save, against the better of flagging all and flagging none at
+            each cost. NaN if that constant decision loses nothing.
+
+    Example:
+        >>> from wauc.metrics import evaluate
+        >>> metrics = evaluate([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9], costs=0.5)
+        >>> metrics.auc, metrics.cost, metrics.savings
+        (0.75, 0.125, 0.5)
+    """
 
     wauc: float
     cost: float
@@ -33,80 +52,115 @@ def constant_losses(costs: np.ndarray, positive_share: float) -> np.ndarray:
 
 
 def losses_at(costs: np.ndarray, positive_share: float, tpr: np.ndarray, fpr: np.ndarray) -> np.ndarray:
+    """For each cost, the mean loss of a row at these true and false positive rates."""
     return costs * positive_share * (1 - tpr) + (1 - costs) * (1 - positive_share) * fpr
 
 
+def thresholds_between(lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
+    """The thresholds that flag each `upper` score and pass each `lower` one: halfway between them."""
+    middles = lower / 2 + upper / 2
+    # Between neighbouring floats the midpoint can round up to the score that it must flag.
+    return np.where(middles < upper, middles, lower)
+
+
 class Ranking:
-    """Each class's scores, sorted once for every metric and cost."""
+    """The scores of the positives and of the negatives, sorted once for every metric and cost."""
 
     def __init__(self, y_true: ArrayLike, y_score: ArrayLike) -> None:
         is_positive, scores = _checked(y_true, y_score)
-        self.positives, self.negatives = scores.compress(is_positive), scores.compress(~is_positive)
+        self.positives = scores.compress(is_positive)
+        self.negatives = scores.compress(~is_positive)
         self.positives.sort()
         self.negatives.sort()
-        self.lowest = min(self.positives[0], self.negatives[0])
-        self.highest = max(self.positives[-1], self.negatives[-1])
-        if not (np.isfinite(self.positives[[0, -1]]).all() and np.isfinite(self.negatives[[0, -1]]).all()):
+        # Sorting puts NaN and the infinities at the ends.
+        ends = [self.positives[0], self.positives[-1], self.negatives[0], self.negatives[-1]]
+        if not np.isfinite(ends).all():
             row = int(np.argmin(np.isfinite(scores)))
             raise InputError(f"y_score must be finite, got {scores[row]} at index {row}")
+        self.lowest = min(ends)
+        self.highest = max(ends)
         self.positive_share = len(self.positives) / len(scores)
-        self._below = np.searchsorted(self.negatives, self.positives, side="left")
+        # For each positive, how many negatives have a lower score.
+        self._negatives_below = np.searchsorted(self.negatives, self.positives, side="left")
 
     def auc(self) -> float:
-        tied = self.negatives.take(self._below, mode="clip") == self.positives
-        ties = np.searchsorted(self.negatives, self.positives[tied], side="right") - self._below[tied]
-        return (int(self._below.sum()) + int(ties.sum()) / 2) / (len(self.positives) * len(self.negatives))
+        """The probability that a positive outranks a negative. A tie counts half."""
+        below = self._negatives_below
+        is_tied = self.negatives.take(below, mode="clip") == self.positives
+        ties = np.searchsorted(self.negatives, self.positives[is_tied], side="right") - below[is_tied]
+        pairs = len(self.positives) * len(self.negatives)
+        return (int(below.sum()) + int(ties.sum()) / 2) / pairs
 
     def rates(self, thresholds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The true and false positive rates at each threshold."""
-        classes = self.positives, self.negatives
-        tpr, fpr = (1 - np.searchsorted(scores, thresholds, side="right") / len(scores) for scores in classes)
-        return tpr, fpr
+        missed = np.searchsorted(self.positives, thresholds, side="right")
+        rightly_passed = np.searchsorted(self.negatives, thresholds, side="right")
+        return 1 - missed / len(self.positives), 1 - rightly_passed / len(self.negatives)
 
     def losses(self, costs: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
-        return losses_at(costs, self.positive_share, *self.rates(thresholds))
+        """For each cost, the mean loss of a row at that cost's threshold."""
+        tpr, fpr = self.rates(thresholds)
+        return losses_at(costs, self.positive_share, tpr, fpr)
 
     def optimal_thresholds(self, costs: np.ndarray) -> np.ndarray:
-        # Only a cut just under a run of positives can be best: a corner of the ROC curve.
-        corners = np.flatnonzero(np.diff(self._below, prepend=-1))
+        """The threshold of least loss for each cost: the highest one on a tie, and -inf at cost 1."""
+        # Only a threshold just under a run of positives can be best: a corner of the ROC curve. The last flags none.
+        corners = np.flatnonzero(np.diff(self._negatives_below, prepend=-1))
         misses = np.append(corners, len(self.positives))
-        alarms = np.append(len(self.negatives) - self._below[corners], 0)
-        distinct, inverse = np.unique(costs, return_inverse=True)
-        missed = misses[_cheapest(*self._weighed(misses, alarms), distinct)]
+        alarms = np.append(len(self.negatives) - self._negatives_below[corners], 0)
 
-        first_flagged = np.minimum(missed, len(self.positives) - 1)
-        upper, below = self.positives[first_flagged], self._below[first_flagged]
-        lower = np.where(below > 0, self.negatives[below - 1], -np.inf)
-        middle = lower / 2 + upper / 2
-        # Between neighbouring floats the midpoint can round up to the score that it must flag.
-        thresholds = np.where(middle < upper, middle, lower)
-        thresholds[missed == len(self.positives)] = np.inf
-        thresholds[distinct == 1] = -np.inf
-        return thresholds[inverse]
+        distinct_costs, cost_numbers = np.unique(costs, return_inverse=True)
+        miss_weights, alarm_weights = self._weigh_errors(misses, alarms)
+        best_misses = misses[_best_corners(miss_weights, alarm_weights, distinct_costs)]
+
+        thresholds = self._thresholds_missing(best_misses)
+        thresholds[distinct_costs == 1] = -np.inf
+        return thresholds[cost_numbers]
+
+    def _thresholds_missing(self, misses: np.ndarray) -> np.ndarray:
+        """The thresholds that miss so many positives, with the fewest false alarms."""
+        first_flagged = np.minimum(misses, len(self.positives) - 1)
+        below = self._negatives_below[first_flagged]
+        highest_passed_negatives = np.where(below > 0, self.negatives[below - 1], -np.inf)
+        thresholds = thresholds_between(highest_passed_negatives, self.positives[first_flagged])
+        thresholds[misses == len(self.positives)] = np.inf
+        return thresholds
 
     def wauc(self, thresholds: np.ndarray) -> float:
+        """The mean over the thresholds of the true positive rate times the negatives' density. NaN outside [0, 1]."""
         if self.lowest < 0 or self.highest > 1:
             return math.nan
-        points, inverse = np.unique(np.clip(thresholds, self.lowest, self.highest), return_inverse=True)
-        return float(np.mean(self.rates(thresholds)[0] * self._density(points)[inverse]))
+        points, point_numbers = np.unique(np.clip(thresholds, self.lowest, self.highest), return_inverse=True)
+        densities = self._density_of_negatives(points)[point_numbers]
+        tpr, _ = self.rates(thresholds)
+        return float(np.mean(tpr * densities))
 
     def evaluate(self, costs: np.ndarray, thresholds: ArrayLike | None = None) -> Metrics:
-        oracle = self.optimal_thresholds(costs)
-        cuts = oracle if thresholds is None else np.atleast_1d(np.asarray(thresholds, dtype=np.float64))
-        if cuts.shape != costs.shape or np.isnan(cuts).any():
-            raise InputError(f"thresholds must be {len(costs)} numbers, one per cost, and none NaN")
-        cost_oracle = float(self.losses(costs, oracle).mean())
-        cost = cost_oracle if thresholds is None else float(self.losses(costs, cuts).mean())
-        constant = float(constant_losses(costs, self.positive_share).mean())
-        savings = 1 - cost / constant if constant > 0 else math.nan
-        return Metrics(self.wauc(cuts), cost, self.auc(), cost_oracle, savings)
+        """All metrics at a threshold for each cost: by default, the best on these rows."""
+        best = self.optimal_thresholds(costs)
+        cost_oracle = float(self.losses(costs, best).mean())
+        if thresholds is None:
+            used = best
+            cost = cost_oracle
+        else:
+            used = np.atleast_1d(np.asarray(thresholds, dtype=np.float64))
+            if used.shape != costs.shape or np.isnan(used).any():
+                raise InputError(f"thresholds must be {len(costs)} numbers, one per cost, and none NaN")
+            cost = float(self.losses(costs, used).mean())
+        constant_cost = float(constant_losses(costs, self.positive_share).mean())
+        savings = 1 - cost / constant_cost if constant_cost > 0 else math.nan
+        return Metrics(wauc=self.wauc(used), cost=cost, auc=self.auc(), cost_oracle=cost_oracle, savings=savings)
 
-    def _weighed(self, misses: np.ndarray, alarms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _weigh_errors(self, misses: np.ndarray, alarms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The weight of so many of the lowest positives, and of so many of the highest negatives."""
         return misses.astype(float), alarms.astype(float)
 
-    def _density(self, points: np.ndarray) -> np.ndarray:
-        return _density(self.negatives, points)
+    def _density_of_negatives(self, points: np.ndarray) -> np.ndarray:
+        """The Gaussian kernel density of the negatives' scores, at each point."""
+        scale = 1 / (BANDWIDTH * math.sqrt(2 * math.pi) * len(self.negatives))
+        if len(self.negatives) <= 2 * _DENSITY_BINS:
+            return scale * _kernel_sums(self.negatives, points)
+        return scale * _binned_kernel_sums(self.negatives, points)
 
 
 class WeightedRanking(Ranking):
@@ -115,66 +169,86 @@ class WeightedRanking(Ranking):
     def __init__(self, y_true: np.ndarray, y_score: np.ndarray, weights: np.ndarray) -> None:
         super().__init__(y_true, y_score)
         order = np.argsort(y_score)
-        # For each class, the weight of its lowest 0, 1, 2, ... rows.
-        self._sums = [np.append(0, np.cumsum(weights[order][y_true[order] == label])) for label in (1, 0)]
-        self.positive_share = float(self._sums[0][-1] / weights.sum())
+        sorted_weights = weights[order]
+        sorted_labels = y_true[order]
+        # The weight of the lowest 0, 1, 2, ... rows of each class. The last is the weight of the whole class.
+        self._positive_sums = np.append(0, np.cumsum(sorted_weights[sorted_labels == 1]))
+        self._negative_sums = np.append(0, np.cumsum(sorted_weights[sorted_labels == 0]))
+        self._positive_total = self._positive_sums[-1]
+        self._negative_total = self._negative_sums[-1]
+        self.positive_share = float(self._positive_total / weights.sum())
 
     def auc(self) -> float:
-        positives, negatives = self._sums
-        below = (negatives[self._below] + negatives[np.searchsorted(self.negatives, self.positives, "right")]) / 2
-        return float(np.diff(positives) @ below / (positives[-1] * negatives[-1]))
+        below = self._negative_sums[self._negatives_below]
+        below_or_tied = self._negative_sums[np.searchsorted(self.negatives, self.positives, "right")]
+        outranked = (below + below_or_tied) / 2
+        positive_weights = np.diff(self._positive_sums)
+        return float(positive_weights @ outranked / (self._positive_total * self._negative_total))
 
     def rates(self, thresholds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        classes = zip((self.positives, self.negatives), self._sums, strict=True)
-        tpr, fpr = (1 - sums[np.searchsorted(scores, thresholds, "right")] / sums[-1] for scores, sums in classes)
-        return tpr, fpr
+        missed = self._positive_sums[np.searchsorted(self.positives, thresholds, "right")]
+        rightly_passed = self._negative_sums[np.searchsorted(self.negatives, thresholds, "right")]
+        return 1 - missed / self._positive_total, 1 - rightly_passed / self._negative_total
 
-    def _weighed(self, misses: np.ndarray, alarms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        positives, negatives = self._sums
-        return positives[misses], negatives[-1] - negatives[-1 - alarms]
+    def _weigh_errors(self, misses: np.ndarray, alarms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        rightly_passed = len(self.negatives) - alarms
+        return self._positive_sums[misses], self._negative_total - self._negative_sums[rightly_passed]
 
-    def _density(self, points: np.ndarray) -> np.ndarray:
-        shares = np.diff(self._sums[1]) / (self._sums[1][-1] * BANDWIDTH * math.sqrt(2 * math.pi))
-        return np.array([shares @ np.exp(-np.square((self.negatives - at) / BANDWIDTH) / 2) for at in points])
+    def _density_of_negatives(self, points: np.ndarray) -> np.ndarray:
+        heights = np.diff(self._negative_sums) / (self._negative_total * BANDWIDTH * math.sqrt(2 * math.pi))
+        return np.array([heights @ np.exp(-np.square((self.negatives - point) / BANDWIDTH) / 2) for point in points])
 
 
 def _checked(y_true: ArrayLike, y_score: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    labels, scores = np.asarray(y_true), np.asarray(y_score, dtype=np.float64)
+    """A mask of the positives, and the scores as float64. Refuses labels that are not both 0 and 1."""
+    labels = np.asarray(y_true)
+    scores = np.asarray(y_score, dtype=np.float64)
     if labels.ndim != 1 or labels.shape != scores.shape:
         raise InputError(f"y_true and y_score must be vectors of one length, got {labels.shape} and {scores.shape}")
     is_positive = labels == 1
     positives = np.count_nonzero(is_positive)
-    if positives + np.count_nonzero(labels == 0) != len(labels):
-        raise InputError(f"y_true must hold only 0 and 1, got {labels[~is_positive & (labels != 0)][0]}")
-    if positives in (0, len(labels)):
+    negatives = np.count_nonzero(labels == 0)
+    if positives + negatives != len(labels):
+        other_labels = labels[~is_positive & (labels != 0)]
+        raise InputError(f"y_true must hold only 0 and 1, got {other_labels[0]}")
+    if not positives or not negatives:
         raise InputError(f"y_true needs both classes, got {positives} positives in {len(labels)} rows")
     return is_positive, scores
 
 
-def _cheapest(misses: np.ndarray, alarms: np.ndarray, costs: np.ndarray) -> np.ndarray:
-    """For ascending costs, the last index of least c * misses + (1 - c) * alarms."""
-    if len(misses) * len(costs) <= 100_000 or len(costs) == 1:
+def _best_corners(misses: np.ndarray, alarms: np.ndarray, costs: np.ndarray) -> np.ndarray:
+    """For each of the ascending costs c, the last index at which c * misses + (1 - c) * alarms is least."""
+    if len(misses) * len(costs) <= _MOST_PAIRS_AT_ONCE or len(costs) == 1:
         losses = costs[:, None] * misses + (1 - costs[:, None]) * alarms
-        best = losses <= losses.min(axis=1, keepdims=True) * TIE
-        return len(misses) - 1 - best[:, ::-1].argmax(axis=1)
-    # The best cut falls as the cost rises, so the middle cost splits the cuts between the others.
-    half = len(costs) // 2
-    at = _cheapest(misses, alarms, costs[half : half + 1])[0]
-    cheaper = at + _cheapest(misses[at:], alarms[at:], costs[:half])
-    dearer = _cheapest(misses[: at + 1], alarms[: at + 1], costs[half + 1 :])
-    return np.concatenate([cheaper, [at], dearer])
+        is_best = losses <= losses.min(axis=1, keepdims=True) * TIE
+        from_the_end = is_best[:, ::-1].argmax(axis=1)
+        return len(misses) - 1 - from_the_end
+    # The best corner falls as the cost rises, so the middle cost's corner splits the corners between the other costs.
+    middle = len(costs) // 2
+    corner = _best_corners(misses, alarms, costs[middle : middle + 1]).item()
+    of_lower_costs = corner + _best_corners(misses[corner:], alarms[corner:], costs[:middle])
+    of_higher_costs = _best_corners(misses[: corner + 1], alarms[: corner + 1], costs[middle + 1 :])
+    return np.concatenate([of_lower_costs, [corner], of_higher_costs])
 
 
-def _density(sorted_scores: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """The Gaussian kernel density of scores in [0, 1], at each point."""
-    peak = 1 / (BANDWIDTH * math.sqrt(2 * math.pi) * len(sorted_scores))
-    if len(sorted_scores) <= 2 * _DENSITY_BINS:
-        scaled = sorted_scores / (BANDWIDTH * math.sqrt(2))
-        return peak * np.array([np.exp(-np.square(scaled - at)).sum() for at in points / (BANDWIDTH * math.sqrt(2))])
-    starts = np.unique(np.searchsorted(sorted_scores, np.arange(_DENSITY_BINS) / _DENSITY_BINS))
+def _kernel_sums(scores: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """At each point, the sum over the scores of a Gaussian kernel of height 1."""
+    width = BANDWIDTH * math.sqrt(2)
+    scaled_scores = scores / width
+    return np.array([np.exp(-np.square(scaled_scores - point)).sum() for point in points / width])
+
+
+def _binned_kernel_sums(sorted_scores: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """As `_kernel_sums`, for scores in [0, 1], from a second-order expansion around the mean of each bin."""
+    bin_edges = np.arange(_DENSITY_BINS) / _DENSITY_BINS
+    starts = np.unique(np.searchsorted(sorted_scores, bin_edges))
     starts = starts[starts < len(sorted_scores)]
     counts = np.diff(starts, append=len(sorted_scores))
     means = np.add.reduceat(sorted_scores, starts) / counts
     spreads = (np.add.reduceat(np.square(sorted_scores), starts) - counts * means**2) / BANDWIDTH**2
-    squares = (np.square((means - at) / BANDWIDTH) for at in points)
-    return peak * np.array([(np.exp(-z2 / 2) * (counts + (z2 - 1) * spreads / 2)).sum() for z2 in squares])
+    sums = []
+    for point in points:
+        squared_distances = np.square((means - point) / BANDWIDTH)
+        corrected_counts = counts + (squared_distances - 1) * spreads / 2
+        sums.append((np.exp(-squared_distances / 2) * corrected_counts).sum())
+    return np.array(sums)
