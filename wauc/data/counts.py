@@ -5,8 +5,9 @@ import numpy as np
 from .dataset import Dataset
 from .splitting.folds import twins
 
-# At least this share of the kinds of row come with more than one label.
-_MIXED_SHARE = 0.05
+# In a table of counts, at least this share of the kinds of row come with more than one label,
+_LEAST_MIXED_SHARE = 0.05
+# and the mean count is at least this.
 _LEAST_MEAN_COUNT = 1.5
 
 
@@ -16,18 +17,29 @@ def is_table_of_counts(same: np.ndarray, labels: np.ndarray, weights: np.ndarray
     Whole weights alone do not show that, and taking a sample for counts would make its intervals too narrow. So no
     row may repeat under one label, and some must recur under another.
     """
-    if not len(weights) or not np.allclose(weights, weights.round(), 1e-12) or weights.mean() < _LEAST_MEAN_COUNT:
+    if not len(weights) or not _are_whole(weights) or weights.mean() < _LEAST_MEAN_COUNT:
         return False
-    comes_once_a_label = twins([same.astype(float), labels.astype(float)]).max() + 1 == len(labels)
-    return bool(comes_once_a_label and np.mean(np.unique(same, return_counts=True)[1] > 1) >= _MIXED_SHARE)
+    distinct_pairs = twins([same.astype(float), labels.astype(float)]).max() + 1
+    if distinct_pairs < len(labels):
+        return False
+    _, labels_by_kind = np.unique(same, return_counts=True)
+    return bool(np.mean(labels_by_kind > 1) >= _LEAST_MIXED_SHARE)
 
 
 def has_counted_test_rows(data: Dataset) -> bool:
     """Whether the test rows are a table of counts: a file of them, or their share of each count of the table."""
-    if data.roles.time or data.roles.has_label_weights or not (data.schema and data.is_typed and data.roles.weight):
+    if data.schema is None or not data.is_typed:
+        return False
+    if not data.roles.weight or data.roles.time or data.roles.has_label_weights:
         return False
     weights = data.array("test", "weights")
     if data.roles.test == "file":
-        return is_table_of_counts(data.schema.identities(data.array("test", "x")), data.array("test", "y"), weights)
+        identities = data.schema.identities(data.array("test", "x"))
+        return is_table_of_counts(identities, data.array("test", "y"), weights)
+    # Only a count can be shared out, so that one row of the table is in two splits.
     is_shared_out = np.isin(data.array("test", "rows"), data.array("val", "rows")).any()
-    return bool(is_shared_out and np.allclose(weights, weights.round(), 1e-12))
+    return bool(is_shared_out) and _are_whole(weights)
+
+
+def _are_whole(weights: np.ndarray) -> bool:
+    return np.allclose(weights, weights.round(), rtol=1e-12)

@@ -9,7 +9,10 @@ from .splitting.folds import uncommon
 
 
 def explored_rows(data: Dataset, split: str) -> int:
-    return int(np.count_nonzero(data.array(split, "label_weights") > 1)) if data.roles.has_label_weights else 0
+    """How many of a split's rows have their label only because they were let through at random."""
+    if not data.roles.has_label_weights:
+        return 0
+    return int(np.count_nonzero(data.array(split, "label_weights") > 1))
 
 
 def telling_rows(data: Dataset, splits: Sequence[str]) -> float:
@@ -19,6 +22,8 @@ def telling_rows(data: Dataset, splits: Sequence[str]) -> float:
     """
     if not any(explored_rows(data, split) for split in splits):
         return np.inf
-    labels, weights = (np.concatenate([data.array(split, name) for split in splits]) for name in ("y", "label_weights"))
-    squares = np.square(weights[(weights > 1) | uncommon(labels).astype(bool)])
-    return float(squares.sum() ** 2 / (squares @ squares))
+    weights = data.joined("label_weights", splits)
+    is_explored = weights > 1
+    is_rare = uncommon(data.joined("y", splits)).astype(bool)
+    variances = np.square(weights[is_explored | is_rare])
+    return float(variances.sum() ** 2 / (variances @ variances))

@@ -2,56 +2,71 @@
 
 import re
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
 
+if TYPE_CHECKING:
+    from sklearn.feature_extraction.text import HashingVectorizer
+
 # Words and their pairs are hashed to below this, and runs of characters to between it and its double.
 WORDS_END = 1 << 20
 # Chinese, Japanese, Thai, Lao, Myanmar and Khmer put no space between words, so each character counts as one.
-UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
-_TOKEN = rf"[{UNSPACED}]|[^\W{UNSPACED}]+|[^\w\s]"
-_WORD = re.compile(rf"([{UNSPACED}]+)|[^\s{UNSPACED}!-&(-/:-@\[-`{{-~\u3000-\u303f\uff00-\uff0f\uff1a-\uff1f]+")
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+# The punctuation of ASCII, but for the apostrophe, and that of Chinese and Japanese.
+_PUNCTUATION = r"!-&(-/:-@\[-`{-~\u3000-\u303f\uff00-\uff0f\uff1a-\uff1f"
+# What is counted: a character of an unspaced script, a word of any other, or a punctuation mark.
+_TOKEN = rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+|[^\w\s]"
+# What is quoted: a run of an unspaced script, or a word of any other.
+_WORD = re.compile(rf"(?P<unspaced>[{_UNSPACED}]+)|[^\s{_UNSPACED}{_PUNCTUATION}]+")
 
 
 @cache
-def _hashers() -> list[Any]:
+def _hashers() -> list["HashingVectorizer"]:
+    """The hashers of words and of runs of characters."""
     from sklearn.feature_extraction.text import HashingVectorizer
 
     shared = {"n_features": WORDS_END, "alternate_sign": False, "norm": None, "lowercase": False, "dtype": np.float32}
     words = HashingVectorizer(token_pattern=_TOKEN, ngram_range=(1, 2), **shared)
-    return [words, HashingVectorizer(analyzer="char_wb", ngram_range=(2, 4), **shared)]
+    characters = HashingVectorizer(analyzer="char_wb", ngram_range=(2, 4), **shared)
+    return [words, characters]
 
 
 def count_ngrams(texts: list[str]) -> sparse.csr_matrix:
-    """A row for each text, and a column for each hash."""
+    """The counts of the texts' n-grams, with a row for each text and a column for each hash."""
     return sparse.hstack([hasher.transform(texts) for hasher in _hashers()], "csr")
 
 
 def known_counts(counts: sparse.csr_matrix, vocabulary: np.ndarray) -> sparse.csr_matrix:
-    """The counts of the hashes in a sorted vocabulary, with a column for each of those."""
-    places = np.searchsorted(vocabulary, counts.indices)
-    known = np.append(vocabulary, -1)[places] == counts.indices
-    starts = np.append(0, np.cumsum(known))[counts.indptr]
-    return sparse.csr_matrix((counts.data[known], places[known], starts), (counts.shape[0], len(vocabulary)))
+    """The counts of the hashes in a sorted vocabulary, with a column for each hash of the vocabulary."""
+    hashes = counts.indices
+    places = np.searchsorted(vocabulary, hashes)
+    # The -1 stands at the place of a hash that is beyond the vocabulary's last.
+    is_known = np.append(vocabulary, -1)[places] == hashes
+    row_starts = np.append(0, np.cumsum(is_known))[counts.indptr]
+    shape = (counts.shape[0], len(vocabulary))
+    return sparse.csr_matrix((counts.data[is_known], places[is_known], row_starts), shape)
 
 
 def tf_idf(counts: sparse.csr_matrix, vocabulary: np.ndarray, rarities: np.ndarray) -> sparse.csr_matrix:
     """Sublinear TF-IDF of `known_counts`. A row's words have length 1, and so have its runs of characters."""
     weighted = (1 + np.log(counts.data)) * rarities[counts.indices]
     rows = np.arange(counts.shape[0]).repeat(np.diff(counts.indptr))
-    halves = 2 * rows + (vocabulary[counts.indices] >= WORDS_END)
-    lengths = np.sqrt(np.bincount(halves, np.square(weighted)))
-    return sparse.csr_matrix(
-        ((weighted / lengths[halves]).astype(np.float32), counts.indices, counts.indptr), counts.shape
-    )
+    is_run_of_characters = vocabulary[counts.indices] >= WORDS_END
+    half_rows = 2 * rows + is_run_of_characters
+    lengths = np.sqrt(np.bincount(half_rows, np.square(weighted)))
+    normalised = (weighted / lengths[half_rows]).astype(np.float32)
+    return sparse.csr_matrix((normalised, counts.indices, counts.indptr), counts.shape)
 
 
 def words_of(text: str) -> list[str]:
-    """A text's distinct words, as a person would quote them. In a script with no spaces, those are pairs of signs."""
+    """A text's distinct words, as a person would quote them. In a script with no spaces, a word is two characters."""
     words: list[str] = []
     for match in _WORD.finditer(text):
-        run = match[1]
-        words += [run[at : at + 2] for at in range(max(len(run) - 1, 1))] if run else [match[0]]
+        word = match.group()
+        if match["unspaced"] and len(word) > 2:
+            words += [word[start : start + 2] for start in range(len(word) - 1)]
+        else:
+            words.append(word)
     return list(dict.fromkeys(words))

@@ -10,52 +10,69 @@ from .columns import Number, Typed
 from .table.categories import read_categories
 from .table.sheet import Sheet
 
+# More groups would not fit in a table.
 _MOST_GROUPS = 20
-_BLANK, _OTHER = "(blank)", "(other)"
-# Cramér's V from which a feature is named; and how many are.
-_STANDS_IN, _NAMED = 0.2, 5
-_SAMPLE, _BINS = 20_000, 10
+# The names of the group of empty cells, and of the group of all rarer values.
+_EMPTY_GROUP = "(blank)"
+_OTHER_GROUP = "(other)"
+# The Cramér's V from which a feature stands in for a protected column.
+_LEAST_ASSOCIATION = 0.2
+# How many such features are named.
+_MOST_NAMED = 5
+# Associations are measured on at most this many rows,
+_MOST_ROWS = 20_000
+# with numbers cut into this many bins.
+_BINS = 10
 
 
 @dataclass(frozen=True)
 class Segment:
-    """A column's commonest values or, for many numbers, its quarters. The last group has all other rows."""
+    """A column cut into groups: its commonest values or, for many numbers, its quarters. A last group has the rest."""
 
+    # The column's normal name, and its name as the file spelt it.
     name: str
     header: str
     protected: bool = False
+    # The values that have a group of their own.
     values: list[str] = field(default_factory=list)
+    # For many numbers, in place of `values`: the quartiles, and the column's decimal mark.
     edges: list[float] = field(default_factory=list)
     decimal: str | None = None
 
     @classmethod
     def learn(cls, sheet: Sheet, name: str, protected: bool) -> "Segment":
+        """The groups of one of the sheet's columns."""
+        header = sheet.headers[name]
         sizes = read_categories(sheet, name).counts()
         if len(sizes) > _MOST_GROUPS and Number.recognises(sheet, name):
             column, numbers = Number.learn(sheet, name, [])
-            edges = np.unique(np.nanquantile(numbers, [0.25, 0.5, 0.75], method="lower")).tolist()
-            return cls(name, sheet.headers[name], protected, edges=edges, decimal=column.decimal)
-        commonest = sorted(sizes, key=sizes.__getitem__, reverse=True)[:_MOST_GROUPS]
-        return cls(name, sheet.headers[name], protected, sorted(commonest))
+            quartiles = np.nanquantile(numbers, [0.25, 0.5, 0.75], method="lower")
+            return cls(name, header, protected, edges=np.unique(quartiles).tolist(), decimal=column.decimal)
+        commonest = sorted(sizes, key=lambda value: sizes[value], reverse=True)[:_MOST_GROUPS]
+        return cls(name, header, protected, values=sorted(commonest))
 
     @property
     def stored_as(self) -> str:
-        """The name of its groups' numbers, among a Dataset's `amounts`."""
+        """The name of the column of the rows' group numbers, among a Dataset's `amounts`."""
         return f"the group of {self.name}"
 
     @property
     def groups(self) -> list[str]:
-        if not self.edges:
-            return [*(value or _BLANK for value in self.values), _OTHER]
-        return [*band_names(self.edges), _BLANK]
+        """The names of the groups, in the order of their numbers."""
+        if self.edges:
+            return [*band_names(self.edges), _EMPTY_GROUP]
+        return [*(value or _EMPTY_GROUP for value in self.values), _OTHER_GROUP]
 
     def read(self, sheet: Sheet) -> np.ndarray:
         """Each row's index into `groups`."""
+        last_group = len(self.groups) - 1
         if self.edges:
             numbers = Number(self.name, self.decimal).read(sheet)[0]
-            return np.where(np.isnan(numbers), len(self.edges) + 1, np.searchsorted(self.edges, numbers))
-        found, places = read_categories(sheet, self.name), {value: at for at, value in enumerate(self.values)}
-        return np.array([places.get(value, len(places)) for value in found.names])[found.codes]
+            return np.where(np.isnan(numbers), last_group, np.searchsorted(self.edges, numbers))
+        categories = read_categories(sheet, self.name)
+        group_of_value = {value: group for group, value in enumerate(self.values)}
+        group_of_code = np.array([group_of_value.get(value, last_group) for value in categories.names])
+        return group_of_code[categories.codes]
 
 
 def band_names(edges: list[float]) -> list[str]:
@@ -65,29 +82,42 @@ def band_names(edges: list[float]) -> list[str]:
 
 
 def segments_of(stored: list[dict[str, Any]]) -> list[Segment]:
-    """From the form in which `Roles` has them."""
-    return [Segment(**own) for own in stored]
+    """The segments that `Roles.segments` stores."""
+    return [Segment(**arguments) for arguments in stored]
 
 
 def stand_ins(groups: np.ndarray, typed: list[Typed]) -> dict[str, float]:
-    """The features that go most with these groups, by Cramér's V with Bergsma's (2013) correction for chance."""
-    some, found = slice(None, None, len(groups) // _SAMPLE + 1), {}
+    """The features that go most with these groups, strongest first, each with its Cramér's V."""
+    stride = len(groups) // _MOST_ROWS + 1
+    associations = {}
     for column, values in typed:
-        cells = column.measure(values[some])
+        cells = column.measure(values[::stride])
         if column.is_ordered and len(np.unique(cells)) > _BINS:
-            cells = np.searchsorted(np.nanquantile(cells, np.arange(1, _BINS) / _BINS), cells) + np.isnan(cells)
-        found[column.name] = _association(groups[some], cells)
-    strongest = sorted(found, key=found.__getitem__, reverse=True)[:_NAMED]
-    return {name: found[name] for name in strongest if found[name] >= _STANDS_IN}
+            cells = _binned(cells)
+        associations[column.name] = _cramers_v(groups[::stride], cells)
+    strongest = sorted(associations, key=lambda name: associations[name], reverse=True)[:_MOST_NAMED]
+    return {name: associations[name] for name in strongest if associations[name] >= _LEAST_ASSOCIATION}
 
 
-def _association(first: np.ndarray, second: np.ndarray) -> float:
-    rows, columns = (np.unique(cells, return_inverse=True)[1] for cells in (first, second))
-    counts = np.zeros((rows.max() + 1, columns.max() + 1))
-    np.add.at(counts, (rows, columns), 1)
-    freedoms, others = np.array(counts.shape) - 1, len(rows) - 1
-    beyond_chance = (
-        np.square(counts / np.sqrt(np.outer(counts.sum(1), counts.sum(0)))).sum() - 1 - freedoms.prod() / others
-    )
-    most = (freedoms - freedoms**2 / others).min()
-    return float(np.sqrt(max(beyond_chance, 0) / most)) if most > 0 else 0.0
+def _binned(numbers: np.ndarray) -> np.ndarray:
+    """Each number's bin, of equally full ones. Blanks have a bin of their own, after the last."""
+    edges = np.nanquantile(numbers, np.arange(1, _BINS) / _BINS)
+    return np.where(np.isnan(numbers), _BINS, np.searchsorted(edges, numbers))
+
+
+def _cramers_v(first: np.ndarray, second: np.ndarray) -> float:
+    """The association of two columns of categories, with Bergsma's (2013) correction for chance."""
+    _, first_codes = np.unique(first, return_inverse=True)
+    _, second_codes = np.unique(second, return_inverse=True)
+    counts = np.zeros((first_codes.max() + 1, second_codes.max() + 1))
+    np.add.at(counts, (first_codes, second_codes), 1)
+    margin_products = np.outer(counts.sum(axis=1), counts.sum(axis=0))
+    phi_squared = np.square(counts / np.sqrt(margin_products)).sum() - 1
+
+    degrees_of_freedom = np.array(counts.shape) - 1
+    rows_less_one = len(first) - 1
+    beyond_chance = phi_squared - degrees_of_freedom.prod() / rows_less_one
+    most_possible = (degrees_of_freedom - degrees_of_freedom**2 / rows_less_one).min()
+    if most_possible > 0:
+        return float(np.sqrt(max(beyond_chance, 0) / most_possible))
+    return 0.0

@@ -6,13 +6,15 @@ import numpy as np
 
 
 def join_columns(columns: Sequence[np.ndarray]) -> np.ndarray:
-    fields = [(f"f{at}", values.dtype, values.shape[1:]) for at, values in enumerate(columns)]
-    rows = np.empty(len(columns[0]), fields)
-    for at, values in enumerate(columns):
-        rows[f"f{at}"] = values
+    """Typed rows, from the values of each column. A column may have a vector for each row."""
+    by_field = {f"f{index}": values for index, values in enumerate(columns)}
+    layout = [(field, values.dtype, values.shape[1:]) for field, values in by_field.items()]
+    rows = np.empty(len(columns[0]), layout)
+    for field, values in by_field.items():
+        rows[field] = values
     return rows
 
 
 def split_columns(rows: np.ndarray) -> list[np.ndarray]:
-    """A view of each column's values."""
+    """A view of each column's values in typed rows."""
     return [rows[field] for field in rows.dtype.names or ()]

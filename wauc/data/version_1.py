@@ -1,4 +1,4 @@
-"""Format 1 of prepared data and models had one `encoder`, where later ones have a schema and an encoding."""
+"""Opens format 1 of prepared data and models, which had one `encoder` in place of a schema and an encoding."""
 
 from typing import Any
 
@@ -6,19 +6,20 @@ from .encoding import Cycles, Encoding, OneHot, Standard, Step
 
 
 def upgraded(stored: dict[str, Any]) -> dict[str, Any]:
+    """The JSON of format 1, with its `encoder` turned into a `schema` and an `encoding`."""
     stored = dict(stored)
     encoder = stored.pop("encoder")
     if encoder["kind"] == "images":
         return stored | {"schema": None, "encoding": None}
     columns = []
     steps: list[Step] = []
-    for at, (kind, fields) in enumerate(encoder["columns"]):
-        columns.append({"name": fields["name"], "kind": kind, "categories": fields.get("categories", [])})
+    for index, (kind, column) in enumerate(encoder["columns"]):
+        columns.append({"name": column["name"], "kind": kind, "categories": column.get("categories", [])})
         if kind == "category":
-            steps.append(OneHot(at, list(range(len(fields["categories"])))))
+            steps.append(OneHot(index, codes=list(range(len(column["categories"])))))
         else:
-            steps.append(Standard(at, fields["centre"], fields["scale"], fields["flags_missing"]))
+            steps.append(Standard(index, column["centre"], column["scale"], column["flags_missing"]))
         if kind == "date":
-            steps.append(Cycles(at))
+            steps.append(Cycles(index))
     schema = {"columns": columns, "missing": encoder["missing"]}
     return stored | {"schema": schema, "encoding": Encoding(steps).to_json()}

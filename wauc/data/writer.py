@@ -3,78 +3,87 @@
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
 from ..common.files import digest, digest_files, to_json
 from ..common.messages import first_few
 from ..errors import InputError
-from .dataset import END_OF_TEXT, FORMAT, IDS, SCHEMA, SPLITS, Dataset
+from .dataset import END_OF_TEXT, FORMAT, IDS_PREFIX, SCHEMA_PREFIX, SPLITS
 from .encoding import Encoding
 from .packing import Packing
 from .roles import Roles
 from .schema import Schema
 from .splitting.folds import TEST, TRAINING_ONLY, split_of, uncommon
 
-_FEW = 30
+# With fewer rows of a class in a split, the user is warned.
+_FEW_ROWS = 30
+# A message lists at most this many classes.
+_MOST_LISTED = 10
+
+
+class _Layout(NamedTuple):
+    """What the rows of an array are like, in every split."""
+
+    dtype: np.dtype
+    row_shape: tuple[int, ...]
 
 
 class DatasetWriter(ExitStack):
-    """Appends to the files as rows come, so that memory does not grow with them."""
+    """Writes a Dataset into a folder: set its attributes, append the rows, and call `finish`.
+
+    Rows go to their files as they come, so that memory does not grow with them. Use it in a `with` block, which closes
+    the files after an error too.
+    """
 
     def __init__(self, folder: Path) -> None:
         super().__init__()
         self.folder = folder
+
+        # For the caller to set. `Dataset` describes the fields of the same names.
         self.notes: list[str] = []
         self.warnings: list[str] = []
         self.amounts: list[str] = []
         self.schema: Schema | None = None
         self.encoding: Encoding | None = None
-        self.synthetic, self.source_digest = False, ""
+        self.synthetic = False
+        self.source_digest = ""
         self.backbone: dict[str, Any] | None = None
         self.packing: Packing | None = None
         self.levels: dict[str, list[float]] | None = None
         self.roles = Roles()
         # The hashes of the rows' ids, `before_test` and of the `test` rows.
         self.ids: dict[str, np.ndarray] = {}
-        self.by_class: dict[str, list[int]] = {}
-        self.folds, self.forward, self.unjudged = 1, False, [0, 0]
         # For a writer that shows its progress.
         self.expected_rows = 0
+
+        # Fields of the Dataset that follow from the rows.
         self.counts = {split: {"rows": 0, "positives": 0} for split in SPLITS}
+        self.by_class: dict[str, list[int]] = {}
+        self.folds = 1
+        self.forward = False
+        self.unjudged = [0, 0]
+
+        # By split: the number of rows of each class.
         self._class_counts: dict[str, Counter[int]] = {split: Counter() for split in SPLITS}
+        # By split and array.
         self._files: dict[tuple[str, str], IO[bytes]] = {}
         self._lengths: Counter[tuple[str, str]] = Counter()
-        self._layouts: dict[str, tuple[np.dtype, tuple[int, ...]]] = {}
+        # By array.
+        self._layouts: dict[str, _Layout] = {}
         self._texts: set[str] = set()
 
     def append(self, split: str, arrays: Mapping[str, np.ndarray]) -> None:
+        """Adds rows to one split, from their arrays by name."""
         for name, array in arrays.items():
-            if array.dtype == object:
-                self._texts.add(name)
-                array = np.frombuffer(b"".join(text.encode() + END_OF_TEXT for text in array), np.uint8)
-            array = np.ascontiguousarray(array, dtype=np.int8 if name == "y" else None)
-            if (split, name) not in self._files:
-                self._layouts[name] = array.dtype, array.shape[1:]
-                self._files[split, name] = self.enter_context((self.folder / f"{split}_{name}.npy").open("wb"))
-                self._write_header(split, name)
-            self._files[split, name].write(array.reshape(-1).data)
-            self._lengths[split, name] += len(array)
-        self.counts[split]["rows"] += len(arrays["y"])
-        self.counts[split]["positives"] += int(np.count_nonzero(arrays["y"]))
-        labels = arrays["y"]
-        if "label_weights" in arrays:
-            # The label of a row that has none is only a placeholder.
-            labels = labels[arrays["label_weights"] > 0]
-            self.counts[split]["positives"] = int(np.count_nonzero(labels))
-            self.counts[split]["hidden"] = len(arrays["y"]) - len(labels)
-        self._class_counts[split].update(dict(enumerate(np.bincount(labels).tolist())))
+            self._write(split, name, array)
+        self._count(split, arrays["y"], arrays.get("label_weights"))
 
     def append_splits(self, assigned: np.ndarray, arrays: Mapping[str, np.ndarray]) -> None:
-        """`assigned` holds each row's index into SPLITS."""
+        """Adds rows to all splits. `assigned` holds each row's index into SPLITS."""
         self.expected_rows = len(assigned)
         for index, split in enumerate(SPLITS):
             rows = np.flatnonzero(assigned == index)
@@ -83,79 +92,150 @@ class DatasetWriter(ExitStack):
     def append_folds(
         self, folds: np.ndarray, arrays: Mapping[str, np.ndarray], unjudged: np.ndarray | None = None
     ) -> None:
-        """`folds` holds each row's fold, TRAINING_ONLY or TEST. The rows that are `unjudged` get no scores."""
+        """Adds all rows at once. `folds` holds each row's fold, TRAINING_ONLY or TEST.
+
+        `unjudged` marks the rows of the folds that get no validation scores.
+        """
         folds = folds.astype(np.int8)
-        self.folds, self.forward = int(folds.max()) + 1, bool((folds == TRAINING_ONLY).any())
-        for fold in range(max(self.folds, 1)):
-            rows = (folds != TEST) & (folds < fold if self.forward else folds != fold)
-            if np.count_nonzero(uncommon(arrays["y"]) & rows) in (0, np.count_nonzero(rows)):
-                raise InputError("a fold would train on one class alone. Bring more rows or groups, or set folds to 1")
+        labels = arrays["y"]
+        self.folds = int(folds.max()) + 1
+        self.forward = bool((folds == TRAINING_ONLY).any())
+        self._check_every_fold_has_two_classes(folds, labels)
         assigned = split_of(folds)
         if unjudged is not None:
-            assigned[unjudged] = 0
-            self.unjudged = np.bincount(arrays["y"][unjudged], minlength=int(arrays["y"].max()) + 1).tolist()
+            assigned[unjudged] = SPLITS.index("train")
+            self.unjudged = np.bincount(labels[unjudged], minlength=int(labels.max()) + 1).tolist()
         order = np.argsort(folds, kind="stable")
-        self.append_splits(assigned[order], {key: it[order] for key, it in {**arrays, "fold": folds}.items()})
+        in_order = {name: array[order] for name, array in arrays.items()}
+        in_order["fold"] = folds[order]
+        self.append_splits(assigned[order], in_order)
 
     def finish(self, name: str) -> None:
-        if (classes := len(self.roles.outcomes)) > 2:
-            self.by_class = {split: [own[it] for it in range(classes)] for split, own in self._class_counts.items()}
-            self.unjudged = self.unjudged if any(self.unjudged) else [0] * classes
-            self._check_many_classes(name, np.array(list(self.by_class.values())))
+        """Checks that the classes have enough rows, completes the files, and writes meta.json.
+
+        `name` is the dataset's, for messages.
+        """
+        classes = len(self.roles.outcomes)
+        if classes > 2:
+            for split, counts in self._class_counts.items():
+                self.by_class[split] = [counts[label] for label in range(classes)]
+            if not any(self.unjudged):
+                self.unjudged = [0] * classes
+            self._check_many_classes(name)
         else:
-            self._check_classes(name)
-        for split, array in self._files:
-            self._write_header(split, array)
+            self._check_two_classes(name)
+
+        for split, array_name in self._files:
+            self._write_header(split, array_name)
         self.close()
-        for key, stored in self.schema.to_arrays().items() if self.schema else ():
-            np.save(self.folder / f"{SCHEMA}{key}.npy", stored)
-        kinds = self.schema and [column.kind for column in self.schema.columns]
-        files = digest_files(self.folder.glob("*.npy"))
-        # No trial depends on the ids, so they stay out of the fingerprint.
+        if self.schema:
+            for key, array in self.schema.to_arrays().items():
+                np.save(self.folder / f"{SCHEMA_PREFIX}{key}.npy", array)
+        fingerprint = self._fingerprint()
+        # No trial depends on the ids, so they are written after the fingerprint is taken.
         for part, ids in self.ids.items():
-            np.save(self.folder / f"{IDS}{part}.npy", ids)
-        directions = [self.schema.directions] if self.schema and any(self.schema.directions) else []
-        meta = {
-            "fingerprint": digest(files, self.amounts, kinds, self.forward, self.packing, *directions),
-            "shape": [len(self.packing)] if self.packing else self._layouts["x"][1],
-            "counts": self.counts,
-            "arrays": list(self._layouts),
-            "texts": sorted(self._texts),
-            "schema": self.schema and self.schema.to_json(),
-            "encoding": self.encoding and self.encoding.to_json(),
-            "roles": asdict(self.roles),
-        }
-        # The other fields of a Dataset are attributes here, under the same names.
-        meta |= {own.name: getattr(self, own.name) for own in fields(Dataset)[1:] if own.name not in meta}
-        (self.folder / "meta.json").write_text(to_json(FORMAT, meta))
+            np.save(self.folder / f"{IDS_PREFIX}{part}.npy", ids)
+        (self.folder / "meta.json").write_text(to_json(FORMAT, self._meta(fingerprint)))
+
+    def _write(self, split: str, name: str, array: np.ndarray) -> None:
+        if array.dtype == object:
+            self._texts.add(name)
+            array = np.frombuffer(b"".join(text.encode() + END_OF_TEXT for text in array), np.uint8)
+        array = np.ascontiguousarray(array, dtype=np.int8 if name == "y" else None)
+        if (split, name) not in self._files:
+            self._layouts[name] = _Layout(array.dtype, array.shape[1:])
+            path = self.folder / f"{split}_{name}.npy"
+            self._files[split, name] = self.enter_context(path.open("wb"))
+            self._write_header(split, name)
+        self._files[split, name].write(array.reshape(-1).data)
+        self._lengths[split, name] += len(array)
 
     def _write_header(self, split: str, name: str) -> None:
         # NumPy pads the header so that the row count can be rewritten in place.
-        dtype, shape = self._layouts[name]
+        layout = self._layouts[name]
+        shape = (self._lengths[split, name], *layout.row_shape)
         file = self._files[split, name]
         file.seek(0)
-        header = {"descr": dtype.str, "fortran_order": False, "shape": (self._lengths[split, name], *shape)}
-        np.lib.format.write_array_header_1_0(file, header)
+        np.lib.format.write_array_header_1_0(file, {"descr": layout.dtype.str, "fortran_order": False, "shape": shape})
 
-    def _check_classes(self, name: str) -> None:
-        sizes = [
-            (size, kind, split)
-            for split, count in self.counts.items()
-            if split != "train" or self.folds == 1 or self.forward
-            for kind, size in (("positives", count["positives"]), ("negatives", self._class_counts[split][0]))
-        ]
-        size, kind, split = min(sizes)
-        if size == 0:
+    def _count(self, split: str, labels: np.ndarray, label_weights: np.ndarray | None) -> None:
+        counts = self.counts[split]
+        counts["rows"] += len(labels)
+        if label_weights is not None:
+            # The label of a row that has none is only a placeholder.
+            known_labels = labels[label_weights > 0]
+            counts["hidden"] = counts.get("hidden", 0) + len(labels) - len(known_labels)
+            labels = known_labels
+        counts["positives"] += int(np.count_nonzero(labels))
+        for label, rows in enumerate(np.bincount(labels).tolist()):
+            self._class_counts[split][label] += rows
+
+    def _fingerprint(self) -> str:
+        """A digest of the .npy files that are written so far, and of what gives them their meaning."""
+        files = digest_files(self.folder.glob("*.npy"))
+        kinds = [column.kind for column in self.schema.columns] if self.schema else None
+        parts = [files, self.amounts, kinds, self.forward, self.packing]
+        if self.schema and any(self.schema.directions):
+            parts.append(self.schema.directions)
+        return digest(*parts)
+
+    def _meta(self, fingerprint: str) -> dict[str, Any]:
+        """The content of meta.json, which `Dataset.open` reads."""
+        return {
+            "fingerprint": fingerprint,
+            "shape": [len(self.packing)] if self.packing else self._layouts["x"].row_shape,
+            "counts": self.counts,
+            "arrays": list(self._layouts),
+            "texts": sorted(self._texts),
+            "schema": self.schema.to_json() if self.schema else None,
+            "encoding": self.encoding.to_json() if self.encoding else None,
+            "roles": asdict(self.roles),
+            "amounts": self.amounts,
+            "synthetic": self.synthetic,
+            "notes": self.notes,
+            "warnings": self.warnings,
+            "folds": self.folds,
+            "forward": self.forward,
+            "source_digest": self.source_digest,
+            "backbone": self.backbone,
+            "packing": self.packing,
+            "levels": self.levels,
+            "unjudged": self.unjudged,
+            "by_class": self.by_class,
+        }
+
+    def _check_every_fold_has_two_classes(self, folds: np.ndarray, labels: np.ndarray) -> None:
+        is_rare = uncommon(labels)
+        for fold in range(max(self.folds, 1)):
+            in_training_folds = folds < fold if self.forward else folds != fold
+            trains = in_training_folds & (folds != TEST)
+            rare_rows = np.count_nonzero(is_rare & trains)
+            if rare_rows in (0, np.count_nonzero(trains)):
+                raise InputError("a fold would train on one class alone. Bring more rows or groups, or set folds to 1")
+
+    def _check_two_classes(self, name: str) -> None:
+        # In plain cross-validation the folds train each other, so `train` needs no rows.
+        needs_train = self.folds == 1 or self.forward
+        splits = SPLITS if needs_train else ("val", "test")
+        sizes = []
+        for split in splits:
+            sizes.append((self.counts[split]["positives"], "positives", split))
+            sizes.append((self._class_counts[split][0], "negatives", split))
+        fewest, kind, split = min(sizes)
+        if fewest == 0:
             raise InputError(f"{name}: the {split} split has no {kind}. Bring more rows, or change `split`")
-        if size < _FEW:
-            self.warnings.append(f"too few {kind} to trust a comparison: only {size} in the {split} split")
+        if fewest < _FEW_ROWS:
+            self.warnings.append(f"too few {kind} to trust a comparison: only {fewest} in the {split} split")
 
-    def _check_many_classes(self, name: str, counts: np.ndarray) -> None:
-        """`counts` is (splits, classes)."""
-        totals, needed = counts.sum(axis=0), max(self.folds + 1, 3)
-        rare = [f"{self.roles.outcomes[at]} ({totals[at]})" for at in np.flatnonzero(totals < needed)]
-        listed = first_few(rare, 10)
-        if 2 * len(rare) > len(totals) or (np.count_nonzero(counts[1:], axis=1) < 2).any():
+    def _check_many_classes(self, name: str) -> None:
+        totals = np.sum(list(self.by_class.values()), axis=0)
+        # A row for each fold and a test row or, with a single split, a row for each split.
+        needed = max(self.folds + 1, len(SPLITS))
+        rare = [f"{self.roles.outcomes[label]} ({totals[label]})" for label in np.flatnonzero(totals < needed)]
+        listed = first_few(rare, _MOST_LISTED)
+        most_are_rare = 2 * len(rare) > len(totals)
+        cannot_be_measured = any(np.count_nonzero(self.by_class[split]) < 2 for split in ("val", "test"))
+        if most_are_rare or cannot_be_measured:
             raise InputError(f"{name}: too few rows for {len(totals)} classes; each needs {needed}. Rare are: {listed}")
         if rare:
             self.warnings.append(

@@ -1,14 +1,10 @@
-"""Files of images, and a folder of them for each class."""
+"""Writes a Dataset of images: from a folder of files for each class, or from a table that lists them."""
 
-import hashlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import IO
 
 import numpy as np
-from PIL import Image, ImageOps
 
 from ...common.files import all_files, is_hidden
 from ...common.messages import counted
@@ -23,129 +19,49 @@ from ..table.sheet import Sheet
 from ..writer import DatasetWriter
 from .arrays import array_levels, as_pixels
 from .lists import image_paths, is_image, split_list
+from .pixels import find_levels, pixel_digest, read_image
 
-_CHUNK = 256
-# An image that makes up more than this share of the training rows, such as a blank frame, will come again in use.
+# Only so many images are in memory at a time.
+_IMAGES_AT_ONCE = 256
+# An image that makes up more than this share of the training rows, such as an empty frame, will come again in use.
 _COMMON_SHARE = 0.1
-# For images of whole numbers (I) and of floats (F), beyond 8 bits: the values that are black and white.
-Levels = dict[str, list[float]]
-_DEEP: Levels = {"I": [0, 65535], "F": [0, 1]}
 
 
 def visible_files(folder: Path) -> list[Path]:
+    """The files in a folder and its subfolders, but for the hidden ones."""
     return [path for path in all_files(folder) if not is_hidden(path.relative_to(folder))]
 
 
 def image_files(folder: Path) -> list[Path]:
+    """The `visible_files` that are images."""
     return [path for path in visible_files(folder) if is_image(path)]
 
 
-@contextmanager
-def _opened(source: Path | IO[bytes]) -> Iterator[Image.Image]:
-    try:
-        with Image.open(source) as image:
-            yield image
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise InputError(f"cannot read the image {source if isinstance(source, Path) else ''}: {error}") from None
-
-
-def find_levels(paths: Iterable[Path]) -> Levels | None:
-    """One range for all images of a kind, so that a darker one stays darker."""
-    levels: Levels = {}
-    for path in paths:
-        with _opened(path) as image:
-            if image.mode[0] in _DEEP and len(values := (pixels := np.asarray(image))[np.isfinite(pixels)]):
-                ends = [*levels.get(image.mode[0], []), float(values.min()), float(values.max())]
-                levels[image.mode[0]] = [min(ends), max(ends)]
-    return levels or None
-
-
-def read_image(source: Path | IO[bytes], shape: Sequence[int], levels: Levels | None = None) -> np.ndarray:
-    """Upright, on white, and scaled and centre-cropped to (channels, height, width)."""
-    channels, height, width = shape
-    with _opened(source) as opened:
-        image = ImageOps.exif_transpose(opened)
-        if image.mode[0] in _DEEP:
-            # Pillow would clip these at 255.
-            black, white = (levels or {}).get(image.mode[0], _DEEP[image.mode[0]])
-            shares = np.nan_to_num((np.asarray(image, float) - black) / (white - black or 1)).clip(0, 1)
-            image = Image.fromarray(np.rint(255 * shares).astype(np.uint8))
-        elif image.has_transparency_data:
-            image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-        image = image.convert("RGB" if channels == 3 else "L")
-    if image.size != (width, height):
-        image = ImageOps.fit(image, (width, height))
-    return np.asarray(image).reshape(height, width, channels).transpose(2, 0, 1)
-
-
-def pixel_digest(image: np.ndarray) -> bytes:
-    return hashlib.blake2b(image.tobytes(), digest_size=16).digest()
-
-
 def prepare_images(settings: Images, folder: Path, side: int, writer: DatasetWriter, has_table: bool = False) -> None:
+    """Writes the images of a folder that has a subfolder for each class, as squares of `side` pixels.
+
+    `has_table` says whether the costs are a table.
+    """
     files = visible_files(folder) if folder.is_dir() else []
     paths = [path for path in files if is_image(path) and path.parent != folder]
-    names = np.array([path.relative_to(folder).parts[0] for path in paths])
-    classes, codes = np.unique(names, return_inverse=True)
+    subfolders = np.array([path.relative_to(folder).parts[0] for path in paths])
+    classes, codes = np.unique(subfolders, return_inverse=True)
     if len(classes) < 2:
         raise InputError(
             f"{folder} needs a folder of images for each of at least two classes. For a table, give `label`"
         )
-    if len(paths) < len(files):
-        left = sorted(set(files) - set(paths))
-        files_left = counted(len(left), "file")
-        writer.notes.append(f"Left out {files_left} such as {left[0].name}: no image in a class folder.")
-    labels = sort_labels(
-        Categories(classes.tolist(), codes), classes.tolist(), settings.positive, str(folder), has_table
-    )
+    other_files = sorted(set(files) - set(paths))
+    if other_files:
+        writer.notes.append(
+            f"Left out {counted(len(other_files), 'file')} such as {other_files[0].name}: no image in a class folder."
+        )
+
+    names = classes.tolist()
+    labels = sort_labels(Categories(names, codes), names, settings.positive, str(folder), has_table)
     writer.roles = Roles(positive=labels.positive, outcomes=labels.outcomes)
     writer.notes.append(labels.note if len(labels.outcomes) > 2 else f"Positive: {labels.note}")
-    write_files(
-        paths, {"y": labels.codes}, splits.stratified(labels.codes, settings.split, settings.seed), side, writer
-    )
-
-
-def write_files(
-    paths: Sequence[Path], arrays: dict[str, np.ndarray], assigned: np.ndarray, side: int, writer: DatasetWriter
-) -> None:
-    """`arrays` has the labels and any groups, and `assigned` each image's index into SPLITS."""
-    writer.levels = find_levels(paths[row] for row in np.flatnonzero(assigned == 0).tolist())
-    for black, white in (writer.levels or {}).values():
-        writer.notes.append(f"In images of more than 8 bits, {black:g} is black and {white:g} is white.")
-    writer.notes.append(f"Images are scaled and cropped to {side}x{side}.")
-
-    def pixels(rows: np.ndarray) -> np.ndarray:
-        return np.stack([read_image(paths[row], (3, side, side), writer.levels) for row in rows])
-
-    write_images(pixels, arrays, assigned, writer)
-
-
-def write_images(
-    pixels: Callable[[np.ndarray], np.ndarray],
-    arrays: dict[str, np.ndarray],
-    assigned: np.ndarray,
-    writer: DatasetWriter,
-) -> None:
-    """`pixels` gives the images of some rows, so that only those are in memory. No copy is in two splits."""
-    writer.expected_rows = len(assigned)
-    in_earlier_splits: set[bytes] = set()
-    left_out = 0
-    for index, split in enumerate(SPLITS):
-        rows, counts = np.flatnonzero(assigned == index), Counter[bytes]()
-        for start in range(0, len(rows), _CHUNK):
-            images = pixels(chunk := rows[start : start + _CHUNK])
-            digests = list(map(pixel_digest, images))
-            counts.update(digests)
-            is_new = np.array([digest not in in_earlier_splits for digest in digests])
-            left_out += int(np.count_nonzero(~is_new))
-            if is_new.any():
-                by_row = {name: values[chunk[is_new]] for name, values in arrays.items()}
-                writer.append(split, {"x": images[is_new]} | by_row)
-        if split == "train":
-            common = {digest for digest, count in counts.items() if count > max(_COMMON_SHARE * len(rows), 1)}
-        in_earlier_splits |= {digest for digest, count in counts.items() if digest not in common}
-    if left_out:
-        writer.notes.append(f"Left out {counted(left_out, 'held-out image')} that an earlier split has too.")
+    assigned = splits.stratified(labels.codes, settings.split, settings.seed)
+    _write_files(paths, {"y": labels.codes}, assigned, side, writer)
 
 
 def prepare_list(
@@ -157,17 +73,81 @@ def prepare_list(
     array: np.ndarray | None = None,
     has_table: bool = False,
 ) -> None:
-    """The images that a table lists: by their paths, or in the order of `array`. Its first `given` rows are no test."""
+    """Writes the images that a table lists: by their paths, or in the order of `array`.
+
+    The table's rows after the first `given` are test rows. `has_table` says whether the costs are a table.
+    """
     labels = read_classes(sheet, settings.label, settings.positive, has_table)
     arrays, assigned = split_list(settings, sheet, labels.codes, given)
-    test = "file" if given < len(sheet) else "groups" if settings.group else "random"
-    image = sheet.find(settings.image) if array is None else ""
+    if given < len(sheet):
+        test = "file"
+    elif settings.group:
+        test = "groups"
+    else:
+        test = "random"
+    image_column = sheet.find(settings.image) if array is None else ""
     writer.roles = Roles(
-        label=sheet.find(settings.label), positive=labels.positive, outcomes=labels.outcomes, test=test, image=image
+        label=sheet.find(settings.label),
+        positive=labels.positive,
+        outcomes=labels.outcomes,
+        test=test,
+        image=image_column,
     )
     writer.notes += sheet.notes
     if array is None:
-        write_files(image_paths(sheet, settings.image), arrays, assigned, side, writer)
-        return
-    writer.levels = array_levels(array[:given])
-    write_images(lambda rows: as_pixels(array[rows], writer.levels).astype(np.uint8), arrays, assigned, writer)
+        _write_files(image_paths(sheet, settings.image), arrays, assigned, side, writer)
+    else:
+        writer.levels = array_levels(array[:given])
+        _write_images(lambda rows: as_pixels(array[rows], writer.levels).astype(np.uint8), arrays, assigned, writer)
+
+
+def _write_files(
+    paths: Sequence[Path], arrays: dict[str, np.ndarray], assigned: np.ndarray, side: int, writer: DatasetWriter
+) -> None:
+    """As `_write_images`, for images in files. The training images say which values are black and white."""
+    training_rows = np.flatnonzero(assigned == SPLITS.index("train"))
+    writer.levels = find_levels(paths[row] for row in training_rows)
+    for black, white in (writer.levels or {}).values():
+        writer.notes.append(f"In images of more than 8 bits, {black:g} is black and {white:g} is white.")
+    writer.notes.append(f"Images are scaled and cropped to {side}x{side}.")
+
+    def read_rows(rows: np.ndarray) -> np.ndarray:
+        return np.stack([read_image(paths[row], (3, side, side), writer.levels) for row in rows])
+
+    _write_images(read_rows, arrays, assigned, writer)
+
+
+def _write_images(
+    read_rows: Callable[[np.ndarray], np.ndarray],
+    arrays: dict[str, np.ndarray],
+    assigned: np.ndarray,
+    writer: DatasetWriter,
+) -> None:
+    """Writes each image to its split, but for the copies of an image that an earlier split has.
+
+    `read_rows` gives the images of some rows. `arrays` has the labels and any groups, and `assigned` has each image's
+    index into SPLITS.
+    """
+    writer.expected_rows = len(assigned)
+    in_earlier_splits: set[bytes] = set()
+    common: set[bytes] = set()
+    left_out = 0
+    for index, split in enumerate(SPLITS):
+        rows = np.flatnonzero(assigned == index)
+        copies: Counter[bytes] = Counter()
+        for start in range(0, len(rows), _IMAGES_AT_ONCE):
+            chunk = rows[start : start + _IMAGES_AT_ONCE]
+            images = read_rows(chunk)
+            digests = [pixel_digest(image) for image in images]
+            copies.update(digests)
+            is_new = np.array([digest not in in_earlier_splits for digest in digests])
+            left_out += int(np.count_nonzero(~is_new))
+            if is_new.any():
+                other_arrays = {name: values[chunk[is_new]] for name, values in arrays.items()}
+                writer.append(split, {"x": images[is_new]} | other_arrays)
+        if split == "train":
+            most_copies = max(_COMMON_SHARE * len(rows), 1)
+            common = {digest for digest, count in copies.items() if count > most_copies}
+        in_earlier_splits |= copies.keys() - common
+    if left_out:
+        writer.notes.append(f"Left out {counted(left_out, 'held-out image')} that an earlier split has too.")

@@ -7,67 +7,96 @@ import numpy as np
 
 from ...common.names import normal_name
 from ...settings.datasets import ImageList
+from ..dataset import SPLITS
 from ..splitting import splits
 from ..table.categories import read_groups
 from ..table.reader import read_table, with_test_rows
 from ..table.sheet import Sheet, is_text
 
 _SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp"}
+# What a row that is in no split gets in place of an index into SPLITS.
+_LEFT_OUT = -1
 
 
 def is_image(path: Path) -> bool:
+    """Whether a file is an image, going by its suffix."""
     return path.suffix.lower() in _SUFFIXES
 
 
 def find_image_column(sheet: Sheet, with_roles: Iterable[str | None]) -> str | None:
-    """The column of paths, if the table has nothing else to learn from."""
-    others = sheet.headers.keys() - {*(normal_name(name) for name in with_roles if name), *sheet.index}
-    if len(others) != 1 or not is_text(sheet.column(name := others.pop()).type):
+    """The header of the column of paths, if the table has nothing else to learn from. `with_roles` are no features."""
+    features = _other_columns(sheet, with_roles) - set(sheet.index)
+    if len(features) != 1:
+        return None
+    (name,) = features
+    if not is_text(sheet.column(name).type):
         return None
     cells = sheet.sample(name).to_pylist()
-    return sheet.headers[name] if cells and all(is_image(Path(cell)) for cell in cells) else None
+    holds_paths = cells and all(is_image(Path(cell)) for cell in cells)
+    return sheet.headers[name] if holds_paths else None
 
 
 def read_lists(settings: ImageList, locate: Callable[[str], Path]) -> tuple[Sheet, int]:
-    """The table with any test rows after its own, and how many are its own."""
-    sheet = read_table(locate(settings.path), settings, [settings.label, settings.image])
-    test = read_table(locate(settings.test), settings, [settings.label, settings.image]) if settings.test else None
+    """The `joined_lists` of the files that the settings name."""
+    needed = [settings.label, settings.image]
+    sheet = read_table(locate(settings.path), settings, needed)
+    test = read_table(locate(settings.test), settings, needed) if settings.test else None
     return joined_lists(settings, sheet, test)
 
 
 def joined_lists(settings: ImageList, sheet: Sheet, test: Sheet | None) -> tuple[Sheet, int]:
-    unused = sheet.headers.keys() - {normal_name(it) for it in (settings.label, settings.image, settings.group) if it}
-    return with_test_rows(sheet, test, unused) if test else sheet, len(sheet)
+    """The table with any test rows after its own rows, and the number of its own rows."""
+    if not test:
+        return sheet, len(sheet)
+    unused = _other_columns(sheet, [settings.label, settings.image, settings.group])
+    return with_test_rows(sheet, test, unused), len(sheet)
 
 
 def image_paths(sheet: Sheet, column: str) -> list[Path]:
-    """A relative path starts in the folder of the file that lists it."""
-    folders = [path.parent for path, numbers in sheet.origins for _ in numbers]
+    """The file that each row names. A relative path starts in the folder of the table that lists it."""
+    folders = [path.parent for path, row_numbers in sheet.origins for _ in row_numbers]
     # A list that was made on Windows has backslashes.
     cells = [(cell or "").replace("\\", "/") for cell in sheet.text(column).to_pylist()]
     paths = [folder / Path(cell).expanduser() for folder, cell in zip(folders, cells, strict=True)]
-    found = np.array([path.is_file() for path in paths])
-    sheet.require(column, found, "{} is no file. A path must be absolute, or start in the folder of the table")
+    exists = np.array([path.is_file() for path in paths])
+    sheet.require(column, exists, "{} is no file. A path must be absolute, or start in the folder of the table")
     return paths
 
 
 def split_list(
     settings: ImageList, sheet: Sheet, labels: np.ndarray, given: int
 ) -> tuple[dict[str, np.ndarray], np.ndarray]:
-    """The labels and any groups, and each row's index into SPLITS, or -1 if it is left out.
+    """The arrays of the labels and any groups, and each row's index into SPLITS, or -1 if the row is left out.
 
     The rows after the first `given` are test rows.
     """
-    arrays, shares, is_test = {"y": labels}, settings.split, np.arange(len(sheet)) >= given
-    if is_test.any():
-        shares = [*(share / sum(shares[:2]) for share in shares[:2]), 0]
-    assigned, to_split = np.where(is_test, 2, -1), ~is_test
-    if not settings.group:
-        parts = splits.stratified(labels[to_split], shares, settings.seed)
-    else:
-        groups = arrays["groups"] = read_groups(sheet, settings.group)
+    is_test = np.arange(len(sheet)) >= given
+    has_test_file = is_test.any()
+    shares = settings.split
+    if has_test_file:
+        train_share, val_share, _ = shares
+        total = train_share + val_share
+        shares = [train_share / total, val_share / total, 0]
+
+    arrays = {"y": labels}
+    to_split = ~is_test
+    if settings.group:
+        groups = read_groups(sheet, settings.group)
+        arrays["groups"] = groups
         to_split &= splits.apart_from_test_rows(groups, is_test, labels, "in the groups of test rows", sheet.notes)
-        units = np.unique(groups[to_split], return_inverse=True)[1]
-        parts = splits.grouped(units, labels[to_split], shares, settings.seed)
-    assigned[to_split] = np.minimum(parts, 1) if is_test.any() else parts
+        _, group_numbers = np.unique(groups[to_split], return_inverse=True)
+        parts = splits.grouped(group_numbers, labels[to_split], shares, settings.seed)
+    else:
+        parts = splits.stratified(labels[to_split], shares, settings.seed)
+    if has_test_file:
+        # No other row may join the test rows, even by rounding.
+        parts = np.minimum(parts, SPLITS.index("val"))
+
+    assigned = np.where(is_test, SPLITS.index("test"), _LEFT_OUT)
+    assigned[to_split] = parts
     return arrays, assigned
+
+
+def _other_columns(sheet: Sheet, names: Iterable[str | None]) -> set[str]:
+    """The normal names of the sheet's columns, but for these."""
+    return sheet.headers.keys() - {normal_name(name) for name in names if name}
