@@ -217,7 +217,7 @@ def _column_from_json(stored: dict[str, Any], arrays: dict[str, np.ndarray]) -> 
     kind = kinds[stored["kind"]]
     # Earlier formats gave every column the fields of all kinds.
     known_names = {attribute.name for attribute in fields(kind)}
-    values = stored | {"arrays": arrays}
+    values: dict[str, Any] = stored | {"arrays": arrays}
     return kind(**{name: value for name, value in values.items() if name in known_names})
 
 

@@ -174,7 +174,7 @@ class DatasetWriter(ExitStack):
         """A digest of the .npy files that are written so far, and of what gives them their meaning."""
         files = digest_files(self.folder.glob("*.npy"))
         kinds = [column.kind for column in self.schema.columns] if self.schema else None
-        parts = [files, self.amounts, kinds, self.forward, self.packing]
+        parts: list[object] = [files, self.amounts, kinds, self.forward, self.packing]
         if self.schema and any(self.schema.directions):
             parts.append(self.schema.directions)
         return digest(*parts)

@@ -40,7 +40,7 @@ def image_files(folder: Path) -> list[Path]:
 def prepare_images(settings: Images, folder: Path, side: int, writer: DatasetWriter, has_table: bool = False) -> None:
     """Writes the images of a folder that has a subfolder for each class, as squares of `side` pixels.
 
-    `has_table` says whether the costs are a table.
+    `has_table` says whether the costs are a cost table.
     """
     files = visible_files(folder) if folder.is_dir() else []
     paths = [path for path in files if is_image(path) and path.parent != folder]
@@ -75,7 +75,7 @@ def prepare_list(
 ) -> None:
     """Writes the images that a table lists: by their paths, or in the order of `array`.
 
-    The table's rows after the first `given` are test rows. `has_table` says whether the costs are a table.
+    The table's rows after the first `given` are test rows. `has_table` says whether the costs are a cost table.
     """
     labels = read_classes(sheet, settings.label, settings.positive, has_table)
     arrays, assigned = split_list(settings, sheet, labels.codes, given)
@@ -106,7 +106,7 @@ def _write_files(
 ) -> None:
     """As `_write_images`, for images in files. The training images say which values are black and white."""
     training_rows = np.flatnonzero(assigned == SPLITS.index("train"))
-    writer.levels = find_levels(paths[row] for row in training_rows)
+    writer.levels = find_levels(paths[row] for row in training_rows.tolist())
     for black, white in (writer.levels or {}).values():
         writer.notes.append(f"In images of more than 8 bits, {black:g} is black and {white:g} is white.")
     writer.notes.append(f"Images are scaled and cropped to {side}x{side}.")
