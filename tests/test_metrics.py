@@ -1,3 +1,4 @@
+import doctest
 import json
 import math
 import subprocess
@@ -15,9 +16,9 @@ from scipy.special import expit
 from scipy.stats import norm
 from sklearn.metrics import roc_auc_score, roc_curve
 
-from wauc.costs import cost_set
+from wauc.costs import CostSet, cost_set
 from wauc.errors import InputError
-from wauc.metrics import evaluate, optimal_thresholds
+from wauc.metrics import Metrics, evaluate, optimal_thresholds
 
 CASES = json.loads(Path(__file__).with_name("metric_cases.json").read_text())
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
@@ -39,7 +40,7 @@ def counted_loss(positives, negatives, cost, threshold):
 def best_threshold(positives, negatives, cost):
     middles = [(high + low) / 2 for high, low in pairwise(sorted({*positives, *negatives}, reverse=True))]
     candidates = [math.inf, *middles, -math.inf]
-    return -math.inf if cost == 1 else min(candidates, key=lambda it: counted_loss(positives, negatives, cost, it))
+    return -math.inf if cost == 1 else min(candidates, key=lambda cut: counted_loss(positives, negatives, cost, cut))
 
 
 def summed_wauc(positives, negatives, thresholds):
@@ -53,7 +54,8 @@ def summed_wauc(positives, negatives, thresholds):
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
 def test_reference_figures(case):
     arguments = case["y_true"], case["y_score"], case["costs"]
-    assert optimal_thresholds(*arguments) == pytest.approx([float(it) for it in case["optimal_thresholds"]], abs=1e-12)
+    expected_thresholds = [float(threshold) for threshold in case["optimal_thresholds"]]
+    assert optimal_thresholds(*arguments) == pytest.approx(expected_thresholds, abs=1e-12)
     assert asdict(evaluate(*arguments, case.get("thresholds"))) == pytest.approx(case["expected"], abs=1e-12)
 
 
@@ -116,7 +118,9 @@ def test_only_wauc_depends_on_the_scale_of_the_scores():
     random = np.random.default_rng(1)
     labels = random.random(500) < 0.2
     logits = random.normal(size=500) + 1.5 * labels
-    wide, squeezed, raw = (evaluate(labels, it, "normal(0.5,1)") for it in (expit(logits), expit(logits / 99), logits))
+    wide, squeezed, raw = (
+        evaluate(labels, scores, "normal(0.5,1)") for scores in (expit(logits), expit(logits / 99), logits)
+    )
     assert (wide.cost, wide.auc) == (squeezed.cost, squeezed.auc) == (raw.cost, raw.auc)
     assert squeezed.wauc > wide.wauc + 0.2
     assert math.isnan(raw.wauc)
@@ -149,10 +153,18 @@ def test_bad_input_is_named(arguments, message):
         evaluate(*arguments)
 
 
+@pytest.mark.parametrize("documented", [cost_set, CostSet, evaluate, optimal_thresholds, Metrics])
+def test_the_docstrings_example_gives_what_it_shows(documented):
+    (example,) = doctest.DocTestFinder(recurse=False).find(documented, globs={})
+    result = doctest.DocTestRunner().run(example)
+    assert result.attempted
+    assert not result.failed
+
+
 @pytest.mark.slow
 def test_costs_and_metrics_load_no_torch():
     script = (
-        "import sys, wauc.costs, wauc.metrics, wauc.thresholds;"
+        "import sys, wauc.costs, wauc.metrics;"
         "wauc.metrics.evaluate([0, 1], [0.1, 0.9], 'beta(2,4)');"
         "print('torch' in sys.modules)"
     )

@@ -23,9 +23,9 @@ def report():
 
 
 def losses(frame, decisions):
-    return credit_costs(frame)[
-        np.arange(len(frame)), (frame.outcome == "bad").to_numpy(int), [ACTIONS.index(it) for it in decisions]
-    ]
+    outcomes = (frame.outcome == "bad").to_numpy(int)
+    actions = [ACTIONS.index(decision) for decision in decisions]
+    return credit_costs(frame)[np.arange(len(frame)), outcomes, actions]
 
 
 def test_three_actions_under_a_capacity_lose_at_most_2_percent_more_than_the_best_possible(report):
@@ -42,13 +42,13 @@ def test_the_report_has_the_actions_todays_practice_and_the_worth_of_a_review(re
     assert (row.action_review, today.action_review) == (pytest.approx(0.05, abs=0.002), 0)
     assert today.switch_saves == pytest.approx(today.loss - row.loss)
     assert "5.0% get review" in report.verdict
-    by_action, by_room = report.details["actions"], report.details["capacity"]
+    by_action, by_capacity = report.details["actions"], report.details["capacity"]
     assert (by_action["were good"] + by_action["were bad"]).equals(by_action.rows)
     assert by_action["lost per 1,000 rows"].sum() == pytest.approx(1000 * row.loss)
-    assert by_room.set_index("capacity").loc["5% (yours)", "saved per 1,000 rows"] == pytest.approx(
+    assert by_capacity.set_index("capacity").loc["5% (yours)", "saved per 1,000 rows"] == pytest.approx(
         1000 * row.deployed_gain
     )
-    assert by_room["each further review saves"].mean() > 0
+    assert by_capacity["each further review saves"].mean() > 0
 
 
 def test_each_group_and_each_action_keeps_to_its_limit(report):
@@ -73,7 +73,7 @@ def test_monitor_prices_the_actions(report):
 def test_a_table_of_two_actions_decides_as_flag_or_pass_does():
     table = {"no": {"pass": 0, "flag": 30}, "yes": {"pass": "amount", "flag": 0}}
     plain, tabled = (
-        wauc.compare(CLAIMS, "fraud", costs, capacity="10%", **QUICK) for costs in ("fn=amount,fp=30", table)
+        wauc.compare(CLAIMS, "fraud", costs, capacity="10%", folds=2, **QUICK) for costs in ("fn=amount,fp=30", table)
     )
     flags = plain.model.predict(FRESH).decision.map({0: "pass", 1: "flag"})
     assert list(flags) == list(tabled.model.predict(FRESH).decision) == list(plain.model.predict(FRESH, table).decision)

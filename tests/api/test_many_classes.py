@@ -28,10 +28,10 @@ CHANCES = [f"chance_{name}" for name in LENGTHS]
 NUMBERS = FRESH.length.map(LENGTHS.index).to_numpy()
 UNABLE = ("pdsg", "pdsg-l1", "fsauc", "opauc", "gbdt-tailored", "scorecard")
 ABLE = [name for name in METHOD_NAMES if name not in UNABLE]
-SHORT = {"folds": 1, "trials": 1, "refit": False, "race": False, "epochs": 8}
+SHORT = {"folds": 1, "trials": 1, "refit": False, "race": False, "epochs": 4}
 
 
-class Own(LossMethod):
+class Custom(LossMethod):
     """Written for two classes, with a number for its share and state of its own."""
 
     def setup(self):
@@ -70,7 +70,7 @@ def test_chances_sum_to_one_and_decide_by_the_table(report):
 def test_other_costs_need_no_training(report):
     plain, balanced = (report.model.predict(FRESH, costs) for costs in ("errors", "balanced"))
     assert list(plain.decision) == list(np.array(LENGTHS)[plain[CHANCES].to_numpy().argmax(axis=1)])
-    recalls = [(own.decision == FRESH.length).groupby(FRESH.length).mean().mean() for own in (plain, balanced)]
+    recalls = [(rows.decision == FRESH.length).groupby(FRESH.length).mean().mean() for rows in (plain, balanced)]
     assert recalls[1] > recalls[0] + 0.02
     with pytest.raises(InputError, match="has 4 classes, so give a cost table"):
         report.model.predict(FRESH, 0.9)
@@ -90,7 +90,7 @@ def test_saving_reasons_drift_and_monitoring(report, tmp_path):
 
 @pytest.mark.slow
 def test_every_able_method_learns():
-    methods = [*ABLE, "tabm", f"{__name__}:Own", "sklearn.naive_bayes:GaussianNB", "penalised"]
+    methods = [*ABLE, "tabm", f"{__name__}:Custom", "sklearn.naive_bayes:GaussianNB", "penalised"]
     changes = SMALL_TREES | {
         "train.batch_size": 64,
         "recipes.penalised": {"method": "wauc-log", "space": {"inner": "penalty"}},
@@ -102,7 +102,7 @@ def test_every_able_method_learns():
 @pytest.mark.slow
 @pytest.mark.parametrize("method", ["catboost", "forest", "tabm", "wauc-gau"])
 def test_the_deployed_model_gives_the_reports_figures(method):
-    report = wauc.compare(GIVEN, "length", methods=[method], test=FRESH, set=SMALL_TREES, **SHORT | {"epochs": 2})
+    report = wauc.compare(GIVEN, "length", methods=[method], test=FRESH, set=SMALL_TREES, **SHORT | {"epochs": 1})
     predicted = report.model.predict(FRESH)
     assert winner(report).cost == pytest.approx((predicted.decision != FRESH.length).mean())
     assert winner(report).auc == pytest.approx(roc_auc_score(NUMBERS, predicted[CHANCES], multi_class="ovr"), abs=1e-5)
@@ -126,7 +126,7 @@ def test_each_head_has_the_gradient_of_its_own_two_class_problem(name):
         return logits.grad
 
     logits, one_hot = torch.tensor(random.normal(size=(3, 90))).float(), torch.eye(3)[:, labels]
-    alone = [gradient(labels == it, costs[it], 1, logits[it : it + 1], Classes(one_hot[it])) for it in range(3)]
+    alone = [gradient(labels == head, costs[head], 1, logits[[head]], Classes(one_hot[head])) for head in range(3)]
     assert torch.allclose(gradient(labels, costs, 3, logits, Classes(one_hot)), torch.cat(alone), atol=1e-6)
 
 
@@ -155,16 +155,17 @@ def test_folds_are_stratified_and_a_rare_class_is_named(tmp_path):
 def test_text_learns_each_class():
     words = {"VF": "trivial", "F": "quick", "M": "moderate", "L": "enormous"}
     frame = pd.DataFrame(
-        {"note": [f"a {words[it]} job for user {at * 7919}" for at, it in enumerate(GIVEN.length[:400])]}
+        {"note": [f"a {words[length]} job for user {row * 7919}" for row, length in enumerate(GIVEN.length[:400])]}
     )
     model = wauc.compare(frame.assign(length=GIVEN.length), "length", text="note", folds=2, **QUICK).model
-    predicted = model.predict(pd.DataFrame({"note": [f"a {it} job for user 12" for it in words.values()]}), explain=1)
+    notes = [f"a {word} job for user 12" for word in words.values()]
+    predicted = model.predict(pd.DataFrame({"note": notes}), explain=1)
     assert list(predicted.decision) == LENGTHS
     assert "'enormous'" in predicted.reason_1[3]
 
 
 def test_a_sample_of_a_large_table_keeps_the_chances_true(monkeypatch):
-    for module in ("data.sampling", "prepare.table"):
+    for module in ("data.splitting.sampling", "prepare.table"):
         monkeypatch.setattr(f"wauc.{module}.JUDGED_ROWS", 2000)
     monkeypatch.setattr("wauc.sweep.policies.race._FIRST_SAMPLE", (3000, 3000))
     report = wauc.compare(
@@ -189,7 +190,7 @@ def test_a_sample_of_a_large_table_keeps_the_chances_true(monkeypatch):
 )
 def test_what_cannot_work_stops_before_training(options, expected):
     with pytest.raises(InputError, match=expected):
-        wauc.compare(GIVEN, **{"label": "length"} | options)
+        wauc.compare(GIVEN[:600], **{"label": "length"} | options)
 
 
 @pytest.mark.slow
@@ -200,7 +201,7 @@ def test_a_study_of_an_image_folder(tmp_path):
         for at in range(40):
             pixels = random.integers(150, size=(8, 8, 3)) + 100 * (np.arange(3) == channel)
             Image.fromarray(pixels.astype(np.uint8)).save(tmp_path / f"parts/{name}/{at}.png")
-    options = ["--methods", "ce,wauc-gau,ensemble", "--trials", 1, "--seeds", 1, "--epochs", 6]
+    options = ["--methods", "ce,wauc-gau,ensemble", "--trials", 1, "--seeds", 1, "--epochs", 4]
     options += ["--set", "datasets.parts.image_size=8", "--set", "train.batch_size=16"]
     assert "an error costs 1" in call("compare", "parts", *options, "--out", "study", cwd=tmp_path)
     call("predict", "study", "parts", "--out", "scored.csv", cwd=tmp_path)

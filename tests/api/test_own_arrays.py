@@ -37,10 +37,12 @@ def pictures(count, seed):
 def test_arrays_give_what_the_same_frame_gives():
     (rows, labels), (test_rows, test_labels) = features(600, 0), features(200, 1)
     groups = np.arange(600) // 3
-    arrays = wauc.compare(rows, labels, group=groups, test=(test_rows, test_labels, np.arange(200) + 600), **QUICK)
+    arrays = wauc.compare(
+        rows, labels, group=groups, test=(test_rows, test_labels, np.arange(200) + 600), folds=2, **QUICK
+    )
     frame = pd.DataFrame(rows).assign(label=labels, group=groups)
     test = pd.DataFrame(test_rows).assign(label=test_labels, group=np.arange(200) + 600)
-    framed = wauc.compare(frame, "label", group="group", test=test, **QUICK)
+    framed = wauc.compare(frame, "label", group="group", test=test, folds=2, **QUICK)
     pd.testing.assert_frame_equal(arrays.results, framed.results)
     pd.testing.assert_frame_equal(arrays.model.predict(test_rows), framed.model.predict(test))
     assert arrays.trials.val_objective.item() == pytest.approx(arrays.results.val_objective.item())

@@ -6,8 +6,9 @@ import pytest
 from scipy.special import expit
 
 import wauc
-from comparing import QUICK, winner
+from comparing import winner
 
+QUICK = {"methods": ["logistic"], "trials": 1, "folds": 2}
 COSTS = "miss=100,alarm=10"
 THREE_ACTIONS = {"0": {"ok": 0, "review": 4, "stop": 30}, "1": {"ok": 100, "review": 30, "stop": 0}}
 
@@ -24,7 +25,7 @@ def thinned(rows, kept):
     return rows[np.random.default_rng(0).random(len(rows)) < 1 / rows.w]
 
 
-def test_thinned_negatives_are_charged_for_the_room_that_they_take():
+def test_thinned_negatives_are_charged_for_the_capacity_that_they_take():
     given, later = thinned(log(0, 0, 100, 1000, -6), 0.04), log(1, 100, 200, 1000, -6)
     sample = thinned(later, 0.04)
     report = wauc.compare(given, "y", COSTS, time="when", weight="w", capacity="4 per day", test=sample, **QUICK)
@@ -41,7 +42,7 @@ def test_thinned_negatives_are_charged_for_the_room_that_they_take():
     ("made_by", "costs", "capacity"),
     [("file", COSTS, "2 per day"), ("groups", THREE_ACTIONS, "review=3/day, stop=2/day")],
 )
-def test_a_part_of_each_day_gets_that_part_of_its_room(made_by, costs, capacity):
+def test_a_part_of_each_day_gets_that_part_of_its_quota(made_by, costs, capacity):
     rows, options = log(0, 0, 100), {"capacity": capacity} | QUICK
     if made_by == "groups":
         rows = rows.assign(customer=np.random.default_rng(1).integers(3000, size=len(rows)))
@@ -74,7 +75,7 @@ def test_a_table_of_counts_gives_the_figures_and_intervals_of_its_rows():
 
 def test_a_split_table_of_counts_promises_what_its_rows_do():
     rows = log(0, 0, 100).assign(day=np.arange(20_000) // 200)[["x", "day", "y"]].round()
-    options = {"capacity": "8 per day", "folds": 2} | QUICK
+    options = {"capacity": "8 per day"} | QUICK
     report = wauc.compare(counted(rows), "y", COSTS, weight="n", **options)
     of_counts, of_rows = winner(report), winner(wauc.compare(rows, "y", COSTS, **options))
     assert of_counts.flagged == pytest.approx(0.04, rel=0.05)

@@ -14,11 +14,11 @@ def test_each_row_gets_its_action_of_least_expected_cost(outcomes, actions, by_r
     costs = random.uniform(0, 9, (50, outcomes, actions) if by_row else (outcomes, actions))
     chosen = best_actions(chances, costs)
     for row in range(50):
-        own = costs[row] if by_row else costs
-        expected = [sum(chances[row, at] * own[at, action] for at in range(outcomes)) for action in range(actions)]
+        matrix = costs[row] if by_row else costs
+        expected = [sum(chances[row, at] * matrix[at, action] for at in range(outcomes)) for action in range(actions)]
         assert expected_costs(chances, costs)[row] == pytest.approx(expected)
         assert chosen[row] == expected.index(min(expected))
-        assert realised_losses(happened, chosen, costs)[row] == own[happened[row], chosen[row]]
+        assert realised_losses(happened, chosen, costs)[row] == matrix[happened[row], chosen[row]]
 
 
 def test_a_tie_goes_to_the_earlier_action_and_a_loss_counts_from_the_gain():

@@ -12,9 +12,12 @@ from wauc.decisions.naming import FLAG_OR_PASS
 from wauc.decisions.queues import Queues
 from wauc.errors import InputError
 
+# Each way to give one of four actions to each of six rows.
+EVERY_CHOICE = np.array(list(product(range(4), repeat=6)))
 
-def whole_queues(action, of_row, room):
-    return Queues(action, of_row, room, np.ones(len(room)))
+
+def whole_queues(action, of_row, quotas):
+    return Queues(action, of_row, quotas, np.ones(len(quotas)))
 
 
 def total(expected, actions):
@@ -22,7 +25,11 @@ def total(expected, actions):
 
 
 def fits(actions, limits):
-    return all((np.bincount(it.of_row, actions == it.action, len(it.quotas)) <= it.quotas).all() for it in limits)
+    for queues in limits:
+        used = np.bincount(queues.of_row, actions == queues.action, len(queues.quotas))
+        if (used > queues.quotas).any():
+            return False
+    return True
 
 
 def problem(seed, rows, queues):
@@ -31,7 +38,8 @@ def problem(seed, rows, queues):
     expected = random.integers(4, size=(rows, 4)) + 0.0 if seed % 2 else random.lognormal(0, 2, (rows, 4))
     limited, most = random.permutation(4)[: 2 + seed % 3 // 2], rows // (3 * queues) + 2
     return expected, [
-        whole_queues(it, random.integers(queues, size=rows), random.integers(most, size=queues)) for it in limited
+        whole_queues(action, random.integers(queues, size=rows), random.integers(most, size=queues))
+        for action in limited
     ]
 
 
@@ -40,17 +48,22 @@ def test_it_equals_brute_force(seed):
     expected, limits = problem(seed, 6, 2)
     actions = allot(expected, limits).whole()
     assert fits(actions, limits)
-    allowed = (own for own in map(np.array, product(range(4), repeat=6)) if fits(own, limits))
-    assert total(expected, actions) == pytest.approx(min(total(expected, own) for own in allowed))
+    cheapest_first = EVERY_CHOICE[np.argsort(expected[np.arange(6), EVERY_CHOICE].sum(axis=1))]
+    best = next(choice for choice in cheapest_first if fits(choice, limits))
+    assert total(expected, actions) == pytest.approx(total(expected, best))
 
 
 @pytest.mark.parametrize("seed", range(12))
 def test_it_equals_the_linear_program(seed):
     expected, limits = problem(seed, 300, 1 + seed % 4)
-    cells = [np.outer(it.of_row == queue, np.arange(4) == it.action) for it in limits for queue in range(len(it.quotas))]
-    rooms = np.floor(np.concatenate([it.quotas for it in limits]))
+    cells = [
+        np.outer(queues.of_row == number, np.arange(4) == queues.action)
+        for queues in limits
+        for number in range(len(queues.quotas))
+    ]
+    quotas = np.floor(np.concatenate([queues.quotas for queues in limits]))
     best = linprog(
-        expected.ravel(), np.reshape(cells, (len(rooms), -1)), rooms, np.kron(np.eye(300), np.ones(4)), np.ones(300)
+        expected.ravel(), np.reshape(cells, (len(quotas), -1)), quotas, np.kron(np.eye(300), np.ones(4)), np.ones(300)
     )
     actions = allot(expected, limits).whole()
     assert fits(actions, limits)
@@ -67,7 +80,7 @@ def test_it_equals_the_assignment_of_rows_to_seats():
     assert total(expected, actions.whole()) == pytest.approx(seats[linear_sum_assignment(seats)].sum())
 
 
-def test_room_to_spare_changes_no_decision_not_even_a_tie():
+def test_capacity_to_spare_changes_no_decision_not_even_a_tie():
     expected = np.random.default_rng(0).integers(3, size=(200, 3)) + 0.0
     assert (
         allot(expected, [whole_queues(1, np.zeros(200, int), np.array([200.0]))]).whole() == expected.argmin(axis=1)
@@ -80,7 +93,8 @@ def test_a_heavy_row_gets_what_its_copies_would(seed):
     weights = np.random.default_rng(seed).integers(1, 9, 40)
     decisions = allot(expected, limits, weights + 0.0)
     copies = expected.repeat(weights, axis=0)
-    of_copies = allot(copies, [whole_queues(it.action, it.of_row.repeat(weights), it.quotas) for it in limits])
+    copied_limits = [whole_queues(queues.action, queues.of_row.repeat(weights), queues.quotas) for queues in limits]
+    of_copies = allot(copies, copied_limits)
     by_row = decisions.average(lambda actions: expected[np.arange(40), actions])
     assert weights @ by_row == pytest.approx(total(copies, of_copies.whole()))
     for queues in limits:

@@ -27,11 +27,11 @@ def test_a_capacity_flags_the_set_of_least_expected_loss(seed):
 
     def expected_loss(flagged):
         positive, negative = np.where(flagged, 20 + 0.1 * loan, loan), np.where(flagged, 20, 1)
-        np.testing.assert_allclose([it.losses_under(flagged) for it in rows], [positive, negative])
+        np.testing.assert_allclose([priced.losses_under(flagged) for priced in rows], [positive, negative])
         return chances @ positive + (1 - chances) @ negative
 
     sets = [np.isin(range(9), some) for size in range(5) for some in combinations(range(9), size)]
-    best = min((it for it in sets if np.bincount(queues, it).max() <= 2), key=expected_loss)
+    best = min((flagged for flagged in sets if np.bincount(queues, flagged).max() <= 2), key=expected_loss)
     assert np.array_equal(DecisionRule("fixed", Calibration()).decide(rows[0], chances).whole(), best)
 
 
@@ -64,6 +64,6 @@ def test_a_share_that_is_under_one_row_of_each_group_is_warned_of(capsys):
     with pytest.warns(InputWarning, match="less than one row for 10 of the 10 values of office"):
         decided = shared_report().model.predict(ten_branches, capacity="2% per office").decision
     assert not decided.any()
-    report = wauc.compare(GIVEN.assign(Office=0), "fraud", test=ten_branches, capacity="2% per office", **QUICK)
+    report = wauc.compare(GIVEN[:600].assign(Office=0), "fraud", test=ten_branches, capacity="2% per office", **QUICK)
     assert "warning: 2% of the rows per office is less than one row" in capsys.readouterr().err
     assert "less than one row" in report._repr_html_()

@@ -30,9 +30,9 @@ def test_cells_are_numbers_ranges_or_arithmetic(tmp_path):
 def test_a_table_means_the_same_however_it_comes(tmp_path):
     mapping = {"good": {"approve": 0, "decline": 2.5}, "bad": {"approve": 1200, "decline": 0}}
     frame = pd.DataFrame.from_dict(mapping, orient="index")
-    tables = [CostTable.parse(as_spec(it)) for it in (mapping, frame, frame.rename_axis("label").reset_index())]
+    tables = [CostTable.parse(as_spec(form)) for form in (mapping, frame, frame.rename_axis("label").reset_index())]
     tables.append(read(tmp_path, "Label;approve;decline\r\n Good ;0;2,5\r\nbad;1.200,00 €;0\r\n\r\n", "utf-16"))
-    assert {(str(it.labels), str(it.actions), str(it.matrix.tolist())) for it in tables} == {
+    assert {(str(table.labels), str(table.actions), str(table.matrix.tolist())) for table in tables} == {
         ("['good', 'bad']", "['approve', 'decline']", "[[0.0, 2.5], [1200.0, 0.0]]")
     }
 

@@ -94,5 +94,5 @@ def test_a_large_sample_of_costs_keeps_its_means(tmp_path):
     amounts = np.random.default_rng(0).lognormal(size=(1234, 2))
     costs = read_cost_set("a.csv", write_csv(tmp_path / "a.csv", [["miss", "alarm"], *amounts.tolist()]))
     assert len(costs) == 200
-    means = [np.mean(costs.stakes * it) for it in (costs.values, 1 - costs.values)]
+    means = [np.mean(costs.stakes * share) for share in (costs.values, 1 - costs.values)]
     assert means == pytest.approx(amounts.mean(axis=0))

@@ -27,7 +27,7 @@ def test_a_table_gives_the_figures_of_the_same_matrix_whatever_its_names_and_ord
     table = {"yes": {"stop": 5, "allow": miss}, "no": {"stop": 30, "allow": 0}}
     rows, fresh = (claims.assign(rule=(claims.amount > CLAIMS.amount.median()) * 1) for claims in (CLAIMS, FRESH))
     plain, tabled = (
-        wauc.compare(rows, "fraud", costs, **options | QUICK) for costs in (f"fn={miss},fp=30,tp=5", table)
+        wauc.compare(rows, "fraud", costs, folds=2, **options | QUICK) for costs in (f"fn={miss},fp=30,tp=5", table)
     )
     figures = list(plain.results.select_dtypes("number"))
     assert plain.results.precision.notna().all()

@@ -53,11 +53,9 @@ def test_the_true_share_gives_true_chances_and_an_honest_promise():
     options = QUICK | {"drop": OPTIONS["baseline"]}
     by_share = wauc.compare(sample, "fraud", COSTS, true_share=f"{everyone.fraud.mean():%}", **options)
     by_weight = wauc.compare(sample.assign(w=25 - 24 * sample.fraud), "fraud", COSTS, weight="w", **options)
-    for own in (by_share, by_weight):
-        decided, row = own.model.predict(fresh), own.results.iloc[0]
+    for report in (by_share, by_weight):
+        decided = report.model.predict(fresh)
+        row = report.results.iloc[0]
         assert decided.score.mean() == pytest.approx(fresh.fraud.mean(), rel=0.1)
-        assert (
-            row.deployed_gain_low
-            < (lost(fresh, False) - lost(fresh, decided.decision)) / 200_000
-            < row.deployed_gain_high
-        )
+        saved = (lost(fresh, False) - lost(fresh, decided.decision)) / len(fresh)
+        assert row.deployed_gain_low < saved < row.deployed_gain_high
