@@ -40,10 +40,12 @@ def measure(*arguments: Any, watch_memory: bool = False) -> Usage:
         process = subprocess.Popen(list(map(str, arguments)), stdout=log, stderr=log)
         while watch_memory and process.poll() is None:
             with suppress(OSError, psutil.Error):
-                sizes = [_memory(it.pid) for it in (process, *psutil.Process(process.pid).children(recursive=True))]
-                peak = max(peak, sum(it.get("Pss", 0) for it in sizes))
-                private = max(private, sum(it.get("Pss_Anon", 0) for it in sizes))
-                largest = max(largest, *(it.get("Rss", 0) for it in sizes))
+                sizes = [
+                    _memory(member.pid) for member in (process, *psutil.Process(process.pid).children(recursive=True))
+                ]
+                peak = max(peak, sum(size.get("Pss", 0) for size in sizes))
+                private = max(private, sum(size.get("Pss_Anon", 0) for size in sizes))
+                largest = max(largest, *(size.get("Rss", 0) for size in sizes))
             with suppress(subprocess.TimeoutExpired):
                 process.wait(0.1 if time.perf_counter() - began < 5 else 1)
         process.wait()
@@ -61,7 +63,7 @@ def mlp_study(folder: Path, training_rows: int, trials: int, stacked: bool = Tru
     labels = rows[:, 0] + rows[:, 1] * rows[:, 2] + random.logistic(size=len(rows)) > 3
     folder.mkdir()
     pq.write_table(
-        pa.table({f"x{at}": it for at, it in enumerate(rows.T)} | {"label": labels}), folder / "mine.parquet"
+        pa.table({f"x{at}": column for at, column in enumerate(rows.T)} | {"label": labels}), folder / "mine.parquet"
     )
     changes = {"datasets.mine.path": "mine.parquet", "study.methods": ["ce"], "study.costs": [COSTS], "study.seeds": 1}
     changes |= {"study.folds": 1, "study.refit": False, "study.select_by": "cost", "train.features": "one-hot"}

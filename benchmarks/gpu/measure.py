@@ -34,12 +34,12 @@ WORKLOADS = {"resnet18": (IMAGES, (10_420, 2_230), 50, 1), "mlp": (TABLE, (20_00
 def trial(name: str, task: Task, held: Task, members: int, captured: bool) -> dict[str, float]:
     """The seconds of a whole trial, with its set-up and each epoch's validation, and the milliseconds of one step."""
 
-    def judge(scores: np.ndarray) -> dict[str, float]:
+    def score(scores: np.ndarray) -> dict[str, float]:
         metrics = evaluate(held.labels, scores, task.costs)
         return {"objective": metrics.cost, "auc": metrics.auc}
 
     began, method = time.perf_counter(), get_method(name)
-    trainer = Trainer(method, task, [defaults(method.search_space(task.options))] * members, held.rows, [judge])
+    trainer = Trainer(method, task, [defaults(method.search_space(task.options))] * members, held.rows, [score])
     if not captured:
         trainer.method.recorder = None
     trainer.run_epoch()
@@ -94,7 +94,3 @@ def main() -> None:
         arguments.out.write_text(json.dumps(found, indent=1))
         print(f"Wrote {arguments.out}")
     require(not failed, ", ".join(f"{outcome['method']} on {outcome['model']}" for outcome in failed))
-
-
-if __name__ == "__main__":
-    main()

@@ -18,7 +18,9 @@ def by_method(results: pd.DataFrame) -> pd.DataFrame:
     means = cells.groupby(["method", "dataset"])[["rank", "vs_ce", "auc", "wauc"]].mean().groupby("method")
     margins = means.sem() * stats.t.ppf(0.975, max(results.dataset.nunique() - 1, 1))
     table = means.mean().join(margins[["rank", "vs_ce"]].add_suffix("_margin"))
-    table["collapsed"] = cells.groupby("method")["flags"].agg(lambda it: it.astype(str).str.contains("collapsed").sum())
+    table["collapsed"] = cells.groupby("method")["flags"].agg(
+        lambda flags: flags.astype(str).str.contains("collapsed").sum()
+    )
     return table.sort_values("rank")
 
 

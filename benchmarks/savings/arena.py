@@ -20,15 +20,17 @@ def training_seconds(study: Path) -> float:
     """Of all its trials and refits, on one core. A heat that went on to all folds is part of that trial."""
     (comparison,) = read_comparisons(Study.open(study))
     stopped = {heat for result in comparison.results for heat in comparison.stopped_heats(result)}
-    records = [it for it in comparison.records.values() if not it.folds or it.id in stopped]
-    return sum(it.seconds * it.place.get("threads", 1) for it in records)
+    records = [record for record in comparison.records.values() if not record.folds or record.id in stopped]
+    return sum(record.seconds * record.place.get("threads", 1) for record in records)
 
 
 def wauc_decisions(contest: Contest, folder: Path, options: list[str]) -> tuple[list[np.ndarray], float]:
     """At each cost, through the commands; and the seconds that `wauc compare` took."""
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
-    given, fresh, costs, study, scored = (folder / it for it in ("given.csv", "fresh.csv", "c.csv", "study", "out.csv"))
+    given, fresh, costs, study, scored = (
+        folder / name for name in ("given.csv", "fresh.csv", "c.csv", "study", "out.csv")
+    )
     contest.given.assign(**{contest.label: contest.given_labels}).to_csv(given, index=False)
     contest.fresh.to_csv(fresh, index=False)
     pd.DataFrame({"c": contest.costs}).to_csv(costs, index=False)
@@ -52,7 +54,8 @@ def timed_catboost(contest: Contest) -> tuple[list[np.ndarray], float]:
 
     words = list(contest.given.select_dtypes(exclude="number"))
     given, fresh = (
-        it.astype(dict.fromkeys(words, str)).fillna(dict.fromkeys(words, "")) for it in (contest.given, contest.fresh)
+        frame.astype(dict.fromkeys(words, str)).fillna(dict.fromkeys(words, ""))
+        for frame in (contest.given, contest.fresh)
     )
     model = CatBoostClassifier(iterations=500, verbose=False, allow_writing_files=False, random_seed=0)
     began = time.perf_counter()
@@ -90,16 +93,16 @@ def main() -> None:
     budgets = pd.read_csv(arguments.budgets, index_col="name").seconds if arguments.budgets else None
     rows = {}
     for contest in contests(arguments.tables, arguments.develop):
-        own = options if budgets is None else [*options, "--time-budget", str(budgets[contest.name])]
-        asked, path = [arguments.develop, own], arguments.out / f"{contest.name}.json"
+        table_options = options if budgets is None else [*options, "--time-budget", str(budgets[contest.name])]
+        asked, path = [arguments.develop, table_options], arguments.out / f"{contest.name}.json"
         if not path.exists() or json.loads(path.read_text())["asked"] != asked:
-            decisions, seconds = wauc_decisions(contest, arguments.out / contest.name, own)
+            decisions, seconds = wauc_decisions(contest, arguments.out / contest.name, table_options)
             systems = {
                 "wauc": decisions,
                 "catboost": catboost_decisions(contest),
                 "lightgbm": lightgbm_decisions(contest),
             }
-            row = {name: contest.saving(it) for name, it in systems.items()} | {"wauc_seconds": seconds}
+            row = {name: contest.saving(decisions) for name, decisions in systems.items()} | {"wauc_seconds": seconds}
             row["training_seconds"] = training_seconds(arguments.out / contest.name / "study")
             path.write_text(json.dumps({"asked": asked, "row": row}))
         rows[contest.name] = json.loads(path.read_text())["row"]

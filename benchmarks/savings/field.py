@@ -100,7 +100,7 @@ def peer_saving(task: Task, contest: Contest, table: pd.DataFrame) -> float:
         chances = window_chances(contest, table, task.time, task.entities, task.delay)
     else:
         chances = [tfidf_chances(contest)]
-    return max(contest.saving([own > 1 - cost for cost in contest.costs]) for own in chances)
+    return max(contest.saving([script > 1 - cost for cost in contest.costs]) for script in chances)
 
 
 def main() -> None:
@@ -120,12 +120,14 @@ def main() -> None:
         if task.name not in (arguments.only or [task.name]) or (arguments.encoder and task.kind != "text"):
             continue
         table = pd.read_parquet(task.path)
-        contest, own = task.contest(table, arguments.develop, arguments.earlier), list(options)
-        own += ["--backbone", arguments.encoder] if arguments.encoder else []
+        contest, task_options = task.contest(table, arguments.develop, arguments.earlier), list(options)
+        task_options += ["--backbone", arguments.encoder] if arguments.encoder else []
         name = f"{task.name}-encoder" if arguments.encoder else task.name
-        asked, path = [arguments.develop, arguments.earlier, own], arguments.out / f"{name}.json"
+        asked, path = [arguments.develop, arguments.earlier, task_options], arguments.out / f"{name}.json"
         if not path.exists() or json.loads(path.read_text())["asked"] != asked:
-            path.write_text(json.dumps({"asked": asked, "row": run_wauc(task, contest, arguments.out / name, own)}))
+            path.write_text(
+                json.dumps({"asked": asked, "row": run_wauc(task, contest, arguments.out / name, task_options)})
+            )
         rows[task.name] = json.loads(path.read_text())["row"] | {"kind": task.kind}
         rows[task.name]["peer"] = np.nan if arguments.no_peer else peer_saving(task, contest, table)
         print(name, *(f"{key} {rows[task.name][key]:.3f}" for key in ("wauc", "peer", "seconds")), flush=True)

@@ -34,7 +34,7 @@ def catboost_saving(contest: Contest, path: Path) -> float:
     from catboost import CatBoostClassifier
 
     costs, words = pd.read_csv(path, index_col=0), list(contest.given.select_dtypes(exclude="number"))
-    given, fresh = (it.astype(dict.fromkeys(words, str)) for it in (contest.given, contest.fresh))
+    given, fresh = (frame.astype(dict.fromkeys(words, str)) for frame in (contest.given, contest.fresh))
     model = CatBoostClassifier(iterations=500, verbose=False, allow_writing_files=False, random_seed=0)
     model.fit(given, list(contest.given_labels), cat_features=words)
     expected = model.predict_proba(fresh) @ costs.loc[model.classes_].to_numpy()

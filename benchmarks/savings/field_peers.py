@@ -41,10 +41,10 @@ def window_chances(contest: Contest, log: pd.DataFrame, time: str, entities: lis
     share = min(_NEGATIVES / np.count_nonzero(labels == 0), 1)
     some = (labels == 1) | (random.random(len(labels)) < share)
     chances = []
-    for own in (features, features.filter(regex="(?<!lifetime share)$")):
+    for chosen in (features, features.filter(regex="(?<!lifetime share)$")):
         model = CatBoostClassifier(iterations=500, verbose=False, allow_writing_files=False, random_seed=0)
-        model.fit(own.loc[contest.given.index[some]], labels[some])
-        chances.append(expit(model.predict(own.loc[contest.fresh.index], "RawFormulaVal") + np.log(share)))
+        model.fit(chosen.loc[contest.given.index[some]], labels[some])
+        chances.append(expit(model.predict(chosen.loc[contest.fresh.index], "RawFormulaVal") + np.log(share)))
     return chances
 
 

@@ -100,7 +100,11 @@ def train(
         )
         seen = []
         trainer = Trainer(
-            method, task, [settings], encoding(scored), [lambda it: seen.append(it) or {"objective": 0, "auc": 0}]
+            method,
+            task,
+            [settings],
+            encoding(scored),
+            [lambda scores: seen.append(scores) or {"objective": 0, "auc": 0}],
         )
         while not trainer.finished:
             trainer.run_epoch()
@@ -117,7 +121,9 @@ def train(
     ]
     refit = by_epoch(data.everything("x"), data.everything("y"), fresh, 0)
     return Curves(
-        np.hstack([it[:, len(fresh) :] for it in folds]), np.array([it[:, : len(fresh)] for it in folds]), refit
+        np.hstack([logits[:, len(fresh) :] for logits in folds]),
+        np.array([logits[:, : len(fresh)] for logits in folds]),
+        refit,
     )
 
 
@@ -132,7 +138,7 @@ def saving(contest: Contest, data: Dataset, trials: dict[str, Curves], variant: 
     members = choose_members(held, criterion, variant.members, variant.weighted)
     calibrations = member_calibrations(validation, [held[name] for name in members])
     fitted, scores = (
-        blend(calibrations, [it[name] for name in members], list(members.values())) for it in (held, fresh)
+        blend(calibrations, [logits[name] for name in members], list(members.values())) for logits in (held, fresh)
     )
     rule = DecisionRule.fit(validation, fitted, variant.thresholds)
     return contest.saving(
@@ -181,7 +187,7 @@ def main() -> None:
     parser.add_argument("--methods", default=",".join(default))
     parser.add_argument("--out", type=Path, default="build/ingredients", help="What is finished here is not redone.")
     arguments = parser.parse_args()
-    played = [(third, it) for third in range(arguments.thirds) for it in contests(arguments.tables, third)]
+    played = [(third, contest) for third in range(arguments.thirds) for contest in contests(arguments.tables, third)]
     with ProcessPoolExecutor() as pool:
         work = partial(kept_savings, arguments.out, arguments.methods.split(","))
         found = pd.DataFrame(pool.map(work, *zip(*played, strict=True)))

@@ -41,7 +41,7 @@ def results(out: Path, contest: Contest) -> list[dict[str, Any]]:
             "train": {"model": model, "features": "typed", "epochs": 15},
             "sweep": {"trials": 4},
             "datasets": {"table": {"path": "table.csv", "label": "label", "split": [0.5, 0.2, 0.3]}},
-            "recipes": {name: {"method": "wauc-gau", "space": {"anchor": it}} for name, it in ANCHORS.items()},
+            "recipes": {name: {"method": "wauc-gau", "space": {"anchor": anchor}} for name, anchor in ANCHORS.items()},
         }
         settings["study"] |= {"select_by": "weighted-log-loss", "thresholds": "calibrated"}
         if model == "linear":
@@ -58,8 +58,8 @@ def results(out: Path, contest: Contest) -> list[dict[str, Any]]:
                 shifted = Costs(shift, CostSet(misses / (misses + 1 - table.costs.values), shift))
                 few = [result for result in table.results if result.name in FEW]
                 tables[f"{name}, {shift}"] = replace(table, costs=shifted, results=few)
-            for case, own in tables.items():
-                rows += [it.row | {"table": contest.name, "case": case} for it in measure(own).results]
+            for case, shown in tables.items():
+                rows += [result.row | {"table": contest.name, "case": case} for result in measure(shown).results]
     return rows
 
 
@@ -71,11 +71,11 @@ def summary(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.groupby(["case", "method"], sort=False).agg(
         savings=("savings", "mean"),
         vs_ce=("gain", "mean"),
-        interval=("gain", lambda it: stats.t.ppf(0.975, len(it) - 1) * it.sem()),
+        interval=("gain", lambda gains: stats.t.ppf(0.975, len(gains) - 1) * gains.sem()),
         auc=("auc", "mean"),
         worst_auc_vs_ce=("gap", "min"),
         wauc=("wauc", "mean"),
-        collapsed=("flags", lambda it: it.str.contains("collapsed").sum()),
+        collapsed=("flags", lambda flags: flags.str.contains("collapsed").sum()),
     )
 
 

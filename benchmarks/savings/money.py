@@ -27,7 +27,8 @@ def catboost_chances(contest: Contest) -> tuple[np.ndarray, np.ndarray]:
     """Out of 5 folds for the given rows, and from all of those for the fresh ones. It is the arena's CatBoost."""
     words, labels = list(contest.given.select_dtypes(exclude="number")), contest.given_labels
     given, fresh = (
-        it.astype(dict.fromkeys(words, str)).fillna(dict.fromkeys(words, "")) for it in (contest.given, contest.fresh)
+        frame.astype(dict.fromkeys(words, str)).fillna(dict.fromkeys(words, ""))
+        for frame in (contest.given, contest.fresh)
     )
     model = CatBoostClassifier(
         iterations=500, verbose=False, allow_writing_files=False, random_seed=0, cat_features=words
@@ -66,12 +67,12 @@ def savings(contest: Contest) -> list[dict[str, object]]:
             "catboost, one threshold": top(chances, chances >= cut, share),
         }
         bootstrap = Bootstrap(len(real))
-        lead = interval(*(bootstrap.resample([(0, real * it)]) for it in list(decisions.values())[:2])).scaled(
+        lead = interval(*(bootstrap.resample([(0, real * taken)]) for taken in list(decisions.values())[:2])).scaled(
             len(real)
         )
         rows.append(
             {"table": contest.name, "capacity": f"{share:.0%}"}
-            | {name: round(real @ it) for name, it in decisions.items()}
+            | {name: round(real @ taken) for name, taken in decisions.items()}
         )
         rows[-1]["wauc's lead"] = f"{lead.value:,.0f} ({lead.low:,.0f} to {lead.high:,.0f})"
     return rows
@@ -81,7 +82,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", type=Path, help="As for the arena.")
     with warnings.catch_warnings(action="ignore"):
-        rows = [row for it in contests(parser.parse_args().tables) if it.name in MATRICES for row in savings(it)]
+        rows = [
+            row
+            for contest in contests(parser.parse_args().tables)
+            if contest.name in MATRICES
+            for row in savings(contest)
+        ]
     print(pd.DataFrame(rows).to_string(index=False))
 
 

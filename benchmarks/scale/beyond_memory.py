@@ -16,11 +16,11 @@ MILLION, CAPPED = 1_000_000, ("prlimit", "--data=4000000000", WAUC)
 def main() -> None:
     (millions,) = map(int, sys.argv[1:] or [50])
     with tempfile.TemporaryDirectory() as scratch:
-        folder, study, scored = (Path(scratch, it) for it in ("payments", "study", "scored.parquet"))
+        folder, study, scored = (Path(scratch, name) for name in ("payments", "study", "scored.parquet"))
         folder.mkdir()
         for part in range(millions):
             pq.write_table(payments(MILLION, part), folder / f"{part:02}.parquet")
-        print(f"{millions} million rows, in {sum(it.stat().st_size for it in folder.iterdir()) / 1e9:.1f} GB")
+        print(f"{millions} million rows, in {sum(file.stat().st_size for file in folder.iterdir()) / 1e9:.1f} GB")
         for command in (
             ("compare", folder, "--label", "fraud", "--costs", 0.97, "--out", study),
             ("predict", study, folder, "--capacity", "2%", "--out", scored),

@@ -30,8 +30,8 @@ def print_curves(folder: Path, table: Path, label: str) -> None:
         alone, plan = simulator.run(Study.open(folder), 1)
         print(f"simulated, {name}: {alone:.1f} s on 1 slot", flush=True)
         for slots in SLOTS:
-            seconds, own = simulator.run(Study.open(folder), slots)
-            require(own.done.keys() == plan.done.keys(), f"{slots} slots ran other trials")
+            seconds, spread_plan = simulator.run(Study.open(folder), slots)
+            require(spread_plan.done.keys() == plan.done.keys(), f"{slots} slots ran other trials")
             print(f"  {seconds:.1f} s on {slots}, {alone / seconds:.1f}x as fast", flush=True)
 
 
@@ -41,7 +41,9 @@ def check_simulator(folder: Path) -> None:
     sleeping_study(folder, {"sweep.race": True, "sweep.trials": 8, "sweep.cpus": DECLARED_CPUS, "sweep.space": space})
     measure(WAUC, "sweep", "--study", folder)
     records = list((folder / "trials/records").iterdir())
-    real = max(it.stat().st_mtime for it in records) - min(json.loads(it.read_text())["started"] for it in records)
+    real = max(file.stat().st_mtime for file in records) - min(
+        json.loads(file.read_text())["started"] for file in records
+    )
     study, naps = Study.open(folder), []
     import_named(METHOD).sleep = naps.append
     simulated, _ = Simulator(lambda: time.perf_counter() + sum(naps)).run(study, DECLARED_CPUS)

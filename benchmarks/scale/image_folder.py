@@ -21,7 +21,9 @@ def main() -> None:
                 Image.fromarray(random.integers(256, size=(8, 8, 3), dtype=np.uint8)).resize((SIDE, SIDE)).save(path)
             settings = f"datasets.parts.image_size={SIDE}", "train.model=cnn", "train.batch_size=32"
             options = ["--methods", "ce", "--trials", 1, "--seeds", 1, "--epochs", 1, "--out", Path(scratch, "study")]
-            usage = measure(WAUC, "compare", folder, *options, *(f"--set={it}" for it in settings), watch_memory=True)
+            usage = measure(
+                WAUC, "compare", folder, *options, *(f"--set={setting}" for setting in settings), watch_memory=True
+            )
         pixels, memory = count * 3 * SIDE**2 / 1e9, usage.peak_private_bytes / 1e9
         print(f"{count:,} images, {pixels:.1f} GB of pixels: {usage.seconds:.0f} s, {memory:.2f} GB", flush=True)
 

@@ -25,7 +25,7 @@ def main() -> None:
             usage = measure(WAUC, "prepare", "--study", folder, watch_memory=True)
             meta = json.loads((folder / "data/jane-street/meta.json").read_text())
             # About 17% of the rows have no weight.
-            require(sum(it["rows"] for it in meta["counts"].values()) > 0.8 * rows, "rows were lost")
+            require(sum(split["rows"] for split in meta["counts"].values()) > 0.8 * rows, "rows were lost")
             print(
                 f"prepare {rows:,} x {features + 8} ({layout}): {usage.seconds:.0f} s, {usage.peak_bytes / 1e9:.2f} GB"
             )

@@ -34,10 +34,10 @@ def time_size(folder: Path, millions: int) -> None:
             writer.write(mixed_table(MILLION, part, part * MILLION))
     (folder / "params.yaml").write_text(params_text("own-data", {"datasets.mine.label": "fraud", "study.folds": 2}))
     read = cpu_seconds(
-        lambda: measure(sys.executable, "-c", f"import pyarrow.csv as it; it.read_csv({str(path)!r})"), 3
+        lambda: measure(sys.executable, "-c", f"import pyarrow.csv; pyarrow.csv.read_csv({str(path)!r})"), 3
     )
     prepare = cpu_seconds(lambda: measure(WAUC, "prepare", "--study", folder), 3 if millions == 1 else 1)
-    share = sum(it.stat().st_size for it in (folder / "data" / "mine").iterdir()) / path.stat().st_size
+    share = sum(file.stat().st_size for file in (folder / "data" / "mine").iterdir()) / path.stat().st_size
     scored = measure(WAUC, "predict", folder / "model", path, "--out", folder / "out.parquet", watch_memory=True)
     require(f"of {millions * MILLION:,} rows" in scored.output, "predict left rows out")
     print(

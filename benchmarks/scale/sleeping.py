@@ -46,7 +46,7 @@ def sleeping_study(folder: Path, changes: dict[str, Any]) -> Path:
     rows = np.random.default_rng(0).normal(size=(500, 3))
     table = np.column_stack([rows[:, :2], rows.sum(axis=1) > 1])
     np.savetxt(folder / "mine.csv", table, "%.3g", ",", header="a,b,label", comments="")
-    own = {"study.methods": [METHOD], "sweep.race": False, "train.features": "one-hot"}
-    (folder / "params.yaml").write_text(params_text("own-data", own | changes))
+    sleeping = {"study.methods": [METHOD], "sweep.race": False, "train.features": "one-hot"}
+    (folder / "params.yaml").write_text(params_text("own-data", sleeping | changes))
     measure(WAUC, "prepare", "--study", folder)
     return folder

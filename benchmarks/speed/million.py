@@ -17,7 +17,7 @@ ROWS = 1_000_000
 def main() -> None:
     given, fresh = (payments(ROWS, seed).to_pandas() for seed in (0, 1))
     with tempfile.TemporaryDirectory() as scratch:
-        table, new, scored, study = (Path(scratch, it) for it in ("a.parquet", "b.parquet", "c.parquet", "study"))
+        table, new, scored, study = (Path(scratch, name) for name in ("a.parquet", "b.parquet", "c.parquet", "study"))
         given.to_parquet(table)
         contest = Contest(
             "payments", "fraud", given, given.pop("fraud").to_numpy(), fresh, fresh.pop("fraud").to_numpy()

@@ -79,7 +79,7 @@ def main() -> None:
         for threads in sorted({1, torch.get_num_threads()}):
             sides = {side: partial(_step_in, worker, side, threads) for side, worker in workers.items()}
             seconds = race(sides, rounds=11, warm_up=4)
-            work = f"ResNet-18 step, {IMAGES} images, {threads} thread{'s' * (threads > 1)}"
+            work = f"ResNet-18 step, {IMAGES} images, {threads} {'thread' if threads == 1 else 'threads'}"
             print_speed_up(work, seconds["ours"], seconds["stock"])
             if "bfloat16" in seconds:
                 print_speed_up("  against bfloat16 and channels-last", seconds["ours"], seconds["bfloat16"])

@@ -44,10 +44,10 @@ def mixed_table(rows: int, seed: int = 0, first_id: int = 0) -> Any:
     random = np.random.default_rng(seed)
     ids = pc.binary_join_element_wise("CLM-", pa.array(first_id + 10**8 + np.arange(rows)).cast(pa.string()), "")
     logs, codes = random.normal(size=(6, rows)), [random.integers(size, size=rows) for size in (3, 12, 50, 2000)]
-    columns = {"claim": ids} | {f"amount {at}": np.exp(5 + it).round(2) for at, it in enumerate(logs)}
+    columns = {"claim": ids} | {f"amount {at}": np.exp(5 + log).round(2) for at, log in enumerate(logs)}
     columns |= {f"count {at}": pa.array(random.poisson(3, rows), mask=random.random(rows) < 0.05) for at in range(3)}
-    for name, own in zip(("channel", "region", "product", "merchant"), codes, strict=True):
-        columns[name] = pa.array([f"{name} {code}" for code in range(2000)]).take(own)
+    for name, column in zip(("channel", "region", "product", "merchant"), codes, strict=True):
+        columns[name] = pa.array([f"{name} {code}" for code in range(2000)]).take(column)
     columns["filed"] = pa.array(np.datetime64("2024-01-01") + random.integers(365, size=rows))
     risk = logs[0] - logs[1] * logs[2] + np.sin(codes[1]) + 0.5 * np.sin(codes[3]) + random.logistic(size=rows)
     return pa.table(columns | {"fraud": (risk > 3.5).astype(np.int8)})
@@ -62,8 +62,8 @@ def payments(rows: int, seed: int = 0) -> Any:
     codes = [(size * random.random(rows) ** 2).astype(int) for size in (3, 12, 50, 300, 2000)]
     columns = {"amount": np.exp(4 + x[0]).round(2)} | {f"x{at}": x[at] for at in range(1, 15)}
     columns["x15"] = pa.array(x[15], mask=random.random(rows) < 0.1)
-    for name, own in zip(("channel", "region", "product", "issuer", "merchant"), codes, strict=True):
-        columns[name] = pa.array([f"{name} {code}" for code in range(2000)]).take(own)
+    for name, column in zip(("channel", "region", "product", "issuer", "merchant"), codes, strict=True):
+        columns[name] = pa.array([f"{name} {code}" for code in range(2000)]).take(column)
     risk = (
         0.8 * x[0] - 0.7 * x[1] * x[2] + np.abs(x[3]) + 1.2 * (x[4] > 1) * (codes[0] == 1) + 0.2 * x[5:10].sum(axis=0)
     )

@@ -107,7 +107,7 @@ def run_case(case: Case, methods: str = _METHODS) -> Outcome:
 
 
 def script_actions(case: Case, study: Study, settings: dict[str, Any]) -> np.ndarray:
-    """LightGBM with the rows' weights, the cheapest action, and any room to the rows that gain most."""
+    """LightGBM with the rows' weights, the cheapest action, and any capacity to the rows that gain most."""
     from lightgbm import LGBMClassifier
 
     given, later = (rows.filter(FEATURES).assign(channel=rows.channel == "web") for rows in (study.given, study.later))
@@ -116,9 +116,9 @@ def script_actions(case: Case, study: Study, settings: dict[str, Any]) -> np.nda
     expected = np.einsum("ro,roa->ra", model.predict_proba(later), case.costs(study.later))
     others = np.where(np.arange(len(case.actions)) == 1, np.inf, expected)
     gains = others.min(axis=1) - expected[:, 1]
-    queues, room = case.room(study.later)
+    queues, places = case.queues(study.later)
     ranks = pd.Series(gains).groupby(queues).rank(method="first", ascending=False)
-    return np.where((gains > 0) & (ranks <= room), 1, others.argmin(axis=1))
+    return np.where((gains > 0) & (ranks <= places), 1, others.argmin(axis=1))
 
 
 def check_first_models(seeds: range, methods: str) -> bool:

@@ -13,7 +13,7 @@ _ROWS_A_DAY = {"whole": 100, "thinned": 600, "large": 1400}
 _ROWS_A_CUSTOMER, _TERMINALS, _SPELL_DAYS, DELAY_DAYS = 6, 200, 25, 5
 _KEPT_NEGATIVES, _KEPT_OF_A_STRATUM = 0.05, 0.2
 # The share of the rows that a capacity has room for.
-_ROOM = 0.02
+_CAPACITY_SHARE = 0.02
 FEATURES = ["a", "b", "c", "channel", "age", "amount"]
 # Each option's levels. The first is the plain one.
 LEVELS: dict[str, list[Any]] = {
@@ -64,14 +64,14 @@ class Case:
         return ["approve", "review", "decline"] if self.table else ["pass", "flag"]
 
     @property
-    def room_a_day(self) -> int:
-        return round(_ROOM * _ROWS_A_DAY[self.sampling])
+    def capacity_a_day(self) -> int:
+        return round(_CAPACITY_SHARE * _ROWS_A_DAY[self.sampling])
 
-    def room(self, rows: pd.DataFrame) -> tuple[np.ndarray, float]:
+    def queues(self, rows: pd.DataFrame) -> tuple[np.ndarray, float]:
         """Each row's queue, and how many rows of a queue may get the limited action."""
         if self.capacity == "per day":
-            return rows["when"].dt.floor("D").to_numpy(), self.room_a_day
-        return np.zeros(len(rows)), _ROOM * len(rows) if self.capacity else np.inf
+            return rows["when"].dt.floor("D").to_numpy(), self.capacity_a_day
+        return np.zeros(len(rows)), _CAPACITY_SHARE * len(rows) if self.capacity else np.inf
 
     def costs(self, rows: pd.DataFrame) -> np.ndarray:
         """What each action costs, as (rows, outcomes, actions). `cost_option` says the same to wauc."""
@@ -147,8 +147,8 @@ def draw_study(case: Case) -> Study:
 
 def share_saved(case: Case, rows: pd.DataFrame, actions: np.ndarray, constant: int | None = None) -> float:
     """Of the cost of the `constant` action, or of the best that no capacity limits. It uses nothing of wauc's."""
-    queues, room = case.room(rows)
-    if pd.Series(actions == 1).groupby(queues).sum().max() > room:
+    queues, places = case.queues(rows)
+    if pd.Series(actions == 1).groupby(queues).sum().max() > places:
         raise AssertionError(f"{case}: the decisions exceed the capacity")
     by_action = case.costs(rows)[np.arange(len(rows)), rows.y]
     constants = np.delete(by_action.sum(axis=0), [1] if case.capacity else [])
@@ -201,6 +201,6 @@ def options_of(case: Case) -> dict[str, Any]:
     if case.history:
         options["entity"] = "terminal"
     if case.capacity:
-        size = f"{case.room_a_day} per day" if case.capacity == "per day" else f"{_ROOM:.0%}"
+        size = f"{case.capacity_a_day} per day" if case.capacity == "per day" else f"{_CAPACITY_SHARE:.0%}"
         options["capacity"] = f"review={size}" if case.table else size
     return options

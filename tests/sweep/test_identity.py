@@ -32,7 +32,9 @@ def trial_ids(tmp_path_factory):
 
     def ids(change=lambda candidate: candidate):
         candidates = map(change, study.candidates("randhie"))
-        searches = [Search(study.params, "randhie", data, costs_of(study, data)[0], own) for own in candidates]
+        searches = [
+            Search(study.params, "randhie", data, costs_of(study, data)[0], candidate) for candidate in candidates
+        ]
         return {search.candidate.name: search.trial({}, 0).id for search in searches}
 
     return ids

@@ -47,7 +47,7 @@ def first_comparison(folder):
 
 
 def curves(folder):
-    return {name: [epoch["auc"] for epoch in it["history"]] for name, it in folder.records().items()}
+    return {name: [epoch["auc"] for epoch in record["history"]] for name, record in folder.records().items()}
 
 
 def test_only_what_is_new_is_trained(tmp_path):
@@ -164,11 +164,11 @@ def test_an_estimate_probes_every_model_and_scales_to_the_stacks_that_it_has_no_
 def test_a_spent_budget_trains_nothing_again_and_a_larger_one_redoes_what_was_cut_short(tmp_path):
     study = StudyFolder.create(tmp_path / "a", {"sweep.time_budget": 1e-6, "study.seeds": 1})
     carry_out(study)
-    assert [(it["method"], len(it["history"])) for it in study.records().values()] == [("ce", 1)]
+    assert [(record["method"], len(record["history"])) for record in study.records().values()] == [("ce", 1)]
     assert carry_out(study) == []
     study.change({"sweep.time_budget": 1e6})
     carry_out(study)
-    assert [len(it["history"]) for it in study.records().values()] == [2] * 6
+    assert [len(record["history"]) for record in study.records().values()] == [2] * 6
 
 
 def test_a_lost_refit_is_redone_alone(tmp_path):

@@ -22,7 +22,7 @@ def test_the_ensemble_is_weighted_and_is_refitted_after_the_figures_are_fixed(tm
         "set": {"sweep.space.gbdt.num_leaves": 4},
     }
     state, threads = torch.get_rng_state(), torch.get_num_threads()
-    report, tested = (wauc.compare(CLAIMS, "fraud", "0.8", refit=it, **options) for it in (True, False))
+    report, tested = (wauc.compare(CLAIMS, "fraud", "0.8", refit=refit, **options) for refit in (True, False))
     assert (torch.get_rng_state().equal(state), torch.get_num_threads()) == (True, threads)
     pd.testing.assert_frame_equal(report.results, tested.results)
     weights = json.loads(winner(report).settings)["weights"]
@@ -43,7 +43,7 @@ def test_only_the_refit_sees_the_test_rows(tmp_path):
         "methods": ["near"],
         "set": {"recipes.near": {"method": "sklearn.neighbors:KNeighborsClassifier", "space": {"n_neighbors": 1}}},
     }
-    models = [wauc.compare(CLAIMS, "fraud", refit=it, **options).model for it in (True, False)]
+    models = [wauc.compare(CLAIMS, "fraud", refit=refit, **options).model for refit in (True, False)]
     right = [np.mean((model.predict(rows).score > 0.5) == (rows.fraud == "yes")) for model in models]
     assert right[0] == 1
     assert right[1] < 0.9
@@ -71,5 +71,7 @@ def test_test_rows_change_no_choice(tmp_path):
     options["set"] = {"sweep.space": {"gbdt": {"num_leaves": 4}, "forest": {"trees": 30}}}
     before, after = (wauc.compare(frame, "fraud", "0.8", **options) for frame in (CLAIMS, changed))
     assert list(before.results.auc) != list(after.results.auc)
-    pd.testing.assert_frame_equal(*(it.results[["val_objective", "settings", "winner"]] for it in (before, after)))
+    pd.testing.assert_frame_equal(
+        *(report.results[["val_objective", "settings", "winner"]] for report in (before, after))
+    )
     pd.testing.assert_frame_equal(before.model.predict(FRESH), after.model.predict(FRESH))

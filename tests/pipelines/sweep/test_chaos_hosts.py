@@ -66,26 +66,36 @@ def test_three_hosts_give_the_tables_of_one_though_a_node_dies(study, undisturbe
 
 
 def test_features_and_predictions_on_three_hosts_equal_those_of_one(tmp_path):
-    (own := tmp_path / "own").mkdir()
-    changes = {"study.datasets": ["digits"], "datasets.digits.backbone": str(tiny_dino(own / "dino")[0])}
-    alone, spread = (StudyFolder.create(own / it, changes | {"sweep.gpus_per_trial": "auto"}) for it in "ab")
+    (private := tmp_path / "own").mkdir()
+    changes = {"study.datasets": ["digits"], "datasets.digits.backbone": str(tiny_dino(private / "dino")[0])}
+    alone, spread = (StudyFolder.create(private / name, changes | {"sweep.gpus_per_trial": "auto"}) for name in "ab")
     alone.run("wauc", "prepare")
-    claims_frame(1500).to_csv(own / "claims.csv", index=False)
+    claims_frame(1500).to_csv(private / "claims.csv", index=False)
     quick = "--methods", "gbdt,ce,ensemble", "--trials", 1, "--epochs", 2
-    call("compare", own / "claims.csv", "--label", "fraud", *quick, "--out", own / "study")
-    (own / "new").mkdir()
+    call("compare", private / "claims.csv", "--label", "fraud", *quick, "--out", private / "study")
+    (private / "new").mkdir()
     for part in range(8):
         rows = claims_frame(200, seed=part + 1).sample(frac=1, random_state=part)
-        rows.assign(région=rows.région.replace("île", f"ouest {part}")).to_csv(own / f"new/{part}.csv", index=False)
-    predict = "wauc", "predict", own / "study", own / "new", "--capacity", "5% per région", "--explain", 2, "--out"
-    said_alone = run(*predict, own / "out.csv")
-    expected = (own / "out.csv").read_text()
+        rows.assign(région=rows.région.replace("île", f"ouest {part}")).to_csv(private / f"new/{part}.csv", index=False)
+    predict = (
+        "wauc",
+        "predict",
+        private / "study",
+        private / "new",
+        "--capacity",
+        "5% per région",
+        "--explain",
+        2,
+        "--out",
+    )
+    said_alone = run(*predict, private / "out.csv")
+    expected = (private / "out.csv").read_text()
 
     def loaded_torch(worker):
-        return any("libtorch" in it.path for process in worker.processes() for it in process.memory_maps())
+        return any("libtorch" in mapped.path for process in worker.processes() for mapped in process.memory_maps())
 
     env = {"RAY_AUTH_TOKEN": uuid.uuid4().hex} | WITHIN_HOSTS
-    with cluster(tmp_path, [own], env, last_options=["--gpus", 1]) as (head, workers):
+    with cluster(tmp_path, [private], env, last_options=["--gpus", 1]) as (head, workers):
         env["RAY_ADDRESS"] = HEAD
         prepare, used = spread.start(*head, "wauc", "prepare", env=env), set()
         while prepare.process.poll() is None:
@@ -94,14 +104,14 @@ def test_features_and_predictions_on_three_hosts_equal_those_of_one(tmp_path):
             time.sleep(1)
         assert "Working on the GPUs" in prepare.finish()
         assert used == {workers[1]}
-        said = run(*head, *predict, own / "out.csv", env=env)
+        said = run(*head, *predict, private / "out.csv", env=env)
         assert said == f"Working on the CPUs of the cluster at {HEAD}.\n{said_alone}"
-        assert (own / "out.csv").read_text() == expected
+        assert (private / "out.csv").read_text() == expected
 
-        (own / "new/9.csv").write_text((own / "new/0.csv").read_text().replace("amount", "sum"))
-        assert "has the column 'amount'" in run(*head, *predict, own / "out.csv", env=env, status=2)
+        (private / "new/9.csv").write_text((private / "new/0.csv").read_text().replace("amount", "sum"))
+        assert "has the column 'amount'" in run(*head, *predict, private / "out.csv", env=env, status=2)
     for split in ("train", "val", "test"):
-        np.testing.assert_array_equal(*(np.load(it / f"data/digits/{split}_x.npy") for it in (alone, spread)))
+        np.testing.assert_array_equal(*(np.load(folder / f"data/digits/{split}_x.npy") for folder in (alone, spread)))
 
 
 def test_a_node_whose_workers_start_more_slowly_than_a_trial_trains_gets_work(tmp_path):

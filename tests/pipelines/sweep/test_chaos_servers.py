@@ -29,7 +29,9 @@ def test_a_server_that_is_down_or_dies_is_filled_in_later(study, undisturbed, tm
             command = study.start("dvc", "repro")
             command.wait_for(lambda: (study.switches / "paused").exists() and study.runs(url))
         # The server is dead. Ending the paused worker lets the sweep go on without it.
-        next(it for it in command.processes() if str(it.pid) == (study.switches / "paused").read_text()).kill()
+        next(
+            process for process in command.processes() if str(process.pid) == (study.switches / "paused").read_text()
+        ).kill()
         outputs.append(command.finish())
         assert "cannot log to MLflow" in outputs[1]
         assert study.tables() == undisturbed.tables()

@@ -16,7 +16,7 @@ STAGES = ("prepare", "sweep", "sweep", "sweep", "report")
 # A terminal signals the whole group; an operator or the kernel picks DVC, or the stage itself.
 BLOWS = [
     (signal.SIGINT, "group"),
-    *((it, whom) for it in (signal.SIGTERM, signal.SIGKILL) for whom in ("dvc", "stage", "group")),
+    *((blow, whom) for blow in (signal.SIGTERM, signal.SIGKILL) for whom in ("dvc", "stage", "group")),
 ]
 
 

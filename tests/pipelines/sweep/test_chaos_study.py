@@ -104,7 +104,7 @@ def test_experiments_and_forced_runs_lose_no_earlier_run(undisturbed, tmp_path):
     # DVC's queue worker lingers.
     command.kill()
     assert len(study.stamps()) == len(before) + 4
-    shown = {it["Experiment"]: it for it in csv.DictReader(io.StringIO(study.run("dvc", "exp", "show", "--csv")))}
+    shown = {row["Experiment"]: row for row in csv.DictReader(io.StringIO(study.run("dvc", "exp", "show", "--csv")))}
     for seeds in (3, 4):
         study.run("dvc", "exp", "apply", f"seeds-{seeds}")
         for row in study.results():
@@ -165,7 +165,11 @@ def test_shares_of_declared_gpus(study):
     records = study.records().values()
     assert {record["place"]["visible_gpus"] for record in records} == {"0", "1"}
     for gpu in "01":
-        spans = [(it["started"], it["started"] + it["seconds"]) for it in records if it["place"]["visible_gpus"] == gpu]
+        spans = [
+            (record["started"], record["started"] + record["seconds"])
+            for record in records
+            if record["place"]["visible_gpus"] == gpu
+        ]
         assert max(sum(start <= moment < end for start, end in spans) for moment, _ in spans) == 2
 
 
@@ -181,9 +185,9 @@ def test_the_wheel_works_away_from_the_checkout(tmp_path):
         ROOT,
         tmp_path / "source",
         ignore=lambda folder, names: [
-            it
-            for it in names
-            if it.startswith(".") or (folder == str(ROOT) and it in ("data", "trials", "mlartifacts", "build"))
+            name
+            for name in names
+            if name.startswith(".") or (folder == str(ROOT) and name in ("data", "trials", "mlartifacts", "build"))
         ],
     )
     built = run(sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, source)

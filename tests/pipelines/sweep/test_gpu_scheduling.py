@@ -22,7 +22,9 @@ def test_trees_take_no_gpu_and_a_trial_that_runs_out_of_memory_gets_more(tmp_pat
     output = study.run("wauc", "sweep")
     assert output.index("again with 0.5 of a card") < output.index("again with 1 of a card")
     assert "declares a GPU that it does not have" in output
-    found = {it["method"]: (it["status"], it["place"]["visible_gpus"]) for it in study.records().values()}
+    found = {
+        record["method"]: (record["status"], record["place"]["visible_gpus"]) for record in study.records().values()
+    }
     assert found == {"faulty:Faulty": ("completed", "0"), "gbdt": ("completed", "")}
     # The kind of device is part of a network's identity.
     (study.switches / "needs-a-whole-gpu").unlink()
@@ -63,7 +65,8 @@ def test_an_autoscaler_with_no_gpu_node_yet_is_made_to_add_them(tmp_path):
             "disable_launch_config_check": True,
         },
         "available_node_types": {
-            name: {"resources": it, "node_config": {}, "max_workers": most} for name, (it, most) in kinds.items()
+            name: {"resources": resources, "node_config": {}, "max_workers": most}
+            for name, (resources, most) in kinds.items()
         },
         "head_node_type": HEAD,
         "auth": {},
@@ -84,5 +87,5 @@ def test_an_autoscaler_with_no_gpu_node_yet_is_made_to_add_them(tmp_path):
         assert "only 1 of 3 nodes" in study.run("wauc", "wait", "--nodes", 3, "--seconds", 1, env=env, status=1)
         study.run("wauc", "sweep", env=env)
         study.run("wauc", "wait", "--nodes", 3, "--seconds", 1, env=env)
-    assert [it["place"]["visible_gpus"] for it in study.records().values()] == ["0"] * 4
+    assert [record["place"]["visible_gpus"] for record in study.records().values()] == ["0"] * 4
     assert len(list((study.switches / "meet").iterdir())) == 2

@@ -3,14 +3,11 @@
 import json
 import os
 import signal
-from contextlib import suppress
-from pathlib import Path
 
-import psutil
 import pytest
 
 from servers import free_port, ray_node
-from studies import StudyFolder, run, wait_until
+from studies import StudyFolder, run
 
 pytestmark = pytest.mark.slow
 
@@ -40,24 +37,6 @@ def test_an_interrupted_sweep_fails_and_then_resumes_from_its_checkpoint(study, 
     study.assert_tracked()
 
 
-def test_a_driver_killed_while_ray_starts_leaves_nothing_behind(study):
-    def ray_folder():
-        for process in command.processes():
-            with suppress(psutil.Error):
-                arguments = process.cmdline()
-                if any(it.endswith("/agent.py") for it in arguments):
-                    return Path(next(it for it in arguments if it.startswith("--temp-dir=")).partition("=")[2])
-        return None
-
-    study.ready_to_sweep()
-    command, folders = study.start("wauc", "sweep"), []
-    command.wait_for(lambda: any(folders) or folders.append(ray_folder()))
-    assert folders[-1].is_dir()
-    command.process.kill()
-    command.finish(status=-signal.SIGKILL)
-    assert not folders[-1].exists()
-
-
 def test_bad_trials_are_counted_and_the_others_go_on(tmp_path):
     recipes = {
         "mixed": {"method": "faulty:Faulty", "space": {"fault": ["none", "raise", "memory", "diverge"]}},
@@ -74,13 +53,15 @@ def test_bad_trials_are_counted_and_the_others_go_on(tmp_path):
 
     mixed, doomed, pruned, ensemble = study.results()
     assert set(json.loads(ensemble["settings"])["members"]) in ({"mixed"}, {"pruned"}, {"mixed", "pruned"})
-    faults = [it["settings"]["fault"] for it in study.records().values() if "fault" in it["settings"]]
+    faults = [record["settings"]["fault"] for record in study.records().values() if "fault" in record["settings"]]
     assert int(mixed["failed"]) == faults.count("raise") + faults.count("memory") >= 2
     assert int(mixed["diverged"]) == faults.count("diverge") - 1 >= 1
     assert '"fault": "none"' in mixed["settings"]
     assert (doomed["flags"], doomed["cost"], doomed["winner"]) == ("no good trial", "", "False")
     stopped = [
-        len(it["history"]) for it in study.records().values() if it["status"] == "pruned" and it["method"] == "ce"
+        len(record["history"])
+        for record in study.records().values()
+        if record["status"] == "pruned" and record["method"] == "ce"
     ]
     assert len(stopped) == int(pruned["pruned"]) >= 3
     assert max(stopped) < 5
@@ -110,14 +91,3 @@ def test_a_cluster_gives_the_same_tables_though_a_worker_dies(study, undisturbed
     assert {record["place"]["visible_gpus"] for record in study.records().values()} <= {"0", "1"}
     assert any(record["resumed_from"] == 2 for record in study.records().values())
     study.assert_tracked()
-
-
-@pytest.mark.parametrize("blow", [signal.SIGTERM, pytest.param(signal.SIGKILL, marks=pytest.mark.chaos)])
-def test_a_stopped_node_leaves_no_process(blow):
-    with ray_node("--port", free_port(), "--cpus", 0, env={"RAY_AUTH_TOKEN": os.urandom(16).hex()}) as node:
-        node.wait_for(
-            lambda: any("Agent" in it.name() or "agent.py" in " ".join(it.cmdline()) for it in node.processes())
-        )
-        node.process.send_signal(blow)
-        node.process.wait(60)
-        wait_until(lambda: not node.processes(), 3, node.processes)

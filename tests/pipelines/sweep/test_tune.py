@@ -36,7 +36,7 @@ class Impatient(FIFOScheduler):
         self.slowest = slowest
 
     def on_trial_result(self, controller, trial, result):
-        assert all(("beta" in it.config) == ("beta" in trial.config) for it in controller.get_trials())
+        assert all(("beta" in other.config) == ("beta" in trial.config) for other in controller.get_trials())
         if result["training_iteration"] == 1:
             return self.PAUSE
         return self.STOP if trial.config["lr"] < self.slowest and result["val_cost"] > 0 else self.CONTINUE
@@ -66,12 +66,12 @@ def study(tmp_path_factory):
     (study / "mine.py").write_text(METHOD)
     study.ready_to_sweep()
     study.output = study.run("wauc", "sweep")
-    study.by_rate = {(it["method"], it["settings"]["lr"]): it for it in study.records().values()}
+    study.by_rate = {(record["method"], record["settings"]["lr"]): record for record in study.records().values()}
     return study
 
 
 def test_the_searcher_proposes_and_the_scheduler_pauses_and_stops_all_but_the_defaults(study):
-    assert {key: (it["status"], len(it["history"])) for key, it in study.by_rate.items()} == {
+    assert {key: (record["status"], len(record["history"])) for key, record in study.by_rate.items()} == {
         ("wauc-gau", 0.002): ("completed", 4),
         ("wauc-gau", 0.01): ("completed", 4),
         ("wauc-gau", 0.0001): ("pruned", 2),
@@ -96,12 +96,14 @@ def test_experiment_analysis_and_tensorboard_show_settings_beside_metrics(study)
         assert {name: row[f"config/{name}"] for name in settings} == settings
         assert all(row[f"val_{name}"] == record["history"][-1][name] for name in ("cost", "wauc", "auc"))
         events = EventAccumulator(str(folder / record["id"])).Reload()
-        losses = [it.value for it in events.Scalars("ray/tune/train_loss")]
+        losses = [event.value for event in events.Scalars("ray/tune/train_loss")]
         assert losses == pytest.approx([epoch["train_loss"] for epoch in record["history"]])
         start = events.PluginTagToContent("hparams")[metadata.SESSION_START_INFO_TAG]
         shown = metadata.parse_session_start_info_plugin_data(start).hparams
         assert {name: shown[name].number_value for name in settings} == settings
-    least = min(epoch["cost"] for key, it in study.by_rate.items() if key[0] == "wauc-gau" for epoch in it["history"])
+    least = min(
+        epoch["cost"] for key, record in study.by_rate.items() if key[0] == "wauc-gau" for epoch in record["history"]
+    )
     assert analysis.get_best_trial("best_val_cost", "min").last_result["best_val_cost"] == least
     (folder,) = (study / "tune").glob("*Buggy*")
     assert [trial.status for trial in ExperimentAnalysis(folder).trials] == ["TERMINATED", "ERROR", "ERROR"]

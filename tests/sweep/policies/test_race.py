@@ -23,7 +23,7 @@ def study_of(folder, methods, batch_size=256, **sweep):
     settings = {
         "study": {"datasets": ["mine"], "methods": methods, "costs": ["0.8"], "folds": 3, "seeds": 1, "refit": True},
         "train": {"epochs": 5, "hidden": [8], "features": "typed", "early_stopping": True, "batch_size": batch_size},
-        "sweep": {"trials": 2, "stack": 1, "space": {it: SMALL[it] for it in SMALL if it in methods}, **sweep},
+        "sweep": {"trials": 2, "stack": 1, "space": {name: SMALL[name] for name in SMALL if name in methods}, **sweep},
         "datasets": {"mine": {"path": "claims.csv", "label": "fraud"}},
     }
     prepare(study := Study.from_settings(folder, settings), "mine")
@@ -31,10 +31,14 @@ def study_of(folder, methods, batch_size=256, **sweep):
 
 
 def assert_same(plan, other):
-    assert [it.to_json() for it in plan.selections[0].results] == [it.to_json() for it in other.selections[0].results]
+    assert [result.to_json() for result in plan.selections[0].results] == [
+        result.to_json() for result in other.selections[0].results
+    ]
     assert plan.done.keys() == other.done.keys()
     for trial, record in plan.done.items():
-        assert [it["objective"] for it in record.history] == [it["objective"] for it in other.done[trial].history]
+        assert [epoch["objective"] for epoch in record.history] == [
+            epoch["objective"] for epoch in other.done[trial].history
+        ]
         if not record.refit_epochs:
             np.testing.assert_equal(plan.store.logits(trial), other.store.logits(trial))
 
@@ -45,7 +49,7 @@ def test_a_beaten_method_gets_no_more_and_the_report_says_so(comparisons):
         "epochs": 4,
         "set": {"sweep.space": {"gbdt": SMALL["gbdt"]}},
     }
-    raced, equal = (wauc.compare(claims_frame(1500), "fraud", 0.8, race=it, **options) for it in (None, False))
+    raced, equal = (wauc.compare(claims_frame(1500), "fraud", 0.8, race=race, **options) for race in (None, False))
     assert f"{HOPELESS}." in raced.verdict.partition("Clearly beaten on the first 2 of 5 folds")[2]
     (beaten,) = (result for result in comparisons[0].results if result.name == HOPELESS)
     assert [comparisons[0].records[trial].folds for trial in beaten.trials] == [2]
@@ -74,9 +78,9 @@ def test_folds_that_train_apart_give_the_scores_and_weights_of_folds_in_step(tmp
     assert_same(in_step, apart)
     for trial in in_step.store.sizes(WEIGHTS):
         models = (
-            Fitted(ModelSpec.from_json(it.done[trial].model), fold)
-            for it in (in_step, apart)
-            for fold in split_folds(it.store.tensors(WEIGHTS, trial))[:1]
+            Fitted(ModelSpec.from_json(plan.done[trial].model), fold)
+            for plan in (in_step, apart)
+            for fold in split_folds(plan.store.tensors(WEIGHTS, trial))[:1]
         )
         np.testing.assert_equal(*(model(in_step.searches[0].data.array("test", "x")) for model in models))
 

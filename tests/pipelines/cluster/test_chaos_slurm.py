@@ -51,13 +51,15 @@ def slurm(folder):
     named = 'hostname "$1" && mount --bind "$2" /etc/hosts && shift 2 && exec "$@"'
     with hosts(2) as namespaces, ExitStack() as daemons:
         nodes = [
-            (*it, "unshare", "--uts", "sh", "-c", named, "sh", name, folder / "hosts")
-            for it, name in zip(namespaces, ("n1", "n2"), strict=True)
+            (*prefix, "unshare", "--uts", "sh", "-c", named, "sh", name, folder / "hosts")
+            for prefix, name in zip(namespaces, ("n1", "n2"), strict=True)
         ]
-        nodes = [(*it, "env", f"SLURM_CONF={folder}/slurm.conf") for it in nodes]
-        daemons.enter_context(serving(*nodes[0], "slurmctld", "-D", ready=lambda it: "as primary" in it.output))
+        nodes = [(*prefix, "env", f"SLURM_CONF={folder}/slurm.conf") for prefix in nodes]
+        daemons.enter_context(serving(*nodes[0], "slurmctld", "-D", ready=lambda daemon: "as primary" in daemon.output))
         for node in nodes:
-            daemons.enter_context(serving(*node, "slurmd", "-D", ready=lambda it: "slurmd started" in it.output))
+            daemons.enter_context(
+                serving(*node, "slurmd", "-D", ready=lambda daemon: "slurmd started" in daemon.output)
+            )
         yield nodes[0]
 
 

@@ -1,0 +1,115 @@
+"""What holds under every policy, on real training in this process."""
+
+import pytest
+import torch
+
+from samples import claims_frame
+from wauc.comparison.store import MemoryStore
+from wauc.data.dataset import Dataset
+from wauc.sweep import plan as planning
+from wauc.sweep.dispatcher import Dispatcher
+from wauc.sweep.job import Job
+from wauc.sweep.plan import Plan
+from wauc.sweep.policies import EqualTrials, Policy, Race, SearcherTrials, TimeBudget
+from wauc_pipelines.data.stage import open_prepared, prepare
+from wauc_pipelines.study.study import Study
+
+POLICIES = {
+    "equal": ({}, EqualTrials),
+    "a scheduler turns the race off": ({"race": True, "scheduler": "asha"}, EqualTrials),
+    "race": ({"race": True}, Race),
+    "searcher": ({"race": True, "search": "optuna"}, SearcherTrials),
+    "budget": ({"race": True, "time_budget": 1e6}, TimeBudget),
+    "budget and searcher": ({"time_budget": 1e6, "search": "optuna"}, TimeBudget),
+}
+
+
+def study_of(folder, sweep):
+    costs = ["0.8", "0.6"]
+    settings = {
+        "study": {"datasets": ["mine"], "methods": ["ce", "bce", "ensemble"], "costs": costs, "folds": 2, "seeds": 2},
+        "train": {"epochs": 1, "model": "linear", "features": "one-hot"},
+        "sweep": {"trials": 4, **sweep},
+        "datasets": {"mine": {"path": "claims.csv", "label": "fraud"}},
+    }
+    return Study.from_settings(folder, settings)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("policies")
+    claims_frame(1500).to_csv(folder / "claims.csv", index=False)
+    prepare(study_of(folder, {}), "mine")
+    return folder
+
+
+def three_rates(search):
+    """A searcher whose second batch depends on the results of its first, and that has no third."""
+
+    def propose(records):
+        rates = []
+        if not records:
+            rates = [0.001, 0.01]
+        elif len(records) == 2:
+            rates = [1.5 * min(records, key=lambda record: record.rank).settings["lr"]]
+        return [search.drawn(0) | {"lr": rate} for rate in rates]
+
+    return propose
+
+
+def carry_out(study, store, slots=1, last_first=False):
+    """The finished plan, and how many jobs it took."""
+    plan = Plan(study.params, open_prepared(study), {"mine": study.candidates("mine")}, store, None, False, three_rates)
+    dispatcher = Dispatcher(plan)
+    dispatcher.begin(slots)
+    jobs = 0
+    while not dispatcher.finished:
+        stack = dispatcher.take(dispatcher.waiting[-1 if last_first else 0])
+        Job(stack, Dataset.open(stack.data), store, torch.device("cpu")).run().save(store)
+        dispatcher.ended(stack)
+        jobs += 1
+    return plan, jobs
+
+
+def results_of(plan):
+    return [result.to_json() for selection in plan.selections for result in selection.results]
+
+
+@pytest.mark.parametrize(("sweep", "expected"), POLICIES.values(), ids=POLICIES)
+def test_the_order_of_jobs_changes_no_choice_and_a_second_sweep_trains_nothing(folder, sweep, expected):
+    study = study_of(folder, sweep)
+    store = MemoryStore()
+    plan, jobs = carry_out(study, store)
+    assert type(plan.policy) is expected
+    assert jobs > 0
+    assert all(comparison.winner for comparison in plan.comparisons())
+    assert plan.total_trials() == len(plan.done)
+    if expected is not Race:
+        assert {len(search.trials) for search in plan.searches} == {3 if "search" in sweep else 4}
+
+    again, jobs = carry_out(study, store)
+    assert (jobs, results_of(again)) == (0, results_of(plan))
+    reversed_plan, _ = carry_out(study, MemoryStore(), slots=3, last_first=True)
+    assert results_of(reversed_plan) == results_of(plan)
+
+
+def test_a_new_policy_needs_only_to_ask_and_to_say_when_it_is_over(folder, monkeypatch):
+    class Climb(Policy):
+        """Tries the defaults, and then twice their rate."""
+
+        def __init__(self, params, selections, *unused):
+            self.searches = [search for selection in selections for search in selection.searches]
+
+        def ask(self, done):
+            ready = [search for search in self.searches if not search.is_running and len(search.trials) < 2]
+            return [search.trial(search.drawn(0) | {"lr": 0.01 * 2 ** len(search.trials)}) for search in ready]
+
+        def is_over(self, search):
+            return len(search.trials) == 2 and not search.is_running
+
+    monkeypatch.setattr(planning, "make_policy", Climb)
+    plan, _ = carry_out(study_of(folder, {}), MemoryStore())
+    for search in plan.searches:
+        assert [plan.done[trial].settings["lr"] for trial in search.result.searched] == [0.01, 0.02]
+        assert len(search.result.finals) == 2
+    assert all(comparison.winner for comparison in plan.comparisons())
