@@ -1,32 +1,45 @@
-"""What MLflow's client cannot do to a database. The tests reach each."""
+"""What MLflow's client cannot do to a database, done through MLflow's private parts. The tests reach each function."""
 
 from pathlib import Path
 from typing import Any
 
+# How long to wait for another process that is writing to the database.
+_LOCK_SECONDS = 30
+
 
 def create_tables(uri: str, artifacts: Path) -> None:
-    """A client would keep the file open, and put the default experiment's artifacts in the working directory."""
+    """Makes MLflow's tables in a new database, and closes the database.
+
+    A client would keep the file open, and put the default experiment's artifacts in the working directory.
+    """
     from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
-    SqlAlchemyStore(uri, artifacts.as_uri()).engine.dispose()
+    store = SqlAlchemyStore(uri, artifacts.as_uri())
+    store.engine.dispose()
 
 
-def move_artifacts(uri: str, old: str, new: str) -> None:
-    """MLflow stores absolute paths to artifacts, and has no call that changes them."""
+def move_artifacts(uri: str, old_root: str, new_root: str) -> None:
+    """Rewrites every stored path under `old_root`. MLflow stores absolute paths, and has no call that changes them."""
     from mlflow.store.model_registry.dbmodels.models import SqlModelVersion
     from mlflow.store.tracking.dbmodels.models import SqlExperiment, SqlLoggedModel, SqlRun
     from sqlalchemy import NullPool, create_engine, func, update
 
-    columns: list[Any] = [SqlExperiment.artifact_location, SqlRun.artifact_uri, SqlLoggedModel.artifact_location]
-    columns.append(SqlModelVersion.storage_location)
-    with create_engine(uri, poolclass=NullPool, connect_args={"timeout": 30}).begin() as connection:
+    columns: list[Any] = [
+        SqlExperiment.artifact_location,
+        SqlRun.artifact_uri,
+        SqlLoggedModel.artifact_location,
+        SqlModelVersion.storage_location,
+    ]
+    engine = create_engine(uri, poolclass=NullPool, connect_args={"timeout": _LOCK_SECONDS})
+    with engine.begin() as connection:
         for column in columns:
-            moved = update(column.class_).where(column.startswith(old, autoescape=True))
-            connection.execute(moved.values({column: func.replace(column, old, new)}))
+            is_under_old_root = column.startswith(old_root, autoescape=True)
+            new_path = func.replace(column, old_root, new_root)
+            connection.execute(update(column.class_).where(is_under_old_root).values({column: new_path}))
 
 
 def one_connection_attempt() -> None:
-    """By default a dead database is tried for minutes, and no setting changes that."""
+    """Has MLflow try a database only once. By default a dead one is tried for minutes, and no setting changes that."""
     from mlflow.store.db import utils
 
     assert hasattr(utils, "MAX_RETRY_COUNT")

@@ -5,58 +5,130 @@ import math
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from wauc.common.files import digest, digest_files, write_atomically
 from wauc.comparison.comparison import Comparison
-from wauc.comparison.result import BASELINE
+from wauc.comparison.result import BASELINE, Result
 
 from ..records.store import FileStore
 from ..study.study import Study
+from . import tags
 from .models import log_models
 from .provenance import dataset_input
-from .runs import CHOSEN, Runs
+from .runs import Runs
 
-_OF_DECISIONS = ("deployed_saved", "vs_no_model", "switch_saves", "champion_gain", "flagged", "precision", "recall")
-_OF_TRADES = (*(f"{name}{end}" for name in ("profit", "profit_over_every") for end in ("", "_low", "_high")), "utility")
-_LOGGED = ("wauc", "cost", "auc", "savings", "cost_oracle", *_OF_DECISIONS, "money_saved", *_OF_TRADES)
+if TYPE_CHECKING:
+    from mlflow.entities import DatasetInput
+
+# The columns of results.csv that a summary has as metrics, each with the prefix `test_`.
+_TEST_FIGURES = (
+    "wauc",
+    "cost",
+    "auc",
+    "savings",
+    "cost_oracle",
+    # Of the deployed decisions.
+    "deployed_saved",
+    "vs_no_model",
+    "switch_saves",
+    "champion_gain",
+    "flagged",
+    "precision",
+    "recall",
+    "money_saved",
+    # Of trades.
+    "profit",
+    "profit_low",
+    "profit_high",
+    "profit_over_every",
+    "profit_over_every_low",
+    "profit_over_every_high",
+    "utility",
+)
+# What the report's run has as its content, once its files and models are all there.
+_REPORT_IS_LOGGED = "logged"
 
 
 def publish(study: Study, comparisons: list[Comparison], report_files: Mapping[str, str | bytes]) -> None:
-    """The report is uploaded from its files' contents, as users keep files of their own in its folder."""
+    """Brings the study's experiment up to date with these measured comparisons, their report and their models.
+
+    The report is uploaded from its files' contents, as users keep files of their own in its folder.
+    """
     runs = Runs(study, FileStore(study.storage).identity())
-    prepared = {comparison.dataset: comparison.data for comparison in comparisons}
-    datasets = {name: dataset_input(name, data) for name, data in prepared.items()}
+    datasets = {comparison.dataset: dataset_input(comparison.dataset, comparison.data) for comparison in comparisons}
     for comparison in comparisons:
         for result in comparison.results:
-            row = result.row
-            for trial in result.trials:
-                runs.log_trial(result, comparison.records[trial])
-            metrics = {f"test_{name}": row[name] for name in _LOGGED if not math.isnan(row.get(name, math.nan))}
-            if metrics and result.validation is not None:
-                metrics["val_objective"] = result.validation
-            tags = {f"wauc.{name}": row[name] for name in ("winner", "form", "synthetic")}
-            tags["wauc.best_settings"] = row["settings"]
-            # MLflow's parameters cannot change and sort as text, so numbers are metrics.
-            for name, value in json.loads(row["settings"]).items():
-                if isinstance(value, int | float):
-                    metrics[f"{CHOSEN}{name}"] = float(value)
-                else:
-                    tags[f"{CHOSEN}{name}"] = value if isinstance(value, str) else json.dumps(value)
-            if result.beaten:
-                tags["wauc.beaten"] = True
-            runs.log_result(result, metrics, tags)
-            for key in (result.key, *result.trials):
-                runs.log_datasets(key, [datasets[comparison.dataset]])
+            _log_search(runs, comparison, result, datasets[comparison.dataset])
     runs.mark_current({result.key for comparison in comparisons for result in comparison.results})
-    finals = [own.finals for comparison in comparisons for own in comparison.results if own.method != BASELINE]
-    key = digest(digest_files([study.reports / "results.csv"]), finals)
-    report = runs.ensure(key, "report", {"wauc.kind": "report"})
-    runs.log_datasets(key, list(datasets.values()))
-    if not runs.is_current(key, "logged", "FINISHED"):
-        with tempfile.TemporaryDirectory() as scratch:
-            for name, content in report_files.items():
-                write_atomically(Path(scratch, name), content)
-            runs.client.log_artifacts(report.id, scratch, "report")
-    log_models(runs, report.id, study, comparisons)
-    runs.finish(key, "logged")
+
+    report_key = _report_key(study, comparisons)
+    report_run = runs.ensure(report_key, "report", {tags.KIND: "report"})
+    runs.log_datasets(report_key, list(datasets.values()))
+    if not runs.is_up_to_date(report_key, _REPORT_IS_LOGGED, "FINISHED"):
+        _upload_report(runs, report_run.id, report_files)
+    log_models(runs, report_run.id, study, comparisons)
+    runs.finish(report_key, _REPORT_IS_LOGGED)
+    # What is still open was left by a sweep or a report that was killed.
     runs.close(succeeded=False)
+
+
+def _log_search(runs: Runs, comparison: Comparison, result: Result, dataset: "DatasetInput") -> None:
+    """Logs one method's trials, and the summary that is their parent."""
+    for trial in result.trials:
+        runs.log_trial(result, comparison.records[trial])
+    runs.log_summary(result, _summary_metrics(result), _summary_tags(result))
+    for key in (result.key, *result.trials):
+        runs.log_datasets(key, [dataset])
+
+
+def _summary_metrics(result: Result) -> dict[str, float]:
+    """A result's test figures, its validation objective, and the chosen settings that are numbers.
+
+    Those settings are metrics because MLflow's parameters cannot change, and sort as text.
+    """
+    metrics = {}
+    for name in _TEST_FIGURES:
+        value = result.row.get(name, math.nan)
+        if not math.isnan(value):
+            metrics[f"test_{name}"] = value
+    if metrics and result.validation is not None:
+        metrics["val_objective"] = result.validation
+    for name, value in json.loads(result.row["settings"]).items():
+        if isinstance(value, int | float):
+            metrics[tags.CHOSEN_PREFIX + name] = float(value)
+    return metrics
+
+
+def _summary_tags(result: Result) -> dict[str, object]:
+    """What became of a result, and the chosen settings that are not numbers."""
+    row = result.row
+    summary_tags = {
+        "wauc.winner": row["winner"],
+        "wauc.form": row["form"],
+        "wauc.synthetic": row["synthetic"],
+        "wauc.best_settings": row["settings"],
+    }
+    for name, value in json.loads(row["settings"]).items():
+        if isinstance(value, str):
+            summary_tags[tags.CHOSEN_PREFIX + name] = value
+        elif not isinstance(value, int | float):
+            summary_tags[tags.CHOSEN_PREFIX + name] = json.dumps(value)
+    if result.beaten:
+        summary_tags["wauc.beaten"] = True
+    return summary_tags
+
+
+def _report_key(study: Study, comparisons: list[Comparison]) -> str:
+    """A digest of the results and of the trials behind them, so that the same report gets no second run."""
+    finals = []
+    for comparison in comparisons:
+        finals += [result.finals for result in comparison.results if result.method != BASELINE]
+    return digest(digest_files([study.reports / "results.csv"]), finals)
+
+
+def _upload_report(runs: Runs, run_id: str, report_files: Mapping[str, str | bytes]) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, content in report_files.items():
+            write_atomically(Path(scratch, name), content)
+        runs.client.log_artifacts(run_id, scratch, "report")

@@ -9,10 +9,14 @@ from wauc.errors import InputError
 from ..study.study import Study
 from .app import START_PAGE
 from .connection import artifact_root, connect, is_server, tracking_uri
-from .views import METHODS, save_views
+from .views import METHODS_VIEW, save_views
 
 
 def serve(study: Study, port: int) -> None:
+    """Saves the study's views, and then replaces this process with MLflow's server.
+
+    A study that logs to a server needs no other, so only that server's address is printed.
+    """
     uri = tracking_uri(study)
     if is_server(uri):
         say(f"This study logs to a server. Open {uri}")
@@ -23,11 +27,23 @@ def serve(study: Study, port: int) -> None:
     except Exception as error:
         raise InputError(f"cannot open the tracking store {uri}: {first_line(error)}") from None
     say(f"Open http://127.0.0.1:{port} for the methods. The menu Methods, at the top right, leads to the trials.")
-    # In the environment, a password is hidden from other users' `ps`.
-    environment = os.environ | {"MLFLOW_BACKEND_STORE_URI": uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
-    environment[START_PAGE] = f"/experiments/{experiment}/runs?viewStateShareKey={METHODS}"
-    options = ["--app-name", "wauc", "--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
-    options += ["--artifacts-destination", str(artifact_root(study))]
-    # A line for each request would push the address off the screen.
-    options += ["--uvicorn-opts", "--no-access-log"]
-    os.execve(sys.executable, [sys.executable, "-P", "-m", "mlflow", "server", *options], environment)
+
+    environment = os.environ | {
+        # In the environment, a password is hidden from other users' `ps`.
+        "MLFLOW_BACKEND_STORE_URI": uri,
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+        START_PAGE: f"/experiments/{experiment}/runs?viewStateShareKey={METHODS_VIEW}",
+    }
+    options = {
+        "--app-name": "wauc",
+        "--host": "127.0.0.1",
+        "--port": str(port),
+        "--workers": "1",
+        "--artifacts-destination": str(artifact_root(study)),
+        # A line for each request would push the address off the screen.
+        "--uvicorn-opts": "--no-access-log",
+    }
+    command = [sys.executable, "-P", "-m", "mlflow", "server"]
+    for option, value in options.items():
+        command += [option, value]
+    os.execve(sys.executable, command, environment)

@@ -1,177 +1,187 @@
 """The saved views of MLflow's UI: one compares methods by their test figures, the others trials by their settings."""
 
 import json
+import math
 import re
-import time
 from collections import defaultdict
-from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, NamedTuple
 
 from wauc.common.files import digest
 from wauc.comparison.criterion import MAXIMISED
 
-from .runs import CHOSEN, CURRENT, all_runs
+from . import tags
+from .entries import milliseconds
+from .runs import all_runs
+from .view_state import Group, ViewState, column_keys, grouped, table, with_charts
 
-METHODS = "methods"
-View = dict[str, Any]
-_SAVED = "mlflow.sharedViewState."
-# What the keys of the views of a single comparison's trials start with.
-_OF_ONE = "wauc-trials-"
-# A summary's place in the list of methods.
-_ORDER = "wauc.order"
-_SUMMARIES = "tags.`wauc.kind` = 'sweep'"
-# Further seeds repeat the chosen settings.
-_SEARCHED = "tags.`wauc.kind` = 'trial' and params.seed = '0'"
-# The four that the paper tunes for its method.
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+    from mlflow.entities import Run
+
+# The key of the view that the UI starts with.
+METHODS_VIEW = "methods"
+# What the key of a view of a single comparison's trials starts with.
+_ONE_COMPARISON_PREFIX = "wauc-trials-"
+# MLflow keeps a view in a tag of the experiment, named by this prefix and the view's key.
+_VIEW_TAG_PREFIX = "mlflow.sharedViewState."
+# The filter for the summaries of every report.
+_ALL_SUMMARIES = f"tags.`{tags.KIND}` = 'sweep'"
+# The filter for the summaries of the latest report.
+_CURRENT_SUMMARIES = f"tags.`{tags.CURRENT}` = 'True'"
+# The filter for the trials of the searches. Further seeds only repeat the chosen settings.
+_SEARCHED_TRIALS = f"tags.`{tags.KIND}` = 'trial' and params.seed = '0'"
+# The four settings that the paper tunes for its method. They get the first columns, and the charts.
 _FIRST_SETTINGS = ("lr", "weight_decay", "bandwidth", "beta")
-_NO_SETTINGS = ("dataset", "costs", "method", "model", "seed", "folds", "sample")
-_GROUP_BY = {
-    "aggregateFunction": "average",
-    "groupByKeys": [{"mode": "param", "groupByData": name} for name in ("dataset", "costs")],
-}
-_NAME_COLUMN = "attributes.`Run Name`"
-# In pixels. A narrower column would cut the exponent off 1.502e-05.
-_LETTER, _NARROWEST, _WIDEST = 7, 95, 480
+# The parameters of a trial's run that are never searched, beside the training options.
+_NOT_SETTINGS = ("dataset", "costs", "method", "model", "seed", "folds", "sample")
+# The characters that MLflow's filters have no way to escape.
+_UNESCAPABLE = re.compile(r"""['"`\\]""")
 
 
-def save_views(client: Any, experiment: str, select_by: str) -> None:
+class _View(NamedTuple):
+    # What the UI's menu calls the view.
+    name: str
+    state: ViewState
+
+
+def save_views(client: "MlflowClient", experiment: str, select_by: str) -> None:
     """Writes the views into the experiment, in place of those of an earlier call."""
-    current = f"tags.`{CURRENT}` = 'True'"
-    summaries = list(all_runs(client, experiment, current))
-    trials = client.search_runs([experiment], _SEARCHED)
-    # Before any report, no summary is current.
-    methods = _methods_view(client, summaries, current if summaries else _SUMMARIES, select_by)
-    comparisons = sorted({_comparison(run) for run in (*summaries, *trials)})
-    views = {METHODS: ("Methods", _grouped(methods, comparisons))}
-    views |= _views_of_trials(trials, comparisons, select_by)
+    summaries = list(all_runs(client, experiment, _CURRENT_SUMMARIES))
+    trials = client.search_runs([experiment], _SEARCHED_TRIALS)
+    groups = sorted({_group_of(run) for run in (*summaries, *trials)})
 
+    figure = _leading_figure(summaries, select_by)
+    _number_summaries(client, summaries, figure)
+    views = {METHODS_VIEW: _View("Methods", grouped(_methods_table(summaries, figure), groups))}
+    views |= _views_of_trials(trials, groups, select_by)
+    _replace_views(client, experiment, views)
+
+
+def _replace_views(client: "MlflowClient", experiment: str, views: dict[str, _View]) -> None:
+    """Saves the views by key, and deletes those of comparisons that are gone. A user's own views stay."""
     for tag in client.get_experiment(experiment).tags:
-        if tag.startswith(_SAVED + _OF_ONE) and tag.removeprefix(_SAVED) not in views:
+        is_of_one_comparison = tag.startswith(_VIEW_TAG_PREFIX + _ONE_COMPARISON_PREFIX)
+        if is_of_one_comparison and tag.removeprefix(_VIEW_TAG_PREFIX) not in views:
             client.delete_experiment_tag(experiment, tag)
-    now = int(1000 * time.time())
-    for place, (key, (name, view)) in enumerate(views.items()):
+    now = milliseconds()
+    for place, (key, view) in enumerate(views.items()):
         # The menu lists the newest first.
-        saved = {"name": name, "createdAt": now - place, "state": json.dumps(view)}
-        client.set_experiment_tag(experiment, _SAVED + key, json.dumps(saved))
+        saved = {"name": view.name, "createdAt": now - place, "state": json.dumps(view.state)}
+        client.set_experiment_tag(experiment, _VIEW_TAG_PREFIX + key, json.dumps(saved))
 
 
-def _methods_view(client: Any, summaries: list[Any], search: str, select_by: str) -> View:
-    logged = {name for run in summaries for name in run.data.metrics}
-    leading = "profit" if "test_profit" in logged else select_by if select_by in ("auc", "wauc") else "cost"
-    _put_in_order(client, summaries, leading)
-    figures = ["profit", "profit_over_every", "utility"] if leading == "profit" else [leading, "cost", "savings"]
-    metrics = [f"test_{name}" for name in dict.fromkeys([*figures, "cost", "wauc", "auc"])]
-    columns = [*_columns("metrics", metrics), "tags.`wauc.winner`"]
-    columns += _columns("metrics", (CHOSEN + name for name in _FIRST_SETTINGS if CHOSEN + name in logged))
-    if any(run.data.tags.get("dvc.exp_name") for run in summaries):
-        columns.append("tags.`dvc.exp_name`")
-    return _view(search, columns, f"tags.`{_ORDER}`", ascending=True)
+def _leading_figure(summaries: list["Run"], select_by: str) -> str:
+    """The test figure by which methods are listed."""
+    if "test_profit" in _logged_metrics(summaries):
+        return "profit"
+    if select_by in ("auc", "wauc"):
+        return select_by
+    return "cost"
 
 
-def _put_in_order(client: Any, summaries: list[Any], metric: str) -> None:
-    """Numbers the summaries: by comparison, and best first within it.
+def _number_summaries(client: "MlflowClient", summaries: list["Run"], figure: str) -> None:
+    """Tags each summary with its place in the list: by comparison, and best first within a comparison.
 
     The UI sorts by one key and fetches 100 runs at a time. Sorted by a metric, groups would lack their worse methods.
     """
-    sign = -1 if metric in MAXIMISED else 1
 
-    def place(run: Any) -> tuple[tuple[str, str], float]:
-        value = run.data.metrics.get(f"test_{metric}")
-        return _comparison(run), float("inf") if value is None else sign * value
+    def place(run: "Run") -> tuple[Group, float]:
+        value = run.data.metrics.get(f"test_{figure}")
+        if value is None:
+            return _group_of(run), math.inf
+        return _group_of(run), -value if figure in MAXIMISED else value
 
-    for number, run in enumerate(sorted(summaries, key=place), 1):
-        if run.data.tags.get(_ORDER) != f"{number:06}":
-            client.set_tag(run.info.run_id, _ORDER, f"{number:06}")
+    for number, run in enumerate(sorted(summaries, key=place), start=1):
+        # Tags sort as text.
+        order = f"{number:06}"
+        if run.data.tags.get(tags.ORDER) != order:
+            client.set_tag(run.info.run_id, tags.ORDER, order)
 
 
-def _views_of_trials(
-    trials: list[Any], comparisons: list[tuple[str, str]], select_by: str
-) -> dict[str, tuple[str, View]]:
-    """By key, each view with its name: one of all trials and, among several comparisons, one for each."""
-    view = _trials_view(trials, select_by)
-    if len(comparisons) < 2:
-        return {"trials": ("Trials", view)}
-    views = {"trials": ("Trials", _grouped(view, comparisons))}
+def _methods_table(summaries: list["Run"], leading_figure: str) -> ViewState:
+    """A row for each method, with its test figures and its chosen settings."""
+    if leading_figure == "profit":
+        figures = ["profit", "profit_over_every", "utility", "cost", "wauc", "auc"]
+    else:
+        figures = _without_repeats([leading_figure, "cost", "savings", "wauc", "auc"])
+    logged = _logged_metrics(summaries)
+    settings = [tags.CHOSEN_PREFIX + name for name in _FIRST_SETTINGS]
+
+    columns = column_keys("metrics", [f"test_{figure}" for figure in figures])
+    columns += column_keys("tags", ["wauc.winner"])
+    columns += column_keys("metrics", [setting for setting in settings if setting in logged])
+    if any(run.data.tags.get(tags.DVC_EXPERIMENT) for run in summaries):
+        columns += column_keys("tags", [tags.DVC_EXPERIMENT])
+    # Before any report, no summary is current.
+    search_filter = _CURRENT_SUMMARIES if summaries else _ALL_SUMMARIES
+    return table(search_filter, columns, order_by=f"tags.`{tags.ORDER}`", ascending=True)
+
+
+def _views_of_trials(trials: list["Run"], groups: list[Group], select_by: str) -> dict[str, _View]:
+    """By key, a view of all trials and, among several comparisons, a view of each comparison's trials."""
+    all_trials = _trials_table(trials, select_by)
+    if len(groups) < 2:
+        return {"trials": _View("Trials", all_trials)}
+    views = {"trials": _View("Trials", grouped(all_trials, groups))}
     # The UI fetches 100 runs at a time, and the best 100 of a large study are all of its easiest comparison.
-    for dataset, costs in comparisons:
-        # MLflow's filters have no way to escape these characters.
-        if not re.search(r"""['"`\\]""", dataset + costs):
-            only = {"searchFilter": f"{_SEARCHED} and params.dataset = '{dataset}' and params.costs = '{costs}'"}
-            views[_OF_ONE + digest(dataset, costs)] = f"Trials: {dataset}, {costs}", view | only
+    for dataset, costs in groups:
+        if _UNESCAPABLE.search(dataset + costs):
+            continue
+        search_filter = f"{_SEARCHED_TRIALS} and params.dataset = '{dataset}' and params.costs = '{costs}'"
+        key = _ONE_COMPARISON_PREFIX + digest(dataset, costs)
+        views[key] = _View(f"Trials: {dataset}, {costs}", all_trials | {"searchFilter": search_filter})
     return views
 
 
-def _trials_view(trials: list[Any], select_by: str) -> View:
-    logged = {name for run in trials for name in run.data.metrics}
-    is_in_money = select_by == "cost" and all("best_val_money_lost" in run.data.metrics for run in trials)
-    criterion = "money_lost" if is_in_money and trials else select_by
-    if trials and f"best_val_{criterion}" not in logged:
-        # The setting has changed since the sweep.
-        criterion = "cost"
-    metrics = [f"best_val_{name}" for name in dict.fromkeys([criterion, "cost", "wauc", "auc"])]
-    settings = _varied_settings(trials)
-    first = [name for name in _FIRST_SETTINGS if name in settings]
-    columns = _columns("metrics", metrics[:1]) + _columns("params", first)
-    columns += _columns("metrics", [*metrics[1:], "best_epoch"]) + _columns("params", sorted(settings - {*first}))
-    charts = _charts(first, metrics[0])
-    return _view(_SEARCHED, columns, columns[0], ascending=criterion not in MAXIMISED) | charts
+def _trials_table(trials: list["Run"], select_by: str) -> ViewState:
+    """A row for each searched trial, best first, with its validation figures and the settings that vary."""
+    criterion = _trials_criterion(trials, select_by)
+    leading_metric = f"best_val_{criterion}"
+    other_metrics = [f"best_val_{figure}" for figure in ("cost", "wauc", "auc") if figure != criterion]
+    varied_settings = _varied_settings(trials)
+    first_settings = [name for name in _FIRST_SETTINGS if name in varied_settings]
+    other_settings = sorted(varied_settings - set(first_settings))
 
-
-def _charts(settings: list[str], metric: str) -> View:
-    """For the view's charts: the criterion against each of these settings. The UI adds its own charts below."""
-    section = {"uuid": "settings", "name": "Settings", "display": True, "isReordered": False}
-    charts = [
-        {
-            "uuid": name,
-            "type": "SCATTER",
-            "metricSectionId": section["uuid"],
-            "xaxis": {"key": name, "type": "PARAM"},
-            "yaxis": {"key": metric, "type": "METRIC"},
-        }
-        for name in settings
+    (leading_column,) = column_keys("metrics", [leading_metric])
+    columns = [
+        leading_column,
+        *column_keys("params", first_settings),
+        *column_keys("metrics", [*other_metrics, "best_epoch"]),
+        *column_keys("params", other_settings),
     ]
-    return {"compareRunSections": [section], "compareRunCharts": charts, "isAccordionReordered": True}
+    view = table(_SEARCHED_TRIALS, columns, order_by=leading_column, ascending=criterion not in MAXIMISED)
+    return with_charts(view, leading_metric, first_settings)
 
 
-def _varied_settings(trials: list[Any]) -> set[str]:
+def _trials_criterion(trials: list["Run"], select_by: str) -> str:
+    """The validation figure by which trials are listed: the one that chose among them, in money if all have that."""
+    if not trials:
+        return select_by
+    if select_by == "cost" and all("best_val_money_lost" in run.data.metrics for run in trials):
+        return "money_lost"
+    if f"best_val_{select_by}" not in _logged_metrics(trials):
+        # The setting has changed since the sweep.
+        return "cost"
+    return select_by
+
+
+def _varied_settings(trials: list["Run"]) -> set[str]:
     """The searched settings in which trials differ."""
-    values = defaultdict(set)
+    values_by_setting = defaultdict(set)
     for run in trials:
         for name, value in run.data.params.items():
-            if name not in _NO_SETTINGS and not name.startswith("train."):
-                values[name].add(value)
-    return {name for name in values if len(values[name]) > 1}
+            if name not in _NOT_SETTINGS and not name.startswith("train."):
+                values_by_setting[name].add(value)
+    return {name for name, values in values_by_setting.items() if len(values) > 1}
 
 
-def _view(search: str, columns: list[str], order_by: str, ascending: bool) -> View:
-    widths = {column: _width(column.split("`")[1], margin=32) for column in columns}
-    return {
-        "searchFilter": search,
-        "selectedColumns": columns,
-        "columnOrder": [_NAME_COLUMN, *columns],
-        "columnWidths": widths | {_NAME_COLUMN: _WIDEST // 2},
-        "orderByKey": order_by,
-        "orderByAsc": ascending,
-        # Charts show every run, and not the first ten or a group's mean.
-        "runsHiddenMode": "SHOW_ALL",
-        "useGroupedValuesInCharts": False,
-    }
+def _logged_metrics(runs: list["Run"]) -> set[str]:
+    return {name for run in runs for name in run.data.metrics}
 
 
-def _grouped(view: View, comparisons: list[tuple[str, str]]) -> View:
-    """The view by dataset and costs, with room for the groups' headings."""
-    headings = [f"Group: dataset: {dataset}, costs: {costs}" for dataset, costs in comparisons]
-    widths = view["columnWidths"] | {_NAME_COLUMN: _width(max(headings, key=len, default=""), margin=70)}
-    return view | {"groupBy": _GROUP_BY, "columnWidths": widths}
+def _group_of(run: "Run") -> Group:
+    return Group(run.data.params.get("dataset", ""), run.data.params.get("costs", ""))
 
 
-def _width(text: str, margin: int) -> int:
-    return min(max(_LETTER * len(text) + margin, _NARROWEST), _WIDEST)
-
-
-def _columns(kind: str, names: Iterable[str]) -> list[str]:
-    return [f"{kind}.`{name}`" for name in names]
-
-
-def _comparison(run: Any) -> tuple[str, str]:
-    return run.data.params.get("dataset", ""), run.data.params.get("costs", "")
+def _without_repeats(names: list[str]) -> list[str]:
+    return list(dict.fromkeys(names))
