@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from sessions import users_code_forgotten
 
 # By its path, as `wauc_pipelines` has that name only once it is installed.
 runpy.run_path(str(Path(__file__).parents[1] / "pipelines/common/privacy.py"))["switch_off_telemetry"]()
@@ -26,24 +27,32 @@ LONGEST = [
 
 @pytest.fixture(scope="session", autouse=True)
 def network_guard(tmp_path_factory):
-    """Guards this process, in which commands run too, and all that it starts."""
-    guard, log = Path(__file__).parent / "support/guard", tmp_path_factory.mktemp("guard") / "refused"
+    """Guards this process, in which commands run too, and all that it starts. They also get the shortcuts."""
+    base = tmp_path_factory.getbasetemp()
+    # Each of xdist's workers has a folder of its own within the session's.
+    os.environ["TEST_SESSION_FOLDER"] = str(base.parent if "PYTEST_XDIST_WORKER" in os.environ else base)
+    guard = Path(__file__).parent / "support/guard"
+    log = tmp_path_factory.mktemp("guard") / "refused"
     os.environ["GUARD_LOG"] = str(log)
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(guard), os.environ.get("PYTHONPATH")]))
+    sys.path.append(str(guard))
     runpy.run_path(str(guard / "sitecustomize.py"))
     yield
     assert not log.exists(), log.read_text()
 
 
 @pytest.fixture(scope="module", autouse=True)
-def forget_users_code(tmp_path_factory):
+def forget_users_code(network_guard):
     """Opening a study puts its folder on the path, and several studies have a `mine.py`."""
-    path, temp = list(sys.path), str(tmp_path_factory.getbasetemp())
-    yield
-    sys.path[:] = [it for it in sys.path if it in path or not it.startswith(temp)]
-    for name, module in list(sys.modules.items()):
-        if str(getattr(module, "__dict__", {}).get("__file__")).startswith(temp):
-            del sys.modules[name]
+    with users_code_forgotten():
+        yield
+
+
+@pytest.fixture(autouse=True)
+def no_shortcuts_in_chaos(request):
+    """A fault may strike at any step, so those tests leave none out."""
+    if request.node.get_closest_marker("chaos"):
+        request.getfixturevalue("monkeypatch").setenv("TEST_SHORTCUTS", "0")
 
 
 @pytest.fixture(autouse=True)
@@ -54,6 +63,14 @@ def keep_subnormal_numbers():
         sys.modules["torch"].set_flush_denormal(False)
 
 
+@pytest.fixture(scope="session")
+def finished_study():
+    """A real study of two datasets, which all workers share. A test that changes it, or runs DVC, takes a `copy`."""
+    from finished import FinishedStudy
+
+    return FinishedStudy()
+
+
 @pytest.fixture
 def comparisons(monkeypatch):
     """A list that gains the measured comparisons behind each report of `wauc.compare`."""
@@ -62,6 +79,11 @@ def comparisons(monkeypatch):
     found, report = [], api.Report
     monkeypatch.setattr(api, "Report", lambda measured, *rest: found.extend(measured) or report(measured, *rest))
     return found
+
+
+def pytest_configure(config):
+    # DVC's own use of pygtrie, hundreds of times over.
+    config.addinivalue_line("filterwarnings", "ignore:_NoneStep.value:DeprecationWarning")
 
 
 def pytest_collection_modifyitems(items):

@@ -22,6 +22,6 @@ def write(frame, path, **options):
             with zipfile.ZipFile(path, "w") as archive:
                 archive.writestr("inner.csv", content)
         else:
-            compress = {"csv.gz": gzip.compress, "csv.zst": lambda it: pa.compress(it, "zstd", asbytes=True)}
+            compress = {"csv.gz": gzip.compress, "csv.zst": lambda data: pa.compress(data, "zstd", asbytes=True)}
             path.write_bytes(compress.get(suffix, bytes)(content))
     return path

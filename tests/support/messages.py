@@ -15,6 +15,6 @@ def messages(rows=600, seed=0, words=ENGLISH, spam=SPAM, between=" "):
     labels = random.random(rows) < 0.2
     texts = []
     for has_spam in labels ^ (random.random(rows) < 0.03):
-        own = [*random.choice(words, random.integers(5, 12)), *random.choice(spam, int(has_spam))]
-        texts.append(between.join(random.permutation(own)))
+        chosen = [*random.choice(words, random.integers(5, 12)), *random.choice(spam, int(has_spam))]
+        texts.append(between.join(random.permutation(chosen)))
     return pd.DataFrame({"Message": texts, "spam": labels})

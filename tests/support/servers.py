@@ -9,6 +9,7 @@ import urllib.request
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 from studies import Command, run
@@ -26,6 +27,16 @@ def listens(port):
     with suppress(OSError), socket.create_connection(("127.0.0.1", port), 1):
         return True
     return False
+
+
+def listening(command):
+    """The addresses that a command's processes listen on."""
+    addresses = set()
+    for process in command.processes():
+        with suppress(psutil.Error):
+            connections = process.net_connections("tcp")
+            addresses |= {connection.laddr for connection in connections if connection.status == psutil.CONN_LISTEN}
+    return addresses
 
 
 def answers(url):
@@ -56,9 +67,8 @@ def mlflow_server(store, artifacts, port):
 
 
 def ray_node(*options, prefix=(), wauc=("wauc",), env=None):
-    return serving(
-        *prefix, *wauc, "node", *options, ready=lambda it: "Ray runtime started" in it.output, cwd="/", env=env
-    )
+    command = [*prefix, *wauc, "node", *options]
+    return serving(*command, ready=lambda node: "Ray runtime started" in node.output, cwd="/", env=env)
 
 
 @contextmanager
@@ -76,7 +86,7 @@ def postgres():
         data = ["-D", f"{folder}/data"]
         run(*as_user, programs / "initdb", *data, "-U", "wauc", "-A", "md5", f"--pwfile={folder}/password", cwd=folder)
         start = [*as_user, programs / "postgres", *data, "-p", port, "-k", folder, "-h", "127.0.0.1"]
-        with serving(*start, ready=lambda it: "ready to accept" in it.output, cwd=folder):
+        with serving(*start, ready=lambda server: "ready to accept" in server.output, cwd=folder):
             yield f"postgresql+psycopg2://wauc:{PASSWORD}@127.0.0.1:{port}/postgres"
 
 

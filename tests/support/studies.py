@@ -1,12 +1,15 @@
 """Real studies, run through the real commands, with every process under the network guard.
 
-`run` starts a process, which spends seconds on imports. `call` runs a command of wauc's in this process.
+`run` starts a process, which spends seconds on imports. `call` runs a command of wauc's in this process, and `dvc`
+one of DVC's. All three take the shortcuts of guard/shortcuts.py, unless they are given `env=NO_SHORTCUTS`.
 """
 
 import csv
 import io
 import json
+import logging
 import os
+import shlex
 import shutil
 import signal
 import subprocess
@@ -16,13 +19,13 @@ import tempfile
 import time
 import uuid
 from collections import Counter
-from contextlib import chdir, redirect_stderr, redirect_stdout, suppress
-from functools import cache
+from contextlib import ExitStack, chdir, contextmanager, nullcontext, redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
 from unittest.mock import patch
 
 import psutil
 import pytest
+from sessions import users_code_forgotten
 
 from wauc.settings.presets import params_text
 from wauc_pipelines.cli import main
@@ -32,6 +35,8 @@ SUPPORT = Path(__file__).parent
 ROOT = SUPPORT.parents[1]
 # Saves starting Ray, for tests of something else.
 IN_PROCESS = {"WAUC_IN_PROCESS": "1"}
+# For tests of a fresh MLflow store, or of how plots look.
+NO_SHORTCUTS = {"TEST_SHORTCUTS": "0"}
 AUTHOR = {f"GIT_{role}_{field}": "wauc" for role in ("AUTHOR", "COMMITTER") for field in ("NAME", "EMAIL")}
 SMALL = {
     "study.datasets": ["randhie"],
@@ -58,8 +63,10 @@ class Command:
     def __init__(self, *arguments, cwd=None, env=None):
         self.mark = uuid.uuid4().hex
         self._folder = tempfile.TemporaryDirectory()
-        self._log, self._guard_log = Path(self._folder.name, "output"), Path(self._folder.name, "refused")
+        self._log = Path(self._folder.name, "output")
+        self._guard_log = Path(self._folder.name, "refused")
         environment = os.environ | {
+            **_shortcuts(),
             "PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]]),
             "PYTHONPATH": str(SUPPORT / "guard"),
             "GUARD_LOG": str(self._guard_log),
@@ -118,20 +125,33 @@ class Command:
         self.process.wait()
 
 
+def _shortcuts():
+    """They are on, unless conftest.py has turned them off for this test."""
+    return {"TEST_SHORTCUTS": os.environ.get("TEST_SHORTCUTS", "1")}
+
+
 def run(*arguments, cwd=None, status=0, env=None):
+    """The output of any program, which must end with this status and leave no process behind."""
     return Command(*arguments, cwd=cwd, env=env).finish(status)
 
 
-def call(*arguments, cwd=".", status=0):
-    """`wauc` with these arguments, through its entry point. It must not start Ray, which needs a process of its own."""
-    output, handlers = io.StringIO(), {it: signal.getsignal(it) for it in (signal.SIGINT, signal.SIGTERM)}
+def call(*arguments, cwd=".", status=0, env=None):
+    """The output of `wauc`, run in this process. It must not start Ray, which needs a process of its own."""
+    output = io.StringIO()
+    with redirect_stdout(output), redirect_stderr(output):
+        ended_with = _wauc(arguments, cwd, _shortcuts() | (env or {}))
+    assert ended_with == status, output.getvalue()
+    return output.getvalue()
+
+
+def _wauc(arguments, cwd, env):
+    """Runs the command's entry point, and returns its exit status."""
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
         with (
             chdir(cwd),
-            patch.dict(os.environ, IN_PROCESS),
+            patch.dict(os.environ, env | IN_PROCESS),
             patch.object(sys, "argv", ["wauc", *map(str, arguments)]),
-            redirect_stdout(output),
-            redirect_stderr(output),
             pytest.raises(SystemExit) as ended,
         ):
             main()
@@ -141,8 +161,63 @@ def call(*arguments, cwd=".", status=0):
             signal.signal(number, handler)
         if "mlflow" in sys.modules:
             sys.modules["mlflow"].set_tracking_uri(None)
-    assert ended.value.code == status, output.getvalue()
+    return ended.value.code
+
+
+def dvc(*arguments, cwd=".", status=0, env=None):
+    """The output of DVC's real command, run in this process. So are the stages of wauc's that it runs, without Ray."""
+    from dvc.cli import main as dvc_main
+
+    output = io.StringIO()
+    with (
+        chdir(cwd),
+        patch.dict(os.environ, AUTHOR | _shortcuts() | (env or {})),
+        _dvc_printing_to(output),
+        _stages_in_this_process(),
+    ):
+        ended_with = dvc_main([str(argument) for argument in arguments])
+    assert ended_with == status, output.getvalue()
     return output.getvalue()
+
+
+@contextmanager
+def _dvc_printing_to(output):
+    from dvc.logger import set_loggers_level
+    from dvc.ui import ui
+
+    with ExitStack() as stack:
+        # DVC's handlers keep the streams that there were when it was imported.
+        for handler in logging.getLogger("dvc").handlers:
+            stack.enter_context(patch.object(handler, "stream", output))
+        # Before it prints JSON, this would put those streams back.
+        stack.enter_context(patch("dvc.ui.disable_colorama", nullcontext))
+        stack.enter_context(set_loggers_level(logging.INFO))
+        # The command would leave this on for every later use of DVC.
+        stack.enter_context(patch.object(ui, "_enabled", True))
+        stack.enter_context(redirect_stdout(output))
+        stack.enter_context(redirect_stderr(output))
+        yield
+
+
+@contextmanager
+def _stages_in_this_process():
+    """Replaces the one function with which DVC starts a stage's shell. A stage of the user's still gets its shell."""
+    from dvc.stage.exceptions import StageCmdFailedError
+    from dvc.stage.run import _run as run_in_a_shell
+
+    def run_stage(executable, command, **options):
+        program, *arguments = shlex.split(command)
+        if program != "wauc":
+            run_in_a_shell(executable, command, **options)
+            return
+        with users_code_forgotten():
+            status = _wauc(arguments, options["cwd"], options["env"])
+        if status:
+            raise StageCmdFailedError(command, status)
+
+    # The parent of this process is no DVC, so a stage has nothing to watch.
+    with patch("dvc.stage.run._run", run_stage), patch("wauc_pipelines.common.interrupts.stop_with_dvc"):
+        yield
 
 
 def wait_until(condition, seconds, describe=lambda: ""):
@@ -152,24 +227,27 @@ def wait_until(condition, seconds, describe=lambda: ""):
         time.sleep(0.1)
 
 
-@cache
 def empty_database():
-    """The bytes of a new mlflow.db, which takes MLflow seconds to make."""
-    from wauc_pipelines.tracking.mlflow_internals import create_tables
+    """The bytes of a new mlflow.db, which MLflow makes only once a session."""
+    from wauc_pipelines.tracking.database import create_database
 
-    with tempfile.TemporaryDirectory() as folder:
-        create_tables(f"sqlite:///{folder}/mlflow.db", Path(folder))
+    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, TEST_SHORTCUTS="1"):
+        create_database(Path(folder, "mlflow.db"))
         return Path(folder, "mlflow.db").read_bytes()
 
 
 class StudyFolder:
-    def __init__(self, folder):
+    """A study's folder, with the commands that run in it and what they leave there."""
+
+    def __init__(self, folder, preset=None, changes=None):
+        """With a preset, params.yaml is that preset with these changes, and `change` can write it again."""
         self.folder = Path(folder)
+        self.preset = preset
+        self.changes = changes
 
     @classmethod
     def create(cls, folder, changes=None, preset="quickstart", base=SMALL):
-        study = cls(folder)
-        study.preset, study.changes = preset, base | (changes or {})
+        study = cls(folder, preset, base | (changes or {}))
         create_study(study.folder, params_text(preset, study.changes))
         if "faulty" in str(study.changes):
             for module in SUPPORT.glob("faulty*.py"):
@@ -189,9 +267,7 @@ class StudyFolder:
         (self / "params.yaml").write_text(params_text(self.preset, self.changes))
 
     def copy(self, folder):
-        copied = StudyFolder(shutil.copytree(self.folder, folder, symlinks=True))
-        copied.preset, copied.changes = self.preset, self.changes
-        return copied
+        return StudyFolder(shutil.copytree(self.folder, folder, symlinks=True), self.preset, self.changes)
 
     def start(self, *arguments, env=None):
         return Command(*arguments, cwd=self.folder, env=AUTHOR | {"TEST_SWITCHES": str(self.switches)} | (env or {}))
@@ -199,8 +275,11 @@ class StudyFolder:
     def run(self, *arguments, status=0, env=None):
         return self.start(*arguments, env=env).finish(status)
 
-    def call(self, *arguments, status=0):
-        return call(*arguments, cwd=self.folder, status=status)
+    def call(self, *arguments, status=0, env=None):
+        return call(*arguments, cwd=self.folder, status=status, env=env)
+
+    def dvc(self, *arguments, status=0, env=None):
+        return dvc(*arguments, cwd=self.folder, status=status, env=env)
 
     def ready_to_sweep(self):
         """For tests of later stages: the data is prepared, and MLflow's tables are there."""
@@ -217,6 +296,7 @@ class StudyFolder:
                 repo.commit(stage, force=True)
 
     def repro(self, *arguments, **options):
+        """`dvc repro` as a user runs it, with a process for each stage. `dvc("repro")` is quicker, and has no Ray."""
         return self.run("dvc", "repro", *arguments, **options)
 
     def commit(self):
@@ -252,17 +332,17 @@ class StudyFolder:
         return MlflowClient(uri)
 
     def runs(self, uri=None):
-        client = self.client(uri)
-        return client.search_runs([it.experiment_id for it in client.search_experiments()], max_results=50_000)
+        return _all_runs(self.client(uri))
 
     def summaries(self):
         return [run for run in self.runs() if run.data.tags["wauc.kind"] == "sweep"]
 
     def assert_tracked(self, uri=None, records=None):
         """One run for each record, in its final state, with every epoch once."""
-        records, client = records or self.records(), self.client(uri)
+        records = records or self.records()
+        client = self.client(uri)
         store = json.loads((self / "trials/store.json").read_text())["id"]
-        runs = [run for run in self.runs(uri) if run.data.tags["wauc.store"] == store]
+        runs = [run for run in _all_runs(client) if run.data.tags["wauc.store"] == store]
         assert not [run.info.run_name for run in runs if run.info.status == "RUNNING"]
         assert max(Counter(run.data.tags["wauc.key"] for run in runs).values()) == 1
         trials = {run.data.tags["wauc.trial"]: run for run in runs if "wauc.trial" in run.data.tags}
@@ -271,9 +351,13 @@ class StudyFolder:
             expected = {"completed": "FINISHED", "pruned": "KILLED"}.get(record["status"], "FAILED")
             assert trials[name].info.status == expected
             if record["status"] == "completed":
-                logged = sorted(
-                    (it.step, it.value) for it in client.get_metric_history(trials[name].info.run_id, "val_auc")
-                )
+                curve = client.get_metric_history(trials[name].info.run_id, "val_auc")
+                logged = sorted((point.step, point.value) for point in curve)
                 # A trial that is redone alone agrees to rounding with the curve that its stack logged.
                 aucs = [pytest.approx(epoch["auc"], abs=1e-6) for epoch in record["history"]]
                 assert logged == list(enumerate(aucs, 1))
+
+
+def _all_runs(client):
+    experiments = [experiment.experiment_id for experiment in client.search_experiments()]
+    return client.search_runs(experiments, max_results=50_000)

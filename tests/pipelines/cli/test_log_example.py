@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import shutil
 import urllib.error
 import urllib.request
 
@@ -35,17 +36,20 @@ def test_it_goes_from_the_log_to_the_days_checks(example):
 
 
 def test_a_server_follows_the_log_and_names_what_it_refuses(example, tmp_path):
-    folder, port, path = example[0], free_port(), tmp_path / "log.csv"
+    folder, _ = example
+    port = free_port()
+    path = tmp_path / "log.csv"
     (logged,) = folder.glob("study/mlartifacts/models/*/artifacts")
-    log, checks = (folder / "log.csv").read_text().splitlines(keepends=True), pd.read_csv(folder / "checks.csv")
+    log = (folder / "log.csv").read_text().splitlines(keepends=True)
+    checks = pd.read_csv(folder / "checks.csv")
     rows = pd.read_csv(folder / "today.csv").to_dict("records")
     path.write_text("".join(log[:-4000]))
 
     def ask(row):
-        body, kind = json.dumps({"dataframe_records": [row]}).encode(), {"Content-Type": "application/json"}
-        with urllib.request.urlopen(
-            urllib.request.Request(f"http://127.0.0.1:{port}/invocations", body, kind)
-        ) as reply:
+        body = json.dumps({"dataframe_records": [row]}).encode()
+        headers = {"Content-Type": "application/json"}
+        request = urllib.request.Request(f"http://127.0.0.1:{port}/invocations", body, headers)
+        with urllib.request.urlopen(request) as reply:
             return json.load(reply)["predictions"][0]
 
     with serving(
@@ -67,12 +71,14 @@ def test_a_server_follows_the_log_and_names_what_it_refuses(example, tmp_path):
                 file.write(",".join(map(str, row.values())) + ",\n")
 
 
-def test_the_served_model_takes_the_logs_columns_and_a_renewed_history(example):
+def test_the_served_model_takes_the_logs_columns_and_a_renewed_history(example, tmp_path):
     import mlflow
     from mlflow.pyfunc import scoring_server
 
-    folder, checks = example[0], pd.read_csv(example[0] / "checks.csv")
-    (logged,) = folder.glob("study/mlartifacts/models/*/artifacts")
+    folder, _ = example
+    checks = pd.read_csv(folder / "checks.csv")
+    (original,) = folder.glob("study/mlartifacts/models/*/artifacts")
+    logged = shutil.copytree(original, tmp_path / "logged")
 
     def served(body, kind):
         model = mlflow.pyfunc.load_model(str(logged))

@@ -2,7 +2,6 @@
 
 import json
 import re
-import sys
 import urllib.request
 
 import numpy as np
@@ -32,24 +31,13 @@ def study(tmp_path_factory):
     study.folder.mkdir()
     (study / "mine.py").write_text("\n".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)))
     example = YAML(typ="safe").load(re.search(r"```yaml\n(.*?)```", manual, re.DOTALL)[1])
-    study.output = run(
-        *(
-            "wauc",
-            "compare",
-            study.source,
-            "--label",
-            "Fraud",
-            "--costs",
-            RANGE,
-            "--costs",
-            BY_ROW,
-            "--out",
-            study.folder,
-        ),
-        *("--methods", ",".join([*example["study"]["methods"], "gbdt", "ensemble"]), "--trials", 2, "--seeds", 1),
-        *("--epochs", 4, "--set", f"recipes={json.dumps(example['recipes'])}", "--set", "sweep.cpus=1", "--no-refit"),
-        *("--set", "tracking.register_as=claims", "--set", "sweep.space.gbdt.num_leaves=4"),
-    )
+    methods = ",".join([*example["study"]["methods"], "gbdt", "ensemble"])
+    options = ["--label", "Fraud", "--costs", RANGE, "--costs", BY_ROW, "--methods", methods]
+    options += ["--trials", 2, "--seeds", 1, "--epochs", 4, "--no-refit"]
+    options += ["--set", f"recipes={json.dumps(example['recipes'])}", "--set", "sweep.cpus=1"]
+    options += ["--set", "tracking.register_as=claims", "--set", "sweep.space.gbdt.num_leaves=4"]
+    # On Ray, whose workers must find the user's code.
+    study.output = run("wauc", "compare", study.source, *options, "--out", study.folder)
     return study
 
 
@@ -118,32 +106,19 @@ def test_a_studys_model_is_found_by_what_its_costs_mean(study):
 
 def test_a_model_is_stored_without_pickle(study):
     assert {path.suffix for path in (study / "model").rglob("*.*")} == {".json", ".md", ".safetensors", ".txt", ".zip"}
-
-
-def test_the_mlflow_model_runs_in_a_new_process(study, tmp_path):
-    script = f"""
-import mlflow, pandas
-mlflow.set_tracking_uri({f"sqlite:///{study / 'mlflow.db'}"!r})
-logged = mlflow.search_logged_models(["1"], output_format="list")
-model = mlflow.pyfunc.load_model(next(it.model_uri for it in logged if it.params["costs"] == {RANGE!r}))
-model.predict(pandas.read_csv({str(study.source)!r}, sep=";", encoding="cp1252")).to_csv("scored.csv")
-"""
-    run(sys.executable, "-c", script, cwd=tmp_path)
-    data, scores, _ = winner_scores(study, 0)
-    np.testing.assert_allclose(
-        pd.read_csv(tmp_path / "scored.csv").score[data.array("test", "rows")], scores["test"], atol=1e-5
-    )
     assert not list((study / "mlartifacts").rglob("*.pkl"))
 
 
-def test_a_second_report_adds_no_model_and_clears_one_left_pending(study):
+def test_a_second_report_adds_no_model_and_clears_one_left_pending(study, tmp_path):
     from mlflow import MlflowClient
 
-    client = MlflowClient(f"sqlite:///{study / 'mlflow.db'}")
-    before = {it.model_id: it for it in client.search_logged_models(["1"])}
+    copy = study.copy(tmp_path / "copy")
+    client = MlflowClient(f"sqlite:///{copy / 'mlflow.db'}")
+    before = {model.model_id: model for model in client.search_logged_models(["1"])}
     client.create_logged_model("1", "interrupted", next(iter(before.values())).source_run_id)
-    study.call("report")
-    assert {it.model_id: it.status for it in client.search_logged_models(["1"])} == dict.fromkeys(before, "READY")
+    copy.call("report")
+    after = {model.model_id: model.status for model in client.search_logged_models(["1"])}
+    assert after == dict.fromkeys(before, "READY")
     assert (len(before), len(client.search_model_versions())) == (2, 2)
     winner = client.get_model_version_by_alias("claims", "winner")
     assert before[winner.source.removeprefix("models:/")].params["costs"] == RANGE
@@ -153,25 +128,30 @@ def test_the_signature_takes_what_predict_takes(study, monkeypatch):
     import mlflow
 
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{study / 'mlflow.db'}")
-    logged, own = mlflow.pyfunc.load_model("models:/claims@winner"), wauc.load_model(study.folder)
+    logged = mlflow.pyfunc.load_model("models:/claims@winner")
+    exported = wauc.load_model(study.folder)
     assert logged.metadata.get_input_schema().input_names() == ["amount", "age", "région", "filed"]
     assert len(logged.predict(logged.input_example)) == 1
     frame = claims_frame(40, seed=1).astype({"age": "Int64", "région": "category", "filed": "datetime64[s]"})
     for costs in (None, "0.3", BY_ROW):
         pd.testing.assert_frame_equal(
             logged.predict(frame, costs and {"costs": costs}).drop(columns="warning"),
-            own.predict(frame, costs),
+            exported.predict(frame, costs),
             check_dtype=False,
         )
     texts = {name: values for name, *values in zip(*claims(40, seed=1), strict=True)}
-    np.testing.assert_allclose(logged.predict(texts).score, own.predict(frame).score)
+    np.testing.assert_allclose(logged.predict(texts).score, exported.predict(frame).score)
 
 
-def test_the_served_model_gives_the_scores_of_predict(study, tmp_path):
-    path, frame, port = write_csv(tmp_path / "new.csv", claims(30, seed=2)), claims_frame(30, seed=2), free_port()
+def test_the_served_model_gives_the_scores_of_predict_and_of_the_test_rows(study, tmp_path):
+    """The server is a new process, which knows the user's code only from the logged model."""
+    path = write_csv(tmp_path / "new.csv", claims(30, seed=2))
+    frame = claims_frame(30, seed=2)
+    port = free_port()
     call("predict", study.folder, path, "--out", tmp_path / "scored.csv")
     expected = pd.read_csv(tmp_path / "scored.csv")
-    records, split = (json.loads(frame.to_json(orient=it)) for it in ("records", "split"))
+    records = json.loads(frame.to_json(orient="records"))
+    split = json.loads(frame.to_json(orient="split"))
     columns = {name: [row[name] for row in records] for name in frame}
     bodies = [{"dataframe_records": records}, {"dataframe_split": split}, {"inputs": columns}, {"instances": records}]
 
@@ -191,3 +171,6 @@ def test_the_served_model_gives_the_scores_of_predict(study, tmp_path):
                 reply.drop(columns="warning"), expected[["score", "decision", "chance"]], atol=1e-6
             )
         assert ask(json.dumps(bodies[0] | {"params": {"costs": "1"}}).encode()).decision.all()
+        every_row = ask(pd.read_csv(study.source, sep=";", encoding="cp1252").to_csv(index=False).encode(), "text/csv")
+    data, scores, _ = winner_scores(study, 0)
+    np.testing.assert_allclose(every_row.score[data.array("test", "rows")], scores["test"], atol=1e-5)

@@ -2,7 +2,7 @@
 
 import sys
 
-from studies import run
+from studies import NO_SHORTCUTS, run
 
 WATCHED_SWEEP = """
 import sys, threading
@@ -28,6 +28,6 @@ print("in the thread:", *sorted(imported & {"pandas", "polars", "pyarrow", "torc
 
 def test_it_imports_nothing_that_a_trial_looks_for(tmp_path):
     """scikit-learn looks in `sys.modules` for these, where a module stands before its import has ended."""
-    output = run(sys.executable, "-c", WATCHED_SWEEP, cwd=tmp_path)
+    output = run(sys.executable, "-c", WATCHED_SWEEP, cwd=tmp_path, env=NO_SHORTCUTS)
     assert output.splitlines()[-1] == "in the thread:"
     assert (tmp_path / "mlflow.db").exists()

@@ -12,26 +12,29 @@ from folders import put
 from ruamel.yaml import YAML
 
 from samples import claims_frame
-from studies import AUTHOR, IN_PROCESS, StudyFolder, call, empty_database, run
+from studies import AUTHOR, StudyFolder, call, dvc, run
 from wauc_pipelines.study.study import Study
 from wauc_pipelines.workflow.upstream import join_upstream
 
 pytestmark = pytest.mark.slow
 
 STAGES = {
-    "features": {"cmd": "mkdir -p data && head -n ${lines} raw.csv > data/claims.csv", "outs": ["data/claims.csv"]},
-    "publish": {"cmd": "cp study/reports/results.csv published.csv", "outs": ["published.csv"]},
+    "features": {
+        "cmd": "mkdir -p data && head -n ${lines} raw.csv > data/claims.csv",
+        "deps": ["raw.csv"],
+        "outs": ["data/claims.csv"],
+    },
+    "publish": {
+        "cmd": "cp study/reports/results.csv published.csv",
+        "deps": ["study/model", "study/reports/results.csv"],
+        "outs": ["published.csv"],
+    },
 }
-STAGES["features"]["deps"], STAGES["publish"]["deps"] = ["raw.csv"], ["study/model", "study/reports/results.csv"]
 QUICK = ["datasets.mine.label=fraud", "study.methods=[logistic]", "study.folds=2", "study.refit=false"]
 
 
 def init(root, name, *more):
-    return call("init", name, "--preset", "own-data", *(f"--set={it}" for it in (*QUICK, *more)), cwd=root)
-
-
-def dvc(root, *arguments, status=0):
-    return run("dvc", *arguments, cwd=root, env=AUTHOR | IN_PROCESS, status=status)
+    return call("init", name, "--preset", "own-data", *(f"--set={setting}" for setting in (*QUICK, *more)), cwd=root)
 
 
 def edges(root):
@@ -57,43 +60,46 @@ def test_a_change_upstream_reruns_the_study_and_what_follows_it(root, tmp_path_f
     assert "part of the DVC project" in init(root, "study", "datasets.mine.path=../data/claims.csv")
     assert not (root / "study/.dvc").exists()
     assert edges(root) >= {("features", "check"), ("features", "prepare@mine"), ("report", "publish")}
-    (root / "study/mlflow.db").write_bytes(empty_database())
 
     def rows():
-        return sum(it["rows"] for it in json.loads((root / "study/data/mine/meta.json").read_text())["counts"].values())
+        counts = json.loads((root / "study/data/mine/meta.json").read_text())["counts"]
+        return sum(split["rows"] for split in counts.values())
 
-    dvc(root, "repro", "-P")
+    dvc("repro", "-P", cwd=root)
     first = (root / "published.csv").read_text()
     assert (rows(), first) == (600, (root / "study/reports/results.csv").read_text())
     assert (root / "study/.inputs/sources/mine").readlink() == Path("../../../data/claims.csv")
     run("bash", "-c", "git add --all && git commit -qm Run", cwd=root, env=AUTHOR)
 
-    dvc(root, "exp", "run", "-n", "more", "-S", "lines=801", "-S", "study/params.yaml:study.folds=3")
+    dvc("exp", "run", "-n", "more", "-S", "lines=801", "-S", "study/params.yaml:study.folds=3", cwd=root)
     assert rows() == 800
     assert first != (root / "published.csv").read_text() == (root / "study/reports/results.csv").read_text()
-    assert "up to date" in dvc(root, "status")
-    shown = list(csv.DictReader(io.StringIO(dvc(root, "exp", "show", "--csv"))))
+    assert "up to date" in dvc("status", cwd=root)
+    shown = list(csv.DictReader(io.StringIO(dvc("exp", "show", "--csv", cwd=root))))
     assert [(row["lines"], row["study.folds"]) for row in shown] == [("801", "3"), ("601", "2"), ("801", "3")]
     assert len([column for column in shown[0] if column.startswith("mine.")]) == 6
     assert "folds" not in (root / "study/dvc.lock").read_text()
 
     study = StudyFolder(root / "study")
-    current = {it.data.tags["wauc.current"]: it.data.metrics["test_cost"] for it in study.summaries()}
+    summaries = study.summaries()
+    current = {summary.data.tags["wauc.current"]: summary.data.metrics["test_cost"] for summary in summaries}
     assert current["True"] == pytest.approx(float(study.results()[0]["cost"]))
-    assert (len(study.summaries()), set(current)) == (2, {"True", "False"})
+    assert (len(summaries), set(current)) == (2, {"True", "False"})
 
     remote = tmp_path_factory.mktemp("remote")
-    dvc(root, "remote", "add", "-d", "ours", remote)
-    dvc(root, "push")
-    assert (root / "study/reports/results.csv").read_bytes() in {it.read_bytes() for it in remote.rglob("*/*/*/*")}
+    dvc("remote", "add", "-d", "ours", remote, cwd=root)
+    dvc("push", cwd=root)
+    assert (root / "study/reports/results.csv").read_bytes() in {path.read_bytes() for path in remote.rglob("*/*/*/*")}
 
 
 def test_two_studies_share_a_repository_that_had_no_dvc(tmp_path):
     run("git", "init", "-q", cwd=tmp_path)
     for name in ("a", "b/c"):
         init(tmp_path, name)
-    assert [it.parent for it in tmp_path.rglob(".dvc")] == [tmp_path]
-    assert {"a/dvc.yaml:sweep", "b/c/dvc.yaml:sweep"} <= set(dvc(tmp_path, "stage", "list", "--all", "--fail").split())
+    assert [path.parent for path in tmp_path.rglob(".dvc")] == [tmp_path]
+    assert {"a/dvc.yaml:sweep", "b/c/dvc.yaml:sweep"} <= set(
+        dvc("stage", "list", "--all", "--fail", cwd=tmp_path).split()
+    )
 
 
 def test_stages_that_run_wauc_are_upstream_too_unless_they_are_the_studys(root):
@@ -135,7 +141,7 @@ def test_compare_joins_and_keeps_its_path_relative(root):
     call("compare", "data/claims.csv", *options, cwd=root)
     assert "path: ../data/claims.csv" in (root / "study/params.yaml").read_text()
     assert ("features", "prepare@claims") in edges(root)
-    assert "study/dvc.yaml" not in dvc(root, "status")
+    assert "study/dvc.yaml" not in dvc("status", cwd=root)
 
 
 @pytest.fixture
@@ -155,7 +161,7 @@ def uncommitted(root):
 
 def test_an_experiment_in_a_copy_runs_before_the_study_is_committed(uncommitted):
     settings = (uncommitted / "params.yaml").read_text()
-    dvc(uncommitted, "exp", "run", "--temp", "-n", "more", "-S", "study.folds=3", "prepare")
+    dvc("exp", "run", "--temp", "-n", "more", "-S", "study.folds=3", "prepare", cwd=uncommitted)
     assert (uncommitted / "params.yaml").read_text() == settings
     (name,) = run("git", "for-each-ref", "--format=%(refname)", "refs/exps/**/more", cwd=uncommitted).split()
     assert "folds: 3" in run("git", "show", f"{name}:study/params.yaml", cwd=uncommitted)
@@ -176,7 +182,7 @@ def test_a_stage_that_comes_to_make_the_table_is_joined_before_the_sweep(uncommi
 def test_hydra_leaves_the_settings_of_an_uncommitted_study_and_dvc_names_the_option(uncommitted):
     settings = (uncommitted / "params.yaml").read_text()
     put(uncommitted.parent, {".dvc/config.local": "[hydra]\nenabled = true\n"})
-    assert "run `dvc exp run --no-hydra`" in dvc(uncommitted, "exp", "run", status=255)
+    assert "run `dvc exp run --no-hydra`" in dvc("exp", "run", cwd=uncommitted, status=255)
     assert (uncommitted / "params.yaml").read_text() == settings
 
 

@@ -9,6 +9,10 @@ import pytest
 
 import wauc
 from studies import IN_PROCESS, StudyFolder
+from wauc.sweep.dispatcher import Dispatcher
+from wauc_pipelines.records.store import FileStore
+from wauc_pipelines.study.study import Study
+from wauc_pipelines.sweep.stage import plan_study
 
 pytestmark = pytest.mark.slow
 
@@ -40,6 +44,11 @@ def status(study):
     return json.loads(study.call("status", "--json"))
 
 
+def least_cost(study, method):
+    records = [record for record in study.records().values() if record["method"] == method]
+    return min(epoch["cost"] for record in records for epoch in record["history"])
+
+
 def test_a_running_sweep_shows_its_state_and_gives_a_partial_report_that_spoils_nothing(tmp_path):
     study = StudyFolder.create(tmp_path / "study", CHANGES)
     (study / "waiting.py").write_text(WAITING)
@@ -50,8 +59,10 @@ def test_a_running_sweep_shows_its_state_and_gives_a_partial_report_that_spoils_
     (study / "wait").touch()
     sweep = study.start("wauc", "sweep", env=IN_PROCESS)
     try:
+        # Far cheaper to ask for than the status, during the seconds in which the sweep starts.
+        sweep.wait_for(lambda: len(study.records()) >= 4)
         sweep.wait_for(lambda: status(study)["done"] == 4 and status(study)["running"])
-        found, records = status(study), study.records()
+        found = status(study)
         counts = {name: found[name] for name in ("state", "done", "running", "failed", "total", "busy_slots", "slots")}
         assert counts == {
             "state": "running",
@@ -62,11 +73,8 @@ def test_a_running_sweep_shows_its_state_and_gives_a_partial_report_that_spoils_
             "busy_slots": 1,
             "slots": 1,
         }
-        least = {
-            method: min(epoch["cost"] for it in records.values() if it["method"] == method for epoch in it["history"])
-            for method in ("ce", "bce")
-        }
-        assert {it["method"]: it["val_cost"] for it in found["best"]} == least
+        least = {method: least_cost(study, method) for method in ("ce", "bce")}
+        assert {best["method"]: best["val_cost"] for best in found["best"]} == least
         assert found["seconds_left"] > 0
         assert "4 of 6 trials done, 2 running, 0 failed" in study.call("status")
 
@@ -78,7 +86,8 @@ def test_a_running_sweep_shows_its_state_and_gives_a_partial_report_that_spoils_
         sweep.kill()
     assert (status(study)["state"], status(study)["running"]) == ("stopped", 0)
     assert "--partial" in study.call("report", status=2)
-    stale, stamps = study.stale_stages(), study.stamps()
+    stale = study.stale_stages()
+    stamps = study.stamps()
     study.call("report", "--partial")
     pd.testing.assert_frame_equal(pd.read_csv(study / "reports/partial/results.csv"), during)
     assert (list(during.method), during.partial.all()) == (["ce", "bce", "ensemble"], True)
@@ -97,15 +106,11 @@ def test_the_progress_line_names_the_leader(tmp_path, monkeypatch):
     study = StudyFolder.create(tmp_path / "study", {"study.methods": ["ce", "bce"], "study.seeds": 1})
     study.ready_to_sweep()
     study.call("sweep")
-    from wauc.sweep.dispatcher import Dispatcher
-    from wauc_pipelines.records.store import FileStore
-    from wauc_pipelines.study.study import Study
-    from wauc_pipelines.sweep.stage import plan_study
-
-    opened, shown = Study.open(study.folder), []
+    opened = Study.open(study.folder)
+    shown = []
     monkeypatch.setattr("wauc.common.messages.ProgressLine.show", lambda _, line: shown.append(line))
     Dispatcher(plan_study(opened, FileStore(opened.storage))).progress.show()
-    cost, method = min((epoch["cost"], it["method"]) for it in study.records().values() for epoch in it["history"])
+    cost, method = min((least_cost(study, method), method) for method in ("ce", "bce"))
     assert shown == [f"6 of 6 trials done; {method} leads (cost {cost:.4f})"]
 
 

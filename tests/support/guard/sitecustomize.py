@@ -7,8 +7,13 @@ import socket
 import sys
 import time
 
-_EVENTS = {"socket.connect", "socket.sendto", "socket.getaddrinfo", "socket.gethostbyname"}
-_ALLOWED = [ipaddress.ip_network(it) for it in ("127.0.0.0/8", "::1/128", *os.environ.get("GUARD_ALLOWS", "").split())]
+import shortcuts
+
+_SENDING = {"socket.connect", "socket.sendto"}
+_LOOKING_UP = {"socket.getaddrinfo", "socket.gethostbyname"}
+_EVENTS = _SENDING | _LOOKING_UP
+_NETWORKS = ("127.0.0.0/8", "::1/128", *os.environ.get("GUARD_ALLOWS", "").split())
+_ALLOWED = [ipaddress.ip_network(network) for network in _NETWORKS]
 
 
 def _is_allowed(host):
@@ -22,9 +27,9 @@ def _is_allowed(host):
 def _watch(event, arguments):
     if event not in _EVENTS:
         return
-    if event in ("socket.connect", "socket.sendto") and isinstance(arguments[1], tuple):
+    if event in _SENDING and isinstance(arguments[1], tuple):
         host = arguments[1][0]
-    elif event in ("socket.getaddrinfo", "socket.gethostbyname") and arguments[0] not in (None, "", "0.0.0.0", "::"):
+    elif event in _LOOKING_UP and arguments[0] not in (None, "", "0.0.0.0", "::"):
         host = arguments[0]
     else:
         return
@@ -35,6 +40,7 @@ def _watch(event, arguments):
 
 
 sys.addaudithook(_watch)
+shortcuts.install()
 # As in the command: scanning the objects that imports leave behind costs seconds.
 gc.set_threshold(200_000)
 
