@@ -8,7 +8,20 @@ from ..roles import LABEL_WEIGHT
 from ..table.numbers import read_numbers
 from ..table.sheet import Sheet
 from . import splits
-from .folds import TEST, TRAINING_ONLY, cut_runs, forward_folds, renumbered, share_out, stratified_folds, uncommon
+from .folds import (
+    TEST,
+    TEST_SPLIT,
+    TRAIN_SPLIT,
+    TRAINING_ONLY,
+    VAL_SPLIT,
+    cut_runs,
+    dense_ranks,
+    forward_folds,
+    renumbered,
+    share_out,
+    stratified_folds,
+    uncommon,
+)
 
 
 def assign(
@@ -16,32 +29,53 @@ def assign(
     folds: int,
     labels: np.ndarray,
     units: np.ndarray | None,
-    stages: np.ndarray | None,
+    given_splits: np.ndarray | None,
     strata: np.ndarray | None = None,
 ) -> np.ndarray:
-    """Each row's fold, TRAINING_ONLY or TEST. A single split validates on fold 0.
+    """Each row's part: its fold, TRAINING_ONLY or TEST. A single split validates on fold 0.
 
-    `units` stay whole. `stages` is 2 for test rows that the user set, and 1 for such validation rows.
-    `strata` are finer kinds of row than the labels, of which each part should get its share.
+    Args:
+        settings: They give the shares and the seed, and say whether the rows are in time.
+        folds: How many folds to make.
+        labels: Each row's class.
+        units: A number that the rows which must stay together share. It may be None for a single random split.
+        given_splits: Each row's split, if a test file, cuts or a champion have fixed the test rows. Where no row is
+            given VAL_SPLIT, the folds are made of the rows of TRAIN_SPLIT.
+        strata: Finer kinds of row than the labels, of which each part should get its share.
     """
-    strata = labels if strata is None else strata
-    if stages is None:
+    if strata is None:
+        strata = labels
+    if given_splits is None:
         return _by_shares(settings, folds, labels, strata, units, settings.split)
-    parts, given = np.where(stages == 2, TEST, TRAINING_ONLY), stages == 1
-    if not (rest := given if given.any() else stages == 0).any() or not (stages == 2).any() or stages.min():
+
+    is_test = given_splits == TEST_SPLIT
+    if not is_test.any() or not (given_splits == TRAIN_SPLIT).any():
         raise InputError("a cut leaves no rows on one side. It must lie between the first and the last time")
-    units = None if units is None else np.unique(units[rest], return_inverse=True)[1]
-    if given.any():
+    parts = np.where(is_test, TEST, TRAINING_ONLY)
+    is_validation = given_splits == VAL_SPLIT
+    if is_validation.any():
         assert units is not None
-        parts[rest] = cut_runs(np.bincount(units), np.ones(folds))[units]
-    elif folds > 1 and not settings.time:
-        assert units is not None
-        parts[rest] = share_out(units, strata[rest], [1 / folds] * folds, settings.seed)
+        periods = dense_ranks(units[is_validation])
+        parts[is_validation] = cut_runs(np.bincount(periods), np.ones(folds))[periods]
     else:
-        shares = [it / sum(settings.split[:2]) for it in settings.split[:2]]
-        of_rest = _by_shares(settings, folds, labels[rest], strata[rest], units, [*shares, 0])
-        parts[rest] = np.where(of_rest == TEST, max(of_rest.max(), 0), of_rest)
+        other_units = None if units is None else dense_ranks(units[~is_test])
+        parts[~is_test] = _without_test_rows(settings, folds, labels[~is_test], strata[~is_test], other_units)
     return renumbered(parts)
+
+
+def _without_test_rows(
+    settings: TableSettings, folds: int, labels: np.ndarray, strata: np.ndarray, units: np.ndarray | None
+) -> np.ndarray:
+    """The parts of rows among which none may be a test row."""
+    if folds > 1 and not settings.time:
+        assert units is not None
+        return share_out(units, strata, [1 / folds] * folds, settings.seed)
+    train_share, val_share, _ = settings.split
+    total = train_share + val_share
+    parts = _by_shares(settings, folds, labels, strata, units, [train_share / total, val_share / total, 0])
+    # Even a share of 0 gets a few test rows, which join the last fold.
+    last_fold = max(parts.max(), 0)
+    return np.where(parts == TEST, last_fold, parts)
 
 
 def _by_shares(
@@ -52,51 +86,62 @@ def _by_shares(
     units: np.ndarray | None,
     shares: list[float],
 ) -> np.ndarray:
+    """Each row's part, where `shares` are those of the training, validation and test rows."""
+    if units is not None and folds > 1:
+        if settings.time:
+            return forward_folds(units, folds, shares[TEST_SPLIT])
+        return stratified_folds(units, strata, folds, shares[TEST_SPLIT], settings.seed)
+
     if units is None:
         assigned = splits.stratified(strata, shares, settings.seed)
-    elif folds > 1:
-        if settings.time:
-            return forward_folds(units, folds, shares[2])
-        return stratified_folds(units, strata, folds, shares[2], settings.seed)
     elif settings.time:
         assigned = splits.time_ordered(units, shares)
     else:
         assigned = splits.grouped(units, labels, shares, settings.seed)
-    return np.array([TRAINING_ONLY, 0, TEST])[assigned]
+    part_of_split = np.array([TRAINING_ONLY, 0, TEST])
+    return part_of_split[assigned]
 
 
 def row_weights(
     settings: TableSettings,
     sheet: Sheet,
     labels: np.ndarray,
-    files: np.ndarray,
+    from_test_file: np.ndarray,
     label_weights: np.ndarray | None = None,
 ) -> np.ndarray | None:
-    """How many real rows each stands for. The negatives of each of the `files` are scaled to give the true share."""
+    """How many real rows each row stands for, or None if that is one each.
+
+    With a true share of positives, the negatives are scaled to give that share, in the table and in a test file apart.
+    """
     if not (settings.weight or settings.true_share or label_weights is not None):
         return sheet.stands_for
     if settings.true_share and labels.max() > 1:
         raise InputError("a true share is that of the positives, among two classes. For more, give a column of weights")
-    labels = uncommon(labels)
+    is_positive = uncommon(labels)
     weights = row_sizes(settings, sheet)
     if label_weights is not None:
         weights *= label_weights
-    for own in files == np.unique(files)[:, None]:
-        positives, negatives = weights[own & labels].sum(), weights[own & ~labels].sum()
-        if not (positives and negatives):
+    for file in np.unique(from_test_file):
+        in_file = from_test_file == file
+        positive_weight = weights[in_file & is_positive].sum()
+        negative_weight = weights[in_file & ~is_positive].sum()
+        if not (positive_weight and negative_weight):
             raise InputError("each class needs rows of some weight, among the test rows too")
         if settings.true_share:
-            weights[own & ~labels] *= positives / negatives * (1 / settings.true_share - 1)
+            weights[in_file & ~is_positive] *= positive_weight / negative_weight * (1 / settings.true_share - 1)
     return weights
 
 
 def row_sizes(settings: TableSettings, sheet: Sheet) -> np.ndarray:
-    """How many real rows each is, by the user's weights and any sampling, whether it has a label or not."""
+    """How many real rows each row is, by the user's weights and any sampling, whether it has a label or not."""
     sizes = read_weights(sheet, settings.weight) if settings.weight else np.ones(len(sheet))
-    return sizes if sheet.stands_for is None else sizes * sheet.stands_for
+    if sheet.stands_for is None:
+        return sizes
+    return sizes * sheet.stands_for
 
 
 def read_weights(sheet: Sheet, name: str) -> np.ndarray:
+    """A column of weights, as an array that the caller may change. Refuses a blank or negative weight."""
     weights = read_numbers(sheet, name).copy()
     sheet.require(name, weights >= 0, "{} is no weight, which must be there and not be negative")
     return weights
@@ -106,6 +151,7 @@ def given_label_weights(sheet: Sheet) -> np.ndarray:
     """The column that `predict --explore` wrote, with NaN for a row from before exploring began."""
     if LABEL_WEIGHT not in sheet.headers:
         return np.full(len(sheet), np.nan)
-    given = read_numbers(sheet, LABEL_WEIGHT)
-    sheet.require(LABEL_WEIGHT, ~(given < 0), "{} is no weight, which must not be negative")
-    return given
+    weights = read_numbers(sheet, LABEL_WEIGHT)
+    is_negative = weights < 0
+    sheet.require(LABEL_WEIGHT, ~is_negative, "{} is no weight, which must not be negative")
+    return weights

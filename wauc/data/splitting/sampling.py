@@ -4,21 +4,24 @@ import numpy as np
 
 from ..weights import draw_by_weight, is_even
 
-# How many of the folds' rows a large table's models are judged on.
+# How many of the folds' rows a large table's models are evaluated on.
 JUDGED_ROWS = 80_000
 # Users' own data often comes from small seeds, and a sample must not repeat the draws that made its labels.
 _SEED = 20_240_917
 
 
 def draws(*stream: int) -> np.random.Generator:
+    """A random generator for sampling. Each `stream` of numbers gives draws of its own."""
     return np.random.default_rng([_SEED, *stream])
 
 
 def kept_by_class(counts: np.ndarray, size: int) -> np.ndarray:
     """How many rows of each class a sample of this size has: as many of each, so far as the class has them."""
     kept = np.zeros_like(counts)
-    for done, at in enumerate(np.argsort(counts, kind="stable")):
-        kept[at] = min(counts[at], (size - kept.sum()) // (len(counts) - done))
+    rarest_first = np.argsort(counts, kind="stable")
+    for classes_done, label in enumerate(rarest_first):
+        equal_share = (size - kept.sum()) // (len(counts) - classes_done)
+        kept[label] = min(counts[label], equal_share)
     return kept
 
 
@@ -27,23 +30,34 @@ def chances_by_weight(weights: np.ndarray, size: float) -> np.ndarray:
     lightest_first = np.sort(weights[weights > 0])
     if size >= len(lightest_first):
         return (weights > 0).astype(float)
-    # If the rows after each were sure to be in, the chance that a unit of weight would have.
-    heavier = np.arange(len(lightest_first))[::-1]
-    rates = (size - heavier) / np.cumsum(lightest_first)
-    return np.minimum(weights * rates[rates * lightest_first <= 1][-1], 1)
+    # For each row: the chance that a unit of weight would have, if all heavier rows were sure to be in.
+    heavier_counts = np.arange(len(lightest_first))[::-1]
+    rates = (size - heavier_counts) / np.cumsum(lightest_first)
+    # The right rate is that of the heaviest row whose own chance stays within 1.
+    possible_rates = rates[rates * lightest_first <= 1]
+    return np.minimum(weights * possible_rates[-1], 1)
 
 
 def sample_by_class(
     labels: np.ndarray, among: np.ndarray, size: int, random: np.random.Generator, weights: np.ndarray | None = None
 ) -> np.ndarray:
-    """For each row, how many rows of its weight it stands for in a sample of the mask's rows. It is 0 outside that."""
+    """Draws a sample of the rows of the mask `among`.
+
+    Returns, for each row, how many rows of its weight it stands for. That is 0 for a row outside the sample.
+    """
     if weights is not None and is_even(weights[among], labels[among]):
         weights = None
+    if weights is not None:
+        among = among & (weights > 0)
+    rows_by_class = _rows_by_class(labels, among)
+    sample_sizes = _sample_sizes(rows_by_class, size)
+
     stands_for = np.zeros(len(labels))
-    classes = _rows_by_class(labels, among if weights is None else among & (weights > 0))
-    for rows, kept in reversed(list(zip(classes, _sizes(classes, size), strict=True))):
+    # The order of the classes decides which draws each gets, so seeded results depend on it.
+    for rows, kept in zip(reversed(rows_by_class), sample_sizes[::-1], strict=True):
         if weights is None:
-            stands_for[random.permutation(rows)[:kept]] = len(rows) / max(kept, 1)
+            drawn = random.permutation(rows)[:kept]
+            stands_for[drawn] = len(rows) / max(kept, 1)
         elif kept:
             chances = chances_by_weight(weights[rows], kept)
             drawn = draw_by_weight(chances, kept, random)
@@ -54,24 +68,29 @@ def sample_by_class(
 def weighted_sample(
     labels: np.ndarray, among: np.ndarray, size: int, random: np.random.Generator, weights: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Up to `size` of a mask's rows, rare and heavy ones first; and weights that make them stand for all."""
+    """Up to `size` rows of the mask `among`, rare and heavy ones first; and weights that make them stand for all."""
     stands_for = sample_by_class(labels, among, size, random, weights)
     if weights is not None:
         stands_for *= weights
-    some = np.flatnonzero(stands_for)
-    return some, stands_for[some]
+    sampled = np.flatnonzero(stands_for)
+    return sampled, stands_for[sampled]
 
 
 def judged_weights(
     labels: np.ndarray, in_folds: np.ndarray, seed: int, weights: np.ndarray | None = None
 ) -> np.ndarray:
-    """For each row, the factor on its weight when models are judged: 0 outside the sample, and 1 outside the folds."""
-    factors, random = np.where(in_folds, 0.0, 1.0), draws(seed, 0)
+    """For each row, the factor on its weight when models are evaluated on a sample of the folds' rows.
+
+    The factor is 0 for the folds' rows outside the sample, and 1 for the rows outside the folds.
+    """
+    factors = np.where(in_folds, 0.0, 1.0)
+    random = draws(seed, 0)
     if weights is not None and not is_even(weights[in_folds], labels[in_folds]):
         return factors + sample_by_class(labels, in_folds, JUDGED_ROWS, random, weights)
-    classes = _rows_by_class(labels, in_folds)
-    for rows, size in zip(classes, _sizes(classes, JUDGED_ROWS), strict=True):
-        factors[random.choice(rows, size, replace=False)] = len(rows) / max(size, 1)
+    rows_by_class = _rows_by_class(labels, in_folds)
+    for rows, kept in zip(rows_by_class, _sample_sizes(rows_by_class, JUDGED_ROWS), strict=True):
+        drawn = random.choice(rows, kept, replace=False)
+        factors[drawn] = len(rows) / max(kept, 1)
     return factors
 
 
@@ -79,5 +98,6 @@ def _rows_by_class(labels: np.ndarray, among: np.ndarray) -> list[np.ndarray]:
     return [np.flatnonzero(among & (labels == label)) for label in range(int(labels.max()) + 1)]
 
 
-def _sizes(classes: list[np.ndarray], size: int) -> np.ndarray:
-    return kept_by_class(np.array([len(rows) for rows in classes]), size)
+def _sample_sizes(rows_by_class: list[np.ndarray], size: int) -> np.ndarray:
+    counts = np.array([len(rows) for rows in rows_by_class])
+    return kept_by_class(counts, size)

@@ -1,4 +1,7 @@
-"""Which rows train, validate and test. A split gives each row 0 (training), 1 (validation) or 2 (test)."""
+"""A single split of the rows, which gives each TRAIN_SPLIT, VAL_SPLIT or TEST_SPLIT.
+
+`shares` are those of the three splits, in that order.
+"""
 
 from collections.abc import Sequence
 
@@ -6,54 +9,74 @@ import numpy as np
 
 from ...common.messages import counted
 from ...errors import InputError
-from .folds import uncommon
+from .folds import TEST_SPLIT, TRAIN_SPLIT, VAL_SPLIT, uncommon
+
+# With so many rows of a class, or so many units, every split gets at least one.
+_ENOUGH_FOR_ALL = 3
+# Keeps a product such as 0.7 * 90, which falls just short of 63, from being rounded down.
+_ROUNDING = 1e-9
 
 
 def stratified(classes: np.ndarray, shares: Sequence[float], seed: int) -> np.ndarray:
+    """Each row's split, at random, with every class in the same shares."""
+    train_share, val_share = shares[:2]
     random = np.random.default_rng(seed)
-    assigned = np.zeros(len(classes), dtype=np.int8)
+    assigned = np.full(len(classes), TRAIN_SPLIT, np.int8)
     for label in np.unique(classes):
         rows = random.permutation(np.flatnonzero(classes == label))
-        train, val = (int(share * len(rows) + 1e-9) for share in shares[:2])
-        if len(rows) >= 3:
-            val = max(val, 1)
-            train = min(max(train, 1), len(rows) - val - 1)
-        assigned[rows[train:]] = 1
-        assigned[rows[train + val :]] = 2
+        train_count = int(train_share * len(rows) + _ROUNDING)
+        val_count = int(val_share * len(rows) + _ROUNDING)
+        if len(rows) >= _ENOUGH_FOR_ALL:
+            val_count = max(val_count, 1)
+            train_count = min(max(train_count, 1), len(rows) - val_count - 1)
+        assigned[rows[train_count:]] = VAL_SPLIT
+        assigned[rows[train_count + val_count :]] = TEST_SPLIT
     return assigned
 
 
 def grouped(groups: np.ndarray, labels: np.ndarray, shares: Sequence[float], seed: int) -> np.ndarray:
-    """Whole groups, numbered from 0. Those with positives and those without are shared out apart."""
-    sizes, positives = np.bincount(groups), np.bincount(groups, uncommon(labels))
-    order = np.random.default_rng(seed).permutation(len(sizes))
-    assigned = np.zeros(len(sizes), dtype=np.int8)
-    for members, weights in ((order[positives[order] > 0], positives), (order[positives[order] == 0], sizes)):
-        assigned[members] = _in_order(weights[members], shares)
-    return assigned[groups]
+    """Each row's split, at random. The `groups` are numbered from 0, and stay whole.
+
+    Groups with positives are shared out by their positives, and the other groups by their sizes.
+    """
+    sizes = np.bincount(groups)
+    positives = np.bincount(groups, uncommon(labels))
+    shuffled = np.random.default_rng(seed).permutation(len(sizes))
+    with_positives = shuffled[positives[shuffled] > 0]
+    without_positives = shuffled[positives[shuffled] == 0]
+
+    split_of_group = np.zeros(len(sizes), np.int8)
+    split_of_group[with_positives] = _cut_in_three(positives[with_positives], shares)
+    split_of_group[without_positives] = _cut_in_three(sizes[without_positives], shares)
+    return split_of_group[groups]
 
 
 def time_ordered(periods: np.ndarray, shares: Sequence[float]) -> np.ndarray:
-    """Whole periods, numbered from 0 in time order."""
-    return _in_order(np.bincount(periods), shares)[periods]
+    """Each row's split, in time order. The `periods` are numbered from 0 in time order, and stay whole."""
+    return _cut_in_three(np.bincount(periods), shares)[periods]
 
 
-def _in_order(sizes: np.ndarray, shares: Sequence[float]) -> np.ndarray:
+def _cut_in_three(sizes: np.ndarray, shares: Sequence[float]) -> np.ndarray:
+    """The split of each of a sequence of units that have these sizes."""
     middles = np.cumsum(sizes) - sizes / 2
-    first, second = np.searchsorted(middles, np.cumsum(shares[:2]) * sizes.sum())
-    if len(sizes) >= 3:
-        first = min(max(first, 1), len(sizes) - 2)
-        second = min(max(second, first + 1), len(sizes) - 1)
-    return np.searchsorted([first, second], np.arange(len(sizes)), side="right").astype(np.int8)
+    val_start, test_start = np.searchsorted(middles, np.cumsum(shares[:2]) * sizes.sum())
+    if len(sizes) >= _ENOUGH_FOR_ALL:
+        val_start = min(max(val_start, 1), len(sizes) - 2)
+        test_start = min(max(test_start, val_start + 1), len(sizes) - 1)
+    return np.searchsorted([val_start, test_start], np.arange(len(sizes)), side="right").astype(np.int8)
 
 
 def apart_from_test_rows(
     units: np.ndarray, is_test: np.ndarray, labels: np.ndarray, relation: str, notes: list[str]
 ) -> np.ndarray:
-    """False for the rows to learn from that share a unit with a test row. `relation` says in words what they are."""
-    left_out = np.isin(units, units[is_test]) & ~is_test
-    if left_out.any():
-        if len(np.unique(labels[~left_out & ~is_test])) < 2:
+    """A mask of the rows to keep: all but the rows to learn from that share a unit with a test row.
+
+    `relation` says in words what the rows that are left out are, as in "copies of test rows".
+    """
+    is_left_out = np.isin(units, units[is_test]) & ~is_test
+    if is_left_out.any():
+        classes_to_learn_from = np.unique(labels[~is_left_out & ~is_test])
+        if len(classes_to_learn_from) < 2:
             raise InputError(f"nearly all the rows to learn from are {relation}. Give other rows to test on")
-        notes.append(f"Left out, as they are {relation}: {counted(int(left_out.sum()), 'row')}.")
-    return ~left_out
+        notes.append(f"Left out, as they are {relation}: {counted(int(is_left_out.sum()), 'row')}.")
+    return ~is_left_out
