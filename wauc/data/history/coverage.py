@@ -15,46 +15,65 @@ class Spans:
 
     @classmethod
     def of(cls, ticks: np.ndarray, gap: float) -> "Spans":
-        """Moments that are at most `gap` apart are in one stretch."""
-        ticks = np.sort(ticks[~np.isnan(ticks)])
-        return cls._merged(ticks, ticks, gap)
+        """The stretches that these moments fill. Moments that are at most `gap` apart are in one stretch."""
+        moments = np.sort(ticks[~np.isnan(ticks)])
+        return cls._merged(moments, moments, gap)
 
     @classmethod
     def union(cls, several: Iterable["Spans"], gap: float) -> "Spans":
-        pairs = np.concatenate([np.empty((2, 0)), *([spans.starts, spans.ends] for spans in several)], axis=1)
-        starts, ends = pairs[:, np.argsort(pairs[0])]
-        return cls._merged(starts, np.maximum.accumulate(ends), gap)
+        """The stretches that any of `several` covers. Stretches that are at most `gap` apart become one."""
+        all_starts = [np.empty(0)]
+        all_ends = [np.empty(0)]
+        for spans in several:
+            all_starts.append(spans.starts)
+            all_ends.append(spans.ends)
+        starts = np.concatenate(all_starts)
+        order = np.argsort(starts)
+        latest_ends = np.maximum.accumulate(np.concatenate(all_ends)[order])
+        return cls._merged(starts[order], latest_ends, gap)
 
     @classmethod
     def _merged(cls, starts: np.ndarray, ends: np.ndarray, gap: float) -> "Spans":
-        breaks = np.flatnonzero(starts[1:] - ends[:-1] > gap)
-        return cls(np.append(starts[:1], starts[breaks + 1]), np.append(ends[breaks], ends[-1:]))
+        """Joins the stretches that are at most `gap` apart. Both `starts` and `ends` must be in order."""
+        before_gaps = np.flatnonzero(starts[1:] - ends[:-1] > gap)
+        merged_starts = np.append(starts[:1], starts[before_gaps + 1])
+        merged_ends = np.append(ends[before_gaps], ends[-1:])
+        return cls(merged_starts, merged_ends)
 
     def __len__(self) -> int:
         return len(self.starts)
 
     def last_until(self, moments: np.ndarray) -> np.ndarray:
-        """For each moment, the last one up to it that is in a stretch; or -inf."""
-        ends = np.append(-np.inf, self.ends)[np.searchsorted(self.starts, moments, "right")]
-        return np.minimum(ends, moments)
+        """For each moment, the latest covered time that is no later, or -inf if there is none."""
+        begun = np.searchsorted(self.starts, moments, "right")
+        end_of_last_begun = np.append(-np.inf, self.ends)[begun]
+        return np.minimum(end_of_last_begun, moments)
 
     def time_until(self, moments: np.ndarray) -> np.ndarray:
-        """For each moment, how much of the time before it is in a stretch."""
-        lengths, begun = self.ends - self.starts, np.searchsorted(self.starts, moments, "right")
-        still_to_come = np.maximum(self.ends[np.maximum(begun - 1, 0)] - moments, 0)
-        return np.where(begun > 0, np.append(0, np.cumsum(lengths))[begun] - still_to_come, 0)
+        """For each moment, how much of the earlier time is covered."""
+        begun = np.searchsorted(self.starts, moments, "right")
+        length_of_begun = np.append(0, np.cumsum(self.ends - self.starts))[begun]
+        end_of_last_begun = self.ends[np.maximum(begun - 1, 0)]
+        still_to_come = np.maximum(end_of_last_begun - moments, 0)
+        return np.where(begun > 0, length_of_begun - still_to_come, 0)
 
 
 @dataclass(frozen=True, eq=False)
 class Coverage:
+    """The stretches of time in which a log has rows, and those in which its rows have labels."""
+
     rows: Spans
     labels: Spans
 
     @classmethod
     def of(cls, ticks: np.ndarray, labels: np.ndarray, gap: float) -> "Coverage":
-        return cls(Spans.of(ticks, gap), Spans.of(ticks[~np.isnan(labels)], gap))
+        """The coverage of rows at these times. An unknown label is NaN."""
+        labelled_ticks = ticks[~np.isnan(labels)]
+        return cls(Spans.of(ticks, gap), Spans.of(labelled_ticks, gap))
 
     @classmethod
     def union(cls, several: list["Coverage"], gap: float) -> "Coverage":
-        rows, labels = [part.rows for part in several], [part.labels for part in several]
-        return cls(Spans.union(rows, gap), Spans.union(labels, gap))
+        """What any of `several` covers. Stretches that are at most `gap` apart become one."""
+        rows = Spans.union([coverage.rows for coverage in several], gap)
+        labels = Spans.union([coverage.labels for coverage in several], gap)
+        return cls(rows, labels)
