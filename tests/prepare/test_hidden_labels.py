@@ -162,8 +162,7 @@ def test_a_capacity_is_shared_out_among_all_rows_and_judged_by_the_labelled(comp
 
 def test_a_large_log_is_sampled_with_its_explored_rows_first(monkeypatch, comparisons):
     monkeypatch.setattr("wauc.prepare.intake.LEAST_ROWS", 9000)
-    for module in ("prepare.table", "data.sampling"):
-        monkeypatch.setattr(f"wauc.{module}.JUDGED_ROWS", 3000)
+    monkeypatch.setattr("wauc.data.splitting.sampling.JUDGED_ROWS", 3000)
     log = explored_log(20_000)[0]
     model = wauc.compare(
         log.fillna(0), "y", "fn=5, fp=1", capacity="5%", set={"study.sample_cells": 1000}, **QUICK

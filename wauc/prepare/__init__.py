@@ -1,1 +1,4 @@
-"""Rows in, a Dataset out: reading, the audit, folds, history and the forward choices."""
+"""Rows in, a Dataset out.
+
+`dataset.prepare` is the one entry. For a table, `table.prepare_table` shows the steps in order.
+"""

@@ -4,228 +4,313 @@ A column's values raise the doubt. The probe then measures the saving under both
 """
 
 import shlex
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from ..data.columns import Category, Clock, Date, Number, Recent, Text, Typed
+from ..data.columns import Category, Clock, Column, Date, Number, Recent, Text, Typed
 from ..data.splitting.folds import FoldRows, against_rest, cut_runs, uncommon
 from ..errors import InputError
 from .entities import may_be_a_measure
 from .giveaways import Screen
 from .ids import looks_like_a_time
 from .probe import Predictions, Probe
-from .rows import Rows
+from .rows import Rows, Split, TrainingTable
 
-# A saving depends much on the answer if it moves by this share of the cost, and by this many standard errors.
-# The test rows are far fewer, so a smaller move lies within the interval that they give.
-_MUCH, _STANDARD_ERRORS = 0.05, 4
+# A saving depends much on the answer if it moves by this share of the cost. The test rows are far fewer, so a smaller
+# move lies within the interval that they give.
+_MUCH = 0.05
 # A column that tells the label may only be a good one, so it must move the saving further.
 _MUCH_FOR_A_GIVEAWAY = 0.1
+# The move must also be of this many standard errors.
+_STANDARD_ERRORS = 4
 # The costs of a false alarm at which savings are measured, as multiples of that at which flagging all breaks even.
 _ALARM_COSTS = (1, 2, 4)
-_SCREENED_ROWS, _LEAST_OF_A_CLASS, _MOST_FOLDS = 20_000, 20, 5
-# A date is cut into so many periods, of which the last are judged.
-_PERIODS, _JUDGED_PERIODS = 5, 3
-_LEAST_DATES, _MOST_BLANK_DATES = 8, 0.1
+# Single columns are screened on a sample of so many rows, and savings are measured in so many folds, to save time.
+_SCREENED_ROWS = 20_000
+_MOST_FOLDS = 5
+# With fewer rows of a class than this, the probe can show nothing about it.
+_LEAST_OF_A_CLASS = 20
+# A date is cut into so many periods,
+_PERIODS = 5
+# of which the last so many are scored.
+_SCORED_PERIODS = 3
+# A date can order the rows if it has so many values,
+_LEAST_DATES = 8
+# and is missing in no more than this share of the rows.
+_MOST_MISSING_DATES = 0.1
+
+_OPENING = (
+    "the saving depends on something that only you know. The figures are a quick model's, at costs under which both "
+    "errors weigh much. Each option is also a key of the dataset in params.yaml."
+)
+# For each kind of question: by option, the case in which that option is the right answer.
+_GIVEAWAY_ANSWERS = {
+    "--drop": "it is filled in after the outcome",
+    "--keep": "it will be there, and like this, when rows are decided",
+}
+_ID_ANSWERS = {"--group": "the rows to decide will have new ids", "--keep": "they will have these same ids"}
+_DATE_ANSWERS = {"--time": "the rows to decide will be later", "--keep": "they will have dates like these"}
+
+
+def audit(table: TrainingTable, split: Split, possible_ids: dict[str, np.ndarray]) -> None:
+    """Raises one InputError with every question about a table's fitted columns, if there are any.
+
+    `possible_ids` has, by name, the codes of each column that may be a repeating id.
+    """
+    auditor = _Auditor(table.rows, split.fold_rows(table.rows), split.units, possible_ids, table.names.vouched_for)
+    questions = auditor.about_giveaways()
+    # Folds that run forward in time show what ids and dates are worth, with no question.
+    if not table.timeline:
+        questions |= auditor.about_ids(asked=questions)
+        questions |= auditor.about_dates(asked=questions)
+    if questions:
+        raise InputError("\n- ".join([_OPENING, *questions.values()]))
 
 
 @dataclass(frozen=True)
-class Gap:
-    """The share of the cost that the probe saves as the table stands, and if the doubt is well founded."""
+class _Gap:
+    """The share of the cost that the probe saves as the table stands, and the share if a doubt is well founded."""
 
     hoped: float
     feared: float
+    # Of the difference between the two.
     standard_error: float
 
     @classmethod
-    def between(cls, hoped: Predictions, feared: Predictions) -> "Gap":
-        """From two sets of predictions for the same rows."""
-        hoped_gains, feared_gains = _gains(hoped), _gains(feared)
-        error = np.sqrt(len(hoped_gains)) * np.std(hoped_gains - feared_gains)
-        return cls(float(hoped_gains.sum()), float(feared_gains.sum()), float(error))
+    def between(cls, hoped: Predictions, feared: Predictions) -> "_Gap":
+        """The gap between two sets of predictions for the same rows."""
+        hoped_savings = _savings(hoped)
+        feared_savings = _savings(feared)
+        standard_error = np.sqrt(len(hoped_savings)) * np.std(hoped_savings - feared_savings)
+        return cls(float(hoped_savings.sum()), float(feared_savings.sum()), float(standard_error))
 
     def exceeds(self, least: float) -> bool:
+        """Whether the two savings lie at least this far apart, and further than chance would put them."""
         return self.hoped - self.feared >= max(least, _STANDARD_ERRORS * self.standard_error)
 
 
 @dataclass(frozen=True)
-class Audit:
-    """A table's fitted columns, with what is needed to try them."""
+class _Auditor:
+    """Tries a table's fitted columns. Each kind of question comes as a dict from a column's name to its question."""
 
     rows: Rows
     folds: FoldRows
-    # A number for each row, shared by those that must stay together.
+    # A number for each row, shared by the rows that must stay together.
     units: np.ndarray
     # By name, the codes of each column that may be a repeating id.
-    ids: dict[str, np.ndarray]
-    # The columns that the user has vouched for.
-    kept: Collection[str]
-    # Whether the folds run forward in time. They then show what ids and dates are worth, with no question.
-    is_in_time: bool
+    possible_ids: dict[str, np.ndarray]
+    # The columns that the user has named as features.
+    vouched_for: Collection[str]
 
-    def run(self) -> None:
-        """Raises one InputError with every question, if there are any."""
-        questions = dict(self._about_giveaways())
-        probe = self._probe(uncommon(self.rows.labels))
-        if probe and not self.is_in_time:
-            features = self._features_without(questions)
-            questions |= dict(self._about_ids(probe, features, questions))
-            questions |= dict(self._about_dates(probe, self._features_without(questions)))
-        if questions:
-            opening = (
-                "the saving depends on something that only you know. The figures are a quick model's, at costs "
-                "under which both errors weigh much. Each option is also a key of the dataset in params.yaml."
-            )
-            raise InputError("\n- ".join([opening, *questions.values()]))
-
-    def _about_giveaways(self) -> Iterator[tuple[str, str]]:
-        asked = set()
-        for place, is_of_class in enumerate(against_rest(self.rows.labels).values()):
-            if not (probe := self._probe(is_of_class)):
+    def about_giveaways(self) -> dict[str, str]:
+        """The questions about columns that alone tell a class, and much raise the saving."""
+        questions = {}
+        for class_number, is_of_class in enumerate(against_rest(self.rows.labels).values()):
+            probe = self._probe(is_of_class)
+            if not probe:
                 continue
-            suspects = {column.name: (column, values) for column, values in self._giveaways(probe, place)}
+            suspects = self._suspected_giveaways(probe, class_number)
             others = self._features_without(suspects)
             # A table's only columns are what the user means to decide by, and so is a text beside useless ones.
-            gaps = self._gaps_of_adding(probe, others, suspects, _MUCH_FOR_A_GIVEAWAY) if others else {}
-            for name, gap in gaps.items():
-                if name in asked or (isinstance(suspects[name][0], Text) and gap.feared < _MUCH):
+            if not others:
+                continue
+            for name, gap in self._gaps_of_adding(probe, others, suspects, _MUCH_FOR_A_GIVEAWAY).items():
+                column, _ = suspects[name]
+                is_text_beside_useless = isinstance(column, Text) and gap.feared < _MUCH
+                if name in questions or is_text_beside_useless:
                     continue
-                asked.add(name)
-                finding = f"gives the label away. With it the model saves {gap.hoped:z.0%} of the cost"
-                finding += f", and without it {gap.feared:z.0%}"
-                answers = {
-                    "--drop": "it is filled in after the outcome",
-                    "--keep": "it will be there, and like this, when rows are decided",
-                }
-                yield name, self._question(name, finding, answers)
+                finding = (
+                    f"gives the label away. With it the model saves {gap.hoped:z.0%} of the cost, and without it "
+                    f"{gap.feared:z.0%}"
+                )
+                questions[name] = self._question(name, finding, _GIVEAWAY_ANSWERS)
+        return questions
 
-    def _about_ids(self, probe: Probe, features: list[Typed], asked: Collection[str]) -> Iterator[tuple[str, str]]:
-        doubtful = {name: codes for name, codes in self.ids.items() if name not in {*self.kept, *asked}}
-        suspects: dict[str, Typed] = {name: (Category(name), codes) for name, codes in doubtful.items()}
+    def about_ids(self, asked: Collection[str]) -> dict[str, str]:
+        """The questions about repeating ids that much raise the saving. Columns already `asked` about are left out."""
+        probe = self._overall_probe
+        if not probe:
+            return {}
+        suspects: dict[str, Typed] = {
+            name: (Category(name), codes)
+            for name, codes in self.possible_ids.items()
+            if name not in self.vouched_for and name not in asked
+        }
         # A measure stays among the features, so that only what its exact value adds is put down to an id.
         others = [
-            (column, values) for column, values in features if column.name not in suspects or may_be_a_measure(column)
+            (column, values)
+            for column, values in self._features_without(asked)
+            if column.name not in suspects or may_be_a_measure(column)
         ]
-        for name, gap in self._gaps_of_adding(probe, others, suspects, _MUCH).items():
-            finding = "looks like an id that repeats."
-            if name in {column.name for column, _ in others}:
-                finding = "repeats as an id does, so rows with the same value may be one customer's."
-            finding += f" The model saves {gap.hoped:z.0%} of the cost where it knows the id, and {gap.feared:z.0%}"
-            finding += " where it does not"
-            answers = {"--group": "the rows to decide will have new ids", "--keep": "they will have these same ids"}
-            yield name, self._question(name, finding, answers)
+        still_features = {column.name for column, _ in others}
 
-    def _about_dates(self, probe: Probe, features: list[Typed]) -> Iterator[tuple[str, str]]:
+        questions = {}
+        for name, gap in self._gaps_of_adding(probe, others, suspects, _MUCH).items():
+            doubt = "looks like an id that repeats."
+            if name in still_features:
+                doubt = "repeats as an id does, so rows with the same value may be one customer's."
+            finding = (
+                f"{doubt} The model saves {gap.hoped:z.0%} of the cost where it knows the id, and {gap.feared:z.0%} "
+                "where it does not"
+            )
+            questions[name] = self._question(name, finding, _ID_ANSWERS)
+        return questions
+
+    def about_dates(self, asked: Collection[str]) -> dict[str, str]:
+        """The questions about dates that the saving depends much on. Columns already `asked` about are left out."""
+        probe = self._overall_probe
+        if not probe:
+            return {}
+        features = self._features_without(asked)
+        questions = {}
         for column, values in features:
-            is_a_date = type(column) is Date or (type(column) is Number and looks_like_a_time(column.name, values))
-            if column.name in self.kept or not is_a_date:
+            if column.name in self.vouched_for or not _is_a_date(column, values):
                 continue
             gap = self._gap_of_going_forward(probe, features, values)
             if gap and gap.exceeds(_MUCH):
-                finding = f"is a date, and the rows would be split at random. The model saves {gap.hoped:z.0%} of the"
-                finding += f" cost on dates like those it learnt from, and {gap.feared:z.0%} on later ones"
-                answers = {"--time": "the rows to decide will be later", "--keep": "they will have dates like these"}
-                yield column.name, self._question(column.name, finding, answers)
+                finding = (
+                    f"is a date, and the rows would be split at random. The model saves {gap.hoped:z.0%} of the cost "
+                    f"on dates like those it learnt from, and {gap.feared:z.0%} on later ones"
+                )
+                questions[column.name] = self._question(column.name, finding, _DATE_ANSWERS)
+        return questions
 
     def _question(self, name: str, finding: str, answers: dict[str, str]) -> str:
-        """`answers` says, for each option, when it is the right one."""
         header = self.rows.sheet.headers.get(name, name)
         choices = [f"If {case}, give {option} {shlex.quote(header)}." for option, case in answers.items()]
         return " ".join([f"{header!r} {finding}.", *choices])
 
     def _probe(self, is_of_class: np.ndarray) -> Probe | None:
         """The probe of a class against the rest, with the rarer side as positive. None if either side is too small."""
-        labels, usable = is_of_class.astype(bool), self._usable
+        labels = is_of_class.astype(bool)
+        usable = self._usable
         if min(np.count_nonzero(labels & usable), np.count_nonzero(~labels & usable)) < _LEAST_OF_A_CLASS:
             return None
         weights = usable if self.rows.weights is None else usable * self.rows.weights
-        is_rarer = np.average(labels, weights=weights) <= 0.5
-        return Probe(labels if is_rarer else ~labels, self.rows.weights)
+        if np.average(labels, weights=weights) > 0.5:
+            labels = ~labels
+        return Probe(labels, self.rows.weights)
 
     def _features_without(self, names: Collection[str]) -> list[Typed]:
-        """A history is left out too, as it may be made of those columns."""
+        """The features apart from these. A history is left out too, as it may be made of these columns."""
         return [
             (column, values)
             for column, values in self.rows.typed
             if column.name not in names and not isinstance(column, Recent)
         ]
 
-    def _giveaways(self, probe: Probe, place: int) -> Iterator[Typed]:
-        """The columns that alone tell the probe's class, which is number `place` of those that a text has learnt."""
-        rows, weights = probe.sample(self._usable, _SCREENED_ROWS)
-        screen = Screen(probe.labels[rows], weights, self._half[rows])
-        for column, values in self._features_without(self.kept):
+    def _suspected_giveaways(self, probe: Probe, class_number: int) -> dict[str, Typed]:
+        """By name, the columns that alone tell the probe's class.
+
+        `class_number` is the place of that class among those that a text has learnt.
+        """
+        sample, weights = probe.sample(self._usable, _SCREENED_ROWS)
+        screen = Screen(probe.labels[sample], weights, self._half[sample])
+        suspects: dict[str, Typed] = {}
+        for column, values in self._features_without(self.vouched_for):
             if isinstance(column, Clock):
                 continue
-            is_id = column.name in self.ids and not may_be_a_measure(column)
-            if screen.finds(column, values[rows], is_id) or (
-                isinstance(column, Text) and screen.finds_words(column.logit(values[rows], place))
-            ):
-                yield column, values
+            is_id = column.name in self.possible_ids and not may_be_a_measure(column)
+            gives_away = screen.finds(column, values[sample], is_id)
+            if not gives_away and isinstance(column, Text):
+                gives_away = screen.finds_words(column.logit(values[sample], class_number))
+            if gives_away:
+                suspects[column.name] = column, values
+        return suspects
 
     def _gaps_of_adding(
         self, probe: Probe, others: list[Typed], suspects: dict[str, Typed], least: float
-    ) -> dict[str, Gap]:
-        """The suspects that raise the saving much. Each is tried with no other, as one may stand in for another."""
-        folds = [fold for fold in range(len(self.folds.validation)) if probe.can_learn_from(self.folds.training[fold])]
+    ) -> dict[str, _Gap]:
+        """By name, the gap of each suspect that raises the saving of the `others` by at least so much.
+
+        Each suspect is tried with no other, as one may stand in for another.
+        """
+        all_folds = range(len(self.folds.validation))
+        folds = [fold for fold in all_folds if probe.can_learn_from(self.folds.training[fold])]
         if not suspects or not folds:
             return {}
 
-        def predict(typed: list[Typed]) -> Predictions:
-            return Predictions.joined(
+        def out_of_fold(typed: list[Typed]) -> Predictions:
+            by_fold = [
                 probe.predict(typed, self.folds.training[fold], self.folds.validation[fold], fold)
                 for fold in folds[-_MOST_FOLDS:]
-            )
+            ]
+            return Predictions.joined(by_fold)
 
-        without = predict(others)
-        together = Gap.between(predict([*others, *suspects.values()]), without)
+        without = out_of_fold(others)
+        together = _Gap.between(out_of_fold([*others, *suspects.values()]), without)
         if not together.exceeds(least):
             return {}
         if len(suspects) == 1:
             return dict.fromkeys(suspects, together)
-        gaps = {name: Gap.between(predict([*others, suspect]), without) for name, suspect in suspects.items()}
+        gaps = {name: _Gap.between(out_of_fold([*others, suspect]), without) for name, suspect in suspects.items()}
         return {name: gap for name, gap in gaps.items() if gap.exceeds(least)}
 
-    def _gap_of_going_forward(self, probe: Probe, features: list[Typed], dates: np.ndarray) -> Gap | None:
-        """Half the rows of the last periods are judged by a model of all other rows, and by one of the earlier rows."""
-        dated = self._usable & ~np.isnan(dates)
-        _, ranks, sizes = np.unique(dates[dated], return_inverse=True, return_counts=True)
-        if len(sizes) < _LEAST_DATES or np.isnan(dates).mean() > _MOST_BLANK_DATES:
+    def _gap_of_going_forward(self, probe: Probe, features: list[Typed], dates: np.ndarray) -> _Gap | None:
+        """The gap between a random split and one in time, or None if these dates cannot order the rows.
+
+        Half the rows of the last periods are scored by a model of all other rows, and by one of the earlier rows.
+        """
+        is_dated = self._usable & ~np.isnan(dates)
+        _, date_ranks, rows_by_date = np.unique(dates[is_dated], return_inverse=True, return_counts=True)
+        if len(rows_by_date) < _LEAST_DATES or np.isnan(dates).mean() > _MOST_MISSING_DATES:
             return None
         periods = np.full(len(dates), -1)
-        periods[dated] = cut_runs(sizes, np.ones(_PERIODS))[ranks]
-        first = _PERIODS - _JUDGED_PERIODS
-        shuffled = dated & ~(self._half & (periods >= first))
-        at_random, forward = [], []
-        for period in range(first, _PERIODS):
-            earlier, judged = dated & (periods < period), self._half & (periods == period)
-            if judged.any() and probe.can_learn_from(earlier):
-                at_random.append(probe.predict(features, shuffled, judged))
-                forward.append(probe.predict(features, earlier, judged))
-        return Gap.between(Predictions.joined(at_random), Predictions.joined(forward)) if forward else None
+        periods[is_dated] = cut_runs(rows_by_date, np.ones(_PERIODS))[date_ranks]
+        first_scored = _PERIODS - _SCORED_PERIODS
+        is_scored = self._half & (periods >= first_scored)
+
+        at_random = []
+        forward = []
+        for period in range(first_scored, _PERIODS):
+            is_earlier = is_dated & (periods < period)
+            held_out = is_scored & (periods == period)
+            if held_out.any() and probe.can_learn_from(is_earlier):
+                at_random.append(probe.predict(features, is_dated & ~is_scored, held_out))
+                forward.append(probe.predict(features, is_earlier, held_out))
+        if not forward:
+            return None
+        return _Gap.between(Predictions.joined(at_random), Predictions.joined(forward))
+
+    @cached_property
+    def _overall_probe(self) -> Probe | None:
+        """The probe of the labels as two classes."""
+        return self._probe(uncommon(self.rows.labels))
 
     @cached_property
     def _usable(self) -> np.ndarray:
-        """A mask of the rows that may have a say."""
-        return ~self.folds.test if self.rows.weights is None else ~self.folds.test & (self.rows.weights > 0)
+        """A mask of the rows that may have a say: those of some weight that are no test rows."""
+        if self.rows.weights is None:
+            return ~self.folds.test
+        return ~self.folds.test & (self.rows.weights > 0)
 
     @cached_property
     def _half(self) -> np.ndarray:
         """A mask of a random half of the rows, in whole units."""
-        return (np.random.default_rng(0).random(self.units.max() + 1) < 0.5)[self.units]
+        is_unit_drawn = np.random.default_rng(0).random(self.units.max() + 1) < 0.5
+        return is_unit_drawn[self.units]
 
 
-def _gains(predictions: Predictions) -> np.ndarray:
+def _is_a_date(column: Column, values: np.ndarray) -> bool:
+    if type(column) is Number:
+        return looks_like_a_time(column.name, values)
+    return type(column) is Date
+
+
+def _savings(predictions: Predictions) -> np.ndarray:
     """Each row's part in the share of the cost that is saved, where a miss costs 1."""
-    labels, weights = predictions.labels, predictions.weights
-    positives, negatives = weights[labels].sum(), weights[~labels].sum()
-    gains = np.zeros(len(labels))
-    if not (positives and negatives):
-        return gains
+    labels = predictions.labels
+    weights = predictions.weights
+    positive_weight = weights[labels].sum()
+    negative_weight = weights[~labels].sum()
+    savings = np.zeros(len(labels))
+    if not (positive_weight and negative_weight):
+        return savings
     for multiple in _ALARM_COSTS:
-        alarm = multiple * positives / negatives
-        gains += (predictions.logits > np.log(alarm)) * np.where(labels, 1, -alarm)
-    return weights * gains / (positives * len(_ALARM_COSTS))
+        alarm_cost = multiple * positive_weight / negative_weight
+        is_flagged = predictions.logits > np.log(alarm_cost)
+        savings += is_flagged * np.where(labels, 1, -alarm_cost)
+    return weights * savings / (positive_weight * len(_ALARM_COSTS))

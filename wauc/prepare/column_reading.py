@@ -1,94 +1,110 @@
 """Reads a training file's feature columns, each as the kind that it is of."""
 
-from collections import defaultdict
 from collections.abc import Collection
 from functools import cache
 
 import numpy as np
 
-from ..data.columns import KINDS, Category, Column, Meaning, Number, Recent, Text, Typed
+from ..data.columns import KINDS, Category, Column, Meaning, Number, Text, Typed
 from ..data.columns.category import MAX_CATEGORIES
 from ..data.splitting.folds import twins
 from ..data.table.sheet import Sheet
 from ..errors import InputError
 from ..settings.datasets import TableSettings
+from .governance import with_directions
 from .ids import are_codes, counts_rows_off, is_named_like_an_id
+from .rows import TrainingTable
 
-MAX_FEATURES = 50_000
+
+def read_features(table: TrainingTable, warnings: list[str]) -> None:
+    """Gives the table's rows their typed columns: all that have no other role, and are no ids."""
+    settings = table.settings
+    sheet = table.sheet
+    names = table.names
+    if names.index:
+        sheet.notes.append(f"{sheet.path.name}: left out the index that was saved with no name.")
+    # In the order of their names, so that reordering a file's columns changes nothing.
+    features = sorted(sheet.headers.keys() - {names.label, *names.withheld, *names.index})
+    # The settings show that these numbers measure something, and are no codes.
+    measures = {*names.in_costs, *(sheet.find(name) for name in (*settings.amounts, *settings.directions))}
+
+    typed = _read_columns(settings, sheet, features, measures, warnings)
+    typed += _encoded_texts(sheet, typed, warnings)
+    typed = _without_running_ids(typed, ~table.rows.from_test_file, measures | names.vouched_for, warnings)
+    table.rows.typed = with_directions(settings, sheet, typed, len(table.classes.outcomes))
 
 
-def read_columns(
-    settings: TableSettings, sheet: Sheet, names: Collection[str], amounts: Collection[str], warnings: list[str]
+def _read_columns(
+    settings: TableSettings, sheet: Sheet, names: Collection[str], measures: Collection[str], warnings: list[str]
 ) -> list[Typed]:
-    """The columns with their values, apart from codes that hardly repeat; and what any encoder makes of each text.
+    """The columns with their values, apart from codes that hardly repeat."""
+    entities = [sheet.find(name) for name in settings.entity]
+    kept = [sheet.find(name) for name in settings.keep]
+    given_kinds: dict[str, type[Column]] = {sheet.find(name): Category for name in (*settings.categories, *entities)}
+    given_kinds |= {sheet.find(name): Text for name in settings.text}
 
-    `amounts` names the numbers that the user's settings show to be no codes.
-    """
-    entities, kept = list(map(sheet.find, settings.entity)), list(map(sheet.find, settings.keep))
-    forced: dict[str, type[Column]] = {sheet.find(name): Category for name in (*settings.categories, *entities)}
-    forced |= {sheet.find(name): Text for name in settings.text}
     typed: list[Typed] = []
     for name in names:
-        kind = forced.get(name) or next((kind for kind in KINDS if kind.recognises(sheet, name)), None)
         if name in entities and len(sheet.column(name).unique()) > MAX_CATEGORIES:
             # Its history is used all the same.
             continue
-        read = kind.learn(sheet, name, warnings) if kind else None
-        if read and kind is Number and name not in amounts and are_codes(name, read[1]):
+        kind = given_kinds.get(name) or _recognised_kind(sheet, name)
+        if kind is None:
+            warnings.append(_hardly_repeats(name))
+            continue
+        column, values = kind.learn(sheet, name, warnings)
+        if kind is Number and name not in measures and are_codes(name, values):
             if Category.recognises(sheet, name):
-                read = Category.learn(sheet, name, warnings)
+                column, values = Category.learn(sheet, name, warnings)
             elif name not in kept:
-                read = None
-        if read:
-            typed.append(read)
-        else:
-            warnings.append(f"the column {name!r} looks like an id, as hardly a value repeats. It was left out")
+                warnings.append(_hardly_repeats(name))
+                continue
+        typed.append((column, values))
+    return typed
+
+
+def _recognised_kind(sheet: Sheet, name: str) -> type[Column] | None:
+    for kind in KINDS:
+        if kind.recognises(sheet, name):
+            return kind
+    return None
+
+
+def _hardly_repeats(name: str) -> str:
+    return f"the column {name!r} looks like an id, as hardly a value repeats. It was left out"
+
+
+def _encoded_texts(sheet: Sheet, typed: list[Typed], warnings: list[str]) -> list[Typed]:
+    """A further column for each text, of what the sheet's encoder makes of it. There are none without an encoder."""
+    if not sheet.encoder:
+        return []
     texts = [column.name for column, _ in typed if isinstance(column, Text)]
-    if sheet.encoder and not texts:
+    if not texts:
         raise InputError(f"a backbone encodes a table's text, and {sheet.path} has none. Name its column with --text")
-    return typed + [Meaning.learn(sheet, name, warnings) for name in texts if sheet.encoder]
+    return [Meaning.learn(sheet, name, warnings) for name in texts]
 
 
-def without_running_ids(
-    typed: list[Typed], rows: np.ndarray, vouched_for: Collection[str], warnings: list[str]
+def _without_running_ids(
+    typed: list[Typed], in_file: np.ndarray, vouched_for: Collection[str], warnings: list[str]
 ) -> list[Typed]:
-    """The columns without the numbers that only count the rows off. `rows` is a mask of one file's rows."""
+    """The columns without the numbers that only count the rows off. `in_file` is a mask of one file's rows."""
 
     @cache
-    def originals() -> np.ndarray:
-        """The rows that are no copy of an earlier one. A row that was copied whole has kept its id."""
-        same = twins([column.keys(values)[rows] for column, values in typed])
-        return np.flatnonzero(rows)[np.unique(same, return_index=True)[1]]
+    def original_rows() -> np.ndarray:
+        """The file's rows that are no copy of an earlier one. A row that was copied whole has kept its id."""
+        same = twins([column.keys(values)[in_file] for column, values in typed])
+        _, firsts = np.unique(same, return_index=True)
+        return np.flatnonzero(in_file)[firsts]
 
     kept = []
     for column, values in typed:
-        name, is_an_id = column.name, False
+        name = column.name
         if type(column) is Number and name not in vouched_for:
-            is_an_id = counts_rows_off(name, values[originals() if is_named_like_an_id(name) else rows])
-        if is_an_id:
-            warnings.append(f"the column {name!r} looks like an id, as it only counts the rows off. It was left out")
-        else:
-            kept.append((column, values))
-    return kept
-
-
-def varying(sheet: Sheet, typed: list[Typed], train: np.ndarray) -> list[Typed]:
-    """The columns that vary among the training rows. Notes how each was read."""
-    kept, kinds, first = [], defaultdict(list), int(train.argmax())
-    for column, values in typed:
-        keys = column.keys(values)
-        differs = ~np.isnan(keys) if np.isnan(keys[first]) else keys != keys[first]
-        if not (differs & train).any():
-            said, described = "Left out, as the same in every training row", column.name
-        else:
-            kept.append((column, values))
-            said, described = f"Read as {column.kind}", column.describe(values)
-        if not isinstance(column, Recent):
-            kinds[said].append(described)
-    sheet.notes += [f"{kind}: {', '.join(listed)}." for kind, listed in sorted(kinds.items())]
-    if not kept:
-        raise InputError(f"{sheet.path} has no column that varies, apart from the label, ids and those dropped")
-    width = sum(column.features for column, _ in kept)
-    if width > MAX_FEATURES:
-        raise InputError(f"{sheet.path} would give {width:,} features; the limit is {MAX_FEATURES:,}")
+            rows = original_rows() if is_named_like_an_id(name) else in_file
+            if counts_rows_off(name, values[rows]):
+                warnings.append(
+                    f"the column {name!r} looks like an id, as it only counts the rows off. It was left out"
+                )
+                continue
+        kept.append((column, values))
     return kept

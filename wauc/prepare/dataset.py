@@ -33,16 +33,18 @@ class Inputs:
 
     # A table, or a folder of images for each class.
     rows: Path | Sheet
+    # The test rows, if the user gave them apart.
     test: Path | Sheet | None = None
-    # The images of `rows` and then of `test`, if those list no files.
+    # The images of `rows` and then of `test`, where those tables list no files.
     images: np.ndarray | None = None
     cost_tables: Collection[CostTable] = ()
     # The folder of a pretrained model of the images, or of the text.
     backbone: Path | None = None
+    # Scores the rows with the model in use, if the new model is to be compared with one.
     champion: Champion | None = None
     # Computes the backbone's features, perhaps on a cluster.
     mapper: Mapper = map
-    # Of the table's file, by which a study sees that it has changed since.
+    # The digest of the table's file, by which a study sees that the file has changed since.
     source_digest: str = ""
 
 
@@ -60,17 +62,22 @@ def prepare(
 
 @contextmanager
 def writing(name: str, settings: DatasetSettings, inputs: Inputs, folder: Path, cache: Path) -> Iterator[DatasetWriter]:
-    """The writer of a dataset's rows, which finishes the Dataset if the block ends well."""
-    writer = DatasetWriter(folder)
-    if isinstance(settings, Pictures) and inputs.backbone:
-        from .image_features import FeatureWriter
-
-        backbone_name, size = str(settings.backbone), settings.backbone_size
-        writer = FeatureWriter(folder, backbone_name, inputs.backbone, size, cache, inputs.mapper)
-    with writer:
-        writer.synthetic, writer.source_digest = settings.synthetic, inputs.source_digest
+    """Gives a block the writer of a dataset's rows, and finishes the Dataset if the block ends well."""
+    with _writer(settings, inputs, folder, cache) as writer:
+        writer.synthetic = settings.synthetic
+        writer.source_digest = inputs.source_digest
         yield writer
         writer.finish(name)
+
+
+def _writer(settings: DatasetSettings, inputs: Inputs, folder: Path, cache: Path) -> DatasetWriter:
+    """A plain writer or, for images with a backbone, one that writes their features."""
+    if not (isinstance(settings, Pictures) and inputs.backbone):
+        return DatasetWriter(folder)
+    # This imports torch.
+    from .image_features import FeatureWriter
+
+    return FeatureWriter(folder, str(settings.backbone), inputs.backbone, settings.backbone_size, cache, inputs.mapper)
 
 
 def _write_table(
@@ -80,7 +87,8 @@ def _write_table(
         # That column is used anyway, and must not count twice.
         settings = settings.model_copy(update={"weight": None})
     ids = IdCollector(settings)
-    sheet = take_in(ids.watching(batches(inputs.rows, settings, [settings.label, *settings.drop])), settings, study)
+    sheets = batches(inputs.rows, settings, [settings.label, *settings.drop])
+    sheet = take_in(ids.watching(sheets), settings, study)
     test = None
     if inputs.test is not None:
         test = take_in(batches(inputs.test, settings, [settings.label]), settings, study)
@@ -90,15 +98,16 @@ def _write_table(
 
 
 def _write_images(settings: Images, inputs: Inputs, writer: DatasetWriter) -> None:
-    side, has_cost_table = image_side(settings, inputs.backbone), bool(inputs.cost_tables)
+    side = image_side(settings, inputs.backbone)
+    has_cost_table = bool(inputs.cost_tables)
     if not isinstance(settings, ImageList):
         assert isinstance(inputs.rows, Path)
         prepare_images(settings, inputs.rows, side, writer, has_cost_table)
         return
 
-    def read(table: Path | Sheet) -> Sheet:
+    def read_list(table: Path | Sheet) -> Sheet:
         return joined(list(batches(table, settings, [settings.label, settings.image])))
 
-    test = None if inputs.test is None else read(inputs.test)
-    sheet, given = joined_lists(settings, read(inputs.rows), test)
-    prepare_list(settings, sheet, given, side, writer, inputs.images, has_cost_table)
+    test = None if inputs.test is None else read_list(inputs.test)
+    sheet, rows_before_test = joined_lists(settings, read_list(inputs.rows), test)
+    prepare_list(settings, sheet, rows_before_test, side, writer, inputs.images, has_cost_table)

@@ -7,14 +7,26 @@ import pandas as pd
 
 from ..data.columns import Category, Column, Number, Text, Typed
 from ..data.columns.base import ENTITY_NAME, LEAST_ENTITIES, MANY_ENTITIES
-from ..data.splitting.folds import twins
+from ..data.splitting.folds import first_rows, twins
 from ..data.table.sheet import Sheet
 from .ids import looks_like_a_time
 
+# A column repeats if it has no more than this many distinct values for each row.
+_MOST_DISTINCT_SHARE = 0.9
 # With this many rows for each value, words are taken for kinds of thing, such as towns or trades.
 _ROWS_OF_A_KIND = 20
-_SPELLINGS_SEEN, _ROWS_SEEN, _MOST_TRIED = 200, 50_000, 3
+# A text is taken for ids if more than this share of its values are one word.
+_SINGLE_WORD_SHARE = 0.9
+# A column is constant within groups if more than this share of the rows agree with their group, which allows for slips.
+_AGREEING_SHARE = 0.95
+# Two numbers are related if their ranks correlate by this much.
 _RELATED = 0.9
+# To save time, only so many values are looked at for their spelling,
+_SPELLINGS_SEEN = 200
+# so many rows for numbers that repeat together,
+_ROWS_SEEN = 50_000
+# and so many numbers as the stand-in for an id.
+_MOST_TRIED = 3
 
 
 def repeating_ids(typed: list[Typed]) -> dict[str, np.ndarray]:
@@ -23,31 +35,29 @@ def repeating_ids(typed: list[Typed]) -> dict[str, np.ndarray]:
     return ids | _stand_in_for_an_id(typed, ids.values())
 
 
+def dropped_ids(sheet: Sheet, names: list[str], typed: list[Typed]) -> dict[str, np.ndarray]:
+    """By name, the codes of each of these dropped columns that is a repeating id which the features give away."""
+    found = {}
+    for name in names:
+        if not ENTITY_NAME.search(name):
+            continue
+        cells = sheet.column(name)
+        is_nested = cells.type.num_fields > 0
+        if is_nested:
+            continue
+        codes = cells.dictionary_encode("encode").indices.to_numpy()
+        if _repeats(codes.max() + 1, len(codes), LEAST_ENTITIES) and _can_tell_apart(typed, codes):
+            found[name] = codes.astype(float)
+    return found
+
+
 def may_be_a_measure(column: Column) -> bool:
     """Whether a column that may be an id may as well be a number whose size means something."""
     return isinstance(column, Number) and not ENTITY_NAME.search(column.name)
 
 
-def dropped_ids(sheet: Sheet, names: list[str], typed: list[Typed]) -> dict[str, np.ndarray]:
-    """The same of dropped columns, where the features would let a model tell their values apart all the same."""
-    found = {}
-    for name in filter(ENTITY_NAME.search, names):
-        cells = sheet.column(name)
-        if cells.type.num_fields:
-            continue
-        codes = cells.dictionary_encode("encode").indices.to_numpy()
-        if not LEAST_ENTITIES <= codes.max() + 1 <= 0.9 * len(codes):
-            continue
-        features = (_codes(column.keys(values)) for column, values in typed)
-        firsts = _first_rows(codes)
-        constant = [keys for keys in features if _is_constant_within(firsts, keys)]
-        if constant and twins(constant).max() > codes.max() / 2:
-            found[name] = codes.astype(float)
-    return found
-
-
 def unnamed_entities(typed: list[Typed], known: Collection[str]) -> Iterator[str]:
-    """A hint for each column of a table in time that may be an entity, apart from those whose role is `known`."""
+    """A hint for each column of a table in time that may be an entity, apart from the columns whose role is `known`."""
     for column, values in typed:
         if column.name not in known and column.looks_like_an_entity(values):
             yield (
@@ -60,56 +70,80 @@ def _may_be_an_id(column: Column, values: np.ndarray) -> bool:
     is_named_so = ENTITY_NAME.search(column.name) is not None
     if isinstance(column, Text):
         distinct = pd.unique(values)
-        are_single_words = np.mean([" " not in text for text in distinct[:_SPELLINGS_SEEN]]) > 0.9
-        return MANY_ENTITIES <= len(distinct) <= 0.9 * len(values) and bool(is_named_so or are_single_words)
+        if not _repeats(len(distinct), len(values), MANY_ENTITIES):
+            return False
+        single_word_share = np.mean([" " not in text for text in distinct[:_SPELLINGS_SEEN]])
+        return bool(is_named_so or single_word_share > _SINGLE_WORD_SHARE)
     if not column.looks_like_an_entity(values):
         return False
+    if is_named_so:
+        return True
     if isinstance(column, Number):
-        return is_named_so or not looks_like_a_time(column.name, values)
-    if isinstance(column, Category) and not is_named_so and len(values) >= _ROWS_OF_A_KIND * len(column.categories):
-        return _are_codes(column.categories[:: len(column.categories) // _SPELLINGS_SEEN + 1])
+        return not looks_like_a_time(column.name, values)
+    if isinstance(column, Category) and len(values) >= _ROWS_OF_A_KIND * len(column.categories):
+        step = len(column.categories) // _SPELLINGS_SEEN + 1
+        return _are_codes(column.categories[::step])
     return True
 
 
-def _stand_in_for_an_id(typed: list[Typed], ids: Collection[np.ndarray]) -> dict[str, np.ndarray]:
-    """A number that repeats along with an unrelated one, as a customer's income does with the age.
+def _can_tell_apart(typed: list[Typed], id_codes: np.ndarray) -> bool:
+    """Whether the features that are constant for each id take, together, more than half as many values as the id."""
+    firsts = first_rows(id_codes)
+    constant_features = []
+    for column, values in typed:
+        codes = _codes(column.keys(values))
+        if _is_constant_within(firsts, codes):
+            constant_features.append(codes)
+    return bool(constant_features and twins(constant_features).max() > id_codes.max() / 2)
 
-    That is how a repeating id shows in a table that lacks it. There is none if one of the `ids` explains the number.
+
+def _stand_in_for_an_id(typed: list[Typed], ids: Collection[np.ndarray]) -> dict[str, np.ndarray]:
+    """By name, the codes of at most one number that repeats along with an unrelated one, as an income with an age.
+
+    That is how a repeating id shows in a table that lacks it. A number that one of the `ids` explains does not count.
     """
     numbers = {column.name: values for column, values in typed if type(column) is Number}
     seen = {name: values[:_ROWS_SEEN] for name, values in numbers.items() if not looks_like_a_time(name, values)}
     codes = {name: _codes(values) for name, values in seen.items()}
-    distinct = {name: codes[name].max() + 1 for name in codes}
-    repeating = [name for name in codes if MANY_ENTITIES <= distinct[name] <= 0.9 * len(codes[name])]
-    for name in sorted(repeating, key=distinct.__getitem__, reverse=True)[:_MOST_TRIED]:
-        if any(_is_constant_within(_first_rows(id_codes[:_ROWS_SEEN]), codes[name]) for id_codes in ids):
+    distinct_counts = {name: codes[name].max() + 1 for name in seen}
+    repeating = [name for name in seen if _repeats(distinct_counts[name], len(seen[name]), MANY_ENTITIES)]
+    repeating.sort(key=lambda name: distinct_counts[name], reverse=True)
+
+    for name in repeating[:_MOST_TRIED]:
+        is_explained = any(_is_constant_within(first_rows(id_codes[:_ROWS_SEEN]), codes[name]) for id_codes in ids)
+        if is_explained:
             continue
-        firsts = _first_rows(codes[name])
-        for other in codes:
-            if distinct[other] < LEAST_ENTITIES or not _is_constant_within(firsts, codes[other]):
+        firsts = first_rows(codes[name])
+        for other in seen:
+            if distinct_counts[other] < LEAST_ENTITIES or not _is_constant_within(firsts, codes[other]):
                 continue
             # A number that is worked out from another rises or falls with it.
-            if abs(pd.Series(seen[name]).corr(pd.Series(seen[other]), "spearman")) < _RELATED:
+            rank_correlation = pd.Series(seen[name]).corr(pd.Series(seen[other]), "spearman")
+            if abs(rank_correlation) < _RELATED:
                 return {name: _codes(numbers[name])}
     return {}
 
 
-def _first_rows(groups: np.ndarray) -> np.ndarray:
-    """For each row, the first row of its group."""
-    _, firsts, numbers = np.unique(groups, return_index=True, return_inverse=True)
-    return firsts[numbers]
+def _repeats(distinct_count: int, row_count: int, least_distinct: int) -> bool:
+    """Whether a column has at least so many distinct values, and yet clearly fewer than it has rows."""
+    return bool(least_distinct <= distinct_count <= _MOST_DISTINCT_SHARE * row_count)
 
 
 def _is_constant_within(firsts: np.ndarray, codes: np.ndarray) -> bool:
-    """Whether nearly all rows that repeat a group have the code of its first row. `firsts` is from `_first_rows`."""
-    repeats = firsts != np.arange(len(firsts))
-    return bool(repeats.any() and np.mean(codes[firsts[repeats]] == codes[repeats]) > 0.95)
+    """Whether nearly all later rows of each group have the code of its first row. `firsts` is from `first_rows`."""
+    is_later = firsts != np.arange(len(firsts))
+    if not is_later.any():
+        return False
+    return bool(np.mean(codes[firsts[is_later]] == codes[is_later]) > _AGREEING_SHARE)
 
 
 def _are_codes(names: list[str]) -> bool:
     """Whether most names are one word with a digit in it."""
-    return bool(np.mean([" " not in name and any(map(str.isdigit, name)) for name in names]) > 0.5)
+    is_code = [" " not in name and any(letter.isdigit() for letter in name) for name in names]
+    return bool(np.mean(is_code) > 0.5)
 
 
 def _codes(keys: np.ndarray) -> np.ndarray:
-    return pd.factorize(keys, use_na_sentinel=False)[0].astype(float)
+    """The keys numbered from 0, as floats. NaN gets a number too."""
+    codes, _ = pd.factorize(keys, use_na_sentinel=False)
+    return codes.astype(float)

@@ -8,109 +8,160 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..data.columns import Clock, Typed
-from ..data.splitting.folds import FoldRows, trains
+from ..data.splitting.folds import FoldRows, trains, uncommon
+from .entities import unnamed_entities
 from .probe import VALIDATION_ROWS, Probe
+from .rows import Split, TrainingTable
 from .timeline import Timeline
 
 # A column grows with time if the ranks of the two correlate by more than this.
 _GROWS = 0.5
 # Beyond so many doubtful columns, the rest are tried together.
 _MOST_TRIED = 8
-# Time itself, and thinning, must win clearly: by this share of the loss, and in this share of the folds.
-_CLEAR_GAIN, _CLEAR_FOLDS = 0.01, 0.8
+# Time itself, and the thinning of old rows, must win clearly: by this share of the loss,
+_CLEAR_GAIN = 0.01
+# and in this share of the folds.
+_CLEAR_FOLDS = 0.8
 # The half-lives that are tried for old rows, as shares of the time before the test rows.
 _HALF_LIVES = (1 / 4, 1 / 16)
 
 
 @dataclass(frozen=True)
-class ForwardFolds:
-    """The probe's loss in each of a table's forward folds."""
+class _Choice:
+    """The columns and the training rows to use, with the probe's log-loss in each forward fold."""
 
-    probe: Probe
+    # By name.
+    columns: dict[str, Typed]
     folds: FoldRows
+    losses: np.ndarray
 
-    def within(self, trains_in: np.ndarray) -> "ForwardFolds":
-        """The folds that train only on the rows that have them in their span."""
-        training = [rows & trains(trains_in, fold) for fold, rows in enumerate(self.folds.training)]
-        return replace(self, folds=replace(self.folds, training=training))
+    @classmethod
+    def tried(cls, probe: Probe, columns: dict[str, Typed], folds: FoldRows) -> "_Choice":
+        """The choice of these columns and rows, for which the probe is fitted in each fold."""
+        losses = [
+            probe.predict(list(columns.values()), folds.training[fold], validation, fold).log_loss()
+            for fold, validation in enumerate(folds.validation)
+        ]
+        return cls(columns, folds, np.array(losses))
 
-    @property
-    def can_learn(self) -> bool:
-        return all(map(self.probe.can_learn_from, self.folds.training))
+    def beats(self, other: "_Choice") -> bool:
+        """Whether it loses less in all, and in most folds."""
+        return bool(self.losses.sum() < other.losses.sum() and np.mean(self.losses < other.losses) > 0.5)
 
-    def losses(self, typed: dict[str, Typed]) -> np.ndarray:
-        """The log-loss in each fold."""
-        columns, losses = list(typed.values()), []
-        for fold, validation in enumerate(self.folds.validation):
-            losses.append(self.probe.predict(columns, self.folds.training[fold], validation, fold).log_loss())
-        return np.array(losses)
-
-
-def _is_clearly_lower(losses: np.ndarray, others: np.ndarray) -> bool:
-    return bool(np.mean(losses < others) >= _CLEAR_FOLDS and losses.sum() < (1 - _CLEAR_GAIN) * others.sum())
+    def clearly_beats(self, other: "_Choice") -> bool:
+        """Whether it loses noticeably less in all, and less in nearly every fold."""
+        wins_most_folds = np.mean(self.losses < other.losses) >= _CLEAR_FOLDS
+        return bool(wins_most_folds and self.losses.sum() < (1 - _CLEAR_GAIN) * other.losses.sum())
 
 
-def choose_forward(
-    typed: list[Typed],
-    entities: list[str],
-    timeline: Timeline,
-    parts: np.ndarray,
-    trains_in: np.ndarray,
-    forward: ForwardFolds,
-) -> tuple[list[Typed], np.ndarray, list[str]]:
-    """The columns to use, the span of folds that each row trains, and notes on both.
+def keep_what_lasts(table: TrainingTable, timeline: Timeline, split: Split, warnings: list[str]) -> None:
+    """Leaves the table the columns that help in its forward folds, and thins out the split's old rows if that helps.
 
     Old rows are tried first. Where they mislead, a trend would help too, but it cannot be followed into the future.
     """
-    kept, doubts = _doubts(typed, entities, timeline.ticks, np.flatnonzero(~forward.folds.test))
-    best, notes = forward.losses(kept), []
+    rows = table.rows
+    notes = table.sheet.notes
+    entities = [table.sheet.find(name) for name in table.settings.entity]
+    warnings.extend(unnamed_entities(rows.typed, [*entities, *table.names.in_costs]))
+
+    probe = Probe(uncommon(rows.labels), rows.weights)
+    steady, doubts = _steady_and_doubtful(rows.typed, entities, timeline.ticks, np.flatnonzero(~split.is_test))
+    best = _Choice.tried(probe, steady, split.fold_rows(rows))
+    best = _thin_out_old_rows(probe, best, timeline, split, notes)
+
+    by_name = {column.name: (column, values) for column, values in rows.typed}
+    used = []
+    for names in _trials(list(doubts)):
+        with_more = _Choice.tried(probe, best.columns | {name: by_name[name] for name in names}, best.folds)
+        is_the_time = names == [timeline.clock.name]
+        helps = with_more.clearly_beats(best) if is_the_time else with_more.beats(best)
+        if helps:
+            best = with_more
+            used += names
+    if not best.columns:
+        # A model needs some column, so all stay.
+        return
+    rows.typed = [best.columns[name] for name in by_name if name in best.columns]
+    unused = [name for name in doubts if name not in used]
+    if used:
+        notes.append(f"Used, as it helped in the forward folds: {'; '.join(doubts[name] for name in used)}.")
+    if unused:
+        notes.append(
+            f"Not used, as it did not help in the forward folds: {'; '.join(doubts[name] for name in unused)}."
+        )
+
+
+def _thin_out_old_rows(probe: Probe, best: _Choice, timeline: Timeline, split: Split, notes: list[str]) -> _Choice:
+    """The best choice after trying ever shorter half-lives for the rows. One that wins is put into the split."""
+    assert split.trains_in is not None
+    first_folds = split.trains_in[:, 0]
+    time_before_test = float(np.ptp(timeline.ticks[~split.is_test]))
+    best_half_life = None
     for share in _HALF_LIVES:
-        half_life = share * float(np.ptp(timeline.ticks[~forward.folds.test]))
-        spans = np.column_stack([trains_in[:, 0], timeline.last_folds(parts, half_life)]).astype(np.int8)
-        fewer = forward.within(spans)
-        if not fewer.can_learn or not _is_clearly_lower(losses := fewer.losses(kept), best):
+        half_life = share * time_before_test
+        trains_in = np.column_stack([first_folds, timeline.last_folds(split.parts, half_life)]).astype(np.int8)
+        training = [rows & trains(trains_in, fold) for fold, rows in enumerate(best.folds.training)]
+        if not all(probe.can_learn_from(rows) for rows in training):
             break
-        forward, best, trains_in, age = fewer, losses, spans, timeline.clock.spoken(half_life)
-        notes = [f"Recent rows count more, as that helped in the forward folds: each {age} of age halves the older."]
-
-    whole, names, used = {column.name: (column, values) for column, values in typed}, list(doubts), list[str]()
-    for tried in filter(None, [*([name] for name in names[:_MOST_TRIED]), names[_MOST_TRIED:]]):
-        more = kept | {name: whole[name] for name in tried}
-        losses = forward.losses(more)
-        is_lower = losses.sum() < best.sum() and np.mean(losses < best) > 0.5
-        if _is_clearly_lower(losses, best) if tried == [timeline.clock.name] else is_lower:
-            kept, best, used = more, losses, used + tried
-    if not kept:
-        return typed, trains_in, notes
-    verdicts = {"Used, as it helped in the forward folds": used}
-    verdicts["Not used, as it did not help in the forward folds"] = [name for name in names if name not in used]
-    notes += [f"{verdict}: {'; '.join(doubts[name] for name in own)}." for verdict, own in verdicts.items() if own]
-    return [kept[name] for name in whole if name in kept], trains_in, notes
+        thinned = _Choice.tried(probe, best.columns, replace(best.folds, training=training))
+        if not thinned.clearly_beats(best):
+            break
+        best = thinned
+        best_half_life = half_life
+        split.trains_in = trains_in
+    if best_half_life is not None:
+        age = timeline.clock.spoken(best_half_life)
+        notes.append(
+            f"Recent rows count more, as that helped in the forward folds: each {age} of age halves the older."
+        )
+    return best
 
 
-def _doubts(
+def _trials(doubtful: list[str]) -> list[list[str]]:
+    """The sets of columns to try in turn: the first few alone, and then the rest together."""
+    trials = [[name] for name in doubtful[:_MOST_TRIED]]
+    if len(doubtful) > _MOST_TRIED:
+        trials.append(doubtful[_MOST_TRIED:])
+    return trials
+
+
+def _steady_and_doubtful(
     typed: list[Typed], entities: list[str], ticks: np.ndarray, usable: np.ndarray
 ) -> tuple[dict[str, Typed], dict[str, str]]:
-    """By name: what of the columns is beyond doubt, and in words what is not. The time comes first among those."""
-    some, kept, doubts = usable[:: len(usable) // VALIDATION_ROWS + 1], {}, {}
-    for column, values in sorted(typed, key=lambda own: not isinstance(own[0], Clock)):
-        name, steady = column.name, column.without_trend()
+    """By name: what of the columns is beyond doubt, and in words what is not. The time comes first in both.
+
+    `usable` has the numbers of the rows that may have a say.
+    """
+    sample = usable[:: len(usable) // VALIDATION_ROWS + 1]
+    clocks = [(column, values) for column, values in typed if isinstance(column, Clock)]
+    others = [(column, values) for column, values in typed if not isinstance(column, Clock)]
+    steady: dict[str, Typed] = {}
+    doubts = {}
+    for column, values in [*clocks, *others]:
+        name = column.name
         if name in entities or column.looks_like_an_entity(values[usable]):
-            steady, doubts[name] = None, f"the raw ids of {name}"
-        elif steady != column and _grows(column.measure(values[some]), ticks[some]):
-            doubts[name] = f"the trend of {name}" if steady else f"{name}, which moves with time"
+            doubts[name] = f"the raw ids of {name}"
+            continue
+        without_trend = column.without_trend()
+        if without_trend == column or not _grows(column.measure(values[sample]), ticks[sample]):
+            steady[name] = column, values
+        elif without_trend is None:
+            doubts[name] = f"{name}, which moves with time"
         else:
-            steady = column
-        if steady:
-            kept[name] = steady, values
-    return kept, doubts
+            steady[name] = without_trend, values
+            doubts[name] = f"the trend of {name}"
+    return steady, doubts
 
 
 def _grows(values: np.ndarray, ticks: np.ndarray) -> bool:
+    """Whether the values rise or fall with time."""
     # Every stage imports this module, and scipy.stats would add half a second to each.
     from scipy.stats import rankdata
 
-    present = ~np.isnan(values)
-    if len(np.unique(values[present])) < 2 or not np.ptp(ticks[present]):
+    is_present = ~np.isnan(values)
+    values = values[is_present]
+    ticks = ticks[is_present]
+    if len(np.unique(values)) < 2 or not np.ptp(ticks):
         return False
-    return bool(abs(np.corrcoef(rankdata(values[present]), rankdata(ticks[present]))[0, 1]) > _GROWS)
+    rank_correlation = np.corrcoef(rankdata(values), rankdata(ticks))[0, 1]
+    return bool(abs(rank_correlation) > _GROWS)

@@ -1,4 +1,4 @@
-"""Chooses the windows and the amounts of a history from a table's own rows, without their labels."""
+"""Adds a history to a table. Its windows and amounts are chosen from the table's own rows, without their labels."""
 
 import shlex
 from collections.abc import Collection
@@ -6,83 +6,52 @@ from collections.abc import Collection
 import numpy as np
 
 from ..common.durations import DAY, HOUR, MINUTE, SECOND
-from ..data.columns import Number, Typed
+from ..data.columns import Number
 from ..data.history.features import History
 from ..data.roles import LABEL_WEIGHT
 from ..data.table.categories import read_categories
-from ..data.table.sheet import Sheet
 from ..errors import InputError
-from ..settings.datasets import TableSettings
-from .hidden_labels import LabelWeights
 from .ids import counts_rows_off
+from .rows import Split, TrainingTable
 from .timeline import Timeline
 
-# The lengths that windows are chosen among: for times, and for numbers of no known unit.
-_TIMES = np.array([SECOND, 10 * SECOND, MINUTE, 10 * MINUTE, HOUR, 6 * HOUR, *DAY * np.array([1, 7, 30, 180, 730])])
-_NUMBERS = np.outer(100.0 ** np.arange(-3, 10), [1, 5, 20]).ravel()
-_WINDOWS = 4
-# The longest window takes at most this share of the time, so that most rows see all of it; and holds at most about
-# this many rows of an entity.
-_LONGEST_SHARE, _MOST_ROWS = 1 / 3, 3000
-_MOST_AMOUNTS, _LEAST_VALUES = 2, 21
+# The lengths that windows are chosen among, for times.
+_TIME_WINDOWS = np.array(
+    [SECOND, 10 * SECOND, MINUTE, 10 * MINUTE, HOUR, 6 * HOUR, DAY, 7 * DAY, 30 * DAY, 180 * DAY, 730 * DAY]
+)
+# The same for numbers of no known unit: 1, 5, 20, 100, 500 and so on, over many powers of ten.
+_NUMBER_WINDOWS = np.outer(100.0 ** np.arange(-3, 10), [1, 5, 20]).ravel()
+# An entity gets at most so many windows, as each adds several features.
+_MOST_WINDOWS = 4
+# The longest window takes at most this share of the time, so that most rows see all of it.
+_LONGEST_SHARE = 1 / 3
+# It also holds at most about this many rows of an entity.
+_MOST_ROWS = 3000
+# Unless the user names them, so many amounts are compared with their recent means.
+_MOST_AMOUNTS = 2
+# A number is taken for an amount if it has so many distinct values,
+_LEAST_VALUES = 21
+# and no more than this share of it is negative.
+_MOST_NEGATIVE = 0.05
 # A class has been thinned out if its rows weigh this many times those of another.
 _THINNED = 1.5
 
 
-def plan_history(
-    settings: TableSettings,
-    sheet: Sheet,
-    timeline: Timeline,
-    typed: list[Typed],
-    in_costs: Collection[str],
-    usable: np.ndarray,
-) -> History:
-    """The history that the settings ask for, as yet with no log. Only the `usable` rows have a say."""
-    windows = {}
-    for entity in map(sheet.find, settings.entity):
-        found = read_categories(sheet, entity)
-        named = usable & ~found.among([""])
-        given = sorted({timeline.clock.length(window) for window in settings.windows})
-        windows[entity] = given or _windows(found.codes[named], timeline.ticks[named], timeline.clock.has_unit)
-        if not windows[entity]:
-            raise InputError(f"no value of {entity!r} comes at two different times, so it has no history. Drop it")
-    numbers = {
-        column.name: (column, values[usable])
-        for column, values in typed
-        if isinstance(column, Number) and not column.direction
-    }
-    for name in {*map(sheet.find, settings.amounts)} - numbers.keys():
-        raise InputError(f"the amount {name!r} must be a feature that holds numbers")
-    names = list(dict.fromkeys(map(sheet.find, settings.amounts))) or _amounts(numbers, in_costs)
-    headers = {name: sheet.headers[name] for name in (*windows, *names)}
-    amounts = [numbers[name][0] for name in names]
-    delay = None if settings.label_delay is None else timeline.delay.length
-    return History(
-        timeline.clock, windows, amounts, delay, settings.rows_are, headers, delay_months=timeline.delay.months
-    )
+def add_history(table: TrainingTable, timeline: Timeline, split: Split) -> None:
+    """Gives the table the history of the entities that its settings name, and adds its columns to the features."""
+    _require_stopped_rows(table)
+    _require_whole_log(table)
+    assert split.is_before_test is not None
+    history = _planned_history(table, timeline, split.is_before_test)
+    log = history.read_log(table.whole, table.known_labels())
+    table.history = history.carrying(log)
+    table.rows.typed += history.columns(log, log[table.is_ripe])
+    table.sheet.notes.extend(history.notes())
 
 
-def require_whole_log(settings: TableSettings, sheet: Sheet, labels: np.ndarray, weights: np.ndarray | None) -> None:
-    """Refuses a log that its weights show to be thinned out. Its history is not the one that `predict` will see."""
-    if weights is None or (settings.weight and sheet.find(settings.weight) in map(sheet.find, settings.keep)):
-        return
-    counts = np.bincount(labels)
-    mean_weights = np.bincount(labels, weights)[counts > 0] / counts[counts > 0]
-    if mean_weights.max() <= _THINNED * mean_weights.min():
-        return
-    for entity in settings.entity:
-        codes = read_categories(sheet, entity).codes
-        # A sample of whole customers has each one's whole history.
-        if not np.allclose(weights, (np.bincount(codes, weights) / np.bincount(codes))[codes]):
-            fix = "Give the whole log, or leave out --entity"
-            if settings.weight:
-                fix += f". If no row is missing, say so with --keep {shlex.quote(settings.weight)}"
-            problem = f"the rows are a sample by their labels, so the history of {entity!r} is not that of the log"
-            raise InputError(f"{problem}, and the saving would be false. {fix}")
-
-
-def require_stopped_rows(label_weights: LabelWeights | None) -> None:
+def _require_stopped_rows(table: TrainingTable) -> None:
     """Refuses an explored log without its stopped rows, which `predict` will have in its history."""
+    label_weights = table.rows.label_weights
     if label_weights and not label_weights.is_whole_log:
         raise InputError(
             f"`{LABEL_WEIGHT}` shows that stopped rows are missing, so the history is not that of the log, and the "
@@ -90,26 +59,112 @@ def require_stopped_rows(label_weights: LabelWeights | None) -> None:
         )
 
 
-def _windows(codes: np.ndarray, ticks: np.ndarray, has_unit: bool) -> list[float]:
-    """The longest few lengths that suit the time between an entity's rows."""
+def _require_whole_log(table: TrainingTable) -> None:
+    """Refuses a log that its weights show to be thinned out. Its history is not the one that `predict` will see."""
+    settings = table.settings
+    sizes = table.sizes()
+    is_vouched_for = settings.weight and table.sheet.find(settings.weight) in map(table.sheet.find, settings.keep)
+    if sizes is None or is_vouched_for:
+        return
+    has_label = table.rows.has_label
+    labels = table.rows.labels[has_label]
+    weights = sizes[has_label]
+    class_counts = np.bincount(labels)
+    is_present = class_counts > 0
+    mean_by_class = np.bincount(labels, weights)[is_present] / class_counts[is_present]
+    if mean_by_class.max() <= _THINNED * mean_by_class.min():
+        return
+
+    labelled = table.sheet if has_label.all() else table.sheet.filter(has_label)
+    for entity in settings.entity:
+        codes = read_categories(labelled, entity).codes
+        mean_by_entity = np.bincount(codes, weights) / np.bincount(codes)
+        # A sample of whole customers has each one's whole history.
+        if not np.allclose(weights, mean_by_entity[codes]):
+            problem = f"the rows are a sample by their labels, so the history of {entity!r} is not that of the log"
+            fix = "Give the whole log, or leave out --entity"
+            if settings.weight:
+                fix += f". If no row is missing, say so with --keep {shlex.quote(settings.weight)}"
+            raise InputError(f"{problem}, and the saving would be false. {fix}")
+
+
+def _planned_history(table: TrainingTable, timeline: Timeline, usable: np.ndarray) -> History:
+    """The history that the settings ask for, as yet with no log. Only the rows of the mask `usable` have a say."""
+    settings = table.settings
+    entities = map(table.sheet.find, settings.entity)
+    windows = {entity: _windows(table, timeline, entity, usable) for entity in entities}
+    amounts = _amounts(table, usable)
+    inputs = [*windows, *(amount.name for amount in amounts)]
+    return History(
+        clock=timeline.clock,
+        windows=windows,
+        amounts=amounts,
+        delay=None if settings.label_delay is None else timeline.delay.length,
+        delay_months=timeline.delay.months,
+        rows_are=settings.rows_are,
+        headers={name: table.sheet.headers[name] for name in inputs},
+    )
+
+
+def _windows(table: TrainingTable, timeline: Timeline, entity: str, usable: np.ndarray) -> list[float]:
+    """An entity's windows, the shortest first: those that the user gave, or else those that suit its rows."""
+    if table.settings.windows:
+        return sorted({timeline.clock.length(window) for window in table.settings.windows})
+    found = read_categories(table.sheet, entity)
+    is_named = usable & ~found.among([""])
+    windows = _suitable_windows(found.codes[is_named], timeline.ticks[is_named], timeline.clock.has_unit)
+    if not windows:
+        raise InputError(f"no value of {entity!r} comes at two different times, so it has no history. Drop it")
+    return windows
+
+
+def _suitable_windows(codes: np.ndarray, ticks: np.ndarray, has_unit: bool) -> list[float]:
+    """The longest few lengths that suit the time between an entity's rows. There are none if no time passes."""
     order = np.lexsort((ticks, codes))
-    gaps = np.diff(ticks[order])[np.diff(codes[order]) == 0]
+    is_same_entity = np.diff(codes[order]) == 0
+    gaps = np.diff(ticks[order])[is_same_entity]
     if not gaps.any():
         return []
-    shortest, usual = np.quantile(gaps[gaps > 0], [0.1, 0.5])
-    lengths = _TIMES if has_unit else _NUMBERS
-    first = min(int(np.searchsorted(lengths, shortest)), len(lengths) - 1)
-    end = int(np.searchsorted(lengths, min(_LONGEST_SHARE * np.ptp(ticks), _MOST_ROWS * usual), "right"))
-    return [float(length) for length in lengths[first : max(end, first + 1)][-_WINDOWS:]]
+    short_gap, usual_gap = np.quantile(gaps[gaps > 0], [0.1, 0.5])
+    longest_allowed = min(_LONGEST_SHARE * np.ptp(ticks), _MOST_ROWS * usual_gap)
+
+    lengths = _TIME_WINDOWS if has_unit else _NUMBER_WINDOWS
+    first = min(int(np.searchsorted(lengths, short_gap)), len(lengths) - 1)
+    end = int(np.searchsorted(lengths, longest_allowed, "right"))
+    suitable = lengths[first : max(end, first + 1)]
+    return [float(length) for length in suitable[-_MOST_WINDOWS:]]
 
 
-def _amounts(numbers: dict[str, tuple[Number, np.ndarray]], in_costs: Collection[str]) -> list[str]:
-    """The columns that the costs name, then the most skewed of those that take many values and are seldom negative."""
-    ranks = {}
-    for name, (column, values) in numbers.items():
-        present = values[~np.isnan(values)]
-        if len(np.unique(present)) < _LEAST_VALUES or np.mean(present < 0) > 0.05:
+def _amounts(table: TrainingTable, usable: np.ndarray) -> list[Number]:
+    """The numbers to compare with their recent means: those that the user named, or else the likeliest amounts."""
+    # A ratio would let a monotone number move the score the other way.
+    numbers = [
+        (column, values) for column, values in table.rows.typed if isinstance(column, Number) and not column.direction
+    ]
+    if not table.settings.amounts:
+        return _likely_amounts(numbers, table.names.in_costs, usable)
+    columns = {column.name: column for column, _ in numbers}
+    names = dict.fromkeys(map(table.sheet.find, table.settings.amounts))
+    for name in names:
+        if name not in columns:
+            raise InputError(f"the amount {name!r} must be a feature that holds numbers")
+    return [columns[name] for name in names]
+
+
+def _likely_amounts(
+    numbers: list[tuple[Number, np.ndarray]], in_costs: Collection[str], usable: np.ndarray
+) -> list[Number]:
+    """The columns that the costs name, then the most skewed, of those that take many values and are seldom negative."""
+    candidates = []
+    skews = {}
+    for column, values in numbers:
+        present = values[usable & ~np.isnan(values)]
+        if len(np.unique(present)) < _LEAST_VALUES or np.mean(present < 0) > _MOST_NEGATIVE:
             continue
-        if name in in_costs or not (counts_rows_off(name, present) or column.looks_like_an_entity(present)):
-            ranks[name] = name not in in_costs, (np.median(present) - present.mean()) / present.std()
-    return sorted(ranks, key=ranks.__getitem__)[:_MOST_AMOUNTS]
+        if column.name not in in_costs:
+            if counts_rows_off(column.name, present) or column.looks_like_an_entity(present):
+                continue
+        candidates.append(column)
+        skews[column.name] = (present.mean() - np.median(present)) / present.std()
+    candidates.sort(key=lambda column: (column.name not in in_costs, -skews[column.name]))
+    return candidates[:_MOST_AMOUNTS]

@@ -1,18 +1,31 @@
-"""A small boosted model, quick enough to be fitted many times while a table is prepared."""
+"""The probe: a small boosted model, quick enough to be fitted many times while a table is prepared."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..data.columns import Typed
-from ..data.encoding import Step
 from ..data.splitting.sampling import weighted_sample
 
-_TRAINING_ROWS, VALIDATION_ROWS = 20_000, 30_000
-_BOOSTING = {"objective": "binary", "learning_rate": 0.15, "num_leaves": 12, "min_data_in_leaf": 20, "lambda_l2": 5.0}
-_BOOSTING |= {"max_bin": 63, "deterministic": True, "force_col_wise": True, "num_threads": 1, "verbosity": -1}
+# The probe learns from a sample of so many rows, so that its time does not grow with the table.
+_TRAINING_ROWS = 20_000
+# And it scores a sample of so many.
+VALIDATION_ROWS = 30_000
+# Few, small trees, on one thread so that every machine gets the same ones.
 _TREES = 40
+_BOOSTING = {
+    "objective": "binary",
+    "learning_rate": 0.15,
+    "num_leaves": 12,
+    "min_data_in_leaf": 20,
+    "lambda_l2": 5.0,
+    "max_bin": 63,
+    "deterministic": True,
+    "force_col_wise": True,
+    "num_threads": 1,
+    "verbosity": -1,
+}
 
 
 @dataclass(frozen=True)
@@ -25,11 +38,16 @@ class Predictions:
     weights: np.ndarray
 
     @classmethod
-    def joined(cls, parts: Iterable["Predictions"]) -> "Predictions":
-        arrays = zip(*((part.labels, part.logits, part.weights) for part in parts), strict=True)
-        return cls(*map(np.concatenate, arrays))
+    def joined(cls, parts: Sequence["Predictions"]) -> "Predictions":
+        """The predictions of all these parts, one after another."""
+        return cls(
+            labels=np.concatenate([part.labels for part in parts]),
+            logits=np.concatenate([part.logits for part in parts]),
+            weights=np.concatenate([part.weights for part in parts]),
+        )
 
     def log_loss(self) -> float:
+        """The weighted mean of the rows' cross-entropy."""
         losses = np.logaddexp(0, np.where(self.labels, -self.logits, self.logits))
         return float(np.average(losses, weights=self.weights))
 
@@ -43,37 +61,45 @@ class Probe:
     weights: np.ndarray | None = None
 
     def can_learn_from(self, rows: np.ndarray) -> bool:
-        """Whether the rows of a mask have both classes."""
-        labels = self.labels[rows if self.weights is None else rows & (self.weights > 0)]
+        """Whether the rows of a mask have both classes, apart from rows of no weight."""
+        if self.weights is not None:
+            rows = rows & (self.weights > 0)
+        labels = self.labels[rows]
         return bool(labels.any() and not labels.all())
 
     def predict(self, typed: list[Typed], training: np.ndarray, held_out: np.ndarray, fold: int = 0) -> Predictions:
         """Learns from one mask of rows, and scores another. A column that is fitted by fold is used as in `fold`."""
         import lightgbm
 
-        train, train_weights = self.sample(training, _TRAINING_ROWS)
-        held, held_weights = self.sample(held_out, VALIDATION_ROWS)
-        labels, steps = self.labels[train], list[tuple[Step, np.ndarray]]()
-        positive_weight, negative_weight = train_weights[labels].mean(), train_weights[~labels].mean()
-        within_class = None
+        train_rows, train_weights = self.sample(training, _TRAINING_ROWS)
+        held_rows, held_weights = self.sample(held_out, VALIDATION_ROWS)
+        labels = self.labels[train_rows]
+        positive_weight = train_weights[labels].mean()
+        negative_weight = train_weights[~labels].mean()
+        weights_in_class = None
         if self.weights is not None:
-            within_class = train_weights / np.where(labels, positive_weight, negative_weight)
+            weights_in_class = train_weights / np.where(labels, positive_weight, negative_weight)
+
+        train_features = []
+        held_features = []
         for column, values in typed:
-            fitted = column.in_fold(fold).steps(0, values[train], labels, "rates", len(typed), within_class)
-            steps += [(step, values) for step in fitted]
-        learnt = [step.training_features(values[train], labels, within_class) for step, values in steps]
-        scored = [step(values[held]) for step, values in steps]
-        features = lightgbm.Dataset(_side_by_side(learnt, len(train)), labels, weight=within_class)
-        booster = lightgbm.train(_BOOSTING, features, _TREES)
-        logits = booster.predict(_side_by_side(scored, len(held)), raw_score=True, num_threads=1)
+            train_values = values[train_rows]
+            for step in column.in_fold(fold).steps(0, train_values, labels, "rates", len(typed), weights_in_class):
+                train_features.append(step.training_features(train_values, labels, weights_in_class))
+                held_features.append(step(values[held_rows]))
+
+        dataset = lightgbm.Dataset(_side_by_side(train_features, len(train_rows)), labels, weight=weights_in_class)
+        booster = lightgbm.train(_BOOSTING, dataset, _TREES)
+        logits = booster.predict(_side_by_side(held_features, len(held_rows)), raw_score=True, num_threads=1)
         # The sample's odds of a positive are not the table's.
-        return Predictions(self.labels[held], logits + np.log(positive_weight / negative_weight), held_weights)
+        correction = np.log(positive_weight / negative_weight)
+        return Predictions(self.labels[held_rows], logits + correction, held_weights)
 
     def sample(self, rows: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
         """Some of a mask's rows, the same in every call; and weights that make them stand for all."""
         return weighted_sample(self.labels, rows, size, np.random.default_rng(0), self.weights)
 
 
-def _side_by_side(features: list[np.ndarray], rows: int) -> np.ndarray:
-    """One matrix. Its first column is constant, as there may be no other."""
-    return np.hstack([np.zeros((rows, 1)), *features], dtype=np.float32)
+def _side_by_side(features: list[np.ndarray], row_count: int) -> np.ndarray:
+    """The features as one matrix. Its first column is constant, as there may be no other."""
+    return np.hstack([np.zeros((row_count, 1)), *features], dtype=np.float32)
