@@ -1,33 +1,40 @@
 """The command's root, and the options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
+from typer.models import OptionInfo
 
 import wauc
+from wauc.settings.declarations import Option
+from wauc.settings.shared_options import CAPACITY, COSTS_HELP
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 
 
-def option(metavar: str, help: str) -> Any:
+def option(metavar: str, help: str) -> OptionInfo:
+    """An option that takes a value, for which `metavar` stands in the help."""
     return typer.Option(metavar=metavar, help=help)
 
 
-COSTS_HELP = (
-    "normal(0.5,1), uniform(0.5,1), beta(2,4), one number, a file of sampled costs, "
-    "miss=200..500,alarm=10, a matrix over columns (fn=0.75*loan,fp=20,tp=20), "
-    "a cost table's file, or for classes: errors or balanced."
-)
-_CAPACITY_HELP = "Flag at most 2%, 500, '50 per day' or '2% per COL'; or none. With a cost table: review=5%."
-CapacityOption = Annotated[list[str] | None, option("LIMIT", _CAPACITY_HELP)]
+def declared_option(declared: Option) -> OptionInfo:
+    """The option that a setting declares."""
+    flags = [declared.flags] if declared.flags else []
+    return typer.Option(*flags, metavar=declared.metavar, help=declared.help, rich_help_panel=declared.group.value)
+
+
+CapacityOption = Annotated[list[str] | None, declared_option(CAPACITY)]
+OtherCosts = Annotated[str | None, option("SPEC", f"{COSTS_HELP} Default: the study's first.")]
 StudyFolder = Annotated[Path, typer.Option("--study", metavar="DIR", help="The study's folder.")]
+AsJson = Annotated[bool, typer.Option("--json")]
 Assignments = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a key of params.yaml. The value is YAML.")
 ]
-_WITHOUT_RAY = "Run the trials in turn, without Ray, to debug them."
-InProcess = Annotated[bool, typer.Option("--in-process", envvar="WAUC_IN_PROCESS", help=_WITHOUT_RAY)]
-OtherCosts = Annotated[str | None, option("SPEC", f"{COSTS_HELP} Default: the study's first.")]
+InProcess = Annotated[
+    bool,
+    typer.Option("--in-process", envvar="WAUC_IN_PROCESS", help="Run the trials in turn, without Ray, to debug them."),
+]
 
 
 def _print_version(wanted: bool) -> None:

@@ -7,22 +7,25 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from wauc.errors import InputError
+from wauc.settings.shared_options import DAY_FIRST, DECIMAL, ENCODING, SHEET
 
-from .app import option
+from .app import declared_option, option
 
 if TYPE_CHECKING:
     from wauc.settings.datasets import Dialect
 
-Encoding = Annotated[str | None, typer.Option(help="The file's encoding, if it is found wrongly.")]
-SheetName = Annotated[str | None, option("NAME", "Which sheet of a workbook to read.")]
-Decimal = Annotated[str | None, option(".|,", "The decimal mark, where the file leaves it open.")]
-DayFirst = Annotated[bool | None, typer.Option("--day-first/--month-first", help="How to read 01/02/2024.")]
+Encoding = Annotated[str | None, declared_option(ENCODING)]
+SheetName = Annotated[str | None, declared_option(SHEET)]
+Decimal = Annotated[str | None, declared_option(DECIMAL)]
+DayFirst = Annotated[bool | None, declared_option(DAY_FIRST)]
 
-LIVE_HELP = "Decide each row alone, by the cut that fills the capacity on average."
+ModelFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A study, or a model from its `model` folder.")]
+DatasetName = Annotated[str | None, typer.Option(help="Whose winner to use, if the study has several.")]
 History = Annotated[Path | None, option("FILE", "The whole log, in place of the history that the model carries.")]
 
 
 def dialect_of(encoding: str | None, decimal: str | None, day_first: bool | None, sheet: str | None) -> "Dialect":
+    """How to read the file. An error names the option, in place of a key of params.yaml."""
     from wauc.settings.datasets import Dialect
 
     try:
@@ -32,5 +35,6 @@ def dialect_of(encoding: str | None, decimal: str | None, day_first: bool | None
 
 
 def json_text(figures: dict[str, Any]) -> str:
-    """JSON has no NaN or infinity."""
-    return json.dumps(json.loads(json.dumps(figures), parse_constant=lambda name: None))
+    """The figures as JSON, with null for NaN and infinity, which JSON lacks."""
+    finite = json.loads(json.dumps(figures), parse_constant=lambda name: None)
+    return json.dumps(finite)

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from wauc.errors import InputError
+from wauc.settings.shared_options import AS_OF
 
-from .app import CapacityOption, app, option
+from .app import CapacityOption, app, declared_option, option
 from .file_options import DayFirst, Decimal, Encoding, History, SheetName, dialect_of, json_text
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
 # The exit status of `monitor --fail`, apart from those of a crash and of bad input.
 _FALLS_SHORT = 3
-AsOf = Annotated[str | None, option("DATE", "When the labels were read. Default: the last row's time.")]
+AsOf = Annotated[str | None, declared_option(AS_OF)]
 RowId = Annotated[str | None, option("COL", "Each row's id, which tells the new rows. Default: as in training.")]
 
 

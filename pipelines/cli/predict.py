@@ -6,8 +6,10 @@ from typing import Annotated
 
 import typer
 
-from .app import CapacityOption, OtherCosts, app, option
-from .file_options import LIVE_HELP, DayFirst, Decimal, Encoding, History, SheetName, dialect_of
+from wauc.settings.shared_options import LIVE
+
+from .app import CapacityOption, OtherCosts, app, declared_option, option
+from .file_options import DayFirst, Decimal, Encoding, History, SheetName, dialect_of
 
 
 @app.command()
@@ -18,7 +20,7 @@ def predict(
     costs: OtherCosts = None,
     capacity: CapacityOption = None,
     history: History = None,
-    live: Annotated[bool | None, typer.Option(help=LIVE_HELP)] = None,
+    live: Annotated[bool | None, declared_option(LIVE)] = None,
     explain: Annotated[int, typer.Option(metavar="N", min=0, help="Add each row's N main reasons.")] = 0,
     explore: Annotated[
         str | None, option("SHARE", "Let this share of the stopped rows through, as in 5%, and add `label_weight`.")

@@ -9,6 +9,7 @@ from typing import Any
 from wauc.common.files import all_files
 from wauc.common.overlap import lies_within, require_apart
 from wauc.errors import InputError
+from wauc.settings.declarations import Trait
 from wauc.settings.presets import parse_yaml
 from wauc.settings.section import bad_setting
 
@@ -91,14 +92,15 @@ def _stage_outputs(stage: dict[str, Any]) -> list[str]:
 
 
 def _check_inputs(study: Study) -> None:
-    rows = list(study.params.sources.model_dump().values())
-    for name, settings in study.datasets.items():
-        rows += [getattr(settings, key, None) for key in ("path", "test")]
-        # Only some files of these folders are read, so the study may lie within them.
-        for key in ("backbone", "champion"):
-            if (given := getattr(settings, key, None)) and os.path.exists(study.locate(given)):
-                require_outside_outputs(study, f"datasets.{name}.{key}", study.locate(given))
-    files = [study.locate(given) for given in (*rows, *study.params.study.costs) if given]
+    # Only some files of a model's folder are read, so the study may lie within that folder.
+    for key, given in study.paths_with(Trait.MODEL_PATH).items():
+        if os.path.exists(study.locate(given)):
+            require_outside_outputs(study, key, study.locate(given))
+    files = [
+        study.locate(given)
+        for given in (*study.paths_with(Trait.DATA_PATH).values(), *study.params.study.costs)
+        if given
+    ]
     require_apart(study_outputs(study), filter(os.path.exists, files), "Keep the data apart from the study's outputs")
 
 

@@ -14,6 +14,7 @@ from wauc.common.sources import is_installed, python_files, user_sources
 from wauc.decisions.costs import costs_name
 from wauc.errors import InputError
 from wauc.settings.datasets import DatasetSettings, ImageList, Pictures, TableSettings, study_datasets
+from wauc.settings.declarations import Trait
 from wauc.settings.presets import parse_yaml
 from wauc.settings.schema import Params
 from wauc.settings.section import bad_setting
@@ -68,6 +69,14 @@ class Study:
             # The study's own folder may not exist yet.
             here, at_home = (Path(os.path.normpath(it)) for it in (here, at_home))
         return here if os.path.exists(here) else at_home
+
+    def paths_with(self, trait: Trait) -> dict[str, str]:
+        """The settings of this trait that are set, by dotted key. The paths are as params.yaml spells them."""
+        paths = {setting.key: setting.value for setting in self.params.settings_with(trait)}
+        for name, dataset in self.datasets.items():
+            for setting in dataset.settings_with(trait):
+                paths[f"datasets.{name}.{setting.key}"] = setting.value
+        return {key: path for key, path in paths.items() if path}
 
     def candidates(self, dataset: str, with_files: bool = True) -> "list[Candidate]":
         from wauc.sweep.candidates import candidates

@@ -41,7 +41,8 @@ from ..study.project import project_for
 from ..study.scaffold import check_vacant, create_study
 from ..study.study import Study
 from .checks import check_classes, check_study, try_own_methods
-from .dvc_inputs import write_inputs, write_links
+from .dvc_inputs import write_inputs
+from .links import write_links
 from .preparing import prepare
 from .resuming import resume
 from .upstream import join_upstream
@@ -109,7 +110,7 @@ def compare_file(path: Path, folder: Path, options: dict[str, Any], assigned: di
     any_folds = "study.folds" not in changes
     if isinstance(table, TableSettings) and any_folds:
         changes = {"study.folds": default_folds(path, table)} | changes
-    if not resume(folder, preset, changes, name, any_folds):
+    if not resume(folder, preset, changes, any_folds):
         new_study(folder, preset, changes, with_files=True)
         pyarrow.default_memory_pool().release_unused()
         release_memory()

@@ -8,8 +8,10 @@ from ruamel.yaml import YAMLError
 from wauc.common.files import write_atomically
 from wauc.common.messages import first_few, say
 from wauc.errors import InputError, SettingError
+from wauc.settings.datasets import study_datasets
+from wauc.settings.declarations import Trait
 from wauc.settings.own_data import for_many_classes
-from wauc.settings.presets import changed_text, params_text, parse_yaml
+from wauc.settings.presets import changed_text, params_text, parse_yaml, preset_params
 from wauc.settings.schema import Params
 
 from ..study.credentials import refuse_credentials
@@ -20,7 +22,7 @@ from .preparing import check_champions
 _KEYS_SHOWN = 8
 
 
-def resume(folder: Path, preset: str, changes: dict[str, Any], dataset: str, any_folds: bool) -> bool:
+def resume(folder: Path, preset: str, changes: dict[str, Any], any_folds: bool) -> bool:
     """Returns whether the folder has a study, and refuses one that the preset with these changes did not make.
 
     The champion and the date of the labels may differ from month to month, and params.yaml then gets the new ones.
@@ -29,7 +31,7 @@ def resume(folder: Path, preset: str, changes: dict[str, Any], dataset: str, any
     present = _present_settings(folder)
     if present is None:
         return False
-    monthly = {f"datasets.{dataset}.champion", f"datasets.{dataset}.as_of", "tracking.champion"}
+    monthly = _monthly_keys(preset_params(preset, changes))
 
     conflicts = []
     # The label's number of classes is not known yet, and the default costs depend on it.
@@ -49,6 +51,13 @@ def resume(folder: Path, preset: str, changes: dict[str, Any], dataset: str, any
         f"{folder} has a study that differs from this command in {keys}, and a new study would overwrite it. "
         "Run `dvc repro` there to go on with its settings, or choose another folder"
     )
+
+
+def _monthly_keys(params: Params) -> set[str]:
+    keys = {setting.key for setting in params.settings_with(Trait.MONTHLY)}
+    for name, dataset in study_datasets(params).items():
+        keys.update(f"datasets.{name}.{setting.key}" for setting in dataset.settings_with(Trait.MONTHLY))
+    return keys
 
 
 def _present_settings(folder: Path) -> dict[str, Any] | None:

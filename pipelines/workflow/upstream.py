@@ -14,6 +14,7 @@ from ruamel.yaml import YAML
 
 from wauc.common.files import write_atomically
 from wauc.common.messages import StageError, say
+from wauc.settings.declarations import Trait
 
 from ..study.credentials import refuse_credentials
 from ..study.outputs import check_outputs, stage_names
@@ -130,10 +131,8 @@ def _dataset_paths(study: Study) -> dict[str, str]:
 
 def _all_paths(study: Study) -> list[str]:
     """Every setting that may name a file."""
-    of_datasets = [
-        getattr(it, key, None) for it in study.datasets.values() for key in ("path", "test", "backbone", "champion")
-    ]
-    return [it for it in (*of_datasets, *study.params.sources.model_dump().values(), *study.params.study.costs) if it]
+    paths = study.paths_with(Trait.DATA_PATH) | study.paths_with(Trait.MODEL_PATH)
+    return [given for given in (*paths.values(), *study.params.study.costs) if given]
 
 
 def _other_outputs(study: Study) -> tuple[list[Path], list[Path]]:

@@ -1,70 +1,64 @@
-"""The settings of each kind of dataset, and the datasets that are known by name."""
+"""The settings of each kind of dataset, and the datasets that are known by name.
+
+A field declares its setting once: its type, the stages that it affects, and any option. See declarations.py.
+"""
 
 import codecs
-import re
-from datetime import date
+from collections.abc import Mapping, Sequence
+from datetime import date, timedelta
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from ..common.durations import parse_duration
 from ..common.names import normal_name
 from ..errors import suggest
 from ..options import TrainOptions
+from .declarations import HelpGroup, Option, Stage, Trait
 from .schema import Overrides, Params, with_overrides
 from .section import Section, bad_setting, check_name
+from .shared_options import AS_OF, DAY_FIRST, DECIMAL, ENCODING, POSITIVE, SHEET
+from .value_types import Pairs, Share, Text, Texts
 
-
-def _as_text(given: Any) -> Any:
-    return str(given) if isinstance(given, int | float | date) else given
-
-
-def _as_share(given: Any) -> Any:
-    match = re.fullmatch(r"\s*((?:\d*\.)?\d+(?:e-\d+)?)\s*(%?)\s*", given) if isinstance(given, str) else None
-    return float(match[1]) / (100 if match[2] else 1) if match else given
-
-
-# YAML types a bare 1 or true, which may well be a column's name or a label.
-Text = Annotated[str, BeforeValidator(_as_text)]
-Texts = Annotated[list[Text], BeforeValidator(lambda given: given if isinstance(given, list) else [given])]
-
-
-def _as_pairs(given: Any) -> Any:
-    """A mapping, as the command line spells it."""
-    if isinstance(given, dict):
-        return [f"{key}={value}" for key, value in given.items()]
-    return given if isinstance(given, list) else [given]
-
-
-# Each is NAME=VALUE.
-Pairs = Annotated[list[Text], BeforeValidator(_as_pairs)]
+# The ways to spell the sign of a monotone column.
 _DIRECTIONS = {"+": 1, "1": 1, "+1": 1, "-": -1, "-1": -1, "\N{MINUS SIGN}": -1}
 
 
 class Dialect(Section):
-    """What a file cannot always say about itself."""
+    """How to read a table's file, where the file cannot say that itself."""
 
-    encoding: str | None = None
-    decimal: Literal[".", ","] | None = None
-    day_first: bool | None = None
-    missing: Texts = []
-    sheet: Text | None = None
+    encoding: Annotated[str | None, Stage.PREPARE, ENCODING] = None
+    decimal: Annotated[Literal[".", ","] | None, Stage.PREPARE, DECIMAL] = None
+    day_first: Annotated[bool | None, Stage.PREPARE, DAY_FIRST] = None
+    missing: Annotated[
+        Texts,
+        Stage.PREPARE,
+        Option(HelpGroup.FILE, "VALUE", "A value that means missing.", python_type=str | float | Sequence[str | float]),
+    ] = []
+    sheet: Annotated[Text | None, Stage.PREPARE, SHEET] = None
 
     @field_validator("encoding")
     @classmethod
     def _known_encoding(cls, name: str | None) -> str | None:
+        if not name:
+            return name
         try:
-            return name and codecs.lookup(name).name
+            return codecs.lookup(name).name
         except LookupError:
             raise ValueError(f"unknown encoding {name!r}; try utf-8, cp1252 or cp1251") from None
 
 
 class DatasetSettings(Section):
-    kind: str
-    seed: int = Field(0, ge=0)
-    split: list[Annotated[float, Field(gt=0)]] = Field([0.7, 0.15, 0.15], min_length=3, max_length=3)
-    synthetic: bool = False
-    train: Overrides = {}
+    """An entry of `datasets`: the keys that every kind has."""
+
+    kind: Annotated[str, Stage.PREPARE]
+    seed: Annotated[int, Stage.PREPARE] = Field(0, ge=0)
+    split: Annotated[list[Annotated[float, Field(gt=0)]], Stage.PREPARE] = Field(
+        [0.7, 0.15, 0.15], min_length=3, max_length=3
+    )
+    synthetic: Annotated[bool, Stage.PREPARE] = False
+    train: Annotated[Overrides, Stage.SWEEP] = {}
 
     @property
     def has_images(self) -> bool:
@@ -73,7 +67,7 @@ class DatasetSettings(Section):
 
     @property
     def takes_folds(self) -> bool:
-        """Images and Jane Street's trades keep a single split."""
+        """Whether `study.folds` applies. Images and Jane Street's trades keep a single split."""
         return self.kind in ("table", "members", "randhie")
 
     @field_validator("split")
@@ -85,145 +79,317 @@ class DatasetSettings(Section):
 
 
 class TableSettings(DatasetSettings, Dialect):
-    path: str
-    label: Text
-    positive: Texts = []
-    drop: Texts = []
-    keep: Texts = []
-    categories: Texts = []
-    id: Text | None = None
-    group: Text | None = None
-    time: Text | None = None
-    weight: Text | None = None
-    true_share: Annotated[float, Field(gt=0, lt=1), BeforeValidator(_as_share)] | None = None
-    baselines: Texts = []
-    test: str | None = None
-    cuts: Texts = []
-    text: Texts = []
-    backbone: str | None = None
-    entity: Texts = []
-    label_delay: Text | None = None
-    as_of: Text | None = None
-    windows: Texts = []
-    amounts: Texts = []
-    rows_are: str = Field("rows", min_length=1, max_length=40)
-    monotone: Pairs = []
-    segments: Texts = []
-    protected: Texts = []
-    reasons: Pairs = []
-    champion: str | None = None
+    """A table of the user's, and the roles of its columns."""
+
+    path: Annotated[str, Stage.PREPARE, Trait.DATA_PATH]
+    label: Annotated[Text, Stage.PREPARE, Option(HelpGroup.COMMON, "COL", "The column to predict.")]
+    positive: Annotated[Texts, Stage.PREPARE, POSITIVE] = []
+    drop: Annotated[Texts, Stage.PREPARE, Option(HelpGroup.COMMON, "COL", "A column that is no feature.")] = []
+    keep: Annotated[
+        Texts,
+        Stage.PREPARE,
+        Option(HelpGroup.COLUMNS, "COL", "Confirm that a column will be there, and like this, when rows are decided."),
+    ] = []
+    categories: Annotated[
+        Texts,
+        Stage.PREPARE,
+        Option(HelpGroup.COLUMNS, "COL", "Read a column as categories, not numbers.", name="category"),
+    ] = []
+    id: Annotated[
+        Text | None,
+        Stage.PREPARE,
+        Option(
+            HelpGroup.COLUMNS, "COL", "Each row's id, by which later rows are told from these.", python_type=str | int
+        ),
+    ] = None
+    group: Annotated[
+        Text | None, Stage.PREPARE, Option(HelpGroup.SPLIT, "COL", "Keep rows that share this in one split.")
+    ] = None
+    time: Annotated[
+        Text | None,
+        Stage.PREPARE,
+        Option(HelpGroup.COMMON, "COL", "Each row's time: train on the past, and test on the future."),
+    ] = None
+    weight: Annotated[
+        Text | None, Stage.PREPARE, Option(HelpGroup.COLUMNS, "COL", "How many real rows each row stands for.")
+    ] = None
+    true_share: Annotated[
+        Share | None,
+        Stage.PREPARE,
+        Option(
+            HelpGroup.COLUMNS,
+            "SHARE",
+            "The real share of positives, if downsampled.",
+            command_type=str,
+            python_type=str | float,
+        ),
+    ] = None
+    baselines: Annotated[
+        Texts,
+        Stage.PREPARE,
+        Option(
+            HelpGroup.DECISION, "COL", "The column of your present score or rule, to compare with.", name="baseline"
+        ),
+    ] = []
+    test: Annotated[
+        str | None,
+        Stage.PREPARE,
+        Trait.DATA_PATH,
+        Option(HelpGroup.SPLIT, "FILE", "The test rows. No model learns from them.", command_type=Path),
+    ] = None
+    cuts: Annotated[
+        Texts,
+        Stage.PREPARE,
+        Option(
+            HelpGroup.SPLIT,
+            "DATE",
+            "The time at which the test rows start. A second, earlier one starts validation.",
+            name="cut",
+            python_type=str | float | date | Sequence[str | float | date],
+        ),
+    ] = []
+    text: Annotated[
+        Texts,
+        Stage.PREPARE,
+        Option(HelpGroup.COLUMNS, "COL", "Read a column as free text, if that is not found by itself."),
+    ] = []
+    backbone: Annotated[
+        str | None,
+        Stage.PREPARE,
+        Trait.MODEL_PATH,
+        Option(HelpGroup.COLUMNS, "NAME", "A pretrained model of the images, or of the text.", python_type=str | Path),
+    ] = None
+    entity: Annotated[
+        Texts,
+        Stage.PREPARE,
+        Option(HelpGroup.HISTORY, "COL", "The column of a customer or card, whose history gives features."),
+    ] = []
+    label_delay: Annotated[
+        Text | None,
+        Stage.PREPARE,
+        Option(
+            HelpGroup.HISTORY,
+            "LENGTH",
+            "How long a label takes to be known, as 7d or 3mo.",
+            python_type=str | float | timedelta,
+        ),
+    ] = None
+    as_of: Annotated[Text | None, Stage.PREPARE, Trait.MONTHLY, AS_OF] = None
+    windows: Annotated[
+        Texts,
+        Stage.PREPARE,
+        Option(
+            HelpGroup.HISTORY,
+            "LENGTH",
+            "A window of the history. Default: by the data.",
+            name="window",
+            python_type=str | float | timedelta | Sequence[str | float | timedelta],
+        ),
+    ] = []
+    amounts: Annotated[
+        Texts,
+        Stage.PREPARE,
+        Option(HelpGroup.HISTORY, "COL", "Compare this column with the entity's usual. Default: found.", name="amount"),
+    ] = []
+    rows_are: Annotated[
+        str, Stage.PREPARE, Option(HelpGroup.HISTORY, "NOUN", "What reasons call the rows, such as payments.")
+    ] = Field("rows", min_length=1, max_length=40)
+    monotone: Annotated[
+        Pairs,
+        Stage.PREPARE,
+        Option(
+            HelpGroup.DECISION,
+            "COL=+|-",
+            "More of a column may only raise the score (COL=+), or only lower it (COL=-).",
+            python_type=str | Sequence[str] | Mapping[str, str | int],
+        ),
+    ] = []
+    segments: Annotated[
+        Texts,
+        Stage.PREPARE,
+        Option(HelpGroup.DECISION, "COL", "Give the figures for each of a column's groups.", name="segment"),
+    ] = []
+    protected: Annotated[
+        Texts,
+        Stage.PREPARE,
+        Option(
+            HelpGroup.DECISION,
+            "COL",
+            "Give the figures for each of a column's groups, and keep the column from the model.",
+            name="protect",
+        ),
+    ] = []
+    reasons: Annotated[
+        Pairs,
+        Stage.PREPARE | Stage.REPORT,
+        Option(
+            HelpGroup.DECISION,
+            "COL,COL=TEXT",
+            "Your wording of the reason that some columns give, as COL,COL=TEXT.",
+            name="reason",
+            python_type=str | Sequence[str] | Mapping[str, str],
+        ),
+    ] = []
+    champion: Annotated[
+        str | None,
+        Stage.PREPARE,
+        Trait.MODEL_PATH,
+        Trait.MONTHLY,
+        Option(
+            HelpGroup.DECISION,
+            "MODEL",
+            "The model in use: a folder, or an address like models:/claims@winner. Says whether to switch. "
+            "Default: any registered winner, which `none` replaces unchecked.",
+        ),
+    ] = None
 
     @property
     def directions(self) -> dict[str, int]:
-        """By column, 1 if the score may only rise with it, and -1 if it may only fall."""
-        return {
-            name.strip(): _DIRECTIONS[sign.strip()] for name, _, sign in (it.rpartition("=") for it in self.monotone)
-        }
+        """By column, 1 if the score may only rise with the column, and -1 if the score may only fall."""
+        directions = {}
+        for entry in self.monotone:
+            column, _, sign = entry.rpartition("=")
+            directions[column.strip()] = _DIRECTIONS[sign.strip()]
+        return directions
 
     @field_validator("monotone")
     @classmethod
-    def _signed(cls, given: list[str]) -> list[str]:
-        for name, _, sign in (entry.rpartition("=") for entry in given):
-            if not name.strip() or sign.strip() not in _DIRECTIONS:
+    def _each_column_has_one_sign(cls, entries: list[str]) -> list[str]:
+        columns = []
+        for entry in entries:
+            column, _, sign = entry.rpartition("=")
+            if not column.strip() or sign.strip() not in _DIRECTIONS:
                 raise ValueError(
-                    f"write COLUMN=+ if more of it may only raise the score, or COLUMN=-; got {name}={sign}"
+                    f"write COLUMN=+ if more of it may only raise the score, or COLUMN=-; got {column}={sign}"
                 )
-        if len({normal_name(entry.rpartition("=")[0]) for entry in given}) < len(given):
+            columns.append(column)
+        if len(_normal_names(*columns)) < len(columns):
             raise ValueError("a column is listed twice")
-        return given
+        return entries
 
     @field_validator("reasons")
     @classmethod
-    def _worded(cls, given: list[str]) -> list[str]:
-        for entry in (entry for entry in given if not all(map(str.strip, entry.partition("=")))):
-            raise ValueError(f"write COLUMN=WORDING, or COLUMN,COLUMN=WORDING; got {entry!r}")
-        return given
+    def _each_reason_has_a_wording(cls, entries: list[str]) -> list[str]:
+        for entry in entries:
+            columns, _, wording = entry.partition("=")
+            if not columns.strip() or not wording.strip():
+                raise ValueError(f"write COLUMN=WORDING, or COLUMN,COLUMN=WORDING; got {entry!r}")
+        return entries
 
-    @field_validator("label_delay", "windows")
+    @field_validator("label_delay")
     @classmethod
-    def _lengths_of_time(cls, given: Any) -> Any:
-        for window in given if isinstance(given, list) else ():
-            if not parse_duration(window)[0]:
+    def _delay_is_a_length_of_time(cls, delay: str | None) -> str | None:
+        if delay is not None:
+            parse_duration(delay)
+        return delay
+
+    @field_validator("windows")
+    @classmethod
+    def _windows_are_lengths_of_time(cls, windows: list[str]) -> list[str]:
+        for window in windows:
+            length, _ = parse_duration(window)
+            if not length:
                 raise ValueError("a window must be longer than 0")
-        if isinstance(given, str):
-            parse_duration(given)
-        return given
+        return windows
 
     @model_validator(mode="after")
-    def _one_split(self) -> Self:
+    def _roles_fit_together(self) -> Self:
         if (self.entity or self.label_delay or self.as_of) and not self.time:
             raise ValueError("an entity's history, a label delay and `as_of` need the `time` column (--time)")
-        if both := {*map(normal_name, self.keep)} & {*map(normal_name, [self.label, self.group or ""])}:
-            raise ValueError(f"the column {min(both)!r} is the label or the group, so it cannot also be kept")
-        if self.id and normal_name(self.id) in map(normal_name, [self.label, *self.entity, *self.keep]):
+
+        wrongly_kept = _normal_names(*self.keep) & _normal_names(self.label, self.group or "")
+        if wrongly_kept:
+            raise ValueError(f"the column {min(wrongly_kept)!r} is the label or the group, so it cannot also be kept")
+        if self.id and normal_name(self.id) in _normal_names(self.label, *self.entity, *self.keep):
             raise ValueError("the id names one row, so it cannot also be the label, an entity or kept as a feature")
+
         if (self.windows or self.amounts) and not self.entity:
             raise ValueError("windows and amounts are those of an entity's history, so name the `entity` (--entity)")
-        if {*map(normal_name, (self.label, self.time or ""))} & {*map(normal_name, self.entity)}:
+        if _normal_names(self.label, self.time or "") & _normal_names(*self.entity):
             raise ValueError("the label and the time cannot also be an entity")
-        if {*map(normal_name, self.text)} & {*map(normal_name, (*self.categories, *self.drop, self.label))}:
+        if _normal_names(*self.text) & _normal_names(*self.categories, *self.drop, self.label):
             raise ValueError("a column of text cannot also be a category, dropped or the label")
-        for name in {*map(normal_name, self.protected)} & {
-            *map(normal_name, [*self.entity, *self.amounts, *self.text, *self.directions, self.time or ""])
-        }:
-            raise ValueError(f"the column {name!r} is protected, so the model cannot also learn from it")
-        if {*map(normal_name, self.directions)} & {*map(normal_name, self.amounts)}:
+
+        learnt_from = _normal_names(*self.entity, *self.amounts, *self.text, *self.directions, self.time or "")
+        unprotected = _normal_names(*self.protected) & learnt_from
+        if unprotected:
+            raise ValueError(f"the column {min(unprotected)!r} is protected, so the model cannot also learn from it")
+        if _normal_names(*self.directions) & _normal_names(*self.amounts):
             raise ValueError("a monotone column cannot be an amount of the history, whose comparisons would undo that")
+
         if self.cuts and (not self.time or self.test or len(self.cuts) > 2):
             raise ValueError("cuts are one or two times of the `time` column, and take the place of a `test` file")
-        if normal_name(self.label) in map(normal_name, [*self.baselines, self.weight or ""]):
+        if normal_name(self.label) in _normal_names(*self.baselines, self.weight or ""):
             raise ValueError("the label cannot also be a baseline or the weight")
         return self
 
 
 class Pictures(DatasetSettings):
-    """With a backbone, the rows are its features of the images."""
+    """Any dataset of images. With a backbone, the rows are the backbone's features of the images."""
 
-    backbone: str | None = None
-    backbone_size: Annotated[int, Field(ge=8, le=1024)] | None = None
+    backbone: Annotated[str | None, Stage.PREPARE, Trait.MODEL_PATH] = None
+    backbone_size: Annotated[Annotated[int, Field(ge=8, le=1024)] | None, Stage.PREPARE] = None
 
 
 class Images(Pictures):
-    path: str
-    positive: Texts = []
-    image_size: int = Field(32, ge=8, le=1024)
+    """The user's images, in a folder for each class."""
+
+    path: Annotated[str, Stage.PREPARE, Trait.DATA_PATH]
+    positive: Annotated[Texts, Stage.PREPARE] = []
+    image_size: Annotated[int, Stage.PREPARE] = Field(32, ge=8, le=1024)
 
 
 class ImageList(Images, Dialect):
-    """A table with a row for each image."""
+    """The user's images, listed in a table with a row for each."""
 
-    image: Text
-    label: Text
-    group: Text | None = None
-    test: str | None = None
-    drop: Texts = []
+    image: Annotated[
+        Text,
+        Stage.PREPARE,
+        Option(
+            HelpGroup.COLUMNS, "COL", "The table lists images, and this column has their paths.", python_type=str | int
+        ),
+    ]
+    label: Annotated[Text, Stage.PREPARE]
+    group: Annotated[Text | None, Stage.PREPARE] = None
+    test: Annotated[str | None, Stage.PREPARE, Trait.DATA_PATH] = None
+    drop: Annotated[Texts, Stage.PREPARE] = []
 
 
 class Cifar(Pictures):
-    # Without any, each class is its own.
-    positive: list[Annotated[int, Field(ge=0)]] = []
-    imbalance: float = Field(0.01, gt=0, le=1)
+    """Long-tailed CIFAR-10 or CIFAR-100."""
+
+    # The numbers of the positive classes. Without any, all classes stay apart.
+    positive: Annotated[list[Annotated[int, Field(ge=0)]], Stage.PREPARE] = []
+    imbalance: Annotated[float, Stage.PREPARE] = Field(0.01, gt=0, le=1)
 
 
 class Randhie(DatasetSettings):
-    at_least: int = Field(8, ge=1)
+    """The RAND Health Insurance Experiment. A row is positive with `at_least` this many doctor visits."""
+
+    at_least: Annotated[int, Stage.PREPARE] = Field(8, ge=1)
 
 
 class Members(DatasetSettings):
-    at_least: int = Field(8, ge=1)
+    """The quick start's table. A row is positive with `at_least` this many doctor visits in the next year."""
+
+    at_least: Annotated[int, Stage.PREPARE] = Field(8, ge=1)
 
 
 class Digits(Pictures):
-    positive: list[Annotated[int, Field(ge=0, le=9)]] = [8]
+    """The handwritten digits that ship with scikit-learn."""
+
+    positive: Annotated[list[Annotated[int, Field(ge=0, le=9)]], Stage.PREPARE] = [8]
 
 
 class JaneStreet(DatasetSettings):
-    gap_days: int = Field(5, ge=0)
-    first_day: int = Field(0, ge=0)
-    last_day: Annotated[int, Field(ge=0)] | None = None
+    """The trades of either Jane Street competition, split by day."""
+
+    gap_days: Annotated[int, Stage.PREPARE] = Field(5, ge=0)
+    first_day: Annotated[int, Stage.PREPARE] = Field(0, ge=0)
+    last_day: Annotated[Annotated[int, Field(ge=0)] | None, Stage.PREPARE] = None
 
 
-_KINDS: dict[str, type[DatasetSettings]] = {
+KINDS: dict[str, type[DatasetSettings]] = {
     "table": TableSettings,
     "images": Images,
     "image-list": ImageList,
@@ -234,7 +400,8 @@ _KINDS: dict[str, type[DatasetSettings]] = {
     "digits": Digits,
     "jane-street": JaneStreet,
 }
-_NAMED: dict[str, dict[str, Any]] = {
+# The datasets that need no entry under `datasets`.
+_BUILT_IN: dict[str, dict[str, Any]] = {
     "cifar10-lt-1": {"kind": "cifar10", "positive": [2]},
     "cifar10-lt-2": {"kind": "cifar10", "positive": [1]},
     "cifar10-lt-3": {"kind": "cifar10", "positive": [3]},
@@ -253,11 +420,14 @@ _NAMED: dict[str, dict[str, Any]] = {
 def paper_subset(settings: Cifar) -> str | None:
     """The name of the subset in Table 4 of Shao et al. (2023) that has these images and positive classes, if any."""
     wanted = {"kind": settings.kind, "positive": sorted(set(settings.positive))}
-    return next((name for name, named in _NAMED.items() if named == wanted), None)
+    for name, built_in in _BUILT_IN.items():
+        if built_in == wanted:
+            return name
+    return None
 
 
 def study_datasets(params: Params) -> dict[str, DatasetSettings]:
-    """Those that the study compares. The others are checked too."""
+    """The settings of the datasets that the study compares, by name. `train` and the other datasets are checked too."""
     with_overrides(TrainOptions(), params.train, "train")
     datasets = {}
     for name in [*params.datasets, *params.study.datasets]:
@@ -265,27 +435,48 @@ def study_datasets(params: Params) -> dict[str, DatasetSettings]:
             check_name(name)
         except ValueError as error:
             raise bad_setting("datasets", error) from None
-        datasets[name] = own = _dataset_settings(params, name)
-        for clash in {*map(normal_name, getattr(own, "baselines", ()))} & {*map(normal_name, params.study.methods)}:
-            raise bad_setting(f"datasets.{name}.baselines", f"{clash!r} is also a method's name; rename the column")
+        datasets[name] = _parse_dataset(params, name)
+        _check_baseline_names(name, datasets[name], params.study.methods)
     return {name: datasets[name] for name in params.study.datasets}
 
 
-def _dataset_settings(params: Params, name: str) -> DatasetSettings:
-    if name not in _NAMED and name not in params.datasets:
-        known = suggest(name, [*params.datasets, *_NAMED])
+def _normal_names(*names: str) -> set[str]:
+    return {normal_name(name) for name in names}
+
+
+def _check_baseline_names(name: str, settings: DatasetSettings, methods: list[str]) -> None:
+    if not isinstance(settings, TableSettings):
+        return
+    clashes = _normal_names(*settings.baselines) & _normal_names(*methods)
+    if clashes:
+        raise bad_setting(f"datasets.{name}.baselines", f"{min(clashes)!r} is also a method's name; rename the column")
+
+
+def _parse_dataset(params: Params, name: str) -> DatasetSettings:
+    if name not in _BUILT_IN and name not in params.datasets:
+        known = suggest(name, [*params.datasets, *_BUILT_IN])
         raise bad_setting("study.datasets", f"unknown dataset {name!r}. {known} Your own go under `datasets`")
     given = params.datasets.get(name) or {}
     if not isinstance(given, dict):
         raise bad_setting(f"datasets.{name}", f"must be a mapping such as {{path: a.csv, label: y}}, got {given!r}")
     if "path" not in given:
-        given = _NAMED.get(name, {}) | given
-    is_folder = "path" in given and set(given) <= set(Images.model_fields)
-    if "positive" in given and "path" in given and not given.keys() & {"label", "kind", "image"} and not is_folder:
-        other = min(given.keys() - Images.model_fields.keys())
+        given = _BUILT_IN.get(name, {}) | given
+
+    kind = given["kind"] if "kind" in given else _kind_by_keys(name, set(given))
+    if not isinstance(kind, str) or kind not in KINDS:
+        raise bad_setting(f"datasets.{name}.kind", f"unknown kind {kind!r}. {suggest(str(kind), KINDS)}")
+    return KINDS[kind].parse(given | {"kind": kind}, f"datasets.{name}")
+
+
+def _kind_by_keys(name: str, keys: set[str]) -> str:
+    """The kind of a user's dataset that has these keys, and names no kind."""
+    beyond_a_folder = keys - Images.model_fields.keys()
+    if "path" in keys and not beyond_a_folder:
+        return "images"
+    if "image" in keys:
+        return "image-list"
+    if "path" in keys and "positive" in keys and "label" not in keys:
+        key = min(beyond_a_folder)
         fix = "List the images and their labels in a table, and give that. For a table, give `label`"
-        raise bad_setting(f"datasets.{name}.{other}", f"a folder of images for each class takes no `{other}`. {fix}")
-    kind = given.get("kind", "images" if is_folder else "image-list" if "image" in given else "table")
-    if not isinstance(kind, str) or kind not in _KINDS:
-        raise bad_setting(f"datasets.{name}.kind", f"unknown kind {kind!r}. {suggest(str(kind), _KINDS)}")
-    return _KINDS[kind].parse(given | {"kind": kind}, f"datasets.{name}")
+        raise bad_setting(f"datasets.{name}.{key}", f"a folder of images for each class takes no `{key}`. {fix}")
+    return "table"

@@ -1,74 +1,101 @@
-"""The keys of params.yaml. docs/settings.md explains each."""
+"""The keys of params.yaml, apart from those of a dataset. docs/settings.md explains each.
+
+A field declares its setting once: its type, the stages that it affects, and any option. See declarations.py.
+"""
 
 import dataclasses
 import json
 import math
-import re
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, get_type_hints
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, create_model, field_validator
 
 from ..decisions.capacity import limits_text, parse_limits
-from ..errors import InputError
 from ..importing import is_import_path
-from ..options import TrainOptions
+from ..options import OptionError, TrainOptions
+from .cost_lists import rejoined_costs
+from .declarations import HelpGroup, Option, Stage, Trait
 from .section import Section, bad_setting, check_name
+from .shared_options import CAPACITY, COSTS_HELP, LIVE
+
+# The most rows that one recipe's `vary` may make.
+_MOST_VARIED_ROWS = 1000
+
+
+def _empty_if_null(given: Any) -> Any:
+    return {} if given is None else given
+
 
 Count = Annotated[int, Field(ge=1)]
+Seconds = Annotated[float, Field(gt=0)]
 Name = Annotated[str, AfterValidator(check_name)]
 Heading = Annotated[str, Field(min_length=1, max_length=60, pattern=r"\S")]
 Rule = Literal["auto", "empirical", "calibrated"]
+Criterion = Literal["cost", "log-loss", "weighted-log-loss", "wauc", "auc", "profit"]
 Analysis = Literal["convergence", "rates", "sensitivity", "penalty-gap", "robustness"]
 Metric = Literal["wauc", "cost", "auc", "savings", "money_saved", "profit", "utility"]
-Overrides = Annotated[dict[str, Any], BeforeValidator(lambda given: {} if given is None else given)]
-_CONTINUATION = re.compile(r"(?i)\s*(?:(?:a\s+)?(?:false[ _-])?alarm\s*(?:=|costs?|\d)|known\s*=)")
-_OUTCOME = re.compile(r"(?i)(?:^|,)\s*(fn|fp|tp|tn|miss|alarm)\s*=")
-
-
-def _continues(spec: str, part: str) -> bool:
-    """A matrix goes on until an outcome comes again."""
-    before, now = (_OUTCOME.findall(it.lower().replace("miss", "fn").replace("alarm", "fp")) for it in (spec, part))
-    return not {*before} & {*now} if before and _OUTCOME.match(part) else bool(_CONTINUATION.match(part))
+# A mapping whose keys are checked where it is applied.
+Overrides = Annotated[dict[str, Any], BeforeValidator(_empty_if_null)]
 
 
 class StudySection(Section):
-    name: str = Field("wauc", min_length=1, max_length=200)
-    datasets: list[Name] = Field(min_length=1)
-    methods: list[str] = Field(min_length=1)
-    costs: list[str] = Field(min_length=1)
-    capacity: str | None = None
-    live: bool = False
-    seeds: Count = Field(3, le=1000)
-    cost_set_size: int = Field(50, ge=1, le=10_000)
-    cost_seed: Annotated[int, Field(ge=0)] | None = None
-    select_by: Literal["cost", "log-loss", "weighted-log-loss", "wauc", "auc", "profit"] = "cost"
-    folds: int = Field(1, ge=1, le=100)
-    refit: bool = False
-    sample: bool = False
-    sample_cells: Count = 40_000_000
-    thresholds: Rule = "auto"
-    ensemble_size: Count = Field(5, le=1000)
-    analyses: list[Analysis] = []
+    """`study`: what is compared, under which costs, and how the winner is chosen."""
+
+    name: Annotated[str, Stage.REPORT] = Field("wauc", min_length=1, max_length=200)
+    datasets: Annotated[list[Name], Stage.SWEEP] = Field(min_length=1)
+    methods: Annotated[
+        list[str],
+        Stage.SWEEP,
+        Option(
+            HelpGroup.COMMON,
+            "A,B",
+            "The methods to compare, such as gbdt,logistic,ensemble. Default: those that suit the data.",
+            command_type=str,
+            python_type=str | Sequence[str],
+        ),
+    ] = Field(min_length=1)
+    costs: Annotated[
+        list[str],
+        Stage.PREPARE | Stage.SWEEP,
+        Option(HelpGroup.COMMON, "SPEC", f"{COSTS_HELP} Default: uniform(0,1), or `errors` for more than two classes."),
+    ] = Field(min_length=1)
+    capacity: Annotated[str | None, Stage.PREPARE | Stage.REPORT, CAPACITY] = None
+    live: Annotated[bool, Stage.REPORT, LIVE] = False
+    seeds: Annotated[
+        Count, Stage.SWEEP, Option(HelpGroup.SEARCH, "N", "Train each method's best trial with this many seeds.")
+    ] = Field(3, le=1000)
+    cost_set_size: Annotated[int, Stage.SWEEP] = Field(50, ge=1, le=10_000)
+    cost_seed: Annotated[Annotated[int, Field(ge=0)] | None, Stage.SWEEP] = None
+    select_by: Annotated[Criterion, Stage.SWEEP] = "cost"
+    folds: Annotated[
+        int,
+        Stage.PREPARE | Stage.SWEEP,
+        Option(HelpGroup.SPLIT, "N", "Folds of cross-validation. Default: 5, or fewer if large. 1 is a single split."),
+    ] = Field(1, ge=1, le=100)
+    refit: Annotated[
+        bool, Stage.SWEEP, Option(HelpGroup.SEARCH, None, "Train the winner again on all rows. Default: for tables.")
+    ] = False
+    sample: Annotated[
+        bool,
+        Stage.PREPARE | Stage.SWEEP,
+        Option(HelpGroup.SEARCH, None, "Thin out a large table's common class. Default: yes."),
+    ] = False
+    sample_cells: Annotated[Count, Stage.PREPARE | Stage.SWEEP] = 40_000_000
+    thresholds: Annotated[Rule, Stage.SWEEP] = "auto"
+    ensemble_size: Annotated[Count, Stage.SWEEP, Option(HelpGroup.SEARCH, "N", "The most members of the ensemble.")] = (
+        Field(5, le=1000)
+    )
+    analyses: Annotated[list[Analysis], Stage.REPORT, Trait.NEEDS_STUDY] = []
 
     @field_validator("costs", mode="before")
     @classmethod
-    def _rejoin(cls, given: Any) -> Any:
-        """YAML cuts [beta(2,4)] at its comma. A cost table that is a mapping is kept as its JSON."""
-        given = [given] if isinstance(given, dict) else given
-        if not isinstance(given, list):
-            return given
-        specs: list[Any] = []
-        for part in given:
-            part = str(part) if type(part) in (int, float) else part
-            if specs and isinstance(part, str) and isinstance(specs[-1], str):
-                if specs[-1].count("(") > specs[-1].count(")") or _continues(specs[-1], part):
-                    part = f"{specs.pop()},{part}"
-            specs.append(json.dumps(part, ensure_ascii=False, default=str) if isinstance(part, dict) else part)
-        return specs
+    def _rejoin_costs(cls, given: Any) -> Any:
+        return rejoined_costs(given)
 
     @field_validator("capacity", mode="before")
     @classmethod
-    def _readable(cls, given: Any) -> str | None:
+    def _capacity_as_text(cls, given: object) -> str | None:
         return limits_text(given) if parse_limits(given) else None
 
     @field_validator("datasets", "methods", "costs", "analyses")
@@ -81,27 +108,52 @@ class StudySection(Section):
 
 
 class SweepSection(Section):
-    trials: Count = Field(default=8, le=100_000)
-    race: bool = False
-    search: str = "random"
-    search_args: Overrides = {}
-    search_batch: Count = 4
-    scheduler: str | None = None
-    scheduler_args: Overrides = {}
-    asha: bool = False
-    seed: int = Field(default=0, ge=0)
-    space: Overrides = {}
-    stack: Count = Field(default=16, le=1024)
-    cpus_per_trial: Count = 1
-    gpus_per_trial: Annotated[float, Field(ge=0, le=1)] | Literal["auto"] = "auto"
-    cpus: Annotated[int, Field(ge=1, le=4096)] | None = None
-    gpus: Annotated[int, Field(ge=0, le=1024)] | None = None
-    address: str | None = None
-    autoscale: bool = False
-    storage: str = Field(default="trials", min_length=1)
-    time_limit: Annotated[float, Field(gt=0)] | None = None
-    time_budget: Annotated[float, Field(gt=0)] | None = None
-    checkpoint_seconds: float = Field(default=5, ge=0)
+    """`sweep`: how the methods' settings are searched, and where the trials run."""
+
+    trials: Annotated[Count, Stage.SWEEP, Option(HelpGroup.SEARCH, "N", "Trials for each method.")] = Field(
+        default=8, le=100_000
+    )
+    race: Annotated[
+        bool, Stage.SWEEP, Option(HelpGroup.SEARCH, None, "Give beaten methods less time. Default: for tables.")
+    ] = False
+    search: Annotated[str, Stage.SWEEP, Trait.NEEDS_STUDY] = "random"
+    search_args: Annotated[Overrides, Stage.SWEEP, Trait.NEEDS_STUDY] = {}
+    search_batch: Annotated[Count, Stage.SWEEP] = 4
+    scheduler: Annotated[str | None, Stage.SWEEP, Trait.NEEDS_STUDY] = None
+    scheduler_args: Annotated[Overrides, Stage.SWEEP, Trait.NEEDS_STUDY] = {}
+    asha: Annotated[bool, Stage.SWEEP, Trait.NEEDS_STUDY] = False
+    seed: Annotated[int, Stage.SWEEP] = Field(default=0, ge=0)
+    space: Annotated[Overrides, Stage.SWEEP] = {}
+    stack: Annotated[Count, Stage.NONE] = Field(default=16, le=1024)
+    cpus_per_trial: Annotated[Count, Stage.NONE] = 1
+    gpus_per_trial: Annotated[Annotated[float, Field(ge=0, le=1)] | Literal["auto"], Stage.NONE] = "auto"
+    cpus: Annotated[Annotated[int, Field(ge=1, le=4096)] | None, Stage.NONE] = None
+    gpus: Annotated[Annotated[int, Field(ge=0, le=1024)] | None, Stage.NONE, Trait.NEEDS_STUDY] = None
+    address: Annotated[str | None, Stage.NONE, Trait.NEEDS_STUDY] = None
+    autoscale: Annotated[bool, Stage.NONE, Trait.NEEDS_STUDY] = False
+    storage: Annotated[str, Stage.SWEEP, Trait.NEEDS_STUDY] = Field(default="trials", min_length=1)
+    time_limit: Annotated[Seconds | None, Stage.SWEEP, Trait.NEEDS_STUDY] = None
+    time_budget: Annotated[
+        Seconds | None,
+        Stage.SWEEP,
+        Option(HelpGroup.SEARCH, "SECONDS", "Search for this many seconds, in place of equal trials."),
+    ] = None
+    checkpoint_seconds: Annotated[float, Stage.NONE, Trait.NEEDS_STUDY] = Field(default=5, ge=0)
+
+    @property
+    def scheduler_name(self) -> str | None:
+        """The scheduler, if there is one. `asha: true` also means `scheduler: asha`."""
+        if self.scheduler:
+            return self.scheduler
+        return "asha" if self.asha else None
+
+    @property
+    def pruner(self) -> str | None:
+        """The scheduler with its arguments, as text that tells its pruned trials from another scheduler's."""
+        name = self.scheduler_name
+        if name and self.scheduler_args:
+            return f"{name} {json.dumps(self.scheduler_args, sort_keys=True)}"
+        return name
 
     @field_validator("search", "scheduler")
     @classmethod
@@ -111,77 +163,89 @@ class SweepSection(Section):
             raise ValueError(f"must be {', '.join(known)} or a Ray Tune class as module:Class, got {name!r}")
         return name
 
-    @property
-    def scheduler_name(self) -> str | None:
-        """`asha: true` is short for `scheduler: asha`."""
-        return self.scheduler or ("asha" if self.asha else None)
-
-    @property
-    def pruner(self) -> str | None:
-        """Tells one scheduler's pruned trials from another's."""
-        name = self.scheduler_name
-        return f"{name} {json.dumps(self.scheduler_args, sort_keys=True)}" if name and self.scheduler_args else name
-
 
 class TrackingSection(Section):
-    uri: str | None = None
-    register_as: Name | None = None
-    champion: Literal["winner", "none"] = "winner"
+    """`tracking`: the MLflow store, and the registered model. `prepare` looks its champion up there."""
+
+    uri: Annotated[str | None, Stage.PREPARE | Stage.REPORT, Trait.NEEDS_STUDY] = None
+    register_as: Annotated[Name | None, Stage.PREPARE | Stage.REPORT, Trait.NEEDS_STUDY] = None
+    champion: Annotated[Literal["winner", "none"], Stage.PREPARE | Stage.REPORT, Trait.NEEDS_STUDY, Trait.MONTHLY] = (
+        "winner"
+    )
 
 
 class ReportSection(Section):
+    """`report`: what the report shows."""
+
     # The columns of the comparison's tables. Without any, they follow from the costs and the data.
-    metrics: Annotated[list[Metric], Field(min_length=1)] | None = None
+    metrics: Annotated[Annotated[list[Metric], Field(min_length=1)] | None, Stage.REPORT] = None
 
 
 class SourcesSection(Section):
-    cifar10: str | None = None
-    cifar100: str | None = None
-    jane_street: str | None = None
+    """`sources`: where the raw files of the built-in datasets lie."""
+
+    cifar10: Annotated[str | None, Stage.PREPARE, Trait.DATA_PATH] = None
+    cifar100: Annotated[str | None, Stage.PREPARE, Trait.DATA_PATH] = None
+    jane_street: Annotated[str | None, Stage.PREPARE, Trait.DATA_PATH] = None
 
 
 class Recipe(Section):
-    method: str
-    train: Overrides = {}
-    space: Overrides = {}
-    thresholds: Rule | None = None
-    vary: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
-    # What the report's tables call the row, and the heading that it stands under. Neither changes a trial.
-    label: Heading | None = None
-    group: Heading | None = None
+    """An entry of `recipes`: a row of the comparison, which is a method with settings of its own."""
+
+    method: Annotated[str, Stage.SWEEP]
+    train: Annotated[Overrides, Stage.SWEEP] = {}
+    space: Annotated[Overrides, Stage.SWEEP] = {}
+    thresholds: Annotated[Rule | None, Stage.SWEEP] = None
+    vary: Annotated[dict[str, Annotated[list[Any], Field(min_length=1)]], Stage.SWEEP] = {}
+    # What the report's tables call the row, and the heading that the row stands under.
+    label: Annotated[Heading | None, Stage.REPORT] = None
+    group: Annotated[Heading | None, Stage.REPORT] = None
 
     @field_validator("vary")
     @classmethod
     def _not_too_many_rows(cls, varied: dict[str, list[Any]]) -> dict[str, list[Any]]:
-        if (rows := math.prod(map(len, varied.values()))) > 1000:
-            raise ValueError(f"these values make {rows:,} rows; the limit is 1,000")
+        rows = math.prod(len(values) for values in varied.values())
+        if rows > _MOST_VARIED_ROWS:
+            raise ValueError(f"these values make {rows:,} rows; the limit is {_MOST_VARIED_ROWS:,}")
         return varied
 
 
 class Params(Section):
+    """The whole of params.yaml."""
+
     study: StudySection
-    train: Overrides = {}
+    # `with_overrides` checks its keys.
+    train: Annotated[Overrides, Stage.SWEEP] = {}
     sweep: SweepSection = SweepSection()
     tracking: TrackingSection = TrackingSection()
     report: ReportSection = ReportSection()
     sources: SourcesSection = SourcesSection()
-    datasets: Overrides = {}
+    # `study_datasets` parses each entry by its kind, whose fields name their own stages.
+    datasets: Annotated[Overrides, Stage.NONE] = {}
     recipes: dict[Name, Recipe] = {}
 
 
-_TRAIN_FIELDS: dict[str, Any] = {
-    field.name: (list[int] if field.name == "hidden" else get_type_hints(TrainOptions)[field.name], field.default)
-    for field in dataclasses.fields(TrainOptions)
-}
-_Train = create_model("_Train", __base__=Section, **_TRAIN_FIELDS)
+def _train_section() -> type[Section]:
+    """The section that checks the keys and types of a `train` mapping. Its fields are those of TrainOptions."""
+    types = get_type_hints(TrainOptions)
+    # YAML has no tuples.
+    types["hidden"] = list[int]
+    types["epochs"] = Annotated[int, Option(HelpGroup.SEARCH, "N", "Epochs of training for each trial.")]
+    fields: dict[str, Any] = {
+        field.name: (types[field.name], field.default) for field in dataclasses.fields(TrainOptions)
+    }
+    return create_model("TrainSection", __base__=Section, **fields)
+
+
+TrainSection = _train_section()
 
 
 def with_overrides(options: TrainOptions, overrides: dict[str, Any], key: str) -> TrainOptions:
-    checked = _Train.parse(overrides, key).model_dump(exclude_unset=True)
+    """The training options with those of a `train` mapping in their place. `key` is where params.yaml has that."""
+    checked = TrainSection.parse(overrides, key).model_dump(exclude_unset=True)
     if "hidden" in checked:
         checked["hidden"] = tuple(checked["hidden"])
     try:
         return dataclasses.replace(options, **checked)
-    except InputError as error:
-        name, problem = str(error).split(" ", 1)
-        raise bad_setting(f"{key}.{name}", problem) from None
+    except OptionError as error:
+        raise bad_setting(f"{key}.{error.name}", error.problem) from None
