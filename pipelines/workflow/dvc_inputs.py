@@ -36,12 +36,15 @@ def write_inputs(study: Study) -> None:
     # Preparing reaches far: it reads costs, runs backbones and scores a champion, perhaps on a cluster.
     all_code = _code_digests(LIBRARY, PIPELINES)
     sweep_code = _code_digests(LIBRARY, PIPELINES / "records", PIPELINES / "sweep", PIPELINES / "cluster")
+    dataset_digests = {
+        name: digest(dataset_settings(study, name), _dataset_contents(study, name), all_code) for name in study.datasets
+    }
     with replacing_folder(study.inputs / "digests") as folder:
-        for name in study.datasets:
-            dataset_digest = digest(dataset_settings(study, name), _dataset_contents(study, name), all_code)
+        for name, dataset_digest in dataset_digests.items():
             write_atomically(folder / "datasets" / name, dataset_digest)
         write_atomically(folder / "sweep", digest(sweep_settings(study), _contents(study.sweep_files()), sweep_code))
-        write_atomically(folder / "report", digest(report_settings(study), all_code))
+        # The report and the model also read prepared data that no trial does, and that so leaves sweep.json as it was.
+        write_atomically(folder / "report", digest(report_settings(study), dataset_digests, all_code))
 
 
 def dataset_settings(study: Study, name: str) -> dict[str, Any]:
@@ -82,7 +85,6 @@ def sweep_settings(study: Study) -> dict[str, Any]:
 def report_settings(study: Study) -> dict[str, Any]:
     """What changes the report, the model or the MLflow runs, though it may change no trial."""
     values = _values_affecting(study, Stage.REPORT)
-    values["champions"] = [_champion_lookup(study, name) for name in study.datasets]
     values["MLFLOW_TRACKING_URI"] = redact(os.environ.get("MLFLOW_TRACKING_URI", ""))
     return values
 

@@ -53,10 +53,13 @@ def unchanged(folder):
         ("study.capacity", "5% per amount", "mine digits report"),
         ("tracking.register_as", "claims", "mine digits report"),
         ("datasets.mine.reasons", {"amount": "The sum"}, "mine report"),
-        ("study.costs", ["miss=amount,alarm=5"], "mine digits sweep"),
-        ("study.folds", 3, "mine sweep"),
-        ("study.sample_cells", 1000, "mine sweep"),
-        ("datasets.digits.positive", [3], "digits"),
+        ("study.costs", ["miss=amount,alarm=5"], "mine digits sweep report"),
+        ("study.folds", 3, "mine sweep report"),
+        ("study.sample_cells", 1000, "mine sweep report"),
+        ("datasets.digits.positive", [3], "digits report"),
+        # These change no trial, and so leave sweep.json as it was.
+        ("datasets.mine.synthetic", True, "mine report"),
+        ("datasets.mine.rows_are", "payments", "mine report"),
     ],
 )
 def test_a_setting_changes_the_digests_of_its_stages(folder, unchanged, key, value, stale):

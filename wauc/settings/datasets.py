@@ -221,7 +221,7 @@ class TableSettings(DatasetSettings, Dialect):
     ] = []
     reasons: Annotated[
         Pairs,
-        Stage.PREPARE | Stage.REPORT,
+        Stage.PREPARE,
         Option(
             HelpGroup.DECISION,
             "COL,COL=TEXT",

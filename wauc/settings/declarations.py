@@ -16,6 +16,7 @@ class Stage(Flag):
 
     # It changes where or how fast the work is done, and never a result.
     NONE = 0
+    # The report follows whenever a dataset is prepared again, and so does the sweep if the prepared data differs.
     PREPARE = auto()
     SWEEP = auto()
     REPORT = auto()
