@@ -1,4 +1,8 @@
-"""Which training method, settings and decision rule lose the least, for imbalanced data and uncertain costs."""
+"""Which training method, settings and decision rule lose the least, for imbalanced data and uncertain costs.
+
+`compare` answers that for your rows, and gives the winning model. `load_model` opens a saved one. Once later rows have
+their labels, `monitor` tells what the model really saved, and `recalibrate` brings its decisions up to date.
+"""
 
 import importlib
 from typing import TYPE_CHECKING, Any
@@ -10,11 +14,17 @@ if TYPE_CHECKING:
 __all__ = ["compare", "load_model", "monitor", "recalibrate"]
 __version__ = "0.2.0"
 
-_HOMES = {"compare": ".api", "monitor": ".api", "recalibrate": ".api", "load_model": ".deploy.storage.loading"}
+_MODULE_OF = {
+    "compare": ".api",
+    "load_model": ".deploy.storage.loading",
+    "monitor": ".api",
+    "recalibrate": ".api",
+}
 
 
 def __getattr__(name: str) -> Any:
-    """Imported on first use, so that `wauc.metrics` and `wauc --help` load neither torch nor pandas."""
-    if name not in _HOMES:
+    """Imports a public name on first use, so that `wauc.metrics` and `wauc --help` load neither torch nor pandas."""
+    if name not in _MODULE_OF:
         raise AttributeError(f"module 'wauc' has no attribute {name!r}")
-    return getattr(importlib.import_module(_HOMES[name], __name__), name)
+    module = importlib.import_module(_MODULE_OF[name], __name__)
+    return getattr(module, name)

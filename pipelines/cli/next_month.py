@@ -8,8 +8,18 @@ import typer
 from wauc.errors import InputError
 from wauc.settings.shared_options import AS_OF
 
-from .app import CapacityOption, app, declared_option, option
-from .file_options import DayFirst, Decimal, Encoding, History, SheetName, dialect_of, json_text
+from .app import AsJson, CapacityOption, app, declared_option, option
+from .file_options import (
+    DatasetName,
+    DayFirst,
+    Decimal,
+    Encoding,
+    History,
+    ModelFolder,
+    SheetName,
+    dialect_of,
+    json_text,
+)
 
 if TYPE_CHECKING:
     from wauc.deploy.model import Model
@@ -18,15 +28,17 @@ if TYPE_CHECKING:
 
 # The exit status of `monitor --fail`, apart from those of a crash and of bad input.
 _FALLS_SHORT = 3
+
+LabelColumn = Annotated[str | None, option("COL", "Default: as in training.")]
 AsOf = Annotated[str | None, declared_option(AS_OF)]
 RowId = Annotated[str | None, option("COL", "Each row's id, which tells the new rows. Default: as in training.")]
 
 
 @app.command()
 def monitor(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A study, or a model from its `model` folder.")],
+    folder: ModelFolder,
     file: Annotated[Path, typer.Argument(help="Later rows with their labels, and perhaps the decisions of `predict`.")],
-    label: Annotated[str | None, option("COL", "Default: as in training.")] = None,
+    label: LabelColumn = None,
     capacity: CapacityOption = None,
     as_of: AsOf = None,
     id: RowId = None,
@@ -34,8 +46,8 @@ def monitor(
     period: Annotated[str | None, option("COL", "Give the figures by this. Default: the model's time.")] = None,
     out: Annotated[Path | None, option("FILE", "Write a page of HTML.")] = None,
     fail: Annotated[bool, typer.Option("--fail", help="Exit with status 3 if the model falls short.")] = False,
-    dataset: Annotated[str | None, typer.Option(help="Whose winner to use, if the study has several.")] = None,
-    as_json: Annotated[bool, typer.Option("--json")] = False,
+    dataset: DatasetName = None,
+    as_json: AsJson = False,
     sheet: SheetName = None,
     encoding: Encoding = None,
     decimal: Decimal = None,
@@ -58,10 +70,15 @@ def monitor(
     model, table = _later_table(folder, dataset, file, dialect, label, as_of, id, history)
     performance = monitor_table(model, table, capacity or None, period)
     print(json_text(asdict(performance)) if as_json else performance.verdict)
-    if out or (not as_json and (performance.periods or performance.segments)):
-        from wauc.report.monitoring import monitoring_page, print_breakdowns
+    # The report's modules are slow to import, and often not needed.
+    if out:
+        from wauc.report.monitoring import monitoring_page
 
-        write_atomically(out, monitoring_page(model, performance)) if out else print_breakdowns(model, performance)
+        write_atomically(out, monitoring_page(model, performance))
+    elif not as_json and (performance.periods or performance.segments):
+        from wauc.report.monitoring import print_breakdowns
+
+        print_breakdowns(model, performance)
     for warning in performance.warnings:
         warn(warning)
     if fail and performance.falls_short:
@@ -70,14 +87,14 @@ def monitor(
 
 @app.command()
 def recalibrate(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A study, or a model from its `model` folder.")],
+    folder: ModelFolder,
     file: Annotated[Path, typer.Argument(help="Later rows with their labels.")],
     out: Annotated[Path, option("DIR", "Where the new model goes.")],
-    label: Annotated[str | None, option("COL", "Default: as in training.")] = None,
+    label: LabelColumn = None,
     as_of: AsOf = None,
     id: RowId = None,
     history: History = None,
-    dataset: Annotated[str | None, typer.Option(help="Whose winner to use, if the study has several.")] = None,
+    dataset: DatasetName = None,
     sheet: SheetName = None,
     encoding: Encoding = None,
     decimal: Decimal = None,
@@ -92,8 +109,8 @@ def recalibrate(
     check_destination(out, folder, [file, history])
     dialect = dialect_of(encoding, decimal, day_first, sheet)
     model, table = _later_table(folder, dataset, file, dialect, label, as_of, id, history)
-    model, summary, warnings = recalibrate_table(model, table)
-    model.save(out)
+    recalibrated, summary, warnings = recalibrate_table(model, table)
+    recalibrated.save(out)
     for warning in warnings:
         warn(warning)
     say(f"{summary} Wrote {out}")
@@ -109,11 +126,13 @@ def _later_table(
     id_column: str | None,
     history: Path | None,
 ) -> "tuple[Model, LaterTable]":
+    """Loads the model, and reads the file of later rows as that model reads its columns."""
     from wauc.data.table.reader import read_table
     from wauc.deploy.monitoring.labelled import LaterTable
     from wauc.deploy.storage.loading import load_model
 
     model = load_model(folder, dataset)
-    dialect = dialect.model_copy(update={"missing": model.schema.missing if model.schema else []})
+    missing = model.schema.missing if model.schema else []
+    dialect = dialect.model_copy(update={"missing": missing})
     sheet = read_table(file, dialect, [label or model.roles.label])
     return model, LaterTable(sheet, label, as_of, id_column, model.read_history(history, dialect))

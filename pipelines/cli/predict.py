@@ -9,12 +9,12 @@ import typer
 from wauc.settings.shared_options import LIVE
 
 from .app import CapacityOption, OtherCosts, app, declared_option, option
-from .file_options import DayFirst, Decimal, Encoding, History, SheetName, dialect_of
+from .file_options import DatasetName, DayFirst, Decimal, Encoding, History, ModelFolder, SheetName, dialect_of
 
 
 @app.command()
 def predict(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A study, or a model from its `model` folder.")],
+    folder: ModelFolder,
     file: Annotated[Path, typer.Argument(help="A table, or images.")],
     out: Annotated[Path, option("FILE", "CSV, TSV, JSON Lines, Parquet or Feather, by its ending.")],
     costs: OtherCosts = None,
@@ -26,7 +26,7 @@ def predict(
         str | None, option("SHARE", "Let this share of the stopped rows through, as in 5%, and add `label_weight`.")
     ] = None,
     id: Annotated[str | None, option("COL", "Each row's id, by which --explore draws it.")] = None,
-    dataset: Annotated[str | None, typer.Option(help="Whose winner to use, if the study has several.")] = None,
+    dataset: DatasetName = None,
     address: Annotated[
         str | None, typer.Option(metavar="HOST:PORT", envvar="RAY_ADDRESS", help="Score a folder on this Ray cluster.")
     ] = None,
@@ -40,6 +40,7 @@ def predict(
     from ..workflow.clustered import scoring_mapper
 
     dialect = dialect_of(encoding, decimal, day_first, sheet)
+    # Only a folder's files are shared out over a cluster.
     mapper_for = partial(scoring_mapper, address if file.is_dir() else None)
     prediction.predict(
         folder, file, out, costs, dataset, dialect, capacity, explain, history, mapper_for, live, explore, id

@@ -9,17 +9,18 @@ import typer
 from wauc.common.files import is_file
 from wauc.common.messages import say, warn
 
-from .app import Assignments, CapacityOption, InProcess, OtherCosts, StudyFolder, app, option
+from .app import AsJson, Assignments, CapacityOption, InProcess, OtherCosts, StudyFolder, app, option
 
 if TYPE_CHECKING:
     from ..study.study import Study
 
-_PRESETS = (
+_PRESET_HELP = (
     "quickstart, cifar-lt, cifar-frozen, jane-street, auc-max, auc-max-deep, sensitivity, own-data or own-images."
 )
 
 
 def _open(folder: Path) -> "Study":
+    """Opens the study for a command that must clean up when it is stopped."""
     from ..common.interrupts import stop_on_signals, stop_with_dvc
     from ..study.study import Study
 
@@ -29,6 +30,7 @@ def _open(folder: Path) -> "Study":
 
 
 def _open_for_stage(folder: Path) -> "Study":
+    """Opens the study for a command that writes a stage's outputs."""
     from ..study.migration import require_upgraded
 
     require_upgraded(folder)
@@ -38,7 +40,7 @@ def _open_for_stage(folder: Path) -> "Study":
 @app.command()
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR")],
-    preset: Annotated[str, typer.Option(help=_PRESETS)] = "quickstart",
+    preset: Annotated[str, typer.Option(help=_PRESET_HELP)] = "quickstart",
     assignments: Assignments = None,
 ) -> None:
     """Start a study, in which `dvc repro` does the rest."""
@@ -54,7 +56,7 @@ def init(
 @app.command()
 def check(study: StudyFolder = Path()) -> None:
     """Validate params.yaml, try your own methods, and tell DVC what each stage depends on."""
-    from ..workflow.checks import check_study, try_own_methods
+    from ..workflow.checks import check_study, rehearse_user_methods
     from ..workflow.dvc_inputs import write_inputs
     from ..workflow.preparing import check_champions
     from ..workflow.upstream import require_upstream
@@ -63,7 +65,7 @@ def check(study: StudyFolder = Path()) -> None:
     require_upstream(opened)
     check_study(opened, with_files=True)
     check_champions(opened)
-    try_own_methods(opened)
+    rehearse_user_methods(opened)
     write_inputs(opened)
 
 
@@ -99,18 +101,18 @@ def sweep(
     if dry_run:
         for line in running.estimate(opened):
             print(line, flush=True)
-        return
-    running.sweep(opened, in_process)
+    else:
+        running.sweep(opened, in_process)
 
 
 @app.command()
-def status(as_json: Annotated[bool, typer.Option("--json")] = False, study: StudyFolder = Path()) -> None:
+def status(as_json: AsJson = False, study: StudyFolder = Path()) -> None:
     """Show how far the sweep is, and each method's best trial so far."""
     from ..records.status import describe_status, read_status
     from ..study.study import Study
 
-    found = read_status(Study.open(study))
-    print(json.dumps(found) if as_json else describe_status(found))
+    progress = read_status(Study.open(study))
+    print(json.dumps(progress) if as_json else describe_status(progress))
 
 
 @app.command()
@@ -122,7 +124,10 @@ def report(
     opened = _open_for_stage(study)
     from ..workflow import running
 
-    (running.partial_report if partial else running.report)(opened)
+    if partial:
+        running.partial_report(opened)
+    else:
+        running.report(opened)
 
 
 @app.command()
@@ -130,7 +135,8 @@ def analyse(name: str, study: StudyFolder = Path()) -> None:
     """Run convergence, rates, sensitivity, penalty-gap or robustness."""
     from ..analyses import stage
 
-    print(*stage.analyse(_open_for_stage(study), name), sep="\n")
+    lines = stage.analyse(_open_for_stage(study), name)
+    print(*lines, sep="\n")
 
 
 @app.command()
@@ -150,13 +156,15 @@ def whatif(
 
     opened = _open(study)
     costs = costs or opened.params.study.costs[0]
-    path = Path(costs) if is_file(Path(costs)) else opened.locate(costs)
-    comparisons = list(
-        what_if(read_comparisons(opened), costs, path, limits_text(capacity) or opened.params.study.capacity)
-    )
+    # A file of costs may be named from here, or from the study.
+    costs_file = Path(costs) if is_file(Path(costs)) else opened.locate(costs)
+    limits = limits_text(capacity) or opened.params.study.capacity
+    comparisons = list(what_if(read_comparisons(opened), costs, costs_file, limits))
     say(f"Costs: {comparisons[0].costs.describe()}")
-    for warning in filter(None, (capacity_warning(own.data, own.costs) for own in comparisons)):
-        warn(warning)
+    for comparison in comparisons:
+        warning = capacity_warning(comparison.data, comparison.costs)
+        if warning:
+            warn(warning)
     details = []
     for comparison in comparisons:
         if comparison.winner and (comparison.costs.limits or comparison.costs.actions.reported):
@@ -171,7 +179,8 @@ def ui(port: Annotated[int, typer.Option(min=1, max=65535)] = 5000, study: Study
     from ..tracking.ui import serve
     from ..workflow.running import restore_runs
 
-    restore_runs(opened := Study.open(study))
+    opened = Study.open(study)
+    restore_runs(opened)
     serve(opened, port)
 
 
@@ -216,4 +225,5 @@ def synthesize(
     """Write synthetic files in a Jane Street layout."""
     from ..data import synthetic
 
-    say(f"Wrote {synthetic.synthesize(folder, layout, rows, days, features)}. Reports will call it synthetic.")
+    written = synthetic.synthesize(folder, layout, rows, days, features)
+    say(f"Wrote {written}. Reports will call it synthetic.")

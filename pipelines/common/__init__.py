@@ -1,1 +1,1 @@
-"""Signals, telemetry and the shipping of code."""
+"""What several stages need: signals, telemetry, copies of the code, and care for the user's files."""

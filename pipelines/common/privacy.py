@@ -2,7 +2,7 @@
 
 import os
 
-# Each is read at import, so they are set before anything else loads.
+# Each is read at import, so all are set before anything else loads.
 _QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "",
@@ -15,4 +15,5 @@ _QUIET = {
 
 
 def switch_off_telemetry() -> None:
+    """Sets the variables that keep Ray, MLflow, DVC and Hugging Face quiet, here and in every child process."""
     os.environ.update(_QUIET)

@@ -10,11 +10,12 @@ PIPELINES = Path(__file__).parents[1]
 
 
 def copy_code(folder: Path, user_sources: Iterable[Path]) -> list[Path]:
-    """Copies the code under the names that it is imported by."""
-    named = {"wauc": LIBRARY, "wauc_pipelines": PIPELINES} | {source.name: source for source in user_sources}
-    for name, source in named.items():
+    """Copies wauc and the user's modules into the folder, under their import names. Returns the copies' paths."""
+    sources = {"wauc": LIBRARY, "wauc_pipelines": PIPELINES}
+    sources.update({source.name: source for source in user_sources})
+    for name, source in sources.items():
         for file in python_files(source):
             target = folder / name / file.relative_to(source)
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, target)
-    return [folder / name for name in named]
+    return [folder / name for name in sources]

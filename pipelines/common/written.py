@@ -7,6 +7,7 @@ from pathlib import Path
 from wauc.common.files import to_json, write_atomically
 
 FORMAT = 1
+# The name of the list.
 WRITTEN = ".written.json"
 
 
@@ -23,4 +24,6 @@ def replace_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
 def written_files(folder: Path) -> set[str]:
     """The paths that `replace_files` last wrote within the folder."""
     path = folder / WRITTEN
-    return set(json.loads(path.read_bytes())["files"]) if path.is_file() else set()
+    if not path.is_file():
+        return set()
+    return set(json.loads(path.read_bytes())["files"])

@@ -5,10 +5,12 @@ from typing import Any
 from wauc.common.files import read_json, to_json, write_atomically
 from wauc.common.messages import StageError
 from wauc.comparison.comparison import Comparison, group_results
+from wauc.comparison.record import Record
 from wauc.comparison.result import Result
 from wauc.data.dataset import Dataset
 from wauc.decisions.costs import Costs
 from wauc.errors import InputError
+from wauc.settings.schema import Params
 
 from ..data.stage import open_prepared
 from ..study.study import Study
@@ -16,13 +18,16 @@ from .sharing import restore_shared
 from .store import FileStore
 
 FORMAT = 3
+_IF_UNREADABLE = "Run `dvc repro`, or `wauc sweep`. For a sweep that has not ended, there is `wauc report --partial`"
 
 
 def write_manifest(study: Study, comparisons: list[Comparison], pass_id: str = "") -> None:
-    """`pass_id` differs when a report has asked for another pass, so that DVC runs that report again."""
+    """Writes sweep.json. `pass_id` differs once a report has asked for another pass, so DVC runs that report again."""
+    datasets = {comparison.dataset: comparison.data for comparison in comparisons}
     inputs = {}
-    for name, data in {comparison.dataset: comparison.data for comparison in comparisons}.items():
-        inputs[name] = _describe(data, [comparison.costs for comparison in comparisons if comparison.dataset == name])
+    for name, data in datasets.items():
+        all_costs = [comparison.costs for comparison in comparisons if comparison.dataset == name]
+        inputs[name] = _identify_inputs(data, all_costs)
     manifest = {
         "inputs": inputs,
         "select_by": study.params.study.select_by,
@@ -34,23 +39,36 @@ def write_manifest(study: Study, comparisons: list[Comparison], pass_id: str = "
 
 
 def read_comparisons(study: Study) -> list[Comparison]:
-    remedy = "Run `dvc repro`, or `wauc sweep`. For a sweep that has not ended, there is `wauc report --partial`"
-    manifest, store = read_json(study.manifest, FORMAT, remedy), FileStore(study.storage)
+    """The comparisons of the study's last sweep, not yet measured on the test rows."""
+    manifest = read_json(study.manifest, FORMAT, _IF_UNREADABLE)
+    store = FileStore(study.storage)
     restore_shared(study, store)
-    inputs, results, records = open_prepared(study), [Result(**stored) for stored in manifest["cells"]], {}
-    for name, (data, costs) in inputs.items():
-        if manifest["inputs"].get(name) != _describe(data, costs):
+    inputs = open_prepared(study)
+    for name, (data, all_costs) in inputs.items():
+        if manifest["inputs"].get(name) != _identify_inputs(data, all_costs):
             raise InputError(f"the data or the costs of {name} have changed since the sweep. Run `dvc repro`")
-    for trial in dict.fromkeys(trial for result in results for trial in result.trials):
-        if (record := store.record(trial)) is None:
+    results = [Result(**stored) for stored in manifest["cells"]]
+    records = _read_records(store, results)
+    return group_results(_params_as_swept(study.params, manifest), inputs, results, store, records)
+
+
+def _identify_inputs(data: Dataset, all_costs: list[Costs]) -> dict[str, Any]:
+    return {"fingerprint": data.fingerprint, "costs": {costs.spec: costs.key for costs in all_costs}}
+
+
+def _read_records(store: FileStore, results: list[Result]) -> dict[str, Record]:
+    trials = dict.fromkeys(trial for result in results for trial in result.trials)
+    records = {}
+    for trial in trials:
+        record = store.record(trial)
+        if record is None:
             raise StageError(f"{store.location} has no record of trial {trial}. Run `dvc repro` to redo it")
         records[trial] = record
-    # The report speaks of the sweep as it ran, even if params.yaml has changed since.
-    section = study.params.study.model_copy(update={"select_by": manifest["select_by"]})
-    sweep = study.params.sweep.model_copy(update={"time_budget": manifest.get("time_budget")})
-    params = study.params.model_copy(update={"study": section, "sweep": sweep})
-    return group_results(params, inputs, results, store, records)
+    return records
 
 
-def _describe(data: Dataset, resolved: list[Costs]) -> dict[str, Any]:
-    return {"fingerprint": data.fingerprint, "costs": {costs.spec: costs.key for costs in resolved}}
+def _params_as_swept(params: Params, manifest: dict[str, Any]) -> Params:
+    """The settings with the manifest's: the report speaks of the sweep as it ran, even if params.yaml has changed."""
+    study = params.study.model_copy(update={"select_by": manifest["select_by"]})
+    sweep = params.sweep.model_copy(update={"time_budget": manifest.get("time_budget")})
+    return params.model_copy(update={"study": study, "sweep": sweep})

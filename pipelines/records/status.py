@@ -2,6 +2,7 @@
 
 import socket
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Self
@@ -14,29 +15,39 @@ from wauc.common.messages import spoken_time
 from ..study.study import Study
 
 FORMAT = 1
+# The file is rewritten at most this often.
 _SECONDS_APART = 1.0
 # A long sweep's figures take a while to gather, and get at most this share of the time.
 _TIME_SHARE = 0.01
 # Another machine's processes cannot be seen, so its sweep counts as stopped after this long a silence.
 _SILENT_SECONDS = 600
+# The system gives a process's start only to within a second or so.
+_START_TOLERANCE_SECONDS = 2
+# The figures of a sweep that is not running.
 _IDLE = {"running": 0, "busy_slots": 0, "seconds_left": None}
 
 
 class StatusFile:
+    """Keeps the study's status file up to date while its `with` block runs. `figures` gives the sweep's counts."""
+
     def __init__(self, study: Study, figures: Callable[[], dict[str, Any]]) -> None:
-        self._path, self._figures, self._due = study.status, figures, 0.0
+        self._path = study.status
+        self._figures = figures
         self._process = {"host": socket.gethostname(), "pid": psutil.Process().pid}
+        self._next_write = 0.0
 
     def __enter__(self) -> Self:
         self._write("running")
-        self._due = 0.0
+        # The first update is written at once.
+        self._next_write = 0.0
         return self
 
     def __exit__(self, error_type: object, *details: object) -> None:
         self._write("stopped" if error_type else "finished")
 
     def update(self) -> None:
-        if time.monotonic() >= self._due:
+        """Writes the present figures, unless the last were written just now."""
+        if time.monotonic() >= self._next_write:
             self._write("running")
 
     def _write(self, state: str) -> None:
@@ -45,10 +56,12 @@ class StatusFile:
         # A full disk is for the trials to report.
         with suppress(OSError):
             write_atomically(self._path, to_json(FORMAT, content))
-        self._due = time.monotonic() + max(_SECONDS_APART, (time.thread_time() - began) / _TIME_SHARE)
+        spent = time.thread_time() - began
+        self._next_write = time.monotonic() + max(_SECONDS_APART, spent / _TIME_SHARE)
 
 
 def read_status(study: Study) -> dict[str, Any]:
+    """What `wauc status --json` prints. A sweep whose process is gone counts as stopped."""
     if not study.status.is_file():
         return {"state": "not started", "done": 0, "failed": 0, "total": None, "slots": 0, "best": []} | _IDLE
     status = read_json(study.status, FORMAT, "The next sweep writes it again")
@@ -58,6 +71,7 @@ def read_status(study: Study) -> dict[str, Any]:
 
 
 def describe_status(status: dict[str, Any]) -> str:
+    """The text that `wauc status` prints."""
     if status["state"] == "not started":
         return "No sweep has started in this folder. Run `dvc repro`."
     of_total = "" if status["total"] is None else f" of {status['total']:,}"
@@ -66,28 +80,38 @@ def describe_status(status: dict[str, Any]) -> str:
     if status["state"] == "running":
         left = "" if status["seconds_left"] is None else f" About {spoken_time(status['seconds_left'])} left."
         lines.append(f"{status['busy_slots']} of {status['slots']} slots are busy.{left}")
-    for dataset, costs in dict.fromkeys((it["dataset"], it["costs"]) for it in status["best"]):
-        lines += ["", f"{dataset}, costs {costs}: each method's best trial on validation"]
-        lines += _table([it for it in status["best"] if (it["dataset"], it["costs"]) == (dataset, costs)])
+
+    best_by_comparison = defaultdict(list)
+    for trial in status["best"]:
+        best_by_comparison[trial["dataset"], trial["costs"]].append(trial)
+    for (dataset, costs), best in best_by_comparison.items():
+        lines += ["", f"{dataset}, costs {costs}: each method's best trial on validation", *_table(best)]
+
     if status["state"] != "finished" and status["best"]:
         lines += ["", "`wauc report --partial` gives a report and a model from the trials so far."]
     return "\n".join(lines)
 
 
 def _table(best: list[dict[str, Any]]) -> list[str]:
-    width = max(len(it["method"]) for it in [*best, {"method": "method"}])
+    """A line for each method's best trial, best first. Trials that ran on only the first folds come last."""
+    width = max(len("method"), *(len(trial["method"]) for trial in best))
     lines = [f"  {'method':<{width}}  objective     cost     WAUC      AUC"]
-    for row in sorted(best, key=lambda row: (bool(row["folds"]), row["val_objective"])):
-        metrics = "".join(f"{row[f'val_{name}']:9.4f}" for name in ("objective", "cost", "wauc", "auc"))
-        lines.append(f"  {row['method']:<{width}}  {metrics}{'  (first folds)' if row['folds'] else ''}")
+    for trial in sorted(best, key=lambda trial: (bool(trial["folds"]), trial["val_objective"])):
+        metrics = "".join(f"{trial[f'val_{name}']:9.4f}" for name in ("objective", "cost", "wauc", "auc"))
+        note = "  (first folds)" if trial["folds"] else ""
+        lines.append(f"  {trial['method']:<{width}}  {metrics}{note}")
     return lines
 
 
 def _is_alive(status: dict[str, Any]) -> bool:
+    """Whether the process that wrote the status still runs."""
     if status["host"] != socket.gethostname():
         return time.time() - status["updated"] < _SILENT_SECONDS
-    with suppress(psutil.Error):
+    try:
         process = psutil.Process(status["pid"])
+        if process.status() == psutil.STATUS_ZOMBIE:
+            return False
         # A later process may have got the same number.
-        return process.status() != psutil.STATUS_ZOMBIE and process.create_time() <= status["updated"] + 2
-    return False
+        return process.create_time() <= status["updated"] + _START_TOLERANCE_SECONDS
+    except psutil.Error:
+        return False

@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
@@ -16,51 +16,73 @@ from wauc.settings.section import bad_setting
 
 from ..study.outputs import STORE_IDENTITY
 
+if TYPE_CHECKING:
+    from fsspec import AbstractFileSystem
+
+# Files of every other kind are safetensors.
 _SUFFIXES = {RECORDS: "json", LOGS: "log"}
+# In place of a kind, for a file at the top of the store.
+_TOP = ""
 
 
 class FileStore(TrialStore):
+    """The store at `sweep.storage`. `folder` is None if that is a bucket's URL."""
+
     def __init__(self, location: str) -> None:
         self.location = location
         self.folder = None if "://" in location else Path(location)
 
     def read(self, kind: str, name: str) -> bytes | None:
-        with suppress(FileNotFoundError):
-            path = self.path(kind, name)
+        path = self.path(kind, name)
+        try:
             return Path(path).read_bytes() if self.folder else self._bucket().cat_file(path)
-        return None
+        except FileNotFoundError:
+            return None
 
     def write(self, kind: str, name: str, content: bytes) -> None:
+        path = self.path(kind, name)
         if self.folder:
-            write_atomically(Path(self.path(kind, name)), content)
+            write_atomically(Path(path), content)
         else:
-            self._bucket().pipe_file(self.path(kind, name), content)
+            self._bucket().pipe_file(path, content)
 
     def delete(self, kind: str, name: str) -> None:
-        with suppress(FileNotFoundError):
-            path = self.path(kind, name)
-            Path(path).unlink() if self.folder else self._bucket().rm_file(path)
-
-    def sizes(self, kind: str) -> dict[str, int]:
+        path = self.path(kind, name)
         with suppress(FileNotFoundError):
             if self.folder:
-                return {it.stem: it.stat().st_size for it in (self.folder / kind).glob("[!.]*")}
-            listed = self._bucket().ls(f"{self.location.rstrip('/')}/{kind}", detail=True, refresh=True)
-            return {Path(it["name"]).stem: it["size"] for it in listed}
-        return {}
+                Path(path).unlink()
+            else:
+                self._bucket().rm_file(path)
+
+    def sizes(self, kind: str) -> dict[str, int]:
+        try:
+            if self.folder:
+                # A name that starts with a dot is of a file that is still being written.
+                return {file.stem: file.stat().st_size for file in (self.folder / kind).glob("[!.]*")}
+            entries = self._bucket().ls(f"{self.location.rstrip('/')}/{kind}", detail=True, refresh=True)
+            return {Path(entry["name"]).stem: entry["size"] for entry in entries}
+        except FileNotFoundError:
+            return {}
 
     def identity(self) -> str:
-        """Tells this store's MLflow runs from those of other studies. Also shows that the store can be used."""
+        """The store's id, which tells its MLflow runs from those of other studies. It is made on first use.
+
+        A store that cannot be used is a SettingError.
+        """
         try:
-            if not (self.read("", STORE_IDENTITY) or b"").endswith(b"}\n"):
-                self.write("", STORE_IDENTITY, to_json(FORMAT, {"id": uuid.uuid4().hex}).encode())
-            return from_json(self.read("", STORE_IDENTITY) or b"", FORMAT, STORE_IDENTITY)["id"]
+            is_whole = (self.read(_TOP, STORE_IDENTITY) or b"").endswith(b"}\n")
+            if not is_whole:
+                self.write(_TOP, STORE_IDENTITY, to_json(FORMAT, {"id": uuid.uuid4().hex}).encode())
+            return from_json(self.read(_TOP, STORE_IDENTITY) or b"", FORMAT, STORE_IDENTITY)["id"]
         except Exception as error:
             raise bad_setting("sweep.storage", f"cannot use {self.location}: {first_line(error)}") from None
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """One stage at a time in a folder. A bucket has no locks, but each write to it is atomic."""
+        """Lets one stage at a time use a folder, and clears what a killed one left half written.
+
+        A bucket has no locks, but each write to a bucket is atomic.
+        """
         if not self.folder:
             yield
             return
@@ -79,10 +101,15 @@ class FileStore(TrialStore):
             lock.release()
 
     def path(self, kind: str, name: str) -> str:
-        parts = (kind, f"{name}.{_SUFFIXES.get(kind, 'safetensors')}") if kind else (name,)
-        return "/".join((self.location.rstrip("/"), *parts))
+        """The path or URL of a file. With no kind, `name` is the whole name of a file at the top of the store."""
+        root = self.location.rstrip("/")
+        if kind == _TOP:
+            return f"{root}/{name}"
+        suffix = _SUFFIXES.get(kind, "safetensors")
+        return f"{root}/{kind}/{name}.{suffix}"
 
-    def _bucket(self) -> Any:
+    def _bucket(self) -> "AbstractFileSystem":
         import fsspec
 
-        return fsspec.filesystem(self.location.split("://")[0], use_listings_cache=False)
+        protocol, _, _ = self.location.partition("://")
+        return fsspec.filesystem(protocol, use_listings_cache=False)

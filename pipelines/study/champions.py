@@ -6,6 +6,7 @@ from pathlib import Path
 
 from wauc.errors import InputError
 
+# The alias of the registered version that is in use.
 ALIAS = "winner"
 # In place of a champion: compare with none, and move the alias unchecked.
 NONE = "none"
@@ -27,7 +28,9 @@ class Address:
 
     @classmethod
     def parse(cls, text: str) -> "Address":
-        if not (match := _ADDRESS.fullmatch(text)):
+        """Reads an address such as models:/claims@winner."""
+        match = _ADDRESS.fullmatch(text)
+        if not match:
             raise InputError("write an MLflow address as models:/NAME@ALIAS, models:/NAME/VERSION or models:/m-ID")
         return cls(text, **match.groupdict())
 
@@ -37,7 +40,7 @@ class Version:
     """A version of a registered model."""
 
     number: int
-    # A digest of where its model lies, which tells it from the same number in another registry.
+    # A digest of where its model lies, which tells the version from the same number in another registry.
     source: str
 
 
@@ -56,4 +59,5 @@ class Champions:
 
 
 def is_address(champion: str) -> bool:
+    """Whether a champion is named by a URI, in place of a folder's path."""
     return _URI.match(champion) is not None

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from wauc.common.credentials import has_credentials
 from wauc.settings.schema import Params
@@ -19,15 +18,19 @@ _OTHER_REMEDY = "Take it out, and give it in an environment variable"
 
 
 def refuse_credentials(params: Params) -> None:
-    """Raises an error for the first setting that is a URL with a password or a token. The message leaves those out."""
+    """Raises an error for the first setting that is a URL with a password or a token. The message omits the secret."""
     for key, text in _texts(params.model_dump(warnings=False), ()):
-        url = f"ray://{text}" if key == _ADDRESS and not _URL.match(text) else text
+        url = text
+        if key == _ADDRESS and not _URL.match(text):
+            # A cluster's address has no scheme, and is checked as the URL that it stands for.
+            url = f"ray://{text}"
         if _URL.match(url) and has_credentials(url.strip()):
             problem = "it holds a password or a token, and params.yaml is committed to Git"
-            raise bad_setting(key, f"{problem}. {_REMEDIES.get(key, _OTHER_REMEDY)}. If it was committed, change it")
+            remedy = _REMEDIES.get(key, _OTHER_REMEDY)
+            raise bad_setting(key, f"{problem}. {remedy}. If it was committed, change it")
 
 
-def _texts(value: Any, keys: tuple[str, ...]) -> Iterator[tuple[str, str]]:
+def _texts(value: object, keys: tuple[str, ...]) -> Iterator[tuple[str, str]]:
     """Every text among nested settings, with its dotted key."""
     if isinstance(value, str):
         yield ".".join(keys), value

@@ -20,6 +20,7 @@ from .study import INPUTS, Study, describe_yaml_error
 
 # What wauc writes beside the outputs that dvc.yaml declares. MLflow only adds to a store that is there.
 _UNDECLARED = ("params.yaml", "dvc.yaml", "dvc.lock", INPUTS, PARTIAL_REPORT, "tune", ".features")
+# What Git must track of a study in the user's repository.
 _IN_GIT = (
     "params.yaml",
     "dvc.yaml",
@@ -32,7 +33,7 @@ _IN_GIT = (
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
-    """Each is KEY=VALUE, with the value in YAML."""
+    """The changes that `--set` asks for, by dotted key. Each assignment is KEY=VALUE, with the value in YAML."""
     changes = {}
     for assignment in assignments:
         key, equals, text = assignment.partition("=")
@@ -54,13 +55,15 @@ def check_vacant(folder: Path, datasets: Iterable[str]) -> None:
 
 
 def create_study(folder: Path, params: str, before_commit: Callable[[], None] = lambda: None) -> None:
-    """Writes a new study. In a repository of its own it is committed, and in the user's it is only added."""
+    """Writes a new study with this params.yaml. Git commits it in a new repository, and only adds it to the user's."""
     (folder / INPUTS).mkdir(parents=True, exist_ok=True)
     write_ignore_rules(folder)
     is_new_repository = start_project(project_for(folder))
     stages = STAGES.read_text()
     if not is_new_repository:
-        stages = stages.replace("stages:\n", f"stages:\n{(TEMPLATES / 'hydra.yaml').read_text()}\n", 1)
+        # The user's project may use Hydra, which would replace params.yaml.
+        hydra_guard = (TEMPLATES / "hydra.yaml").read_text()
+        stages = stages.replace("stages:\n", f"stages:\n{hydra_guard}\n", 1)
     write_atomically(folder / "dvc.yaml", stages)
     write_atomically(folder / "params.yaml", params)
     before_commit()
@@ -84,17 +87,21 @@ def track_settings(folder: Path) -> None:
 
 
 def write_ignore_rules(folder: Path) -> None:
-    """Reports and analyses are named file by file, so that Git still sees what the user keeps beside them."""
+    """Adds wauc's rules to the study's .gitignore and .dvcignore."""
+    # Reports and analyses are named file by file, so that Git still sees what the user keeps beside them.
     files = [name for name in declared_outputs([], ["*"]) if name.startswith(("reports/", "analyses/"))]
-    rules = [f"/{name}" for name in (*files, PARTIAL_REPORT, f"reports/{WRITTEN}", f"analyses/*/{WRITTEN}")]
-    _append_lines(folder / ".gitignore", [*(TEMPLATES / "gitignore").read_text().splitlines(), *rules])
+    files += [PARTIAL_REPORT, f"reports/{WRITTEN}", f"analyses/*/{WRITTEN}"]
+    git_rules = (TEMPLATES / "gitignore").read_text().splitlines()
+    git_rules += [f"/{name}" for name in files]
+    _append_lines(folder / ".gitignore", git_rules)
     _append_lines(folder / ".dvcignore", (TEMPLATES / "dvcignore").read_text().splitlines())
 
 
 def ignore_storage(study: Study) -> None:
-    """Keeps a folder of trials that lies within the study out of Git."""
+    """Has Git ignore the folder of trials, if that lies within the study."""
     storage = Path(os.path.normpath(study.storage))
     if study.home in storage.parents:
+        # These characters have a meaning in .gitignore.
         pattern = re.sub(r"([\\*?\[ ])", r"\\\1", storage.relative_to(study.home).as_posix())
         _append_lines(study.home / ".gitignore", [f"/{pattern}/"])
 
@@ -102,8 +109,10 @@ def ignore_storage(study: Study) -> None:
 def _append_lines(path: Path, lines: list[str]) -> None:
     """Adds the lines that the file lacks. What is there keeps its bytes, whatever its encoding and line ends."""
     present = path.read_bytes() if path.exists() else b""
-    if lacking := [line for line in map(str.encode, lines) if line not in present.splitlines()]:
+    lacking = [line.encode() for line in lines if line.encode() not in present.splitlines()]
+    if not lacking:
+        return
+    with path.open("ab") as file:
         if present and not present.endswith(b"\n"):
-            lacking.insert(0, b"")
-        with path.open("ab") as file:
-            file.write(b"\n".join(lacking) + b"\n")
+            file.write(b"\n")
+        file.write(b"\n".join(lacking) + b"\n")

@@ -1,5 +1,7 @@
 """Refuses bad settings before any work starts."""
 
+from typing import TYPE_CHECKING
+
 from wauc.data.cost_tables import read_cost_table
 from wauc.data.costs import read_cost_set
 from wauc.data.dataset import Dataset
@@ -7,7 +9,7 @@ from wauc.decisions.cost_table import BALANCED, ERRORS
 from wauc.decisions.costs import FROM_DATA, per_row_costs
 from wauc.decisions.naming import actions_of
 from wauc.errors import InputError
-from wauc.settings import datasets as kinds
+from wauc.settings.datasets import JaneStreet, TableSettings
 from wauc.settings.section import bad_setting
 
 from ..cluster.launcher import check_local_resources
@@ -16,63 +18,96 @@ from ..study.study import Study
 from ..sweep.plugins import make_scheduler, make_searcher
 from ..tracking.connection import tracking_uri
 
+if TYPE_CHECKING:
+    from wauc.sweep.candidates import Candidate
+
+# The shapes of one row with which a model is tried, before the data's real shape is known.
+_IMAGE_SHAPE = (3, 32, 32)
+_TABLE_SHAPE = (1,)
+
 
 def check_study(study: Study, with_files: bool) -> None:
-    """A new study may name files that the user has yet to put in place, so those checks can wait."""
-    for name, settings in study.datasets.items():
+    """Refuses settings that cannot work.
+
+    A new study may name files that the user has yet to put in place, and may be meant for another machine. Without
+    files, those checks wait.
+    """
+    for name in study.datasets:
+        # Each of these calls is made only for the errors that it raises.
         study.champion_address(name)
         if with_files:
             find_source(study, name)
             study.backbone(name)
             check_replaceable(study.prepared(name))
-        for spec in study.params.study.costs:
-            try:
-                _check_costs(study, spec, name, settings)
-            except InputError as error:
-                if with_files or "does not exist" not in str(error):
-                    raise bad_setting("study.costs", error) from None
-        for candidate in study.candidates(name, with_files):
-            try:
-                candidate.model((3, 32, 32) if settings.has_images else (1,))
-            except InputError as error:
-                raise bad_setting("train.model", f"on {name}, {error}") from None
+        _check_all_costs(study, name, with_files)
+        candidates = study.candidates(name, with_files)
+        _check_models(study, name, candidates)
     tracking_uri(study)
     if with_files:
-        check_local_resources(study.params.sweep)
-        make_searcher(study.params.sweep)
-        make_scheduler(study.params.sweep, candidate.options.epochs)
+        sweep = study.params.sweep
+        check_local_resources(sweep)
+        make_searcher(sweep)
+        # Any candidate's epochs serve to try the scheduler's arguments.
+        make_scheduler(sweep, candidates[-1].options.epochs)
 
 
 def check_classes(study: Study, name: str, data: Dataset) -> None:
+    """Refuses methods and settings that cannot take the number of classes that a prepared dataset has."""
     from wauc.sweep.candidates import require_classes
 
     require_classes(study.params, name, study.candidates(name), data.classes)
 
 
-def try_own_methods(study: Study) -> None:
+def rehearse_user_methods(study: Study) -> None:
+    """Trains each of the user's methods on one made-up batch, so that a mistake in one shows before the sweep."""
     from wauc.sweep.rehearsal import rehearse
 
-    for candidate in {it.name: it for name in study.datasets for it in study.candidates(name)}.values():
+    by_name = {candidate.name: candidate for dataset in study.datasets for candidate in study.candidates(dataset)}
+    for candidate in by_name.values():
         try:
             rehearse(candidate)
         except InputError as error:
             raise bad_setting("study.methods", error) from None
 
 
-def _check_costs(study: Study, spec: str, name: str, settings: kinds.DatasetSettings) -> None:
-    if spec == FROM_DATA:
-        if not isinstance(settings, kinds.JaneStreet):
-            raise InputError(f"{FROM_DATA} suits only Jane Street data, not {name}. Give a distribution or amounts")
-    elif spec in (ERRORS, BALANCED):
+def _check_models(study: Study, name: str, candidates: "list[Candidate]") -> None:
+    shape = _IMAGE_SHAPE if study.datasets[name].has_images else _TABLE_SHAPE
+    for candidate in candidates:
+        try:
+            candidate.model(shape)
+        except InputError as error:
+            raise bad_setting("train.model", f"on {name}, {error}") from None
+
+
+def _check_all_costs(study: Study, name: str, with_files: bool) -> None:
+    for spec in study.params.study.costs:
+        try:
+            _check_costs(study, name, spec)
+        except InputError as error:
+            if with_files or "does not exist" not in str(error):
+                raise bad_setting("study.costs", error) from None
+
+
+def _check_costs(study: Study, name: str, spec: str) -> None:
+    """Refuses a specification of costs that cannot be read, or that does not suit the dataset's kind."""
+    settings = study.datasets[name]
+    if spec in (ERRORS, BALANCED):
         return
-    elif table := read_cost_table(spec, study.locate(spec)):
-        actions_of(table).limits(study.params.study.capacity)
-        if table.columns and not isinstance(settings, kinds.TableSettings):
-            raise InputError(
-                f"the cost table names the column {table.columns[0]!r}, and {name} is not a table of yours"
-            )
+    if spec == FROM_DATA:
+        if not isinstance(settings, JaneStreet):
+            raise InputError(f"{FROM_DATA} suits only Jane Street data, not {name}. Give a distribution or amounts")
+        return
+
+    is_table = isinstance(settings, TableSettings)
+    cost_table = read_cost_table(spec, study.locate(spec))
+    if cost_table:
+        # Refuses a capacity for an action that the cost table lacks.
+        actions_of(cost_table).limits(study.params.study.capacity)
+        if cost_table.columns and not is_table:
+            column = cost_table.columns[0]
+            raise InputError(f"the cost table names the column {column!r}, and {name} is not a table of yours")
     elif per_row_costs(spec):
-        if not isinstance(settings, kinds.TableSettings):
+        if not is_table:
             raise InputError(f"{spec!r} names a column, and {name} is not a table of yours")
     else:
         read_cost_set(spec, study.locate(spec))

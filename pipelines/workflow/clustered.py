@@ -1,4 +1,4 @@
-"""`prepare` and `predict` as users meet them: on a cluster, if they have named one and the work is heavy."""
+"""Spreads the heavy work of `prepare` and `predict` over a cluster, if the user has named one."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,9 +14,10 @@ if TYPE_CHECKING:
 
 
 def prepare(study: "Study", name: str) -> "Dataset":
+    """Prepares a dataset. Only a backbone's features are worth computing on a cluster."""
     from ..data import stage
 
-    if name not in study.datasets or not study.backbone(name):
+    if not study.backbone(name):
         return stage.prepare(study, name)
     from wauc.models.frozen import using_gpu
 
@@ -29,6 +30,7 @@ def prepare(study: "Study", name: str) -> "Dataset":
 
 @contextmanager
 def scoring_mapper(address: str | None, model: "Model") -> Iterator[Mapper]:
+    """A `map` that scores on the cluster at `address`, or the built-in one if there is no address."""
     if not address:
         yield map
         return
@@ -38,5 +40,6 @@ def scoring_mapper(address: str | None, model: "Model") -> Iterator[Mapper]:
     from ..cluster.mapping import cluster_mapper
 
     settings = SweepSection.parse({"address": address})
-    with cluster_mapper(settings, user_sources(model.import_paths), on_gpus=model.backbone is not None) as mapper:
+    sources = user_sources(model.import_paths)
+    with cluster_mapper(settings, sources, on_gpus=model.backbone is not None) as mapper:
         yield mapper

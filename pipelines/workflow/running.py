@@ -19,7 +19,10 @@ from ..study.study import Study
 from .dvc_inputs import check_prepared
 from .preparing import prepare
 
-_ATTEMPTS = 3
+# How often a partial report starts over, when a running sweep deletes weights from under it.
+_PARTIAL_ATTEMPTS = 3
+# The shell's exit status for Ctrl-C.
+_INTERRUPTED = 130
 
 
 def estimate(study: Study) -> Iterator[str]:
@@ -39,12 +42,15 @@ def estimate(study: Study) -> Iterator[str]:
 
 
 def sweep(study: Study, in_process: bool, started: float | None = None) -> None:
+    """The `sweep` stage, after its checks. A time budget counts from `started`, or else from this process's start."""
     # These import torch, which the report does without.
     from ..sweep import stage as sweep_stage
     from .checks import check_study
     from .upstream import require_joined
 
-    check_study(study, with_files=not all(study.prepared(name).exists() for name in study.datasets))
+    # Prepared data needs no raw files, which a clone may lack.
+    is_prepared = all(study.prepared(name).exists() for name in study.datasets)
+    check_study(study, with_files=not is_prepared)
     check_prepared(study)
     # A stage of the user's may have come to make the table, which does not by itself run `check` again.
     require_joined(study)
@@ -55,13 +61,17 @@ def sweep(study: Study, in_process: bool, started: float | None = None) -> None:
     except KeyboardInterrupt:
         say("\nInterrupted. Finished trials are kept; run again to resume.")
         say(f"For a report and a model from them now: wauc report --partial --study {shlex.quote(str(study.home))}")
-        raise SystemExit(130) from None
+        raise SystemExit(_INTERRUPTED) from None
     if any(result.failed for comparison in comparisons for result in comparison.results):
         # DVC stops at this stage, so the report that explains the failure is written now.
         report(study)
 
 
 def report(study: Study) -> None:
+    """The `report` stage: exports the winners, writes the report and logs both to MLflow.
+
+    Work that is left over, such as failed trials or runs that were not logged, is requested of the next `dvc repro`.
+    """
     from wauc.report.terminal import print_summary
 
     from ..analyses.stage import listed_analyses
@@ -71,14 +81,15 @@ def report(study: Study) -> None:
     from ..tracking.publish import publish
 
     refuse_credentials(study.params)
-    with FileStore(study.storage).locked():
+    store = FileStore(study.storage)
+    with store.locked():
         try:
             comparisons = _measured(study, read_comparisons(study))
-            # First, so that a model's card does not vary with the registry: that would make it a new version.
+            # First, so that a model's card does not vary with the registry: that would make the model a new version.
             export_winners(comparisons, study.models)
-            # `publish` reports a store that does not answer.
+            # `publish` reports a tracking store that does not answer.
             with suppress(Exception):
-                note_staying_aliases(study, comparisons, FileStore(study.storage).identity())
+                note_staying_aliases(study, comparisons, store.identity())
             files = write_reports(comparisons, listed_analyses(study), study.reports)
         except StageError:
             request_rerun(study)
@@ -88,8 +99,7 @@ def report(study: Study) -> None:
         except Exception as error:
             warn(f"cannot log to MLflow ({first_line(error)}). Nothing is lost: the next `dvc repro` fills in the runs")
             request_rerun(study)
-        failed = [record for record in comparisons[0].records.values() if record.status == "failed"]
-        if any(record.failed_sweeps == 1 for record in failed):
+        if _has_trials_to_retry(comparisons):
             say("The next `dvc repro` tries the failed trials once more.")
             request_rerun(study)
 
@@ -99,7 +109,10 @@ def report(study: Study) -> None:
 
 
 def partial_report(study: Study) -> None:
-    """Takes no lock and writes only its own folder, so a running sweep, DVC and MLflow notice nothing."""
+    """Writes a report and a model from the trials so far, into reports/partial.
+
+    This takes no lock and writes nothing else, so a running sweep, DVC and MLflow notice nothing.
+    """
     from wauc.comparison.store import Overlay
     from wauc.report.terminal import print_summary
     from wauc.sweep.partial import partial_comparisons
@@ -109,7 +122,7 @@ def partial_report(study: Study) -> None:
     from ..sweep.stage import plan_study
 
     folder = study.folder / PARTIAL_REPORT
-    for attempts_left in reversed(range(_ATTEMPTS)):
+    for attempt in range(1, _PARTIAL_ATTEMPTS + 1):
         try:
             plan = plan_study(study, Overlay(FileStore(study.storage)))
             comparisons = _measured(study, partial_comparisons(plan))
@@ -117,7 +130,7 @@ def partial_report(study: Study) -> None:
             break
         except StageError:
             # The sweep has deleted the weights of a trial that was overtaken meanwhile.
-            if not attempts_left:
+            if attempt == _PARTIAL_ATTEMPTS:
                 raise
     write_reports(comparisons, [], folder)
     print_summary(comparisons)
@@ -126,7 +139,7 @@ def partial_report(study: Study) -> None:
 
 
 def restore_runs(study: Study) -> None:
-    """For a fresh clone, or after the database was deleted."""
+    """Makes the MLflow runs from the records, if the tracking store is empty: in a fresh clone, or once deleted."""
     from ..analyses.stage import listed_analyses
     from ..report.stage import report_files
     from ..tracking.connection import is_empty
@@ -139,13 +152,20 @@ def restore_runs(study: Study) -> None:
             publish(study, comparisons, report_files(comparisons, listed_analyses(study)))
 
 
+def _has_trials_to_retry(comparisons: list[Comparison]) -> bool:
+    """Whether a trial has failed for the first time."""
+    # Every comparison holds the records of the whole sweep.
+    records = comparisons[0].records.values()
+    return any(record.status == "failed" and record.failed_sweeps == 1 for record in records)
+
+
 def _measured(study: Study, comparisons: Iterable[Comparison]) -> list[Comparison]:
     """The comparisons with their test figures, each against the champion of its own registered name."""
     from wauc.comparison.measuring import measure
 
     measured = []
     for comparison in comparisons:
-        name = study.registered_names(comparison.dataset).get(comparison.costs.spec)
-        data = with_champion_of(comparison.data, name) if name else comparison.data
+        registered_name = study.registered_names(comparison.dataset).get(comparison.costs.spec)
+        data = with_champion_of(comparison.data, registered_name) if registered_name else comparison.data
         measured.append(measure(replace(comparison, data=data)))
     return measured

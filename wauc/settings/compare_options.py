@@ -42,7 +42,7 @@ class CompareOption:
         return self.declared.name or self.key
 
     @property
-    def command_type(self) -> Any:
+    def command_type(self) -> type:
         """What the command takes: a switch, a number, a text, or a text for each item of a list."""
         if self.declared.command_type:
             return self.declared.command_type
@@ -52,7 +52,7 @@ class CompareOption:
         return list[str] if get_origin(value_type) is list else str
 
     @property
-    def python_type(self) -> Any:
+    def python_type(self) -> type | UnionType:
         """What the function takes. A list names columns, one or several, unless its field says otherwise."""
         if self.declared.python_type:
             return self.declared.python_type

@@ -10,7 +10,7 @@ _CONTINUATION = re.compile(r"(?i)\s*(?:(?:a\s+)?(?:false[ _-])?alarm\s*(?:=|cost
 _OUTCOME = re.compile(r"(?i)(?:^|,)\s*(fn|fp|tp|tn|miss|alarm)\s*=")
 
 
-def rejoined_costs(given: Any) -> Any:
+def rejoined_costs(given: object) -> object:
     """The specifications in what YAML gave. A cost table that is a mapping is kept as its JSON.
 
     Whatever is of a wrong type is passed on, for pydantic to refuse.

@@ -90,7 +90,7 @@ class StudySection(Section):
 
     @field_validator("costs", mode="before")
     @classmethod
-    def _rejoin_costs(cls, given: Any) -> Any:
+    def _rejoin_costs(cls, given: object) -> object:
         return rejoined_costs(given)
 
     @field_validator("capacity", mode="before")
