@@ -92,17 +92,20 @@ def test_its_command_says_where_the_preset_now_differs_from_its_study(study):
 def test_its_records_give_its_report_with_no_training_and_its_runs_and_logged_models_are_kept(study):
     import mlflow
 
-    before, runs = study.stamps(), {run.info.run_id for run in study.runs()}
-    logged = {it.model_id for it in study.client().search_logged_models(["1"])}
+    before = study.stamps()
+    runs = {run.info.run_id for run in study.runs()}
+    logged = {model.model_id for model in study.client().search_logged_models(["1"])}
     study.call("report")
-    then, now = pd.read_csv(study / "results.csv"), pd.read_csv(study / "reports/results.csv")
+    then = pd.read_csv(study / "results.csv")
+    now = pd.read_csv(study / "reports/results.csv")
     pd.testing.assert_frame_equal(now[list(then)], then, atol=1e-8)
     assert study.stamps() == before
     assert runs <= {run.info.run_id for run in study.runs()}
     study.assert_tracked()
 
     rows = pd.read_csv(study / "new.csv")
-    kept = {it.params["costs"]: it for it in study.client().search_logged_models(["1"]) if it.model_id in logged}
+    models = study.client().search_logged_models(["1"])
+    kept = {model.params["costs"]: model for model in models if model.model_id in logged}
     for costs in (CONSTANT, BY_ROW):
         then = study / f"scored-{CASES.index((costs, None))}.csv"
         assert_scored_as(mlflow.pyfunc.load_model(kept[costs].artifact_location).predict(rows, {"explain": 2}), then)

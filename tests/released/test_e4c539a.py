@@ -137,9 +137,11 @@ def test_its_records_give_its_report_and_its_model_with_no_training(folder, name
     study = StudyFolder(folder / name)
     # The runs of one study are enough, and a new database takes seconds.
     shutil.copy(folder / "log/mlflow.db", folder / "classes")
-    before, runs = study.stamps(), {run.info.run_id for run in study.runs()}
+    before = study.stamps()
+    runs = {run.info.run_id for run in study.runs()}
     study.call("report")
-    then, now = pd.read_csv(f"then/{name}-results.csv"), pd.read_csv(study / "reports/results.csv")
+    then = pd.read_csv(f"then/{name}-results.csv")
+    now = pd.read_csv(study / "reports/results.csv")
     assert set(then) <= set(now)
     pd.testing.assert_frame_equal(now[list(then)], then, atol=1e-8)
     assert study.stamps() == before
@@ -179,6 +181,7 @@ def test_its_logged_model_predicts_as_it_did(folder):
     import mlflow
 
     (logged,) = folder.glob("log/mlartifacts/models/*/artifacts")
-    served, rows = mlflow.pyfunc.load_model(str(logged)), pd.read_csv("new.csv", dtype=str)
+    served = mlflow.pyfunc.load_model(str(logged))
+    rows = pd.read_csv("new.csv", dtype=str)
     for case in ("plain", "explain", "live", "free", "other"):
         assert_scored_as_then(served.predict(rows, OPTIONS[case][1]), "log", case)

@@ -66,7 +66,8 @@ def test_pauci_draws_from_all_that_is_feasible_and_our_ranges_are_a_second_row(r
     drawn = [rows["pauci"].drawn(0, index) for index in range(200)]
     assert all(settings["k"] ** 3 <= settings["m"] for settings in drawn)
     for name, (low, high) in (PAUCI | {"k": (1, 100 ** (1 / 3))}).items():
-        values, margin = [settings[name] for settings in drawn], 0.1 * (high - low)
+        values = [settings[name] for settings in drawn]
+        margin = 0.1 * (high - low)
         assert min(values) < low + margin
         assert max(values) > high - margin
     assert rows["pauci-narrow"].space == get_method("pauci").space

@@ -1,22 +1,19 @@
 import re
 
 import pytest
-from ruamel.yaml import YAML
 
 from studies import ROOT
 from wauc.errors import InputError
 from wauc.options import TrainOptions
 from wauc.settings import datasets, schema
-from wauc.settings.presets import params_text
+from wauc.settings.presets import params_text, parse_yaml
 from wauc_pipelines.study.scaffold import parse_assignments
 from wauc_pipelines.study.study import Study
 from wauc_pipelines.workflow.checks import check_study
 
 
-def study_with(folder, *assignments, preset="quickstart"):
-    return Study.from_settings(
-        folder, YAML(typ="safe", pure=True).load(params_text(preset, parse_assignments(assignments)))
-    )
+def study_with(folder, *assignments):
+    return Study.from_settings(folder, parse_yaml(params_text("quickstart", parse_assignments(assignments))))
 
 
 @pytest.mark.parametrize(
@@ -84,12 +81,13 @@ def test_ranges_are_overridden_from_the_general_to_the_particular(tmp_path):
     study = study_with(tmp_path, space, "study.methods=[ce, mine]", "recipes.mine={method: wauc-gau, space: {lr: 0.5}}")
     ce, mine = ([row.drawn(0, index) for index in range(30)] for row in study.candidates("members"))
     assert ce[0]["lr"] == 0.1
-    assert all(0.1 <= it["lr"] <= 1 for it in ce)
-    assert {(it["lr"], it["beta"]) for it in mine} == {(0.5, 2), (0.5, 4)}
+    assert all(0.1 <= drawn["lr"] <= 1 for drawn in ce)
+    assert {(drawn["lr"], drawn["beta"]) for drawn in mine} == {(0.5, 2), (0.5, 4)}
 
 
 def test_the_manual_lists_every_key():
-    sections = [it for module in (schema, datasets) for it in vars(module).values() if hasattr(it, "model_fields")]
+    named = [*vars(schema).values(), *vars(datasets).values()]
+    sections = [section for section in named if hasattr(section, "model_fields")]
     keys = {key for section in sections for key in section.model_fields} | set(vars(TrainOptions()))
     assert keys <= set(re.findall(r"\w+", " ".join(re.findall("`[^`\n]+`", (ROOT / "docs/settings.md").read_text()))))
 

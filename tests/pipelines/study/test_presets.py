@@ -1,8 +1,10 @@
 import pytest
 
-from studies import ROOT, call, run
+from studies import ROOT, call
 from wauc.errors import InputError
 from wauc.settings.presets import params_text, parse_yaml, preset_names
+from wauc.space import Range
+from wauc_pipelines.study.outputs import STAGES
 from wauc_pipelines.study.study import Study
 from wauc_pipelines.workflow.creation import new_study
 
@@ -33,18 +35,21 @@ def test_jane_street_searches_what_cifar_lt_does_under_the_same_names(tmp_path):
         study = Study.from_settings(tmp_path, parse_yaml(params_text(preset, {})))
         return {row.name: row.space for row in study.candidates(study.params.study.datasets[0])}
 
-    images, trades = spaces("cifar-lt"), spaces("jane-street")
+    images = spaces("cifar-lt")
+    trades = spaces("jane-street")
     assert images == {name: trades[name] for name in images}
-    ranges = {name: (it.low, it.high) for name, it in trades["wauc-gau"].items() if hasattr(it, "low")}
+    ranges = {name: (span.low, span.high) for name, span in trades["wauc-gau"].items() if isinstance(span, Range)}
     appendix_b4 = {"lr": (1e-5, 1e-2), "weight_decay": (1e-5, 1e-3), "bandwidth": (0.1, 0.5), "beta": (1, 10)}
     assert appendix_b4.items() <= ranges.items()
 
 
-@pytest.mark.slow
 def test_the_root_study_is_the_quickstart():
-    config = ROOT / "pipelines/config"
+    from dvc.repo import Repo
+
     # Here the code is the project's own, so DVC watches it too.
     stages = (ROOT / "dvc.yaml").read_text().replace("      - wauc\n      - pipelines\n", "")
-    assert stages == (config / "templates/stages.yaml").read_text()
+    assert stages == STAGES.read_text()
     assert (ROOT / "params.yaml").read_text() == (ROOT / "wauc/settings/preset_files/quickstart.yaml").read_text()
-    assert "prepare@digits" in run("dvc", "stage", "list", "--all", "--fail", cwd=ROOT)
+    # This reads every dvc.yaml in the repository, and fails at one that is broken.
+    with Repo(str(ROOT)) as repo:
+        assert "prepare@digits" in [stage.name for stage in repo.index.stages]
