@@ -6,6 +6,7 @@ import resource
 import shutil
 import sys
 import warnings
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir
 from dataclasses import replace
@@ -174,6 +175,17 @@ def test_a_model_of_any_release_is_replaced_whole(two_models, tmp_path, release)
     for place in (folder, tmp_path / "alone"):
         two_models[0].save(place)
     assert contents(folder) == contents(tmp_path / "alone")
+
+
+@pytest.mark.parametrize("loader", ["wauc/model/loading.py", "wauc/deploy/loading.py"])
+def test_the_library_that_an_earlier_release_zipped_is_replaced(two_models, tmp_path, loader):
+    two_models[0].save(tmp_path / "model")
+    with zipfile.ZipFile(tmp_path / "model/wauc.zip", "w") as archive:
+        for name in ("wauc/__init__.py", loader):
+            archive.writestr(name, "")
+    for place in ("model", "alone"):
+        two_models[1].save(tmp_path / place)
+    assert contents(tmp_path / "model") == contents(tmp_path / "alone")
 
 
 def test_of_an_earlier_models_backbone_only_its_own_files_go(two_models, tmp_path):

@@ -119,7 +119,8 @@ def _is_library(path: Path) -> bool:
             names = archive.namelist()
     except (OSError, zipfile.BadZipFile):
         return False
-    return "wauc/deploy/storage/loading.py" in names and all(re.fullmatch(r"wauc/.+\.py", name) for name in names)
+    # Other modules have moved between releases.
+    return "wauc/__init__.py" in names and all(re.fullmatch(r"wauc/.+\.py", name) for name in names)
 
 
 def _text(path: Path) -> str:
