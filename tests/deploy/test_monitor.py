@@ -10,7 +10,7 @@ import pytest
 import wauc
 from fraud_team import COSTS, GIVEN, QUICK, TEST, claims, lost, shared_report
 from studies import call
-from wauc.errors import InputError
+from wauc.errors import InputError, InputWarning
 
 
 def test_monitoring_counts_the_decisions_that_were_made():
@@ -51,6 +51,14 @@ def test_labels_that_follow_the_decision_give_what_can_be_known():
     only_passed = wauc.monitor(model, later.assign(fraud=later.fraud.where(~flagged)))
     assert np.isnan(only_passed.saved.value)
     assert never_compared(some_flagged.verdict + only_passed.verdict)
+
+
+@pytest.mark.parametrize("costs", [COSTS, "fn=Loan, fp=60, known=no"])
+def test_a_blank_amount_is_counted_once(costs):
+    model = wauc.compare(GIVEN[:600], "fraud", costs, **QUICK).model
+    later = TEST[:300].assign(Loan=TEST.Loan.mask(TEST.index < 3))
+    with pytest.warns(InputWarning, match="Loan: 3 rows with a blank amount"):
+        wauc.monitor(model, later)
 
 
 def test_labels_that_training_never_saw_are_named():

@@ -90,8 +90,10 @@ class Scoring(Terms):
         return read_as_given(self._prepare(sheet), sheet)
 
     def row_costs(self, schema: Schema, sheet: Sheet) -> np.ndarray | None:
-        """Each row's costs as (rows, outcomes, actions), if the costs name a column."""
-        return self._row_costs(sheet, self._amount_reader(schema, sheet))
+        """The costs of a batch that was added, as (rows, outcomes, actions), if the costs name a column."""
+        # If the amounts decided the rows, `add` has counted their doubtful cells already.
+        tally = Tally() if self.rule.by_row else self.tally
+        return self._row_costs(sheet, self._amount_reader(schema, sheet, tally))
 
     def look_back(
         self, sheet: Sheet, labels: np.ndarray | None = None, scored: np.ndarray | None = None
@@ -116,9 +118,9 @@ class Scoring(Terms):
             sheet.recent = self.look_back(sheet)
         return schema
 
-    def _amount_reader(self, schema: Schema, sheet: Sheet) -> Callable[[str], np.ndarray]:
+    def _amount_reader(self, schema: Schema, sheet: Sheet, tally: Tally) -> Callable[[str], np.ndarray]:
         """A function that gives a column of money by its name. It reads each once, so a doubtful cell counts once."""
-        return cache(partial(read_amounts, self.model, schema, sheet, self.tally))
+        return cache(partial(read_amounts, self.model, schema, sheet, tally))
 
     def _row_costs(self, sheet: Sheet, amounts: Callable[[str], np.ndarray]) -> np.ndarray | None:
         costs = self.per_row(sheet)
@@ -136,7 +138,7 @@ class Scoring(Terms):
         schema = self._prepare(sheet)
         typed = read_features(self.model, schema, sheet, self.tally)
         weights = read_row_weights(self.model, sheet)
-        amounts = self._amount_reader(schema, sheet)
+        amounts = self._amount_reader(schema, sheet, self.tally)
         row_costs = self._row_costs(sheet, amounts) if self.rule.by_row else None
         if self.needs_settling:
             self._keep_for_settling(schema, sheet, weights)
