@@ -117,7 +117,9 @@ def test_the_command_and_the_server_decide_a_small_call_alike(daily, ask, tmp_pa
 
 def test_each_doubt_is_in_the_reply(daily, ask, tmp_path):
     rows = NEW[:4].assign(shop=["a", "z", "a", "a"], risk=[0.2, -1, "high", 0.5], when=[*NEW.when[:3], None])
-    said = ask(rows).warning.tolist()
+    reply = ask(rows)
+    assert reply.unreadable.tolist() == ["", "", "risk", ""]
+    said = reply.warning.tolist()
     assert said[0] == ""
     for warning, part in zip(
         said[1:], ("shop: a row of a rare", "risk: a row with no readable", "when: a row with a blank"), strict=True
@@ -126,6 +128,15 @@ def test_each_doubt_is_in_the_reply(daily, ask, tmp_path):
     assert ask(NEW.assign(risk=NEW.risk + 3)).warning.str.contains("drift").all()
     doubtful = serve(replace(daily, advised_instead="flag nothing", partial=True), tmp_path)(rows)
     assert doubtful.warning.str.contains("advised against this model: flag nothing.*before its sweep had ended").all()
+
+
+def test_the_loader_that_a_logged_model_of_e4c539a_carries_finds_what_it_calls(daily):
+    from wauc.deploy.scoring import Scoring
+
+    rows = NEW[:3].assign(risk=[0.2, "high", 0.5])
+    scoring = Scoring(daily, None, "none", 0, live=None)
+    assert daily.predict_with(scoring, rows).equals(daily.predict(rows, capacity="none"))
+    assert scoring.tally.unreadable == {1: ["risk"]}
 
 
 def test_a_model_that_saves_nothing_knows_what_the_report_advised(tmp_path):

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...common.durations import DAY
 from ...common.messages import counted
-from ...data.columns.base import Problems
+from ...data.columns.base import UNREADABLE, Problems
 from ...data.table.sheet import Sheet
 from ..drift import Counts
 
@@ -113,6 +113,16 @@ class Tally:
                 part += f", such as {self.examples[doubt]!r}"
             parts.append(part)
         return "; ".join(parts)
+
+    @property
+    def unreadable(self) -> dict[int, list[str]]:
+        """The headers of the cells that could not be read, by row, for a request of one batch."""
+        headers: dict[int, list[str]] = {}
+        for doubt, rows in self.doubtful_rows.items():
+            if doubt.problem.startswith(UNREADABLE):
+                for row in rows.tolist():
+                    headers.setdefault(row, []).append(doubt.header)
+        return headers
 
     @property
     def rows(self) -> int:
