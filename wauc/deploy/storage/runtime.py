@@ -3,6 +3,7 @@
 import io
 import zipfile
 from collections.abc import Collection, Iterator
+from functools import cache
 from importlib.metadata import version
 from importlib.resources import files
 from importlib.resources.abc import Traversable
@@ -54,6 +55,7 @@ def _public_version(package: str) -> str:
     return version(package).partition("+")[0]
 
 
+@cache
 def _zipped_library() -> bytes:
     """wauc's source as a zip. The zip has no dates, so that equal models are equal files."""
     content = io.BytesIO()
