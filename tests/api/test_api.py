@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from deployed import compare_without_details
 
 import wauc
 from comparing import CLAIMS, held_out, winner
@@ -33,13 +34,15 @@ def lost(rows, flagged, miss, alarm):
 def test_a_saved_model_saves_on_the_test_rows_just_what_the_verdict_says(method, costs, tmp_path):
     # In five epochs, a network needs more than half of the rows.
     folds = 5 if method == "tabm" else 2
-    report = wauc.compare(CLAIMS, "fraud", costs, methods=[method], trials=1, epochs=5, folds=folds, refit=False)
+    report = compare_without_details(
+        CLAIMS, "fraud", costs, methods=[method], trials=1, epochs=5, folds=folds, refit=False
+    )
     report.model.save(tmp_path / "model")
     rows, row = held_out(CLAIMS, tmp_path, costs, folds), winner(report)
     flagged = wauc.load_model(tmp_path / "model").predict(rows).decision.to_numpy() == 1
     prices = {"uniform(0.5,1)": (0.75, 0.25), "miss=200..500,alarm=60": (350, 60), "0.8": (0.8, 0.2)}
     miss, alarm = prices.get(costs, (0.1 * rows.amount, 40))
-    constant = min(lost(rows, np.full(len(rows), it), miss, alarm) for it in (False, True))
+    constant = min(lost(rows, np.full(len(rows), flags_all), miss, alarm) for flags_all in (False, True))
     assert row.deployed_saved == pytest.approx(1 - lost(rows, flagged, miss, alarm) / constant)
     assert f"saves {row.deployed_saved:.1%}" in report.verdict.split(". ")[0]
     assert row.savings == pytest.approx(row.share_saved)

@@ -4,6 +4,7 @@ import warnings
 
 import pandas as pd
 import pytest
+from deployed import compare_without_details, trained_model
 
 import wauc
 from applicants import CREDIT, applicants
@@ -21,25 +22,25 @@ MOVED = NEW.assign(Risk=NEW.Noise, Noise=NEW.Risk)
 
 @pytest.fixture(scope="module")
 def model():
-    return wauc.compare(OLD, "fraud", COSTS, **QUICK).model
+    return trained_model(OLD, "fraud", COSTS, **QUICK)
 
 
 def test_a_champion_is_compared_on_rows_that_neither_has_seen(model, monkeypatch):
     tests, draw = [], ChampionScores.test_rows
     monkeypatch.setattr(ChampionScores, "test_rows", lambda *given: tests.append(draw(*given)) or tests[-1])
     both = pd.concat([OLD, MOVED], ignore_index=True).sample(frac=1, random_state=0)
-    report = wauc.compare(both, "fraud", COSTS, champion=model, refit=False, **QUICK)
+    report = compare_without_details(both, "fraud", COSTS, champion=model, refit=False, **QUICK)
     tested, row = both[tests[0]], winner(report)
     assert tested.index.min() >= len(OLD)
     with warnings.catch_warnings(action="ignore"):
-        old, new = (lost(tested, own.predict(tested).decision) for own in (model, report.model))
+        old, new = (lost(tested, rival.predict(tested).decision) for rival in (model, report.model))
     assert row.champion_gain == pytest.approx((old - new) / len(tested))
     assert 0 < row.champion_gain_low < row.champion_gain < row.champion_gain_high
     assert ", so switch." in report.verdict
 
 
 def test_a_champion_that_is_as_good_is_kept(model):
-    report = wauc.compare(pd.concat([OLD, NEW[:1500]]), "fraud", COSTS, champion=model, **QUICK)
+    report = compare_without_details(pd.concat([OLD, NEW[:1500]]), "fraud", COSTS, champion=model, **QUICK)
     assert not winner(report).beats_champion
     assert "so keep the champion" in report.verdict
 
@@ -119,7 +120,7 @@ def test_live_decisions_fill_the_capacity_on_average_however_the_rows_arrive():
 
 
 def test_live_decisions_among_three_actions():
-    model = wauc.compare(applicants(6000, 0)[0], "outcome", CREDIT, capacity="review=5%", refit=False, **QUICK).model
+    model = trained_model(applicants(6000, 0)[0], "outcome", CREDIT, capacity="review=5%", refit=False, **QUICK)
     later = applicants(10_000, 1)[0]
     live = model.predict(later, live=True).decision
     assert (live == "review").mean() == pytest.approx(0.05, abs=0.01)

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from deployed import compare_without_details, trained_model
 from scipy.special import expit, logit
 from scipy.stats import binomtest
 
@@ -42,7 +43,7 @@ def test_the_deployed_ensemble_keeps_to_each_direction():
     methods = ["gbdt", "catboost", "scorecard", "logistic", "ce", "ensemble"]
     space = {f"sweep.space.{name}": {"derived": True} for name in methods[:2]}
     options = {"methods": methods, "folds": 2, "trials": 1, "race": False, "set": space}
-    report = wauc.compare(given, "bad", COSTS, monotone={"late": "+", "Limit": "-"}, **options)
+    report = compare_without_details(given, "bad", COSTS, monotone={"late": "+", "Limit": "-"}, **options)
     assert "Left out, as they cannot promise that: logistic, ce." in report.verdict
     assert len({member.method for member in report.model.members if member.refitted}) > 1
     limits = np.sort([-5, 0, *np.random.default_rng(0).lognormal(8, 1, 40), 1e9])
@@ -51,7 +52,7 @@ def test_the_deployed_ensemble_keeps_to_each_direction():
     assert (rises[-1] > rises[0]).all()
     assert (falls[-1] < falls[0]).all()
 
-    free = wauc.compare(given, "bad", COSTS, **QUICK).model
+    free = trained_model(given, "bad", COSTS, **QUICK)
     assert np.diff(scores_along(free, "late", range(8)), axis=0).min() < -0.05
 
 

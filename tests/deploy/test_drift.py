@@ -26,7 +26,7 @@ def test_drift_is_warned_of_by_column(change, told):
     report = shared_report()
     with pytest.warns(InputWarning) as caught:
         report.model.predict(TEST.assign(**change))
-    (drift,) = [str(it.message) for it in caught if "drift" in str(it.message)]
+    (drift,) = [str(warning.message) for warning in caught if "drift" in str(warning.message)]
     assert pd.Series([drift]).str.contains(told).item()
     assert "; " not in drift.split("; the s")[0]
 

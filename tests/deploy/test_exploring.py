@@ -5,9 +5,9 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
+from deployed import trained_model
 from scipy.special import expit
 
-import wauc
 from logs import QUICK
 from studies import call
 from wauc.errors import InputError, InputWarning
@@ -27,7 +27,7 @@ NEW = payments(6000, 1)
 
 @pytest.fixture(scope="module")
 def model():
-    return wauc.compare(payments(2000, 0), "fraud", "miss=amount,alarm=5", **QUICK | {"methods": "logistic"}).model
+    return trained_model(payments(2000, 0), "fraud", "miss=amount,alarm=5", **QUICK | {"methods": "logistic"})
 
 
 @pytest.mark.parametrize("capacity", ["none", "20%"])
@@ -71,7 +71,7 @@ def test_bad_shares_are_refused(model, share):
 
 def test_rows_that_repeat_by_nature_are_drawn_by_their_id():
     rows = NEW.assign(risk=NEW.risk.round(), amount=1).drop(columns="amount")
-    model = wauc.compare(rows[:2000], "fraud", "miss=4,alarm=1", **QUICK | {"methods": "logistic"}).model
+    model = trained_model(rows[:2000], "fraud", "miss=4,alarm=1", **QUICK | {"methods": "logistic"})
     with pytest.raises(InputError, match="--id"):
         model.predict(rows, explore="10%")
     with pytest.raises(InputError, match="no column 'ref'"):

@@ -6,8 +6,8 @@ import time
 import numpy as np
 import pandas as pd
 import pytest
+from deployed import trained_model
 
-import wauc
 from logs import HISTORY, QUICK, day, payments
 from wauc.data.table.frames import read_frame
 from wauc.deploy.scoring.following import FollowedLog
@@ -23,7 +23,7 @@ FIRST = int((LOG.When < day(110)).sum())
 
 @pytest.fixture(scope="module")
 def model():
-    return wauc.compare(LOG[LOG.When < day(100)], "fraud", "miss=4,alarm=1", refit=False, **HISTORY, **QUICK).model
+    return trained_model(LOG[LOG.When < day(100)], "fraud", "miss=4,alarm=1", refit=False, **HISTORY, **QUICK)
 
 
 def looked_back(model, log, rows):
@@ -147,7 +147,7 @@ def test_a_folders_files_may_come_change_and_go(model, tmp_path):
 
 def test_rows_that_are_alike_by_nature_count_as_in_the_batch(tmp_path):
     log = LOG.assign(When=LOG.When.dt.floor("D"), Amount=np.log(LOG.Amount).round()).drop(columns="Customer")
-    model = wauc.compare(log[:3000], "fraud", refit=False, **HISTORY | {"entity": "Terminal"}, **QUICK).model
+    model = trained_model(log[:3000], "fraud", refit=False, **HISTORY | {"entity": "Terminal"}, **QUICK)
     log[log.When < day(110)].to_csv(tmp_path / "a.csv", index=False)
     followed, overlapping = FollowedLog(model, tmp_path), log[log.When >= day(105)]
     overlapping[:-40].to_csv(tmp_path / "b.csv", index=False)

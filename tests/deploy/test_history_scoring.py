@@ -6,6 +6,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
+from deployed import compare_without_details, trained_model
 
 import wauc
 from logs import HISTORY, QUICK, day, payments
@@ -25,7 +26,9 @@ WEEK = LATER[LATER.When < day(106)]
 @pytest.fixture(scope="module")
 def report():
     options = QUICK | {"methods": "gbdt,logistic,ensemble", "as_of": day(102)}
-    return wauc.compare(GIVEN, "fraud", "miss=4,alarm=1", rows_are="payments", refit=False, **HISTORY, **options)
+    return compare_without_details(
+        GIVEN, "fraud", "miss=4,alarm=1", rows_are="payments", refit=False, **HISTORY, **options
+    )
 
 
 def warned(model, rows, **options):
@@ -35,7 +38,7 @@ def warned(model, rows, **options):
 
 
 def test_the_history_saves_what_the_raw_columns_cannot(report):
-    raw = wauc.compare(GIVEN, "fraud", "miss=4,alarm=1", time="When", **QUICK).model
+    raw = trained_model(GIVEN, "fraud", "miss=4,alarm=1", time="When", **QUICK)
     ours, theirs = wauc.monitor(report.model, LATER, history=LOG), wauc.monitor(raw, LATER)
     assert ours.share_saved.value > max(theirs.share_saved.value + 0.3, 0.5)
 
@@ -57,9 +60,9 @@ def test_changing_the_future_changes_no_score(report, seed):
 
 
 def test_a_row_scores_the_same_in_training_in_a_batch_and_alone(comparisons):
-    model = wauc.compare(
+    model = trained_model(
         LOG, "fraud", cut=day(100), refit=False, as_of=day(122), **HISTORY | {"label_delay": DELAY}, **QUICK
-    ).model
+    )
     shuffled = LATER.sample(frac=1, random_state=0)
     batch = model.predict(shuffled, history=LOG).score.sort_index()
     np.testing.assert_allclose(batch, comparisons[0].winner.scores["test"], atol=1e-6)
@@ -79,7 +82,7 @@ def test_the_carried_history_serves_at_once_and_no_label_of_the_call_is_read(rep
 
 
 def test_a_history_with_no_labels_needs_none_in_its_log():
-    model = wauc.compare(GIVEN, "fraud", "miss=4,alarm=1", **HISTORY | {"label_delay": None}, **QUICK).model
+    model = trained_model(GIVEN, "fraud", "miss=4,alarm=1", **HISTORY | {"label_delay": None}, **QUICK)
     assert model.predict(LATER, history=LOG.drop(columns="fraud")).equals(model.predict(LATER))
     assert "history" not in warned(model, LATER)
 
@@ -149,7 +152,7 @@ def test_rows_that_are_alike_by_nature_all_count(has_id, comparisons):
     assert log.drop(columns="fraud").duplicated().mean() > 0.05
     log, options = log.assign(Ref=log.index) if has_id else log, {"id": "Ref"} if has_id else {}
     options |= HISTORY | QUICK | {"entity": "Terminal", "cut": day(100), "refit": False, "as_of": day(122)}
-    model, later = wauc.compare(log, "fraud", **options).model, log[log.When >= day(100)]
+    model, later = trained_model(log, "fraud", **options), log[log.When >= day(100)]
     overlapping = [log[log.When < day(110)], log[log.When >= day(95)]]
     for parts in [[log], [log, log], overlapping] + [[log, log.sample(300, random_state=0)]] * has_id:
         scores = model.predict(later, history=pd.concat(parts)).score
@@ -161,7 +164,7 @@ def test_rows_that_differ_only_in_a_feature_are_not_taken_for_repeats(comparison
     log = pd.concat([LOG, LOG[3500:3505]]).sort_values("When", kind="stable", ignore_index=True)
     log["Noise"] = np.random.default_rng(0).normal(size=len(log))
     log = pd.concat([log, log[3600:3603]]).sort_values("When", kind="stable", ignore_index=True)
-    model = wauc.compare(log, "fraud", cut=day(100), refit=False, as_of=day(122), **HISTORY, **QUICK).model
+    model = trained_model(log, "fraud", cut=day(100), refit=False, as_of=day(122), **HISTORY, **QUICK)
     assert len(model.read_history(log).ticks) == len(LOG) + 5
     assert len(model.read_history(log.drop_duplicates().drop(columns="Noise")).ticks) == len(LOG) + 5
     scores = model.predict(log[log.When >= day(100)], history=log).score
@@ -201,6 +204,6 @@ def test_bad_rows_and_logs_are_named(report):
         with pytest.raises(InputError, match=r"column 'When', row 1: .* is no time"):
             report.model.predict(LATER[:1].assign(When=time))
     with pytest.raises(InputError, match="trained without --entity"):
-        wauc.compare(GIVEN, "fraud", drop="When", **QUICK).model.predict(LATER, history=LOG)
+        trained_model(GIVEN, "fraud", drop="When", **QUICK).predict(LATER, history=LOG)
     with pytest.warns(InputWarning, match="100% of the rows have no payment by this Customer"):
         report.model.predict(LATER.assign(Customer=range(len(LATER))), history=LOG)

@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
+from deployed import compare_without_details, trained_model
 from scipy.special import expit
 
 import wauc
@@ -54,7 +55,7 @@ def model_of(kind):
         "thinned": (OLD[(OLD.y == 1) | (OLD.index % 3 == 0)], {"true_share": OLD.y.mean()}),
         "late": (dated(0, 120, 0), {"time": "when", "label_delay": "10d"}),
     }[kind]
-    return wauc.compare(rows, "y", COSTS, **QUICK, **options).model
+    return trained_model(rows, "y", COSTS, **QUICK, **options)
 
 
 # Which rows are new
@@ -101,7 +102,7 @@ def test_old_rows_that_a_users_sample_left_out_never_count_as_new():
 
 def test_ids_cover_the_rows_that_waucs_own_sample_left_out(monkeypatch, tmp_path):
     monkeypatch.setattr("wauc.prepare.intake.LEAST_ROWS", 1000)
-    report = wauc.compare(OLD, "y", COSTS, id="claim_id", set={"study.sample_cells": 1}, **QUICK)
+    report = compare_without_details(OLD, "y", COSTS, id="claim_id", set={"study.sample_cells": 1}, **QUICK)
     report.model.save(tmp_path)
     assert len(report.model.learnt.fingerprints[0]) <= 1000
     assert wauc.monitor(tmp_path, BOTH).rows == len(NEW)
@@ -111,7 +112,7 @@ def test_ids_cover_the_rows_that_waucs_own_sample_left_out(monkeypatch, tmp_path
 
 def test_ids_that_name_people_are_not_kept_unasked():
     rows = OLD.assign(claim_id=OLD.claim_id * 7919 + 10**9)
-    assert wauc.compare(rows, "y", COSTS, drop="claim_id", **QUICK).model.learnt.ids is None
+    assert trained_model(rows, "y", COSTS, drop="claim_id", **QUICK).learnt.ids is None
 
 
 @pytest.mark.parametrize(
@@ -125,10 +126,10 @@ def test_ids_that_name_people_are_not_kept_unasked():
 def test_a_champion_asks_where_values_cannot_tell_its_rows_and_takes_either_answer(kind, rows):
     options = QUICK | {"champion": model_of(kind)}
     with pytest.raises(InputError, match=r"not clear which rows are new to the champion.*--test.*--id"):
-        wauc.compare(rows, "y", COSTS, **options)
-    assert winner(wauc.compare(rows, "y", COSTS, id="claim_id", **options)).champion_rows >= 450
+        compare_without_details(rows, "y", COSTS, **options)
+    assert winner(compare_without_details(rows, "y", COSTS, id="claim_id", **options)).champion_rows >= 450
     test = (coarse if kind == "coarse" else plain)(700, 9, first_id=10_000)
-    assert winner(wauc.compare(rows, "y", COSTS, test=test, **options)).champion_rows == 700
+    assert winner(compare_without_details(rows, "y", COSTS, test=test, **options)).champion_rows == 700
 
 
 # Which labels are ripe
@@ -158,7 +159,7 @@ def test_time_tells_the_new_rows_and_the_ripe_labels(tmp_path):
 def test_a_labelled_table_is_its_own_history():
     log = payments()
     given, month = log[log.When < day(90)], log[log.When >= day(90)]
-    model = wauc.compare(given, "fraud", "miss=2,alarm=1", as_of=day(92), **HISTORY, **QUICK).model
+    model = trained_model(given, "fraud", "miss=2,alarm=1", as_of=day(92), **HISTORY, **QUICK)
     ripe = month[month.When <= month.When.max() - pd.Timedelta("2D")]
     flags = model.predict(ripe, history=log).decision
     expected = (2 * ripe.fraud * flags - (1 - ripe.fraud) * flags).sum()
@@ -236,7 +237,8 @@ def test_a_folder_of_months_may_have_what_predict_wrote_in_only_the_later_files(
     decided.to_parquet(tmp_path / "2.parquet")
     assert wauc.monitor(model, tmp_path).total_saved == pytest.approx(wauc.monitor(model, decided).total_saved)
     of_folder, of_frame = (
-        winner(wauc.compare(log, "y", COSTS, champion=model, **QUICK)) for log in (tmp_path, pd.concat([OLD, decided]))
+        winner(compare_without_details(log, "y", COSTS, champion=model, **QUICK))
+        for log in (tmp_path, pd.concat([OLD, decided]))
     )
     assert of_folder.champion_gain == pytest.approx(of_frame.champion_gain)
     NEW.assign(score=1).to_csv(tmp_path / "3.csv", index=False)
@@ -278,18 +280,20 @@ def test_an_attack_that_leaves_the_money_saved_as_it_was_falls_short():
 
 
 @pytest.mark.parametrize("delay", [None, "10d"])
-def test_a_challenger_in_time_is_judged_after_learning_from_the_new_weeks(delay):
+def test_a_challenger_in_time_is_tested_after_learning_from_the_new_weeks(delay):
     options = QUICK | {"methods": "gbdt", "time": "when", "label_delay": delay, "as_of": "2030-01-01"}
     old, later = dated(0, 150, 0), dated(200, 50, 2, attack=True)
-    champion = wauc.compare(old, "y", COSTS, **options).model
-    report = wauc.compare(pd.concat([old, dated(150, 35, 1, attack=True)]), "y", COSTS, champion=champion, **options)
+    champion = trained_model(old, "y", COSTS, **options)
+    report = compare_without_details(
+        pd.concat([old, dated(150, 35, 1, attack=True)]), "y", COSTS, champion=champion, **options
+    )
     before, after = (total_saved(later, model.predict(later).decision) for model in (champion, report.model))
     assert 0 < winner(report).champion_gain_low < (after - before) / len(later)
 
 
 def test_a_challenger_that_could_not_learn_from_the_new_rows_says_so(capsys):
     log = pd.concat([dated(0, 120, 0), dated(120, 5, 1)])
-    wauc.compare(log, "y", COSTS, time="when", label_delay="10d", champion=model_of("late"), **QUICK)
+    compare_without_details(log, "y", COSTS, time="when", label_delay="10d", champion=model_of("late"), **QUICK)
     assert "judged without having learnt from them" in capsys.readouterr().err
 
 
@@ -298,6 +302,6 @@ def test_monthly_snapshots_get_a_promise_that_can_be_broken():
         rows = dated(0, 15 * count, seed, attack).drop(columns="when")
         return rows.assign(month=np.arange(len(rows)) // 1500)
 
-    model = wauc.compare(months(7, 0), "y", COSTS, time="month", **QUICK).model
+    model = trained_model(months(7, 0), "y", COSTS, time="month", **QUICK)
     quiet, attacked = (months(2, 1, attack).assign(month=lambda rows: rows.month + 7) for attack in (False, True))
     assert (wauc.monitor(model, quiet).falls_short, wauc.monitor(model, attacked).falls_short) == (False, True)

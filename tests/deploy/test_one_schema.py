@@ -9,6 +9,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from deployed import compare_without_details, trained_model
 
 import wauc
 from formats import SUFFIXES, write
@@ -48,8 +49,8 @@ def spelt(table, european, random):
         random.choice([["0", "1"], ["FALSE", "TRUE"], ["no", "yes"]]),
     )
     return table.astype(str).assign(
-        Count=[f"{it:,}".translate(marks) for it in table.Count],
-        Rate=[str(it).translate(marks) for it in table.Rate],
+        Count=[f"{count:,}".translate(marks) for count in table.Count],
+        Rate=[str(rate).translate(marks) for rate in table.Rate],
         Age=table.Age.astype(object).fillna(blank).astype(str),
         VIP=np.where(table.VIP, yes, no),
         Day=table.Day.dt.strftime("%d/%m/%Y" if european else "%m/%d/%Y"),
@@ -66,7 +67,7 @@ def trained(request, tmp_path_factory):
     table, labels = random_table(random, 600)
     path = write(spelt(table, european, random).assign(y=labels), folder / "train.tsv")
     options = {"category": "Account", "missing": MISSING, "methods": "logistic", "folds": 1, "trials": 1}
-    wauc.compare(path, "y", keep="Day", **options).model.save(folder / "model")
+    trained_model(path, "y", keep="Day", **options).save(folder / "model")
     return folder / "model", random, european
 
 
@@ -101,9 +102,9 @@ def test_every_format_spelling_and_path_gives_the_same_scores(trained, tmp_path,
     retyped = table.astype({"Account": float, "Zip": int, "VIP": int, "Région": "category", "Count": "Int32"})
     retyped = retyped.assign(Age=table.Age.fillna(MISSING).astype(float), Day=table.Day.dt.date)
     with warnings.catch_warnings(action="error", category=InputWarning):
-        for frame in (table, retyped, *(spelt(table, it, random) for it in (european, european, not european))):
+        for frame in (table, retyped, *(spelt(table, way, random) for way in (european, european, not european))):
             scored = [by_command(folder, write(frame, tmp_path / f"new.{suffix}")) for suffix in SUFFIXES]
-            scored += [model.predict(it) for it in (frame, pa.Table.from_pandas(frame), pl.from_pandas(frame))]
+            scored += [model.predict(rows) for rows in (frame, pa.Table.from_pandas(frame), pl.from_pandas(frame))]
             scored += [logged.predict(frame), ask(frame.to_csv(index=False), "text/csv")]
             records = json.loads(frame.to_json(orient="records", date_format="iso"))
             scored += [ask(json.dumps({key: records}), "application/json") for key in ("dataframe_records", "inputs")]
@@ -150,7 +151,7 @@ def test_out_writes_what_its_suffix_names_and_keeps_ids_and_the_index(trained, s
         written = pd.read_csv(content, sep="\t" if suffix == "tsv" else ",", index_col=0, dtype={"id": str})
     assert (list(written.index), list(written.id)) == (index, ids)
     np.testing.assert_allclose(written.score, wauc.load_model(trained[0]).predict(frame).score)
-    assert {it.name for it in tmp_path.iterdir()} == {"a.parquet", out.name}
+    assert {path.name for path in tmp_path.iterdir()} == {"a.parquet", out.name}
 
 
 @pytest.mark.parametrize("name", ["a.xlsx", "a.csv.zip", "a.parquet.gz", "a.csv.bz2"])
@@ -163,6 +164,9 @@ def test_compare_takes_pandas_polars_and_arrow_alike():
     table, labels = random_table(np.random.default_rng(0), 300)
     table = table.assign(y=labels).astype({"Région": "category", "VIP": "boolean", "Rate": "Float64"})
     frames = (table, pl.from_pandas(table), pa.Table.from_pandas(table))
-    first, *others = (wauc.compare(it, "y", keep="Day", methods="logistic", trials=1, folds=1).results for it in frames)
+    first, *others = (
+        compare_without_details(frame, "y", keep="Day", methods="logistic", trials=1, folds=1).results
+        for frame in frames
+    )
     assert first.auc[0] > 0.8
-    assert all(it.equals(first) for it in others)
+    assert all(results.equals(first) for results in others)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from deployed import compare_without_details, trained_model
 from scipy.special import expit
 
 import wauc
@@ -16,7 +17,7 @@ from wauc.report.plots import winner as detail_figures
 def test_the_chance_is_calibrated_and_is_what_the_rule_and_the_plot_use(comparisons):
     # One epoch holds all 400 trees, which are far too sure of themselves.
     options = {"methods": "gbdt", "trials": 1, "folds": 2, "epochs": 1, "refit": False, "test": TEST}
-    model, fresh = wauc.compare(GIVEN, "fraud", "0.8", **options).model, claims(20_000, 5)
+    model, fresh = trained_model(GIVEN, "fraud", "0.8", **options), claims(20_000, 5)
     scored = model.predict(fresh)
     low = scored.score < 0.01
     assert scored.score[low].mean() < fresh.fraud[low].mean() / 5
@@ -35,7 +36,7 @@ def test_a_blank_where_training_had_none_is_a_typical_value(method):
     random = np.random.default_rng(0)
     frame = pd.DataFrame({"Age": random.integers(18, 80, 1001), "Plan": random.choice(list("aaab"), 1001)})
     frame["y"] = random.random(1001) < expit((26 - frame.Age) / 3 + 2 * (frame.Plan == "b"))
-    model = wauc.compare(frame, "y", **QUICK | {"methods": method}).model
+    model = trained_model(frame, "y", **QUICK | {"methods": method})
     with pytest.warns(InputWarning, match="Age: 2 rows with a blank where training had none.*Plan: 1 row with a blank"):
         blank = model.predict(pd.DataFrame({"Age": [None, None], "Plan": ["a", None]})).score
     typical, youngest = model.predict(pd.DataFrame({"Age": [frame.Age.median(), 18], "Plan": "a"})).score
@@ -48,10 +49,10 @@ def test_a_blank_where_training_had_none_is_a_typical_value(method):
     [(cost_set("beta(8,2)"), 0.8), (cost_set("miss=90,alarm=10", size=5), 0.9), (np.array([0.6, 0.7, 0.95]), 0.75)],
 )
 def test_a_cost_set_or_an_array_is_one_comparison_and_decides_at_its_mean(costs, mean, tmp_path):
-    report = wauc.compare(GIVEN, "fraud", costs, **QUICK)
+    report = compare_without_details(GIVEN, "fraud", costs, **QUICK)
     assert (len(report.results), len(report.models)) == (1, 1)
     report.model.save(tmp_path / "model")
     model = wauc.load_model(tmp_path / "model", costs=costs)
     for scored in (model.predict(TEST), model.predict(TEST, costs)):
         assert scored.chance[scored.decision == 1].min() == pytest.approx(1 - mean, abs=0.005)
-    assert len(wauc.compare(GIVEN, "fraud", [costs, "0.5"], **QUICK).models) == 2
+    assert len(compare_without_details(GIVEN, "fraud", [costs, "0.5"], **QUICK).models) == 2

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from deployed import trained_model
 from folders import contents, put
 
 import wauc
@@ -33,22 +34,22 @@ def test_a_saved_model_scores_with_only_what_it_lists_and_as_torch_does(tmp_path
     from wauc.models.network import restore_network
 
     methods = "gbdt,forest,catboost,ce,tabm,ensemble"
-    own = wauc.compare(
+    report = wauc.compare(
         GIVEN[:600], "fraud", COSTS, methods=methods, folds=2, trials=1, epochs=2, ensemble_size=2, set=SMALL_TREES
     )
-    assert list(own.details["ensemble_size"].cap) == ["1", "2 (yours)", "none"]
-    assert own.details["ensemble_size"].iloc[1, 2] == pytest.approx(1000 * own.results.deployed_gain.iloc[-1])
+    assert list(report.details["ensemble_size"].cap) == ["1", "2 (yours)", "none"]
+    assert report.details["ensemble_size"].iloc[1, 2] == pytest.approx(1000 * report.results.deployed_gain.iloc[-1])
     members = [
-        wauc.compare(GIVEN[:600], "fraud", methods=it, folds=2, trials=1, epochs=2).model.members[0]
-        for it in ("ce", "tabm")
+        trained_model(GIVEN[:600], "fraud", methods=method, folds=2, trials=1, epochs=2).members[0]
+        for method in ("ce", "tabm")
     ]
     for member in members:
         fitted, arrays = member.folds[0], split_folds(member.arrays)[0]
         features = np.random.default_rng(0).normal(size=(9, fitted.encoding.width)).astype(np.float32)
-        weights = {name: torch.tensor(it) for name, it in arrays.items() if name != ENCODING}
+        weights = {name: torch.tensor(array) for name, array in arrays.items() if name != ENCODING}
         network = restore_network(replace(member.model, shape=features.shape[1:]), weights)
         np.testing.assert_allclose(fitted.scorer(features), network(torch.tensor(features))[0].detach(), atol=1e-5)
-    (model := replace(own.model, members=own.model.members + members)).save(tmp_path / "model")
+    (model := replace(report.model, members=report.model.members + members)).save(tmp_path / "model")
     TEST[:50].to_parquet(tmp_path / "new.parquet")
     listed = (tmp_path / "model/requirements.txt").read_text()
     absent = [
@@ -82,7 +83,7 @@ def test_a_saved_model_scores_with_only_what_it_lists_and_as_torch_does(tmp_path
 
 @pytest.fixture(scope="module")
 def two_models():
-    return [wauc.compare(rows, "fraud", COSTS, **QUICK).model for rows in (GIVEN, TEST)]
+    return [trained_model(rows, "fraud", COSTS, **QUICK) for rows in (GIVEN, TEST)]
 
 
 def which_of(models, folder):
@@ -94,8 +95,13 @@ def which_of(models, folder):
 def test_a_model_is_whole_while_two_others_are_saved_over_it(two_models, tmp_path):
     folder, found = tmp_path / "model", set()
     two_models[0].save(folder)
+
+    def save_often(model):
+        for _ in range(15):
+            model.save(folder)
+
     with ThreadPoolExecutor(2) as pool:
-        saving = [pool.submit(lambda own=model: [own.save(folder) for _ in range(15)]) for model in two_models]
+        saving = [pool.submit(save_often, model) for model in two_models]
         while not all(future.done() for future in saving):
             found.add(which_of(two_models, folder))
     assert [future.exception() for future in saving] == [None, None]
@@ -110,7 +116,7 @@ def test_a_model_is_saved_in_the_working_folder(two_models, tmp_path):
             assert which_of(two_models, ".") == at
 
 
-def test_a_save_that_has_no_room_says_so_and_leaves_the_last_model(two_models, tmp_path):
+def test_a_save_on_a_full_disk_says_so_and_leaves_the_last_model(two_models, tmp_path):
     two_models[0].save(tmp_path)
     before, limits = sorted(tmp_path.iterdir()), resource.getrlimit(resource.RLIMIT_FSIZE)
     # As on a full disk, a write fails part of the way through.

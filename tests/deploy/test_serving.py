@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from deployed import trained_model
 from scipy.special import expit
 
 import wauc
@@ -32,7 +33,7 @@ NEW = payments(40, 3, 1).drop(columns="fraud")
 
 def trained(capacity):
     options = QUICK | {"methods": "logistic", "time": "when", "capacity": capacity, "refit": False}
-    return replace(wauc.compare(payments(0, 40, 0), "fraud", COSTS, **options).model, advised_instead="")
+    return replace(trained_model(payments(0, 40, 0), "fraud", COSTS, **options), advised_instead="")
 
 
 @pytest.fixture(scope="module")
@@ -141,9 +142,9 @@ def test_the_loader_that_a_logged_model_of_e4c539a_carries_finds_what_it_calls(d
 
 def test_a_model_that_saves_nothing_knows_what_the_report_advised(tmp_path):
     noise = payments(0, 6, 0).assign(risk=0).drop(columns=["when", "risk"])
-    wauc.compare(noise, "fraud", "miss=2,alarm=1", **QUICK | {"methods": "logistic"}).model.save(tmp_path / "model")
+    trained_model(noise, "fraud", "miss=2,alarm=1", **QUICK | {"methods": "logistic"}).save(tmp_path / "model")
     assert "flagging nothing" in wauc.load_model(tmp_path / "model").advised_instead
-    assert wauc.compare(payments(0, 20, 0).drop(columns="when"), "fraud", "miss=2,alarm=1", **QUICK).model.doubts == []
+    assert trained_model(payments(0, 20, 0).drop(columns="when"), "fraud", "miss=2,alarm=1", **QUICK).doubts == []
 
 
 def test_a_refusal_is_a_bad_request_with_its_cause(ask):
@@ -197,7 +198,7 @@ def test_among_many_classes_the_first_reason_is_of_the_class_at_stake():
     logits = np.column_stack([np.full(2000, 2), rows.cough, 2 * rows.fever - 2]) + random.gumbel(size=(2000, 3))
     rows["illness"] = np.array(["well", "cold", "sepsis"])[logits.argmax(axis=1)]
     costs = pd.DataFrame({"home": [0, 1, 100], "admit": [8, 8, 0]}, index=["well", "cold", "sepsis"])
-    model = wauc.compare(rows, "illness", costs, **QUICK | {"methods": "logistic"}).model
+    model = trained_model(rows, "illness", costs, **QUICK | {"methods": "logistic"})
     (row,) = model.predict(pd.DataFrame({"fever": [1.3], "cough": [-2]}), explain=1).itertuples()
     assert (row.decision, row.chance_well > 0.5) == ("admit", True)
     assert row.reason_1 == "fever = 1.3 (raises the chance of sepsis)"
