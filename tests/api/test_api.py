@@ -74,7 +74,7 @@ def test_bad_input_is_named(options, message):
 
 @pytest.mark.slow
 def test_it_needs_no_orchestration_and_trees_score_without_torch(tmp_path):
-    CLAIMS.to_parquet(tmp_path / "a.parquet")
+    CLAIMS[:500].to_parquet(tmp_path / "a.parquet")
     start = "import sys, pandas, wauc; from sklearn.naive_bayes import GaussianNB; "
     start += "rows = pandas.read_parquet('a.parquet'); "
     end = "; assert not {%s} & set(sys.modules)"

@@ -6,9 +6,9 @@ import time
 import numpy as np
 import pandas as pd
 import pytest
-from deployed import trained_model
+from deployed import FEW_TREES, trained_model
 
-from logs import HISTORY, QUICK, day, payments
+from logs import HISTORY, day, payments
 from wauc.data.table.frames import read_frame
 from wauc.deploy.scoring.following import FollowedLog
 from wauc.deploy.scoring.request import Scoring
@@ -17,6 +17,7 @@ from wauc.settings.datasets import Dialect
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::wauc.errors.InputWarning")]
 
+QUICK = {"methods": "gbdt", "trials": 1, "folds": 2, "set": FEW_TREES}
 LOG = payments()
 FIRST = int((LOG.When < day(110)).sum())
 

@@ -6,10 +6,10 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from deployed import compare_without_details, trained_model
+from deployed import FEW_TREES, compare_without_details, trained_model
 
 import wauc
-from logs import HISTORY, QUICK, day, payments
+from logs import HISTORY, day, payments
 from studies import call
 from wauc.data.table.frames import read_frame
 from wauc.deploy.scoring.request import Scoring
@@ -18,6 +18,7 @@ from wauc.settings.datasets import Dialect
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::wauc.errors.InputWarning")]
 
+QUICK = {"methods": "gbdt", "trials": 1, "folds": 2, "set": FEW_TREES}
 LOG, DELAY = payments(), pd.Timedelta("2D")
 GIVEN, LATER = LOG[LOG.When < day(100)], LOG[LOG.When >= day(100)]
 WEEK = LATER[LATER.When < day(106)]
@@ -150,11 +151,16 @@ def test_rows_that_a_history_repeats_count_once(report):
 def test_rows_that_are_alike_by_nature_all_count(has_id, comparisons):
     log = LOG.assign(When=LOG.When.dt.floor("D"), Amount=np.log(LOG.Amount).round()).drop(columns="Customer")
     assert log.drop(columns="fraud").duplicated().mean() > 0.05
-    log, options = log.assign(Ref=log.index) if has_id else log, {"id": "Ref"} if has_id else {}
-    options |= HISTORY | QUICK | {"entity": "Terminal", "cut": day(100), "refit": False, "as_of": day(122)}
+    options = HISTORY | QUICK | {"entity": "Terminal", "cut": day(100), "refit": False, "as_of": day(122)}
+    if has_id:
+        log = log.assign(Ref=log.index)
+        options["id"] = "Ref"
     model, later = trained_model(log, "fraud", **options), log[log.When >= day(100)]
     overlapping = [log[log.When < day(110)], log[log.When >= day(95)]]
-    for parts in [[log], [log, log], overlapping] + [[log, log.sample(300, random_state=0)]] * has_id:
+    histories = [[log], [log, log], overlapping]
+    if has_id:
+        histories.append([log, log.sample(300, random_state=0)])
+    for parts in histories:
         scores = model.predict(later, history=pd.concat(parts)).score
         np.testing.assert_allclose(scores, comparisons[0].winner.scores["test"], atol=1e-6)
     np.testing.assert_allclose(model.predict(later[-1:], history=log).score, scores[-1:], atol=1e-6)

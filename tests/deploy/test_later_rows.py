@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
-from deployed import compare_without_details, trained_model
+from deployed import FEW_TREES, compare_without_details, trained_model
 from scipy.special import expit
 
 import wauc
@@ -282,6 +282,7 @@ def test_an_attack_that_leaves_the_money_saved_as_it_was_falls_short():
 @pytest.mark.parametrize("delay", [None, "10d"])
 def test_a_challenger_in_time_is_tested_after_learning_from_the_new_weeks(delay):
     options = QUICK | {"methods": "gbdt", "time": "when", "label_delay": delay, "as_of": "2030-01-01"}
+    options["set"] = FEW_TREES
     old, later = dated(0, 150, 0), dated(200, 50, 2, attack=True)
     champion = trained_model(old, "y", COSTS, **options)
     report = compare_without_details(

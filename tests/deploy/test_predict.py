@@ -49,10 +49,11 @@ def test_a_blank_where_training_had_none_is_a_typical_value(method):
     [(cost_set("beta(8,2)"), 0.8), (cost_set("miss=90,alarm=10", size=5), 0.9), (np.array([0.6, 0.7, 0.95]), 0.75)],
 )
 def test_a_cost_set_or_an_array_is_one_comparison_and_decides_at_its_mean(costs, mean, tmp_path):
-    report = compare_without_details(GIVEN, "fraud", costs, **QUICK)
+    given = GIVEN[["Risk", "Branch", "fraud"]][:1000]
+    report = compare_without_details(given, "fraud", costs, **QUICK)
     assert (len(report.results), len(report.models)) == (1, 1)
     report.model.save(tmp_path / "model")
     model = wauc.load_model(tmp_path / "model", costs=costs)
     for scored in (model.predict(TEST), model.predict(TEST, costs)):
         assert scored.chance[scored.decision == 1].min() == pytest.approx(1 - mean, abs=0.005)
-    assert len(compare_without_details(GIVEN, "fraud", [costs, "0.5"], **QUICK).models) == 2
+    assert len(compare_without_details(given, "fraud", [costs, "0.5"], **QUICK).models) == 2

@@ -83,7 +83,7 @@ def test_a_saved_model_scores_with_only_what_it_lists_and_as_torch_does(tmp_path
 
 @pytest.fixture(scope="module")
 def two_models():
-    return [trained_model(rows, "fraud", COSTS, **QUICK) for rows in (GIVEN, TEST)]
+    return [trained_model(rows[:600], "fraud", COSTS, **QUICK) for rows in (GIVEN, TEST)]
 
 
 def which_of(models, folder):

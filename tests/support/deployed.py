@@ -4,6 +4,9 @@ from unittest.mock import patch
 
 import wauc
 
+# Settings under which boosted trees are small, learn fast and so stop early.
+FEW_TREES = {"sweep.space.gbdt.num_leaves": 4, "sweep.space.gbdt.learning_rate": 0.2}
+
 
 def compare_without_details(*arguments, **options):
     """`wauc.compare`, but that `details` is empty. Those tables score the test rows again for each column."""
