@@ -9,11 +9,13 @@ from deployed import compare_without_details, trained_model
 import wauc
 from applicants import CREDIT, applicants
 from comparing import winner
-from fraud_team import COSTS, QUICK, claims, lost
+from fraud_team import COSTS, claims, lost
 from studies import call
 from wauc.data.champion import ChampionScores
 from wauc.errors import InputError, InputWarning
 
+# Vouching for the dates spares each comparison their audit.
+QUICK = {"methods": "logistic", "folds": 2, "trials": 1, "keep": "Filed"}
 UNUSED = ["old score", "old rule"]
 OLD, NEW = claims(4000, 0).drop(columns=UNUSED), claims(6000, 1).drop(columns=UNUSED)
 # Next month, fraud has moved to another column.
@@ -120,7 +122,8 @@ def test_live_decisions_fill_the_capacity_on_average_however_the_rows_arrive():
 
 
 def test_live_decisions_among_three_actions():
-    model = trained_model(applicants(6000, 0)[0], "outcome", CREDIT, capacity="review=5%", refit=False, **QUICK)
+    options = QUICK | {"keep": None, "capacity": "review=5%", "refit": False}
+    model = trained_model(applicants(6000, 0)[0], "outcome", CREDIT, **options)
     later = applicants(10_000, 1)[0]
     live = model.predict(later, live=True).decision
     assert (live == "review").mean() == pytest.approx(0.05, abs=0.01)

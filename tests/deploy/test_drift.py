@@ -1,5 +1,7 @@
 """Warnings that new rows differ from the training rows."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -31,23 +33,34 @@ def test_drift_is_warned_of_by_column(change, told):
     assert "; " not in drift.split("; the s")[0]
 
 
+SCHEMA = Schema([*map(Number, "abcdefgh"), Category("shop", list(map(str, range(1000))))])
+
+
+def random_rows(count, random):
+    """Eight skewed numbers with some blanks, and last a shop."""
+    numbers = np.where(random.random((count, 8)) < 0.05, np.nan, random.lognormal(0, 2, (count, 8)).round())
+    return np.column_stack([numbers, np.minimum(random.zipf(1.5, count), 999)])
+
+
+@cache
+def profiles(trained_on):
+    """Twenty profiles of so many rows, each with the shops that it knows."""
+    random = np.random.default_rng(trained_on)
+    tables = [random_rows(trained_on, random) for _ in range(20)]
+    return [(Profile.fit(SCHEMA, join_columns(rows.T), None), np.unique(rows[:, -1])) for rows in tables]
+
+
 @pytest.mark.parametrize("trained_on", [100, 3000])
 @pytest.mark.parametrize("size", [1, 3, 30, 300, 5000])
 @pytest.mark.slow
 def test_fresh_rows_seldom_warn_of_drift(trained_on, size):
     random = np.random.default_rng(size)
-
-    def rows(count):
-        numbers = np.where(random.random((count, 8)) < 0.05, np.nan, random.lognormal(0, 2, (count, 8)).round())
-        return np.column_stack([numbers, np.minimum(random.zipf(1.5, count), 999)])
-
-    schema, warned = Schema([*map(Number, "abcdefgh"), Category("shop", list(map(str, range(1000))))]), []
-    for _ in range(20):
-        training = rows(trained_on)
-        profile = Profile.fit(schema, join_columns(training.T), None)
-        for fresh in (rows(size) for _ in range(10)):
-            fresh[~np.isin(fresh[:, 8], training[:, 8]), 8] = np.nan
-            warned.append(bool(profile.changes(schema, profile.count(schema, join_columns(fresh.T)))))
+    warned = []
+    for profile, known_shops in profiles(trained_on):
+        for _ in range(10):
+            fresh = random_rows(size, random)
+            fresh[~np.isin(fresh[:, -1], known_shops), -1] = np.nan
+            warned.append(bool(profile.changes(SCHEMA, profile.count(SCHEMA, join_columns(fresh.T)))))
     assert np.mean(warned) < 0.03
 
 

@@ -58,6 +58,11 @@ def model_of(kind):
     return trained_model(rows, "y", COSTS, **QUICK, **options)
 
 
+@cache
+def saved_on_new_rows():
+    return wauc.monitor(model_of("plain"), NEW).total_saved
+
+
 # Which rows are new
 
 
@@ -65,7 +70,7 @@ def model_of(kind):
 def test_old_rows_are_left_out_though_a_column_was_revised(revised):
     both = BOTH.assign(**{revised: BOTH[revised].where(BOTH.claim_id >= 3000, 0.5)}) if revised else BOTH
     found = wauc.monitor(model_of("plain"), both)
-    assert found.total_saved == pytest.approx(wauc.monitor(model_of("plain"), NEW).total_saved)
+    assert found.total_saved == pytest.approx(saved_on_new_rows())
     assert "Left out 3,000 rows that the model has learnt from" in found.verdict
 
 
@@ -85,9 +90,10 @@ def test_rows_of_few_values_are_told_apart_by_their_ids_in_any_spelling():
     both = pd.concat([coarse(3000, 0), new])
     with pytest.raises(InputError, match=r"not clear which rows are new.*--id"):
         wauc.monitor(model, both)
+    saved = wauc.monitor(model, new).total_saved
     for ids in (both.claim_id, both.claim_id + 0.0, both.claim_id.map("{:06}".format)):
         found = wauc.monitor(model, both.assign(claim_id=ids), id="claim_id")
-        assert (found.rows, found.total_saved) == (1500, pytest.approx(wauc.monitor(model, new).total_saved))
+        assert (found.rows, found.total_saved) == (1500, pytest.approx(saved))
     with pytest.raises(InputError, match="is the id of an earlier row too"):
         wauc.monitor(model, pd.concat([new, new[:1]]), id="claim_id")
     with pytest.raises(InputError, match="kept no ids"):
@@ -175,7 +181,7 @@ def test_a_labelled_table_is_its_own_history():
 
 def test_only_this_models_own_decisions_count():
     model, cautious = model_of("plain"), model_of("plain").predict(NEW, costs="miss=30,alarm=10")
-    anew = wauc.monitor(model, NEW).total_saved
+    anew = saved_on_new_rows()
     assert wauc.monitor(model, NEW.join(cautious)).total_saved == pytest.approx(total_saved(NEW, cautious.decision))
     as_a_spreadsheet_saves = cautious.map(lambda number: float(f"{number:.6g}"))
     beside_an_analysts = NEW.assign(decision=NEW.y).join(
@@ -225,7 +231,7 @@ def test_an_explored_log_gives_the_models_own_saving_and_what_exploring_cost(cap
 def test_exploring_every_row_leaves_the_models_own_saving():
     model = model_of("plain")
     found = wauc.monitor(model, NEW.join(model.predict(NEW, explore="100%")))
-    assert found.total_saved == pytest.approx(wauc.monitor(model, NEW).total_saved)
+    assert found.total_saved == pytest.approx(saved_on_new_rows())
     assert found.exploring_cost == pytest.approx(found.total_saved)
 
 

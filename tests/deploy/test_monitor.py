@@ -10,9 +10,12 @@ import pytest
 from deployed import compare_without_details, trained_model
 
 import wauc
-from fraud_team import COSTS, GIVEN, QUICK, TEST, claims, lost, shared_report
+from fraud_team import COSTS, GIVEN, TEST, claims, lost, shared_report
 from studies import call
 from wauc.errors import InputError, InputWarning
+
+# Vouching for the dates spares each comparison their audit.
+QUICK = {"methods": "logistic", "folds": 2, "trials": 1, "keep": "Filed"}
 
 
 def test_monitoring_counts_the_decisions_that_were_made():
@@ -63,7 +66,7 @@ def test_a_blank_amount_is_counted_once(costs):
 
 def test_labels_that_training_never_saw_are_named():
     words = {0: "ok", 1: "fraud"}
-    model = trained_model(GIVEN.replace({"fraud": words}), "fraud", COSTS, positive="fraud", **QUICK)
+    model = trained_model(GIVEN[:600].replace({"fraud": words}), "fraud", COSTS, positive="fraud", **QUICK)
     with pytest.raises(InputError, match=r"learnt: '0' \(2,\d+ rows\), '1' \(\d+ rows\). It learnt 'fraud', 'ok'"):
         wauc.monitor(model, TEST)
     with pytest.raises(InputError, match=r"never learnt: 'pending' \(5 rows\)"):
@@ -72,7 +75,7 @@ def test_labels_that_training_never_saw_are_named():
 
 
 def test_a_label_named_decision_is_not_taken_for_the_models(tmp_path):
-    given, later = (rows.rename(columns={"fraud": "decision"}) for rows in (GIVEN, TEST))
+    given, later = (rows.rename(columns={"fraud": "decision"}) for rows in (GIVEN[:600], TEST))
     model = trained_model(given, "decision", COSTS, capacity="2%", **QUICK)
     saved = lost(TEST, False) - lost(TEST, model.predict(later).decision)
     assert wauc.monitor(model, later).total_saved == pytest.approx(saved)
@@ -93,7 +96,7 @@ def compared_under_all_costs(capacity, weight):
     )
     # Days that both files had would share their capacity.
     test = test.assign(Filed=test.Filed + pd.Timedelta(days=1000))
-    options = QUICK | {"capacity": capacity, "weight": weight, "test": test, "refit": False, "keep": "Filed"}
+    options = QUICK | {"capacity": capacity, "weight": weight, "test": test, "refit": False}
     return compare_without_details(given, "fraud", EVERY_KIND_OF_COSTS, **options), test
 
 
@@ -125,7 +128,8 @@ def test_a_number_of_reviews_is_compared_with_the_same_share_of_the_test_rows():
 
 
 def test_the_file_that_predict_wrote_is_read_with_its_guarded_names_and_cells(tmp_path):
-    given, later = (rows.rename(columns={"Risk": "@timestamp"}).replace("south", "=south") for rows in (GIVEN, TEST))
+    guarded = GIVEN[:1200].rename(columns={"Risk": "@timestamp"}).replace("south", "=south")
+    given, later = guarded[:600], guarded[600:]
     model = trained_model(given, "fraud", COSTS, **QUICK)
     model.save(tmp_path / "model")
     later.to_csv(tmp_path / "later.csv", index=False)
