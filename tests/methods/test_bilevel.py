@@ -32,7 +32,7 @@ def objective(inner, scores, thresholds):
 
 
 def slopes(inner, scores, thresholds):
-    return inner.slope(gaps_of(scores, thresholds)) + inner.wall(thresholds)[0]
+    return inner.slope(gaps_of(scores, thresholds)) + inner.wall_slope(thresholds)
 
 
 def minimisers(inner, scores):
@@ -63,7 +63,7 @@ def test_the_smooth_problem_sharpens_into_the_cost():
 @pytest.mark.parametrize("name", INNERS)
 def test_slopes_and_curvatures_equal_finite_differences(name):
     inner, step = INNERS[name], 1e-6
-    curvatures = inner.curvatures(gaps_of(SCORES, THRESHOLDS)).sum(-1) + inner.wall(THRESHOLDS)[1]
+    curvatures = inner.curvatures(gaps_of(SCORES, THRESHOLDS)).sum(-1) + inner.wall_curvature(THRESHOLDS)
     for function, derivative in ((objective, slopes(inner, SCORES, THRESHOLDS)), (slopes, curvatures)):
         below, above = (function(inner, SCORES, THRESHOLDS + shift) for shift in (-step, step))
         torch.testing.assert_close(derivative, (above - below) / (2 * step), rtol=1e-5, atol=0)
@@ -90,7 +90,8 @@ def test_thresholds_on_a_bound_add_no_implicit_term():
     outer, thresholds = OuterProblem("gaussian", 7.0, 0.2), torch.tensor([0.0, 1.0, 1.0])
     scores = SCORES.clone().requires_grad_()
     bilevel_loss(outer, INNERS["smooth"], scores, thresholds, CLASSES).backward()
-    direct = torch.func.grad(lambda it: outer.value_and_slopes(gaps_of(it, thresholds), CLASSES)[0].sum())(SCORES)
+    value, _ = outer.value_and_slopes(gaps_of(scores, thresholds), CLASSES)
+    (direct,) = torch.autograd.grad(value.sum(), scores)
     torch.testing.assert_close(scores.grad, direct)
 
 

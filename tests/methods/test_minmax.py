@@ -8,7 +8,7 @@ from wauc.methods.aucm import margin_objective
 from wauc.methods.proximal import saddle_objective
 from wauc.training.batches import Classes
 
-ROWS, LABELS = (torch.tensor(it) for it in table(50, 2))
+ROWS, LABELS = (torch.tensor(array) for array in table(50, 2))
 SHARE = 0.2
 CLASSES = Classes(LABELS.double())
 SCORES = ROWS[:, 0].double().sigmoid()
@@ -101,7 +101,7 @@ def test_the_stages_fill_the_run(name, steps, stages, lengths):
     method = trainer_for(name, {"stages": stages}, data=table(50, 2), model="linear", epochs=steps).method
     visited = []
     for _ in range(steps):
-        visited.append(method.position()[0])
+        visited.append(method.position().stage)
         step(method)
     assert [visited.count(stage) for stage in sorted(set(visited))] == lengths
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import torch
 
-from wauc.methods.streaming import shuffled_positions
-from wauc.training.batches import Batches, Classes, Rows
+from wauc.models.rows import Rows
+from wauc.training.batches import Batches, Classes
 
 CPU = torch.device("cpu")
 
@@ -48,7 +48,7 @@ def test_batches_depend_on_the_seed_and_stream_alone():
     used = numbered(100)
     first, *others = (indices(used, 3, *stream) for stream in [(0,), (1,), (0, 0)])
     assert np.array_equal(first, indices(used, 3, 0))
-    assert not any(np.array_equal(first, it) for it in [*others, indices(numbered(100, seed=1), 3, 0)])
+    assert not any(np.array_equal(first, other) for other in [*others, indices(numbered(100, seed=1), 3, 0)])
 
 
 def test_memory_mapped_rows_are_not_copied(tmp_path):
@@ -60,11 +60,3 @@ def test_memory_mapped_rows_are_not_copied(tmp_path):
 def test_the_mean_of_an_absent_class_is_zero():
     classes, values = Classes(torch.zeros(2)), torch.tensor([1.0, 3.0])
     assert (classes.positive_mean(values).item(), classes.negative_mean(values).item()) == (0, 2)
-
-
-@pytest.mark.parametrize("count", [1, 2, 3, 16, 17, 1_000, 4_097])
-def test_the_unstored_shuffle_is_a_permutation(count):
-    positions = shuffled_positions(np.arange(count), count, seed=0)
-    assert sorted(positions) == list(range(count))
-    assert np.array_equal(positions[count // 2 :], shuffled_positions(np.arange(count // 2, count), count, seed=0))
-    assert count < 1_000 or abs(np.corrcoef(positions, np.arange(count))[0, 1]) < 0.1

@@ -15,7 +15,6 @@ from wauc.models.network import restore_network
 from wauc.models.spec import describe_backbone, describe_model
 from wauc.options import TrainOptions
 from wauc.space import defaults
-from wauc.training import batches
 from wauc.training.loop import Trainer
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
@@ -45,11 +44,11 @@ def new_trainer(name, shape, **options):
         rows=rows, labels=labels, costs=costs, model=describe_model(options, shape), options=options, device=DEVICE
     )
 
-    def judge(scores):
+    def score(scores):
         auc = evaluate(held_labels, scores, COSTS).auc
         return {"objective": -auc, "auc": auc}
 
-    return Trainer(method, task, [defaults(method.search_space(options))], held_rows, [judge])
+    return Trainer(method, task, [defaults(method.search_space(options))], held_rows, [score])
 
 
 def finish(trainer):
@@ -101,7 +100,7 @@ def test_an_epoch_never_waits_for_the_device(name, shape):
 
 
 def test_rows_too_large_for_the_device_are_prefetched(monkeypatch):
-    monkeypatch.setattr(batches, "_fits", lambda size, device: False)
+    monkeypatch.setattr("wauc.models.rows._fits", lambda size, device: False)
     trainer = new_trainer("ce", IMAGES)
     assert best_auc(finish(trainer)) > 0.9
     assert trainer.method.captured

@@ -6,11 +6,11 @@ import inspect
 from ..errors import InputError, suggest
 from ..importing import import_named, is_import_path
 from .base import Method
-from .gradient import LossMethod
+from .loss import LossMethod
 
 __all__ = ["METHOD_NAMES", "LossMethod", "get_method"]
 
-# By name, so that numba and LightGBM load only for those who use them.
+# Each method's module and class. A module is imported on first use, so that numba and LightGBM load only if needed.
 _REGISTRY = {
     "ce": "pointwise.CrossEntropy",
     "bce": "pointwise.ClassBalanced",
@@ -45,19 +45,32 @@ METHOD_NAMES = tuple(_REGISTRY)
 
 
 def get_method(name: str) -> type[Method]:
-    """A registered method, or the class at `package.module:Class`."""
+    """The class that trains a method.
+
+    Args:
+        name: One of `METHOD_NAMES`, or `package.module:Class` for a method of your own or a scikit-learn classifier.
+
+    Returns:
+        A subclass of `Method`. Its `space` holds the hyperparameters that are searched.
+
+    Example:
+        >>> get_method("tailored").space["floor"].default
+        0.15
+    """
     if name in _REGISTRY:
-        module, attribute = _REGISTRY[name].split(".")
-        return getattr(importlib.import_module(f".{module}", __name__), attribute)
+        module_name, class_name = _REGISTRY[name].split(".")
+        return getattr(importlib.import_module(f".{module_name}", __name__), class_name)
     if not is_import_path(name):
         raise InputError(f"unknown method {name!r}. {suggest(name, METHOD_NAMES)}")
-    method = import_named(name)
-    if inspect.isclass(method) and hasattr(method, "fit") and hasattr(method, "get_params"):
-        from .classifier import as_method
 
-        return as_method(method)
-    if not (inspect.isclass(method) and issubclass(method, Method)) or inspect.isabstract(method):
-        raise InputError(
-            f"{name} must be a subclass of wauc.methods.LossMethod that defines loss(), or a scikit-learn classifier"
-        )
-    return method
+    imported = import_named(name)
+    if inspect.isclass(imported):
+        if hasattr(imported, "fit") and hasattr(imported, "get_params"):
+            from .classifier import as_method
+
+            return as_method(imported)
+        if issubclass(imported, Method) and not inspect.isabstract(imported):
+            return imported
+    raise InputError(
+        f"{name} must be a subclass of wauc.methods.LossMethod that defines loss(), or a scikit-learn classifier"
+    )

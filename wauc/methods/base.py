@@ -1,4 +1,4 @@
-"""What the trainer asks of a method."""
+"""What a method is given, and what the trainer asks of it."""
 
 import math
 from abc import ABC, abstractmethod
@@ -15,69 +15,89 @@ from torch import Tensor
 
 from ..data.encoding import Style
 from ..data.weights import capped, resample
+from ..models.rows import Rows
 from ..models.spec import ModelSpec
 from ..options import TrainOptions
 from ..space import Settings, Space
-from ..training.batches import Rows
 
 # The setting by which boosted trees search with and without derived columns, so that their errors differ.
 DERIVED = "derived"
 # With early stopping, a fold stops after this many trees that did not lower its log-loss.
 PATIENCE = 50
 
+# How more than two classes are learnt: by one loss over them all, or each against the rest on one network.
+MulticlassStrategy = Literal["together", "against-rest"]
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Task:
-    """All that a method may see. It learns from the training rows, never from the others."""
+
+@dataclass(frozen=True, eq=False)
+class Watched:
+    """A fold's validation rows, which only tell boosted trees when to stop."""
 
     rows: np.ndarray
     labels: np.ndarray
+    # These give the classes the shares that they have in training.
+    weights: np.ndarray
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Task:
+    """All that a method may see of one fold. It learns from the training rows, never from the others."""
+
+    # (rows, features) in float32, or (rows, channels, height, width) of 0 to 255.
+    rows: np.ndarray
+    # Each row's class, counted from 0.
+    labels: np.ndarray
     # Above 0, and about 1 for a usual row. None if every row counts once.
     weights: np.ndarray | None = None
+    # The cost set, as (costs,), or with more than two classes (classes, costs). None unless the method uses costs.
     costs: np.ndarray | None
     model: ModelSpec
     options: TrainOptions
     seed: int = 0
     device: torch.device = torch.device("cpu")  # noqa: RUF009 (immutable)
+    # The folder of the pretrained weights that the network starts from.
     backbone: Path | None = None
-    # The features that are codes of categories.
+    # The indices of the features that are codes of categories.
     categorical: tuple[int, ...] = ()
-    # If the score must be monotone in some features: for each, 1 to rise, -1 to fall, or 0.
+    # If the score must be monotone in some features: for each feature, 1 to rise, -1 to fall, or 0.
     directions: tuple[int, ...] = ()
-    # A refit stops at the epoch that validation chose, on the same schedule.
+    # For a refit, the epoch that validation chose. It stops there, on the same schedule.
     last_epoch: int | None = None
-    # Set if it has more cores than torch was given.
+    # The cores that it may use, if they are more than torch was given.
     cores: int | None = None
-    # With early stopping: the fold's validation rows, which only tell boosted trees when to stop.
-    watched: "Watched | None" = None
+    # Set only with early stopping.
+    watched: Watched | None = None
 
     @property
     def threads(self) -> int:
+        """How many threads a library may train on."""
         return self.cores or torch.get_num_threads()
 
     @property
     def epochs(self) -> int:
+        """How many epochs are run. The schedule always spans `options.epochs`."""
         return self.last_epoch or self.options.epochs
 
     @property
     def classes(self) -> int:
-        """With more than two, every one has a row, and `costs` is (classes, costs)."""
+        """How many classes there are. With more than two, every class has a training row."""
         return max(self.model.outputs, 2)
 
     @cached_property
     def class_totals(self) -> np.ndarray:
-        """What the rows of each class weigh."""
+        """What the rows of each class weigh, as (classes,)."""
         return np.bincount(self.labels, self.weights, minlength=2)
 
     @cached_property
     def positive_share(self) -> float:
+        """The share of the weight that lies outside class 0."""
         return float(self.class_totals[1:].sum() / self.class_totals.sum())
 
     @cached_property
-    def ordinary_share(self) -> float:
+    def capped_weight_share(self) -> float:
         """The share of the weight that is left if outsize rows are capped. It is 1 where there are none.
 
-        A library that measures a penalty or a leaf against the mean weight must have it scaled by this.
+        A library that measures a penalty or a leaf against the mean weight must have that scaled by this share.
         """
         if self.weights is None:
             return 1.0
@@ -91,64 +111,157 @@ class Task:
         return replace(self, rows=self.rows[drawn], labels=self.labels[drawn], weights=None)
 
 
-@dataclass(frozen=True, eq=False)
-class Watched:
-    rows: np.ndarray
-    labels: np.ndarray
-    # They give the classes the shares that they have in training.
-    weights: np.ndarray
-
-
 class Method(ABC):
-    """Trains one model for each of `settings`: a stack, if the method and the model are both stackable."""
+    """A way to train a model on one fold, epoch by epoch.
 
+    For a loss on a network, subclass `LossMethod`, which does the rest. For any other kind of model:
+
+    - define `run_epoch`, `logits` and `weights`;
+    - list the hyperparameters in `space`, and set `uses_costs` if training depends on the costs;
+    - name the stored form of the weights in `own_model`.
+
+    Every other class attribute has a safe default. They stand in groups below, the commonest first.
+
+    Args:
+        task: The fold's training rows, with the model and the options.
+        settings: The hyperparameters of each model to train. There are several only if the method is `stackable`.
+
+    Attributes:
+        members: The hyperparameters of each model.
+        settings: Those of the first model, which is usually the only one.
+        deadline: The time of day by which this epoch should end. The trainer sets it.
+        hurried: Whether the method stopped early, for the deadline.
+
+    Example:
+        >>> class NearestMean(Method):
+        ...     own_model = "logistic"
+        ...     own_epochs = 1
+        ...
+        ...     def run_epoch(self, epoch):
+        ...         rows, labels = self.task.rows, self.task.labels
+        ...         self.slopes = rows[labels == 1].mean(axis=0) - rows[labels == 0].mean(axis=0)
+        ...
+        ...     def logits(self, rows):
+        ...         return (rows.tensor.numpy() @ self.slopes)[None]
+        ...
+        ...     def weights(self, member):
+        ...         return {"slopes": torch.tensor(self.slopes), "offset": torch.zeros(1)}
+    """
+
+    # --- What most methods set. ---
+
+    # The hyperparameters, each with its default and the values that are searched.
     space: ClassVar[Space] = {}
-    # Raise a class's revision with any change to its seeded results, so that its stored trials are trained again.
-    revision: ClassVar[int] = 1
-    # The packages that train it. Another version of one trains it again too.
-    libraries: ClassVar[tuple[str, ...]] = ("torch",)
-    # When false, `task.costs` is None and one training serves every cost distribution.
+    # Whether training sees the costs. If not, `task.costs` is None, and one training serves every cost distribution.
     uses_costs: ClassVar[bool] = False
-    # The method cuts its scores at 1 - c, and thresholds are not refitted.
-    fixed_thresholds: ClassVar[bool] = False
-    # The kind of model that it always trains, whatever the options ask for.
+
+    # --- For a method with a model of its own. These hold whatever the options ask for. ---
+
+    # The kind of model that it trains: "linear", or a key of `wauc.models.tabular.SCORERS`.
     own_model: ClassVar[str | None] = None
-    stackable: ClassVar[bool] = False
-    # Settings that steer control flow, so the members of a stack must agree on them.
-    shared_settings: ClassVar[tuple[str, ...]] = ()
-    resumable: ClassVar[bool] = False
-    trains_on_gpu: ClassVar[bool] = False
-    # The style of features and the epochs that it always takes, whatever the options ask for.
+    # How a table's typed columns become its features.
     own_style: ClassVar[Style | None] = None
+    # How many epochs it takes.
     own_epochs: ClassVar[int | None] = None
-    # All its training is in the first epoch, so it must watch `deadline` itself, and set `hurried` if it stops early.
-    trains_at_once: ClassVar[bool] = False
-    # It is quicker on `task.threads`, with the same result.
-    uses_threads: ClassVar[bool] = False
-    # `rewound` gives any epoch's weights from the last one's.
-    rewinds: ClassVar[bool] = False
-    # How it learns more than two classes: `together`, or each `against-rest` on one network. None if it cannot.
-    many_classes: ClassVar[str | None] = None
-    # It obeys `task.directions`.
-    keeps_monotone: ClassVar[bool] = False
-    # As `revision`, for the trials alone that have both monotone columns and categories.
-    monotone_revision: ClassVar[int] = 1
-    # How `task.weights` count. It multiplies each row's `loss` by them, or `draws` rows by them. A method that does
-    # neither never sees them: the trainer `repeats` its rows in proportion to their weights.
+
+    # --- Which problems it can learn, and how. ---
+
+    # How it learns more than two classes. None if it cannot.
+    multiclass: ClassVar[MulticlassStrategy | None] = None
+    # How `task.weights` count. It multiplies each row's "loss" by them, or "draws" rows by them. A method that does
+    # neither never sees them: the trainer "repeats" its rows in proportion to their weights.
     weighs_rows_by: ClassVar[Literal["loss", "draws", "repeats"]] = "repeats"
+    # Whether it obeys `task.directions`.
+    keeps_monotone: ClassVar[bool] = False
+    # Whether its scores are cut at 1 - c as they are, with no calibration or refitted threshold.
+    fixed_thresholds: ClassVar[bool] = False
+
+    # --- What the sweep may do to save time. ---
+
+    # Whether several settings can train at once, as the members of a stack. The model must be stackable too.
+    stackable: ClassVar[bool] = False
+    # The settings that steer control flow, on which the members of a stack must therefore agree.
+    shared_settings: ClassVar[tuple[str, ...]] = ()
+    # Whether it can go on from a checkpoint of `state`.
+    resumable: ClassVar[bool] = False
+    # Whether it is worth a share of a GPU.
+    trains_on_gpu: ClassVar[bool] = False
+    # Whether it is quicker on `task.threads`, with the same result.
+    uses_threads: ClassVar[bool] = False
+    # Whether all its training is in the first epoch. It must then watch `deadline` itself,
+    # and set `hurried` if it stops early.
+    trains_at_once: ClassVar[bool] = False
+    # Whether `rewound` gives any epoch's weights from the last one's, so that only those need keeping.
+    rewinds: ClassVar[bool] = False
+
+    # --- When stored trials of a built-in method are trained again. A user's source is tracked without these. ---
+
+    # Raise a class's revision with any change to its seeded results.
+    revision: ClassVar[int] = 1
+    # As `revision`, but only for the trials that have both monotone columns and categories.
+    monotone_revision: ClassVar[int] = 1
+    # The packages that train it. Another version of one counts as another revision.
+    libraries: ClassVar[tuple[str, ...]] = ("torch",)
+
     deadline: float = math.inf
     hurried: bool = False
 
     def __init__(self, task: Task, settings: Sequence[Settings]) -> None:
-        self.task, self.members = task, list(settings)
+        self.task = task
+        self.members = list(settings)
         self.settings = self.members[0]
 
-    @classmethod
-    def way_with_classes(cls) -> str | None:
-        return cls.many_classes
+    # --- What every method defines. ---
+
+    @abstractmethod
+    def run_epoch(self, epoch: int) -> None:
+        """Trains for one epoch.
+
+        Args:
+            epoch: Which one, counted from 0.
+        """
+
+    @abstractmethod
+    def logits(self, rows: Rows) -> np.ndarray:
+        """Scores rows with the current models. The trainer calls this within `for_evaluation`.
+
+        Args:
+            rows: The rows to score, which are in `rows.tensor`.
+
+        Returns:
+            An array of (members, rows), or with more than two classes of (1, rows, classes).
+        """
+
+    @abstractmethod
+    def weights(self, member: int) -> dict[str, Tensor]:
+        """A copy of one current model, to be stored. The trainer calls this within `for_evaluation`.
+
+        Args:
+            member: The model's index in `members`.
+
+        Returns:
+            Tensors on the CPU, in the form that `restore_network` takes for this kind of model.
+        """
+
+    # --- What a method may add to its training. ---
+
+    def training_losses(self) -> np.ndarray | None:
+        """Each member's mean loss over the last epoch, or None if the method has no loss."""
+        return None
+
+    def for_evaluation(self) -> AbstractContextManager[None]:
+        """A context within which the models are those to score and store, such as an average of the weights."""
+        return nullcontext()
+
+    def state(self) -> list[Tensor]:
+        """For a resumable method, every tensor that training changes. A checkpoint is copied into these tensors."""
+        return []
+
+    # --- What the sweep asks before it trains. The defaults follow from the class attributes. ---
 
     @classmethod
     def search_space(cls, options: TrainOptions) -> Space:
+        """All the hyperparameters under these options: `space`, and any that the options bring."""
         return cls.space
 
     @classmethod
@@ -157,54 +270,42 @@ class Method(ABC):
         return ()
 
     @classmethod
-    def encoding_style(cls, options: TrainOptions) -> Style:
-        """How a table's typed columns become its features."""
-        return cls.own_style or ("splines" if options.features == "typed" else "one-hot")
-
-    @classmethod
-    def derives(cls, settings: Settings, options: TrainOptions) -> bool:
-        """Whether it also gets a table's derived columns."""
-        return settings.get(DERIVED, cls.encoding_style(options) == "splines")
-
-    @classmethod
     def objection(cls, settings: Settings) -> str | None:
-        """Why these settings cannot be used together, if they cannot."""
+        """Why these settings cannot be used together, or None if they can."""
         return None
 
     @classmethod
     def active(cls, settings: Settings) -> Settings:
-        """The settings without those that others switch off."""
+        """The settings that have an effect, without those that other settings switch off."""
         return settings
 
     @classmethod
+    def way_with_classes(cls) -> MulticlassStrategy | None:
+        """How this very class learns more than two classes, or None if it cannot."""
+        return cls.multiclass
+
+    @classmethod
+    def encoding_style(cls, options: TrainOptions) -> Style:
+        """How a table's typed columns become its features."""
+        if cls.own_style:
+            return cls.own_style
+        return "splines" if options.features == "typed" else "one-hot"
+
+    @classmethod
+    def derives(cls, settings: Settings, options: TrainOptions) -> bool:
+        """Whether its features include a table's derived columns."""
+        if DERIVED in settings:
+            return settings[DERIVED]
+        return cls.encoding_style(options) == "splines"
+
+    @classmethod
     def steps_per_epoch(cls, rows: int, options: TrainOptions) -> float:
-        return 1 if cls.own_epochs else -(-rows // options.batch_size)
+        """How many steps an epoch takes on so many rows. A step is a batch, a tree, or a row of a stream."""
+        if cls.own_epochs:
+            return 1
+        return math.ceil(rows / options.batch_size)
 
     @classmethod
     def rewound(cls, weights: dict[str, Tensor], epochs: int, options: TrainOptions) -> dict[str, Tensor]:
+        """For a method that `rewinds`, the weights after so many epochs, from those after the last."""
         return weights
-
-    @abstractmethod
-    def run_epoch(self, epoch: int) -> None: ...
-
-    @abstractmethod
-    def logits(self, rows: Rows) -> np.ndarray:
-        """(members, rows), or with more than two classes (1, rows, classes).
-
-        It is called within `for_evaluation`, as `weights` is.
-        """
-
-    @abstractmethod
-    def weights(self, member: int) -> dict[str, Tensor]:
-        """A copy that `restore_network` accepts."""
-
-    def training_losses(self) -> np.ndarray | None:
-        """Each member's mean loss over the last epoch, if the method has one."""
-        return None
-
-    def for_evaluation(self) -> AbstractContextManager[None]:
-        return nullcontext()
-
-    def state(self) -> list[Tensor]:
-        """For a resumable method, every tensor that training changes. A checkpoint is copied into them."""
-        return []

@@ -10,27 +10,35 @@ from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from torch import Tensor
 
 from ..data.weights import capped
-from ..models.tabular import flat, vote_logits
+from ..models.forest import forest_arrays, vote_logits
+from ..models.rows import Rows
+from ..models.tabular import flat
 from ..options import TrainOptions
 from ..space import FROM_ONE, Choice, Range, Settings
-from ..training.batches import Rows
 from .base import Method
 
+# The deadline is looked at after so many trees.
 _TREES_AT_A_TIME = 25
-# Of weighted rows, so many trees share a sample. It has this share of the effective number of rows, unless that is few.
-_TREES_A_SAMPLE, _SAMPLED_SHARE, _LEAST_SAMPLED = 5, 0.25, 500
 # A tree grows on at most this many rows, or a large table's forest would take gigabytes.
 _MOST_ROWS = 20_000
+# With weighted rows, so many trees share a sample.
+_TREES_A_SAMPLE = 5
+# Such a sample has this share of the effective number of rows, unless that leaves fewer than `_FEWEST_SAMPLED`.
+_SAMPLED_SHARE = 0.25
+_FEWEST_SAMPLED = 500
 
 
 class Forest(Method):
+    """A random forest, or with `splits: random` extremely randomised trees. All trees grow in one epoch."""
+
     own_model = "forest"
-    libraries = ("scikit-learn",)
-    own_epochs = 1
     own_style = "rates"
-    many_classes = "together"
+    own_epochs = 1
+    multiclass = "together"
     weighs_rows_by = "loss"
-    trains_at_once = uses_threads = True
+    uses_threads = True
+    trains_at_once = True
+    libraries = ("scikit-learn",)
     space = {
         "splits": Choice("best", ("best", "random")),
         "min_samples_leaf": Range(3, 1, 30, log=True, integer=True, legal=FROM_ONE),
@@ -44,62 +52,67 @@ class Forest(Method):
         return [{"splits": "random", "breadth": 0.75}, {"min_samples_leaf": 1}]
 
     def run_epoch(self, epoch: int) -> None:
-        if epoch:
+        if epoch > 0:
             return
-        rows, settings = flat(self.task.rows), self.settings
-        sampled = {"bootstrap": True, "max_samples": _MOST_ROWS} if len(rows) > _MOST_ROWS else {}
-        at_a_time: int = _TREES_AT_A_TIME
-        samples: Iterator[np.ndarray | None] = repeat(None)
-        if self.task.weights is not None:
-            sampled, at_a_time, samples = {"bootstrap": False}, _TREES_A_SAMPLE, self._samples(self.task.weights)
-        self.forest = (RandomForestClassifier if settings["splits"] == "best" else ExtraTreesClassifier)(
+        rows = flat(self.task.rows)
+        self.forest = self._empty_forest(rows)
+        sample_weights: Iterator[np.ndarray | None]
+        if self.task.weights is None:
+            trees_at_a_time = _TREES_AT_A_TIME
+            sample_weights = repeat(None)
+        else:
+            trees_at_a_time = _TREES_A_SAMPLE
+            sample_weights = self._weighted_samples(self.task.weights)
+
+        for grown in range(0, self.settings["trees"], trees_at_a_time):
+            if grown > 0 and time.time() > self.deadline:
+                self.hurried = True
+                break
+            self.forest.set_params(n_estimators=min(grown + trees_at_a_time, self.settings["trees"]))
+            self.forest.fit(rows, self.task.labels, sample_weight=next(sample_weights))
+
+    def logits(self, rows: Rows) -> np.ndarray:
+        # One thread adds the votes in a fixed order.
+        self.forest.set_params(n_jobs=1)
+        vote_shares = self.forest.predict_proba(flat(rows.tensor.cpu().numpy()))  # (rows, classes)
+        if self.task.classes == 2:
+            vote_shares = vote_shares[:, 1]
+        return vote_logits(vote_shares, self.forest.n_estimators).astype(np.float32)[None]
+
+    def weights(self, member: int) -> dict[str, Tensor]:
+        arrays = forest_arrays([estimator.tree_ for estimator in self.forest.estimators_], self.task.classes)
+        return {name: torch.from_numpy(array) for name, array in arrays.items()}
+
+    def _empty_forest(self, rows: np.ndarray) -> RandomForestClassifier | ExtraTreesClassifier:
+        """A forest that keeps its trees from one call of `fit` to the next."""
+        row_count, feature_count = rows.shape
+        forest_class = RandomForestClassifier if self.settings["splits"] == "best" else ExtraTreesClassifier
+        forest = forest_class(
             criterion="entropy",
-            min_samples_leaf=settings["min_samples_leaf"],
-            max_features=round(rows.shape[1] ** settings["breadth"]),
+            min_samples_leaf=self.settings["min_samples_leaf"],
+            max_features=round(feature_count ** self.settings["breadth"]),
             random_state=self.task.seed,
             warm_start=True,
             n_jobs=self.task.threads,
-            **sampled,
         )
-        for grown in range(0, settings["trees"], at_a_time):
-            if grown and time.time() > self.deadline:
-                self.hurried = True
-                break
-            trees = min(grown + at_a_time, settings["trees"])
-            self.forest.set_params(n_estimators=trees).fit(rows, self.task.labels, sample_weight=next(samples))
+        if self.task.weights is not None:
+            # `_weighted_samples` draws the samples instead.
+            forest.set_params(bootstrap=False)
+        elif row_count > _MOST_ROWS:
+            forest.set_params(bootstrap=True, max_samples=_MOST_ROWS)
+        return forest
 
-    def _samples(self, weights: np.ndarray) -> Iterator[np.ndarray]:
-        """Bootstrap samples that are drawn by weight, each as the rows' weights in it.
+    def _weighted_samples(self, weights: np.ndarray) -> Iterator[np.ndarray]:
+        """Endless bootstrap samples that are drawn by weight. Each is given as the weight that every row has in it.
 
         A leaf of a few rows takes little notice of their weights, so the weights must decide which rows a tree gets.
         A sample is small enough that heavy rows seldom come twice, which would again leave it to the leaves.
         Outsize rows would fill it, so they are drawn by their capped weight and carry the rest.
         """
-        random, drawn_by = np.random.default_rng(self.task.seed), capped(weights, self.task.labels)
-        effective_rows = drawn_by.sum() ** 2 / np.square(drawn_by).sum()
-        size = round(np.clip(_SAMPLED_SHARE * effective_rows, min(effective_rows, _LEAST_SAMPLED), _MOST_ROWS))
+        random = np.random.default_rng(self.task.seed)
+        capped_weights = capped(weights, self.task.labels)
+        effective_rows = capped_weights.sum() ** 2 / np.square(capped_weights).sum()
+        size = round(np.clip(_SAMPLED_SHARE * effective_rows, min(effective_rows, _FEWEST_SAMPLED), _MOST_ROWS))
         while True:
-            yield random.multinomial(size, drawn_by / drawn_by.sum()) * weights / drawn_by
-
-    def logits(self, rows: Rows) -> np.ndarray:
-        # One thread adds the votes in a fixed order.
-        chances = self.forest.set_params(n_jobs=1).predict_proba(flat(rows.tensor.cpu().numpy()))
-        chances = chances if self.task.classes > 2 else chances[:, 1]
-        return vote_logits(chances, self.forest.n_estimators).astype(np.float32)[None]
-
-    def weights(self, member: int) -> dict[str, Tensor]:
-        """The nodes of all trees, end to end. `value` is a split's threshold, or a leaf's share of positives."""
-        trees = [estimator.tree_ for estimator in self.forest.estimators_]
-        roots = np.cumsum([0, *(tree.node_count for tree in trees[:-1])])
-        indices = {
-            "roots": [roots],
-            "left": [root + tree.children_left for root, tree in zip(roots, trees, strict=True)],
-            "right": [root + tree.children_right for root, tree in zip(roots, trees, strict=True)],
-            "feature": [tree.feature for tree in trees],
-        }
-        arrays = {name: np.concatenate(parts).astype(np.int32) for name, parts in indices.items()}
-        arrays["value"] = np.concatenate([np.where(it.feature >= 0, it.threshold, it.value[:, 0, 1]) for it in trees])
-        arrays["blank_left"] = np.concatenate([tree.missing_go_to_left for tree in trees]).astype(bool)
-        if self.task.classes > 2:
-            arrays["shares"] = np.concatenate([it.value[it.feature < 0, 0] for it in trees], dtype=np.float32)
-        return {name: torch.from_numpy(array) for name, array in arrays.items()}
+            times_drawn = random.multinomial(size, capped_weights / capped_weights.sum())
+            yield times_drawn * weights / capped_weights

@@ -1,4 +1,14 @@
-"""PAUCI (Shao et al. 2022): partial AUC as an instance-wise min-max problem, with variance-reduced steps."""
+"""PAUCI (Shao et al. 2022): partial AUC as an instance-wise min-max problem, with variance-reduced steps.
+
+The objective G is minimised in the weights and in six scalars, and maximised in gamma. The settings carry that
+paper's symbols:
+
+    k, m       step t has the size eta = k / (m + t)^(1/3)
+    nu         the rate of descent, and `lambda` that of ascent
+    c1, c2     the estimates of the gradient forget at c * eta^2: c1 in descent, and c2 in ascent
+    kappa      the sharpness of the softplus that selects the hard rows
+    omega      a penalty on gamma^2, which makes G strongly concave
+"""
 
 import torch
 from scipy.special import logit
@@ -11,14 +21,17 @@ from .gradient import WEIGHT_DECAY, GradientMethod
 
 # The bounds of the minimised scalars, in the order that `objective` unpacks them.
 _BOUNDS = {
+    # The mean scores of the hard positives, and of the hard negatives.
     "a": (0, 1),
     "b": (0, 1),
+    # A row is hard if its term, P or N, lies above its class's cut.
     "positive_cut": (-4, 1),
     "negative_cut": (0, 5),
+    # The multipliers of the constraints gamma >= -a and gamma >= b - 1.
     "theta_a": (0, 1e9),
     "theta_b": (0, 1e9),
 }
-_SHARE = (1e-6, 1.0)
+_LEGAL_SHARES = (1e-6, 1.0)
 
 
 def objective(
@@ -32,16 +45,23 @@ def objective(
     positive_share: float,
     negative_share: float,
 ) -> Tensor:
-    """G, on the lowest `positive_share` of positives and the highest `negative_share` of negatives."""
+    """G as (problems, 1), on the lowest `positive_share` of positives and the highest `negative_share` of negatives.
+
+    `scores` is (problems, rows), `scalars` is (problems, 6), and `gamma`, `kappa` and `omega` are columns.
+    """
     a, b, positive_cut, negative_cut, theta_a, theta_b = scalars.split(1, dim=-1)
-    positive = (scores - a) ** 2 - 2 * (1 + gamma) * scores
-    negative = (scores - b) ** 2 + 2 * (1 + gamma) * scores
-    value = negative_cut + classes.negative_mean(softplus(kappa * (negative - negative_cut))) / (kappa * negative_share)
+    # P and N, each as (problems, rows).
+    positive_terms = (scores - a) ** 2 - 2 * (1 + gamma) * scores
+    negative_terms = (scores - b) ** 2 + 2 * (1 + gamma) * scores
+
+    # The mean of a class's greatest terms is the least, over cuts, of the cut + the mean excess over it / their share.
+    negative_excess = classes.negative_mean(softplus(kappa * (negative_terms - negative_cut)))
+    value = negative_cut + negative_excess / (kappa * negative_share)
     value = value - (1 + omega) * gamma**2 + theta_b * (1 + gamma - b)
     if positive_share == 1:
-        return value + classes.positive_mean(positive)
-    tail = classes.positive_mean(softplus(kappa * (positive - positive_cut))) / (kappa * positive_share)
-    return value + positive_cut + tail + theta_a * (a + gamma)
+        return value + classes.positive_mean(positive_terms)
+    positive_excess = classes.positive_mean(softplus(kappa * (positive_terms - positive_cut)))
+    return value + positive_cut + positive_excess / (kappa * positive_share) + theta_a * (a + gamma)
 
 
 def _balanced_start(settings: Settings) -> list[float]:
@@ -49,11 +69,20 @@ def _balanced_start(settings: Settings) -> list[float]:
 
     From a lower cut every negative counts as a hard one, and they push all scores to 0 before the cut has caught up.
     """
-    positive, negative = (logit(settings[it]) / settings["kappa"] for it in ("positive_share", "negative_share"))
-    return [0.5, 0.5, -1 - positive, 1 - negative, 0, 0]
+    start = {
+        "a": 0.5,
+        "b": 0.5,
+        "positive_cut": -1 - logit(settings["positive_share"]) / settings["kappa"],
+        "negative_cut": 1 - logit(settings["negative_share"]) / settings["kappa"],
+        "theta_a": 0,
+        "theta_b": 0,
+    }
+    return [start[name] for name in _BOUNDS]
 
 
 class InstancewisePartialAUC(GradientMethod):
+    """Steps along a running estimate of G's gradient, which the gradients before and after each step correct."""
+
     stackable = True
     evaluations = 2
     shared_settings = ("positive_share", "negative_share")
@@ -69,56 +98,74 @@ class InstancewisePartialAUC(GradientMethod):
         "c2": Range(1.0, 0, 1, legal=FROM_ZERO),
         "kappa": Range(2.0, 2, 6),
         "omega": Range(0.0, 0, 4, legal=FROM_ZERO),
-        "positive_share": Choice(1.0, (1.0,), legal=_SHARE),
-        "negative_share": Choice(0.3, (0.3,), legal=_SHARE),
+        "positive_share": Choice(1.0, (1.0,), legal=_LEGAL_SHARES),
+        "negative_share": Choice(0.3, (0.3,), legal=_LEGAL_SHARES),
     }
 
     @classmethod
     def objection(cls, settings: Settings) -> str | None:
-        return "k^3 must not exceed m, or a step leaves the box" if settings["k"] ** 3 > settings["m"] else None
+        if settings["k"] ** 3 > settings["m"]:
+            return "k^3 must not exceed m, or a step leaves the box"
+        return None
 
     def setup(self) -> None:
-        low, high = zip(*_BOUNDS.values(), strict=True)
-        self.bounds = self.tensor(low), self.tensor(high)
-        start = self.tensor([_balanced_start(member) for member in self.members]).clamp(*self.bounds)
-        start = start.repeat(self.lines // len(self.members), 1)
-        self.scalars, self.gamma = self.keep(start).requires_grad_(), self.per_member([0.0]).requires_grad_()
+        self.lowest = self.tensor([low for low, _ in _BOUNDS.values()])
+        self.highest = self.tensor([high for _, high in _BOUNDS.values()])
+        starts = self.tensor([_balanced_start(member) for member in self.members]).clamp(self.lowest, self.highest)
+        problems_a_member = self.problems // len(self.members)
+        self.scalars = self.keep(starts.repeat(problems_a_member, 1)).requires_grad_()  # (problems, 6)
+        self.gamma = self.per_problem([0.0]).requires_grad_()
         self.variables = [*self.parameters, self.scalars, self.gamma]
-        self.estimates = [self.keep(torch.zeros_like(variable)) for variable in self.variables]
-        self.hyper = {name: self.column(name) for name in self.space}
+        self.estimates = self.kept_zeros(self.variables)
+        self.columns = {name: self.column(name) for name in self.space}
 
     def clock(self) -> dict[str, float]:
         return {"steps": self.steps_done, "started": self.steps_done > 0}
 
     def training_step(self, batch: Batch) -> None:
-        hyper = self.hyper
-        eta = hyper["k"] * torch.exp(-torch.log(hyper["m"] + self.now["steps"]) / 3)
-        before = self._gradients(batch)
-        *weight_estimates, scalar_estimate, gamma_estimate = self.estimates
-        with torch.no_grad():
-            rate = self.per_weight(eta * hyper["nu"])
-            for weight, estimate in zip(self.parameters, weight_estimates, strict=True):
-                weight.addcmul_(estimate, rate, value=-1)
-            self.scalars += eta * ((self.scalars - hyper["nu"] * scalar_estimate).clamp(*self.bounds) - self.scalars)
-            self.gamma += eta * ((self.gamma + hyper["lambda"] * gamma_estimate).clamp(-1, 1) - self.gamma)
-        descent, ascent = 1 - hyper["c1"] * eta**2, 1 - hyper["c2"] * eta**2
-        memories = [self.per_weight(descent)] * len(self.parameters) + [descent, ascent]
-        for estimate, old, new, memory in zip(self.estimates, before, self._gradients(batch), memories, strict=True):
-            # The first estimate is the gradient itself. An estimate of 0 would leave its error for hundreds of steps.
-            estimate.sub_(old).mul_(memory * self.now["started"]).add_(new)
+        eta = self.columns["k"] * torch.exp(-torch.log(self.columns["m"] + self.now["steps"]) / 3)
+        gradients_before = self._gradients(batch)
+        self._move(eta)
+        gradients_after = self._gradients(batch)
+        self._update_estimates(gradients_before, gradients_after, eta)
 
     def _gradients(self, batch: Batch) -> list[Tensor]:
+        """G's gradient in each of `variables`, with the weights' decay."""
         value = objective(
             self.network(batch.rows).sigmoid(),
             batch.classes,
             self.scalars,
             self.gamma,
-            kappa=self.hyper["kappa"],
-            omega=self.hyper["omega"],
+            kappa=self.columns["kappa"],
+            omega=self.columns["omega"],
             positive_share=self.settings["positive_share"],
             negative_share=self.settings["negative_share"],
         )
         gradients = self.gradients(value, self.variables)
-        for gradient, weight in zip(gradients, self.parameters, strict=False):
-            gradient.addcmul_(weight.detach(), self.per_weight(self.hyper["weight_decay"]))
+        weight_gradients = gradients[: len(self.parameters)]
+        decay = self.per_weight(self.columns["weight_decay"])
+        for gradient, weight in zip(weight_gradients, self.parameters, strict=True):
+            gradient.addcmul_(weight.detach(), decay)
         return gradients
+
+    @torch.no_grad()
+    def _move(self, eta: Tensor) -> None:
+        """Moves each variable the share eta of the way to where a projected step would take it."""
+        *weight_estimates, scalar_estimate, gamma_estimate = self.estimates
+        weight_rate = self.per_weight(eta * self.columns["nu"])
+        for weight, estimate in zip(self.parameters, weight_estimates, strict=True):
+            weight.addcmul_(estimate, weight_rate, value=-1)
+        descended = (self.scalars - self.columns["nu"] * scalar_estimate).clamp(self.lowest, self.highest)
+        self.scalars += eta * (descended - self.scalars)
+        ascended = (self.gamma + self.columns["lambda"] * gamma_estimate).clamp(-1, 1)
+        self.gamma += eta * (ascended - self.gamma)
+
+    def _update_estimates(self, before: list[Tensor], after: list[Tensor], eta: Tensor) -> None:
+        """Sets each estimate to the gradient after the step, plus a share of its own error before the step."""
+        kept_in_descent = 1 - self.columns["c1"] * eta**2
+        kept_in_ascent = 1 - self.columns["c2"] * eta**2
+        kept_for_weights = [self.per_weight(kept_in_descent)] * len(self.parameters)
+        kept_shares = [*kept_for_weights, kept_in_descent, kept_in_ascent]
+        for estimate, old, new, kept_share in zip(self.estimates, before, after, kept_shares, strict=True):
+            # The first estimate is the gradient itself. An estimate of 0 would leave its error for hundreds of steps.
+            estimate.sub_(old).mul_(kept_share * self.now["started"]).add_(new)

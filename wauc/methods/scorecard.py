@@ -8,14 +8,17 @@ from scipy.optimize import minimize
 from scipy.special import expit, logit
 from torch import Tensor
 
+from ..models.rows import Rows
 from ..models.tabular import flat
 from ..space import Settings
-from ..training.batches import Rows
 from .base import Method, Task
 
-# The penalty on the squared step between neighbouring bands runs between these.
-_PATH = 300.0, 0.3
-_BOUNDS = {1: (0, None), 0: (None, None), -1: (None, 0)}
+# The penalty on the squared step between neighbouring bands, in the first epoch and in the last.
+_FIRST_PENALTY = 300.0
+_LAST_PENALTY = 0.3
+_UNBOUNDED = (None, None)
+# The least and the greatest step, by the direction of its column.
+_STEP_BOUNDS = {1: (0, None), 0: _UNBOUNDED, -1: (None, 0)}
 
 
 class Scorecard(Method):
@@ -24,43 +27,67 @@ class Scorecard(Method):
     Each epoch weakens the penalty and starts from the last solution, so choosing the epoch tunes the penalty.
     """
 
-    revision = 2
     own_model = "logistic"
-    libraries = ("scipy",)
-    own_epochs = 7
     own_style = "bands"
-    keeps_monotone = True
+    own_epochs = 7
     weighs_rows_by = "loss"
+    keeps_monotone = True
+    revision = 2
+    libraries = ("scipy",)
 
     def __init__(self, task: Task, settings: Sequence[Settings]) -> None:
         super().__init__(task, settings)
         # Centred features make the problem far better conditioned.
-        self.centres = flat(task.rows).mean(axis=0, dtype=float)
-        self.point = np.append(np.zeros(len(self.centres)), logit(task.positive_share))
+        self.feature_means = flat(task.rows).mean(axis=0, dtype=float)
+        # Each feature's step, and last the logit of a row at `feature_means`.
+        self.coefficients = np.append(np.zeros(len(self.feature_means)), logit(task.positive_share))
 
     def run_epoch(self, epoch: int) -> None:
-        rows, labels = flat(self.task.rows), self.task.labels
-        weights = 1.0 if self.task.weights is None else self.task.weights
-        penalty = np.geomspace(*_PATH, self.task.options.epochs)[epoch]
-
-        def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
-            logits, steps = self._logits(rows, point), point[:-1]
-            errors = weights * (expit(logits) - labels)
-            value = (
-                (weights * np.logaddexp(0, logits)).sum() - (weights * logits) @ labels + penalty * steps @ steps / 2
-            )
-            slopes = errors.astype(np.float32) @ rows - self.centres * errors.sum() + penalty * steps
-            return value / len(rows), np.append(slopes, errors.sum()) / len(rows)
-
-        bounds = [_BOUNDS[sign] for sign in (*self.task.directions, 0)] if self.task.directions else None
-        self.point = minimize(loss, self.point, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-8}).x
+        penalty = np.geomspace(_FIRST_PENALTY, _LAST_PENALTY, self.task.options.epochs)[epoch]
+        bounds = None
+        if self.task.directions:
+            bounds = [*(_STEP_BOUNDS[direction] for direction in self.task.directions), _UNBOUNDED]
+        result = minimize(
+            self._loss_and_gradient,
+            self.coefficients,
+            args=(flat(self.task.rows), penalty),
+            jac=True,
+            method="L-BFGS-B",
+            bounds=bounds,
+            options={"ftol": 1e-8},
+        )
+        self.coefficients = result.x
 
     def logits(self, rows: Rows) -> np.ndarray:
-        return self._logits(flat(rows.tensor.cpu().numpy()), self.point).astype(np.float32)[None]
+        return self._logits(flat(rows.tensor.cpu().numpy()), self.coefficients).astype(np.float32)[None]
 
     def weights(self, member: int) -> dict[str, Tensor]:
-        offset = self.point[-1] - self.centres @ self.point[:-1]
-        return {"slopes": torch.tensor(self.point[:-1]), "offset": torch.tensor([offset])}
+        steps, offset = self._steps_and_offset(self.coefficients)
+        return {"slopes": torch.tensor(steps), "offset": torch.tensor([offset])}
 
-    def _logits(self, rows: np.ndarray, point: np.ndarray) -> np.ndarray:
-        return (rows @ point[:-1].astype(np.float32)).astype(float) + (point[-1] - self.centres @ point[:-1])
+    def _loss_and_gradient(
+        self, coefficients: np.ndarray, rows: np.ndarray, penalty: float
+    ) -> tuple[float, np.ndarray]:
+        """The penalised log-loss per row, and its gradient in the coefficients."""
+        labels = self.task.labels
+        weights = 1.0 if self.task.weights is None else self.task.weights
+        steps = coefficients[:-1]
+        logits = self._logits(rows, coefficients)
+        log_loss = (weights * np.logaddexp(0, logits)).sum() - (weights * logits) @ labels
+        loss = log_loss + penalty * steps @ steps / 2
+
+        errors = weights * (expit(logits) - labels)
+        step_gradient = errors.astype(np.float32) @ rows - self.feature_means * errors.sum() + penalty * steps
+        gradient = np.append(step_gradient, errors.sum())
+        return loss / len(rows), gradient / len(rows)
+
+    def _steps_and_offset(self, coefficients: np.ndarray) -> tuple[np.ndarray, float]:
+        """The same model for features that are not centred."""
+        steps = coefficients[:-1]
+        logit_at_means = coefficients[-1]
+        return steps, logit_at_means - self.feature_means @ steps
+
+    def _logits(self, rows: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+        steps, offset = self._steps_and_offset(coefficients)
+        # In float32, as a product with float64 would copy all the rows.
+        return (rows @ steps.astype(np.float32)).astype(float) + offset

@@ -1,7 +1,8 @@
 """A proper loss that weights each cost as the cost set does (Buja, Stuetzle and Shen 2005).
 
-Every proper loss has the gradient w(logit) * (chance - label), for some w > 0, and cross-entropy has w = 1. The mean
-cost of deciding has a spike in w at each cut, logit(1 - c). Here each spike is a normal curve, on a floor.
+Every proper loss has the gradient w(logit) * (probability - label), for some w > 0, and cross-entropy has w = 1. The
+mean cost of deciding has a spike in w at each threshold, logit(1 - c). Here each spike is a normal curve, on a floor,
+and w is called the emphasis.
 """
 
 import numpy as np
@@ -11,21 +12,30 @@ from torch import Tensor
 
 from ..space import Range
 from ..training.batches import Classes
-from .gradient import LossMethod
+from .loss import LossMethod
 from .pointwise import cross_entropy
 
-EMPHASIS_SPACE = {"floor": Range(0.15, 0.03, 0.5, log=True), "width": Range(0.7, 0.4, 1.2)}
-LOGITS = np.linspace(-16, 16, 2049)
+EMPHASIS_SPACE = {
+    "floor": Range(0.15, 0.03, 0.5, log=True),
+    "width": Range(0.7, 0.4, 1.2),
+}
+# The logits at which the emphasis is tabulated.
+LOGIT_GRID = np.linspace(-16, 16, 2049)
+_GRID_STEP = LOGIT_GRID[1] - LOGIT_GRID[0]
 
 
 def emphasis(costs: np.ndarray, floor: float, width: float) -> np.ndarray:
-    """w at each of LOGITS, with a peak of 1 above the floor. Costs of 0 and 1 need no scores, and add nothing."""
-    cuts = logit(1 - costs[(costs > 0) & (costs < 1)])
-    bumps = np.exp(-np.square((LOGITS[:, None] - cuts) / width) / 2).sum(axis=1)
-    return floor + bumps / max(bumps.max(), 1e-12)
+    """w at each point of `LOGIT_GRID`, with a peak of 1 above the floor. `width` is each curve's deviation."""
+    # Costs of 0 and 1 need no scores, and add nothing.
+    inner_costs = costs[(costs > 0) & (costs < 1)]
+    distances = (LOGIT_GRID[:, None] - logit(1 - inner_costs)) / width  # (grid, costs)
+    curves = np.exp(-np.square(distances) / 2).sum(axis=1)
+    return floor + curves / max(curves.max(), 1e-12)
 
 
 class Tailored(LossMethod):
+    """Cross-entropy in which each row is weighted by the emphasis at its own logit, held fixed in the gradient."""
+
     stackable = True
     uses_costs = True
     natural_ratio = True
@@ -33,11 +43,14 @@ class Tailored(LossMethod):
 
     def setup(self) -> None:
         assert self.task.costs is not None
-        by_class = np.atleast_2d(self.task.costs)
-        emphases = [emphasis(costs, member["floor"], member["width"]) for member in self.members for costs in by_class]
-        self.emphases = self.tensor(np.stack(emphases))
+        emphases = []
+        for member in self.members:
+            for class_costs in np.atleast_2d(self.task.costs):
+                emphases.append(emphasis(class_costs, member["floor"], member["width"]))
+        self.emphases = self.tensor(np.stack(emphases))  # (problems, grid)
 
     def loss(self, logits: Tensor, classes: Classes) -> Tensor:
-        places = (logits.detach().nan_to_num() - LOGITS[0]) / (LOGITS[1] - LOGITS[0])
-        weights = torch.gather(self.emphases, 1, places.round().clamp(0, len(LOGITS) - 1).long())
-        return cross_entropy(logits, classes, self.positive_share, weights)
+        positions = (logits.detach().nan_to_num() - LOGIT_GRID[0]) / _GRID_STEP
+        nearest_points = positions.round().clamp(0, len(LOGIT_GRID) - 1).long()
+        row_weights = torch.gather(self.emphases, 1, nearest_points)  # (problems, rows)
+        return cross_entropy(logits, classes, self.positive_share, row_weights)

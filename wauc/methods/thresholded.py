@@ -8,9 +8,10 @@ from ..decisions.cost_sets import DEFAULT_SIZE, quantile_levels
 from ..space import Choice, Range
 from ..training.batches import Batch, Classes
 from ..training.optimizers import StackOptimizer
-from .gradient import COST_WARM_UP, LossMethod
-from .wauc_terms import OuterProblem, SmoothInner, gaps_of
+from .loss import COST_WARM_UP, LossMethod
+from .wauc_terms import OuterProblem, SmoothInner, gaps_of, with_gradient
 
+# The paper's ranges for the sigmoids' steepness and the kernel's width.
 BETA = Range(7.0, 1, 10)
 BANDWIDTH = Range(0.2, 0.1, 0.5)
 
@@ -23,14 +24,18 @@ class NaiveWAUC(LossMethod):
 
     def setup(self) -> None:
         levels = quantile_levels(DEFAULT_SIZE)
-        self.thresholds = self.tensor([list(betaincinv(it["shape"], it["shape"], levels)) for it in self.members])
-        self.outer = OuterProblem("gaussian", self.column("beta")[..., None], self.column("bandwidth")[..., None])
+        shapes = [member["shape"] for member in self.members]
+        # (members, thresholds)
+        self.thresholds = self.tensor([betaincinv(shape, shape, levels).tolist() for shape in shapes])
+        beta = self.column("beta")[..., None]
+        bandwidth = self.column("bandwidth")[..., None]
+        self.outer = OuterProblem("gaussian", beta, bandwidth)
 
     def loss(self, logits: Tensor, classes: Classes) -> Tensor:
         scores = logits.sigmoid()
         with torch.no_grad():
             value, slopes = self.outer.value_and_slopes(gaps_of(scores, self.thresholds), classes)
-        return value + ((scores - scores.detach()) * slopes.sum(-2)).sum(-1, keepdim=True)
+        return with_gradient(value, scores, slopes.sum(-2))
 
 
 class ExpectedCost(LossMethod):
@@ -38,21 +43,28 @@ class ExpectedCost(LossMethod):
 
     stackable = True
     uses_costs = True
-    # Wider sigmoids keep pushing the rows that are already on the right side, until their scores saturate.
-    space = {"beta": Range(30.0, 15, 60, log=True), "warm_up": COST_WARM_UP}
+    space = {
+        # Wider sigmoids keep pushing the rows that are already on the right side, until their scores saturate.
+        "beta": Range(30.0, 15, 60, log=True),
+        "warm_up": COST_WARM_UP,
+    }
 
     def setup(self) -> None:
+        # (problems, costs)
         self.thresholds = self.keep((1 - self.costs).repeat(len(self.members), 1)).requires_grad_()
         self.warm_up = self.column("warm_up")
-        self.beta, rates = self.column("beta")[..., None], self.column("lr")
+        self.beta = self.column("beta")[..., None]
         # The model's optimiser, but no decay: that would pull every threshold towards 0.
-        self.threshold_optimizer = StackOptimizer(self.task.options.optimizer, self.thresholds, rates, 0 * rates)
+        rates = self.column("lr")
+        no_decay = torch.zeros_like(rates)
+        self.threshold_optimizer = StackOptimizer(self.task.options.optimizer, self.thresholds, rates, no_decay)
         for tensor in self.threshold_optimizer.tensors():
             self.keep(tensor)
 
     def loss(self, logits: Tensor, classes: Classes) -> Tensor:
-        smoothed = SmoothInner(self.eased_costs(self.warm_up), self.positive_share, classes, self.beta)
-        return smoothed.value(gaps_of(logits.sigmoid(), self.thresholds)).mean(-1, keepdim=True)
+        smoothed_cost = SmoothInner(self.eased_costs(self.warm_up), self.positive_share, classes, self.beta)
+        gaps = gaps_of(logits.sigmoid(), self.thresholds)
+        return smoothed_cost.value(gaps).mean(-1, keepdim=True)
 
     def training_step(self, batch: Batch) -> None:
         super().training_step(batch)

@@ -1,7 +1,8 @@
-"""Pretrained backbones, from a folder or by their Hugging Face name."""
+"""Finds pretrained backbones, in a folder or by their Hugging Face name."""
 
 import importlib.util
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -9,15 +10,24 @@ from pathlib import Path
 from ..common.files import digest_files
 from ..common.messages import first_line, say
 from ..errors import InputError, suggest
-from .spec import BACKBONE_CONFIG, BACKBONE_WEIGHTS, BUILT_IN, PREPROCESSING, TOKENIZER, read_config
+from .spec import BACKBONE_CONFIG, BACKBONE_WEIGHTS, BUILT_IN, PREPROCESSING, TOKENIZER, is_timm_config, read_config
 
+# The files that every backbone has.
 BACKBONE_FILES = [BACKBONE_CONFIG, BACKBONE_WEIGHTS]
+# owner/model
+_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 
 def find_backbone(model: str, folder: Path, of_text: bool = False) -> Path:
-    """`folder` is where `model` points, should it be a path."""
+    """The folder that holds a backbone, which is downloaded if need be. An unusable one is an `InputError`.
+
+    Args:
+        model: The backbone as the user named it: a path, or a name on Hugging Face.
+        folder: Where `model` points, should it be a path.
+        of_text: Whether it is to encode text, and so needs a tokenizer.
+    """
     if not folder.is_dir():
-        if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", model):
+        if not _HUB_NAME.fullmatch(model):
             raise InputError(f"unknown model {model!r}, and no such folder. {suggest(model, BUILT_IN)}")
         folder = _from_hub(model, of_text)
     if not _is_complete(folder):
@@ -25,18 +35,19 @@ def find_backbone(model: str, folder: Path, of_text: bool = False) -> Path:
         raise InputError(f"the backbone {model!r} needs {files}, as timm and transformers save them")
     if of_text and not (folder / TOKENIZER).is_file():
         raise InputError(f"a table's backbone encodes text, and {model!r} has no {TOKENIZER}")
-    if "architecture" not in read_config(folder) and not importlib.util.find_spec("transformers"):
+    if not is_timm_config(read_config(folder)) and not importlib.util.find_spec("transformers"):
         raise InputError(f"{model!r} is a transformers model. Install them: pip install 'wauc[transformers]'")
     return folder
 
 
 def is_downloaded(file: Path) -> bool:
-    """Whether it lies in Hugging Face's cache."""
+    """Whether a backbone's file lies in Hugging Face's cache, as snapshots/REVISION/FILE."""
     return file.parent.parent.name == "snapshots"
 
 
 @cache
 def backbone_digest(folder: Path) -> str:
+    """A digest of a backbone's configuration and weights."""
     return digest_files(folder / name for name in BACKBONE_FILES)
 
 
@@ -46,28 +57,38 @@ def _is_complete(folder: Path) -> bool:
 
 @cache
 def _from_hub(name: str, of_text: bool) -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-    from huggingface_hub.errors import EntryNotFoundError
+    """The backbone's folder in Hugging Face's cache."""
+    from huggingface_hub import try_to_load_from_cache
 
+    input_files = (TOKENIZER,) if of_text else PREPROCESSING
     # The cache comes first, so that a study neither calls out again nor changes when the hub does.
-    cached = try_to_load_from_cache(name, BACKBONE_CONFIG)
-    is_cached = isinstance(cached, str) and _is_complete(Path(cached).parent)
-    if is_cached and _has_input_settings(Path(str(cached)).parent, of_text):
-        return Path(str(cached)).parent
+    cached_config = try_to_load_from_cache(name, BACKBONE_CONFIG)
+    if isinstance(cached_config, str):
+        folder = Path(cached_config).parent
+        if _is_complete(folder) and _has_input_settings(folder, input_files):
+            return folder
     say(f"Downloading {name} from Hugging Face")
     try:
-        folder = Path(hf_hub_download(name, BACKBONE_CONFIG)).parent
-        for file in [TOKENIZER] if of_text else PREPROCESSING:
-            if not _has_input_settings(folder, of_text):
-                with suppress(EntryNotFoundError):
-                    hf_hub_download(name, file)
-        hf_hub_download(name, BACKBONE_WEIGHTS)
+        return _download(name, input_files)
     except Exception as error:
         raise InputError(f"{name!r} is no folder, and cannot be downloaded ({first_line(error)})") from None
+
+
+def _download(name: str, input_files: Sequence[str]) -> Path:
+    """Fetches a backbone, with the first of `input_files` that it has if it needs one. Returns its folder."""
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import EntryNotFoundError
+
+    folder = Path(hf_hub_download(name, BACKBONE_CONFIG)).parent
+    for file in input_files:
+        if _has_input_settings(folder, input_files):
+            break
+        with suppress(EntryNotFoundError):
+            hf_hub_download(name, file)
+    hf_hub_download(name, BACKBONE_WEIGHTS)
     return folder
 
 
-def _has_input_settings(folder: Path, of_text: bool) -> bool:
-    """timm keeps them in its configuration, and transformers in a file of their own."""
-    names = [TOKENIZER] if of_text else PREPROCESSING
-    return "architecture" in read_config(folder) or any((folder / name).is_file() for name in names)
+def _has_input_settings(folder: Path, input_files: Sequence[str]) -> bool:
+    """Whether the folder says how inputs are prepared: timm's in its configuration, transformers' in another file."""
+    return is_timm_config(read_config(folder)) or any((folder / name).is_file() for name in input_files)

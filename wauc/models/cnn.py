@@ -4,7 +4,20 @@ from torch import nn
 
 
 def small_cnn(channels: int, outputs: int = 1) -> nn.Module:
-    layers: list[nn.Module] = []
-    for before, after, stride in ((channels, 16, 1), (16, 32, 2), (32, 64, 2)):
-        layers += [nn.Conv2d(before, after, 3, stride, padding=1, bias=False), nn.BatchNorm2d(after), nn.ReLU(True)]
-    return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(2), nn.Flatten(), nn.Linear(64 * 4, outputs))
+    """A network from (images, channels, height, width) to (images, outputs)."""
+    return nn.Sequential(
+        *_block(channels, 16, stride=1),
+        *_block(16, 32, stride=2),
+        *_block(32, 64, stride=2),
+        nn.AdaptiveAvgPool2d(2),
+        nn.Flatten(),
+        nn.Linear(64 * 2 * 2, outputs),
+    )
+
+
+def _block(in_channels: int, out_channels: int, stride: int) -> list[nn.Module]:
+    return [
+        nn.Conv2d(in_channels, out_channels, kernel_size=3, stride=stride, padding=1, bias=False),
+        nn.BatchNorm2d(out_channels),
+        nn.ReLU(inplace=True),
+    ]

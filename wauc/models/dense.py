@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -11,63 +11,100 @@ from torch.autograd.function import once_differentiable
 
 from .products import untracked_product
 
-Layers = list[tuple[Tensor, Tensor]]
+
+class Layer(NamedTuple):
+    """One layer of every member, as views of a (members, weights) tensor."""
+
+    # (members, fan out, fan in)
+    matrix: Tensor
+    # (members, fan out, 1)
+    bias: Tensor
 
 
 class DenseStack(nn.Module):
     """Independent MLPs that see the same rows, run as batched products. No hidden layer makes them linear.
 
-    All members start from the same weights. Each owns one row of `weights`, so an optimiser
-    can give each its own rate in a single operation.
+    All members start from the same weights. Each owns one row of `weights`, so an optimiser can give each its own
+    rate in a single operation. That row holds each layer's matrix and then its bias.
     """
 
     def __init__(self, features: int, hidden: Sequence[int], members: int = 1, outputs: int = 1) -> None:
         super().__init__()
-        self.shapes = [(after, before) for before, after in pairwise([features, *hidden, outputs])]
-        self.sizes = [size for after, before in self.shapes for size in (after * before, after)]
-        initial = [(2 * torch.rand(after * before + after) - 1) / math.sqrt(before) for after, before in self.shapes]
+        self.outputs = outputs
+        self._matrix_shapes = []
+        self._part_sizes = []
+        initial = []
+        for fan_in, fan_out in pairwise([features, *hidden, outputs]):
+            self._matrix_shapes.append((fan_out, fan_in))
+            self._part_sizes += [fan_out * fan_in, fan_out]
+            # Uniform within 1 / sqrt(fan in), as in torch's own linear layers.
+            initial.append((2 * torch.rand(fan_out * fan_in + fan_out) - 1) / math.sqrt(fan_in))
         self.weights = nn.Parameter(torch.cat(initial).repeat(members, 1))
 
     def forward(self, rows: Tensor) -> Tensor:
-        """(rows, features) to (members, rows); or, for one member with several outputs, to (rows, outputs)."""
-        rows, has_one_output = rows.flatten(1), self.shapes[-1][0] == 1
-        if has_one_output and rows.is_cpu and not rows.requires_grad and not torch.compiler.is_compiling():
-            return _Perceptrons.apply(self.weights, rows, self.layers)
-        state = rows.T.expand(len(self.weights), -1, -1)
-        for depth, (matrix, bias) in enumerate(self.layers(self.weights)):
-            state = torch.baddbmm(bias, matrix, state.relu_() if depth else state)
-        return state.squeeze(1) if has_one_output else state[0].T
+        """From (rows, features) to (members, rows); or, for one member with several outputs, to (rows, outputs)."""
+        rows = rows.flatten(1)
+        if self.outputs == 1 and rows.is_cpu and not rows.requires_grad and not torch.compiler.is_compiling():
+            return _WrittenOutBackward.apply(self.weights, rows, self.layers)
+        state = rows.T.expand(len(self.weights), -1, -1)  # (members, width, rows)
+        for depth, layer in enumerate(self.layers(self.weights)):
+            if depth > 0:
+                state = state.relu_()
+            state = torch.baddbmm(layer.bias, layer.matrix, state)
+        if self.outputs == 1:
+            return state.squeeze(1)
+        return state[0].T
 
-    def layers(self, weights: Tensor) -> Layers:
-        """Views of each layer's (members, after, before) matrices and (members, after, 1) biases."""
-        parts = weights.split(self.sizes, dim=1)
-        pairs = zip(parts[::2], parts[1::2], self.shapes, strict=True)
-        return [(matrix.unflatten(1, shape), bias.unsqueeze(2)) for matrix, bias, shape in pairs]
+    def layers(self, weights: Tensor) -> list[Layer]:
+        """The layers within `self.weights`, or within another tensor of its shape, such as its gradient."""
+        parts = weights.split(self._part_sizes, dim=1)
+        matrices = parts[::2]
+        biases = parts[1::2]
+        return [
+            Layer(matrix.unflatten(1, shape), bias.unsqueeze(2))
+            for matrix, bias, shape in zip(matrices, biases, self._matrix_shapes, strict=True)
+        ]
 
 
-class _Perceptrons(torch.autograd.Function):
-    """The same network with its backward pass written out. Autograd's leaves gradients in slow memory orders."""
+class _WrittenOutBackward(torch.autograd.Function):
+    """A stack with one output, on a CPU. Autograd's own backward pass leaves gradients in slow memory orders."""
 
     @staticmethod
-    def forward(context: Any, weights: Tensor, rows: Tensor, layers: Callable[[Tensor], Layers]) -> Tensor:
-        # One product for each member, even in the first layer, so that a member rounds as it would alone.
-        states = [rows.T.expand(len(weights), -1, -1).contiguous()]
-        context.layers, context.views = layers, layers(weights)
-        for depth, (matrix, bias) in enumerate(context.views):
-            states.append(untracked_product(matrix, states[-1].relu_() if depth else states[-1]).add_(bias))
-        context.save_for_backward(weights, *states[:-1])
-        return states[-1].squeeze(1).clone()
+    def forward(context: Any, weights: Tensor, rows: Tensor, layers_of: Callable[[Tensor], list[Layer]]) -> Tensor:
+        context.layers_of = layers_of
+        context.layers = layers_of(weights)
+        # (members, width, rows). One product for each member, even in the first layer, so that a member rounds as
+        # it would alone.
+        state = rows.T.expand(len(weights), -1, -1).contiguous()
+        layer_inputs = []
+        for depth, layer in enumerate(context.layers):
+            if depth > 0:
+                state.relu_()
+            layer_inputs.append(state)
+            state = untracked_product(layer.matrix, state).add_(layer.bias)
+        context.save_for_backward(weights, *layer_inputs)
+        return state.squeeze(1).clone()
 
     @staticmethod
     @once_differentiable
-    def backward(context: Any, slopes: Tensor) -> tuple[Tensor, None, None]:
-        weights, *states = context.saved_tensors
-        gradient, slopes = torch.empty_like(weights), slopes.unsqueeze(1).contiguous()
-        for depth, (matrix_gradient, bias_gradient) in reversed(list(enumerate(context.layers(gradient)))):
-            bias_gradient.copy_(slopes.sum(2, keepdim=True))
-            matrix_gradient.copy_(untracked_product(slopes, states[depth].mT))
-            if depth:
-                matrix = context.views[depth][0].mT
-                slopes = matrix * slopes if slopes.shape[1] == 1 else untracked_product(matrix, slopes)
-                torch.ops.aten.threshold_backward.grad_input(slopes, states[depth], 0, grad_input=slopes)
+    def backward(context: Any, logit_gradient: Tensor) -> tuple[Tensor, None, None]:
+        weights, *layer_inputs = context.saved_tensors
+        gradient = torch.empty_like(weights)
+        layer_gradients = context.layers_of(gradient)
+        # The loss's derivative in the current layer's outputs, as (members, fan out, rows).
+        slopes = logit_gradient.unsqueeze(1).contiguous()
+        for depth in reversed(range(len(layer_inputs))):
+            layer_gradients[depth].bias.copy_(slopes.sum(2, keepdim=True))
+            layer_gradients[depth].matrix.copy_(untracked_product(slopes, layer_inputs[depth].mT))
+            if depth > 0:
+                slopes = _slopes_before(context.layers[depth], layer_inputs[depth], slopes)
         return gradient, None, None
+
+
+def _slopes_before(layer: Layer, layer_input: Tensor, slopes: Tensor) -> Tensor:
+    """Carries the loss's derivative back through a layer, and through the ReLU that gave the layer its input."""
+    has_one_output = slopes.shape[1] == 1
+    slopes = layer.matrix.mT * slopes if has_one_output else untracked_product(layer.matrix.mT, slopes)
+    # ReLU's own backward pass, in place.
+    torch.ops.aten.threshold_backward.grad_input(slopes, layer_input, 0, grad_input=slopes)
+    return slopes

@@ -1,7 +1,7 @@
 """The network that a model's description stands for."""
 
+import math
 from pathlib import Path
-from typing import Any
 
 import torch
 from safetensors.torch import load_file
@@ -12,90 +12,134 @@ from ..importing import import_named
 from .cnn import small_cnn
 from .dense import DenseStack
 from .precision import has_bfloat16
-from .pretrained import build, is_pretrained_kind
+from .pretrained import is_pretrained_kind, pretrained_network
 from .resnet import ResNet18
-from .spec import BACKBONE_CONFIG, BACKBONE_WEIGHTS, BUILT_IN, ModelSpec, describe_model, is_backbone
-from .trees import Trees
-
-__all__ = ["BACKBONE_CONFIG", "BACKBONE_WEIGHTS", "BUILT_IN", "ModelSpec", "Network", "describe_model", "is_backbone"]
+from .spec import BACKBONE_WEIGHTS, ModelSpec
+from .trees import TabularModel
 
 
 class Network(nn.Module):
-    """From stored rows to float32 logits of shape (members, rows).
+    """A network from stored rows to float32 logits. It normalises and scales images, and `body` does the rest.
 
-    With more than two classes it has one member, and gives (classes, rows) in training, and else (1, rows, classes).
+    The logits' shape depends on the classes and on the mode:
+
+        two classes      in training (members, heads * rows)    in evaluation (members, rows)
+        more classes     in training (classes, heads * rows)    in evaluation (1, rows, classes)
+
+    Only TabM has several heads. In training they stand end to end, as if each saw a copy of the batch. In evaluation
+    their mean is taken.
+
+    Args:
+        spec: What to build.
+        members: How many models it holds. More than one only if `spec.stackable`, and with two classes.
+        backbone: The folder of pretrained weights to start from.
     """
 
+    # Of each channel, on pixels of 0 to 255, as (channels, 1, 1). Only for images.
     mean: Tensor
     std: Tensor
 
     def __init__(self, spec: ModelSpec, members: int = 1, backbone: Path | None = None) -> None:
         super().__init__()
-        self.spec, self.members = spec, members
-        shape = spec.shape
+        self.spec = spec
+        self.members = members
+        input_shape = spec.shape
         if spec.takes_images:
-            self.register_buffer("mean", 255 * torch.tensor(spec.mean).view(3, 1, 1), persistent=False)
-            self.register_buffer("std", 255 * torch.tensor(spec.std).view(3, 1, 1), persistent=False)
-            keeps_grey = spec.stackable or spec.kind == "cnn"
-            if keeps_grey and shape[0] == 1:
-                self.mean, self.std = self.mean.mean(0, keepdim=True), self.std.mean(0, keepdim=True)
-            shape = (len(self.mean), *spec.input_sides)
-        self.body = _body(spec, shape, members, backbone)
+            self.register_buffer("mean", _per_channel(spec.mean, spec), persistent=False)
+            self.register_buffer("std", _per_channel(spec.std, spec), persistent=False)
+            input_shape = (len(self.mean), *spec.input_sides)
+        self.body = _build_body(spec, input_shape, members, backbone)
 
     def inputs(self, rows: Tensor) -> Tensor:
-        if self.spec.takes_images:
-            rows = (rows.float() - self.mean) / self.std
-            if self.spec.input_size and rows.shape[2:] != (self.spec.input_size,) * 2:
-                rows = functional.interpolate(rows, self.spec.input_size, mode="bilinear")
-        return rows
+        """The rows as `body` takes them: images are normalised and scaled, and a table's rows stay as they are."""
+        if not self.spec.takes_images:
+            return rows
+        images = (rows.float() - self.mean) / self.std
+        if self.spec.input_size and images.shape[2:] != self.spec.input_sides:
+            images = functional.interpolate(images, self.spec.input_size, mode="bilinear")
+        return images
 
     def forward(self, rows: Tensor) -> Tensor:
-        # Scores that are judged would tie in bfloat16.
-        halved = self.training and rows.is_cuda and not self.spec.is_small and has_bfloat16()
-        with torch.autocast("cuda", torch.bfloat16, enabled=halved, cache_enabled=False):
+        # Never in evaluation, as scores would tie in bfloat16.
+        in_bfloat16 = self.training and rows.is_cuda and not self.spec.is_small and has_bfloat16()
+        with torch.autocast("cuda", torch.bfloat16, enabled=in_bfloat16, cache_enabled=False):
             logits = self.body(self.inputs(rows))
-        if self.spec.outputs > 1:
-            return self._by_class(logits.float().reshape(len(rows), self.spec.heads, self.spec.outputs))
-        if self.spec.heads > 1:
-            # In training the heads stand end to end, as if each saw a copy of the batch.
-            return logits.float().permute(2, 1, 0).flatten(1) if self.training else logits.float().mean(1).T
-        return logits.float().reshape(self.members, len(rows))
+        logits = logits.float()
+        if self.spec.outputs == 1 and self.spec.heads == 1:
+            return logits.reshape(self.members, len(rows))
 
-    def _by_class(self, logits: Tensor) -> Tensor:
+        logits = logits.reshape(len(rows), self.spec.heads, self.spec.outputs)
         if self.training:
             return logits.permute(2, 1, 0).flatten(1)
-        return (functional.logsigmoid(logits.mean(1)) if self.spec.against_rest else logits.mean(1))[None]
+        logits = logits.mean(1)  # (rows, outputs)
+        if self.spec.outputs == 1:
+            return logits.T
+        if self.spec.against_rest:
+            logits = functional.logsigmoid(logits)
+        return logits[None]
 
     def member_weights(self, member: int) -> dict[str, Tensor]:
-        """A copy, on the CPU, of what a one-member network would hold."""
-        state = self.state_dict()
-        if self.spec.stackable:
-            state = {name: tensor[member : member + 1] for name, tensor in state.items()}
-        return {name: it.to("cpu", copy=True, memory_format=torch.contiguous_format) for name, it in state.items()}
+        """A copy, on the CPU, of what a network of this member alone would hold."""
+        weights = {}
+        for name, tensor in self.state_dict().items():
+            if self.spec.stackable:
+                tensor = tensor[member : member + 1]
+            weights[name] = tensor.to("cpu", copy=True, memory_format=torch.contiguous_format)
+        return weights
 
 
 def restore_network(spec: ModelSpec, weights: dict[str, Tensor]) -> nn.Module:
+    """A module on the CPU, in evaluation mode, that scores as the model did whose weights these are."""
     if not spec.is_network:
-        return Trees(weights, spec.kind)
+        return TabularModel(spec.kind, weights)
+    # Building draws random weights, and the caller's generator must not move.
     with torch.random.fork_rng(devices=[]):
         network = Network(spec)
     network.load_state_dict(weights)
     return network.eval()
 
 
-def _body(spec: ModelSpec, shape: tuple[int, ...], members: int, backbone: Path | None) -> nn.Module:
-    if spec.stackable:
-        return DenseStack(torch.Size(shape).numel(), spec.hidden, members, spec.outputs)
-    if spec.kind == "tabm":
-        from tabm import TabM
+def _per_channel(values: tuple[float, ...], spec: ModelSpec) -> Tensor:
+    """A mean or a deviation for each colour, on pixels of 0 to 255, as (channels, 1, 1).
 
-        layers: dict[str, Any] = {"n_blocks": len(spec.hidden), "d_block": spec.hidden[-1], "dropout": 0.0}
-        return TabM.make(n_num_features=shape[0], d_out=spec.outputs, k=spec.heads, arch_type="tabm-mini", **layers)
+    Subtracting three of them turns a grey image into a colour one. Our small networks keep it grey instead.
+    """
+    per_channel = 255 * torch.tensor(values).view(3, 1, 1)
+    is_grey = spec.shape[0] == 1
+    if is_grey and (spec.stackable or spec.kind == "cnn"):
+        return per_channel.mean(0, keepdim=True)
+    return per_channel
+
+
+def _build_body(spec: ModelSpec, input_shape: tuple[int, ...], members: int, backbone: Path | None) -> nn.Module:
+    if spec.stackable:
+        return DenseStack(math.prod(input_shape), spec.hidden, members, spec.outputs)
+    if spec.kind == "tabm":
+        return _build_tabm(spec, features=input_shape[0])
     if spec.kind == "cnn":
-        return small_cnn(shape[0], spec.outputs)
+        return small_cnn(channels=input_shape[0], outputs=spec.outputs)
     if spec.kind == "resnet18":
+        _, height, width = input_shape
         weights = None if backbone is None else load_file(backbone / BACKBONE_WEIGHTS)
-        return ResNet18(max(shape[1:]), weights, spec.outputs)
+        return ResNet18(max(height, width), weights, spec.outputs)
     if is_pretrained_kind(spec):
-        return build(spec, backbone, head=True)
-    return import_named(spec.kind)(shape, **({"outputs": spec.outputs} if spec.outputs > 1 else {}))
+        return pretrained_network(spec, backbone, with_head=True)
+    users_function = import_named(spec.kind)
+    if spec.outputs > 1:
+        return users_function(input_shape, outputs=spec.outputs)
+    return users_function(input_shape)
+
+
+def _build_tabm(spec: ModelSpec, features: int) -> nn.Module:
+    """TabM-mini, from (rows, features) to (rows, heads, outputs). Its layers all have the last width of `hidden`."""
+    from tabm import TabM
+
+    return TabM.make(
+        n_num_features=features,
+        d_out=spec.outputs,
+        k=spec.heads,
+        arch_type="tabm-mini",
+        n_blocks=len(spec.hidden),
+        d_block=spec.hidden[-1],
+        dropout=0.0,
+    )

@@ -4,7 +4,7 @@ import inspect
 import json
 import math
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from safetensors import safe_open
@@ -14,50 +14,32 @@ from ..common.messages import first_line
 from ..errors import InputError, suggest
 from .spec import BACKBONE_WEIGHTS, TIMM, TRANSFORMERS, ModelSpec
 
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel
+
 
 def is_pretrained_kind(spec: ModelSpec) -> bool:
+    """Whether timm or transformers builds this model."""
     return spec.kind.startswith((TIMM, TRANSFORMERS))
 
 
-def build(spec: ModelSpec, folder: Path | None, head: bool) -> nn.Module:
-    """From normalised images to one logit each or, without a head, to features. With no folder, it is untrained."""
+def pretrained_network(spec: ModelSpec, folder: Path | None, *, with_head: bool) -> nn.Module:
+    """A network from normalised images to their logits or, without a head, to their features.
+
+    Its weights come from `folder`, but for the head's, which are new. With no folder, it is untrained.
+    """
     if not spec.kind.startswith(TRANSFORMERS):
-        return _timm_model(spec, folder, head)
-    encoder = _Encoder(spec, folder)
-    if not head:
+        return _timm_model(spec, folder, with_head)
+    encoder = _ImageEncoder(spec, folder)
+    if not with_head:
         return encoder
     with torch.no_grad():
-        width = encoder.eval()(torch.zeros(1, 3, *spec.input_sides)).shape[1]
-    return nn.Sequential(encoder, nn.Linear(width, spec.outputs)).train()
+        _, feature_count = encoder.eval()(torch.zeros(1, 3, *spec.input_sides)).shape
+    return nn.Sequential(encoder, nn.Linear(feature_count, spec.outputs)).train()
 
 
-def _timm_model(spec: ModelSpec, folder: Path | None, head: bool) -> nn.Module:
-    import timm
-
-    architecture, arguments = spec.kind.removeprefix(TIMM), json.loads(spec.arguments or "{}")
-    if not timm.is_model(architecture):
-        raise InputError(f"timm has no architecture {architecture!r}. {suggest(architecture, timm.list_models())}")
-    if folder is not None:
-        # Told of another number of classes, timm leaves the stored head out.
-        source = {"file": str(folder / BACKBONE_WEIGHTS), "custom_load": False, "num_classes": spec.outputs + 1}
-        arguments |= {"pretrained": True, "pretrained_cfg_overlay": source}
-    try:
-        model: Any = timm.create_model(architecture, **arguments | {"num_classes": head * spec.outputs})
-    except (RuntimeError, TypeError, AssertionError) as error:
-        raise InputError(f"these are not the weights of {architecture}: {first_line(error)}") from error
-    if folder is not None:
-        heads = model.pretrained_cfg["classifier"]
-        prefixes = tuple(f"{it}." for it in ([heads] if isinstance(heads, str) else heads))
-        with safe_open(folder / BACKBONE_WEIGHTS, "pt") as stored:
-            # With a new head, timm passes over any other weight that is missing too.
-            missing = {name for name, _ in model.named_parameters() if not name.startswith(prefixes)} - {*stored.keys()}
-        if missing:
-            raise InputError(f"these are not the weights of {architecture}: they lack {min(missing)}")
-    return model.to(memory_format=torch.channels_last)
-
-
-def transformers_model(spec: ModelSpec, folder: Path | None) -> Any:
-    """The model without a head. With no folder, it is untrained."""
+def transformers_model(spec: ModelSpec, folder: Path | None) -> "PreTrainedModel":
+    """A model of transformers' without a head, with its weights from `folder`. With no folder, it is untrained."""
     import transformers
 
     transformers.logging.set_verbosity_error()
@@ -66,36 +48,96 @@ def transformers_model(spec: ModelSpec, folder: Path | None) -> Any:
         if folder is None:
             config = transformers.AutoConfig.for_model(**json.loads(spec.arguments))
             return transformers.AutoModel.from_config(config, dtype=torch.float32)
-        # Kernels would be fetched from the hub.
-        options: dict[str, Any] = {"local_files_only": True, "use_kernels": False, "dtype": torch.float32}
-        model, loaded = transformers.AutoModel.from_pretrained(folder, output_loading_info=True, **options)
+        model, loading_info = transformers.AutoModel.from_pretrained(
+            folder,
+            output_loading_info=True,
+            local_files_only=True,
+            # Kernels would be fetched from the hub.
+            use_kernels=False,
+            dtype=torch.float32,
+        )
     except (OSError, ValueError, RuntimeError) as error:
         raise InputError(f"transformers cannot load {spec.kind}: {first_line(error)}") from error
     # transformers leaves missing weights random. A pooler's output is never used here.
-    if missing := [name for name in loaded["missing_keys"] if "pooler" not in name.split(".")]:
+    missing = [name for name in loading_info["missing_keys"] if "pooler" not in name.split(".")]
+    if missing:
         raise InputError(f"these are not the weights of {spec.kind}: they lack {min(missing)}")
     return model
 
 
-class _Encoder(nn.Module):
-    """Gives the first token beside the mean of the others, or a convolutional map's mean."""
+def _timm_model(spec: ModelSpec, folder: Path | None, with_head: bool) -> nn.Module:
+    import timm
+
+    architecture = spec.kind.removeprefix(TIMM)
+    if not timm.is_model(architecture):
+        raise InputError(f"timm has no architecture {architecture!r}. {suggest(architecture, timm.list_models())}")
+    arguments = json.loads(spec.arguments or "{}")
+    arguments["num_classes"] = spec.outputs if with_head else 0
+    if folder is not None:
+        arguments["pretrained"] = True
+        arguments["pretrained_cfg_overlay"] = {
+            "file": str(folder / BACKBONE_WEIGHTS),
+            "custom_load": False,
+            # Told that the stored head has another number of classes, timm leaves that head out.
+            "num_classes": spec.outputs + 1,
+        }
+    try:
+        model: Any = timm.create_model(architecture, **arguments)
+    except (RuntimeError, TypeError, AssertionError) as error:
+        raise InputError(f"these are not the weights of {architecture}: {first_line(error)}") from error
+    if folder is not None:
+        # With a new head, timm passes over any other weight that is missing too.
+        missing = _weights_not_stored(model, folder / BACKBONE_WEIGHTS)
+        if missing:
+            raise InputError(f"these are not the weights of {architecture}: they lack {min(missing)}")
+    return model.to(memory_format=torch.channels_last)
+
+
+def _weights_not_stored(timm_model: Any, file: Path) -> set[str]:
+    """The names of the model's weights, outside its head, that the file lacks."""
+    head_names = timm_model.pretrained_cfg["classifier"]
+    if isinstance(head_names, str):
+        head_names = [head_names]
+    head_prefixes = tuple(f"{name}." for name in head_names)
+    needed = {name for name, _ in timm_model.named_parameters() if not name.startswith(head_prefixes)}
+    with safe_open(file, "pt") as stored:
+        return needed - set(stored.keys())
+
+
+class _ImageEncoder(nn.Module):
+    """A model of transformers', from images to features.
+
+    The features are the first token's state beside the mean of the others', or else a convolutional map's mean.
+    """
 
     def __init__(self, spec: ModelSpec, folder: Path | None) -> None:
         super().__init__()
         model = transformers_model(spec, folder)
         # A model of images and text has a part for each.
         self.model = getattr(model, "vision_model", model)
-        takes = inspect.signature(self.model.forward).parameters
-        if "pixel_values" not in takes:
-            raise InputError(f"{spec.kind} is no model of images")
-        self.options = {name: True for name in ("interpolate_pos_encoding",) if name in takes}
         self.bgr = spec.bgr
-        if folder is not None:
-            image = torch.linspace(-1, 1, 3 * math.prod(spec.input_sides)).view(1, 3, *spec.input_sides)
-            with torch.no_grad(), torch.random.fork_rng(devices=[]):
-                if not torch.allclose(self(image), self(image), atol=1e-4):
-                    raise InputError(f"{spec.kind} gives other features each time for the same image. Use another")
+        parameters = inspect.signature(self.model.forward).parameters
+        if "pixel_values" not in parameters:
+            raise InputError(f"{spec.kind} is no model of images")
+        self.options = {}
+        if "interpolate_pos_encoding" in parameters:
+            # It then takes images of any size.
+            self.options["interpolate_pos_encoding"] = True
+        if folder is not None and not self._is_deterministic(spec.input_sides):
+            raise InputError(f"{spec.kind} gives other features each time for the same image. Use another")
 
     def forward(self, images: Tensor) -> Tensor:
-        states = self.model(pixel_values=images.flip(1) if self.bgr else images, **self.options).last_hidden_state
-        return states.mean((2, 3)) if states.ndim == 4 else torch.cat([states[:, 0], states[:, 1:].mean(1)], dim=1)
+        if self.bgr:
+            images = images.flip(1)
+        states = self.model(pixel_values=images, **self.options).last_hidden_state
+        if states.ndim == 4:
+            # (images, channels, height, width)
+            return states.mean((2, 3))
+        # (images, tokens, width)
+        return torch.cat([states[:, 0], states[:, 1:].mean(1)], dim=1)
+
+    def _is_deterministic(self, sides: tuple[int, ...]) -> bool:
+        """Whether one image gives the same features twice. A masked autoencoder hides random patches each time."""
+        image = torch.linspace(-1, 1, 3 * math.prod(sides)).view(1, 3, *sides)
+        with torch.no_grad(), torch.random.fork_rng(devices=[]):
+            return torch.allclose(self(image), self(image), atol=1e-4)

@@ -1,20 +1,40 @@
-"""ResNet-18, with the outputs of torchvision's and far less work on small images."""
+"""ResNet-18, with the outputs of torchvision's and far less work on small images.
 
+The modules have torchvision's names, so that the two share the keys of their state dicts.
+"""
+
+import math
 from collections.abc import Mapping
-from contextlib import nullcontext
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from ..errors import InputError
-from .convolution import BatchNorm, Convolution, arrange
+from .convolution import FROM_TORCH_KERNEL, TO_TORCH_KERNEL, BatchNorm, Convolution, arrange
+
+# The first convolution and the pooling each halve an image's side.
+_STEM_STRIDE = 4
 
 
 def resnet18(image_size: int = 32, weights: Mapping[str, Tensor] | None = None) -> "ResNet18":
-    """A network from (n, 3, side, side) images to n logits, quickest when side is `image_size`.
+    """A ResNet-18 with one logit per image. It computes what torchvision's does, and on small images far faster.
 
-    `weights` is a torchvision state dict. A head with several classes is replaced by a new one.
+    Args:
+        image_size: The side of the images that it will train on. It takes any size, and is quickest at this one.
+            The weights that only ever meet padding at this size do not train.
+        weights: A state dict of torchvision's ResNet-18 to start from. A head with several classes is replaced by a
+            new one. By default, all weights are random.
+
+    Returns:
+        A module from normalised (images, 3, height, width) to (images,). Its `torchvision_weights()` gives a state
+        dict for torchvision again.
+
+    Example:
+        >>> import torch
+        >>> network = resnet18(image_size=32)
+        >>> network(torch.randn(4, 3, 32, 32)).shape
+        torch.Size([4])
     """
     if image_size < 1:
         raise InputError(f"image_size must be at least 1, got {image_size}")
@@ -22,66 +42,101 @@ def resnet18(image_size: int = 32, weights: Mapping[str, Tensor] | None = None) 
 
 
 class _Block(nn.Module):
-    def __init__(self, before: int, after: int) -> None:
+    """Two convolutions and a shortcut. A block that widens the maps also halves their side."""
+
+    def __init__(self, in_channels: int, out_channels: int) -> None:
         super().__init__()
-        stride = 1 if before == after else 2
-        self.conv1, self.bn1 = Convolution(before, after, 3, stride), BatchNorm(after, relu=True)
-        self.conv2, self.bn2 = Convolution(after, after, 3, 1), BatchNorm(after, relu=True)
-        shortcut = [] if before == after else [Convolution(before, after, 1, 2), BatchNorm(after, relu=False)]
-        self.downsample = nn.Sequential(*shortcut)
+        widens = out_channels != in_channels
+        self.conv1 = Convolution(in_channels, out_channels, taps=3, stride=2 if widens else 1)
+        self.bn1 = BatchNorm(out_channels, relu=True)
+        self.conv2 = Convolution(out_channels, out_channels, taps=3, stride=1)
+        self.bn2 = BatchNorm(out_channels, relu=True)
+        self.downsample = nn.Sequential()
+        if widens:
+            self.downsample.append(Convolution(in_channels, out_channels, taps=1, stride=2))
+            self.downsample.append(BatchNorm(out_channels, relu=False))
 
     def crop(self, side: int) -> int:
         """Adapts to input maps of this side, and returns the side of the output."""
-        after = -(-side // self.conv1.stride)
+        output_side = math.ceil(side / self.conv1.stride)
         self.conv1.crop(side)
-        self.conv2.crop(after)
-        return after
+        self.conv2.crop(output_side)
+        return output_side
 
     def forward(self, maps: Tensor) -> Tensor:
-        return self.bn2(self.conv2(self.bn1(self.conv1(maps))), self.downsample(maps))
+        residual = self.bn1(self.conv1(maps))
+        residual = self.conv2(residual)
+        return self.bn2(residual, shortcut=self.downsample(maps))
+
+
+def _layer(in_channels: int, out_channels: int) -> nn.Sequential:
+    return nn.Sequential(_Block(in_channels, out_channels), _Block(out_channels, out_channels))
 
 
 class ResNet18(nn.Module):
+    """The network that `resnet18` makes, where the arguments are explained. `outputs` is the logits per image."""
+
     def __init__(self, image_size: int, weights: Mapping[str, Tensor] | None, outputs: int = 1) -> None:
         super().__init__()
-        self.conv1, self.bn1 = nn.Conv2d(3, 64, 7, 2, 3, bias=False), nn.BatchNorm2d(64)
+        self.conv1 = nn.Conv2d(3, 64, kernel_size=7, stride=2, padding=3, bias=False)
+        self.bn1 = nn.BatchNorm2d(64)
         nn.init.kaiming_normal_(self.conv1.weight, mode="fan_out", nonlinearity="relu")
-        widths = (64, 64), (64, 128), (128, 256), (256, 512)
-        layers = (nn.Sequential(_Block(before, after), _Block(after, after)) for before, after in widths)
-        self.layer1, self.layer2, self.layer3, self.layer4 = layers
+        self.layer1 = _layer(64, 64)
+        self.layer2 = _layer(64, 128)
+        self.layer3 = _layer(128, 256)
+        self.layer4 = _layer(256, 512)
         self.fc = nn.Linear(512, outputs)
         if weights is not None:
             self._load_torchvision(weights)
-        side = -(-image_size // 4)
-        for block in [module for module in self.modules() if isinstance(module, _Block)]:
+
+        side = math.ceil(image_size / _STEM_STRIDE)
+        blocks = [module for module in self.modules() if isinstance(module, _Block)]
+        for block in blocks:
             side = block.crop(side)
 
     def forward(self, images: Tensor) -> Tensor:
+        """The logits of some images.
+
+        Args:
+            images: Normalised, as (images, 3, height, width).
+
+        Returns:
+            A tensor of (images,), or with several outputs of (images, outputs). It is never in bfloat16.
+        """
         maps = self.bn1(self.conv1(images.contiguous(memory_format=torch.channels_last)))
         # Pooling commutes with ReLU, which then has a quarter of the pixels to visit.
-        maps = arrange(functional.max_pool2d(maps, 3, 2, 1).relu_())
+        maps = arrange(functional.max_pool2d(maps, kernel_size=3, stride=2, padding=1).relu_())
         maps = self.layer4(self.layer3(self.layer2(self.layer1(maps))))
-        with torch.autocast(maps.device.type, enabled=False) if maps.dtype == torch.bfloat16 else nullcontext():
-            return self.fc(maps.to(self.fc.weight.dtype).mean((2, 3))).squeeze(1)
+        if maps.dtype == torch.bfloat16:
+            with torch.autocast(maps.device.type, enabled=False):
+                return self._head(maps)
+        return self._head(maps)
 
     def torchvision_weights(self) -> dict[str, Tensor]:
-        """A state dict for `torchvision.models.resnet18(num_classes=1)`."""
+        """A copy of the weights, as a state dict for `torchvision.models.resnet18(num_classes=1)`."""
         weights = self.state_dict()
         for name, convolution in self._convolutions().items():
-            weights[name] = convolution.kernel().detach().permute(3, 2, 0, 1)
+            weights[name] = convolution.kernel().detach().permute(TO_TORCH_KERNEL)
         return {name: tensor.clone(memory_format=torch.contiguous_format) for name, tensor in weights.items()}
+
+    def _head(self, maps: Tensor) -> Tensor:
+        features = maps.to(self.fc.weight.dtype).mean((2, 3))  # (images, 512)
+        return self.fc(features).squeeze(1)
 
     def _load_torchvision(self, weights: Mapping[str, Tensor]) -> None:
         weights = dict(weights)
-        if "fc.weight" not in weights or len(weights["fc.weight"]) != 1 or self.fc.out_features > 1:
-            weights |= {"fc.weight": self.fc.weight, "fc.bias": self.fc.bias}
+        has_one_output = "fc.weight" in weights and len(weights["fc.weight"]) == 1
+        if not (has_one_output and self.fc.out_features == 1):
+            weights["fc.weight"] = self.fc.weight
+            weights["fc.bias"] = self.fc.bias
         try:
-            for name in weights.keys() & self._convolutions().keys():
-                weights[name] = weights[name].permute(2, 3, 1, 0)
+            for name in self._convolutions():
+                if name in weights:
+                    weights[name] = weights[name].permute(FROM_TORCH_KERNEL)
             self.load_state_dict(weights)
         except RuntimeError as error:
             raise InputError(f"these are not the weights of a ResNet-18: {str(error)[:300]}") from error
 
     def _convolutions(self) -> dict[str, Convolution]:
-        """By the name of their weight."""
+        """The convolutions whose kernels are not in torch's order, by the name of their weight."""
         return {f"{name}.weight": module for name, module in self.named_modules() if isinstance(module, Convolution)}

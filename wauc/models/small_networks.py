@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import log_expit
@@ -9,46 +10,78 @@ from scipy.special import log_expit
 from .spec import ModelSpec
 from .tabular import Arrays, Scorer, flat
 
+# Few enough that the layers' states stay in the CPU's cache.
 _ROWS_AT_A_TIME = 1024
 
 
-def _dense(spec: ModelSpec, arrays: Arrays) -> Scorer:
-    weights, layers = arrays["body.weights"][0], []
-    for before, after in pairwise([spec.shape[0], *spec.hidden, spec.outputs]):
-        matrix, bias, weights = np.split(weights, [after * before, after * before + after])
-        layers.append((matrix.reshape(after, before).T, bias))
-    (matrix, bias), hidden = layers[-1], layers[:-1]
-    return _in_chunks(spec, lambda rows: _through(hidden, rows) @ matrix + bias)
+class _Layer(NamedTuple):
+    # (fan in, fan out)
+    matrix: np.ndarray
+    # (fan out,)
+    bias: np.ndarray
 
 
-def _tabm(spec: ModelSpec, arrays: Arrays) -> Scorer:
-    blocks = (f"body.backbone.blocks.{depth}.0" for depth in range(len(spec.hidden)))
-    layers = [(arrays[f"{block}.weight"].T, arrays[f"{block}.bias"]) for block in blocks]
-    scales, heads = arrays["body.backbone.affine.weight"], arrays["body.output.weight"].reshape(-1, spec.outputs)
+def _dense_scorer(spec: ModelSpec, arrays: Arrays) -> Scorer:
+    """Scores as a `DenseStack` of one member does."""
+    (unread,) = arrays["body.weights"]
+    layers = []
+    for fan_in, fan_out in pairwise([spec.shape[0], *spec.hidden, spec.outputs]):
+        matrix_size = fan_out * fan_in
+        matrix, bias, unread = np.split(unread, [matrix_size, matrix_size + fan_out])
+        layers.append(_Layer(matrix.reshape(fan_out, fan_in).T, bias))
+    *hidden_layers, output_layer = layers
 
-    def logits(rows: np.ndarray) -> np.ndarray:
-        states = _through(layers, (rows[:, None] * scales).reshape(-1, rows.shape[1]))
-        return states.reshape(len(rows), -1) @ heads / len(scales) + arrays["body.output.bias"].mean(axis=0)
+    def outputs_of(rows: np.ndarray) -> np.ndarray:
+        return _through_relu_layers(hidden_layers, rows) @ output_layer.matrix + output_layer.bias
 
-    return _in_chunks(spec, logits)
+    return _chunked_scorer(spec, outputs_of)
 
 
-def _through(layers: list[tuple[np.ndarray, np.ndarray]], states: np.ndarray) -> np.ndarray:
-    for matrix, bias in layers:
-        states = states @ matrix
-        np.maximum(np.add(states, bias, out=states), 0, out=states)
+def _tabm_scorer(spec: ModelSpec, arrays: Arrays) -> Scorer:
+    """Scores as TabM-mini does: each head scales the features in its own way, and all share the hidden layers."""
+    hidden_layers = []
+    for depth in range(len(spec.hidden)):
+        block = f"body.backbone.blocks.{depth}.0"
+        hidden_layers.append(_Layer(arrays[f"{block}.weight"].T, arrays[f"{block}.bias"]))
+    scales = arrays["body.backbone.affine.weight"]  # (heads, features)
+    output_matrix = arrays["body.output.weight"].reshape(-1, spec.outputs)  # (heads * width, outputs)
+    mean_output_bias = arrays["body.output.bias"].mean(axis=0)
+    heads, features = scales.shape
+
+    def outputs_of(rows: np.ndarray) -> np.ndarray:
+        scaled = (rows[:, None] * scales).reshape(-1, features)  # (rows * heads, features)
+        states = _through_relu_layers(hidden_layers, scaled).reshape(len(rows), -1)  # (rows, heads * width)
+        return states @ output_matrix / heads + mean_output_bias
+
+    return _chunked_scorer(spec, outputs_of)
+
+
+def _through_relu_layers(layers: list[_Layer], states: np.ndarray) -> np.ndarray:
+    for layer in layers:
+        states = states @ layer.matrix
+        states += layer.bias
+        np.maximum(states, 0, out=states)
     return states
 
 
-def _in_chunks(spec: ModelSpec, outputs: Scorer) -> Scorer:
-    """That keeps the states in the cache."""
+def _chunked_scorer(spec: ModelSpec, outputs_of: Callable[[np.ndarray], np.ndarray]) -> Scorer:
+    """The scorer for a function from (rows, features) to (rows, outputs)."""
 
-    def logits(rows: np.ndarray) -> np.ndarray:
+    def score(rows: np.ndarray) -> np.ndarray:
         starts = range(0, len(rows), _ROWS_AT_A_TIME)
-        found = np.concatenate([outputs(flat(rows[start : start + _ROWS_AT_A_TIME])) for start in starts])
-        return found[:, 0] if spec.outputs == 1 else log_expit(found) if spec.against_rest else found
+        outputs = np.concatenate([outputs_of(flat(rows[start : start + _ROWS_AT_A_TIME])) for start in starts])
+        if spec.outputs == 1:
+            return outputs[:, 0]
+        if spec.against_rest:
+            return log_expit(outputs)
+        return outputs
 
-    return logits
+    return score
 
 
-SMALL_NETWORKS: dict[str, Callable[[ModelSpec, Arrays], Scorer]] = {"linear": _dense, "mlp": _dense, "tabm": _tabm}
+# What makes a scorer from stored weights, by the kind of model.
+SMALL_NETWORKS: dict[str, Callable[[ModelSpec, Arrays], Scorer]] = {
+    "linear": _dense_scorer,
+    "mlp": _dense_scorer,
+    "tabm": _tabm_scorer,
+}

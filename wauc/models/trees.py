@@ -1,26 +1,20 @@
 """Trees and other tabular models behind the interface of a network, so that they are stored and run like one."""
 
-from typing import Any
-
 import torch
 from torch import Tensor, nn
 
 from .tabular import SCORERS, as_array
 
 
-def pack_trees(text: str) -> dict[str, Tensor]:
-    """LightGBM's text format as a tensor, which safetensors can hold."""
-    return {"text": torch.from_numpy(as_array(text.encode()))}
+def as_tensor(content: bytes) -> Tensor:
+    """Bytes, such as a library's own model file, in a form that can stand among a model's weights."""
+    return torch.from_numpy(as_array(content))
 
 
-def tree_logits(booster: Any, rows: Tensor, first_tree: int = 0, dtype: torch.dtype = torch.float32) -> Tensor:
-    features, threads = rows.flatten(1).cpu().numpy(), torch.get_num_threads()
-    logits = booster.predict(features, start_iteration=first_tree, raw_score=True, num_threads=threads)
-    return torch.from_numpy(logits).to(dtype).unsqueeze(0)
+class TabularModel(nn.Module):
+    """A stored model of one of the kinds in `SCORERS`, which gives logits as a `Network` of one member does."""
 
-
-class Trees(nn.Module):
-    def __init__(self, weights: dict[str, Tensor], kind: str = "trees") -> None:
+    def __init__(self, kind: str, weights: dict[str, Tensor]) -> None:
         super().__init__()
         self.scorer = SCORERS[kind]({name: tensor.numpy() for name, tensor in weights.items()})
 

@@ -1,1 +1,1 @@
-"""One training loop for every method, on CPU and CUDA."""
+"""Batches, optimisers, devices and the one training loop, on CPU and CUDA."""

@@ -5,21 +5,37 @@ from collections.abc import Callable
 
 from .loop import Trainer
 
-# Training runs this many times as long as a checkpoint takes, so they cost it 4% at most.
+# Training runs this many times as long as a checkpoint takes, so checkpoints cost it 4% at most.
 _SPACING = 25
-# Until one has been timed.
+# The speed of writing that is assumed until a checkpoint has been timed.
 _BYTES_A_SECOND = 200e6
 
 
 class Checkpoints:
+    """Saves a trainer's checkpoints, as often as is cheap.
+
+    Args:
+        write: Stores a checkpoint's bytes.
+        least_seconds: The shortest time between two checkpoints. With 0, every epoch has one, whatever it costs.
+    """
+
     def __init__(self, write: Callable[[bytes], None], least_seconds: float) -> None:
-        """With 0 seconds, every epoch has one."""
-        self._write, self._least_seconds = write, least_seconds
-        self._saved_at, self._cost = time.monotonic(), 0.0
+        self._write = write
+        self._least_seconds = least_seconds
+        self._saved_at = time.monotonic()
+        self._seconds_to_save = 0.0
 
     def save_if_due(self, trainer: Trainer) -> None:
-        began, cost = time.monotonic(), self._cost or trainer.checkpoint_bytes / _BYTES_A_SECOND
-        if not self._least_seconds or began - self._saved_at >= max(self._least_seconds, _SPACING * cost):
-            self._write(trainer.checkpoint())
-            self._saved_at = time.monotonic()
-            self._cost = self._saved_at - began
+        """Writes a checkpoint if enough time has passed since the last. Call it after each epoch."""
+        if not self._is_due(trainer):
+            return
+        began = time.monotonic()
+        self._write(trainer.checkpoint())
+        self._saved_at = time.monotonic()
+        self._seconds_to_save = self._saved_at - began
+
+    def _is_due(self, trainer: Trainer) -> bool:
+        if not self._least_seconds:
+            return True
+        seconds_to_save = self._seconds_to_save or trainer.checkpoint_bytes / _BYTES_A_SECOND
+        return time.monotonic() - self._saved_at >= max(self._least_seconds, _SPACING * seconds_to_save)

@@ -8,23 +8,28 @@ import torch
 
 from ..errors import InputError
 
-_CARDS = Path("/proc/driver/nvidia/gpus")
-_WAY_OUT = "Mend that, or set sweep.gpus_per_trial to 0 to train on the CPU"
+# NVIDIA's driver lists the machine's cards here, whatever torch can see.
+_DRIVERS_CARDS = Path("/proc/driver/nvidia/gpus")
+# A container may see that list and yet have no card. It then lacks this file.
+_DRIVERS_DEVICE = Path("/dev/nvidiactl")
 
 
 def has_gpu() -> bool:
-    """Stops if there is a card that torch cannot use, as torch itself only warns."""
+    """Whether torch has a GPU. A card that torch cannot use is an `InputError`, as torch itself only warns."""
     with warnings.catch_warnings(record=True, action="always") as caught:
         if torch.cuda.is_available():
             return True
-    is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
-    if is_hidden or not (torch.cuda.device_count() or (any(_CARDS.glob("*")) and Path("/dev/nvidiactl").exists())):
+    if not _has_visible_card():
         return False
-    cause = "this build of torch has no CUDA" if torch.version.cuda is None else "its driver may be too old"
-    raise InputError(f"torch cannot use this machine's GPU: {caught[0].message if caught else cause}. {_WAY_OUT}")
+    if caught:
+        raise _unusable_gpu(str(caught[0].message))
+    if torch.version.cuda is None:
+        raise _unusable_gpu("this build of torch has no CUDA")
+    raise _unusable_gpu("its driver may be too old")
 
 
 def training_device(wants_gpu: bool) -> torch.device:
+    """The GPU if one is wanted and there is one, and otherwise the CPU. A GPU that fails is an `InputError`."""
     if not (wants_gpu and has_gpu()):
         return torch.device("cpu")
     try:
@@ -33,5 +38,19 @@ def training_device(wants_gpu: bool) -> torch.device:
     except torch.OutOfMemoryError:
         raise
     except RuntimeError as error:
-        raise InputError(f"torch cannot use this machine's GPU: {str(error).splitlines()[0]}. {_WAY_OUT}") from None
+        raise _unusable_gpu(str(error).splitlines()[0]) from None
     return torch.device("cuda")
+
+
+def _has_visible_card() -> bool:
+    """Whether the machine has a card that the user has not hidden."""
+    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
+        return False
+    if torch.cuda.device_count():
+        return True
+    return any(_DRIVERS_CARDS.glob("*")) and _DRIVERS_DEVICE.exists()
+
+
+def _unusable_gpu(cause: str) -> InputError:
+    fix = "Mend that, or set sweep.gpus_per_trial to 0 to train on the CPU"
+    return InputError(f"torch cannot use this machine's GPU: {cause}. {fix}")

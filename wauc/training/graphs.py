@@ -3,41 +3,55 @@
 import gc
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
 
-from ..common.messages import first_line, warn
-
-if TYPE_CHECKING:
-    from ..methods.gradient import GradientMethod
+from ..common.messages import first_line
+from .batches import Selection
+from .updates import copy_into
 
 Step = Callable[[], None]
 # Records a step, and gives the function that repeats its operations on the same memory.
 Recorder = Callable[[Step], Step]
-_WARM_UP_STEPS, _CHECKED_STEPS = 3, 2
-# Of the size of the update. cuDNN's sums differ from run to run.
-_TOLERANCE = 0.05
+# A training step on the batch that a selection describes.
+BatchStep = Callable[[Selection], None]
+
+# `checked_capture` wants this many batches: one to record on, and two to check on.
+BATCHES_FOR_A_CAPTURE = 3
+# Steps before a capture, so that cuDNN and the allocator have set themselves up.
+_WARM_UP_STEPS = 3
+# How far a replayed update may lie from the eager one, as a share of its size. cuDNN's sums differ from run to run.
+_RELATIVE_TOLERANCE = 0.05
+# For a tensor that the eager step does not move.
+_ABSOLUTE_TOLERANCE = 1e-7
+# The share of the tensors, by the square root of their size, that may lie further off.
+_MOST_DISAGREEING = 0.01
+
+
+class CaptureError(Exception):
+    """A step cannot be replayed, and must run eagerly. The message says why."""
 
 
 def cuda_graph(step: Step) -> Step:
-    side, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
-    side.wait_stream(torch.cuda.current_stream())
-    with torch.cuda.stream(side):
+    """The `Recorder` for a GPU. It runs the step several times, so the caller must restore what the step changes."""
+    side_stream = torch.cuda.Stream()
+    graph = torch.cuda.CUDAGraph()
+    side_stream.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(side_stream):
         for _ in range(_WARM_UP_STEPS):
             step()
-    torch.cuda.current_stream().wait_stream(side)
+    torch.cuda.current_stream().wait_stream(side_stream)
     # If the capture fails, torch leaves its stream current. Entering that stream first restores ours.
-    capture = torch.cuda.graph(graph, stream=side, capture_error_mode="thread_local")
-    with collector_paused(), torch.cuda.stream(side), capture:
+    capture = torch.cuda.graph(graph, stream=side_stream, capture_error_mode="thread_local")
+    with collector_paused(), torch.cuda.stream(side_stream), capture:
         step()
     return graph.replay
 
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """An earlier graph that the garbage collector frees during a capture would break it."""
+    """Keeps the garbage collector off. An earlier graph that it freed during a capture would break the capture."""
     was_enabled = gc.isenabled()
     gc.collect()
     gc.disable()
@@ -49,34 +63,55 @@ def collector_paused() -> Iterator[None]:
 
 
 class CapturedStep:
-    def __init__(self, method: "GradientMethod", recorder: Recorder, example: Sequence[Tensor]) -> None:
-        self.inputs = [it.clone() for it in example]
-        self._replay = recorder(lambda: method.training_step(method.batches.assemble(self.inputs)))
+    """A recorded training step. A call copies a batch's selection into the recording's inputs, and replays it."""
 
-    def __call__(self, selection: Sequence[Tensor]) -> None:
-        for static, fresh in zip(self.inputs, selection, strict=True):
-            static.copy_(fresh)
+    def __init__(self, step: BatchStep, recorder: Recorder, example: Selection) -> None:
+        transforms = None if example.transforms is None else example.transforms.clone()
+        self._inputs = Selection(example.rows.clone(), transforms)
+        self._replay = recorder(lambda: step(self._inputs))
+
+    def __call__(self, selection: Selection) -> None:
+        self._inputs.rows.copy_(selection.rows)
+        if self._inputs.transforms is not None:
+            assert selection.transforms is not None
+            self._inputs.transforms.copy_(selection.transforms)
         self._replay()
 
 
-def checked_capture(method: "GradientMethod", recorder: Recorder) -> CapturedStep | None:
-    """None, with a warning, unless it does what the eager step does: on other batches, and later in the schedule."""
-    state, steps_done = method.state(), method.steps_done
-    start, (example, *others) = _copies(state), method.batches.select(1 + _CHECKED_STEPS, 0, 2)
+def checked_capture(
+    step: BatchStep,
+    recorder: Recorder,
+    selections: Sequence[Selection],
+    state: Sequence[Tensor],
+    move_clock: Callable[[int], None],
+) -> CapturedStep:
+    """Records a step, and checks that its replay does what it does: on other batches, and later in the schedule.
 
-    def moved_by(step: Callable[[Sequence[Tensor]], None]) -> list[Tensor]:
-        _restore(state, start)
-        for done, selection in enumerate(others, method.total_steps // 2):
-            method.steps_done = done
-            method.set_clock()
-            step(selection)
+    Args:
+        step: The eager step.
+        recorder: Makes the recording.
+        selections: The first is recorded on, and the others are checked on.
+        state: Every tensor that the step changes. They are left as they were.
+        move_clock: Is called with 0, 1 and so on before each checked step, to move to another point of the schedule.
+
+    Raises:
+        CaptureError: If the step cannot be recorded, or its replay does something else.
+    """
+    example, *checked = selections
+    start = _copies(state)
+
+    def state_after(run: BatchStep) -> list[Tensor]:
+        copy_into(state, start)
+        for index, selection in enumerate(checked):
+            move_clock(index)
+            run(selection)
         return _copies(state)
 
     try:
-        method.set_clock()
-        captured = CapturedStep(method, recorder, example)
-        eager = moved_by(lambda selection: method.training_step(method.batches.assemble(selection)))
-        if _agree(start, eager, moved_by(captured)):
+        captured = CapturedStep(step, recorder, example)
+        eager = state_after(step)
+        replayed = state_after(captured)
+        if _updates_agree(start, eager, replayed):
             return captured
         cause = "it does not match the eager step"
     except torch.OutOfMemoryError:
@@ -85,29 +120,29 @@ def checked_capture(method: "GradientMethod", recorder: Recorder) -> CapturedSte
     except RuntimeError as error:
         cause = first_line(error)
     finally:
-        _restore(state, start)
-        method.steps_done = steps_done
-        for tensor in (*state, *method.parameters):
-            tensor.grad = None
-    warn(f"{type(method).__name__} trains without a CUDA graph, and so more slowly: {cause}")
-    return None
+        copy_into(state, start)
+    raise CaptureError(cause)
 
 
-def _agree(start: list[Tensor], eager: list[Tensor], replayed: list[Tensor]) -> bool:
-    """Tensor by tensor, as their scales differ. A few may have only noise for a gradient, so the bulk decides."""
-    sizes = torch.tensor([it.numel() + 0.0 for it in start]).sqrt()
-    close = [
-        bool((ours - theirs).double().norm() <= _TOLERANCE * (theirs - first).double().norm() + 1e-7)
-        for first, theirs, ours in zip(start, eager, replayed, strict=True)
-    ]
-    return bool(sizes[~torch.tensor(close)].sum() <= 0.01 * sizes.sum())
+def _updates_agree(start: list[Tensor], eager: list[Tensor], replayed: list[Tensor]) -> bool:
+    """Whether the replay moved the state as the eager step did.
+
+    Tensors are compared one by one, as their scales differ. A few may have only noise for a gradient, so the bulk
+    decides.
+    """
+    total_size = 0.0
+    disagreeing_size = 0.0
+    for before, after_eager, after_replay in zip(start, eager, replayed, strict=True):
+        update = (after_eager - before).double().norm()
+        difference = (after_replay - after_eager).double().norm()
+        # A NaN is close to nothing.
+        is_close = bool(difference <= _RELATIVE_TOLERANCE * update + _ABSOLUTE_TOLERANCE)
+        size = before.numel() ** 0.5
+        total_size += size
+        if not is_close:
+            disagreeing_size += size
+    return disagreeing_size <= _MOST_DISAGREEING * total_size
 
 
 def _copies(tensors: Sequence[Tensor]) -> list[Tensor]:
-    return [it.detach().clone() for it in tensors]
-
-
-@torch.no_grad()
-def _restore(tensors: Sequence[Tensor], saved: Sequence[Tensor]) -> None:
-    for tensor, value in zip(tensors, saved, strict=True):
-        tensor.copy_(value)
+    return [tensor.detach().clone() for tensor in tensors]

@@ -1,17 +1,21 @@
-"""Nesterov SGD and AdamW, with a rate and a decay for each member of a stack."""
+"""Nesterov SGD and AdamW, with a rate and a decay for each member of a stack, and the schedules of their rate.
+
+A step reads the schedule from tensors, never from Python numbers, so that it can be captured and replayed.
+"""
 
 import math
 from collections.abc import Mapping
-from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from ..models.network import Network
-
+# SGD's momentum.
 _MOMENTUM = 0.9
-_BETAS = (0.9, 0.999)
+# Adam's constants, as torch has them by default.
+_BETA_1 = 0.9
+_BETA_2 = 0.999
 _EPSILON = 1e-8
+# The share of a one-cycle schedule over which the rate rises.
 _WARM_UP_SHARE = 0.25
 
 
@@ -27,63 +31,111 @@ def rate_factor(schedule: str, progress: float) -> float:
 
 
 def step_scalars(factor: float, steps_done: int) -> dict[str, float]:
-    """All that an optimiser's step takes from the schedule."""
-    first_bias, second_bias = (1 - beta ** (steps_done + 1) for beta in _BETAS)
-    root = math.sqrt(second_bias)
-    return {"factor": factor, "adam_factor": factor * root / first_bias, "adam_epsilon": _EPSILON * root}
+    """All that an optimiser's step takes from the schedule: the rate's factor, and Adam's corrections of bias."""
+    first_correction = 1 - _BETA_1 ** (steps_done + 1)
+    second_correction = math.sqrt(1 - _BETA_2 ** (steps_done + 1))
+    return {
+        "factor": factor,
+        "adam_factor": factor * second_correction / first_correction,
+        "adam_epsilon": _EPSILON * second_correction,
+    }
 
 
 class StackOptimizer:
-    """torch.optim's updates for a (members, weights) tensor, which torch.optim cannot give a rate per row."""
+    """torch.optim's updates for a stack of models, to each of which torch.optim cannot give a rate of its own.
+
+    Args:
+        kind: "sgd" or "adamw".
+        weights: The tensor to train, as (members, weights).
+        rates: Each member's peak rate, as (members, 1).
+        decays: Each member's weight decay, as (members, 1).
+    """
 
     def __init__(self, kind: str, weights: Tensor, rates: Tensor, decays: Tensor) -> None:
-        self.kind, self.weights, self.rates, self.decays = kind, weights, rates, decays
-        self.first, self.second = torch.zeros_like(weights), torch.zeros_like(weights)
+        self._kind = kind
+        self._weights = weights
+        self._rates = rates
+        self._decays = decays
+        # SGD keeps its momentum in the first, and does not use the second.
+        self._first_moment = torch.zeros_like(weights)
+        self._second_moment = torch.zeros_like(weights)
 
     @torch.no_grad()
     def step(self, now: Mapping[str, Tensor]) -> None:
-        gradient, self.weights.grad = self.weights.grad, None
+        """Applies the weights' gradient, and clears it. `now` holds the `step_scalars`."""
+        gradient = self._weights.grad
         assert gradient is not None
-        if self.kind == "sgd":
-            gradient.addcmul_(self.weights, self.decays)
-            torch.add(gradient, self.first, alpha=_MOMENTUM, out=self.first)
-            self.weights.addcmul_(gradient.add_(self.first, alpha=_MOMENTUM), self.rates * now["factor"], value=-1)
-            return
-        self.first.lerp_(gradient, 1 - _BETAS[0])
-        self.second.mul_(_BETAS[1]).addcmul_(gradient, gradient, value=1 - _BETAS[1])
-        direction = self.first / self.second.sqrt().add_(now["adam_epsilon"])
-        self.weights.mul_(1 - now["factor"] * self.rates * self.decays)
-        self.weights.addcmul_(direction, self.rates * now["adam_factor"], value=-1)
+        self._weights.grad = None
+        if self._kind == "sgd":
+            self._nesterov_step(gradient, now)
+        else:
+            self._adamw_step(gradient, now)
 
     def tensors(self) -> list[Tensor]:
-        return [self.first, self.second]
+        """The state that a checkpoint must hold."""
+        return [self._first_moment, self._second_moment]
+
+    def _nesterov_step(self, gradient: Tensor, now: Mapping[str, Tensor]) -> None:
+        momentum = self._first_moment
+        gradient.addcmul_(self._weights, self._decays)
+        torch.add(gradient, momentum, alpha=_MOMENTUM, out=momentum)
+        direction = gradient.add_(momentum, alpha=_MOMENTUM)
+        self._weights.addcmul_(direction, self._rates * now["factor"], value=-1)
+
+    def _adamw_step(self, gradient: Tensor, now: Mapping[str, Tensor]) -> None:
+        self._first_moment.lerp_(gradient, 1 - _BETA_1)
+        self._second_moment.mul_(_BETA_2).addcmul_(gradient, gradient, value=1 - _BETA_2)
+        direction = self._first_moment / self._second_moment.sqrt().add_(now["adam_epsilon"])
+        self._weights.mul_(1 - now["factor"] * self._rates * self._decays)
+        self._weights.addcmul_(direction, self._rates * now["adam_factor"], value=-1)
 
 
 class FusedOptimizer:
-    """torch's fused kernels, for one large model."""
+    """The same two optimisers for one large model, by torch's fused kernels. `rate` is the peak rate."""
 
-    def __init__(self, kind: str, network: Network, rate: float, decay: float) -> None:
-        self.rate = rate
-        weights = [weight for weight in network.parameters() if weight.requires_grad]
-        device = weights[0].device
-        common: dict[str, Any] = {"lr": torch.tensor(rate).to(device), "weight_decay": decay, "fused": True}
-        self.inner: torch.optim.Optimizer
-        if kind == "sgd":
-            self.inner = torch.optim.SGD(weights, momentum=_MOMENTUM, nesterov=True, **common)
-        else:
-            capturable = device.type == "cuda"
-            self.inner = torch.optim.AdamW(weights, betas=_BETAS, eps=_EPSILON, capturable=capturable, **common)
-        # Made now, not at the first step, so that a checkpoint has somewhere to load into.
-        for weight in weights:
-            names = ["momentum_buffer"] if kind == "sgd" else ["exp_avg", "exp_avg_sq"]
-            self.inner.state[weight] = {name: torch.zeros_like(weight) for name in names}
-            if kind == "adamw":
-                self.inner.state[weight]["step"] = torch.zeros((), device=device)
+    def __init__(self, kind: str, network: nn.Module, rate: float, decay: float) -> None:
+        self._peak_rate = rate
+        weights: list[Tensor] = [weight for weight in network.parameters() if weight.requires_grad]
+        # A tensor, which each step overwrites.
+        current_rate = torch.tensor(rate).to(weights[0].device)
+        make_optimizer = _fused_sgd if kind == "sgd" else _fused_adamw
+        self._optimizer = make_optimizer(weights, current_rate, decay)
 
     def step(self, now: Mapping[str, Tensor]) -> None:
-        torch.mul(now["factor"], self.rate, out=self.inner.param_groups[0]["lr"])
-        self.inner.step()
-        self.inner.zero_grad()
+        """Applies the weights' gradients, and clears them. `now` holds the `step_scalars`."""
+        (group,) = self._optimizer.param_groups
+        torch.mul(now["factor"], self._peak_rate, out=group["lr"])
+        self._optimizer.step()
+        self._optimizer.zero_grad()
 
     def tensors(self) -> list[Tensor]:
-        return [tensor for state in self.inner.state.values() for tensor in state.values()]
+        """The state that a checkpoint must hold."""
+        return [tensor for state in self._optimizer.state.values() for tensor in state.values()]
+
+
+def _fused_sgd(weights: list[Tensor], rate: Tensor, decay: float) -> torch.optim.Optimizer:
+    """SGD whose state is made now, not at the first step, so that a checkpoint has somewhere to load into."""
+    optimizer = torch.optim.SGD(weights, lr=rate, momentum=_MOMENTUM, nesterov=True, weight_decay=decay, fused=True)
+    for weight in weights:
+        optimizer.state[weight] = {"momentum_buffer": torch.zeros_like(weight)}
+    return optimizer
+
+
+def _fused_adamw(weights: list[Tensor], rate: Tensor, decay: float) -> torch.optim.Optimizer:
+    """AdamW whose state is made now, not at the first step, so that a checkpoint has somewhere to load into."""
+    optimizer = torch.optim.AdamW(
+        weights,
+        lr=rate,
+        betas=(_BETA_1, _BETA_2),
+        eps=_EPSILON,
+        weight_decay=decay,
+        capturable=rate.is_cuda,
+        fused=True,
+    )
+    for weight in weights:
+        optimizer.state[weight] = {
+            "exp_avg": torch.zeros_like(weight),
+            "exp_avg_sq": torch.zeros_like(weight),
+            "step": torch.zeros((), device=rate.device),
+        }
+    return optimizer

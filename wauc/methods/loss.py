@@ -1,0 +1,192 @@
+"""The base of the methods that are a loss, under an ordinary optimiser."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..options import TrainOptions
+from ..space import FROM_ZERO, Range, Settings, Space
+from ..training.batches import Batch, Classes
+from ..training.optimizers import FusedOptimizer, StackOptimizer, rate_factor, step_scalars
+from ..training.updates import blend_into
+from .base import MulticlassStrategy, Task
+from .gradient import WEIGHT_DECAY, GradientMethod, is_built_in
+
+# What every loss searches, by optimiser.
+_OPTIMIZER_SPACES: dict[str, Space] = {
+    "sgd": {
+        "lr": Range(1e-2, 1e-5, 1e-2, log=True),
+        "weight_decay": WEIGHT_DECAY,
+    },
+    "adamw": {
+        "lr": Range(2e-3, 2e-4, 2e-2, log=True),
+        "weight_decay": Range(1e-2, 1e-4, 1.0, log=True, legal=FROM_ZERO),
+    },
+}
+# The paper trains for so many epochs. A warm-up counts epochs per this many, or a short run would end before it did.
+PAPER_EPOCHS = 50
+# The length of the warm-up of `eased_costs`.
+COST_WARM_UP = Range(15, 10, 25, integer=True, legal=FROM_ZERO)
+# The average of the weights forgets with this time constant, as a share of all steps.
+_AVERAGING_WINDOW = 0.1
+
+
+class LossMethod(GradientMethod):
+    """A method that is a loss, which the optimiser and schedule of the `train` settings minimise.
+
+    Subclass it and define `loss`. The rate and the weight decay are searched for you. If you need more:
+
+    - list further hyperparameters in `space`;
+    - set `uses_costs = True` to be given the costs, and to be trained once for each cost distribution;
+    - make tensors in `setup`, and pass those that training changes through `keep`.
+
+    Name the class as `module:Class` wherever a method's name goes. With more than two classes, each class gets a copy
+    of the method, which sees that class against the rest.
+
+    Args:
+        task: The fold's training rows, with the model and the options. The trainer supplies it.
+        settings: The hyperparameters of each model to train. The trainer supplies them.
+
+    Attributes:
+        settings: This trial's value of each hyperparameter, by name.
+        positive_share: The share of positives in the training rows. Batches may hold more.
+        costs: With `uses_costs`, the cost set as a tensor of (costs,).
+        epoch: The current epoch, counted from 0.
+
+    Example:
+        >>> from torch.nn.functional import softplus
+        >>> from wauc.space import Range
+        >>> class Tilted(LossMethod):
+        ...     space = {"miss_weight": Range(default=2.0, low=1.0, high=10.0)}
+        ...
+        ...     def loss(self, logits, classes):
+        ...         misses = classes.positive_mean(softplus(-logits))
+        ...         alarms = classes.negative_mean(softplus(logits))
+        ...         return self.settings["miss_weight"] * misses + alarms
+    """
+
+    optimizer: StackOptimizer | FusedOptimizer
+
+    def __init__(self, task: Task, settings: Sequence[Settings]) -> None:
+        # First, as the base calls `setup`, which may read the costs.
+        if task.costs is not None:
+            self.costs = torch.tensor(task.costs, dtype=torch.float32).to(task.device)
+        super().__init__(task, settings)
+        kind = task.options.optimizer
+        if task.model.stackable:
+            (stacked_weights,) = self.parameters
+            self.optimizer = StackOptimizer(kind, stacked_weights, self.column("lr"), self.column("weight_decay"))
+        else:
+            self.optimizer = FusedOptimizer(kind, self.network, self.settings["lr"], self.settings["weight_decay"])
+        for tensor in self.optimizer.tensors():
+            self.keep(tensor)
+        if task.options.average_weights:
+            self.averages = self.kept_copies(self.parameters)
+        self.set_clock()
+
+    @abstractmethod
+    def loss(self, logits: Tensor, classes: Classes) -> Tensor:
+        """The loss of one batch.
+
+        Args:
+            logits: One for each row, in float32, as (rows,). A `stackable` method gets (problems, rows).
+            classes: The rows' `labels`, with `positive_mean` and `negative_mean`.
+
+        Returns:
+            A tensor of one number. A `stackable` method gives (problems, 1).
+        """
+
+    def eased_costs(self, warm_up: Tensor) -> Tensor:
+        """The costs at this step, which move over a warm-up from the one that balances the classes to the given ones.
+
+        Where few rows are worth flagging, a loss that stands for the cost first drives all scores down, and
+        what ranking it then has is chance.
+
+        Args:
+            warm_up: Each member's length of warm-up, in epochs per `PAPER_EPOCHS`, as (members, 1).
+
+        Returns:
+            A tensor of (problems, costs).
+        """
+        progress = (self.now["paper_epochs"] / warm_up).clamp(max=1)
+        balanced_cost = 1 - self.positive_share
+        return progress * self.costs + (1 - progress) * balanced_cost
+
+    def clock(self) -> dict[str, float]:
+        progress = (self.steps_done + 0.5) / self.total_steps
+        factor = rate_factor(self.task.options.schedule, progress)
+        steps_averaged = max(min(self.steps_done + 1, _AVERAGING_WINDOW * self.total_steps), 1)
+        return step_scalars(factor, self.steps_done) | {
+            "epochs": self.steps_done / self.batches.per_epoch,
+            "paper_epochs": PAPER_EPOCHS * progress,
+            "averaging": 1 / steps_averaged,
+        }
+
+    def training_step(self, batch: Batch) -> None:
+        logits = self.network(batch.rows)  # (problems, rows)
+        if self._class_copies:
+            loss = self._loss_by_class(logits, batch.classes)
+        elif self.stackable:
+            loss = self.loss(logits, batch.classes)
+        else:
+            loss = self.loss(logits[0], batch.classes)
+        self.note_loss(loss)
+        loss.sum().backward()
+        self.optimizer.step(self.now)
+        if self.averages:
+            blend_into(self.averages, self.parameters, self.now["averaging"])
+
+    @classmethod
+    def search_space(cls, options: TrainOptions) -> Space:
+        return {**_OPTIMIZER_SPACES[options.optimizer], **cls.space}
+
+    @classmethod
+    def way_with_classes(cls) -> MulticlassStrategy | None:
+        """A user's loss sees one class against the rest at a time. That takes this class's step, and no other."""
+        if is_built_in(cls):
+            return cls.multiclass
+        if cls.training_step is LossMethod.training_step:
+            return "against-rest"
+        return None
+
+    def _call_setup(self) -> None:
+        """With more than two classes, a user's loss is set up once for each class, on a copy of the method."""
+        self._class_copies: list[LossMethod] = []
+        if self.task.classes == 2 or is_built_in(type(self)):
+            self.setup()
+            return
+        for label in range(self.task.classes):
+            class_copy = self._against_rest(label)
+            class_copy.setup()
+            self._class_copies.append(class_copy)
+
+    def _against_rest(self, label: int) -> Self:
+        """A copy of the method whose task has two classes: this one and the rest. It shares the network and state."""
+        class_copy = copy(self)
+        class_copy.task = replace(
+            self.task,
+            labels=(self.task.labels == label).astype(np.int8),
+            costs=None if self.task.costs is None else self.task.costs[label],
+            model=replace(self.task.model, outputs=1),
+        )
+        class_copy.problems = 1
+        class_copy.positive_share = class_copy.task.positive_share
+        if self.task.costs is not None:
+            class_copy.costs = self.costs[label]
+        return class_copy
+
+    def _loss_by_class(self, logits: Tensor, classes: Classes) -> Tensor:
+        """The loss of each class's copy, as (classes,), from logits of (classes, rows)."""
+        losses = []
+        for class_copy, class_logits, against_rest in zip(self._class_copies, logits, classes.by_class, strict=True):
+            class_copy.epoch = self.epoch
+            class_copy.steps_done = self.steps_done
+            loss = class_copy.loss(class_logits[None] if self.stackable else class_logits, against_rest)
+            losses.append(loss.sum())
+        return torch.stack(losses)
