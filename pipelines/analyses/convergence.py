@@ -17,7 +17,7 @@ from wauc.report.words.labels import short_label
 from .finding import Finding
 
 # Each kind of method, with what one of its steps takes in.
-_STEPS = {"one-pass": "rows", "deep": "batches"}
+_STEP_UNITS = {"one-pass": "rows", "deep": "batches"}
 _DATASETS_IN_A_FIGURE = 3
 
 
@@ -27,35 +27,45 @@ class _Curve:
 
     dataset: str
     method: str
+    # What the legend and the table call the method.
     label: str
+    # By the end of each epoch, as (epochs,).
     steps: np.ndarray
     seconds: np.ndarray
     # (seeds, epochs)
     aucs: np.ndarray
 
+    @property
+    def mean_aucs(self) -> np.ndarray:
+        return self.aucs.mean(axis=0)
 
-# By the title of a dataset.
+
+# Each dataset's curves, by its title.
 Curves = dict[str, list[_Curve]]
 
 
 def convergence(comparisons: list[Comparison]) -> Finding:
     """The curves of the one-pass methods, and apart from them those of the others, with the datasets side by side."""
     finding = Finding()
-    for kind in _STEPS:
-        datasets = list(_curves(under_first_costs(comparisons), kind).items())
-        for start in range(0, len(datasets), _DATASETS_IN_A_FIGURE):
-            curves = dict(datasets[start : start + _DATASETS_IN_A_FIGURE])
-            first_dataset = datasets[start][1][0].dataset
-            finding.plots[f"{first_dataset}-{kind}" if start else kind] = _plot(curves, kind)
+    for kind in _STEP_UNITS:
+        all_curves = _curves_of_kind(under_first_costs(comparisons), kind)
+        titles = list(all_curves)
+        for start in range(0, len(titles), _DATASETS_IN_A_FIGURE):
+            curves = {title: all_curves[title] for title in titles[start : start + _DATASETS_IN_A_FIGURE]}
+            first_curve = next(_each_curve(curves))
+            plot_name = kind if start == 0 else f"{first_curve.dataset}-{kind}"
+            finding.plots[plot_name] = _plot(curves, kind)
             finding.tables.append(_table(curves, kind))
-            finding.rows += [row for of_dataset in curves.values() for curve in of_dataset for row in _rows(curve)]
+            for curve in _each_curve(curves):
+                finding.rows += _csv_rows(curve)
     return finding
 
 
-def _curves(comparisons: list[Comparison], kind: str) -> Curves:
+def _curves_of_kind(comparisons: list[Comparison], kind: str) -> Curves:
     curves: Curves = {}
     for comparison in comparisons:
-        title = f"{comparison.label}, {comparison.data.training('y').mean():.0%} positive"
+        positive_share = comparison.data.training("y").mean()
+        title = f"{comparison.label}, {positive_share:.0%} positive"
         for result in comparison.results:
             if result.searched and comparison.good_finals(result) and _kind(result) == kind:
                 curves.setdefault(title, []).append(_curve(comparison, result))
@@ -67,55 +77,85 @@ def _kind(result: Result) -> str:
 
 
 def _curve(comparison: Comparison, result: Result) -> _Curve:
-    records = [comparison.records[members[0]] for members in comparison.good_finals(result).values()]
+    # One for each seed.
+    records = [comparison.records[trial_ids[0]] for trial_ids in comparison.good_finals(result).values()]
     aucs = np.array([[epoch["auc"] for epoch in record.history] for record in records])
-    by_seed = np.array([[epoch["seconds"] for epoch in record.history] for record in records])
-    steps = records[0].steps_per_epoch * np.arange(1, aucs.shape[1] + 1)
+    elapsed = np.array([[epoch["seconds"] for epoch in record.history] for record in records])
+    _, epochs = aucs.shape
     # The first seed shares a stack, and a worker's first trial pays for warming up: the median ignores both.
-    seconds = np.cumsum(np.median(np.diff(by_seed, prepend=0), axis=0))
-    return _Curve(comparison.label, result.name, short_label(comparison, result), steps, seconds, aucs)
+    seconds_by_epoch = np.median(np.diff(elapsed, prepend=0), axis=0)
+    return _Curve(
+        dataset=comparison.label,
+        method=result.name,
+        label=short_label(comparison, result),
+        steps=records[0].steps_per_epoch * np.arange(1, epochs + 1),
+        seconds=np.cumsum(seconds_by_epoch),
+        aucs=aucs,
+    )
 
 
-def _rows(curve: _Curve) -> Iterator[dict[str, Any]]:
-    names = {"dataset": curve.dataset, "method": curve.method}
-    for step, seconds, auc in zip(curve.steps, curve.seconds, curve.aucs.mean(axis=0), strict=True):
-        yield names | {"iterations": round(step), "seconds": float(seconds), "val_auc": float(auc)}
+def _each_curve(curves: Curves) -> Iterator[_Curve]:
+    for dataset_curves in curves.values():
+        yield from dataset_curves
 
 
 def _labels(curves: Curves) -> list[str]:
-    return list(dict.fromkeys(curve.label for of_dataset in curves.values() for curve in of_dataset))
+    """The methods' labels, each once."""
+    return list(dict.fromkeys(curve.label for curve in _each_curve(curves)))
+
+
+def _csv_rows(curve: _Curve) -> Iterator[dict[str, Any]]:
+    for steps, seconds, auc in zip(curve.steps, curve.seconds, curve.mean_aucs, strict=True):
+        yield {
+            "dataset": curve.dataset,
+            "method": curve.method,
+            "iterations": round(steps),
+            "seconds": float(seconds),
+            "val_auc": float(auc),
+        }
 
 
 def _plot(curves: Curves, kind: str) -> Figure:
-    figure, styles = new_figure(2 + 3.4 * len(curves), 5.6), line_styles(_labels(curves))
-    panels = figure.subplots(2, len(curves), sharey="col", squeeze=False)
-    lines = {}
-    for (title, of_dataset), (by_step, by_time) in zip(curves.items(), panels.T, strict=True):
-        for curve in of_dataset:
-            style, lowest, highest = styles[curve.label], curve.aucs.min(axis=0), curve.aucs.max(axis=0)
-            (lines[curve.label],) = by_step.plot(curve.steps, curve.aucs.mean(axis=0), **style)
+    """A column for each dataset: against steps above, and against time below."""
+    figure = new_figure(2 + 3.4 * len(curves), 5.6)
+    step_panels, time_panels = figure.subplots(2, len(curves), sharey="col", squeeze=False)
+    styles = line_styles(_labels(curves))
+    legend_lines = {}
+    for title, by_step, by_time in zip(curves, step_panels, time_panels, strict=True):
+        for curve in curves[title]:
+            style = styles[curve.label]
+            (line,) = by_step.plot(curve.steps, curve.mean_aucs, **style)
+            legend_lines[curve.label] = line
+            lowest = curve.aucs.min(axis=0)
+            highest = curve.aucs.max(axis=0)
             by_step.fill_between(curve.steps, lowest, highest, color=style["color"], alpha=0.12, lw=0)
-            by_time.plot(curve.seconds, curve.aucs.mean(axis=0), **style)
-        by_step.set(title=title, xlabel=f"steps ({_STEPS[kind]})")
+            by_time.plot(curve.seconds, curve.mean_aucs, **style)
+        by_step.set(title=title, xlabel=f"steps ({_STEP_UNITS[kind]})")
         by_time.set(xlabel="seconds of training")
         if kind == "one-pass":
             plain_log(by_step, "x")
-    panels[0, 0].set_ylabel("validation AUC (seeds' mean and range)")
-    panels[1, 0].set_ylabel("validation AUC")
-    figure.legend(lines.values(), lines, loc="outside right center")
+    step_panels[0].set_ylabel("validation AUC (seeds' mean and range)")
+    time_panels[0].set_ylabel("validation AUC")
+    figure.legend(legend_lines.values(), legend_lines.keys(), loc="outside right center")
     return figure
 
 
 def _table(curves: Curves, kind: str) -> Grid:
-    rows = {label: [label] for label in _labels(curves)}
-    for of_dataset in curves.values():
-        means = {curve.label: curve.aucs.mean(axis=0) for curve in of_dataset}
-        for label, row in rows.items():
-            if label in means:
-                quarter = (len(means[label]) - 1) // 4
-                row += [f"{means[label][quarter]:.3f}", f"{means[label][-1]:.3f}"]
-            else:
-                row += ["n/a", "n/a"]
-    header = ["method", *["a quarter in", "at the end"] * len(curves)]
-    grid = Grid.of_text(f"Validation AUC of the {kind} methods", header, rows.values(), "Means over the seeds.")
+    rows = []
+    for label in _labels(curves):
+        row = [label]
+        for dataset_curves in curves.values():
+            by_label = {curve.label: curve for curve in dataset_curves}
+            row += _early_and_final_auc(by_label.get(label))
+        rows.append(row)
+    header = ["method"] + ["a quarter in", "at the end"] * len(curves)
+    grid = Grid.of_text(f"Validation AUC of the {kind} methods", header, rows, "Means over the seeds.")
     return replace(grid, spans=[("", 1), *((title, 2) for title in curves)])
+
+
+def _early_and_final_auc(curve: _Curve | None) -> list[str]:
+    if curve is None:
+        return ["n/a", "n/a"]
+    aucs = curve.mean_aucs
+    quarter = (len(aucs) - 1) // 4
+    return [f"{aucs[quarter]:.3f}", f"{aucs[-1]:.3f}"]

@@ -10,7 +10,9 @@ from wauc.report.tables.grids import Grid
 
 @dataclass
 class Finding:
-    # For its results.csv.
+    """An analysis's figures, plots and tables, before any of them is written out."""
+
+    # The rows of its results.csv.
     rows: list[dict[str, Any]] = field(default_factory=list)
     # By title. The page shows them, and reports/paper has them as PDF.
     plots: dict[str, Figure] = field(default_factory=dict)

@@ -4,6 +4,7 @@ from importlib import import_module
 
 from wauc.common.escaping import csv_text, slug
 from wauc.common.messages import first_line, warn
+from wauc.comparison.comparison import Comparison
 from wauc.errors import InputError, suggest
 from wauc.report.analysis import Analysis, Drawing
 from wauc.report.plots.style import as_png_and_pdf, for_a_page
@@ -13,10 +14,10 @@ from ..common.written import replace_files
 from ..records.manifest import read_comparisons
 from ..study.outputs import check_analysis
 from ..study.study import Study
+from .cache import inputs_digest, read_cached, write_cached
 from .finding import Finding
-from .kept import inputs_digest, keep, kept_analysis
 
-# Each has a module and a function of its name.
+# Each analysis is a function of its name, in a module of its name.
 _TITLES = {
     "convergence": "Convergence",
     "rates": "Rates of the one-pass methods",
@@ -24,14 +25,17 @@ _TITLES = {
     "penalty-gap": "The penalty problem's gap (Table 7)",
     "robustness": "Robustness to other class shares and costs",
 }
+# The other analyses are only for two classes and two actions.
+_FOR_ANY_COSTS = ("convergence", "sensitivity")
 
 
 def analyse(study: Study, name: str) -> list[str]:
-    """Writes the analysis's folder, and returns the lines to print."""
+    """Writes an analysis's folder, prints its tables, and returns the further lines to print."""
     if name not in _TITLES:
         raise InputError(f"unknown analysis {name!r}. {suggest(name, _TITLES)}")
     check_analysis(study, name)
-    analysis, folder = _analysis(study, name), study.folder / "analyses" / name
+    analysis = _cached_or_computed(study, name)
+    folder = study.folder / "analyses" / name
     plots = {f"plots/{slug(drawing.title)}.png": drawing.png for drawing in analysis.drawings}
     replace_files(folder, {"results.csv": analysis.csv} | plots)
     # DVC requires the folder even when it is empty.
@@ -42,33 +46,46 @@ def analyse(study: Study, name: str) -> list[str]:
 
 
 def listed_analyses(study: Study) -> list[Analysis]:
-    """Those under `study.analyses`. One that fails costs the study no report: its own stage gives the error."""
+    """The analyses under `study.analyses`, for the report.
+
+    One that fails leaves a warning and a note, and the report stands. That analysis's own stage gives the error.
+    """
     analyses = []
     for name in study.params.study.analyses:
         try:
-            analyses.append(_analysis(study, name))
+            analyses.append(_cached_or_computed(study, name))
         except Exception as error:
             warn(f"the report lacks the analysis {name}: {first_line(error)}")
             analyses.append(Analysis(name, _TITLES[name], [f"This analysis failed: {first_line(error)}."]))
     return analyses
 
 
-def _analysis(study: Study, name: str) -> Analysis:
-    """Whichever stage needs it first computes it, and keeps it for the other."""
+def _cached_or_computed(study: Study, name: str) -> Analysis:
+    """The analysis. Whichever stage needs it first computes it, and caches it for the other."""
     comparisons = read_comparisons(study)
     inputs = inputs_digest(study, comparisons)
-    if analysis := kept_analysis(study, name, inputs):
-        return analysis
-    if name not in ("convergence", "sensitivity") and not all(each.costs.is_binary for each in comparisons):
+    analysis = read_cached(study, name, inputs)
+    if analysis is None:
+        analysis = _rendered(name, _compute(name, comparisons))
+        write_cached(study, analysis, inputs)
+    return analysis
+
+
+def _compute(name: str, comparisons: list[Comparison]) -> Finding:
+    is_binary = all(comparison.costs.is_binary for comparison in comparisons)
+    if not is_binary and name not in _FOR_ANY_COSTS:
         raise InputError(f"the analysis {name} is of two classes and two actions, and these costs have more")
-    # Imported only now, as some need torch and a report does without.
-    function = name.replace("-", "_")
-    finding: Finding = getattr(import_module(f".{function}", __package__), function)(comparisons)
+    # Imported only now, as some analyses need torch and a report does without.
+    python_name = name.replace("-", "_")
+    module = import_module(f".{python_name}", __package__)
+    return getattr(module, python_name)(comparisons)
+
+
+def _rendered(name: str, finding: Finding) -> Analysis:
+    """The finding with its plots drawn, and its rows as CSV."""
     drawings = []
     for title, figure in finding.plots.items():
         png, pdf = as_png_and_pdf(figure)
         drawings.append(Drawing(title, png, pdf, for_a_page(figure, png)))
     summary = finding.summary if finding.rows else ["No method of this study lends itself to this analysis."]
-    analysis = Analysis(name, _TITLES[name], summary, finding.tables, drawings, csv_text(finding.rows))
-    keep(study, analysis, inputs)
-    return analysis
+    return Analysis(name, _TITLES[name], summary, finding.tables, drawings, csv_text(finding.rows))
