@@ -17,7 +17,9 @@ ROWS, LABELS = table(1_500, 0)
 NEW_ROWS, NEW_LABELS = table(1_000, 1)
 
 
-@parametrize_with_checks([WAUCClassifier()])
+# A few large steps reach the accuracy that the checks ask for.
+@parametrize_with_checks([WAUCClassifier(hidden=(16,), epochs=5, settings={"lr": 0.05})])
+@pytest.mark.filterwarnings("ignore:the positive label is 1")
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
@@ -71,10 +73,8 @@ def test_the_positive_label_is_a_setting_and_a_doubtful_default_is_warned_of():
     words, options = np.where(labels, "fraud", "ok"), {"method": "ce", "costs": 0.9, "epochs": 3, "random_state": 0}
     with pytest.warns(InputWarning, match="the positive label is 'ok', the commoner one"):
         WAUCClassifier(**options).fit(rows, words)
-    named, plain = (
-        WAUCClassifier(positive="fraud", **options).fit(rows, words),
-        WAUCClassifier(**options).fit(rows, labels),
-    )
+    named = WAUCClassifier(positive="fraud", **options).fit(rows, words)
+    plain = WAUCClassifier(**options).fit(rows, labels)
     assert np.array_equal(named.predict(rows) == "fraud", plain.predict(rows))
     np.testing.assert_allclose(named.predict_proba(rows), plain.predict_proba(rows)[:, ::-1])
     assert np.array_equal(named.decision_function(rows) > 0, named.predict(rows) == named.classes_[1])

@@ -7,7 +7,7 @@ from wauc.errors import InputError
 from wauc.losses import WAUCLoss
 from wauc.training.batches import Classes
 
-ROWS, LABELS = (torch.tensor(it) for it in table(400, 0))
+ROWS, LABELS = (torch.tensor(array) for array in table(400, 0))
 
 
 @pytest.mark.parametrize(("kind", "rate"), [("SGD", 0.5), ("Adam", 0.02), ("RMSprop", 0.01)])
@@ -33,7 +33,7 @@ def test_equals_the_registered_method(name, kernel, anchor):
 
 
 def test_the_anchor_adds_log_loss_as_a_share_of_the_entropy():
-    literal, anchored = (WAUCLoss(COSTS, 0.2, anchor=it)(ROWS[:, 0], LABELS).item() for it in (0, 3))
+    literal, anchored = (WAUCLoss(COSTS, 0.2, anchor=anchor)(ROWS[:, 0], LABELS).item() for anchor in (0, 3))
     assert LABELS.float().mean() == pytest.approx(0.2)
     expected = 3 * log_loss(LABELS, ROWS[:, 0].sigmoid()) / log_loss(LABELS, [0.2] * len(LABELS))
     assert anchored - literal == pytest.approx(expected, rel=1e-5)

@@ -1,3 +1,4 @@
+import doctest
 import importlib
 import re
 from pathlib import Path
@@ -6,7 +7,7 @@ import pytest
 
 from wauc.methods import METHOD_NAMES, get_method
 
-DOCS = Path(__file__).parents[1] / "docs"
+DOCS = Path(__file__).parents[2] / "docs"
 
 
 @pytest.mark.slow
@@ -18,6 +19,16 @@ def test_every_example_runs_and_learns():
     for example in examples:
         exec(example, names)
         assert names.pop("metrics").auc > 0.9, example
+
+
+@pytest.mark.parametrize(
+    "module",
+    ["estimator", "losses", "space", "methods", "methods.base", "methods.loss", "models.resnet", "online.learners"],
+)
+def test_the_examples_in_docstrings_run(module):
+    failed, attempted = doctest.testmod(importlib.import_module(f"wauc.{module}"))
+    assert attempted > 0
+    assert failed == 0
 
 
 def test_the_public_names_are_those_exported():

@@ -7,7 +7,7 @@ from scipy import stats
 from scipy.special import expit, logit
 from sklearn.metrics import roc_auc_score
 
-from toy_training import COSTS, batch_of, current_logits, finish, table, trainer_for
+from toy_training import COSTS, batch_of, current_logits, finish, outcome_of, table, trainer_for
 from wauc.comparison.diagnostics import has_collapsed
 from wauc.costs import cost_set
 from wauc.methods import get_method, pauci
@@ -27,7 +27,7 @@ def assert_loss(method, definition):
     """In value and gradient. `definition` takes the positive and the negative logits."""
     ours, theirs = method.loss(LOGITS[None], CLASSES).sum(), definition(LOGITS[LABELS], LOGITS[~LABELS])
     torch.testing.assert_close(ours, theirs.float(), rtol=1e-5, atol=1e-6)
-    torch.testing.assert_close(*(torch.autograd.grad(it, LOGITS) for it in (ours, theirs)), rtol=1e-4, atol=1e-7)
+    torch.testing.assert_close(*(torch.autograd.grad(loss, LOGITS) for loss in (ours, theirs)), rtol=1e-4, atol=1e-7)
 
 
 def pair_mean(term):
@@ -86,8 +86,9 @@ def test_partial_auc_weighs_pairs_after_its_warm_up(name, gamma, psi, sides):
 
 
 def test_naive_wauc():
+    thresholds = torch.tensor(stats.beta(2, 2).ppf((np.arange(50) + 0.5) / 50))
+
     def term(up, down):
-        thresholds = torch.tensor(stats.beta(2, 2).ppf((np.arange(50) + 0.5) / 50))
         density = torch.distributions.Normal(thresholds, 0.2).log_prob(down).exp()
         return 1 - ((7 * (up - thresholds)).sigmoid() * density).mean()
 
@@ -124,17 +125,16 @@ def test_a_warm_up_moves_the_costs_from_the_balanced_one_to_those_given():
     "name", ["ecl", "cs-hinge", "pauci", "pauc-poly", "pauc-exp", "wauc-gau", "wauc-log", "tailored"]
 )
 @pytest.mark.slow
-def test_rare_outlying_positives_are_still_ranked_at_the_end_when_few_are_worth_flagging(name, monkeypatch):
+def test_rare_outlying_positives_are_still_ranked_at_the_end_when_few_are_worth_flagging(name):
     def rare(seed):
         random = np.random.default_rng(seed)
         labels = (np.arange(3000) < 90).astype(np.int8)
-        return (random.normal(size=(3000, 6)) * (1 + labels[:, None]) + 0.8 * labels[:, None]).astype(
-            np.float32
-        ), labels
+        rows = random.normal(size=(3000, 6)) * (1 + labels[:, None]) + 0.8 * labels[:, None]
+        return rows.astype(np.float32), labels
 
-    monkeypatch.setattr("toy_training.COSTS", cost_set("beta(2,4)", 8).values)
-    trainer = finish(trainer_for(name, data=rare(0), validation=rare(1), epochs=15, batch_size=64, hidden=(64, 32)))
-    assert trainer.outcomes[0][0].history[-1]["auc"] > 0.8
+    problem = {"data": rare(0), "validation": rare(1), "costs": cost_set("beta(2,4)", 8).values}
+    trainer = finish(trainer_for(name, **problem, epochs=15, batch_size=64, hidden=(64, 32)))
+    assert outcome_of(trainer).history[-1]["auc"] > 0.8
     assert not has_collapsed(expit(current_logits(trainer)[0]))
 
 
@@ -173,10 +173,8 @@ def test_sharp_expected_cost_is_the_counted_cost():
 
 
 def test_expected_cost_descends_its_thresholds_with_the_model():
-    method, (rows, labels) = (
-        trainer_for("ecl", {"lr": 0.1, "beta": 7, "warm_up": 0}, schedule="constant").method,
-        table(50, 2),
-    )
+    method = trainer_for("ecl", {"lr": 0.1, "beta": 7, "warm_up": 0}, schedule="constant").method
+    rows, labels = table(50, 2)
     weights = method.parameters[0].detach().clone().requires_grad_()
     costs, thresholds = torch.tensor(COSTS).float(), torch.tensor(1 - COSTS).float().requires_grad_()
     optimizer = torch.optim.AdamW([{"params": weights}, {"params": thresholds, "weight_decay": 0}], 0.1)
@@ -222,7 +220,8 @@ def test_pauci_follows_its_recursion():
 
     point, estimate = start, torch.zeros(14)
     for step in range(10):
-        batch, eta = [torch.tensor(it) for it in table(40, step)], 2 / (27 + step) ** (1 / 3)
+        batch = [torch.tensor(array) for array in table(40, step)]
+        eta = 2 / (27 + step) ** (1 / 3)
         moved = (1 - eta) * point + eta * (point + steps * estimate).clamp(low, high)
         estimate = gradient(moved, *batch) + (step > 0) * (1 - forgetting * eta**2) * (
             estimate - gradient(point, *batch)

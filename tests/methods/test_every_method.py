@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from toy_training import batch_of, current_logits, finish, images, table, trainer_for
+from toy_training import batch_of, current_logits, finish, images, outcome_of, table, trainer_for
 from wauc.errors import InputError
 from wauc.methods import METHOD_NAMES, get_method
 from wauc.methods.gradient import GradientMethod
@@ -21,14 +21,25 @@ VARIANTS = [pytest.param(name, {}, id=name) for name in METHOD_NAMES] + [
 ]
 ON_BATCHES = [case for case in VARIANTS if issubclass(get_method(case.values[0]), GradientMethod)]
 # For checks that do not depend on the size of the model.
-SMALLER = {"catboost": {"depth": 2}, "forest": {"trees": 30}}
-IMAGES = {"data": images(40, 0), "validation": images(20, 1), "batch_size": 20}
+SMALLER = {
+    "catboost": {"depth": 2},
+    "forest": {"trees": 30},
+    "gbdt": {"num_leaves": 4},
+    "gbdt-tailored": {"num_leaves": 4},
+}
+# For checks that do not depend on learning. An epoch of the table has three steps, and one of the images two.
+FEW_ROWS = {"data": table(120, 0), "validation": table(50, 1), "batch_size": 40}
+FEW_IMAGES = {"data": images(20, 0, side=4), "validation": images(10, 1, side=4), "batch_size": 10}
 
 
 @pytest.mark.parametrize(("name", "settings"), ON_BATCHES)
 def test_learns_with_tabms_heads(name, settings):
-    trainer = finish(trainer_for(name, settings, model="tabm", epochs=10, batch_size=32, hidden=(64,)))
-    assert max(epoch["auc"] for epoch in trainer.outcomes[0][0].history) > 0.8
+    trainer = trainer_for(name, settings, model="tabm", epochs=10, batch_size=32, hidden=(64,))
+    auc = 0
+    while auc <= 0.8 and not trainer.finished:
+        trainer.run_epoch()
+        auc = outcome_of(trainer).history[-1]["auc"]
+    assert auc > 0.8
 
 
 def with_short_stages(name, settings):
@@ -39,17 +50,21 @@ def with_short_stages(name, settings):
 @pytest.mark.parametrize(("name", "settings"), VARIANTS)
 def test_learns_with_its_defaults(name, settings):
     trainer = finish(trainer_for(name, settings, epochs=10, batch_size=32, hidden=(64,)))
-    outcome = trainer.outcomes[0][0]
+    outcome = outcome_of(trainer)
     assert outcome.history[outcome.best_epoch - 1]["auc"] > 0.86
-    assert trainer.logits(outcome, table(400, 1)[0]) == pytest.approx(outcome.validation_logits, abs=1e-5)
+    held_rows, _ = table(400, 1)
+    np.testing.assert_allclose(trainer.logits(outcome, held_rows), outcome.validation_logits, rtol=0, atol=1e-5)
 
 
 @pytest.mark.parametrize(("name", "settings"), VARIANTS)
 def test_repeats_under_a_seed(name, settings):
-    settings = settings | SMALLER.get(name, {})
-    first, again, other = (current_logits(finish(trainer_for(name, settings, seed=it, epochs=2))) for it in (3, 3, 4))
-    assert np.array_equal(first, again)
-    assert np.array_equal(first, other) == (name in ("logistic", "scorecard"))
+    def logits_under(seed):
+        trainer = trainer_for(name, settings | SMALLER.get(name, {}), seed=seed, epochs=2, **FEW_ROWS)
+        return current_logits(finish(trainer))
+
+    first = logits_under(3)
+    assert np.array_equal(first, logits_under(3))
+    assert np.array_equal(first, logits_under(4)) == (name in ("logistic", "scorecard"))
 
 
 @pytest.mark.parametrize(("name", "settings"), VARIANTS)
@@ -57,12 +72,14 @@ def test_repeats_under_a_seed(name, settings):
 def test_survives_a_class_of_one_row(name, settings, label):
     rows, _ = table(60, 0)
     labels = np.where(np.arange(60) == 0, label, 1 - label)
-    assert np.isfinite(current_logits(finish(trainer_for(name, settings, data=(rows, labels), epochs=2)))).all()
+    trainer = trainer_for(name, settings | SMALLER.get(name, {}), data=(rows, labels), epochs=2)
+    assert np.isfinite(current_logits(finish(trainer))).all()
 
 
 @pytest.mark.parametrize(("name", "settings"), ON_BATCHES)
 def test_survives_one_class_batches_and_saturated_scores(name, settings):
-    method, (rows, labels) = trainer_for(name, settings).method, table(40, 2)
+    method = trainer_for(name, settings).method
+    rows, labels = table(40, 2)
     # Past the warm-up of the partial AUC losses.
     method.steps_done = method.total_steps // 2
     for scale in (1, 1e6):
@@ -74,20 +91,24 @@ def test_survives_one_class_batches_and_saturated_scores(name, settings):
 @pytest.mark.parametrize(("name", "settings"), ON_BATCHES)
 @pytest.mark.parametrize("optimizer", ["sgd", "adamw"])
 def test_a_stacked_member_equals_its_solo_run(name, settings, optimizer):
-    method, probe = get_method(name), trainer_for(name, with_short_stages(name, settings), optimizer=optimizer).method
-    shared = {key: probe.settings[key] for key in method.shared_settings}
-    drawn = (draw(method.search_space(probe.task.options), trial) | shared for trial in range(100))
-    members = [probe.settings, next(it for it in drawn if not method.objection(it))]
-    stacked = current_logits(finish(trainer_for(name, *members, optimizer=optimizer, epochs=2)))
-    for member, logits in zip(members, stacked, strict=True):
-        solo = current_logits(finish(trainer_for(name, member, optimizer=optimizer, epochs=2)))
-        assert logits == pytest.approx(solo[0], abs=1e-4)
+    def trained(*members):
+        # Twelve steps, which reach the third stage.
+        return finish(trainer_for(name, *members, optimizer=optimizer, epochs=2, **FEW_ROWS | {"batch_size": 20}))
+
+    first = trained(with_short_stages(name, settings))
+    method = first.method
+    shared = {key: method.settings[key] for key in method.shared_settings}
+    draws = (draw(method.search_space(first.task.options), trial) | shared for trial in range(100))
+    other_settings = next(drawn for drawn in draws if not method.objection(drawn))
+    solo = np.concatenate([current_logits(first), current_logits(trained(other_settings))])
+    stacked = current_logits(trained(method.settings, other_settings))
+    np.testing.assert_allclose(stacked, solo, rtol=0, atol=1e-4)
 
 
 @pytest.mark.parametrize(("name", "settings"), ON_BATCHES)
 @pytest.mark.parametrize(
     "options",
-    [{"average_weights": True}, IMAGES, IMAGES | {"optimizer": "sgd", "average_weights": True}],
+    [FEW_ROWS | {"average_weights": True}, FEW_IMAGES, FEW_IMAGES | {"optimizer": "sgd", "average_weights": True}],
     ids=["mlp", "cnn", "cnn-sgd"],
 )
 def test_a_restored_run_equals_an_unbroken_one(name, settings, options):
@@ -104,16 +125,16 @@ def test_a_restored_run_equals_an_unbroken_one(name, settings, options):
     finish(restored)
 
     assert np.array_equal(current_logits(restored), current_logits(unbroken))
-    ours, theirs = restored.outcomes[0][0], unbroken.outcomes[0][0]
+    ours, theirs = outcome_of(restored), outcome_of(unbroken)
     assert ours.history == theirs.history
     torch.testing.assert_close(ours.weights, theirs.weights, rtol=0, atol=0)
 
 
 @pytest.mark.parametrize("name", [name for name in METHOD_NAMES if get_method(name).own_model])
-def test_methods_with_their_own_model_learn_from_pixels(name):
+def test_methods_with_a_fixed_model_learn_from_pixels(name):
     data = {"data": images(400, 0, side=4), "validation": images(100, 1, side=4)}
     trainer = finish(trainer_for(name, SMALLER.get(name, {}), **data))
-    assert trainer.outcomes[0][0].history[-1]["auc"] > 0.95
+    assert outcome_of(trainer).history[-1]["auc"] > 0.95
 
 
 @pytest.mark.parametrize(
@@ -131,12 +152,12 @@ def test_unknown_methods_are_explained(name, message):
 
 
 @pytest.mark.parametrize("splits", ["best", "random"])
-def test_a_stored_forest_scores_blanks_as_scikit_learn_does(splits):
-    def with_blanks(rows, labels):
+def test_a_stored_forest_scores_missing_values_as_scikit_learn_does(splits):
+    def with_gaps(rows, labels):
         return np.where(np.random.default_rng(0).random(rows.shape) < 0.2, np.nan, rows), labels
 
-    held = with_blanks(*table(400, 1))
+    held = with_gaps(*table(400, 1))
     trainer = finish(
-        trainer_for("forest", {"splits": splits}, data=with_blanks(*table(640, 0)), validation=held, epochs=1)
+        trainer_for("forest", {"splits": splits}, data=with_gaps(*table(640, 0)), validation=held, epochs=1)
     )
-    assert trainer.logits(trainer.outcomes[0][0], held[0]) == pytest.approx(current_logits(trainer)[0], abs=1e-6)
+    assert trainer.logits(outcome_of(trainer), held[0]) == pytest.approx(current_logits(trainer)[0], abs=1e-6)

@@ -1,4 +1,4 @@
-"""A method that claims to keep a score monotone does so beside categories, blanks and weights."""
+"""A method that claims to keep a score monotone does so beside categories, missing values and weights."""
 
 import numpy as np
 import pytest

@@ -10,10 +10,11 @@ from sklearn.metrics import roc_auc_score
 from toy_training import COSTS, current_logits, finish, table
 from wauc.methods import METHOD_NAMES, LossMethod, get_method
 from wauc.methods.base import Method, Task
+from wauc.models.rows import Rows
 from wauc.models.spec import describe_model
 from wauc.options import TrainOptions
 from wauc.space import defaults
-from wauc.training.batches import Batches, Rows
+from wauc.training.batches import Batches
 from wauc.training.loop import Trainer
 
 
@@ -27,7 +28,9 @@ class PlainMean(LossMethod):
 class NearestMean(Method):
     """A user's own method, which reads only its task's rows and labels."""
 
-    own_model, own_epochs, many_classes = "logistic", 1, "together"
+    own_model = "logistic"
+    own_epochs = 1
+    multiclass = "together"
 
     def __init__(self, task, settings):
         super().__init__(task, settings)
@@ -47,7 +50,7 @@ class NearestMean(Method):
 WITH_SAMPLE_WEIGHT = "sklearn.linear_model:LogisticRegression"
 WITHOUT_SAMPLE_WEIGHT = "sklearn.discriminant_analysis:LinearDiscriminantAnalysis"
 METHODS = {name: get_method(name) for name in (*METHOD_NAMES, WITH_SAMPLE_WEIGHT, WITHOUT_SAMPLE_WEIGHT)}
-METHODS |= {"own loss": PlainMean, "own method": NearestMean}
+METHODS |= {"user's loss": PlainMean, "user's method": NearestMean}
 QUICKER = {"depth": 1, "trees": 20, "num_leaves": 2}
 
 

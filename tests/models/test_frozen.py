@@ -34,10 +34,8 @@ def dino(tmp_path_factory):
 
 def test_the_features_are_transformers_own_and_it_can_be_fine_tuned_too(dino):
     folder, model = dino
-    images, spec = (
-        np.random.default_rng(0).integers(0, 256, (5, 3, 28, 28), np.uint8),
-        describe_backbone(folder, (3, 28, 28), 28),
-    )
+    images = np.random.default_rng(0).integers(0, 256, (5, 3, 28, 28), np.uint8)
+    spec = describe_backbone(folder, (3, 28, 28), 28)
     states = model((torch.tensor(images) / 255 - 0.5) / 0.25).last_hidden_state.detach()
     expected = torch.cat([states[:, 0], states[:, 1:].mean(1)], dim=1).numpy()
     np.testing.assert_allclose(FrozenBackbone(spec, folder)(images), expected, atol=0.05)
@@ -54,7 +52,7 @@ def test_subsets_share_their_images_and_an_interrupted_stage_resumes(dino, tmp_p
     assert "0 computed now, 1,797 reused" in capsys.readouterr().err
     assert other.shape == (32,)
     np.testing.assert_allclose(other.array("train", "x").std(axis=0), 1, atol=1e-3)
-    chunk = max(tmp_path.glob(".features/*/*.safetensors"), key=lambda it: it.stat().st_size)
+    chunk = max(tmp_path.glob(".features/*/*.safetensors"), key=lambda path: path.stat().st_size)
     chunk.write_bytes(chunk.read_bytes()[:100])
     assert prepared(tmp_path, settings).fingerprint == first
     assert " 256 computed now" in capsys.readouterr().err
@@ -107,8 +105,8 @@ def test_images_are_prepared_as_the_models_own_processor_would(settings, tmp_pat
 
     model = transformers.ViTModel(transformers.ViTConfig(**SMALL)).eval()
     model.save_pretrained(tmp_path)
-    own = transformers.MobileViTImageProcessor if "bgr" in settings else transformers.ViTImageProcessor
-    processor = own(do_resize=False, do_center_crop=False, **settings)
+    processor_class = transformers.MobileViTImageProcessor if "bgr" in settings else transformers.ViTImageProcessor
+    processor = processor_class(do_resize=False, do_center_crop=False, **settings)
     # As the processor of a model of images and text is saved.
     (tmp_path / "processor_config.json").write_text(f'{{"image_processor": {processor.to_json_string()}}}')
     images = np.random.default_rng(0).integers(0, 256, (2, 3, 32, 32), np.uint8)

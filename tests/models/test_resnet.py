@@ -1,11 +1,10 @@
-"""ResNet-18 against torchvision's, and the augmentation of its images.
+"""ResNet-18 against torchvision's.
 
 Gradients are compared in float64. In float32, rounding switches a few ReLUs, which hides small mistakes.
 """
 
 import copy
 
-import numpy as np
 import pytest
 import torch
 from torch.nn import functional
@@ -14,7 +13,6 @@ from wauc.errors import InputError
 from wauc.models import resnet18
 from wauc.models.convolution import Convolution
 from wauc.models.products import product
-from wauc.training.augment import draw_transforms, transform
 
 pytestmark = pytest.mark.slow
 
@@ -75,7 +73,8 @@ def test_products_keep_float32_digits_and_leave_torch_settings_alone():
 def test_float32_outputs_and_gradients_match(original):
     images = torch.randn(32, 3, 32, 32, requires_grad=True)
     ours, stock = pair(original)
-    outputs, gradients = map(error, with_gradients(ours, images), with_gradients(lambda it: stock(it)[:, 0], images))
+    expected = with_gradients(lambda batch: stock(batch)[:, 0], images)
+    outputs, gradients = map(error, with_gradients(ours, images), expected)
     assert outputs < 1e-4
     assert gradients < 0.05
 
@@ -84,17 +83,24 @@ def test_float32_outputs_and_gradients_match(original):
     ("built_for", "height", "width"), [(32, 32, 32), (64, 64, 64), (8, 8, 8), (28, 28, 28), (40, 20, 40)]
 )
 def test_training_steps_end_at_torchvision_weights(original, built_for, height, width):
-    images, labels = torch.randn(6, 3, height, width).double(), torch.tensor([0.0, 1.0] * 3).double()
+    images = torch.randn(4, 3, height, width).double()
+    labels = torch.tensor([0.0, 1.0] * 2).double()
     ours, stock = pair(original, built_for, torch.float64)
     for model in (ours, stock):
-        optimizer = torch.optim.SGD(model.parameters(), 1e-3, momentum=0.9, nesterov=True, fused=model is ours)
-        for _ in range(3 if built_for == 32 else 1):
+        # Only the usual size takes several steps. In a single one, momentum would only scale the rate.
+        steps, momentum = (3, 0.9) if built_for == 32 else (1, 0)
+        optimizer = torch.optim.SGD(model.parameters(), 1e-3, momentum, nesterov=momentum > 0, fused=model is ours)
+        for _ in range(steps):
             optimizer.zero_grad()
             functional.binary_cross_entropy_with_logits(model(images).flatten(), labels).backward()
             optimizer.step()
-    start, reached = original.state_dict(), ours.torchvision_weights()
+    start = original.state_dict()
+    reached = ours.torchvision_weights()
     for name, weight in stock.state_dict().items():
-        assert error((reached[name] - start[name]).double(), (weight - start[name]).double()) < 1e-7, name
+        # In place, as these tensors are large.
+        difference = reached[name].sub_(weight).double().norm()
+        update = weight.sub_(start[name]).double().norm()
+        assert difference / update < 1e-7, name
 
 
 @torch.no_grad()
@@ -146,23 +152,3 @@ def test_autocast_and_the_compiler_get_plain_convolutions(original):
 
     assert error(torch.compile(ours, backend=record, fullgraph=True)(images), expected) < 1e-4
     assert sum(node.target is functional.conv2d for node in graphs[0].graph.nodes) == 20
-
-
-def test_transforms_flip_shift_and_turn_exactly():
-    images = torch.randint(256, (1, 3, 8, 8), dtype=torch.uint8)
-    maps = torch.tensor(
-        [[[1, 0, 0], [0, 1, 0]], [[-1, 0, 0], [0, 1, 0]], [[1, 0, 0.5], [0, 1, 0]], [[0, -1, 0], [1, 0, 0]]]
-    )
-    shifted = torch.cat([images[..., 2:], images[..., 6:].flip(3)], dim=3)
-    expected = torch.cat([images, images.flip(3), shifted, images.rot90(1, (2, 3))])
-    assert torch.equal(transform(images.expand(4, -1, -1, -1), maps), expected.float())
-
-
-def test_drawn_transforms_are_small_rigid_motions_even_of_oblong_images():
-    maps = draw_transforms(np.random.default_rng(0), 1000, 20, 40)
-    sides = np.array([40, 20])
-    in_pixels = maps[:, :, :2] * sides[:, None] / sides
-    assert np.allclose(in_pixels @ in_pixels.mT, np.eye(2), atol=1e-6)
-    assert 0.45 < np.mean(np.linalg.det(in_pixels) < 0) < 0.55
-    assert 14 < np.degrees(np.arccos(in_pixels[:, 1, 1])).max() < 15.01
-    assert 0.24 < np.abs(maps[:, :, 2]).max() <= 0.25

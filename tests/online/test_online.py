@@ -34,15 +34,19 @@ def sorted_projection(weights, radius):
 
 def saddle_step(point, row, labels_so_far, rate, radius, l1):
     """One projected step, in plain numpy. A point holds the weights, a, b and alpha."""
-    w, (a, b, alpha), p = point[:-3], point[-3:], labels_so_far.mean()
+    w = point[:-3]
+    a, b, alpha = point[-3:].tolist()
+    p = np.count_nonzero(labels_so_far) / len(labels_so_far)
     h = w @ row
     if labels_so_far[-1]:
         descent = 2 * (1 - p) * np.array([*(h - a - 1 - alpha) * row, a - h, 0, h + p * alpha])
     else:
         descent = 2 * p * np.array([*(h - b + 1 + alpha) * row, 0, b - h, (1 - p) * alpha - h])
-    w, scalars = np.split(point - rate * descent, [-3])
+    moved = point - rate * descent
+    w = moved[:-3]
     w = sorted_projection(w, radius) if l1 else w * radius / max(np.linalg.norm(w), radius)
-    return np.concatenate([w, scalars.clip(-radius * np.array([1, 1, 2]), radius * np.array([1, 1, 2]))])
+    bounds = np.array([radius, radius, 2 * radius])
+    return np.concatenate([w, moved[-3:].clip(-bounds, bounds)])
 
 
 @settings(derandomize=True, database=None, deadline=None)

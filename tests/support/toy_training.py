@@ -34,22 +34,33 @@ def images(count, seed, side=8):
     return (noise + 40 * labels[:, None, None, None]).astype(np.uint8), labels
 
 
-def trainer_for(name, *members, data=None, validation=None, seed=0, judges=None, backbone=None, **options):
-    method, (rows, labels) = get_method(name), data or table(640, 0)
+def trainer_for(
+    name, *members, data=None, validation=None, costs=COSTS, seed=0, scorers=None, backbone=None, **options
+):
+    """A trainer of one model for each of `members`, which are changes to the method's default settings."""
+    method = get_method(name)
+    rows, labels = data or table(640, 0)
     held_rows, held_labels = validation or table(400, 1)
     options = TrainOptions(**{"hidden": (16,), "epochs": 4, "batch_size": 80} | options)
     model = describe_model(options, rows.shape[1:], backbone)
     if method.own_model:
         model = replace(model, kind=method.own_model, hidden=())
-    costs = COSTS if method.uses_costs else None
-    task = Task(rows=rows, labels=labels, costs=costs, model=model, options=options, seed=seed, backbone=backbone)
+    task = Task(
+        rows=rows,
+        labels=labels,
+        costs=costs if method.uses_costs else None,
+        model=model,
+        options=options,
+        seed=seed,
+        backbone=backbone,
+    )
 
-    def judge(scores):
-        metrics = evaluate(held_labels, scores, COSTS)
+    def score(scores):
+        metrics = evaluate(held_labels, scores, costs)
         return {"objective": metrics.cost, "auc": metrics.auc}
 
     settings = [defaults(method.search_space(options)) | member for member in members or [{}]]
-    return Trainer(method, task, settings, held_rows, judges or [judge])
+    return Trainer(method, task, settings, held_rows, scorers or [score])
 
 
 def finish(trainer):
@@ -58,7 +69,13 @@ def finish(trainer):
     return trainer
 
 
+def outcome_of(trainer):
+    """That of the first model, under the first scorer."""
+    return trainer.outcomes[0][0]
+
+
 def current_logits(trainer):
+    """The validation logits of the models as they are now, as (members, rows)."""
     with trainer.method.for_evaluation():
         return trainer.method.logits(trainer.validation)
 

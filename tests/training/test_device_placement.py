@@ -14,7 +14,7 @@ from torch.utils._pytree import tree_leaves
 from benchmarks.gpu.checks import network_methods
 from benchmarks.gpu.replay import replayed
 from studies import ROOT, run
-from toy_training import finish, images, trainer_for
+from toy_training import finish, images, outcome_of, table, trainer_for
 from wauc.errors import InputError
 from wauc.methods import LossMethod, get_method
 from wauc.methods.base import Task
@@ -31,7 +31,7 @@ SHORT_STAGES = {"stage_steps": 2}
 CASES = [(name, SHORT_STAGES, {}) for name in network_methods()]
 CASES += [("wauc-gau", {}, {"optimizer": "sgd", "average_weights": True}), ("ce", {}, {"model": "tabm"})]
 # The penalty problem is stiff, and soon magnifies rounding.
-CASES += [("wauc-gau", {"inner": "penalty"}, {"epochs": 1, "batch_size": 160})]
+CASES += [("wauc-gau", {"inner": "penalty"}, {"epochs": 1, "batch_size": 80})]
 CASES += [
     (name, SHORT_STAGES, {"model": "cnn", "optimizer": "sgd"}) for name in ("wauc-gau", "ppd-adagrad", "aucm", "pauci")
 ]
@@ -44,15 +44,15 @@ def test_a_step_that_is_recorded_once_and_replayed_trains_as_the_eager_one(name,
     # A replay would not repeat the switch to this CPU library, and so would round differently.
     monkeypatch.setattr("wauc.models.products._onednn_is_exact", lambda: False)
     if options.get("model") in ("cnn", "resnet18"):
-        options = options | {"data": images(64, 0), "validation": images(20, 1), "batch_size": 16}
+        options = {"data": images(48, 0), "validation": images(20, 1), "batch_size": 16} | options
+    else:
+        options = {"data": table(320, 0), "validation": table(50, 1)} | options
     members = [settings] * (1 if "model" in options else 2)
     eager, captured = (trainer_for(name, *members, **options) for _ in range(2))
     captured.method.recorder = replayed
     torch.testing.assert_close(finish(captured).method.state(), finish(eager).method.state(), rtol=1e-4, atol=5e-5)
     assert captured.method.captured
-    assert captured.outcomes[0][0].history[-1]["train_loss"] == pytest.approx(
-        eager.outcomes[0][0].history[-1]["train_loss"]
-    )
+    assert outcome_of(captured).history[-1]["train_loss"] == pytest.approx(outcome_of(eager).history[-1]["train_loss"])
 
 
 class Waits(LossMethod):
@@ -75,14 +75,25 @@ def test_a_capture_that_fails_its_check_is_dropped_and_leaves_no_trace(name, cau
     assert cause in capsys.readouterr().err
 
 
+def test_a_capture_that_runs_out_of_memory_is_dropped(capsys):
+    def out_of_memory(step):
+        step()
+        raise torch.OutOfMemoryError
+
+    eager, captured = (trainer_for("ce", epochs=1) for _ in range(2))
+    captured.method.recorder = out_of_memory
+    torch.testing.assert_close(finish(captured).method.state(), finish(eager).method.state(), rtol=0, atol=0)
+    assert "not the memory" in capsys.readouterr().err
+
+
 class OneDevice(TorchDispatchMode):
     def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
         tensors = [leaf for leaf in tree_leaves((args, kwargs)) if isinstance(leaf, torch.Tensor) and leaf.ndim]
-        assert len({it.device for it in tensors}) < 2, f"{operation} mixes devices"
+        assert len({tensor.device for tensor in tensors}) < 2, f"{operation} mixes devices"
         return operation(*args, **kwargs or {})
 
 
-@pytest.mark.parametrize(("name", "shape"), [*((it, (5,)) for it in network_methods()), ("ppd-sg", (3, 32, 32))])
+@pytest.mark.parametrize(("name", "shape"), [*((name, (5,)) for name in network_methods()), ("ppd-sg", (3, 32, 32))])
 def test_every_tensor_of_an_epoch_is_on_the_device(name, shape):
     """Meta tensors have a device, and no values that the host could wait for."""
     method, options = get_method(name), TrainOptions(epochs=1, batch_size=4, hidden=(4,))
@@ -100,10 +111,10 @@ def test_a_worker_compiles_every_trial_in_one_graph_and_scores_eagerly(monkeypat
     counting = {"backend": lambda graph, inputs: graphs.append(graph) or graph.forward, "fullgraph": True}
     monkeypatch.setattr(torch.nn.Module, "compile", lambda self, **options: compile_module(self, **options | counting))
     for width in range(2, 12):
-        trainer = finish(trainer_for("pauci", compile=True, hidden=(width,), epochs=1))
+        trainer = finish(trainer_for("pauci", compile=True, hidden=(width,), epochs=1, batch_size=320))
     assert len(graphs) == 10
-    expected = finish(trainer_for("pauci", hidden=(11,), epochs=1)).outcomes[0][0].validation_logits
-    np.testing.assert_allclose(trainer.outcomes[0][0].validation_logits, expected, atol=1e-4)
+    expected = outcome_of(finish(trainer_for("pauci", hidden=(11,), epochs=1, batch_size=320))).validation_logits
+    np.testing.assert_allclose(outcome_of(trainer).validation_logits, expected, atol=1e-4)
 
 
 def test_a_card_that_torch_cannot_use_stops_with_torchs_reason(monkeypatch):
@@ -131,5 +142,5 @@ def test_the_gpu_command_needs_four_libraries(tmp_path):
     script = f"import sys; sys.modules.update(dict.fromkeys({absent})); from benchmarks.gpu.measure import main; main()"
     run(sys.executable, "-c", script, "--tiny", "--out", tmp_path / "gpu.json", cwd=ROOT, env={"OMP_NUM_THREADS": "1"})
     found = json.loads((tmp_path / "gpu.json").read_text())
-    assert {it["method"] for it in found["checks"] if it["passed"]} == set(network_methods())
+    assert {check["method"] for check in found["checks"] if check["passed"]} == set(network_methods())
     assert min(found["timings"].values()) > 0
