@@ -65,6 +65,12 @@ def test_a_bad_setting_is_refused_with_its_key(assignment, message, tmp_path):
         check_study(study_with(tmp_path, assignment), with_files=True)
 
 
+def test_a_new_study_may_name_a_file_of_costs_that_is_not_there_yet_but_no_bad_costs(tmp_path):
+    assert check_study(study_with(tmp_path, "study.costs=[costs.csv]"), with_files=False) is None
+    with pytest.raises(InputError, match="both shapes must be above 0"):
+        check_study(study_with(tmp_path, "study.costs=[beta(0,4)]"), with_files=False)
+
+
 def test_asha_true_is_the_scheduler_asha_with_the_same_mark_on_its_pruned_trials(tmp_path):
     short = study_with(tmp_path, "sweep.asha=true").params.sweep
     named = study_with(tmp_path, "sweep.scheduler=asha").params.sweep
