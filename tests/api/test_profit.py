@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from scipy import stats
 
 from samples import costs_of, prepared
 from studies import StudyFolder, call
+from wauc.comparison.bootstrap import Bootstrap
 from wauc.comparison.criterion import Criterion
 from wauc.comparison.ensemble import choose_members
 from wauc.comparison.measuring import measure
@@ -21,9 +23,12 @@ from wauc.decisions.cost_sets import cost_set
 from wauc.decisions.costs import Costs
 from wauc.decisions.pricing import PricedRows
 from wauc.errors import InputError
+from wauc.report.plots.comparisons import figures
+from wauc.report.purpose import Purpose
 from wauc.report.tables.published import published_for
 from wauc_pipelines.data.synthetic import synthesize
 from wauc_pipelines.records.manifest import read_comparisons
+from wauc_pipelines.report import stage as report_stage
 from wauc_pipelines.study.study import Study
 from wauc_pipelines.tracking.views import save_views
 
@@ -75,8 +80,16 @@ def study(tmp_path_factory):
     synthesize(study / "raw/jane-street", "2020-parquet", rows=12_000, days=200, features=16)
     study.ready_to_sweep()
     study.call("sweep")
-    study.call("report")
+    # Drawing the plots would take half the report's time, and no test here looks at their files.
+    with patch.object(report_stage, "figures", return_value=[]):
+        study.call("report")
     return study
+
+
+@pytest.fixture(scope="module")
+def comparison(study):
+    """Measured, under the data's own costs."""
+    return measure(read_comparisons(Study.open(study.folder))[0])
 
 
 @pytest.fixture(scope="module")
@@ -121,7 +134,7 @@ def test_the_exported_model_takes_the_trades_whose_profit_is_reported(costs, stu
         assert winner[f"{name}_high"] - winner[f"{name}_low"] == pytest.approx(2 * margin, rel=0.1)
     assert winner.first_seed_profit == winner.profit > max(winner.profit_take_every_trade, 0)
     assert winner.profit_take_every_trade == pytest.approx(test.earns.sum(), rel=1e-4)
-    # Ties are judged by the difference in profit.
+    # Ties are decided by the difference in profit.
     np.testing.assert_allclose(rows.vs_winner * len(test), winner.profit - rows.profit, atol=1e-6)
 
 
@@ -138,8 +151,8 @@ def test_profit_stands_in_mlflow_and_in_every_format(study):
         header = next(line for line in text.splitlines() if "over taking every trade" in line)
         assert re.findall("profit|utility|WAUC", header) == ["profit", "utility", "WAUC"]
         shown = re.search(r"CE\b.*?(-?[\d,.]+)\D*\((-?[\d,.]+) to (-?[\d,.]+)\)", re.sub(r"<[^>]*>", " ", text))
-        figures = [float(figure.replace(",", "")) for figure in shown.groups()]
-        assert figures == pytest.approx(list(rows.loc["ce", ["profit", "profit_low", "profit_high"]]), abs=0.5)
+        numbers = [float(number.replace(",", "")) for number in shown.groups()]
+        assert numbers == pytest.approx(list(rows.loc["ce", ["profit", "profit_low", "profit_high"]]), abs=0.5)
 
 
 @pytest.mark.slow
@@ -149,6 +162,25 @@ def test_the_table_of_intervals_gives_profit_in_total(study):
     profit, _, _, gain, low, high = (float(found.replace(",", "")) for found in re.findall(r"-?\d[\d,.]*", line))
     assert (profit, gain) == pytest.approx((rows.profit["sqauc"], rows.profit["sqauc"] - rows.profit["ce"]), abs=0.5)
     assert low < gain < high
+
+
+@pytest.mark.slow
+def test_the_plots_show_profit_beside_taking_every_trade(comparison, trades):
+    plots = {plot.name: plot.figure for plot in figures(comparison, {}, Purpose.METHODS)}
+    assert "savings" not in plots
+    (every_trade,) = (line for line in plots["profit"].axes[0].lines if line.get_label() == "take every trade")
+    assert every_trade.get_xdata()[0] == pytest.approx(trades["test"].earns.sum(), rel=1e-4)
+    assert plots["learning"].axes[0].get_ylabel() == "validation profit"
+
+
+@pytest.mark.slow
+def test_taking_every_trade_is_resampled_once_for_a_whole_report(comparison):
+    with (
+        patch("wauc.comparison.profit.Bootstrap", wraps=Bootstrap) as bootstrap,
+        patch.object(report_stage, "figures", return_value=[]),
+    ):
+        report_stage.report_files([replace(comparison)], [])
+    assert bootstrap.call_count == 1
 
 
 @pytest.mark.slow
@@ -166,15 +198,14 @@ def test_the_ui_lists_the_most_profit_first(study):
 
 
 @pytest.mark.slow
-def test_with_room_for_one_trade_the_profit_is_that_of_one_trade(study, trades):
+def test_with_capacity_for_one_trade_the_profit_is_that_of_one_trade(study, trades):
     (limited,) = what_if(read_comparisons(Study.open(study.folder)), "from-data", study / "from-data", "1")
     assert np.abs(trades["test"].earns - limited.winner.row["profit"]).min() < 1e-6
     assert np.isnan(limited.winner.row["profit_over_every"])
 
 
 @pytest.mark.slow
-def test_only_the_competitions_own_trades_get_the_published_figures(study):
-    comparison = measure(read_comparisons(Study.open(study.folder))[0])
+def test_only_the_competitions_own_trades_get_the_published_figures(comparison):
     real = replace(comparison.data, synthetic=False)
     whole = replace(real, shape=(130,), counts={"train": {"rows": 1_900_000}})
     found = [published_for(replace(comparison, data=data)) for data in (real, replace(whole, synthetic=True), whole)]

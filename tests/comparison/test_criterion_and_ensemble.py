@@ -29,10 +29,8 @@ def test_an_ensemble_takes_what_complements_and_leaves_noise():
     left, right, noise = random.normal(size=(3, 4000))
     labels = (random.random(4000) < expit(2 * left + 2 * right - 2)).astype(np.int8)
     criterion = Criterion(PricedRows(Costs("", cost_set("uniform(0,1)")), labels, None), "cost")
-    assert sorted(choose_members({"noise": noise, "left": 9 * left, "right": right / 9}, criterion, 2, False)) == [
-        "left",
-        "right",
-    ]
+    members = choose_members({"noise": noise, "left": 9 * left, "right": right / 9}, criterion, 2, False)
+    assert sorted(members) == ["left", "right"]
 
 
 def test_an_ensembles_weights_come_near_the_best_on_a_grid():
@@ -41,6 +39,8 @@ def test_an_ensembles_weights_come_near_the_best_on_a_grid():
     labels = (random.random(20_000) < expit(truth)).astype(np.int8)
     logits = {name: truth + random.normal(0, noise, 20_000) for name, noise in (("sharp", 1), ("blunt", 1.6))}
     criterion = Criterion(PricedRows(Costs("", cost_set(0.5)), labels), "log-loss")
-    sharp, blunt = (Calibration.fit(labels, expit(it)).chances(expit(it)) for it in logits.values())
-    best = min(np.linspace(0, 1, 101), key=lambda share: log_loss(labels, share * sharp + (1 - share) * blunt))
+    sharp, blunt = (Calibration.fit(labels, scores).chances(scores) for scores in map(expit, logits.values()))
+    shares = np.linspace(0, 1, 101)
+    blends = np.outer(shares, sharp) + np.outer(1 - shares, blunt)
+    best = shares[np.log(np.where(labels, blends, 1 - blends)).mean(axis=1).argmax()]
     assert choose_members(logits, criterion, 2, True) == pytest.approx({"sharp": best, "blunt": 1 - best}, abs=0.03)

@@ -5,6 +5,9 @@ import pytest
 import wauc
 from fraud_team import COSTS, GIVEN, OPTIONS, QUICK, TEST, lost, shared_report
 
+# Enough rows where only the sums are checked, and not how good the model is.
+FEWER = GIVEN[:1200]
+
 
 def test_the_table_holds_what_predict_and_the_present_rule_really_save():
     report = shared_report()
@@ -25,12 +28,11 @@ def test_the_table_holds_what_predict_and_the_present_rule_really_save():
 
 
 def test_a_rule_decides_for_itself_and_test_labels_change_no_model():
-    other = wauc.compare(GIVEN, "fraud", COSTS, **OPTIONS | {"capacity": None}, **QUICK)
+    options = OPTIONS | QUICK | {"capacity": None}
+    other = wauc.compare(FEWER, "fraud", COSTS, **options)
     saved = other.results.set_index("method").money_saved["old rule"]
     assert saved == pytest.approx(min(lost(TEST, False), lost(TEST, True)) - lost(TEST, TEST["old rule"] == "yes"))
-    flipped = wauc.compare(
-        GIVEN, "fraud", COSTS, **OPTIONS | {"capacity": None, "test": TEST.assign(fraud=1 - TEST.fraud)}, **QUICK
-    )
+    flipped = wauc.compare(FEWER, "fraud", COSTS, **options | {"test": TEST.assign(fraud=1 - TEST.fraud)})
     assert other.model.members[0].refitted
     assert flipped.model.predict(TEST).equals(other.model.predict(TEST))
 
@@ -38,13 +40,14 @@ def test_a_rule_decides_for_itself_and_test_labels_change_no_model():
 @pytest.mark.parametrize("folds", [1, 2])
 @pytest.mark.parametrize("cut", ["2024-03-20", ["2024-02-20", "20 March 2024"]])
 def test_cuts_set_the_test_rows_and_the_periods_add_up(folds, cut):
-    own = wauc.compare(
-        GIVEN, "fraud", COSTS, time="Filed", cut=cut, capacity="2 per day", refit=False, **QUICK | {"folds": folds}
-    )
-    late, periods = GIVEN[GIVEN.Filed >= "2024-03-20"], own.details["periods"]
+    options = QUICK | {"folds": folds, "refit": False}
+    report = wauc.compare(FEWER, "fraud", COSTS, time="Filed", cut=cut, capacity="2 per day", **options)
+    late = FEWER[FEWER.Filed >= "2024-03-20"]
+    periods = report.details["periods"]
     assert (periods["from"][0], list(periods.rows)) == ("2024-03-20", list(late.groupby("Filed").size()))
-    decided = own.model.predict(late).decision
-    assert periods.saved.sum() == pytest.approx(lost(late, False) - lost(late, decided)) == own.results.money_saved[0]
+    saved = lost(late, False) - lost(late, report.model.predict(late).decision)
+    assert saved > 0
+    assert periods.saved.sum() == pytest.approx(saved) == report.results.money_saved[0]
 
 
 def test_each_further_review_saves_what_the_next_step_does():

@@ -21,13 +21,15 @@ def savings(datasets):
 def test_the_figures_are_scipys_with_holms_correction():
     frame = savings(14)
     test = Significance.of("0.9", frame)
-    assert test.friedman == pytest.approx(tuple(stats.friedmanchisquare(*(frame[it] for it in frame))))
-    assert [test.ranks[it] for it in frame] == pytest.approx(stats.rankdata(-frame, axis=1).mean(axis=0))
-    raw = {frozenset(pair): stats.wilcoxon(*(frame[it] for it in pair)).pvalue for pair in combinations(frame, 2)}
+    assert test.friedman == pytest.approx(tuple(stats.friedmanchisquare(frame.a, frame.b, frame.c, frame.d)))
+    assert [test.ranks[method] for method in frame] == pytest.approx(stats.rankdata(-frame, axis=1).mean(axis=0))
+    raw = {
+        frozenset((method, other)): stats.wilcoxon(frame[method], frame[other]).pvalue
+        for method, other in combinations(frame, 2)
+    }
     ascending = sorted(raw, key=raw.get)
-    holm = dict(
-        zip(ascending, np.maximum.accumulate([raw[it] * (6 - at) for at, it in enumerate(ascending)]), strict=True)
-    )
+    multiplied = [raw[pair] * (6 - place) for place, pair in enumerate(ascending)]
+    holm = dict(zip(ascending, np.maximum.accumulate(multiplied), strict=True))
     for pair in test.pairs:
         key = frozenset((pair.method, pair.other))
         assert (pair.p, pair.p_holm) == pytest.approx((raw[key], min(holm[key], 1)))
@@ -40,10 +42,9 @@ def test_the_figures_are_scipys_with_holms_correction():
 
 def test_too_few_datasets_are_said_to_be_so():
     assert "too few for a test" in Significance.of("0.9", savings(2)).summary
-    assert (
-        "too few to tell any pair apart: with these methods that takes 8" in Significance.of("0.9", savings(7)).summary
-    )
-    assert min(pair.p_holm for pair in Significance.of("0.9", savings(7)).pairs) > 0.05
+    on_seven = Significance.of("0.9", savings(7))
+    assert "too few to tell any pair apart: with these methods that takes 8" in on_seven.summary
+    assert min(pair.p_holm for pair in on_seven.pairs) > 0.05
     assert min(pair.p_holm for pair in Significance.of("0.9", savings(8)).pairs) < 0.05
 
 

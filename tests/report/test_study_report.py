@@ -5,6 +5,7 @@ import html
 import io
 import re
 from dataclasses import replace
+from unittest.mock import patch
 
 import pytest
 
@@ -68,11 +69,16 @@ def measured(study):
     return list(map(measure, read_comparisons(study)))
 
 
-@pytest.fixture
-def files_of(monkeypatch):
+def files_of(comparisons, analyses=()):
     """The report's files, without the plots, which take most of its time."""
-    monkeypatch.setattr(stage, "figures", lambda *_: [])
-    return lambda comparisons, analyses=(): stage.report_files(comparisons, list(analyses))
+    with patch.object(stage, "figures", return_value=[]):
+        return stage.report_files(comparisons, list(analyses))
+
+
+@pytest.fixture(scope="module")
+def files(measured):
+    """Of the whole study."""
+    return files_of(measured)
 
 
 def with_params(comparison, **changes):
@@ -92,8 +98,7 @@ def texts(grid):
     return [[entry.text for entry in row] for row in grid.rows]
 
 
-def test_a_study_of_methods_opens_on_its_table_and_bold_is_the_best_in_every_format(measured, files_of):
-    files = files_of(measured)
+def test_a_study_of_methods_opens_on_its_table_and_bold_is_the_best_in_every_format(files):
     page, rows = files["index.html"], list(csv.DictReader(io.StringIO(files["results.csv"])))
     assert 'class="card"' not in page
     assert "predict" not in re.sub(r"data:image[^\"]+", "", page)
@@ -110,7 +115,7 @@ def test_a_study_of_methods_opens_on_its_table_and_bold_is_the_best_in_every_for
         assert {len(decimals) for decimals in re.findall(r"[ >{*]\d\.(\d{2,})", table)} == {4}
 
 
-def test_rows_have_their_labels_and_groups_which_rerun_only_the_report(study, measured, files_of):
+def test_rows_have_their_labels_and_groups_which_rerun_only_the_report(study, measured, files):
     uniform, money = comparison_grids(measured, Purpose.METHODS)
     assert [row[:2] for row in texts(uniform)] == [
         ["Common", "CE (linear)"],
@@ -120,7 +125,6 @@ def test_rows_have_their_labels_and_groups_which_rerun_only_the_report(study, me
     ]
     assert uniform.spans == [("", 2), ("claims-1", 3), ("claims-2", 3)]
     assert (uniform.header[2:5], money.header[2]) == (["WAUC ↑", "cost ↓", "AUC ↑"], "savings ↑")
-    files = files_of(measured)
     assert (LABEL in files["index.html"], html.escape(LABEL) in files["index.html"]) == (False, True)
     assert r"50\%\textless{}/b\textgreater{} \& \_ours\_" in files["tables.tex"]
 
@@ -131,10 +135,12 @@ def test_rows_have_their_labels_and_groups_which_rerun_only_the_report(study, me
 
 
 @pytest.mark.parametrize("is_decision", [False, True])
-def test_a_saving_has_one_figure(measured, files_of, capsys, is_decision):
+def test_a_saving_has_one_figure(measured, capsys, is_decision):
     comparisons = [measured[1]] if is_decision else [measured[1], measured[3]]
     row = comparisons[0].winner.row
-    shown, other = (f"{row[name]:.1%}" for name in ("deployed_saved", "savings")[:: 1 if is_decision else -1])
+    deployed = f"{row['deployed_saved']:.1%}"
+    over_seeds = f"{row['savings']:.1%}"
+    shown, other = (deployed, over_seeds) if is_decision else (over_seeds, deployed)
     files = files_of(comparisons)
     print_summary(comparisons)
     for text in (files["index.html"], files["tables.md"], files["tables.tex"].replace("\\%", "%")):
@@ -201,7 +207,8 @@ def test_a_method_that_beats_the_winner_is_no_worse_than_it(measured):
 
 
 def test_a_study_by_auc_leads_with_it_and_ranks_only_methods_that_met(measured):
-    by_auc = [with_params(it, study=it.params.study.model_copy(update={"select_by": "auc"})) for it in measured]
+    section = measured[0].params.study.model_copy(update={"select_by": "auc"})
+    by_auc = [with_params(comparison, study=section) for comparison in measured]
     loser = next(result for result in by_auc[2].results if not result.winner)
     comparisons = [by_auc[0], replace(by_auc[2], results=[by_auc[2].winner, loser])]
     grids = comparison_grids(comparisons, Purpose.METHODS)
@@ -214,7 +221,8 @@ def test_a_study_by_auc_leads_with_it_and_ranks_only_methods_that_met(measured):
 
 
 def test_the_metrics_that_were_asked_for_are_the_columns(measured):
-    asked = [with_params(it, report=ReportSection(metrics=["auc", "savings"])) for it in measured[::2]]
+    section = ReportSection(metrics=["auc", "savings"])
+    asked = [with_params(comparison, report=section) for comparison in measured[::2]]
     assert comparison_grids(asked, Purpose.METHODS)[0].header[2:] == ["AUC ↑", "savings ↑"] * 2
 
 
@@ -225,11 +233,11 @@ def test_long_latex_tables_go_on_and_each_has_its_own_label():
     assert text.count("x & 1") == 100
 
 
-def test_an_analysis_is_computed_once_for_its_stage_and_the_report(study, measured, files_of, monkeypatch):
+def test_an_analysis_is_computed_once_for_its_stage_and_the_report(study, measured, monkeypatch):
     calls, compute = [], robustness.robustness
     monkeypatch.setattr(robustness, "robustness", lambda comparisons: calls.append(1) or compute(comparisons[:1]))
     analyse(study, "robustness")
-    files = files_of(measured, listed_analyses(study))
+    files = files_of(measured[:1], listed_analyses(study))
     assert len(calls) == 1
     assert all("Robustness on claims-1" in files[name] for name in ("index.html", "tables.md", "tables.tex"))
     assert [name for name in files if name.startswith("paper/robustness-")]
@@ -237,6 +245,6 @@ def test_an_analysis_is_computed_once_for_its_stage_and_the_report(study, measur
     # Other results are not served from before, and a failure leaves the report standing.
     write_manifest(study, read_comparisons(study), pass_id="again")
     monkeypatch.setattr(robustness, "robustness", lambda _: 1 / 0)
-    assert "This analysis failed" in files_of(measured, listed_analyses(study))["index.html"]
+    assert "This analysis failed" in files_of(measured[:1], listed_analyses(study))["index.html"]
     with pytest.raises(ZeroDivisionError):
         analyse(study, "robustness")

@@ -13,33 +13,38 @@ from wauc.report.words.summary import summary
 pytestmark = pytest.mark.slow
 
 
+def compare(frame, costs=None):
+    """The verdict comes from the test figures, which need neither five folds nor a refit."""
+    return wauc.compare(frame, "fraud", costs, folds=2, refit=False, **QUICK)
+
+
 def test_noise_is_not_credited_with_what_the_amounts_alone_save():
     random = np.random.default_rng(0)
     noise = CLAIMS.assign(fraud=random.permutation(CLAIMS.fraud), amount=random.lognormal(4, 1.5, len(CLAIMS)))
-    report = wauc.compare(noise, "fraud", "miss=amount,alarm=30", **QUICK)
+    report = compare(noise, "miss=amount,alarm=30")
     assert winner(report).deployed_saved > 0.2
     assert winner(report).vs_no_model_low <= 0 <= winner(report).vs_no_model_high
     assert "the model adds nothing" in report.verdict
-    real = wauc.compare(claims_frame(6000), "fraud", "miss=0.05*amount,alarm=10", **QUICK)
+    real = compare(claims_frame(6000), "miss=0.05*amount,alarm=10")
     assert winner(real).vs_no_model_high < 0
     assert "adds nothing" not in real.verdict
 
 
 def test_the_verdict_names_the_flag_for_a_known_cost_and_the_rows_that_carry_it():
-    assert "`wauc predict --costs`" in wauc.compare(CLAIMS, "fraud", **QUICK).verdict.split(". ")[1]
-    verdicts = [
-        wauc.compare(CLAIMS.assign(loss=it), "fraud", "miss=loss,alarm=30", **QUICK).verdict
-        for it in (100, CLAIMS.amount**3 / 1e10)
-    ]
-    assert ["A few rows carry" in it for it in verdicts] == [False, True]
-    assert not any("--costs" in it for it in verdicts)
+    assert "`wauc predict --costs`" in compare(CLAIMS).verdict.split(". ")[1]
+    even = compare(CLAIMS.assign(loss=100), "miss=loss,alarm=30").verdict
+    heavy_tailed = compare(CLAIMS.assign(loss=CLAIMS.amount**3 / 1e10), "miss=loss,alarm=30").verdict
+    assert "A few rows carry" not in even
+    assert "A few rows carry" in heavy_tailed
+    assert "--costs" not in even + heavy_tailed
 
 
 def test_the_first_screen_and_the_verdict_give_one_advice(comparisons):
     noise = CLAIMS.assign(fraud=np.random.default_rng(0).permutation(CLAIMS.fraud))
-    unsure, sure = (wauc.compare(frame, "fraud", "miss=75,alarm=25", **QUICK) for frame in (noise, CLAIMS))
+    unsure = compare(noise, "miss=75,alarm=25")
+    sure = compare(CLAIMS, "miss=75,alarm=25")
     assert winner(unsure).deployed_gain_low <= 0 < winner(sure).deployed_gain_low
-    first_screens = [summary(comparison)[0].split(":")[0] for comparison in comparisons]
+    first_screens = [summary(comparison).advice.split(":")[0] for comparison in comparisons]
     assert first_screens == ["Keep flagging nothing for now", "Use the model"]
     advice = [report.verdict.split(":")[0].split(", ")[-1] for report in (unsure, sure)]
     assert advice == ["keep flagging nothing for now", "use logistic"]
@@ -51,6 +56,6 @@ def test_in_time_a_model_that_saves_on_average_is_advised_though_a_period_may_lo
     # For two weeks among the validation rows, the risk says nothing.
     labels = random.random(8000) < expit(4 * risk * ((days < 90) | (days > 102)) - 1)
     events = pd.DataFrame({"day": days, "risk": risk, "y": labels})
-    report = wauc.compare(events, "y", "0.5", time="day", **QUICK)
+    report = wauc.compare(events, "y", "0.5", time="day", refit=False, **QUICK)
     assert winner(report).deployed_saved_low < 0 < 0.5 < winner(report).deployed_saved
     assert "use logistic" in report.verdict

@@ -17,11 +17,8 @@ def test_evaluate_scores_any_models_file(tmp_path):
     random = np.random.default_rng(0)
     labels = random.random(200) < 0.3
     margins = (labels + random.normal(size=200)).round(2)
-    rows = [
-        ["Y", "Margin"],
-        *([str(label), str(it).replace(".", ",")] for label, it in zip(labels, margins, strict=True)),
-    ]
-    path = write_csv(tmp_path / "a.csv", rows, delimiter=";")
+    rows = [[str(label), str(margin).replace(".", ",")] for label, margin in zip(labels, margins, strict=True)]
+    path = write_csv(tmp_path / "a.csv", [["Y", "Margin"], *rows], delimiter=";")
     output = call("evaluate", path, "--label", "y", "--score", "margin", "--costs", "miss=9,alarm=1", "--json")
     metrics = json.loads(output.splitlines()[-1])
     least = min(9 * (labels & (margins <= cut)).sum() + (~labels & (margins > cut)).sum() for cut in (-9, *margins))
@@ -44,7 +41,10 @@ def noise(seed):
 
 @pytest.mark.parametrize("costs", ["miss=5,alarm=1", "fn=amount,fp=1,known=no", "beta(10,2)"])
 def test_scores_that_are_noise_save_nothing_on_average(tmp_path, costs):
-    found = pd.DataFrame([evaluate(tmp_path / "a.csv", noise(seed), costs) for seed in range(12)])
+    columns = {f"score{seed}": noise(seed).score for seed in range(12)}
+    noise(0).assign(**columns).to_csv(tmp_path / "a.csv", index=False)
+    found = pd.DataFrame(evaluate_file(tmp_path / "a.csv", None, "y", list(columns), [], costs, Dialect()).values())
+    assert len(found) == 12
     assert found.savings.mean() < 0.03
     assert found.cost_oracle.mean() < 0.92 * found.cost.mean()
 
