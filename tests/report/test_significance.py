@@ -1,5 +1,6 @@
 """The tests across datasets, against scipy and against Demšar's (2006) figures."""
 
+import gc
 from itertools import combinations
 
 import numpy as np
@@ -10,6 +11,12 @@ from scipy import stats
 from wauc.report.plots.critical_difference import critical_difference_diagram
 from wauc.report.plots.style import as_png_and_pdf
 from wauc.report.tables.significance import Significance
+
+
+@pytest.fixture(autouse=True)
+def skip_garbage_collection(monkeypatch):
+    """statsmodels collects garbage in each of Holm's corrections, which takes seconds in a process that tests fill."""
+    monkeypatch.setattr(gc, "collect", lambda: 0)
 
 
 def savings(datasets):
