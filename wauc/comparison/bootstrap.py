@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -41,7 +42,7 @@ class Losses:
     # Set for rows in time.
     by_period: PeriodLosses | None = None
 
-    @property
+    @cached_property
     def mean(self) -> float:
         """The mean over the seeds."""
         return float(np.mean(list(self.by_seed.values())))

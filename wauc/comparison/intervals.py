@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -130,15 +131,13 @@ def share_saved(losses: Losses, baseline: Losses) -> Interval:
         return UNKNOWN
     ratio = losses.mean / baseline.mean
 
-    # A ratio is plausible if the interval of `loss - ratio * baseline` holds 0.
-    def upper_end(factor: float) -> float:
-        return interval(losses, baseline, factor).high
+    # A ratio is plausible if the interval of `loss - ratio * baseline` holds 0. The search meets some ratios again.
+    @cache
+    def difference(factor: float) -> Interval:
+        return interval(losses, baseline, factor)
 
-    def lower_end(factor: float) -> float:
-        return interval(losses, baseline, factor).low
-
-    highest_ratio = _root(upper_end, start=ratio, furthest=100 * (ratio + 1), otherwise=math.inf)
-    lowest_ratio = _root(lower_end, start=ratio, furthest=0.0, otherwise=0.0)
+    highest_ratio = _root(lambda factor: difference(factor).high, ratio, furthest=100 * (ratio + 1), otherwise=math.inf)
+    lowest_ratio = _root(lambda factor: difference(factor).low, ratio, furthest=0.0, otherwise=0.0)
     return Interval(1 - ratio, 1 - highest_ratio, 1 - lowest_ratio)
 
 
