@@ -1,5 +1,7 @@
 """What the verdict claims, and what it warns of."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -21,13 +23,16 @@ def compare(frame, costs=None):
 def test_noise_is_not_credited_with_what_the_amounts_alone_save():
     random = np.random.default_rng(0)
     noise = CLAIMS.assign(fraud=random.permutation(CLAIMS.fraud), amount=random.lognormal(4, 1.5, len(CLAIMS)))
-    report = compare(noise, "miss=amount,alarm=30")
+    report = wauc.compare(noise, "fraud", "miss=amount,alarm=30", refit=False, **QUICK)
     assert winner(report).deployed_saved > 0.2
     assert winner(report).vs_no_model_low <= 0 <= winner(report).vs_no_model_high
     assert "the model adds nothing" in report.verdict
     real = compare(claims_frame(6000), "miss=0.05*amount,alarm=10")
     assert winner(real).vs_no_model_high < 0
     assert "adds nothing" not in real.verdict
+    stated = re.search(r"the model saves (\S+) per 1,000 rows \((\S+) to (\S+)\)", real.verdict)
+    saved, low, high = (float(number.replace(",", "")) for number in stated.groups())
+    assert low < saved < high
 
 
 def test_the_verdict_names_the_flag_for_a_known_cost_and_the_rows_that_carry_it():

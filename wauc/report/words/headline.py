@@ -72,7 +72,7 @@ def _deployed_saving(comparison: Comparison, winner: Result) -> str:
 def _saving_beyond_amounts(winner: Result) -> str:
     # The interval is of the difference in loss, so a saving is its negative.
     saved = winner.intervals["vs_no_model"].scaled(-1000)
-    return f"{amount(saved.value)} per 1,000 rows ({amount(saved.high)} to {amount(saved.low)})"
+    return f"{amount(saved.value)} per 1,000 rows ({amount(saved.low)} to {amount(saved.high)})"
 
 
 def _profit(comparison: Comparison, winner: Result, opening: str) -> list[str]:
