@@ -64,3 +64,10 @@ def test_in_time_a_model_that_saves_on_average_is_advised_though_a_period_may_lo
     report = wauc.compare(events, "y", "0.5", time="day", refit=False, **QUICK)
     assert winner(report).deployed_saved_low < 0 < 0.5 < winner(report).deployed_saved
     assert "use logistic" in report.verdict
+
+
+def test_where_a_constant_decision_loses_nothing_no_scorecard_is_priced_against_that():
+    report = wauc.compare(CLAIMS, "fraud", "1", methods=["logistic", "scorecard"], trials=1, folds=2, refit=False)
+    assert winner(report).method == "logistic"
+    assert "no model is needed" in report.verdict
+    assert "Choosing scorecard" not in report.verdict

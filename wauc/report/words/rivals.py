@@ -72,6 +72,9 @@ def against_other_methods(comparison: Comparison, winner: Result) -> Iterator[st
 
 def against_scorecards(comparison: Comparison, winner: Result) -> Iterator[str]:
     """What it costs to use a scorecard, which a reviewer can read, in place of the winner."""
+    if comparison.constant_loss <= 0:
+        # No model is needed, and there is no cost to take a share of.
+        return
     for result in comparison.measured:
         if result.method != SCORECARD or result is winner:
             continue
