@@ -165,8 +165,7 @@ def test_text_learns_each_class():
 
 
 def test_a_sample_of_a_large_table_keeps_the_chances_true(monkeypatch):
-    for module in ("data.splitting.sampling", "prepare.table"):
-        monkeypatch.setattr(f"wauc.{module}.JUDGED_ROWS", 2000)
+    monkeypatch.setattr("wauc.data.splitting.sampling.JUDGED_ROWS", 2000)
     monkeypatch.setattr("wauc.sweep.policies.race._FIRST_SAMPLE", (3000, 3000))
     report = wauc.compare(
         jobs(12_000, 2)[0], "length", JOBS, methods=["logistic", "wauc-gau"], trials=1, folds=2, epochs=2
