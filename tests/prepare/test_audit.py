@@ -1,5 +1,7 @@
 """What the audit leaves out, keeps together and asks. All rows are synthetic."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -19,12 +21,15 @@ def random():
 
 @pytest.fixture
 def prepare(tmp_path):
+    numbers = itertools.count()
+
     def prepare_rows(rows, folds=3, test=None, **settings):
         rows.to_parquet(tmp_path / "a.parquet", index=False)
         if test is not None:
             test.to_parquet(tmp_path / "b.parquet", index=False)
             settings["test"] = str(tmp_path / "b.parquet")
-        return prepared(tmp_path / "study", {"path": str(tmp_path / "a.parquet"), "label": "y"} | settings, folds=folds)
+        settings |= {"path": str(tmp_path / "a.parquet"), "label": "y"}
+        return prepared(tmp_path / str(next(numbers)), settings, folds=folds)
 
     return prepare_rows
 
@@ -189,11 +194,14 @@ def test_numbers_that_repeat_together_are_asked_about_as_the_id_that_the_table_l
 
 def test_a_text_that_gives_the_label_away_is_asked_about_beside_useful_columns(random, prepare):
     rows, words = claims(random), ["claim", "sent", "by", "mail", "phone", "car", "house", "minor", "damage", "again"]
-    rows["note"] = [" ".join([*random.choice(words, 8), *["chargeback"] * label]) for label in rows.y]
+    notes = [" ".join(chosen) for chosen in random.choice(words, (SIZE, 8))]
+    rows["note"] = [
+        f"{note} chargeback" if is_positive else note for note, is_positive in zip(notes, rows.y, strict=True)
+    ]
     with pytest.raises(InputError, match="'note' gives the label away"):
-        prepare(rows)
-    assert features(prepare(rows, text="note")) == ["a", "b", "note"]
-    assert features(prepare(rows, drop="a")) == ["b", "note"]
+        prepare(rows, folds=2)
+    assert features(prepare(rows, folds=2, text="note")) == ["a", "b", "note"]
+    assert features(prepare(rows, folds=2, drop="a")) == ["b", "note"]
 
 
 def waves(random):
@@ -214,7 +222,7 @@ def test_a_date_that_matters_is_asked_about(name, random, prepare):
     rows[name] = DATES[name](day)
     with pytest.raises(InputError, match=rf"'{name}' is a date.* \d+% .* -?\d+% .*--time {name}.*--keep {name}"):
         prepare(rows)
-    assert prepare(rows, time=name).forward
+    assert prepare(rows, folds=2, time=name).forward
     assert name in features(prepare(rows, keep=name))
 
 
@@ -236,7 +244,7 @@ def test_a_column_that_gives_the_label_away_is_asked_about(kind, in_time, random
     with pytest.raises(
         InputError, match=r"'Paid back' gives .* \d+% .* -?\d+%.*--drop 'Paid back'.*--keep 'Paid back'"
     ):
-        prepare(rows, time="when" if in_time else None)
+        prepare(rows, folds=2, time="when" if in_time else None)
 
 
 def test_a_column_that_gives_away_one_of_three_classes_is_asked_about(random, prepare):

@@ -33,16 +33,27 @@ def in_time(log):
     return log.assign(at=pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(len(log)), "h"), card=cards)
 
 
+@pytest.fixture(autouse=True)
+def small_probe(monkeypatch):
+    """No test here is about what the probe chooses, and its trees take most of the time."""
+    monkeypatch.setattr("wauc.prepare.probe.TREES", 2)
+
+
 @pytest.fixture
 def prepare(tmp_path):
     numbers = itertools.count()
 
-    def prepare_rows(rows, test=None, folds=3, **settings):
-        rows.to_csv(tmp_path / "a.csv", index=False)
+    def written(rows, name, as_csv):
+        if as_csv:
+            rows.to_csv(tmp_path / f"{name}.csv", index=False)
+            return str(tmp_path / f"{name}.csv")
+        rows.to_parquet(tmp_path / f"{name}.parquet", index=False)
+        return str(tmp_path / f"{name}.parquet")
+
+    def prepare_rows(rows, test=None, folds=3, as_csv=False, **settings):
         if test is not None:
-            test.to_csv(tmp_path / "b.csv", index=False)
-            settings["test"] = str(tmp_path / "b.csv")
-        settings |= {"path": str(tmp_path / "a.csv"), "label": "y"}
+            settings["test"] = written(test, "b", as_csv)
+        settings |= {"path": written(rows, "a", as_csv), "label": "y"}
         return prepared(tmp_path / str(next(numbers)), settings, folds=folds)
 
     return prepare_rows
@@ -62,8 +73,11 @@ def test_a_stopped_row_has_no_label_whatever_its_cell_holds(prepare, settings):
     log = in_time(explored_log()[0]).drop(columns=[] if "time" in settings else ["at"])
     settings = settings | ({"label_delay": "1d"} if "time" in settings else {"drop": ["card"]})
     data = prepare(log, **settings)
-    for filler in (0, 1, "declined"):
-        assert prepare(log.assign(y=log.y.astype(object).fillna(filler)), **settings).fingerprint == data.fingerprint
+    for filler in (0, 1):
+        assert prepare(log.fillna({"y": filler}), **settings).fingerprint == data.fingerprint
+    # Only a CSV file holds a word among numbers.
+    declined = log.assign(y=log.y.astype(object).fillna("declined"))
+    assert prepare(declined, as_csv=True, **settings).fingerprint == data.fingerprint
     weights = by_row(data, "weights")
     assert np.array_equal(weights, log.label_weight[: len(weights)])
     assert (by_row(data, "sizes") == 1).all()
@@ -124,7 +138,7 @@ def test_a_log_without_its_stopped_rows_is_a_weighted_sample(prepare):
         prepare(log, time="at", entity=["card"])
 
 
-def blank(log, rows):
+def without_labels(log, rows):
     return log.assign(y=log.y.mask(rows))
 
 
@@ -134,8 +148,10 @@ REFUSED = {
     "decision '1' are labelled positive": lambda log: log.drop(columns="label_weight").fillna(1),
     "stopped and none explored": lambda log: log.query("label_weight <= 1"),
     "explored rows stand for only": lambda log: log[(log.label_weight <= 1) | (log.index < 1000)],
-    "of the explored rows have no label": lambda log: blank(log, (log.label_weight > 1) & (log.index % 2 == 0)),
-    "of the passed rows have no label": lambda log: blank(log, (log.label_weight == 1) & (log.y == 0)),
+    "of the explored rows have no label": lambda log: without_labels(
+        log, (log.label_weight > 1) & (log.index % 2 == 0)
+    ),
+    "of the passed rows have no label": lambda log: without_labels(log, (log.label_weight == 1) & (log.y == 0)),
     "rows with no `label_weight` have no": lambda log: log.assign(label_weight=log.label_weight.mask(log.index < 999)),
     "test rows include .* stopped rows and no explored one": lambda log: explored_log(share=0.003, seed=1)[0],
     "is no weight": lambda log: log.assign(label_weight=-log.label_weight),
@@ -148,7 +164,7 @@ def test_labels_that_would_mislead_are_refused(prepare, message):
         prepare(REFUSED[message](explored_log()[0]))
 
 
-def test_a_capacity_is_shared_out_among_all_rows_and_judged_by_the_labelled(comparisons):
+def test_a_capacity_is_shared_out_among_all_rows_and_evaluated_on_the_labelled(comparisons):
     log, tested = explored_log()[0], explored_log(2000, seed=1)[0]
     report = wauc.compare(log, "y", "fn=5, fp=1", test=tested, capacity="5%", **QUICK)
     (comparison,) = comparisons

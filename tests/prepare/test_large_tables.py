@@ -51,8 +51,9 @@ def test_a_table_that_cannot_fit_is_refused_with_what_it_needs(monkeypatch):
 @pytest.mark.slow
 @pytest.mark.parametrize("cells", [40_000_000, 1], ids=["read whole", "sampled as it is read"])
 def test_chances_and_savings_from_samples_are_true_to_the_whole_table(cells, comparisons):
-    (frame, _), (fresh, chances) = rare(400_000), rare(400_000, seed=1)
-    report = wauc.compare(frame, "y", 0.95, methods=["logistic"], set={"study.sample_cells": cells})
+    frame, _ = rare(400_000)
+    fresh, chances = rare(400_000, seed=1)
+    report = wauc.compare(frame, "y", 0.95, methods=["logistic"], trials=1, set={"study.sample_cells": cells})
     assert "The search used a sample of" in report.verdict
     predicted = report.model.predict(fresh)
     assert predicted.chance.mean() == pytest.approx(chances.mean(), rel=0.05)

@@ -52,7 +52,7 @@ def test_time_splits_train_on_the_past(tmp_path):
     ],
 )
 def test_what_spoils_a_result_is_warned_of(rows, warning, tmp_path):
-    assert any(warning in it for it in prepare_rows(tmp_path, rows)[0].warnings)
+    assert any(warning in given for given in prepare_rows(tmp_path, rows)[0].warnings)
 
 
 def test_sound_data_gets_no_warning(tmp_path):
@@ -67,7 +67,7 @@ def test_amounts_known_only_afterwards_are_no_feature(tmp_path):
     assert "amount" not in json.dumps(
         prepare_rows(tmp_path, ROWS, "miss=amount,alarm=10,known=no")[0].schema.to_json()["columns"]
     )
-    blanks = sum(row[[it.strip().lower() for it in ROWS[0]].index("age")] == "" for row in ROWS)
+    blanks = sum(row[ROWS[0].index("age")] == "" for row in ROWS)
     assert f"age: {blanks} rows with a blank amount" in prepare_rows(tmp_path, ROWS, "miss=age,alarm=10")[1].describe()
 
 

@@ -103,10 +103,11 @@ def test_with_groups_a_fold_is_later_than_its_training_rows_and_of_other_groups(
 
 
 def test_ids_are_warned_of_and_used_only_where_they_last(tmp_path):
-    shop, user = (RANDOM.integers(size, size=3000) for size in (120, 400))
+    random = np.random.default_rng(1)
+    shop, user = (random.integers(size, size=3000) for size in (120, 400))
     # A shop keeps its risk. A user's holds only until the log's middle, and then turns round.
     logits = 3 * (shop % 5 == 0) + 3 * ((user % 4 == 0) == (DAYS < 90)) - 5
-    columns = {"shop": [f"s{code}" for code in shop], "who": user, "age": RANDOM.normal(200, 40, 3000).round()}
+    columns = {"shop": [f"s{code}" for code in shop], "who": user, "age": random.normal(200, 40, 3000).round()}
     data = prepare_events(tmp_path, with_labels(logits, **columns))
     assert [warning.split("'")[1] for warning in data.warnings if "--entity" in warning] == ["shop", "who"]
     assert [column.name for column in data.schema.columns] == ["age", "risk", "shop", "at"]
@@ -115,9 +116,11 @@ def test_ids_are_warned_of_and_used_only_where_they_last(tmp_path):
 
 
 def test_a_column_that_grows_with_time_is_used_only_where_it_helps(tmp_path):
-    price, bad_spell = DAYS / 30 + RANDOM.normal(size=3000), DAYS // 25 % 2
+    random = np.random.default_rng(2)
+    price = DAYS / 30 + random.normal(size=3000)
+    bad_spell = DAYS // 25 % 2
     columns = {
-        "count": np.arange(3000) + RANDOM.random(3000),
+        "count": np.arange(3000) + random.random(3000),
         "price": price,
         "signed": START + pd.to_timedelta(DAYS // 1, "D"),
     }
@@ -140,7 +143,7 @@ def test_recent_rows_count_more_only_where_the_past_misleads(tmp_path):
 
 
 def test_the_test_rows_have_no_say_in_what_is_used(tmp_path):
-    events = with_labels(RISK - 2, user=RANDOM.integers(200, size=3000))
+    events = with_labels(RISK - 2, user=np.random.default_rng(3).integers(200, size=3000))
     flipped = events.assign(y=events.y ^ (DAYS > 180))
     first, second = (prepare_events(tmp_path, rows, entity="user") for rows in (events, flipped))
     assert (first.schema.columns, first.notes) == (second.schema.columns, second.notes)

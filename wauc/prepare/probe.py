@@ -13,7 +13,7 @@ _TRAINING_ROWS = 20_000
 # And it scores a sample of so many.
 VALIDATION_ROWS = 30_000
 # Few, small trees, on one thread so that every machine gets the same ones.
-_TREES = 40
+TREES = 40
 _BOOSTING = {
     "objective": "binary",
     "learning_rate": 0.15,
@@ -89,7 +89,7 @@ class Probe:
                 held_features.append(step(values[held_rows]))
 
         dataset = lightgbm.Dataset(_side_by_side(train_features, len(train_rows)), labels, weight=weights_in_class)
-        booster = lightgbm.train(_BOOSTING, dataset, _TREES)
+        booster = lightgbm.train(_BOOSTING, dataset, TREES)
         logits = booster.predict(_side_by_side(held_features, len(held_rows)), raw_score=True, num_threads=1)
         # The sample's odds of a positive are not the table's.
         correction = np.log(positive_weight / negative_weight)
