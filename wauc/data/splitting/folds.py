@@ -116,7 +116,7 @@ def first_rows(values: np.ndarray) -> np.ndarray:
 
 
 def inseparable(same: np.ndarray, groups: np.ndarray | None = None) -> np.ndarray:
-    """Each row's unit. Rows share one if they have the same number in `same`, as from `twins`, or the same group."""
+    """Each row's unit. Rows share one if they have the same group, or the same number in `same`."""
     row_count = len(same)
     is_common = np.bincount(same)[same] > max(_COMMON_SHARE * row_count, _COMMON_ROWS)
     # Each row of a common value gets a number to itself.
