@@ -1,17 +1,17 @@
-"""Users' text stays text, in each format that is written."""
+"""Escapes users' text, so that it stays text in each format that is written."""
 
 import csv
 import io
 import math
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 from .files import digest
 
-_LATEX = {
+_LATEX_ESCAPES = {
     **{sign: "\\" + sign for sign in "&%$#_{}"},
-    **{sign: f"{{{sign}}}" for sign in "[]*"},
+    # In braces, these cannot be taken for an option of the command before them.
+    **{sign: "{" + sign + "}" for sign in "[]*"},
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",
@@ -20,34 +20,48 @@ _LATEX = {
     "|": r"\textbar{}",
     "\n": " ",
 }
+_MARKDOWN_SIGN = re.compile(r"([\\`*_\[\]<>|&$~#])")
+# The start of a cell that a spreadsheet would run.
 # A sign before digits alone is a number or a telephone number, which no spreadsheet runs.
 FORMULA = r"^\s*(?:[=@]|[-+].*(?:[a-df-zA-DF-Z|!]|[eE]\D*$))"
+_LONGEST_SLUG = 40
 
 
 def latex(text: str) -> str:
-    return "".join(_LATEX.get(character, character) for character in text)
+    """The text on one line, with LaTeX's special characters escaped."""
+    return "".join(_LATEX_ESCAPES.get(character, character) for character in text)
 
 
 def markdown(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|&$~#])", r"\\\1", text).replace("\n", " ")
+    """The text on one line, with Markdown's special characters escaped."""
+    return _MARKDOWN_SIGN.sub(r"\\\1", text).replace("\n", " ")
 
 
-def spreadsheet_cell(value: Any) -> Any:
+def spreadsheet_cell(value: object) -> object:
+    """A value as a CSV file holds it: a float to ten digits, NaN as empty, and a formula after an apostrophe."""
     if isinstance(value, float):
         return "" if math.isnan(value) else f"{value:.10g}"
-    return f"'{value}" if isinstance(value, str) and re.match(FORMULA, value) else value
+    if isinstance(value, str) and re.match(FORMULA, value):
+        return f"'{value}"
+    return value
 
 
-def csv_text(rows: Iterable[Mapping[str, Any]]) -> str:
+def csv_text(rows: Iterable[Mapping[str, object]]) -> str:
+    """The rows as CSV, with a column for each key that any row has."""
     rows = list(rows)
+    names = list(dict.fromkeys(name for row in rows for name in row))
     text = io.StringIO()
-    writer = csv.DictWriter(text, list(dict.fromkeys(name for row in rows for name in row)), lineterminator="\n")
+    writer = csv.DictWriter(text, names, lineterminator="\n")
     writer.writeheader()
-    writer.writerows({name: spreadsheet_cell(value) for name, value in row.items()} for row in rows)
+    for row in rows:
+        writer.writerow({name: spreadsheet_cell(value) for name, value in row.items()})
     return text.getvalue()
 
 
 def slug(text: str) -> str:
     """A readable name for a file or key, distinct for distinct texts."""
-    plain = re.sub(r"[^A-Za-z0-9]+", "-", text).strip("-")[:40]
-    return plain if plain == text else f"{plain}-{digest(text)[:4]}".lstrip("-")
+    readable = re.sub(r"[^A-Za-z0-9]+", "-", text).strip("-")[:_LONGEST_SLUG]
+    if readable == text:
+        return text
+    suffix = digest(text)[:4]
+    return f"{readable}-{suffix}" if readable else suffix

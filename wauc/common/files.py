@@ -1,4 +1,4 @@
-"""Atomic writes, content digests and versioned JSON."""
+"""Atomic writes, content digests, versioned JSON and the listing of folders."""
 
 import errno
 import hashlib
@@ -13,13 +13,19 @@ from typing import Any
 
 from ..errors import InputError
 
+# Ends the name of a file or folder that is still being written.
 PARTIAL = ".partial"
+# The error numbers of a full disk, a spent quota and a limit on a file's size.
 DISK_IS_FULL = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
+# How the names start of the notes that macOS, Python, Spark and Excel keep beside a user's files.
+_HIDDEN_PREFIXES = (".", "__", "_temporary", "~$")
+
 # Brings the content of format 1 up to date. Later formats only add fields, which have defaults.
 Upgrade = Callable[[dict[str, Any]], dict[str, Any]]
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
+    """Writes a file, so that a reader sees either its old content or all of the new."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL}")
     try:
@@ -34,7 +40,7 @@ def write_atomically(path: Path, content: bytes | str) -> None:
 
 @contextmanager
 def replacing_folder(folder: Path) -> Iterator[Path]:
-    """An empty folder that takes the place of `folder` once it is complete."""
+    """An empty folder to write into, which takes the place of `folder` if the block ends without an error."""
     partial = folder.with_name(f".{folder.name}{PARTIAL}")
     shutil.rmtree(partial, ignore_errors=True)
     partial.mkdir(parents=True)
@@ -47,70 +53,9 @@ def replacing_folder(folder: Path) -> Iterator[Path]:
         shutil.rmtree(partial, ignore_errors=True)
 
 
-def digest(*parts: Any) -> str:
-    """Of values that JSON can hold."""
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:20]
-
-
-def digest_files(paths: Iterable[Path]) -> str:
-    contents = []
-    for path in sorted(paths):
-        with path.open("rb") as file:
-            contents.append([path.name, hashlib.file_digest(file, "sha256").hexdigest()])
-    return digest(contents)
-
-
-def to_json(version: int, content: dict[str, Any]) -> str:
-    return json.dumps({"format": version, **content}, indent=1) + "\n"
-
-
-def from_json(text: str | bytes, version: int, what: str, upgrade: Upgrade | None = None) -> dict[str, Any]:
-    """Raises ValueError if the text is damaged, and InputError if a later release wrote it."""
-    content = json.loads(text)
-    if not isinstance(content, dict) or not isinstance(content.get("format"), int):
-        raise ValueError("it has no format version")
-    if (found := content.pop("format")) > version:
-        raise InputError(f"{what} has format {found}, and this wauc reads up to {version}. Upgrade wauc")
-    return upgrade(content) if upgrade and found == 1 else content
-
-
-def read_json(path: Path, version: int, remedy: str, upgrade: Upgrade | None = None) -> dict[str, Any]:
-    try:
-        return from_json(path.read_bytes(), version, str(path), upgrade)
-    except InputError:
-        raise
-    except (FileNotFoundError, NotADirectoryError):
-        raise InputError(f"{path} is missing. {remedy}") from None
-    except ValueError as error:
-        raise InputError(f"{path} is damaged ({error}). {remedy}") from None
-
-
-def all_files(folder: Path) -> list[Path]:
-    """Links to folders are followed, unless they lead back to one that they lie in."""
-    files = []
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        above = {it.resolve() for it in (Path(parent), *Path(parent).parents)}
-        folders[:] = [name for name in folders if Path(parent, name).resolve() not in above]
-        files += [Path(parent, name) for name in names]
-    return sorted(files)
-
-
-def is_hidden(relative: Path) -> bool:
-    """As are the notes that macOS, Python and Excel keep beside a user's files."""
-    return any(part.startswith((".", "__", "_temporary", "~$")) for part in relative.parts)
-
-
-def is_file(path: Path) -> bool:
-    """False too for text that cannot be a path at all."""
-    try:
-        return path.is_file()
-    except (OSError, ValueError):
-        return False
-
-
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """A temporary folder. If it runs out of room, the error says where that is."""
+    """A temporary folder. If its disk fills up, the error names the folder and the fix."""
     try:
         with tempfile.TemporaryDirectory() as folder:
             yield Path(folder)
@@ -119,3 +64,78 @@ def scratch_folder() -> Iterator[Path]:
             raise
         fix = "Free some space there, or set TMPDIR to a folder with more"
         raise InputError(f"the temporary folder {tempfile.gettempdir()} is full. {fix}") from None
+
+
+def digest(*parts: object) -> str:
+    """A hash, in 20 hexadecimal digits, of values that JSON can hold."""
+    text = json.dumps(parts, sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:20]
+
+
+def digest_files(paths: Iterable[Path]) -> str:
+    """A hash of the files' names and contents, whatever the order of `paths`."""
+    names_and_hashes = []
+    for path in sorted(paths):
+        with path.open("rb") as file:
+            content_hash = hashlib.file_digest(file, "sha256").hexdigest()
+        names_and_hashes.append([path.name, content_hash])
+    return digest(names_and_hashes)
+
+
+def to_json(version: int, content: dict[str, Any]) -> str:
+    """The content as JSON, with the version of its format under the key `format`."""
+    return json.dumps({"format": version, **content}, indent=1) + "\n"
+
+
+def from_json(text: str | bytes, version: int, what: str, upgrade: Upgrade | None = None) -> dict[str, Any]:
+    """The content that `to_json` wrote, in a format up to `version`. `what` names the text in a message.
+
+    Raises ValueError if the text is damaged, and InputError if a later release wrote it.
+    """
+    content = json.loads(text)
+    if not isinstance(content, dict) or not isinstance(content.get("format"), int):
+        raise ValueError("it has no format version")
+    stored_version = content.pop("format")
+    if stored_version > version:
+        raise InputError(f"{what} has format {stored_version}, and this wauc reads up to {version}. Upgrade wauc")
+    if upgrade and stored_version == 1:
+        return upgrade(content)
+    return content
+
+
+def read_json(path: Path, version: int, remedy: str, upgrade: Upgrade | None = None) -> dict[str, Any]:
+    """The content of a file that `to_json` wrote. `remedy` ends the message about a missing or damaged file."""
+    try:
+        return from_json(path.read_bytes(), version, str(path), upgrade)
+    except InputError:
+        # This is a ValueError too, but the file is not damaged.
+        raise
+    except (FileNotFoundError, NotADirectoryError):
+        raise InputError(f"{path} is missing. {remedy}") from None
+    except ValueError as error:
+        raise InputError(f"{path} is damaged ({error}). {remedy}") from None
+
+
+def all_files(folder: Path) -> list[Path]:
+    """The sorted files at any depth of a folder. A link to a folder is followed, unless that would be a loop."""
+    files = []
+    for parent_name, subfolders, names in os.walk(folder, followlinks=True):
+        parent = Path(parent_name)
+        ancestors = {ancestor.resolve() for ancestor in (parent, *parent.parents)}
+        # `os.walk` enters only the folders that are left in this list.
+        subfolders[:] = [name for name in subfolders if (parent / name).resolve() not in ancestors]
+        files += [parent / name for name in names]
+    return sorted(files)
+
+
+def is_hidden(relative: Path) -> bool:
+    """Whether a path is, or lies in, a hidden file or one that a program keeps for itself."""
+    return any(part.startswith(_HIDDEN_PREFIXES) for part in relative.parts)
+
+
+def is_file(path: Path) -> bool:
+    """Whether the path is an existing file. False too for text that cannot be a path at all."""
+    try:
+        return path.is_file()
+    except (OSError, ValueError):
+        return False

@@ -3,5 +3,5 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-# Like the built-in `map`, which is the one for this process: a function's result for each item, in order.
+# Gives a function's result for each item, in order. The built-in `map` is the mapper that works in this process.
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]

@@ -1,4 +1,4 @@
-"""Names of columns and labels."""
+"""The form in which the names of columns and labels are compared."""
 
 import re
 import unicodedata
@@ -7,9 +7,12 @@ from functools import lru_cache
 from .escaping import FORMULA
 
 
-@lru_cache(1 << 16)
+@lru_cache(maxsize=1 << 16)
 def normal_name(text: str) -> str:
     """A name or a label without what makes no difference: letter case, stray spaces, and a guard against formulas."""
-    name = " ".join(unicodedata.normalize("NFKC", text).split()).casefold()
+    words = unicodedata.normalize("NFKC", text).split()
+    name = " ".join(words).casefold()
     # `predict` writes @timestamp as '@timestamp, so that no spreadsheet runs it.
-    return name[1:].lstrip() if name.startswith("'") and re.match(FORMULA, name[1:]) else name
+    if name.startswith("'") and re.match(FORMULA, name[1:]):
+        return name[1:].lstrip()
+    return name
