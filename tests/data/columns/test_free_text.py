@@ -87,7 +87,7 @@ def features_of(data, fold):
 
 @pytest.mark.parametrize("most_rows", [50_000, 300])
 def test_no_row_has_a_feature_that_knows_its_label(most_rows, tmp_path, monkeypatch):
-    monkeypatch.setattr("wauc.data.columns.scored._MOST_ROWS", most_rows)
+    monkeypatch.setattr("wauc.data.columns.cross_fitting.MOST_ROWS", most_rows)
     noise = pd.DataFrame(
         {"Message": [CELLS["text"]["sentences"](0) for _ in range(600)], "spam": RANDOM.random(600) < 0.4}
     )

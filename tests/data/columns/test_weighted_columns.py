@@ -5,7 +5,7 @@ import pytest
 from scipy.special import logit
 from sklearn.metrics import roc_auc_score
 
-from wauc.data.columns import Category, Embedding, Number, Text, scored
+from wauc.data.columns import Category, Embedding, Number, Text, cross_fitting
 from wauc.data.splitting.folds import TEST, FoldRows
 
 SIZE = 600
@@ -58,7 +58,7 @@ def test_a_scorecards_bands_are_those_of_the_repeated_rows():
 
 
 def test_a_large_tables_logit_learns_from_every_row_of_each_rare_class(monkeypatch):
-    monkeypatch.setattr(scored, "_MOST_ROWS", 200)
+    monkeypatch.setattr(cross_fitting, "MOST_ROWS", 200)
     labels = np.where(np.arange(SIZE) < 24, 2 + np.arange(SIZE) % 2, LABELS)
-    some = scored.rows_to_learn_from(labels, FOLDS, None)[0]
+    some = cross_fitting.learning_sample(labels, FOLDS, None).rows
     assert (len(some), np.bincount(labels[some])[2:].tolist()) == (240, [12, 12])

@@ -157,7 +157,7 @@ def test_a_full_temporary_folder_is_named(tmp_path, monkeypatch):
     def fail(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr("wauc.data.table.delimited.Delimited._copy", fail)
+    monkeypatch.setattr("wauc.data.table.delimited.Delimited._copy_as_utf8", fail)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     FRAME.to_csv(tmp_path / "a.csv")
     with pytest.raises(InputError, match=f"the temporary folder {tmp_path} is full"):

@@ -15,5 +15,17 @@ from .text import Text
 # A column with its values.
 Typed = tuple[Column, np.ndarray]
 
-# A column is of the first kind that recognises it. The last three come from the settings, and recognise none.
-KINDS: list[type[Column]] = [Embedding, TimeOfDay, Duration, Number, Date, Text, Category, Clock, Recent, Meaning]
+KINDS: list[type[Column]] = [
+    # A column is of the first kind that recognises it.
+    Embedding,
+    TimeOfDay,
+    Duration,
+    Number,
+    Date,
+    Text,
+    Category,
+    # These come from the settings, and recognise no column.
+    Clock,
+    Recent,
+    Meaning,
+]

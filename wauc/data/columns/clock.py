@@ -1,8 +1,8 @@
-"""The `time` column, which orders the rows. It may hold dates or numbers."""
+"""The `time` column, which orders the rows."""
 
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from .base import Problems
 from .date import Calendar, Date
 from .duration import Duration, TimeOfDay
 from .number import Number
+from .number_steps import number_steps
 
 # Numbers that all lie between these, the years 1990 and 2100, are Unix time: in seconds, or else in milliseconds.
 UNIX_SECONDS = 6.3e8, 4.1e9
@@ -23,18 +24,20 @@ UNIX_SECONDS = 6.3e8, 4.1e9
 
 @dataclass(frozen=True)
 class Clock(Date):
-    """Its values are local days, as a date's are. Its ticks order the rows: milliseconds in UTC.
+    """The column that orders the rows, which may hold dates or numbers.
 
+    Its values are local days, as a date's are. Its ticks, by which rows are ordered, are milliseconds in UTC.
     Numbers of no known unit are their own values and ticks.
     """
 
     kind = "time"
 
+    # Whether the column holds numbers rather than dates. The other fields are for numbers only.
     is_number: bool = False
     decimal: str | None = None
-    # Of a number's unit, if that is known.
+    # The length of the numbers' unit, if that is known.
     milliseconds: int | None = None
-    # Whether its numbers are the seconds of a duration, or of a time of day.
+    # Whether the numbers are the seconds of a duration, or of a time of day.
     is_duration: bool = False
 
     @classmethod
@@ -47,60 +50,51 @@ class Clock(Date):
         if looks_like_dates(sheet, name):
             return cls.of_dates(sheet, name)
         if Duration.recognises(sheet, name) or TimeOfDay.recognises(sheet, name):
-            return cls(name, is_number=True, is_duration=True), Duration.learn(sheet, name, warnings)[1]
-        numbers, (first, last) = read_numbers(sheet, name, " or a date"), UNIX_SECONDS
-        units = [
-            unit for unit in (SECOND, 1) if np.all((numbers * unit > first * SECOND) & (numbers * unit < last * SECOND))
-        ]
-        clock = cls(name, is_number=True, decimal=decimal_mark(sheet, name))
-        return replace(clock, milliseconds=units[0] if units else None), numbers
+            _, seconds = Duration.learn(sheet, name, warnings)
+            return cls(name, is_number=True, is_duration=True), seconds
+        numbers = read_numbers(sheet, name, " or a date")
+        column = cls(name, is_number=True, decimal=decimal_mark(sheet, name), milliseconds=_unix_unit(numbers))
+        return column, numbers
 
     @property
     def has_unit(self) -> bool:
+        """Whether the column's times are real times, whose ticks are milliseconds."""
         return not self.is_number or self.milliseconds is not None
-
-    @property
-    def inputs(self) -> list[str]:
-        """No column: rows that come without their time are scored as if it were blank."""
-        return []
-
-    def read(self, sheet: Sheet) -> tuple[np.ndarray, Problems]:
-        if self.name not in sheet.headers:
-            return np.full(len(sheet), np.nan), {
-                "with no such column, so no hour or weekday": np.ones(len(sheet), bool)
-            }
-        if not self.is_number:
-            return super().read(sheet)
-        numbers, problems = self._numbers.read(sheet)
-        return numbers * self.milliseconds / DAY if self.milliseconds else numbers, problems
-
-    @property
-    def _numbers(self) -> Number:
-        """The column that reads its times, if those are numbers."""
-        return Duration(self.name) if self.is_duration else Number(self.name, self.decimal)
-
-    def blanks(self, sheet: Sheet, values: np.ndarray) -> np.ndarray:
-        return np.isnan(values) & (self.name in sheet.headers)
 
     def ticks(self, sheet: Sheet) -> np.ndarray:
         """Each row's place in time. Milliseconds are whole, so that the ends of a window are exact."""
         if not self.has_unit:
-            return self._numbers.read(sheet)[0]
+            numbers, _ = self._as_numbers.read(sheet)
+            return numbers
+        # Unlike `read`, this refuses a sheet that lacks the column.
         sheet.find(self.name)
-        return np.round(DAY * (self.read(sheet)[0] if self.is_number else self.times(sheet)[0].instants))
+        if self.is_number:
+            days, _ = self.read(sheet)
+        else:
+            times, _ = self.times(sheet)
+            days = times.instants
+        return np.round(DAY * days)
 
     def length(self, written: str) -> float:
-        """The ticks of a length of time in the settings."""
-        length, has_unit = parse_duration(written)
-        if has_unit and not self.has_unit:
-            raise InputError(f"{self.name} holds numbers of no known unit, so give {written!r} as a number of those")
-        if length and not has_unit and not self.is_number:
+        """The ticks of a length of time in the settings, such as 7d."""
+        duration = parse_duration(written)
+        if duration.has_unit:
+            if not self.has_unit:
+                raise InputError(
+                    f"{self.name} holds numbers of no known unit, so give {written!r} as a number of those"
+                )
+            return duration.length
+        if duration.length != 0 and not self.is_number:
             raise InputError(f"{self.name} holds dates, so the length of time {written!r} needs a unit, as in 7d or 3h")
-        return length if has_unit else length * (self.milliseconds or 1)
+        # A bare number is in the column's own unit.
+        return duration.length * (self.milliseconds or 1)
 
     def spoken(self, ticks: float) -> str:
         """A length of time, in words."""
         return spoken_duration(ticks) if self.has_unit else f"{ticks:,.6g} of {self.name}"
+
+    def without_trend(self) -> Self | None:
+        return replace(self, trend=False) if self.has_unit else None
 
     def steps(
         self,
@@ -113,18 +107,41 @@ class Clock(Date):
     ) -> list[Step]:
         if style == "bands":
             return []
-        trend = Number(self.name).steps(at, values, labels, style, columns, weights) if self.trend else []
-        return [*trend, Calendar.fit(at, values)] if self.has_unit else trend
+        steps: list[Step] = []
+        if self.trend:
+            steps += number_steps(at, values, labels, style, columns, weights)
+        if self.has_unit:
+            steps.append(Calendar.fit(at, values))
+        return steps
 
-    def without_trend(self) -> Self | None:
-        return replace(self, trend=False) if self.has_unit else None
+    @property
+    def inputs(self) -> list[str]:
+        """No column: rows that come without their time are scored as if it were blank."""
+        return []
 
-    def as_cell(self, value: Any) -> Any:
+    def read(self, sheet: Sheet) -> tuple[np.ndarray, Problems]:
+        if self.name not in sheet.headers:
+            all_rows = np.ones(len(sheet), bool)
+            return np.full(len(sheet), np.nan), {"with no such column, so no hour or weekday": all_rows}
+        if not self.is_number:
+            return super().read(sheet)
+        numbers, problems = self._as_numbers.read(sheet)
+        if self.milliseconds:
+            return numbers * self.milliseconds / DAY, problems
+        return numbers, problems
+
+    def blanks(self, sheet: Sheet, values: np.ndarray) -> np.ndarray:
+        """A mask of the blank cells. A sheet that lacks the column has none, as `read` reports that problem."""
+        if self.name not in sheet.headers:
+            return np.zeros(len(values), bool)
+        return np.isnan(values)
+
+    def as_cell(self, value: float) -> float | str:
         if not self.is_number:
             return super().as_cell(value)
         return value * DAY / self.milliseconds if self.milliseconds else value
 
-    def reason(self, sheet: Sheet, row: int, value: Any, raises: bool) -> str:
+    def reason(self, sheet: Sheet, row: int, value: float, raises: bool) -> str:
         """The weekday and the hour, unless the date itself is a feature."""
         header = sheet.headers.get(self.name, self.name)
         if np.isnan(value):
@@ -132,4 +149,22 @@ class Clock(Date):
         if self.trend:
             return super().reason(sheet, row, value, raises)
         moment = datetime(1970, 1, 1) + timedelta(seconds=round(value * DAY / SECOND))
-        return f"{header} = {moment:%A at %H:%M}" if value % 1 else f"{header} = {moment:%A, %Y-%m-%d}"
+        is_whole_day = value % 1 == 0
+        if is_whole_day:
+            return f"{header} = {moment:%A, %Y-%m-%d}"
+        return f"{header} = {moment:%A at %H:%M}"
+
+    @property
+    def _as_numbers(self) -> Number:
+        """The column that reads the times, if those are numbers."""
+        return Duration(self.name) if self.is_duration else Number(self.name, self.decimal)
+
+
+def _unix_unit(numbers: np.ndarray) -> int | None:
+    """The milliseconds of the numbers' unit if they are Unix time, and else None."""
+    earliest, latest = UNIX_SECONDS
+    for unit in (SECOND, 1):
+        milliseconds = numbers * unit
+        if np.all((milliseconds > earliest * SECOND) & (milliseconds < latest * SECOND)):
+            return unit
+    return None

@@ -2,124 +2,145 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..splitting.folds import FoldRows, against_rest
+from ..splitting.folds import FoldRows
 from ..table.numbers import is_typed_number
-from ..table.sheet import Sheet, flags, is_text
-from .base import Problems
-from .scored import Scored, cross_fit, linear, parts_of, rows_to_learn_from
+from ..table.sheet import Sheet, flags, is_text, matches
+from .base import Bin, Problems, Value
+from .cross_fitting import LinearFit, cross_fit, learning_sample, linear_logits, parts_of
+from .scored import UNUSUALNESS, Scored
 from .text import read_texts
 
 _NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 # As JSON and NumPy write a vector into a file of text.
-_WRITTEN = rf"^\[\s*{_NUMBER}([,\s]+{_NUMBER})+\s*\]$"
+_WRITTEN_VECTOR = rf"^\[\s*{_NUMBER}([,\s]+{_NUMBER})+\s*\]$"
+# The cells that must all be vectors of one length, for a column of text to be taken as an embedding.
+_SAMPLE_CELLS = 200
+# The principal components that are features.
 _COMPONENTS = 32
-# scikit-learn's C, for vectors whose mean square length is 1.
+# The values of scikit-learn's C that are tried, for vectors whose mean square length is 1.
 _INVERSE_PENALTIES = (0.5, 3.0, 20.0)
 
 
 @dataclass(frozen=True)
 class Embedding(Scored):
-    """Its features are a vector's logit and its first principal components."""
+    """A column of vectors. Its features are a vector's logit and its first principal components."""
 
     kind = "embedding"
 
+    # How many numbers each vector has.
     length: int = 0
 
     @classmethod
     def recognises(cls, sheet: Sheet, name: str) -> bool:
         column = sheet.column(name)
         if not is_text(column.type):
-            return _is_list(column) and is_typed_number(pc.list_flatten(column))
-        sample = sheet.sample(name, 200)
-        if not len(sample) or not flags(pc.match_substring_regex(sample, _WRITTEN)).all():
+            return _holds_lists_of_numbers(column)
+        sample = sheet.sample(name, _SAMPLE_CELLS)
+        if len(sample) == 0 or not matches(sample, _WRITTEN_VECTOR).all():
             return False
-        return len(pc.list_value_length(_as_lists(sample)).unique()) == 1
+        lengths = pc.list_value_length(_parse_lists(sample))
+        return len(lengths.unique()) == 1
 
     @classmethod
     def learn(cls, sheet: Sheet, name: str, warnings: list[str]) -> tuple[Self, np.ndarray]:
-        lengths = pc.list_value_length(_lists(sheet, name)).drop_null().to_numpy()
-        column = cls(name, length=int(np.bincount(lengths[lengths > 0], minlength=2).argmax()) or 1)
+        lengths = pc.list_value_length(_read_lists(sheet, name)).drop_null().to_numpy()
+        lengths = lengths[lengths > 0]
+        commonest_length = int(np.bincount(lengths).argmax()) if len(lengths) else 1
+        column = cls(name, length=commonest_length)
         return column, column.vectors(sheet)
 
     def vectors(self, sheet: Sheet) -> np.ndarray:
-        """The cells as (rows, length), with NaN for a blank."""
-        lists = _lists(sheet, self.name)
+        """The cells as an array of (rows, length), with NaN for a blank."""
+        lists = _read_lists(sheet, self.name)
         lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
+        is_blank = lengths == 0
         problem = f"{{}} is no vector of {self.length:,} numbers, as the others are. Correct it, or drop the column"
-        sheet.require(self.name, (lengths == 0) | (lengths == self.length), problem)
+        sheet.require(self.name, is_blank | (lengths == self.length), problem)
         numbers = pc.list_flatten(lists).cast(pa.float32(), safe=False).to_numpy(zero_copy_only=False)
         vectors = np.full((len(sheet), self.length), np.nan, np.float32)
-        vectors[lengths > 0] = np.where(np.isfinite(numbers), numbers, np.nan).reshape(-1, self.length)
+        vectors[~is_blank] = np.where(np.isfinite(numbers), numbers, np.nan).reshape(-1, self.length)
         return vectors
 
+    def describe(self, values: np.ndarray) -> str:
+        return f"{self.name} ({self.length:,} numbers)"
+
     def keys(self, values: np.ndarray) -> np.ndarray:
-        return pd.factorize(np.array([vector.tobytes() for vector in values], object))[0] + 0.0
+        codes, _ = pd.factorize(np.array([vector.tobytes() for vector in values], object))
+        return codes.astype(float)
 
     def fit(
         self, values: np.ndarray, labels: np.ndarray, folds: FoldRows, weights: np.ndarray | None = None
     ) -> tuple[Self, np.ndarray]:
-        some, by_fold = rows_to_learn_from(labels, folds, weights)
+        sample = learning_sample(labels, folds, weights)
         # The components take no label, so all folds share them.
-        column = self._with_components(values[some[~folds.test[some]]])
-        features, parts = column._standardised(values[some]), parts_of(vector.tobytes() for vector in values[some])
-        targets = against_rest(labels).values()
-        fits = [_best_fit(features, target[some], parts, in_fold) for in_fold in by_fold for target in targets]
-        slopes, logits = (np.column_stack(of_fits) for of_fits in zip(*fits, strict=True))
-        column = replace(column, arrays=column.arrays | {"weights": slopes}, logits=len(targets))
-        fitted = column._reduced(values)
-        fitted[some, -len(fits) :] = logits
-        return column, fitted
+        outside_test = sample.rows[~folds.test[sample.rows]]
+        column = self._with_components(values[outside_test])
 
-    def read(self, sheet: Sheet) -> tuple[np.ndarray, Problems]:
-        return self._reduced(self.vectors(sheet)), {}
+        features = column._standardised(values[sample.rows])
+        parts = parts_of(vector.tobytes() for vector in values[sample.rows])
+        models = sample.fit_all(lambda target, fold_weights: _best_fit(features, target, parts, fold_weights))
+        column = column.with_models(models.coefficients, logits=len(sample.targets))
+
+        fitted = column._fitted_values(values)
+        # The rows that the models learnt from get logits that do not know their labels.
+        fitted[sample.rows, column._first_logit(fitted) :] = models.logits
+        return column, fitted
 
     @property
     def features(self) -> int:
         return 1 + _COMPONENTS
 
-    def describe(self, values: np.ndarray) -> str:
-        return f"{self.name} ({self.length:,} numbers)"
+    def read(self, sheet: Sheet) -> tuple[np.ndarray, Problems]:
+        return self._fitted_values(self.vectors(sheet)), {}
 
     def describe_bin(self, low: float | None, high: float | None) -> str:
         return "are blank" if low is None else "lie far from the training rows' centre"
 
-    def as_cell(self, value: Any) -> str:
+    def as_cell(self, value: Value) -> str:
         return str([0.0] * self.length)
 
-    def reason(self, sheet: Sheet, row: int, value: Any, raises: bool) -> str:
-        return f"{sheet.headers[self.name]} = {'blank' if np.isnan(value[0]) else 'this vector'}"
+    def reason(self, sheet: Sheet, row: int, value: np.ndarray, raises: bool) -> str:
+        header = sheet.headers[self.name]
+        return f"{header} = blank" if np.isnan(value[UNUSUALNESS]) else f"{header} = this vector"
 
     def _with_components(self, vectors: np.ndarray) -> Self:
+        """The column with the centre, the scale and the principal components of these vectors."""
+        # pandas passes over blanks, and does not warn of a place that is blank in every row.
         centre = np.nan_to_num(pd.DataFrame(vectors, dtype=float).mean().to_numpy())
         centred = np.nan_to_num(vectors - centre)
         variances, axes = np.linalg.eigh(centred.T @ centred / len(vectors))
-        components = np.ascontiguousarray(axes[:, ::-1][:, :_COMPONENTS])
-        scale = np.array([np.sqrt(variances.sum()) or 1.0])
-        return replace(self, arrays={"centre": centre, "scale": scale, "components": components})
+        widest_first = axes[:, ::-1]
+        components = np.ascontiguousarray(widest_first[:, :_COMPONENTS])
+        scale = np.sqrt(variances.sum()) or 1.0
+        return replace(self, arrays={"centre": centre, "scale": np.array([scale]), "components": components})
 
     def _standardised(self, vectors: np.ndarray) -> np.ndarray:
         return np.nan_to_num((vectors - self.arrays["centre"]) / self.arrays["scale"])
 
-    def _reduced(self, vectors: np.ndarray) -> np.ndarray:
+    def _fitted_values(self, vectors: np.ndarray) -> np.ndarray:
+        """Each vector's distance from the centre, its principal components, and its logits."""
         features = self._standardised(vectors)
-        distances = np.where(np.isnan(vectors).all(axis=1), np.nan, np.linalg.norm(features, axis=1))
-        parts = [distances, features @ self.arrays["components"], linear(features, self.arrays["weights"])]
-        return np.column_stack(parts).astype(np.float32)
+        is_blank = np.isnan(vectors).all(axis=1)
+        distances = np.where(is_blank, np.nan, np.linalg.norm(features, axis=1))
+        components = features @ self.arrays["components"]
+        logits = linear_logits(features, self.arrays["weights"])
+        return np.column_stack([distances, components, logits]).astype(np.float32)
 
 
 @dataclass(frozen=True)
 class Meaning(Embedding):
-    """A pretrained encoder's vectors of a column of text. That column is watched for drift, so this one is not."""
+    """A pretrained encoder's vectors of a column of text."""
 
     kind = "encoded text"
 
+    # The name of the column of text.
     source: str = ""
 
     @classmethod
@@ -132,53 +153,63 @@ class Meaning(Embedding):
         vectors = column.vectors(sheet)
         return replace(column, length=vectors.shape[1]), vectors
 
+    def vectors(self, sheet: Sheet) -> np.ndarray:
+        assert sheet.encoder is not None
+        codes, distinct_texts = pd.factorize(read_texts(sheet, self.source))
+        return sheet.encoder(list(distinct_texts))[codes]
+
     @property
     def inputs(self) -> list[str]:
         return [self.source]
 
-    def vectors(self, sheet: Sheet) -> np.ndarray:
-        assert sheet.encoder is not None
-        codes, texts = pd.factorize(read_texts(sheet, self.source))
-        return sheet.encoder(list(texts))[codes]
-
-    def bins(self, values: np.ndarray, weights: np.ndarray) -> list[Any]:
+    def bins(self, values: np.ndarray, weights: np.ndarray) -> list[Bin]:
+        """No bins, as the column of text is itself watched for drift."""
         return []
 
-    def reason(self, sheet: Sheet, row: int, value: Any, raises: bool) -> str:
+    def reason(self, sheet: Sheet, row: int, value: np.ndarray, raises: bool) -> str:
         return f"the meaning of {sheet.headers[self.source]}"
 
 
-def _is_list(column: pa.Array) -> bool:
-    kinds = (pa.types.is_list, pa.types.is_large_list, pa.types.is_fixed_size_list)
-    return any(is_kind(column.type) for is_kind in kinds)
+def _holds_lists_of_numbers(column: pa.Array) -> bool:
+    kind = column.type
+    is_list = pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind)
+    return is_list and is_typed_number(pc.list_flatten(column))
 
 
-def _lists(sheet: Sheet, name: str) -> pa.Array:
-    """A column as Arrow's lists of numbers, whether it holds those or their text."""
+def _read_lists(sheet: Sheet, name: str) -> pa.Array:
+    """A column as Arrow's lists of numbers, whether it holds such lists or their text."""
     column = sheet.column(name)
-    if _is_list(column) and is_typed_number(pc.list_flatten(column)):
+    if _holds_lists_of_numbers(column):
         return column
     text = sheet.text(name)
-    sheet.require(name, flags(pc.match_substring_regex(text, _WRITTEN)) | flags(text.is_null()), "{} is no vector")
-    return _as_lists(text)
+    sheet.require(name, matches(text, _WRITTEN_VECTOR) | flags(text.is_null()), "{} is no vector")
+    return _parse_lists(text)
 
 
-def _as_lists(text: pa.Array) -> pa.Array:
+def _parse_lists(text: pa.Array) -> pa.Array:
     numbers = pc.split_pattern_regex(pc.utf8_trim(text, "[] \n\t"), r"[,\s]+")
     return numbers.cast(pa.list_(pa.float64()))
 
 
-def _best_fit(
-    features: np.ndarray, labels: np.ndarray, parts: np.ndarray, weights: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The `cross_fit` under the penalty whose logits lose least on the training rows."""
-    fits = [cross_fit(features, labels, parts, weights, partial(_learn, inverse)) for inverse in _INVERSE_PENALTIES]
-    return min(fits, key=lambda fit: np.logaddexp(0, np.where(labels, -fit[1], fit[1])) @ weights)
+def _best_fit(features: np.ndarray, labels: np.ndarray, parts: np.ndarray, weights: np.ndarray) -> LinearFit:
+    """The `cross_fit` under the penalty whose logits have the least log loss on the training rows."""
+
+    def log_loss(fit: LinearFit) -> float:
+        logits_of_wrong_class = np.where(labels, -fit.logits, fit.logits)
+        return np.logaddexp(0, logits_of_wrong_class) @ weights
+
+    fits = []
+    for inverse_penalty in _INVERSE_PENALTIES:
+        learn = partial(_logistic_regression, inverse_penalty)
+        fits.append(cross_fit(features, labels, parts, weights, learn))
+    return min(fits, key=log_loss)
 
 
-def _learn(inverse_penalty: float, features: np.ndarray, labels: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+def _logistic_regression(
+    inverse_penalty: float, features: np.ndarray, labels: np.ndarray, weights: np.ndarray | None
+) -> np.ndarray:
     from sklearn.linear_model import LogisticRegression
 
     model = LogisticRegression(C=inverse_penalty, max_iter=300)
     model.fit(features.astype(np.float32), labels, sample_weight=weights)
-    return np.append(model.coef_[0], model.intercept_)
+    return np.append(model.coef_.ravel(), model.intercept_)

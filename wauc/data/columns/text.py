@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -11,27 +11,48 @@ from scipy import sparse
 
 from ...common.names import normal_name
 from ..ngrams import WORDS_END, count_ngrams, known_counts, tf_idf, words_of
-from ..splitting.folds import FoldRows, against_rest
+from ..splitting.folds import FoldRows
 from ..table.sheet import Sheet, is_text
-from .base import Problems
-from .scored import Scored, cross_fit, linear, parts_of, rows_to_learn_from
+from .base import Problems, Value
+from .cross_fitting import cross_fit, learning_sample, linear_logits, parts_of
+from .scored import UNUSUALNESS, Scored
 
-_LONGEST = 10_000
-_SAMPLE, _LEAST_VALUES = 20_000, 20
-# A column is no category if this share of its cells occur once, or if its many values have this many words.
-_UNREPEATED, _SENTENCE_WORDS, _MANY_SENTENCES = 0.3, 6, 100
+# Only this many characters of a cell are read.
+_LONGEST_TEXT = 10_000
+
+# Text is told from categories by this many cells, and from ids by about this many of their distinct values.
+_SAMPLE_CELLS = 20_000
+_SAMPLE_VALUES = 1000
+# A column with fewer distinct values is no text.
+_LEAST_VALUES = 20
+# A column is text, and no category, if this share of its cells occur only once;
+_UNREPEATED_SHARE = 0.3
+# or if it has this many distinct values,
+_MANY_SENTENCES = 100
+# which typically have this many words.
+_WORDS_IN_A_SENTENCE = 6
+# What an id is made of.
 _CODE = re.compile(r"[0-9A-Za-z_:#=+{}-]+")
+
+# The size of the vocabulary.
 _MOST_NGRAMS = 200_000
+# Trees get a feature for each of this many of the commonest words.
 _COMMON_WORDS = 100
+# Bounds the memory that the n-grams of a large table take.
 _TEXTS_AT_A_TIME = 5000
 # scikit-learn's C. The methods scale the logit again, so only its ranking matters, which changes little with this.
 _INVERSE_PENALTY = 2.0
-_QUOTED = 3
+# A reason quotes this many words, each up to this length.
+_MOST_QUOTED_WORDS = 3
+_LONGEST_QUOTED_WORD = 40
 
 
 @dataclass(frozen=True)
 class Text(Scored):
-    """Its features are the logit of its n-grams, its length and, for trees, whether it has each common word."""
+    """A column of free text.
+
+    Its features are the logit of a text's n-grams, the text's length and, for trees, whether it has each common word.
+    """
 
     kind = "text"
     libraries = ("scikit-learn",)
@@ -41,144 +62,189 @@ class Text(Scored):
     def recognises(cls, sheet: Sheet, name: str) -> bool:
         if not is_text(sheet.column(name).type):
             return False
-        counts = Counter(sheet.sample(name, _SAMPLE).to_pylist())
-        some = list(counts)[:: len(counts) // 1000 + 1]
-        if len(counts) < _LEAST_VALUES or _are_codes(some):
+        counts = Counter(sheet.sample(name, _SAMPLE_CELLS).to_pylist())
+        step = len(counts) // _SAMPLE_VALUES + 1
+        some_values = list(counts)[::step]
+        if len(counts) < _LEAST_VALUES or _are_ids(some_values):
             return False
-        if list(counts.values()).count(1) >= max(_UNREPEATED * counts.total(), _LEAST_VALUES):
+        unrepeated = sum(count == 1 for count in counts.values())
+        if unrepeated >= max(_UNREPEATED_SHARE * counts.total(), _LEAST_VALUES):
             return True
-        words = np.median([len(words_of(text[:_LONGEST])) for text in some])
-        return len(counts) >= _MANY_SENTENCES and bool(words >= _SENTENCE_WORDS)
+        typical_words = np.median([len(words_of(text[:_LONGEST_TEXT])) for text in some_values])
+        return len(counts) >= _MANY_SENTENCES and bool(typical_words >= _WORDS_IN_A_SENTENCE)
 
     @classmethod
     def learn(cls, sheet: Sheet, name: str, warnings: list[str]) -> tuple[Self, np.ndarray]:
         return cls(name), read_texts(sheet, name)
 
     def keys(self, values: np.ndarray) -> np.ndarray:
-        return pd.factorize(values)[0] + 0.0
+        codes, _ = pd.factorize(values)
+        return codes.astype(float)
 
     def fit(
         self, values: np.ndarray, labels: np.ndarray, folds: FoldRows, weights: np.ndarray | None = None
     ) -> tuple[Self, np.ndarray]:
-        some, by_fold = rows_to_learn_from(labels, folds, weights)
-        codes, texts = pd.factorize(values[some])
-        counts = count_ngrams(list(texts))
+        sample = learning_sample(labels, folds, weights)
+        # Each distinct text is worked on once. `codes` has the text of each row of the sample.
+        codes, distinct = pd.factorize(values[sample.rows])
+        texts = list(distinct)
+        counts = count_ngrams(texts)
         # The vocabulary takes no label, so all folds share it. A text that recurs counts once.
-        seen = np.unique(codes[~folds.test[some]])
-        column, shared_ngrams = self._with_vocabulary(counts[seen])
+        vocabulary_texts = np.unique(codes[~folds.test[sample.rows]])
+        column, ngrams_of_others = self._with_vocabulary(counts[vocabulary_texts])
+
         features = column._features(counts)[codes]
         parts = parts_of(text.encode() for text in texts)[codes]
-        targets = against_rest(labels).values()
-        fits = [cross_fit(features, target[some], parts, in_fold, _learn) for in_fold in by_fold for target in targets]
-        slopes, logits = (np.column_stack(of_fits) for of_fits in zip(*fits, strict=True))
-        column = replace(column, arrays=column.arrays | {"weights": slopes}, logits=len(targets))
+        models = sample.fit_all(
+            lambda target, fold_weights: cross_fit(features, target, parts, fold_weights, _logistic_regression)
+        )
+        column = column.with_models(models.coefficients, logits=len(sample.targets))
 
-        vectors = column._vectors(list(texts), counts)
-        # A text of the vocabulary's own must not look more familiar than a new one would.
-        vectors[seen, 0] = _unfamiliar(counts[seen], shared_ngrams)
-        fitted = np.empty((len(values), vectors.shape[1]), np.float32)
-        fitted[some] = vectors[codes]
-        fitted[some, -len(fits) :] = logits
-        others = np.setdiff1d(np.arange(len(values)), some)
-        if len(others):
-            fitted[others] = column._read_texts(values[others])
+        by_text = column._fitted_values(texts, counts)
+        # A text that the vocabulary was made from must not look more familiar than a new one would.
+        by_text[vocabulary_texts, UNUSUALNESS] = _unfamiliar_shares(counts[vocabulary_texts], ngrams_of_others)
+        fitted = np.empty((len(values), by_text.shape[1]), np.float32)
+        fitted[sample.rows] = by_text[codes]
+        # The rows that the models learnt from get logits that do not know their labels.
+        fitted[sample.rows, column._first_logit(fitted) :] = models.logits
+        other_rows = np.setdiff1d(np.arange(len(values)), sample.rows)
+        if len(other_rows):
+            fitted[other_rows] = column._values_of_new_texts(values[other_rows])
         return column, fitted
-
-    def read(self, sheet: Sheet) -> tuple[np.ndarray, Problems]:
-        return self._read_texts(read_texts(sheet, self.name)), {}
 
     @property
     def features(self) -> int:
         return 2 + _COMMON_WORDS
 
+    def read(self, sheet: Sheet) -> tuple[np.ndarray, Problems]:
+        return self._values_of_new_texts(read_texts(sheet, self.name)), {}
+
     def describe_bin(self, low: float | None, high: float | None) -> str:
         return "are blank" if low is None else f"have text of which over {low:.0%} is unlike the training text"
 
-    def as_cell(self, value: Any) -> str:
+    def as_cell(self, value: Value) -> str:
         return "some text"
 
-    def reason(self, sheet: Sheet, row: int, value: Any, raises: bool) -> str:
-        """The words whose n-grams pull hardest in the way that the text does."""
-        words = words_of(normal_name(str(sheet.column(self.name)[row].as_py() or "")[:_LONGEST]))
-        if np.isnan(value[0]) or not words:
-            return super().reason(sheet, row, value, raises)
-        known = known_counts(count_ngrams(words), self.arrays["vocabulary"])
-        # Of more than two classes, that to which this text itself points.
-        leaning = int(np.argmax(value[-self.logits :]))
-        weights = self.arrays["weights"][known.indices, leaning :: self.logits].mean(axis=1)
-        known.data = self.arrays["rarities"][known.indices] * weights
-        pulls = np.asarray(known.sum(axis=1)).ravel() * (1 if raises else -1)
-        strongest = [at for at in np.argsort(-pulls, kind="stable")[:_QUOTED] if pulls[at] > max(pulls.max() / 5, 0)]
+    def reason(self, sheet: Sheet, row: int, value: np.ndarray, raises: bool) -> str:
+        """The words that move the score most in the way that the whole text does; or the text, if no word does."""
+        cell = sheet.column(self.name)[row].as_py()
+        words = words_of(_normal_text(str(cell or "")))
+        is_blank = np.isnan(value[UNUSUALNESS])
+        strongest = self._strongest_words(words, value, raises) if words and not is_blank else []
         if not strongest:
             return super().reason(sheet, row, value, raises)
-        return f"{sheet.headers[self.name]} has " + ", ".join(f"'{words[at][:40]}'" for at in strongest)
+        quoted = ", ".join(f"'{word[:_LONGEST_QUOTED_WORD]}'" for word in strongest)
+        return f"{sheet.headers[self.name]} has {quoted}"
+
+    def _strongest_words(self, words: list[str], value: np.ndarray, raises: bool) -> list[str]:
+        """The few words of a text whose n-grams do most to raise the logit, or else to lower it."""
+        ngrams = known_counts(count_ngrams(words), self.arrays["vocabulary"])
+        # Of more than two classes, the one to which this text itself points in the refit.
+        likeliest_class = int(np.argmax(value[-self.logits :]))
+        coefficients_by_fold = self.arrays["weights"][ngrams.indices, likeliest_class :: self.logits]
+        ngrams.data = self.arrays["rarities"][ngrams.indices] * coefficients_by_fold.mean(axis=1)
+        effects = np.asarray(ngrams.sum(axis=1)).ravel()
+        if not raises:
+            effects = -effects
+        least_effect = max(effects.max() / 5, 0)
+        strongest = np.argsort(-effects, kind="stable")[:_MOST_QUOTED_WORDS]
+        return [words[position] for position in strongest if effects[position] > least_effect]
 
     def _with_vocabulary(self, counts: sparse.csr_matrix) -> tuple[Self, np.ndarray]:
-        """The column with the n-grams that recur in these texts; and those that would, without any one text."""
+        """The column with the n-grams that recur in these texts; and the n-grams that would, without any one text."""
         hashes, frequencies = np.unique(counts.indices, return_counts=True)
         too_rare = np.sort(frequencies)[-_MOST_NGRAMS] if len(hashes) > _MOST_NGRAMS else 1
-        kept = frequencies > too_rare
-        rarities = np.log((1 + counts.shape[0]) / (1 + frequencies[kept])) + 1
-        words = np.flatnonzero(hashes[kept] < WORDS_END)
-        common = words[np.argsort(rarities[words], kind="stable")[:_COMMON_WORDS]]
-        arrays = {"vocabulary": hashes[kept], "rarities": rarities.astype(np.float32), "common": common}
+        is_kept = frequencies > too_rare
+        vocabulary = hashes[is_kept]
+        # The inverse document frequency, smoothed as scikit-learn does it.
+        rarities = np.log((1 + counts.shape[0]) / (1 + frequencies[is_kept])) + 1
+        words = np.flatnonzero(vocabulary < WORDS_END)
+        common_words = words[np.argsort(rarities[words], kind="stable")[:_COMMON_WORDS]]
+        arrays = {"vocabulary": vocabulary, "rarities": rarities.astype(np.float32), "common": common_words}
         return replace(self, arrays=arrays), hashes[frequencies > too_rare + 1]
 
     def _features(self, counts: sparse.csr_matrix) -> sparse.csr_matrix:
         vocabulary = self.arrays["vocabulary"]
         return tf_idf(known_counts(counts, vocabulary), vocabulary, self.arrays["rarities"])
 
-    def _vectors(self, texts: list[str], counts: sparse.csr_matrix) -> np.ndarray:
-        features, words = self._features(counts), np.zeros((len(texts), _COMMON_WORDS))
-        words[:, : len(self.arrays["common"])] = features[:, self.arrays["common"]].toarray() > 0
-        unfamiliar, lengths = _unfamiliar(counts, self.arrays["vocabulary"]), np.log1p(list(map(len, texts)))
-        return np.column_stack([unfamiliar, lengths, words, linear(features, self.arrays["weights"])]).astype(
-            np.float32
-        )
+    def _fitted_values(self, texts: list[str], counts: sparse.csr_matrix) -> np.ndarray:
+        """For each text: the share of its n-grams that are unfamiliar, its length, its common words, and its logits."""
+        features = self._features(counts)
+        unfamiliar = _unfamiliar_shares(counts, self.arrays["vocabulary"])
+        lengths = np.log1p([len(text) for text in texts])
+        common_words = self.arrays["common"]
+        has_word = np.zeros((len(texts), _COMMON_WORDS))
+        has_word[:, : len(common_words)] = features[:, common_words].toarray() > 0
+        logits = linear_logits(features, self.arrays["weights"])
+        return np.column_stack([unfamiliar, lengths, has_word, logits]).astype(np.float32)
 
-    def _read_texts(self, values: np.ndarray) -> np.ndarray:
-        codes, texts = pd.factorize(values)
-        chunks = (list(texts[start : start + _TEXTS_AT_A_TIME]) for start in range(0, len(texts), _TEXTS_AT_A_TIME))
-        return np.concatenate([self._vectors(chunk, count_ngrams(chunk)) for chunk in chunks])[codes]
+    def _values_of_new_texts(self, texts: np.ndarray) -> np.ndarray:
+        codes, distinct = pd.factorize(texts)
+        by_text = []
+        for start in range(0, len(distinct), _TEXTS_AT_A_TIME):
+            chunk = list(distinct[start : start + _TEXTS_AT_A_TIME])
+            by_text.append(self._fitted_values(chunk, count_ngrams(chunk)))
+        return np.concatenate(by_text)[codes]
 
 
 def read_texts(sheet: Sheet, name: str) -> np.ndarray:
     """A column's texts, without what makes no difference between names. A blank is the empty text."""
-    cells = sheet.text(name).dictionary_encode("encode")
-    texts = [normal_name((cell or "")[:_LONGEST]) for cell in cells.dictionary.to_pylist()]
-    return np.array(texts, object)[cells.indices.to_numpy()]
+    encoded = sheet.text(name).dictionary_encode("encode")
+    texts = [_normal_text(cell or "") for cell in encoded.dictionary.to_pylist()]
+    return np.array(texts, object)[encoded.indices.to_numpy()]
 
 
-def _are_codes(cells: list[str]) -> bool:
+def _normal_text(cell: str) -> str:
+    return normal_name(cell[:_LONGEST_TEXT])
+
+
+def _are_ids(cells: list[str]) -> bool:
     """Whether distinct cells are ids: they differ only in digits, or are codes of one length or of many digits."""
-    if len({re.sub(r"[\d\W_]+", "", cell).lower() for cell in cells}) <= 2:
+    letters_only = {re.sub(r"[\d\W_]+", "", cell).lower() for cell in cells}
+    if len(letters_only) <= 2:
         return True
-    if np.mean([_CODE.fullmatch(cell) is not None for cell in cells]) < 0.9:
+    share_of_codes = np.mean([_CODE.fullmatch(cell) is not None for cell in cells])
+    if share_of_codes < 0.9:
         return False
-    usual_length = Counter(map(len, cells)).most_common(1)[0][1] / len(cells)
-    return usual_length >= 0.9 or bool(np.mean([sign.isdigit() for sign in "".join(cells)]) >= 0.4)
+    cells_by_length = Counter(len(cell) for cell in cells)
+    share_of_one_length = max(cells_by_length.values()) / len(cells)
+    if share_of_one_length >= 0.9:
+        return True
+    share_of_digits = np.mean([character.isdigit() for character in "".join(cells)])
+    return bool(share_of_digits >= 0.4)
 
 
-def _unfamiliar(counts: sparse.csr_matrix, vocabulary: np.ndarray) -> np.ndarray:
+def _unfamiliar_shares(counts: sparse.csr_matrix, vocabulary: np.ndarray) -> np.ndarray:
     """The share of each text's n-grams that the vocabulary lacks, and NaN for a blank."""
-    all_of_them = np.diff(counts.indptr)
-    return 1 - np.diff(known_counts(counts, vocabulary).indptr) / np.where(all_of_them, all_of_them, np.nan)
+    ngrams = np.diff(counts.indptr)
+    familiar = np.diff(known_counts(counts, vocabulary).indptr)
+    return 1 - familiar / np.where(ngrams > 0, ngrams, np.nan)
 
 
-def _learn(features: sparse.csr_matrix, labels: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+def _logistic_regression(features: sparse.csr_matrix, labels: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
     """Logistic regression that penalises an n-gram less the more it leans to a class (Wang and Manning 2012)."""
     from sklearn.linear_model import LogisticRegression
 
-    size = features.shape[1]
-    if not features.nnz:
-        return np.zeros(size + 1)
-    has_ngram = sparse.csr_matrix((np.ones(features.nnz), features.indices, features.indptr), features.shape)
-    amounts = np.ones(len(labels)) if weights is None else weights
-    positive, negative = (has_ngram.T @ (amounts * (labels == label)) + 1 for label in (1, 0))
-    scales = np.sqrt(np.abs(np.log(positive / positive.sum()) - np.log(negative / negative.sum())))
-    scaled = sparse.csr_matrix(
-        (features.data * scales[features.indices], features.indices, features.indptr), features.shape
-    )
+    if features.nnz == 0:
+        return np.zeros(features.shape[1] + 1)
+    scales = _leanings(features, labels, weights)
+    scaled = _with_entries(features, features.data * scales[features.indices])
     model = LogisticRegression(C=_INVERSE_PENALTY, solver="liblinear", dual=True, tol=0.1, random_state=0)
     model.fit(scaled, labels, sample_weight=weights)
-    return np.append(model.coef_[0] * scales, model.intercept_)
+    return np.append(model.coef_.ravel() * scales, model.intercept_)
+
+
+def _leanings(features: sparse.csr_matrix, labels: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    """How far each n-gram leans to one class: the root of the size of the log ratio of its smoothed frequencies."""
+    if weights is None:
+        weights = np.ones(len(labels))
+    has_ngram = _with_entries(features, np.ones(features.nnz))
+    in_positives = has_ngram.T @ (weights * (labels == 1)) + 1
+    in_negatives = has_ngram.T @ (weights * (labels == 0)) + 1
+    log_ratios = np.log(in_positives / in_positives.sum()) - np.log(in_negatives / in_negatives.sum())
+    return np.sqrt(np.abs(log_ratios))
+
+
+def _with_entries(matrix: sparse.csr_matrix, entries: np.ndarray) -> sparse.csr_matrix:
+    """A matrix with other entries in the same places."""
+    return sparse.csr_matrix((entries, matrix.indices, matrix.indptr), matrix.shape)

@@ -1,4 +1,4 @@
-"""Columns of words and codes."""
+"""Reads columns of words and codes."""
 
 import re
 from collections.abc import Callable
@@ -10,50 +10,76 @@ import pyarrow as pa
 from ...common.names import normal_name
 from .sheet import MISSING, Sheet, is_text
 
+# The spellings of yes and of no, as `normal_value` gives them.
 YES = {"1", "+1", "yes", "y", "true", "t", "positive", "pos", "ja", "oui", "wahr", "vrai"}
 NO = {"0", "-1", "no", "n", "false", "f", "negative", "neg", "nein", "non", "falsch", "faux"}
-_WHOLE = re.compile(r"([-+]?\d+)[.,]0+")
-
-
-def normal_value(text: str) -> str:
-    """As `normal_name`, and 1.0 is 1, whichever program saved it."""
-    text = normal_name(text)
-    return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
+_WITH_ZERO_DECIMALS = re.compile(r"(?P<whole>[-+]?\d+)[.,]0+")
 
 
 @dataclass(frozen=True)
 class Categories:
-    """`codes` index the sorted `names`. A missing value has the empty name."""
+    """The categories of a column, and each row's category."""
 
+    # Sorted. A missing value has the empty name.
     names: list[str]
+    # For each row, the position of its category in `names`.
     codes: np.ndarray
 
     def counts(self) -> dict[str, int]:
-        return dict(zip(self.names, np.bincount(self.codes, minlength=len(self.names)).tolist(), strict=True))
+        """The number of rows in each category, in the order of `names`."""
+        counts = np.bincount(self.codes, minlength=len(self.names))
+        return dict(zip(self.names, counts.tolist(), strict=True))
 
     def among(self, wanted: list[str]) -> np.ndarray:
-        return np.array([name in wanted for name in self.names])[self.codes]
+        """A mask of the rows whose category is one of `wanted`."""
+        is_wanted = np.array([name in wanted for name in self.names])
+        return is_wanted[self.codes]
+
+
+def normal_value(text: str) -> str:
+    """A cell's `normal_name`, with 1 for 1.0, so that it is the same whichever program saved it."""
+    name = normal_name(text)
+    match = _WITH_ZERO_DECIMALS.fullmatch(name)
+    return match["whole"] if match else name
 
 
 def read_categories(sheet: Sheet, name: str, normal: Callable[[str], str] = normal_value) -> Categories:
-    """With `normal_name` as `normal`, 611 and 611.0 stay apart."""
+    """The categories of a column. `normal` names a cell's category: with `normal_name`, 611 and 611.0 stay apart."""
     column = sheet.column(name)
-    encoded = (sheet.text(name) if pa.types.is_nested(column.type) else column).dictionary_encode("encode")
-    cells = encoded.dictionary
-    if pa.types.is_floating(column.type):
-        # Arrow would write a long code as 4e+10.
-        pairs = zip(cells.cast(pa.string()).to_pylist(), cells.to_pylist(), strict=True)
-        texts = [f"{it:.0f}" if text and it % 1 == 0 else text for text, it in pairs]
-    else:
-        texts = (cells if is_text(cells.type) else sheet.text(name, cells)).to_pylist()
+    if pa.types.is_nested(column.type):
+        column = sheet.text(name)
+    # Each distinct cell is read only once.
+    encoded = column.dictionary_encode("encode")
     missing = {*MISSING, *map(normal_value, sheet.dialect.missing)}
-    values = ["" if normal_value(text or "") in missing else normal(text) for text in texts]
-    positions = {value: at for at, value in enumerate(sorted(set(values)))}
-    return Categories(list(positions), np.array([positions[value] for value in values])[encoded.indices.to_numpy()])
+    categories = []
+    for text in _texts(sheet, name, encoded.dictionary):
+        if text is None or normal_value(text) in missing:
+            categories.append("")
+        else:
+            categories.append(normal(text))
+
+    names = sorted(set(categories))
+    code_of_name = {category: code for code, category in enumerate(names)}
+    codes = np.array([code_of_name[category] for category in categories])
+    return Categories(names, codes[encoded.indices.to_numpy()])
 
 
 def read_groups(sheet: Sheet, name: str) -> np.ndarray:
-    """The number of each row's group. Every row must have one."""
+    """The number of each row's group. Every row must have a group."""
     groups = read_categories(sheet, name)
     sheet.require(name, ~groups.among([""]), "{} is no group. Fill it in, or remove the row")
     return groups.codes
+
+
+def _texts(sheet: Sheet, name: str, cells: pa.Array) -> list[str | None]:
+    """The text of some cells of a column, or None for a null."""
+    if is_text(cells.type):
+        return cells.to_pylist()
+    if not pa.types.is_floating(cells.type):
+        return sheet.text(name, cells).to_pylist()
+    texts = cells.cast(pa.string()).to_pylist()
+    for position, number in enumerate(cells.to_pylist()):
+        if number is not None and number % 1 == 0:
+            # Arrow would write a long code as 4e+10.
+            texts[position] = f"{number:.0f}"
+    return texts

@@ -10,53 +10,73 @@ import pyarrow.compute as pc
 from .categories import read_categories
 from .sheet import Sheet, flags
 
-# A fraction counts with 16 of a float's bits, as JSON and 32-bit columns keep few more.
+# Keeps 16 bits of a 32-bit float's fraction, as JSON and 32-bit columns keep few more.
 _KEPT_BITS = np.uint32(0xFFFFFF80)
-# Longer runs of digits are codes, which a float would round.
+# A number of up to 15 digits. Longer runs of digits are codes, which a float would round.
 _NUMBER = r"^[-+]?(\d{1,15}([.,]\d*)?|[.,]\d+)(e[-+]?\d{1,2})?$"
+# NaN has many bit patterns, so a value that no cell is likely to hold stands in for it.
+_STAND_IN_FOR_NAN = np.pi
 
 
 def combined(parts: Iterable[np.ndarray], rows: int, salt: int = 0) -> np.ndarray:
-    """One hash of several for each row. Each step is that of SplitMix64, in which every bit changes all others."""
+    """One hash for each of `rows` rows, from the hashes that the row has in each of the `parts`."""
     hashes = np.full(rows, salt, np.uint64)
     for part in parts:
+        # One step of SplitMix64, in which every bit changes all others.
         hashes = (hashes ^ part.astype(np.uint64)) + np.uint64(0x9E3779B97F4A7C15)
-        hashes = (hashes ^ hashes >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-        hashes = (hashes ^ hashes >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+        hashes = (hashes ^ (hashes >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+        hashes = (hashes ^ (hashes >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
         hashes ^= hashes >> np.uint64(31)
     return hashes
 
 
 def exact_bits(numbers: np.ndarray) -> np.ndarray:
-    """With one pattern for every NaN, and one for both zeros."""
-    return np.where(np.isnan(numbers), np.pi, numbers + 0.0).astype(float).view(np.uint64)
+    """The bits of each number, with one pattern for every NaN, and one for both zeros."""
+    without_negative_zero = numbers + 0.0
+    return np.where(np.isnan(numbers), _STAND_IN_FOR_NAN, without_negative_zero).astype(float).view(np.uint64)
 
 
 def rough_bits(numbers: np.ndarray) -> np.ndarray:
-    """As `exact_bits`, without the last digits of a fraction."""
+    """The `exact_bits` of each number, without the last digits of a number that is not whole."""
     with np.errstate(over="ignore"):
-        rough = (numbers.astype(np.float32).view(np.uint32) & _KEPT_BITS).view(np.float32)
-    return exact_bits(np.where(numbers == numbers.round(), numbers, rough))
+        bits = numbers.astype(np.float32).view(np.uint32)
+    truncated = (bits & _KEPT_BITS).view(np.float32)
+    is_whole = numbers == numbers.round()
+    return exact_bits(np.where(is_whole, numbers, truncated))
 
 
 def word_hashes(sheet: Sheet, name: str) -> np.ndarray:
-    """Of a column of words or codes. The same for 007 and 7, as spreadsheets turn one into the other."""
-    found = read_categories(sheet, name)
-    words = np.array([word.lstrip("0") or word[:1] for word in found.names], object)
-    return pd.util.hash_array(words, categorize=False)[found.codes]
+    """A hash of each cell of words or codes. It is the same for 007 and 7, as spreadsheets turn one into the other."""
+    categories = read_categories(sheet, name)
+    words = np.array([_without_leading_zeros(word) for word in categories.names], object)
+    return pd.util.hash_array(words, categorize=False)[categories.codes]
 
 
 def cell_hashes(sheet: Sheet, name: str) -> np.ndarray:
-    """Of a column of any kind. Lists, such as embeddings, count for nothing."""
+    """A hash of each cell of a column of any kind. Lists, such as embeddings, and bytes all get 0."""
     column = sheet.column(name)
     if pa.types.is_nested(column.type) or pa.types.is_binary(column.type):
         return np.zeros(len(sheet), np.uint64)
     if pa.types.is_floating(column.type):
         return rough_bits(column.to_numpy(zero_copy_only=False).astype(float))
     encoded = column.dictionary_encode("encode")
-    text = pc.utf8_lower(sheet.text(name, encoded.dictionary))
-    is_number = pc.match_substring_regex(text, _NUMBER)
-    numbers = pc.replace_substring(pc.if_else(is_number, text, None), ",", ".").cast(pa.float64())
-    hashes, is_word = rough_bits(numbers.to_numpy(zero_copy_only=False)), flags(pc.invert(is_number))
-    hashes[is_word] = pd.util.hash_array(text.filter(is_word).to_numpy(zero_copy_only=False), categorize=False)
+    hashes = _text_hashes(pc.utf8_lower(sheet.text(name, encoded.dictionary)))
     return hashes[encoded.indices.to_numpy()]
+
+
+def _text_hashes(text: pa.Array) -> np.ndarray:
+    """A hash of each text. A number gets the hash that it has as a float, and a null that of NaN."""
+    is_number = pc.match_substring_regex(text, _NUMBER)
+    number_text = pc.replace_substring(pc.if_else(is_number, text, None), ",", ".")
+    hashes = rough_bits(number_text.cast(pa.float64()).to_numpy(zero_copy_only=False))
+    is_word = flags(pc.invert(is_number))
+    words = text.filter(is_word).to_numpy(zero_copy_only=False)
+    hashes[is_word] = pd.util.hash_array(words, categorize=False)
+    return hashes
+
+
+def _without_leading_zeros(word: str) -> str:
+    stripped = word.lstrip("0")
+    if word and not stripped:
+        return "0"
+    return stripped

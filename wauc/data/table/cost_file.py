@@ -1,4 +1,4 @@
-"""A file of sampled costs: one column of c, or the columns miss and alarm in money."""
+"""Reads a file of sampled costs: one column of c, or the columns miss and alarm in money."""
 
 from pathlib import Path
 
@@ -13,29 +13,37 @@ from .reader import read_table
 from .sheet import Sheet
 
 ALARM_NAMES = ("alarm", "false alarm", "false_alarm")
-HEADERS = ("miss", "c", "cost", *ALARM_NAMES)
-
-
-def _amounts(sheet: Sheet, name: str) -> np.ndarray:
-    amounts = read_numbers(sheet, name)
-    sheet.require(name, amounts >= 0, "{} cannot be a cost, which must be there and not be negative")
-    return amounts
+_RELATIVE_COST_NAMES = ("c", "cost")
+# The names that mark the header of such a file.
+HEADERS = ("miss", *_RELATIVE_COST_NAMES, *ALARM_NAMES)
 
 
 def read_cost_file(path: Path) -> CostSet:
+    """The costs that a file lists. A file of one column needs no header."""
     sheet = read_table(path, Dialect(), HEADERS, header_optional=True)
     description = f"{counted(len(sheet), 'sampled cost')} from {path.name}"
-    alarms = [name for name in ALARM_NAMES if name in sheet.headers]
-    if "miss" in sheet.headers and alarms:
-        miss, alarm = _amounts(sheet, "miss"), _amounts(sheet, alarms[0])
+    alarm_column = next((name for name in ALARM_NAMES if name in sheet.headers), None)
+    if "miss" in sheet.headers and alarm_column:
+        miss = _read_costs(sheet, "miss")
+        alarm = _read_costs(sheet, alarm_column)
         sheet.require("miss", miss + alarm > 0, "a miss and a false alarm cannot both cost 0")
-        costs = from_amounts(miss, alarm, description)
-    else:
-        names = [name for name in sheet.headers if name in ("c", "cost") or len(sheet.headers) == 1]
-        if not names:
-            kinds = "one column of costs in [0, 1], or the columns miss and alarm, or `label` and then the actions"
-            raise InputError(f"{path} must have {kinds}")
-        values = _amounts(sheet, names[0])
-        sheet.require(names[0], values <= 1, "{} is above 1. For money, give the two columns miss and alarm")
-        costs = CostSet(np.sort(values), description)
-    return pooled(costs)
+        return pooled(from_amounts(miss, alarm, description))
+    name = _relative_cost_column(sheet, path)
+    costs = _read_costs(sheet, name)
+    sheet.require(name, costs <= 1, "{} is above 1. For money, give the two columns miss and alarm")
+    return pooled(CostSet(np.sort(costs), description))
+
+
+def _relative_cost_column(sheet: Sheet, path: Path) -> str:
+    """The column of c: the one that is named so, or the only one."""
+    for name in sheet.headers:
+        if name in _RELATIVE_COST_NAMES or len(sheet.headers) == 1:
+            return name
+    layouts = "one column of costs in [0, 1], or the columns miss and alarm, or `label` and then the actions"
+    raise InputError(f"{path} must have {layouts}")
+
+
+def _read_costs(sheet: Sheet, name: str) -> np.ndarray:
+    costs = read_numbers(sheet, name)
+    sheet.require(name, costs >= 0, "{} cannot be a cost, which must be there and not be negative")
+    return costs

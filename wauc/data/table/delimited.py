@@ -1,11 +1,10 @@
-"""CSV and TSV. DuckDB finds the dialect, and reads the cells."""
+"""Reads CSV and TSV. DuckDB finds the dialect, and reads the cells."""
 
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from itertools import chain, pairwise
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,110 +12,214 @@ import pyarrow.compute as pc
 
 from ...common.files import scratch_folder
 from ...errors import InputError
-from .rows import HEAD_ROWS, RawRows, lines_above_header
+from .rows import HEAD_ROWS, RawRows, lines_above_header, marking_last
 from .sheet import MAX_COLUMNS, flags
 from .text_files import MAX_LINE, text_blocks
 
-_SETTINGS: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
-_SETTINGS |= {"threads": 1, "temp_directory": ""}
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+# DuckDB is to download nothing, to use one core, and to write no files of its own.
+_DUCKDB_SETTINGS: dict[str, Any] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "threads": 1,
+    "temp_directory": "",
+}
+# The memory that DuckDB gets for a narrow table.
+_LEAST_MEGABYTES = 256
+# The rows from which DuckDB tells the dialect, beyond those up to the first quotation mark.
 _SAMPLE_ROWS = 20_480
-# Every cell is text, and rows may be short. Which of them are the header and the table is for `rows.py` to say.
+# Every cell is text, and rows may be short. Which rows are the header and the table is for `rows.py` to say.
 _AS_IT_STANDS = (
     "header = false, comment = '', all_varchar = true, nullstr = chr(1), hive_partitioning = false, parallel = false, "
     f"max_line_size = {2 * MAX_LINE}, buffer_size = {4 * MAX_LINE}"
 )
+# A quotation mark, and one after a backslash.
+_QUOTING_MARKS = ('"', '\\"')
+
+
+class _CsvDialect(NamedTuple):
+    delimiter: str
+    # Both are empty for a file that quotes no cell.
+    quote: str
+    escape: str
+
+
+@dataclass
+class _LineCounts:
+    """What is noted of a file's lines while they are copied."""
+
+    total: int = 0
+    # The lines above the header.
+    titles: int = 0
+    # The lines that are not empty.
+    filled: int = 0
+    # The characters of the longest line.
+    longest: int = 0
+    # Whether the file holds more than white space.
+    has_content: bool = False
+    # DuckDB passes over empty lines, and row numbers count them. For each: how many filled lines come before it.
+    filled_before_empty: list[int] = field(default_factory=list)
+    # For each of the `_QUOTING_MARKS` that occurs, a line by which it has first come.
+    first_seen: dict[str, int] = field(default_factory=dict)
+
+    def add(self, block: str) -> None:
+        """Counts the next block of whole lines."""
+        lengths = np.fromiter(map(len, block.split("\n")), int)
+        # The last length is that of what follows the last line end.
+        empty_lines = self.total + np.flatnonzero(lengths[:-1] == 0)
+        empty_before = len(self.filled_before_empty) + np.arange(len(empty_lines))
+        self.filled_before_empty += (empty_lines - empty_before).tolist()
+        self.total += len(lengths) - 1
+        self.filled += int(np.count_nonzero(lengths))
+        self.longest = max(self.longest, int(lengths.max()))
+        self.has_content = self.has_content or bool(block.strip())
+        for mark in _QUOTING_MARKS:
+            if mark in block:
+                self.first_seen.setdefault(mark, self.total)
+
+    def row_numbers(self, positions: np.ndarray) -> np.ndarray:
+        """The numbers that a spreadsheet would give to the rows at these positions among DuckDB's."""
+        empty_before = np.searchsorted(self.filled_before_empty, positions, "right")
+        return positions + empty_before + 1
 
 
 @dataclass
 class Delimited:
+    """A file of delimited text."""
+
     path: Path
+    # What messages call the file.
     shown: Path
     encoding: str
     # The names that mark the header.
     expected: Collection[str]
+    # Known once the first batch of `rows` has been read.
     delimiter: str = ","
-    # DuckDB passes over empty lines, and row numbers count them. For each: how many other lines come before it.
-    _empty: list[int] = field(default_factory=list)
-    _titles: int = 0
-    _filled_lines: int = 0
-    _longest_line: int = 0
-    # For a quotation mark, and for one after a backslash: a line by which the first has come.
-    _first_lines: dict[str, int] = field(default_factory=dict)
 
     def rows(self, batch_cells: int) -> Iterator[RawRows]:
-        """Every cell as text. Where a row ends early, its cells are null."""
+        """Batches of about `batch_cells` cells, all as text. Where a row ends early, its other cells are null."""
         import duckdb
 
         with scratch_folder() as folder:
-            if not self._copy(plain := folder / "table.csv"):
+            copy = folder / "table.csv"
+            lines = self._copy_as_utf8(copy)
+            if not lines.has_content:
                 return
             # DuckDB holds thousands of rows at a time, however wide they are. A cell takes two characters or more.
-            megabytes = 256 + min(self._longest_line // 2, MAX_COLUMNS) // 4
+            most_columns = min(lines.longest // 2, MAX_COLUMNS)
+            megabytes = _LEAST_MEGABYTES + most_columns // 4
             try:
-                with duckdb.connect(config=_SETTINGS | {"memory_limit": f"{megabytes}MB"}) as database:
-                    yield from self._parse(database, str(plain), batch_cells)
+                with duckdb.connect(config=_DUCKDB_SETTINGS | {"memory_limit": f"{megabytes}MB"}) as database:
+                    yield from self._parse(database, copy, lines, batch_cells)
             except (duckdb.Error, pa.ArrowException, OSError) as error:
                 raise self._explained(str(error)) from None
 
-    def _copy(self, plain: Path) -> bool:
-        """DuckDB reads only UTF-8, with one kind of line end. False if the file is blank."""
-        lines, is_filled = 0, False
-        with plain.open("w", encoding="utf-8") as copy:
+    def _copy_as_utf8(self, copy: Path) -> _LineCounts:
+        """Copies the file, and counts its lines. DuckDB reads only UTF-8, with one kind of line end."""
+        lines = _LineCounts()
+        with copy.open("w", encoding="utf-8") as file:
             for block in text_blocks(self.path, self.shown, self.encoding):
-                self._titles = self._titles if lines else lines_above_header(block, self.expected)
-                lengths = np.fromiter(map(len, block.split("\n")), int)
-                empty = lines + np.flatnonzero(lengths[:-1] == 0)
-                self._empty += (empty - len(self._empty) - np.arange(len(empty))).tolist()
-                self._filled_lines += int(np.count_nonzero(lengths))
-                self._longest_line = max(self._longest_line, int(lengths.max()))
-                lines, is_filled = lines + len(lengths) - 1, is_filled or bool(block.strip())
-                self._first_lines = {mark: lines for mark in ('"', '\\"') if mark in block} | self._first_lines
-                copy.write(block)
-        return is_filled
+                if lines.total == 0:
+                    lines.titles = lines_above_header(block, self.expected)
+                lines.add(block)
+                file.write(block)
+        return lines
 
-    def _parse(self, database: Any, path: str, batch_cells: int) -> Iterator[RawRows]:
+    def _parse(
+        self, database: "DuckDBPyConnection", copy: Path, lines: _LineCounts, batch_cells: int
+    ) -> Iterator[RawRows]:
         # A sample without a quoted cell would say nothing of how the file quotes.
-        options = f"sample_size = {max(self._first_lines.values(), default=0) + _SAMPLE_ROWS}, {_AS_IT_STANDS}"
-        query = f"SELECT Delimiter, Quote, Escape FROM sniff_csv(?, skip = ?, ignore_errors = true, {options})"
-        ((self.delimiter, quote, escape),) = database.execute(query, [path, self._titles]).fetchall()
-        marks = ["", ""] if quote == "(empty)" else ['"', "\\" if escape == "\\" else '"']
+        sample_rows = max(lines.first_seen.values(), default=0) + _SAMPLE_ROWS
+        options = f"sample_size = {sample_rows}, {_AS_IT_STANDS}"
+        dialect = _sniff(database, copy, lines.titles, options)
+        self.delimiter = dialect.delimiter
+
         query = f"FROM read_csv(?, delim = ?, quote = ?, escape = ?, null_padding = true, {options})"
-        found = database.sql(query, params=[path, self.delimiter, *marks])
-        if (width := len(found.columns)) > MAX_COLUMNS:
+        relation = database.sql(query, params=[str(copy), dialect.delimiter, dialect.quote, dialect.escape])
+        width = len(relation.columns)
+        if width > MAX_COLUMNS:
             raise InputError(f"{self.shown} has {width:,} columns; the limit is {MAX_COLUMNS:,}")
-        read = lines = 0
-        for batch, following in pairwise(chain(found.to_arrow_reader(max(batch_cells // width, HEAD_ROWS)), [None])):
-            assert batch is not None
-            indices, read = np.arange(read, read + len(batch)), read + len(batch)
-            rows = RawRows(pa.table(batch), indices + np.searchsorted(self._empty, indices, "right") + 1)
-            lines += len(rows) + (self._lines_within_cells(rows) if marks[0] else 0)
+
+        batch_rows = max(batch_cells // width, HEAD_ROWS)
+        rows_read = 0
+        lines_read = 0
+        for batch, is_last in marking_last(relation.to_arrow_reader(batch_rows)):
+            positions = np.arange(rows_read, rows_read + len(batch))
+            rows = RawRows(pa.table(batch), lines.row_numbers(positions))
+            rows_read += len(rows)
+            lines_read += len(rows)
+            if dialect.quote:
+                lines_read += self._lines_within_cells(rows)
             # DuckDB drops all that follows a quotation mark which is never closed.
-            if following is None and lines < self._filled_lines:
-                row = rows.numbers[-1] + (None not in rows.cells(-1))
-                raise InputError(f"{self.shown}, row {row}: a quotation mark is opened and never closed")
+            if is_last and lines_read < lines.filled:
+                raise self._unclosed_quote(rows)
             yield rows
 
     def _lines_within_cells(self, rows: RawRows) -> int:
-        """How many further lines the cells fill. Refuses one that two stray quotation marks have made of many rows."""
+        """How many further lines the rows fill, because their quoted cells hold line ends."""
         lines = 0
         for column, cells in enumerate(rows.table.columns):
-            # One search of all the bytes is far quicker than one in each cell.
-            if not any(b"\n" in bytes(chunk.buffers()[2] or b"") for chunk in cells.chunks):
-                continue
-            lines += pc.sum(pc.count_substring_regex(cells, "\n+")).as_py() or 0
-            for at in np.flatnonzero(flags(pc.match_substring(cells, "\n"))):
-                gaps = sum(it[at].is_valid for it in rows.table.columns) - 1
-                counts = [line.count(self.delimiter) for line in cells[at].as_py().split("\n")]
-                fits = counts == [gaps - column, *[gaps] * (len(counts) - 2), column]
-                if fits and gaps and (len(counts) > 2 or gaps > 3 or self.delimiter == "\t"):
-                    where = f"{self.shown}, column {column + 1}, row {rows.numbers[at]}"
-                    raise InputError(f"{where}: a stray quotation mark swallows {len(counts) - 1} of the next rows")
+            if _has_line_ends(cells):
+                lines += pc.sum(pc.count_substring_regex(cells, "\n+")).as_py() or 0
+                for row in np.flatnonzero(flags(pc.match_substring(cells, "\n"))):
+                    self._refuse_swallowed_rows(rows, row, column)
         return lines
 
+    def _refuse_swallowed_rows(self, rows: RawRows, row: int, column: int) -> None:
+        """Refuses a cell of several lines that two stray quotation marks have made of several rows.
+
+        The lines of such a cell hold just the delimiters of the end of a row, of whole rows, and of the start of one.
+        """
+        delimiters_in_a_row = sum(cells[row].is_valid for cells in rows.table.columns) - 1
+        cell = rows.table.column(column)[row].as_py()
+        delimiters = [line.count(self.delimiter) for line in cell.split("\n")]
+        whole_rows = len(delimiters) - 2
+        if_swallowed = [delimiters_in_a_row - column, *[delimiters_in_a_row] * whole_rows, column]
+        if delimiters_in_a_row == 0 or delimiters != if_swallowed:
+            return
+        # Two lines of prose may well have a few commas in just these places.
+        may_be_chance = whole_rows == 0 and delimiters_in_a_row <= 3 and self.delimiter != "\t"
+        if not may_be_chance:
+            where = f"{self.shown}, column {column + 1}, row {rows.numbers[row]}"
+            raise InputError(f"{where}: a stray quotation mark swallows {len(delimiters) - 1} of the next rows")
+
+    def _unclosed_quote(self, last_rows: RawRows) -> InputError:
+        """The error for a file that DuckDB stopped reading at the end of these rows."""
+        number = last_rows.numbers[-1]
+        if None not in last_rows.cells(-1):
+            # The last row is whole, so the quotation mark is in the next.
+            number += 1
+        return InputError(f"{self.shown}, row {number}: a quotation mark is opened and never closed")
+
     def _explained(self, message: str) -> InputError:
-        if not (line := re.search(r"CSV Error on Line: (\d+)", message)):
-            return InputError(f"cannot read {self.shown}: {message.strip().splitlines()[0][:300]}")
-        problem = "a quotation mark is opened, and not closed at the end of its cell"
+        """DuckDB's message, in the user's terms. Its errors have one class, so only their text tells them apart."""
+        match = re.search(r"CSV Error on Line: (?P<line>\d+)", message)
+        if match is None:
+            first_line = message.strip().splitlines()[0]
+            return InputError(f"cannot read {self.shown}: {first_line[:300]}")
         if "Expected Number of Columns" in message:
             problem = "more fields than the header has. Quote a value that holds the delimiter"
-        return InputError(f"{self.shown}, row {line[1]}: {problem}")
+        else:
+            problem = "a quotation mark is opened, and not closed at the end of its cell"
+        return InputError(f"{self.shown}, row {match['line']}: {problem}")
+
+
+def _sniff(database: "DuckDBPyConnection", path: Path, titles: int, options: str) -> _CsvDialect:
+    """The dialect that DuckDB finds under the titles. Only a double quotation mark ever quotes."""
+    query = f"SELECT Delimiter, Quote, Escape FROM sniff_csv(?, skip = ?, ignore_errors = true, {options})"
+    (sniffed,) = database.execute(query, [str(path), titles]).fetchall()
+    delimiter, quote, escape = sniffed
+    if quote == "(empty)":
+        return _CsvDialect(delimiter, quote="", escape="")
+    return _CsvDialect(delimiter, quote='"', escape="\\" if escape == "\\" else '"')
+
+
+def _has_line_ends(cells: pa.ChunkedArray) -> bool:
+    """Whether any cell may hold a line end. One search of all the bytes is far quicker than one in each cell."""
+    for chunk in cells.chunks:
+        _validity, _offsets, characters = chunk.buffers()
+        if characters is not None and b"\n" in bytes(characters):
+            return True
+    return False

@@ -1,7 +1,7 @@
-"""Data frames of pandas and polars, and Arrow tables."""
+"""Reads the data frames of pandas and polars, and Arrow tables."""
 
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,37 +12,55 @@ from ...errors import InputError
 from ...settings.datasets import Dialect
 from .sheet import Sheet
 
+# NumPy's kinds for booleans, signed and unsigned integers, and floats.
+_NUMERIC_KINDS = "biuf"
 
-def read_frame(frame: Any, dialect: Dialect, called: str = "the data frame") -> Sheet:
-    """Also anything that makes a pandas frame. The index is no column."""
+
+def read_frame(frame: object, dialect: Dialect, called: str = "the data frame") -> Sheet:
+    """The sheet of a data frame, or of anything that pandas makes one of. The index is left out.
+
+    Messages name the frame as `called` says.
+    """
     if hasattr(type(frame), "collect"):
         raise InputError("the data frame is lazy: call its collect() first")
     try:
-        if not isinstance(frame, pd.DataFrame | pd.Series) and hasattr(frame, "__arrow_c_stream__"):
+        if _is_arrow_compatible(frame):
             table = pa.table(frame)
         else:
-            frame = frame if isinstance(frame, pd.DataFrame) else pd.DataFrame(frame)
-            table = pa.table([_as_arrow(column) for _, column in frame.items()], list(map(str, frame.columns)))
+            if not isinstance(frame, pd.DataFrame):
+                frame = pd.DataFrame(frame)
+            table = _as_table(frame)
     except (ValueError, TypeError, pa.ArrowException) as error:
         raise InputError(f"cannot read a table from this {type(frame).__name__}: {first_line(error)}") from None
-    if not len(table):
+    if len(table) == 0:
         raise InputError(f"{called} has no rows")
-    return Sheet(table, [(Path(called), np.arange(1, len(table) + 1))], dialect)
+    row_numbers = np.arange(1, len(table) + 1)
+    return Sheet(table, [(Path(called), row_numbers)], dialect)
 
 
-def _as_arrow(column: pd.Series) -> Any:
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+def _is_arrow_compatible(frame: object) -> bool:
+    """Whether a frame hands over its own Arrow table. Those of pandas can too, but fail on a column of mixed types."""
+    return hasattr(frame, "__arrow_c_stream__") and not isinstance(frame, pd.DataFrame | pd.Series)
+
+
+def _as_table(frame: pd.DataFrame) -> pa.Table:
+    columns = [_as_array(column) for _, column in frame.items()]
+    names = [str(name) for name in frame.columns]
+    return pa.table(columns, names)
+
+
+def _as_array(column: pd.Series) -> pa.Array | pa.ChunkedArray:
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in _NUMERIC_KINDS:
         return pa.array(column.values, from_pandas=True)
     if isinstance(column.dtype, pd.CategoricalDtype):
-        values = pa.chunked_array([_as_arrow(column.astype(object))]).combine_chunks()
+        values = pa.chunked_array([_as_array(column.astype(object))]).combine_chunks()
         return values if pa.types.is_null(values.type) else values.dictionary_encode()
     if isinstance(column.dtype, pd.PeriodDtype):
         column = column.dt.start_time
-    try:
+    with suppress(pa.ArrowException, TypeError, OverflowError):
         array = pa.array(column, from_pandas=True)
         if not isinstance(array.type, pa.BaseExtensionType):
             return array
-    except (pa.ArrowException, TypeError, OverflowError):
-        pass
     # Mixed objects and intervals have no plain type, but they do have a text.
-    return pa.array(column.astype(object).map(str, na_action="ignore"), pa.string(), from_pandas=True)
+    texts = column.astype(object).map(str, na_action="ignore")
+    return pa.array(texts, pa.string(), from_pandas=True)

@@ -1,9 +1,9 @@
-"""JSON Lines, and a JSON list of records."""
+"""Reads JSON Lines, and a JSON list of records."""
 
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -14,59 +14,101 @@ from ...errors import InputError
 from .sheet import MAX_COLUMNS
 from .text_files import MAX_LINE, read_bytes, text_blocks
 
-_NEXT_VALUE = re.compile(r"\S")
-# The types that a column may keep. Dates and mixed values are text, to be read as any other file's.
-_KEPT = {(bool,): pa.bool_(), (int,): pa.int64(), (float,): pa.float64(), (float, int): pa.float64()}
+_START_OF_VALUE = re.compile(r"\S")
+# A byte-order mark and white space, which may come before the first value, and the bytes that are searched for it.
+_LEADING_BYTES = b"\xef\xbb\xbf \t\r\n"
+_START_BYTES = 4096
+# A longer id would lose its last digits in a float.
+_LARGEST_EXACT_INTEGER = 2**53
 
 
 def json_batches(path: Path, shown: Path, batch_cells: int) -> Iterator[pa.RecordBatch]:
-    """The file is read twice, as a key may first come in its last line."""
-    if not (types := _column_types(path, shown)):
+    """The records of a file in batches of about `batch_cells` cells. Messages call the file `shown`.
+
+    The file is read twice, as a key may first come in its last line.
+    """
+    types = _column_types(path, shown)
+    if not types:
         return
+    batch_rows = max(batch_cells // len(types), 1)
     records = _records(path, shown)
-    while batch := list(islice(records, max(batch_cells // len(types), 1))):
-        yield pa.record_batch({key: _column([it.get(key) for it in batch], kind) for key, kind in types.items()})
+    while batch := list(islice(records, batch_rows)):
+        columns = {key: _column(batch, key, kind) for key, kind in types.items()}
+        yield pa.record_batch(columns)
 
 
 def _column_types(path: Path, shown: Path) -> dict[str, pa.DataType]:
-    found: dict[str, set[type]] = defaultdict(set)
+    types_by_key: dict[str, set[type]] = defaultdict(set)
     for record in _records(path, shown):
         for key, value in record.items():
-            # A long id would lose its last digits in a float.
-            found[key].add(str if type(value) is int and abs(value) > 2**53 else type(value))
-        if len(found) > MAX_COLUMNS:
+            is_long_id = type(value) is int and abs(value) > _LARGEST_EXACT_INTEGER
+            types_by_key[key].add(str if is_long_id else type(value))
+        if len(types_by_key) > MAX_COLUMNS:
             raise InputError(f"{shown} has more than {MAX_COLUMNS:,} different keys, which is the limit on columns")
-    return {key: _KEPT.get(tuple(sorted(own - {type(None)}, key=str)), pa.string()) for key, own in found.items()}
+    return {key: _arrow_type(types - {type(None)}) for key, types in types_by_key.items()}
 
 
-def _column(values: list[Any], kind: pa.DataType) -> pa.Array:
+def _arrow_type(types: set[type]) -> pa.DataType:
+    """The type of a column whose values have these types. Dates and mixed values are text, read as any other file's."""
+    if types == {bool}:
+        return pa.bool_()
+    if types == {int}:
+        return pa.int64()
+    if types in ({float}, {float, int}):
+        return pa.float64()
+    return pa.string()
+
+
+def _column(records: list[dict[str, Any]], key: str, kind: pa.DataType) -> pa.Array:
+    values = [record.get(key) for record in records]
     if kind == pa.string():
-        values = [it if it is None or isinstance(it, str) else json.dumps(it, ensure_ascii=False) for it in values]
+        values = [_as_text(value) for value in values]
     return pa.array(values, kind)
 
 
+def _as_text(value: object) -> str | None:
+    if value is None or isinstance(value, str):
+        return value
+    return json.dumps(value, ensure_ascii=False)
+
+
 def _records(path: Path, shown: Path) -> Iterator[dict[str, Any]]:
-    for value in _values(path, shown):
-        for record in value if isinstance(value, list) else [value]:
+    for value in _top_level_values(_blocks(path, shown), shown):
+        records = value if isinstance(value, list) else [value]
+        for record in records:
             if not isinstance(record, dict):
                 raise InputError(f"{shown}: each row must be a JSON object, with a key for each column")
             yield record
 
 
-def _values(path: Path, shown: Path) -> Iterator[Any]:
-    """A list is read whole. An object may span lines, and so two blocks."""
-    is_list = read_bytes(path, 4096).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"[")
-    blocks = [read_bytes(path).decode("utf-8-sig", "replace")] if is_list else text_blocks(path, shown, "utf-8")
-    decoder, text, lines_before = json.JSONDecoder(), "", 0
+def _blocks(path: Path, shown: Path) -> Iterable[str]:
+    """The file's text in blocks of whole lines. A file that holds a list is one block."""
+    start = read_bytes(path, _START_BYTES).lstrip(_LEADING_BYTES)
+    if start.startswith(b"["):
+        return [read_bytes(path).decode("utf-8-sig", "replace")]
+    return text_blocks(path, shown, "utf-8")
+
+
+def _top_level_values(blocks: Iterable[str], shown: Path) -> Iterator[object]:
+    """Each JSON value in turn. An object may span lines, and so two blocks."""
+    decoder = json.JSONDecoder()
+    # The text that is not yet decoded, and how many lines of the file come before it.
+    text = ""
+    lines_before = 0
+    # None marks the end of the file.
     for block in chain(blocks, [None]):
-        text, end = text + (block or ""), 0
-        while start := _NEXT_VALUE.search(text, end):
+        if block is not None:
+            text += block
+        decoded_up_to = 0
+        while next_value := _START_OF_VALUE.search(text, decoded_up_to):
             try:
-                value, end = decoder.raw_decode(text, start.start())
+                value, decoded_up_to = decoder.raw_decode(text, next_value.start())
             except json.JSONDecodeError as error:
-                if block is not None and len(text) - end < MAX_LINE:
+                may_end_in_next_block = block is not None and len(text) - decoded_up_to < MAX_LINE
+                if may_end_in_next_block:
                     break
                 line = lines_before + error.lineno
                 raise InputError(f"{shown}, line {line}: this is not JSON ({error.msg})") from None
             yield value
-        text, lines_before = text[end:], lines_before + text.count("\n", 0, end)
+        lines_before += text.count("\n", 0, decoded_up_to)
+        text = text[decoded_up_to:]

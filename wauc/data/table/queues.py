@@ -3,18 +3,28 @@
 import numpy as np
 
 from .categories import read_categories
-from .dates import date_order, looks_like_dates, parse_dates, with_epochs
+from .dates import date_order, looks_like_dates, parse_dates, with_unix_times
 from .sheet import Sheet
+from .times import Times
 
 
 def queue_keys(sheet: Sheet, name: str, day_first: bool | None = None, zones: list[float] | None = None) -> np.ndarray:
-    """A text for each row, the same in every batch. Rows with a blank share one, and days are local."""
-    times = None
-    if zones is not None or looks_like_dates(sheet, name):
-        times = with_epochs(sheet, name, parse_dates(sheet, name, date_order(sheet, name, day_first)))
-    if times and (looks_like_dates(sheet, name) or not times.unreadable.any()):
-        sheet.require(name, ~times.unreadable, "{} is not a date, and the capacity goes by it")
-        distinct, codes = np.unique(np.floor(times.as_in(zones or []).clock), return_inverse=True)
-        return np.array(["" if np.isnan(it) else f"day {it:.0f}" for it in distinct], object)[codes]
-    found = read_categories(sheet, name)
-    return np.array(found.names, object)[found.codes]
+    """The name of each row's queue, which is the same in every batch: its local day, or else its category.
+
+    Rows with a blank share one queue. `day_first` and `zones` are those of training, if the column held dates there.
+    """
+    has_dates = looks_like_dates(sheet, name)
+    if has_dates or zones is not None:
+        times = parse_dates(sheet, name, date_order(sheet, name, day_first))
+        times = with_unix_times(sheet, name, times)
+        if has_dates or not times.unreadable.any():
+            sheet.require(name, ~times.unreadable, "{} is not a date, and the capacity goes by it")
+            return _day_keys(times.as_in(zones or []))
+    categories = read_categories(sheet, name)
+    return np.array(categories.names, object)[categories.codes]
+
+
+def _day_keys(times: Times) -> np.ndarray:
+    days, codes = np.unique(np.floor(times.clock), return_inverse=True)
+    keys = ["" if np.isnan(day) else f"day {day:.0f}" for day in days]
+    return np.array(keys, object)[codes]

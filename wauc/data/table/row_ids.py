@@ -1,4 +1,4 @@
-"""The column that gives each row an identity of its own."""
+"""Reads the column that gives each row an identity of its own."""
 
 import numpy as np
 import pandas as pd
@@ -7,21 +7,26 @@ import pyarrow.compute as pc
 
 from .sheet import Sheet, flags
 
+# A whole number, with any zeros before it and after its decimal mark. The first group is the number without them.
+_PADDED_WHOLE_NUMBER = r"^0*(\d+)([.,]0+)?$"
+
 
 def read_ids(sheet: Sheet, name: str) -> np.ndarray:
     """A 64-bit hash of each row's id. It is the same for 007, 7 and 7.0, as spreadsheets turn one into another."""
     text = sheet.text(name)
     sheet.require(name, flags(text.is_valid()), "{} is no id. Fill it in, or remove the row")
-    if pa.types.is_floating(sheet.column(name).type):
+    column = sheet.column(name)
+    if pa.types.is_floating(column.type):
         # Arrow would write a long number as 4e+10.
-        text = pa.array([f"{number:.0f}" if number % 1 == 0 else str(number) for number in sheet.column(name).tolist()])
-    text = pc.replace_substring_regex(pc.utf8_lower(text), r"^0*(\d+)([.,]0+)?$", r"\1")
-    return pd.util.hash_array(text.to_numpy(zero_copy_only=False), categorize=False)
+        text = pa.array([f"{number:.0f}" if number % 1 == 0 else str(number) for number in column.to_pylist()])
+    ids = pc.replace_substring_regex(pc.utf8_lower(text), _PADDED_WHOLE_NUMBER, r"\1")
+    return pd.util.hash_array(ids.to_numpy(zero_copy_only=False), categorize=False)
 
 
 def read_distinct_ids(sheet: Sheet, name: str) -> np.ndarray:
-    """As `read_ids`, where no row may come twice."""
+    """The hashes of `read_ids`, for a table in which no id may come twice."""
     ids = read_ids(sheet, name)
+    is_repeat = pd.Series(ids).duplicated().to_numpy()
     problem = "{} is the id of an earlier row too. Remove the repeats; or, if it names a customer, it is no --id"
-    sheet.require(name, ~pd.Series(ids).duplicated().to_numpy(), problem)
+    sheet.require(name, ~is_repeat, problem)
     return ids

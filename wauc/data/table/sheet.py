@@ -14,26 +14,40 @@ from ...errors import InputError, suggest
 from ...settings.datasets import Dialect
 
 MAX_COLUMNS = 20_000
-_SAMPLE = 2000
-_TEXT_TYPES = {it.id for it in (pa.string(), pa.large_string(), pa.string_view())}
-_UNNAMED = ("column 1", "unnamed: 0", "")
-# NA is missing too, except among words, where it may be North America.
+# The spellings of a missing value. NA is missing too, except among words, where it may be North America.
 MISSING = ("", "n/a", "#n/a", "nan", "null", "<na>", "\\n")
+# The cells from which a column's kind is told.
+_SAMPLE_CELLS = 2000
+# The characters of a bad cell that a message quotes.
+_LONGEST_QUOTE = 80
+_TEXT_TYPE_IDS = {pa.string().id, pa.large_string().id, pa.string_view().id}
+# What a first column with no name is called: by this reader, by pandas, and in a format that allows the empty name.
+_UNNAMED_FIRST_COLUMN = ("column 1", "unnamed: 0", "")
 
 
 @dataclass
 class Sheet:
+    """A user's table, with its cells as the file had them.
+
+    A column is found by its normal name, so letter case and stray spaces make no difference.
+
+    Attributes:
+        headers: Each column's header as the table spells it, by the column's `key`.
+        twins: The normal names that several columns share, such as b and B. Those columns go by their own spelling.
+    """
+
     table: pa.Table
-    # Each file, with the number in it of each row that it gave.
+    # For each batch of rows, in order: the file that it came from, and each row's number in that file.
     origins: list[tuple[Path, np.ndarray]]
     dialect: Dialect
     delimiter: str = ","
+    # What the user should know of how the table was read.
     notes: list[str] = field(default_factory=list)
     # A pretrained model that turns texts into vectors, for the columns that are read through one.
     encoder: Callable[[list[str]], np.ndarray] | None = None
     # What each row's history shows, by the name of the column that holds it.
     recent: dict[str, np.ndarray] = field(default_factory=dict)
-    # For a sample of a file: how many of its rows each stands for.
+    # For a sample of a file: how many of the file's rows each row stands for.
     stands_for: np.ndarray | None = None
     # The headers of the columns whose type says that they hold categories.
     declared: frozenset[str] = frozenset()
@@ -41,114 +55,164 @@ class Sheet:
     def __post_init__(self) -> None:
         if self.table.num_columns > MAX_COLUMNS:
             raise InputError(f"{self.path} has {self.table.num_columns:,} columns; the limit is {MAX_COLUMNS:,}")
-        # A column is asked for many times in a row, and joining its batches copies it.
-        self._last: tuple[str | None, pa.Array] = None, None
-        self.declared |= {own.name for own in self.table.schema if pa.types.is_dictionary(own.type)}
-        # The normal names that several columns share. Those are known by their own spelling, such as b and B.
-        self.twins = {name for name, count in Counter(map(normal_name, self.table.column_names)).items() if count > 1}
+        self.declared |= {column.name for column in self.table.schema if pa.types.is_dictionary(column.type)}
+
+        name_counts = Counter(map(normal_name, self.table.column_names))
+        self.twins = {name for name, count in name_counts.items() if count > 1}
         self.headers: dict[str, str] = {}
         for header in self.table.column_names:
-            if (key := self.key(header)) in self.headers:
+            key = self.key(header)
+            if key in self.headers:
                 raise InputError(f"{self.path} has two columns named {header!r}; rename one")
             self.headers[key] = header
+
+        # The last column that was asked for. One is asked for many times in a row, and joining its batches copies it.
+        self._cached: dict[str, pa.Array] = {}
 
     def __len__(self) -> int:
         return self.table.num_rows
 
     @property
     def path(self) -> Path:
-        return self.origins[0][0]
-
-    def filter(self, kept: np.ndarray) -> "Sheet":
-        """The sheet of the rows that are `kept`."""
-        return self._of_rows(self.table.filter(kept), np.flatnonzero(kept))
-
-    def take(self, rows: np.ndarray) -> "Sheet":
-        """The sheet of these rows, which are in order and may repeat."""
-        return self._of_rows(self.table.take(rows), rows)
-
-    def _of_rows(self, table: pa.Table, rows: np.ndarray) -> "Sheet":
-        starts = np.cumsum([0, *(len(numbers) for _, numbers in self.origins)])[:-1]
-        by_file = zip(self.origins, starts, np.split(rows, np.searchsorted(rows, starts[1:])), strict=True)
-        origins = [(path, numbers[of_file - start]) for (path, numbers), start, of_file in by_file]
-        stands_for = None if self.stands_for is None else self.stands_for[rows]
-        return replace(self, table=table, origins=origins, stands_for=stands_for)
-
-    def key(self, name: str) -> str:
-        """What a column of this name is listed under, in `headers`."""
-        return " ".join(name.split()) if normal_name(name) in self.twins else normal_name(name)
-
-    def find(self, name: str) -> str:
-        """The key of a column that must exist."""
-        if (key := self.key(name)) not in self.headers:
-            raise InputError(f"{self.path} has no column {name!r}. {suggest(key, self.headers)}")
-        return key
+        """The file of the first rows, by which messages name the table."""
+        path, _ = self.origins[0]
+        return path
 
     @property
     def index(self) -> list[str]:
-        """The columns that are a data frame's index, saved with no name."""
-        first = next(iter(self.headers), "")
-        return [name for name in self.headers if name.startswith("__index_level_") or name == first in _UNNAMED]
+        """The keys of the columns that are a data frame's index, saved with no name."""
+        return [key for position, key in enumerate(self.headers) if _is_index(key, position)]
+
+    def filter(self, kept: np.ndarray) -> "Sheet":
+        """The sheet of the rows for which the mask `kept` is true."""
+        return self._with_rows(self.table.filter(kept), np.flatnonzero(kept))
+
+    def take(self, rows: np.ndarray) -> "Sheet":
+        """The sheet of the rows at these positions, which are in order and may repeat."""
+        return self._with_rows(self.table.take(rows), rows)
+
+    def key(self, name: str) -> str:
+        """The key in `headers` of a column of this name."""
+        normal = normal_name(name)
+        if normal in self.twins:
+            return " ".join(name.split())
+        return normal
+
+    def find(self, name: str) -> str:
+        """The key of a column that must exist."""
+        key = self.key(name)
+        if key not in self.headers:
+            raise InputError(f"{self.path} has no column {name!r}. {suggest(key, self.headers)}")
+        return key
 
     def column(self, name: str) -> pa.Array:
-        """With categories spelt out, and text in one type."""
-        if self._last[0] != name:
-            self._last = name, self._joined(self.table[self.headers[self.find(name)]])
-        return self._last[1]
-
-    @staticmethod
-    def _joined(column: pa.ChunkedArray) -> pa.Array:
-        kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
-        if kind != column.type:
-            parts = [it.dictionary.cast(_plain(kind)).take(it.indices) for it in column.chunks]
-            column = pa.chunked_array(parts, _plain(kind))
-        column = column if column.type == _plain(kind) else column.cast(_plain(kind))
-        return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+        """A column's cells as one array, with categories spelt out, and all text in one type."""
+        cells = self._cached.get(name)
+        if cells is None:
+            header = self.headers[self.find(name)]
+            cells = _as_one_array(self.table[header])
+            self._cached = {name: cells}
+        return cells
 
     def text(self, name: str, cells: pa.Array | None = None) -> pa.Array:
-        """Of a column, or of some of its `cells`: trimmed, with null for a missing value."""
-        column = self.column(name) if cells is None else cells
+        """The trimmed text of a column, or of some of its `cells`, with null for a missing value."""
+        if cells is None:
+            cells = self.column(name)
         try:
-            text = pc.utf8_trim_whitespace(column.cast(pa.large_string()))
+            text = pc.utf8_trim_whitespace(cells.cast(pa.large_string()))
         except pa.ArrowException:
-            raise InputError(
-                f"{self.path}: the column {name!r} holds {column.type}, which cannot be used; drop it"
-            ) from None
-        tokens = [*MISSING, "na", *(token.strip().lower() for token in self.dialect.missing)]
-        return pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(tokens, pa.large_string())), None, text)
+            problem = f"the column {name!r} holds {cells.type}, which cannot be used; drop it"
+            raise InputError(f"{self.path}: {problem}") from None
+        declared_missing = [code.strip().lower() for code in self.dialect.missing]
+        spellings = pa.array([*MISSING, "na", *declared_missing], pa.large_string())
+        is_missing = pc.is_in(pc.utf8_lower(text), spellings)
+        return pc.if_else(is_missing, None, text)
 
-    def sample(self, name: str, size: int = _SAMPLE) -> pa.Array:
-        """The text of a spread of the cells that are filled."""
+    def sample(self, name: str, size: int = _SAMPLE_CELLS) -> pa.Array:
+        """The text of about `size` filled cells, from all over a column."""
         column = self.column(name)
-        text = self.text(name, column.take(np.arange(0, len(column), max(len(column) // size, 1)))).drop_null()
-        return text if 10 * len(text) >= size or len(column) < 2 * size else self.text(name).drop_null()[:size]
+        step = max(len(column) // size, 1)
+        spread = column.take(np.arange(0, len(column), step))
+        filled = self.text(name, spread).drop_null()
+        if step > 1 and 10 * len(filled) < size:
+            # The column is mostly empty, so a spread of its cells shows too few.
+            return self.text(name).drop_null()[:size]
+        return filled
 
     def error(self, name: str, index: int, problem: str) -> InputError:
-        for path, numbers in self.origins:
-            if index < len(numbers):
-                return InputError(f"{path}, column {self.headers[self.find(name)]!r}, row {numbers[index]}: {problem}")
-            index -= len(numbers)
+        """An error that names the file, column and row number of the cell at `index`."""
+        for path, row_numbers in self.origins:
+            if index < len(row_numbers):
+                header = self.headers[self.find(name)]
+                return InputError(f"{path}, column {header!r}, row {row_numbers[index]}: {problem}")
+            index -= len(row_numbers)
         raise IndexError(index)
 
     def require(self, name: str, good: np.ndarray, problem: str, advice: str = "") -> None:
-        """`problem` may hold {} for the first bad value. `advice` comes last, after the number of other bad rows."""
-        if not good.all():
-            index = int(good.argmin())
-            value = self.column(name)[index].as_py()
-            shown = "an empty cell" if value in (None, "") else repr(str(value)[:80])
-            others = np.count_nonzero(~good) - 1
-            more = f" ({others:,} more rows)" if others else ""
-            raise self.error(name, index, problem.replace("{}", shown) + more + advice)
+        """Raises an error about the first cell of a column that is not `good`, if there is one.
+
+        `problem` may hold {} for that cell's value. `advice` comes last, after the number of other bad rows.
+        """
+        if good.all():
+            return
+        first_bad = int(good.argmin())
+        value = self.column(name)[first_bad].as_py()
+        quoted = "an empty cell" if value in (None, "") else repr(str(value)[:_LONGEST_QUOTE])
+        message = problem.replace("{}", quoted)
+        other_bad = np.count_nonzero(~good) - 1
+        if other_bad:
+            message += f" ({other_bad:,} more rows)"
+        raise self.error(name, first_bad, message + advice)
+
+    def _with_rows(self, table: pa.Table, rows: np.ndarray) -> "Sheet":
+        """The sheet of `table`, which holds this sheet's rows at the sorted positions `rows`."""
+        origins = []
+        start = 0
+        for path, row_numbers in self.origins:
+            end = start + len(row_numbers)
+            first, last = np.searchsorted(rows, [start, end])
+            origins.append((path, row_numbers[rows[first:last] - start]))
+            start = end
+        stands_for = None if self.stands_for is None else self.stands_for[rows]
+        return replace(self, table=table, origins=origins, stands_for=stands_for)
 
 
 def is_text(kind: pa.DataType) -> bool:
-    return kind.id in _TEXT_TYPES
-
-
-def _plain(kind: pa.DataType) -> pa.DataType:
-    return pa.large_string() if is_text(kind) or pa.types.is_null(kind) else kind
+    """Whether a type is one of Arrow's strings."""
+    return kind.id in _TEXT_TYPE_IDS
 
 
 def flags(array: pa.Array) -> np.ndarray:
-    """A boolean array in NumPy, with null as false."""
+    """Arrow's booleans as a NumPy mask that may be written to, with null as false."""
     return array.fill_null(False).to_numpy(zero_copy_only=False).copy()
+
+
+def matches(text: pa.Array, pattern: str) -> np.ndarray:
+    """A mask of the texts in which a regular expression is found. A null has no match."""
+    return flags(pc.match_substring_regex(text, pattern))
+
+
+def only_matching(text: pa.Array, pattern: str) -> pa.Array:
+    """The texts, with null for each in which a regular expression is not found."""
+    return pc.if_else(pc.match_substring_regex(text, pattern), text, None)
+
+
+def _is_index(key: str, position: int) -> bool:
+    if key.startswith("__index_level_"):
+        return True
+    return position == 0 and key in _UNNAMED_FIRST_COLUMN
+
+
+def _as_one_array(column: pa.ChunkedArray) -> pa.Array:
+    if pa.types.is_dictionary(column.type):
+        value_type = _plain_type(column.type.value_type)
+        chunks = [chunk.dictionary.cast(value_type).take(chunk.indices) for chunk in column.chunks]
+        column = pa.chunked_array(chunks, value_type)
+    elif column.type != _plain_type(column.type):
+        column = column.cast(_plain_type(column.type))
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def _plain_type(kind: pa.DataType) -> pa.DataType:
+    """One type for all text, and for a column of nothing but nulls."""
+    return pa.large_string() if is_text(kind) or pa.types.is_null(kind) else kind

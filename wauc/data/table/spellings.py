@@ -7,6 +7,7 @@ helps; but whoever guesses an id can confirm the guess.
 import hashlib
 import re
 from collections import defaultdict
+from collections.abc import Collection
 from decimal import Decimal
 
 import numpy as np
@@ -15,61 +16,76 @@ from ...common.names import normal_name
 from .categories import NO, YES, normal_value
 
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?(e[-+]?\d{1,3})?")
+# Such a number is in its plainest spelling already, and a float holds it exactly.
 _SHORT_WHOLE_NUMBER = re.compile(r"[1-9][0-9]{0,14}")
 # An e-mail address, or a number of seven digits or more.
 _PERSONAL = re.compile(r"\S@\S|(\d[ .-]?){7}")
-_BLANKS = ("", "na")
+# The names of a missing value.
+_MISSING_NAMES = ("", "na")
 _DIGEST_BYTES = 10
+_KEY_BYTES = 16
 
 
 class Spellings:
     """Finds a training category from another program's spelling of it: 2115 for 02115, or 1 for true."""
 
     def __init__(self, categories: list[str], key: str = "") -> None:
-        """With a key, the categories are those of `digests_of`."""
+        """`categories` are the names of training or, with a `key`, what `digests_of` made of them."""
         self._key = key
-        self._is_yes_or_no = not key and {*categories} <= {*YES, *NO, *_BLANKS}
-        self._exact: dict[str, int] = {}
-        # The categories that are a number, and those that become it when they are rounded to a float.
+        self._is_yes_or_no = not key and set(categories) <= {*YES, *NO, *_MISSING_NAMES}
+        # The categories' positions: by their name, by the number that they are, and by the float that they round to.
+        self._by_name: dict[str, int] = {}
         self._by_number: dict[str, list[int]] = defaultdict(list)
         self._by_float: dict[str, list[int]] = defaultdict(list)
-        for at, name in enumerate(categories):
-            forms = name.split(" ") if key else _forms(name)
-            # Earlier releases kept a guard against formulas as part of the name.
-            self._exact[normal_name(forms[0]) if forms[0][:1] == "'" else forms[0]] = at
-            self._by_number[forms[min(1, len(forms) - 1)]].append(at)
-            self._by_float[forms[-1]].append(at)
+        for position, category in enumerate(categories):
+            name, *numeric_forms = category.split(" ") if key else _forms(category)
+            as_number, as_float = numeric_forms or (name, name)
+            if name.startswith("'"):
+                # Earlier releases stored a guard against formulas as part of the name.
+                name = normal_name(name)
+            self._by_name[name] = position
+            self._by_number[as_number].append(position)
+            self._by_float[as_float].append(position)
 
     def find(self, name: str, rounded: bool) -> float:
-        """Its index, or NaN unless just one category fits. If `rounded`, it has been through a float."""
-        for spelling in (name, name := normal_value(name)):
-            if (at := self._exact.get(_digest(spelling, self._key))) is not None:
-                return at
-        for fitting in self._alike(name, rounded):
-            if len(fitting) == 1:
-                return fitting[0]
+        """The position of the one category that a name means, or NaN if none or several fit.
+
+        `rounded` says that the name has been through a float, and so may have lost its last digits.
+        """
+        value = normal_value(name)
+        for spelling in (name, value):
+            position = self._by_name.get(_digest(spelling, self._key))
+            if position is not None:
+                return position
+        if value in _MISSING_NAMES:
+            return self._find_word(_MISSING_NAMES)
+        if self._is_yes_or_no and value in YES:
+            return self._find_word(YES)
+        if self._is_yes_or_no and value in NO:
+            return self._find_word(NO)
+        if _NUMBER.fullmatch(value):
+            return self._find_number(value, may_be_rounded=rounded or "e" in value)
         return np.nan
 
-    def _alike(self, name: str, rounded: bool) -> list[list[int]]:
-        """The categories that mean the same, for each way of meaning it."""
-        for words in (_BLANKS, YES, NO) if self._is_yes_or_no else (_BLANKS,):
-            if name in words:
-                return [[self._exact[word] for word in words if word in self._exact]]
-        if not _NUMBER.fullmatch(name):
-            return []
-        number, as_float = (_digest(form, self._key) for form in _as_numbers(name))
-        may_be_rounded = rounded or "e" in name
-        return [self._by_number.get(number, []), self._by_float.get(as_float, []) if may_be_rounded else []]
+    def _find_word(self, synonyms: Collection[str]) -> float:
+        return _only([self._by_name[word] for word in synonyms if word in self._by_name])
+
+    def _find_number(self, number: str, may_be_rounded: bool) -> float:
+        as_number, as_float = _numeric_forms(number)
+        position = _only(self._by_number.get(_digest(as_number, self._key), []))
+        if np.isnan(position) and may_be_rounded:
+            return _only(self._by_float.get(_digest(as_float, self._key), []))
+        return position
 
 
 def are_personal(names: list[str]) -> bool:
-    """Whether any is an e-mail address or a long number, such as that of a card or a passport."""
-    return any(map(_PERSONAL.search, names))
+    """Whether any name is an e-mail address or a long number, such as that of a card or a passport."""
+    return any(_PERSONAL.search(name) for name in names)
 
 
 def key_for(names: list[str]) -> str:
-    """A key that only these names give. It is no random one, so that the same rows give the same model."""
-    return hashlib.blake2b("\n".join(names).encode(), digest_size=16).hexdigest()
+    """A key that only these names give. It is not random, so that the same rows give the same model."""
+    return hashlib.blake2b("\n".join(names).encode(), digest_size=_KEY_BYTES).hexdigest()
 
 
 def digests_of(names: list[str], key: str) -> list[str]:
@@ -77,21 +93,32 @@ def digests_of(names: list[str], key: str) -> list[str]:
     return [" ".join(_digest(form, key) for form in _forms(name)) for name in names]
 
 
+def _only(positions: list[int]) -> float:
+    """The one position in a list, or NaN if it has none or several."""
+    return positions[0] if len(positions) == 1 else np.nan
+
+
 def _digest(text: str, key: str) -> str:
-    """The text itself if there is no key, or if it is blank."""
-    if not key or text in _BLANKS:
+    """The keyed digest of a text. Without a key, and for a missing value, it is the text itself."""
+    if not key or text in _MISSING_NAMES:
         return text
     return hashlib.blake2b(text.encode(), digest_size=_DIGEST_BYTES, key=key.encode()).hexdigest()
 
 
 def _forms(name: str) -> list[str]:
-    """The name; and, for a number that can be spelt otherwise, its plainest spelling and that of its float."""
+    """The name and, for a number that can be spelt otherwise, its two `_numeric_forms`."""
     if _SHORT_WHOLE_NUMBER.fullmatch(name) or not _NUMBER.fullmatch(name):
         return [name]
-    return [name, *_as_numbers(name)]
+    return [name, *_numeric_forms(name)]
 
 
-def _as_numbers(name: str) -> list[str]:
-    number = name.replace(",", ".")
-    spellings = [f"{Decimal(text):zf}" for text in (number, repr(float(number)))]
-    return [text.rstrip("0").rstrip(".") if "." in text else text for text in spellings]
+def _numeric_forms(number: str) -> tuple[str, str]:
+    """The plainest spelling of a number, and that of the float nearest to it."""
+    number = number.replace(",", ".")
+    return _plainest(number), _plainest(repr(float(number)))
+
+
+def _plainest(number: str) -> str:
+    """A number with no exponent, and with no sign or zero that it can do without."""
+    text = f"{Decimal(number):zf}"
+    return text.rstrip("0").rstrip(".") if "." in text else text

@@ -1,0 +1,103 @@
+"""Fits a column's linear models, so that no training row gets a logit that knows its own label."""
+
+import zlib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ..splitting.folds import FoldRows, against_rest
+from ..splitting.sampling import sample_by_class
+from ..weights import is_even, relative_weights, unless_ones
+
+# The models learn from at most this many rows, and in the refit from a fifth as many test rows too.
+MOST_ROWS = 50_000
+# The training rows are cut into this many parts, and each part gets the logits of a model of the others.
+_PARTS = 5
+
+# A row of features for each cell.
+Features = np.ndarray | sparse.csr_matrix
+# From the features, labels and any weights of some rows to a coefficient for each feature, and last the intercept.
+Learner = Callable[[Features, np.ndarray, np.ndarray | None], np.ndarray]
+
+
+class LinearFit(NamedTuple):
+    """A linear model, with the logits of the rows that it was fitted on. For several models, each has a column."""
+
+    # One for each feature, and last the intercept.
+    coefficients: np.ndarray
+    logits: np.ndarray
+
+
+@dataclass(frozen=True)
+class LearningSample:
+    """The rows that a column's linear models learn from."""
+
+    # Their positions in the table.
+    rows: np.ndarray
+    # Their weights in each fold, and last in the refit. A row has the weight 0 in a fold that it does not train.
+    weights_by_fold: list[np.ndarray]
+    # Their labels for each model of a fold: the positives, or each class against the rest.
+    targets: list[np.ndarray]
+
+    def fit_all(self, fit_one: Callable[[np.ndarray, np.ndarray], LinearFit]) -> LinearFit:
+        """The models of all targets, fold after fold. `fit_one` fits one to the rows' labels and weights."""
+        fits = [fit_one(target, weights) for weights in self.weights_by_fold for target in self.targets]
+        coefficients = np.column_stack([fit.coefficients for fit in fits])
+        logits = np.column_stack([fit.logits for fit in fits])
+        return LinearFit(coefficients, logits)
+
+
+def learning_sample(labels: np.ndarray, folds: FoldRows, weights: np.ndarray | None) -> LearningSample:
+    """All rows of some weight, or a sample of a large table. Only the refit gives weight to the test rows."""
+    random = np.random.default_rng(0)
+    stands_for = sample_by_class(labels, ~folds.test, MOST_ROWS, random, weights)
+    stands_for += sample_by_class(labels, folds.test, MOST_ROWS // 5, random, weights)
+    rows = np.flatnonzero(stands_for)
+
+    weights_by_fold = []
+    for trains_fold in folds.training:
+        is_training = trains_fold[rows]
+        fold_weights = is_training.astype(float)
+        if weights is not None and not is_even(weights[trains_fold], labels[trains_fold]):
+            training_rows = rows[is_training]
+            relative = relative_weights(weights[training_rows] * stands_for[training_rows], labels[training_rows])
+            if relative is not None:
+                fold_weights[is_training] = relative
+        weights_by_fold.append(fold_weights)
+    targets = [target[rows] for target in against_rest(labels).values()]
+    return LearningSample(rows, weights_by_fold, targets)
+
+
+def parts_of(cells: Iterable[bytes]) -> np.ndarray:
+    """The part of the rows with which each cell is held out. Equal cells are in the same part."""
+    return np.array([zlib.crc32(cell) % _PARTS for cell in cells])
+
+
+def cross_fit(
+    features: Features, labels: np.ndarray, parts: np.ndarray, weights: np.ndarray, learn: Learner
+) -> LinearFit:
+    """The model of the rows that have weight. Each such row's logit comes from a model of the other `parts`."""
+
+    def coefficients_of(rows: np.ndarray) -> np.ndarray:
+        has_both_classes = len(np.unique(labels[rows])) >= 2
+        if not has_both_classes:
+            return np.zeros(features.shape[1] + 1, np.float32)
+        return learn(features[rows], labels[rows], unless_ones(weights[rows])).astype(np.float32)
+
+    training = weights > 0
+    coefficients = coefficients_of(training)
+    logits = linear_logits(features, coefficients)
+    for part in range(_PARTS):
+        held_out = training & (parts == part)
+        logits[held_out] = linear_logits(features[held_out], coefficients_of(training & ~held_out))
+    return LinearFit(coefficients, logits)
+
+
+def linear_logits(features: Features, coefficients: np.ndarray) -> np.ndarray:
+    """The rows' logits under the coefficients of a `LinearFit`."""
+    slopes = coefficients[:-1]
+    intercept = coefficients[-1]
+    return features @ slopes + intercept

@@ -1,0 +1,153 @@
+"""Fits the steps that make features of a column of numbers."""
+
+from itertools import pairwise
+
+import numpy as np
+from scipy.special import ndtri
+
+from ..encoding import Bands, Curves, Filled, Standard, Step, Style
+from ..weights import capped, relative_weights
+from .base import median_or_zero, without_blanks
+
+# The pieces of a column's spline, and the most that all of a table's columns have together.
+_PIECES = 8
+_MOST_PIECES_IN_A_TABLE = 2000
+# A spline has a knot at each percentile.
+_KNOT_LEVELS = np.linspace(0, 1, 101)
+# The normal quantile is cut off this far from 0 and 1, where it would be infinite.
+_LOWEST_LEVEL = 0.002
+_HIGHEST_LEVEL = 0.998
+# The bands of a scorecard.
+_BANDS = 8
+# A column with no more distinct values than this gets a band for each.
+_FEW_VALUES = 12
+# The usual range of a column is told from about this many values.
+_OUTLIER_SAMPLE = 10_000
+# An outlier lies this many times the usual range beyond that range.
+_OUTLIER_DISTANCE = 1000
+
+
+def number_steps(
+    at: int, values: np.ndarray, labels: np.ndarray, style: Style, columns: int, weights: np.ndarray | None
+) -> list[Step]:
+    """The steps of a column of floats. The arguments are those of `Column.steps`."""
+    if style == "one-hot":
+        return [_standard(at, values)]
+    if style == "bands":
+        weights = relative_weights(weights, labels)
+        if weights is not None:
+            # An outsize row would draw every edge to itself.
+            weights = capped(weights, labels)
+        return [_bands(at, values, weights)]
+    if style == "splines":
+        pieces = min(_PIECES, _MOST_PIECES_IN_A_TABLE // columns)
+        return [_splines(at, values, pieces)]
+    # Trees take a number as it is, and learn what a blank means if they see one.
+    if np.isnan(values).any():
+        return [Step(at)]
+    return [Filled(at, median_or_zero(values))]
+
+
+def outliers(values: np.ndarray) -> np.ndarray:
+    """A mask of the values that lie a thousand times further out than most distinct values lie apart."""
+    step = len(values) // _OUTLIER_SAMPLE + 1
+    distinct = np.unique(without_blanks(values[::step]))
+    if len(distinct) < 4:
+        return np.zeros(len(values), bool)
+    # The usual range leaves out a twentieth of the distinct values at each end.
+    trimmed = max(len(distinct) // 20, 1)
+    low = distinct[trimmed]
+    high = distinct[-1 - trimmed]
+    margin = _OUTLIER_DISTANCE * (high - low)
+    return (values < low - margin) | (values > high + margin)
+
+
+def _standard(at: int, values: np.ndarray) -> Standard:
+    present = without_blanks(values)
+    has_blanks = len(present) < len(values)
+    if len(present) == 0:
+        return Standard(at, centre=0.0, scale=1.0, flags_missing=has_blanks)
+    # Outliers would flatten all other values into one.
+    usual = present[~outliers(present)]
+    centre = float(usual.mean())
+    deviation = float(usual.std())
+    varies = deviation > 1e-12 * abs(centre)
+    return Standard(at, centre, scale=deviation if varies else 1.0, flags_missing=has_blanks)
+
+
+def _bands(at: int, values: np.ndarray, weights: np.ndarray | None) -> Bands:
+    """Bands that are cut at round numbers near the quantiles or, if the values are few, after each value."""
+    if weights is not None:
+        has_weight = weights > 0
+        values = values[has_weight]
+        weights = weights[has_weight][~np.isnan(values)]
+    present = without_blanks(values)
+    has_blanks = len(present) < len(values)
+    if len(present) == 0:
+        return Bands(at, edges=[], typical=0.0, flags_missing=has_blanks)
+
+    edges = np.unique(present)
+    if len(edges) > _FEW_VALUES:
+        quantiles = _quantiles(present, np.arange(1, _BANDS) / _BANDS, weights)
+        spread = np.ptp(quantiles) or np.ptp(edges)
+        # A little finer than a tenth of the spread.
+        decimals = 1 - int(np.floor(np.log10(spread) - 0.5))
+        edges = np.unique(quantiles.round(decimals))
+    # An edge must have values on both its sides. Adding 0 turns -0 into 0.
+    edges = edges[(edges >= present.min()) & (edges < present.max())] + 0.0
+    return Bands(at, edges.tolist(), typical=_median(present, weights), flags_missing=has_blanks)
+
+
+def _median(values: np.ndarray, weights: np.ndarray | None) -> float:
+    if weights is None:
+        return float(np.median(values))
+    return float(_quantiles(values, np.array(0.5), weights))
+
+
+def _quantiles(values: np.ndarray, levels: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    if weights is None:
+        return np.quantile(values, levels, method="lower")
+    return np.quantile(values, levels, method="inverted_cdf", weights=weights)
+
+
+def _splines(at: int, values: np.ndarray, pieces: int) -> Step:
+    """The number's normal quantile, and linear splines of that. A blank takes the median, with a flag."""
+    present = np.sort(without_blanks(values))
+    if len(present) == 0 or present[0] == present[-1]:
+        return _standard(at, values)
+    knots = np.unique(np.quantile(present, _KNOT_LEVELS, method="lower"))
+    normal_at_knots = _normal_quantiles(knots, present)
+    normal_of_rows = np.interp(present, knots, normal_at_knots)
+
+    # Each curve is given by its height at each knot, and has a mean of 0 over the rows.
+    curves = [(normal_at_knots - normal_of_rows.mean()) / normal_of_rows.std()]
+    if len(knots) > 1.5 * pieces:
+        joints = np.unique(np.quantile(normal_of_rows, np.linspace(0, 1, pieces + 1), method="lower"))
+    else:
+        joints = np.unique(normal_at_knots)
+    # A single piece would only repeat the first curve.
+    if len(joints) > 2:
+        for low, high in pairwise(joints):
+            mean = _ramp(normal_of_rows, low, high).mean()
+            curves.append(_ramp(normal_at_knots, low, high) - mean)
+
+    # After its heights at the knots, a curve has its height for a blank.
+    median = np.median(present)
+    heights = [[*curve.tolist(), float(np.interp(median, knots, curve))] for curve in curves]
+    if len(present) < len(values):
+        flag_of_a_blank = [0.0] * len(knots) + [1.0]
+        heights.append(flag_of_a_blank)
+    return Curves(at, knots.tolist(), heights)
+
+
+def _normal_quantiles(knots: np.ndarray, sorted_values: np.ndarray) -> np.ndarray:
+    """The normal quantile of each knot's rank among the values. Tied values share their middle rank."""
+    below = np.searchsorted(sorted_values, knots, "left")
+    up_to = np.searchsorted(sorted_values, knots, "right")
+    levels = (below + up_to) / 2 / len(sorted_values)
+    return ndtri(levels.clip(_LOWEST_LEVEL, _HIGHEST_LEVEL))
+
+
+def _ramp(values: np.ndarray, low: float, high: float) -> np.ndarray:
+    """0 up to `low`, 1 from `high`, and a straight line between."""
+    return ((values - low) / (high - low)).clip(0, 1)
