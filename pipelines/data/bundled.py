@@ -1,4 +1,4 @@
-"""Real data that ships inside the dependencies."""
+"""Prepares the real data that ships inside the dependencies."""
 
 from collections.abc import Collection
 from importlib.resources import files
@@ -17,6 +17,8 @@ from wauc.prepare.table import prepare_table
 from wauc.settings.datasets import Digits, Members, Randhie, TableSettings
 from wauc.settings.schema import StudySection
 
+_RAND_SOURCE = "RAND Health Insurance Experiment, from statsmodels."
+# A readable name for each of the experiment's columns that `members` uses.
 _MEMBER_COLUMNS = {
     "zper": "member",
     "year": "year",
@@ -34,55 +36,68 @@ _MEMBER_COLUMNS = {
     "outpdol": "outpatient spending",
     "drugdol": "drug spending",
 }
+# The value of a fully inked pixel in scikit-learn's digits.
+_FULL_INK = 16
 
 
 def prepare_randhie(settings: Randhie, folds: int, writer: DatasetWriter) -> None:
+    """Writes `randhie`: each row is a person's year, and its label is whether the person saw doctors often in it."""
     from statsmodels.datasets import randhie
 
     frame = randhie.load_pandas().data
     labels = frame.pop("mdvis").to_numpy() >= settings.at_least
-    rows, writer.schema = frame.to_numpy(float), Schema.of_numbers(list(frame.columns))
+    rows = frame.to_numpy(float)
+    writer.schema = Schema.of_numbers(list(frame.columns))
     writer.notes += [
-        f"RAND Health Insurance Experiment, from statsmodels. Positive: at least {settings.at_least} doctor visits.",
+        f"{_RAND_SOURCE} Positive: at least {settings.at_least} doctor visits.",
         "A person has a row for each year and no id, so identical rows stay together.",
     ]
-    arrays = {"x": rows, "y": labels, "groups": (units := inseparable(twins(list(rows.T))))}
+    groups = inseparable(twins(list(rows.T)))
+    arrays = {"x": rows, "y": labels, "groups": groups}
     if folds > 1:
-        writer.append_folds(stratified_folds(units, labels, folds, settings.split[2], settings.seed), arrays)
+        _, _, test_share = settings.split
+        writer.append_folds(stratified_folds(groups, labels, folds, test_share, settings.seed), arrays)
     else:
-        writer.append_splits(share_out(units, labels, settings.split, settings.seed), arrays)
+        writer.append_splits(share_out(groups, labels, settings.split, settings.seed), arrays)
 
 
 def prepare_members(
     settings: Members, study: StudySection, writer: DatasetWriter, tables: Collection[CostTable]
 ) -> None:
-    """Each row is a member's year, and its label is whether that member sees doctors often in the next."""
+    """Writes `members`: each row is a member's year, labelled by whether the member sees doctors often next year."""
     with (files("statsmodels.datasets.randhie") / "src/randhie.csv").open("rb") as file:
         years = pd.read_csv(file, usecols=list(_MEMBER_COLUMNS)).rename(columns=_MEMBER_COLUMNS)
-    next_year = years[["member", "year"]].assign(year=years.year - 1, heavy=years.visits >= settings.at_least)
-    frame = years.merge(next_year).drop(columns="year")
+    # Each year's outcome is the label of the year before. A member's last year has none, and is left out.
+    labels = pd.DataFrame({"member": years.member, "year": years.year - 1, "heavy": years.visits >= settings.at_least})
+    frame = years.merge(labels, on=["member", "year"]).drop(columns="year")
+
     roles = {"kind": "table", "path": "members", "label": "heavy", "group": "member"}
-    table = TableSettings.parse(roles | settings.model_dump(include={"seed", "split"}))
-    sheet = read_frame(frame, table, "members")
-    meaning = f"Positive: at least {settings.at_least} doctor visits in the next year."
-    sheet.notes.append(f"RAND Health Insurance Experiment, from statsmodels. {meaning}")
-    prepare_table(table, sheet, study, writer, tables=tables)
+    table_settings = TableSettings.parse(roles | settings.model_dump(include={"seed", "split"}))
+    sheet = read_frame(frame, table_settings, "members")
+    sheet.notes.append(f"{_RAND_SOURCE} Positive: at least {settings.at_least} doctor visits in the next year.")
+    prepare_table(table_settings, sheet, study, writer, tables=tables)
 
 
 def prepare_digits(settings: Digits, writer: DatasetWriter) -> None:
+    """Writes `digits`: grey images of 8 by 8 pixels."""
     from sklearn.datasets import load_digits
 
     digits = load_digits()
-    images = np.round(digits.images[:, None] * 255 / 16).astype(np.uint8)
+    with_channel = digits.images[:, None]
+    images = np.round(with_channel * 255 / _FULL_INK).astype(np.uint8)
     writer.notes.append("Handwritten digits (Alpaydin and Kaynak), from scikit-learn.")
-    assigned = splits.stratified(digits.target, settings.split, settings.seed)
-    writer.append_splits(assigned, {"x": images, "y": numbered_labels(digits.target, settings.positive, writer)})
+    split_of_row = splits.stratified(digits.target, settings.split, settings.seed)
+    labels = numbered_labels(digits.target, settings.positive, writer)
+    writer.append_splits(split_of_row, {"x": images, "y": labels})
 
 
 def numbered_labels(classes: np.ndarray, positive: list[int], writer: DatasetWriter) -> np.ndarray:
-    """The labels of classes that are numbered from 0. With no positives, each class is its own."""
+    """The labels of rows whose classes are numbered from 0. The writer is told what the labels mean.
+
+    With no `positive` classes, each class is a label of its own.
+    """
     if positive:
         writer.notes.append(f"Positive classes: {positive}.")
         return np.isin(classes, positive)
-    writer.roles = Roles(outcomes=list(map(str, range(classes.max() + 1))))
+    writer.roles = Roles(outcomes=[str(number) for number in range(classes.max() + 1)])
     return classes

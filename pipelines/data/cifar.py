@@ -1,6 +1,7 @@
-"""The long-tailed CIFAR subsets."""
+"""Prepares the long-tailed subsets of CIFAR."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,50 +10,79 @@ from wauc.data.images.files import pixel_digest
 from wauc.data.splitting import splits
 from wauc.data.writer import DatasetWriter
 from wauc.errors import InputError
-from wauc.settings.datasets import Cifar
+from wauc.settings.datasets import Cifar, paper_subset
 
 from .bundled import numbered_labels
 from .cifar_sources import EDITIONS, read_pool
 
-# The first class's nominal size, and the images that a class has.
-_HEADS = {"cifar10": (6000, 6000), "cifar100": (1000, 600)}
-# Training positives and negatives in Table 4 of Shao et al. (2023).
-_PUBLISHED = {
-    ("cifar10", (2,)): (1508, 8907),
-    ("cifar10", (1,)): (2517, 7898),
-    ("cifar10", (3,)): (904, 9511),
-    ("cifar100", (6, 7, 14, 18, 24)): (1928, 13218),
-    ("cifar100", (0, 51, 53, 57, 83)): (885, 14261),
-    ("cifar100", (15, 19, 21, 32, 38)): (1172, 13974),
+
+class _Counts(NamedTuple):
+    positives: int
+    negatives: int
+
+    def __str__(self) -> str:
+        return f"{self.positives:,} / {self.negatives:,}"
+
+
+# The training images of each subset in Table 4 of Shao et al. (2023).
+_PUBLISHED_COUNTS = {
+    "cifar10-lt-1": _Counts(1508, 8907),
+    "cifar10-lt-2": _Counts(2517, 7898),
+    "cifar10-lt-3": _Counts(904, 9511),
+    "cifar100-lt-1": _Counts(1928, 13218),
+    "cifar100-lt-2": _Counts(885, 14261),
+    "cifar100-lt-3": _Counts(1172, 13974),
 }
+# The size of the first class, from which the tail falls off. CIFAR-100's is more than any of its classes has.
+_NOMINAL_HEAD = {"cifar10": 6000, "cifar100": 1000}
+_IMAGES_IN_A_CLASS = {"cifar10": 6000, "cifar100": 600}
+# A source that gives less than this share of a subset's images is warned of.
+_LEAST_SHARE = 0.99
 
 
 def long_tail_sizes(kind: str, imbalance: float) -> list[int]:
-    (head, available), classes = _HEADS[kind], EDITIONS[kind].classes
-    return [min(int(head * imbalance ** (index / (classes - 1)) + 1e-9), available) for index in range(classes)]
+    """The number of images of each class. The sizes fall geometrically, to `imbalance` times the first."""
+    classes = EDITIONS[kind].classes
+    sizes = []
+    for label in range(classes):
+        nominal_size = _NOMINAL_HEAD[kind] * imbalance ** (label / (classes - 1))
+        # A whole size must not be rounded down for a float's error.
+        sizes.append(min(int(nominal_size + 1e-9), _IMAGES_IN_A_CLASS[kind]))
+    return sizes
 
 
 def prepare_cifar(settings: Cifar, source: Path, writer: DatasetWriter) -> None:
+    """Writes a long-tailed subset of the CIFAR images in `source`."""
     edition = EDITIONS[settings.kind]
     if max(settings.positive, default=0) >= edition.classes:
         raise InputError(f"{edition.name} has no class {max(settings.positive)}; `positive` counts from 0")
-    images, classes = read_pool(edition, source)
-    # CIFAR holds some images twice, and a twin must not land in another split.
-    digests = [pixel_digest(image) for image in images]
-    distinct = np.array(sorted({key: row for row, key in reversed(list(enumerate(digests)))}.values()))
+    pool = read_pool(edition, source)
+    # CIFAR holds some images twice, and a copy must not land in another split.
+    distinct = _first_copies(pool.images)
     sizes = long_tail_sizes(settings.kind, settings.imbalance)
-    kept = np.concatenate([distinct[classes[distinct] == label][:size] for label, size in enumerate(sizes)])
+    rows_by_class = [distinct[pool.classes[distinct] == label][:size] for label, size in enumerate(sizes)]
+    kept = np.concatenate(rows_by_class)
 
-    assigned = splits.stratified(classes[kept], settings.split, settings.seed)
+    split_of_row = splits.stratified(pool.classes[kept], settings.split, settings.seed)
     writer.notes.append(f"{edition.name} (Krizhevsky 2009), long-tailed.")
-    writer.append_splits(assigned, {"x": images[kept], "y": numbered_labels(classes[kept], settings.positive, writer)})
-    if published := _PUBLISHED.get((settings.kind, tuple(settings.positive))):
-        labels = np.isin(classes[kept], settings.positive)[assigned == 0]
-        writer.notes.append(
-            f"Training positives / negatives: {labels.sum():,} / {(~labels).sum():,}; "
-            f"the paper's Table 4 has {published[0]:,} / {published[1]:,}."
-        )
-    if len(distinct) < len(images):
-        writer.notes.append(f"Left out {counted(len(images) - len(distinct), 'repeated image')}.")
-    if len(kept) < 0.99 * sum(sizes):
+    labels = numbered_labels(pool.classes[kept], settings.positive, writer)
+    writer.append_splits(split_of_row, {"x": pool.images[kept], "y": labels})
+
+    published = _PUBLISHED_COUNTS.get(paper_subset(settings) or "")
+    if published:
+        training_labels = labels[split_of_row == 0]
+        ours = _Counts(np.count_nonzero(training_labels), np.count_nonzero(~training_labels))
+        writer.notes.append(f"Training positives / negatives: {ours}; the paper's Table 4 has {published}.")
+    repeats = len(pool.images) - len(distinct)
+    if repeats:
+        writer.notes.append(f"Left out {counted(repeats, 'repeated image')}.")
+    if len(kept) < _LEAST_SHARE * sum(sizes):
         writer.warnings.append(f"the source has only {len(kept):,} of the {sum(sizes):,} images that the subset needs")
+
+
+def _first_copies(images: np.ndarray) -> np.ndarray:
+    """The positions, in order, of the images that repeat no earlier one."""
+    first_by_digest: dict[object, int] = {}
+    for position, image in enumerate(images):
+        first_by_digest.setdefault(pixel_digest(image), position)
+    return np.array(list(first_by_digest.values()))

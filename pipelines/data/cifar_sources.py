@@ -1,14 +1,14 @@
 """Reads CIFAR, training and test images pooled, from any of the forms in which it is handed out."""
 
 import io
+import math
 import pickle
 import re
 import tarfile
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -18,132 +18,219 @@ from wauc.common.messages import first_line, say
 from wauc.data.images.files import is_image, read_image, visible_files
 from wauc.errors import InputError
 
+# An image's channels, height and width.
 _SHAPE = (3, 32, 32)
+# What a pickle of NumPy arrays asks NumPy for.
 _ARRAY_PARTS = {"_reconstruct", "ndarray", "dtype", "_frombuffer", "scalar"}
-Pool = tuple[np.ndarray, np.ndarray]
+# What the libraries raise for a file that is damaged, or is not CIFAR's.
+_READ_ERRORS = (OSError, EOFError, KeyError, ValueError, tarfile.TarError, pickle.UnpicklingError, pa.ArrowException)
+
+
+class Pool(NamedTuple):
+    """Images, with the class of each."""
+
+    images: np.ndarray
+    classes: np.ndarray
 
 
 @dataclass(frozen=True)
 class Edition:
+    """CIFAR-10 or CIFAR-100, with the names of its files."""
+
+    # That of torchvision's class.
     name: str
     classes: int
-    archives: tuple[str, str]
-    batch: str
+    # The official archives: of pickles, and of binary files.
+    python_archive: str
+    binary_archive: str
+    # The names of the batch files in those archives, and how many there are.
+    batch_pattern: str
     batches: int
-    # In the pickles, then in the parquet files.
-    label_keys: tuple[str, str]
+    # Where the classes are: under a key of a pickle, in a Hugging Face column, and in the last byte before the pixels.
+    pickle_key: str
+    parquet_column: str
+    label_bytes: int
+
+    def is_batch(self, file_name: str) -> bool:
+        """Whether a file has the name of one of the batches."""
+        return re.fullmatch(self.batch_pattern, file_name) is not None
 
 
 EDITIONS = {
     "cifar10": Edition(
-        "CIFAR10", 10, ("cifar-10-python.tar.gz", "cifar-10-binary.tar.gz"),
-        r"(data_batch_[1-5]|test_batch)(\.bin)?", 6, ("labels", "label"),
+        name="CIFAR10",
+        classes=10,
+        python_archive="cifar-10-python.tar.gz",
+        binary_archive="cifar-10-binary.tar.gz",
+        batch_pattern=r"(data_batch_[1-5]|test_batch)(\.bin)?",
+        batches=6,
+        pickle_key="labels",
+        parquet_column="label",
+        label_bytes=1,
     ),
     "cifar100": Edition(
-        "CIFAR100", 100, ("cifar-100-python.tar.gz", "cifar-100-binary.tar.gz"),
-        r"(train|test)(\.bin)?", 2, ("fine_labels", "fine_label"),
+        name="CIFAR100",
+        classes=100,
+        python_archive="cifar-100-python.tar.gz",
+        binary_archive="cifar-100-binary.tar.gz",
+        batch_pattern=r"(train|test)(\.bin)?",
+        batches=2,
+        pickle_key="fine_labels",
+        parquet_column="fine_label",
+        label_bytes=2,
     ),
-}  # fmt: skip
+}
 
 
 class _ArraysOnly(pickle.Unpickler):
-    """The official archives are pickles, and a pickle from elsewhere could run anything."""
+    """Loads nothing but NumPy arrays. The official archives are pickles, and one from elsewhere could run anything."""
 
-    def find_class(self, module: str, name: str) -> Any:
-        if (module.split(".")[0] == "numpy" and name in _ARRAY_PARTS) or (module, name) == ("_codecs", "encode"):
-            return super().find_class(module.replace("numpy.core", "numpy._core"), name)
-        raise pickle.UnpicklingError(f"it asks for {module}.{name}, which no CIFAR batch does")
+    def find_class(self, module: str, name: str) -> object:
+        package, _, _ = module.partition(".")
+        is_array_part = package == "numpy" and name in _ARRAY_PARTS
+        makes_bytes = (module, name) == ("_codecs", "encode")
+        if not (is_array_part or makes_bytes):
+            raise pickle.UnpicklingError(f"it asks for {module}.{name}, which no CIFAR batch does")
+        # NumPy 2 renamed the module that the archives ask for.
+        return super().find_class(module.replace("numpy.core", "numpy._core"), name)
 
 
 def download(edition: Edition, folder: Path) -> Path:
+    """The path of the official archive in a folder, to which it is downloaded unless it is there already."""
     import torchvision
 
     official = getattr(torchvision.datasets, edition.name)
-    if not (folder / official.filename).exists():
+    archive = folder / official.filename
+    if not archive.exists():
         say(f"Downloading {official.url}")
     try:
         torchvision.datasets.utils.download_url(official.url, folder, official.filename, official.tgz_md5)
     except (OSError, RuntimeError) as error:
         key = f"sources.{edition.name.lower()}"
         raise InputError(f"cannot download {official.url} ({first_line(error)}). Set {key} to a copy") from None
-    return folder / official.filename
+    return archive
 
 
 def read_pool(edition: Edition, source: Path) -> Pool:
-    """Images and their classes, the training files first. A study's subsets share them, so change neither."""
-    files = visible_files(source) if source.is_dir() else filter(Path.exists, [source])
-    stamps = frozenset((file, (stat := file.stat()).st_size, stat.st_mtime_ns) for file in files)
-    return _read_pool(edition, source, stamps)
+    """All the images in a file or folder, the training files' first.
+
+    A study's subsets share the arrays, so they must not be changed.
+    """
+    stamps = set()
+    for file in _files_of(source):
+        if file.exists():
+            status = file.stat()
+            stamps.add((file, status.st_size, status.st_mtime_ns))
+    return _read_pool(edition, source, frozenset(stamps))
 
 
 @lru_cache(maxsize=1)
 def _read_pool(edition: Edition, source: Path, stamps: frozenset[object]) -> Pool:
-    """`stamps` tells the cache when a file has changed."""
+    """The pool of `read_pool`. `stamps` only tells the cache when a file has changed."""
     try:
-        parts = list(_parts(edition, source))
+        parts = _read_parts(edition, source)
     except InputError:
         raise
-    except (
-        OSError,
-        EOFError,
-        KeyError,
-        ValueError,
-        tarfile.TarError,
-        pickle.UnpicklingError,
-        pa.ArrowException,
-    ) as error:
+    except _READ_ERRORS as error:
         raise InputError(f"cannot read {source} as {edition.name}: {first_line(error)}") from None
     if not parts:
         raise InputError(
-            f"{source} holds no {edition.name}: expected {edition.archives[0]}, its unpacked folder, "
+            f"{source} holds no {edition.name}: expected {edition.python_archive}, its unpacked folder, "
             "the Hugging Face parquet files, or a folder of images for each class"
         )
-    images, classes = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
-    if not np.array_equal(np.unique(classes), np.arange(edition.classes)):
-        raise InputError(f"{source} has {len(np.unique(classes))} classes, and {edition.name} has {edition.classes}")
-    return images, classes
+    images = np.concatenate([part.images for part in parts])
+    classes = np.concatenate([part.classes for part in parts])
+    found_classes = np.unique(classes)
+    if not np.array_equal(found_classes, np.arange(edition.classes)):
+        raise InputError(f"{source} has {len(found_classes)} classes, and {edition.name} has {edition.classes}")
+    return Pool(images, classes)
 
 
-def _parts(edition: Edition, source: Path) -> Iterator[Pool]:
-    files = sorted(visible_files(source), key=lambda it: _test_last(it.name)) if source.is_dir() else [source]
-    batches = {file.name: file for file in files if re.fullmatch(edition.batch, file.name)}
-    archives = [
-        file for file in files if file.name in edition.archives or (file == source and tarfile.is_tarfile(file))
-    ]
-    parquet = [
-        file for file in files if file.suffix == ".parquet" and edition.label_keys[1] in pq.read_schema(file).names
-    ]
-    if batches:
-        yield from _batches(edition, {name: file.read_bytes() for name, file in batches.items()})
-    elif archives:
-        with tarfile.open(archives[0]) as archive:
-            members = ((Path(member.name).name, member) for member in archive if member.isfile())
-            wanted = ((name, archive.extractfile(it)) for name, it in members if re.fullmatch(edition.batch, name))
-            yield from _batches(edition, {name: file.read() for name, file in wanted if file})
-    elif parquet:
-        for file in parquet:
-            table = pq.read_table(file, columns=["img", edition.label_keys[1]])
-            images = [read_image(io.BytesIO(cell["bytes"]), _SHAPE) for cell in table["img"].to_pylist()]
-            yield np.stack(images), table[edition.label_keys[1]].to_numpy()
-    elif paths := [file for file in files if is_image(file)]:
-        # CIFAR numbers its classes in the order of their names.
-        names = [f"{int(it.parent.name):03}" if it.parent.name.isdecimal() else it.parent.name for it in paths]
-        yield np.stack([read_image(path, _SHAPE) for path in paths]), np.unique(names, return_inverse=True)[1]
+def _files_of(source: Path) -> list[Path]:
+    return list(visible_files(source)) if source.is_dir() else [source]
 
 
-def _batches(edition: Edition, contents: dict[str, bytes]) -> Iterator[Pool]:
-    names = {name.removesuffix(".bin"): name for name in contents}
-    if len(names) != edition.batches:
-        raise ValueError(f"found {len(names)} of its {edition.batches} batch files")
-    for name in sorted(names.values(), key=_test_last):
-        if name.endswith(".bin"):
-            label_bytes = 1 if edition.classes == 10 else 2
-            rows = np.frombuffer(contents[name], np.uint8).reshape(-1, label_bytes + 3072)
-            yield rows[:, label_bytes:].reshape(-1, *_SHAPE), rows[:, label_bytes - 1].astype(np.int64)
-        else:
-            batch = _ArraysOnly(io.BytesIO(contents[name]), encoding="latin1").load()
-            yield np.asarray(batch["data"], np.uint8).reshape(-1, *_SHAPE), np.array(batch[edition.label_keys[0]])
+def _read_parts(edition: Edition, source: Path) -> list[Pool]:
+    """The images of each file, in the first of the forms that the source has. Empty if it has none of them."""
+    files = sorted(_files_of(source), key=lambda file: _test_files_last(file.name))
+
+    batch_files = {file.name: file for file in files if edition.is_batch(file.name)}
+    if batch_files:
+        return _read_batches(edition, {name: file.read_bytes() for name, file in batch_files.items()})
+
+    for file in files:
+        has_official_name = file.name in (edition.python_archive, edition.binary_archive)
+        if has_official_name or (file == source and tarfile.is_tarfile(file)):
+            return _read_batches(edition, _batches_in_archive(edition, file))
+
+    tables = [file for file in files if _is_parquet_of(edition, file)]
+    if tables:
+        return [_read_parquet(edition, file) for file in tables]
+
+    image_files = [file for file in files if is_image(file)]
+    if image_files:
+        return [_read_class_folders(image_files)]
+    return []
 
 
-def _test_last(name: str) -> tuple[bool, str]:
+def _batches_in_archive(edition: Edition, path: Path) -> dict[str, bytes]:
+    """The content of each batch file, by its name."""
+    contents = {}
+    with tarfile.open(path) as archive:
+        for member in archive:
+            name = Path(member.name).name
+            if member.isfile() and edition.is_batch(name):
+                file = archive.extractfile(member)
+                assert file is not None
+                contents[name] = file.read()
+    return contents
+
+
+def _read_batches(edition: Edition, contents: dict[str, bytes]) -> list[Pool]:
+    """The images of each batch, from the files' contents by their names. A batch may be there in both forms."""
+    file_of_batch = {name.removesuffix(".bin"): name for name in contents}
+    if len(file_of_batch) != edition.batches:
+        raise ValueError(f"found {len(file_of_batch)} of its {edition.batches} batch files")
+    parts = []
+    for name in sorted(file_of_batch.values(), key=_test_files_last):
+        read = _read_binary_batch if name.endswith(".bin") else _read_pickled_batch
+        parts.append(read(edition, contents[name]))
+    return parts
+
+
+def _read_binary_batch(edition: Edition, content: bytes) -> Pool:
+    records = np.frombuffer(content, np.uint8).reshape(-1, edition.label_bytes + math.prod(_SHAPE))
+    images = records[:, edition.label_bytes :].reshape(-1, *_SHAPE)
+    classes = records[:, edition.label_bytes - 1].astype(np.int64)
+    return Pool(images, classes)
+
+
+def _read_pickled_batch(edition: Edition, content: bytes) -> Pool:
+    batch = _ArraysOnly(io.BytesIO(content), encoding="latin1").load()
+    images = np.asarray(batch["data"], np.uint8).reshape(-1, *_SHAPE)
+    return Pool(images, np.array(batch[edition.pickle_key]))
+
+
+def _is_parquet_of(edition: Edition, file: Path) -> bool:
+    return file.suffix == ".parquet" and edition.parquet_column in pq.read_schema(file).names
+
+
+def _read_parquet(edition: Edition, file: Path) -> Pool:
+    table = pq.read_table(file, columns=["img", edition.parquet_column])
+    images = [read_image(io.BytesIO(cell["bytes"]), _SHAPE) for cell in table["img"].to_pylist()]
+    return Pool(np.stack(images), table[edition.parquet_column].to_numpy())
+
+
+def _read_class_folders(files: list[Path]) -> Pool:
+    """Image files that lie in a folder for each class. CIFAR numbers its classes in the order of their names."""
+    folders = [file.parent.name for file in files]
+    # With zeros in front, 9 sorts before 10.
+    sortable = [f"{int(name):03}" if name.isdecimal() else name for name in folders]
+    _, classes = np.unique(sortable, return_inverse=True)
+    images = np.stack([read_image(file, _SHAPE) for file in files])
+    return Pool(images, classes)
+
+
+def _test_files_last(name: str) -> tuple[bool, str]:
+    """A key that sorts files by name, with the test files after all others."""
     return name.startswith("test"), name

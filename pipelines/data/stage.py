@@ -20,61 +20,113 @@ from . import bundled, cifar, cifar_sources, jane_street, jane_street_files
 from .champions import RECORD, champion_of, write_record
 
 # The folder of a study that keeps what a backbone made of each image or text.
-_FEATURES = ".features"
-
-
-def find_source(study: Study, name: str) -> Path | None:
-    """None for data that is bundled, or is to be downloaded."""
-    settings = study.datasets[name]
-    if isinstance(settings, kinds.JaneStreet):
-        source = study.locate(study.params.sources.jane_street or "raw/jane-street")
-        if not jane_street_files.training_files(source):
-            raise bad_setting("sources.jane_street", f"no data in {source}. {jane_street_files.WHERE_TO_GET_IT}")
-        return source
-    if isinstance(settings, kinds.Cifar):
-        key, given = f"sources.{settings.kind}", getattr(study.params.sources, settings.kind)
-        fix = "Correct the path, or set it to null to download the archive"
-    elif isinstance(settings, kinds.TableSettings | kinds.Images):
-        key, given, fix = f"datasets.{name}.path", settings.path, "Give a path that is absolute or starts in the study"
-    else:
-        return None
-    if (test := getattr(settings, "test", None)) and not study.locate(test).exists():
-        raise bad_setting(f"datasets.{name}.test", f"{study.locate(test)} does not exist. {fix}")
-    if given is None:
-        return None
-    if not (source := study.locate(given)).exists():
-        raise bad_setting(key, f"{source} does not exist. {fix}")
-    if study.folder.is_relative_to(source.resolve()):
-        raise bad_setting(key, f"{source} holds the study itself. Keep the data in a folder of its own")
-    for other in study.datasets:
-        if source.resolve().is_relative_to(study.prepared(other)):
-            raise bad_setting(key, f"the prepared data would replace {source}. Move it, or rename the dataset")
-    return source
+_FEATURES_FOLDER = ".features"
+# What a folder of prepared data holds, beside its arrays.
+_PREPARED_NAMES = ("meta.json", "backbone", RECORD)
 
 
 def prepare(study: Study, name: str, mapper: Mapper = map) -> Dataset:
-    """`mapper` computes a backbone's features."""
-    settings, source = study.datasets[name], find_source(study, name)
+    """Writes a study's dataset into its prepared folder, and opens it. `mapper` computes a backbone's features."""
+    settings = study.datasets[name]
+    source = find_source(study, name)
     check_replaceable(study.prepared(name))
-    watched = unchanged([*filter(None, [source]), *study.test_files(name)], "`wauc prepare`")
-    with replacing_folder(study.prepared(name)) as folder, watched:
+    input_paths = [] if source is None else [source]
+    input_paths += study.test_files(name)
+    inputs_unchanged = unchanged(input_paths, "`wauc prepare`")
+    features_folder = study.home / _FEATURES_FOLDER
+    with replacing_folder(study.prepared(name)) as folder, inputs_unchanged:
         inputs = _inputs(study, name, source, mapper)
         if isinstance(settings, kinds.TableSettings | kinds.Images):
-            dataset.prepare(name, settings, study.params.study, inputs, folder, study.home / _FEATURES)
+            dataset.prepare(name, settings, study.params.study, inputs, folder, features_folder)
         else:
-            with dataset.writing(name, settings, inputs, folder, study.home / _FEATURES) as writer:
+            with dataset.writing(name, settings, inputs, folder, features_folder) as writer:
                 _write_named_dataset(study, settings, source, inputs, writer)
         if study.champions:
             write_record(folder, study.champions)
     return Dataset.open(study.prepared(name))
 
 
+def find_source(study: Study, name: str) -> Path | None:
+    """The file or folder that a dataset is prepared from. None for data that is bundled, or is to be downloaded."""
+    settings = study.datasets[name]
+    if isinstance(settings, kinds.JaneStreet):
+        return _jane_street_source(study)
+    if isinstance(settings, kinds.Cifar):
+        given = getattr(study.params.sources, settings.kind)
+        if given is None:
+            return None
+        fix = "Correct the path, or set it to null to download the archive"
+        return _checked_source(study, given, f"sources.{settings.kind}", fix)
+    if isinstance(settings, kinds.TableSettings | kinds.Images):
+        fix = "Give a path that is absolute or starts in the study"
+        test_file = _test_file(study, settings)
+        if test_file is not None and not test_file.exists():
+            raise bad_setting(f"datasets.{name}.test", f"{test_file} does not exist. {fix}")
+        return _checked_source(study, settings.path, f"datasets.{name}.path", fix)
+    return None
+
+
+def source_digest(source: Path | None) -> str:
+    """The hash of a source that is a single file. Empty for any other source."""
+    if source is None or not source.is_file():
+        return ""
+    return digest_files([source])
+
+
+def check_replaceable(folder: Path) -> None:
+    """Refuses a place for prepared data that holds anything which wauc did not write."""
+    if not folder.exists():
+        return
+    if not folder.is_dir() or not all(_is_prepared_file(path) for path in folder.iterdir()):
+        problem = "holds files of yours, and prepared data goes there"
+        raise InputError(f"{folder} {problem}. Move them, or rename the dataset")
+
+
+def open_prepared(study: Study) -> dict[str, tuple[Dataset, list[Costs]]]:
+    """Each prepared dataset by its name, with the study's costs made concrete for that dataset."""
+    datasets = {name: Dataset.open(study.prepared(name)) for name in study.datasets}
+    return {name: (data, study_costs(study.params.study, data, study.locate)) for name, data in datasets.items()}
+
+
+def describe(name: str, data: Dataset) -> None:
+    """Prints a prepared dataset's size, notes and warnings."""
+    print(data.describe(name), *data.notes, sep="\n  ", flush=True)
+    for warning in data.warnings:
+        warn(f"{name}: {warning}")
+
+
+def _jane_street_source(study: Study) -> Path:
+    source = study.locate(study.params.sources.jane_street or "raw/jane-street")
+    if not jane_street_files.training_files(source):
+        raise bad_setting("sources.jane_street", f"no data in {source}. {jane_street_files.WHERE_TO_GET_IT}")
+    return source
+
+
+def _checked_source(study: Study, given: str, key: str, fix: str) -> Path:
+    """The path that the setting `key` gives. It must exist, and lie apart from what the study writes."""
+    source = study.locate(given)
+    if not source.exists():
+        raise bad_setting(key, f"{source} does not exist. {fix}")
+    real_source = source.resolve()
+    if study.folder.is_relative_to(real_source):
+        raise bad_setting(key, f"{source} holds the study itself. Keep the data in a folder of its own")
+    if any(real_source.is_relative_to(study.prepared(name)) for name in study.datasets):
+        raise bad_setting(key, f"the prepared data would replace {source}. Move it, or rename the dataset")
+    return source
+
+
+def _test_file(study: Study, settings: kinds.DatasetSettings) -> Path | None:
+    """The file of a dataset's test rows, if it has one."""
+    if isinstance(settings, kinds.TableSettings | kinds.ImageList) and settings.test:
+        return study.locate(settings.test)
+    return None
+
+
 def _inputs(study: Study, name: str, source: Path | None, mapper: Mapper) -> dataset.Inputs:
     settings = study.datasets[name]
-    test = getattr(settings, "test", None)
     return dataset.Inputs(
         rows=source or Path(),
-        test=study.locate(test) if test else None,
+        test=_test_file(study, settings),
         cost_tables=study.cost_tables(),
         backbone=study.backbone(name),
         champion=champion_of(study, name),
@@ -86,43 +138,21 @@ def _inputs(study: Study, name: str, source: Path | None, mapper: Mapper) -> dat
 def _write_named_dataset(
     study: Study, settings: kinds.DatasetSettings, source: Path | None, inputs: dataset.Inputs, writer: DatasetWriter
 ) -> None:
-    match settings, source:
-        case kinds.Randhie() as randhie, _:
-            bundled.prepare_randhie(randhie, study.params.study.folds, writer)
-        case kinds.Members() as members, _:
-            bundled.prepare_members(members, study.params.study, writer, inputs.cost_tables)
-        case kinds.Digits() as digits, _:
-            bundled.prepare_digits(digits, writer)
-        case kinds.Cifar() as subset, _:
-            source = source or cifar_sources.download(cifar_sources.EDITIONS[subset.kind], study.home / "raw")
-            cifar.prepare_cifar(subset, source, writer)
-        case kinds.JaneStreet() as trades, Path() as path:
-            jane_street.prepare_jane_street(trades, path, writer)
+    match settings:
+        case kinds.Randhie():
+            bundled.prepare_randhie(settings, study.params.study.folds, writer)
+        case kinds.Members():
+            bundled.prepare_members(settings, study.params.study, writer, inputs.cost_tables)
+        case kinds.Digits():
+            bundled.prepare_digits(settings, writer)
+        case kinds.Cifar():
+            if source is None:
+                source = cifar_sources.download(cifar_sources.EDITIONS[settings.kind], study.home / "raw")
+            cifar.prepare_cifar(settings, source, writer)
+        case kinds.JaneStreet():
+            assert source is not None
+            jane_street.prepare_jane_street(settings, source, writer)
 
 
-def source_digest(source: Path | None) -> str:
-    """Of a single file."""
-    return digest_files([source]) if source and source.is_file() else ""
-
-
-def check_replaceable(folder: Path) -> None:
-    if folder.exists() and not (folder.is_dir() and _only_ours(folder)):
-        raise InputError(
-            f"{folder} holds files of yours, and prepared data goes there. Move them, or rename the dataset"
-        )
-
-
-def _only_ours(folder: Path) -> bool:
-    return all(path.name in ("meta.json", "backbone", RECORD) or path.match("*_*.npy") for path in folder.iterdir())
-
-
-def open_prepared(study: Study) -> dict[str, tuple[Dataset, list[Costs]]]:
-    """Each dataset, with the study's costs made concrete for it."""
-    opened = {name: Dataset.open(study.prepared(name)) for name in study.datasets}
-    return {name: (data, study_costs(study.params.study, data, study.locate)) for name, data in opened.items()}
-
-
-def describe(name: str, data: Dataset) -> None:
-    print(data.describe(name), *data.notes, sep="\n  ", flush=True)
-    for warning in data.warnings:
-        warn(f"{name}: {warning}")
+def _is_prepared_file(path: Path) -> bool:
+    return path.name in _PREPARED_NAMES or path.match("*_*.npy")
