@@ -71,7 +71,7 @@ def prepare_cifar(settings: Cifar, source: Path, writer: DatasetWriter) -> None:
     published = _PUBLISHED_COUNTS.get(paper_subset(settings) or "")
     if published:
         training_labels = labels[split_of_row == 0]
-        ours = _Counts(np.count_nonzero(training_labels), np.count_nonzero(~training_labels))
+        ours = _Counts(positives=training_labels.sum(), negatives=(~training_labels).sum())
         writer.notes.append(f"Training positives / negatives: {ours}; the paper's Table 4 has {published}.")
     repeats = len(pool.images) - len(distinct)
     if repeats:

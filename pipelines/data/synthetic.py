@@ -127,7 +127,7 @@ def _draw_day(number: int, rows: int, feature_count: int, random: np.random.Gene
 
 def _columns_of_2024(day: _Day, is_early: bool) -> dict[str, np.ndarray]:
     rows = len(day.weights)
-    columns = {
+    columns: dict[str, np.ndarray] = {
         "date_id": np.full(rows, day.number, np.int16),
         "time_id": (np.arange(rows) // _SYMBOLS_IN_2024).astype(np.int16),
         "symbol_id": (np.arange(rows) % _SYMBOLS_IN_2024).astype(np.int8),

@@ -197,7 +197,7 @@ class Column:
         """The value of a typical row, in a form that JSON can hold."""
         return median_or_zero(values)
 
-    def as_cell(self, value: Value) -> float | str:
+    def as_cell(self, value: Value) -> Value:
         """A typical value as a user's file would hold it."""
         return value
 

@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -18,7 +18,7 @@ MOST_ROWS = 50_000
 _PARTS = 5
 
 # A row of features for each cell.
-Features = np.ndarray | sparse.csr_matrix
+Features: TypeAlias = np.ndarray | sparse.csr_matrix
 # From the features, labels and any weights of some rows to a coefficient for each feature, and last the intercept.
 Learner = Callable[[Features, np.ndarray, np.ndarray | None], np.ndarray]
 

@@ -163,7 +163,7 @@ class Delimited:
         for column, cells in enumerate(rows.table.columns):
             if _has_line_ends(cells):
                 lines += pc.sum(pc.count_substring_regex(cells, "\n+")).as_py() or 0
-                for row in np.flatnonzero(flags(pc.match_substring(cells, "\n"))):
+                for row in np.flatnonzero(flags(pc.match_substring(cells, "\n"))).tolist():
                     self._refuse_swallowed_rows(rows, row, column)
         return lines
 
