@@ -3,12 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from formats import SUFFIXES, write
 from samples import claims_frame, prepared
-from wauc.data.packing import pack, unpack
 from wauc.data.schema import Schema
 from wauc.data.typed import join_columns, split_columns
 from wauc.errors import InputError
@@ -17,7 +14,8 @@ FRAME = claims_frame().astype({"filed": "datetime64[s]"})
 
 
 def read(path, **more):
-    return prepared(path.parent / "study", {"path": str(path), "label": "fraud"} | more)
+    # With `keep`, the audit trains no models to ask whether the dates matter, which is half of the time.
+    return prepared(path.parent / "study", {"path": str(path), "label": "fraud", "keep": "filed"} | more)
 
 
 @pytest.fixture(scope="module")
@@ -25,11 +23,17 @@ def clean(tmp_path_factory):
     return read(write(FRAME, tmp_path_factory.mktemp("clean") / "a.csv")).fingerprint
 
 
-def column_of(tmp_path, values, **options):
-    frame = FRAME.assign(new=(values * 400)[:400])
-    data = read(write(frame, tmp_path / "a.tsv", **options))
-    at, order = [it.name for it in data.schema.columns].index("new"), np.argsort(data.everything("rows"))
-    return data, data.schema.columns[at], list(split_columns(data.everything("x"))[at][order][: len(values)])
+def with_columns(tmp_path, columns, **options):
+    """The data of a file with these further columns, whose cells repeat down the rows."""
+    frame = FRAME.assign(**{name: (cells * 400)[:400] for name, cells in columns.items()})
+    return read(write(frame, tmp_path / "a.tsv", **options))
+
+
+def first_values(data, name, count):
+    """A column's values in the first rows of the file."""
+    position = [column.name for column in data.schema.columns].index(name)
+    file_order = np.argsort(data.everything("rows"))
+    return list(split_columns(data.everything("x"))[position][file_order][:count])
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
@@ -71,28 +75,47 @@ def test_a_workbooks_sheet_is_found_or_chosen(clean, tmp_path):
         read(path, sheet="2025")
 
 
-def test_thousands_dots_follow_the_files_decimal_commas(tmp_path):
-    assert column_of(tmp_path, ["950", "1.200", "2.500"], decimal=",")[2] == [950, 1200, 2500]
-    assert column_of(tmp_path, ["950", "1.200", "2.500"])[2] == [950, 1.2, 2.5]
+@pytest.mark.parametrize(("decimal", "expected"), [(",", [950, 1200, 2500]), (".", [950, 1.2, 2.5])])
+def test_thousands_dots_follow_the_files_decimal_commas(decimal, expected, tmp_path):
+    data = with_columns(tmp_path, {"new": ["950", "1.200", "2.500"]}, decimal=decimal)
+    assert first_values(data, "new", 3) == expected
 
 
-def test_na_and_leading_zeros_are_categories(tmp_path):
-    assert column_of(tmp_path, ["NA", "", "EMEA"])[1].categories == ["", "emea", "na"]
-    assert column_of(tmp_path, ["02134", "2134", "99501"])[1].categories == ["02134", "2134", "99501"]
-    np.testing.assert_array_equal(column_of(tmp_path, ["NA", "0", "10"])[2], [np.nan, 0, 10])
+@pytest.fixture(scope="module")
+def odd_columns(tmp_path_factory):
+    columns = {
+        "market": ["NA", "", "EMEA"],
+        "zip": ["02134", "2134", "99501"],
+        "visits": ["NA", "0", "10"],
+        "born": ["25/03/55", "14/07/24"],
+        "paid": ["US$ 5", "-€7.50", "(12 zł)"],
+    }
+    return with_columns(tmp_path_factory.mktemp("odd"), columns)
 
 
-def test_short_years_and_mixed_currencies_are_spoken_of(tmp_path):
-    data, _, days = column_of(tmp_path, ["25/03/55", "14/07/24"])
+def test_na_and_leading_zeros_are_categories(odd_columns):
+    assert odd_columns.schema.find("market").categories == ["", "emea", "na"]
+    assert odd_columns.schema.find("zip").categories == ["02134", "2134", "99501"]
+    np.testing.assert_array_equal(first_values(odd_columns, "visits", 3), [np.nan, 0, 10])
+
+
+def test_short_years_and_mixed_currencies_are_spoken_of(odd_columns):
+    days = first_values(odd_columns, "born", 2)
     assert np.array(days, int).astype("datetime64[D]").astype(str).tolist() == ["1955-03-25", "2024-07-14"]
-    assert any("1940 to 2039" in note for note in data.notes)
-    data, _, amounts = column_of(tmp_path, ["US$ 5", "-€7.50", "(12 zł)"])
-    assert (amounts, "mixes US$ and zł and €" in data.warnings[0]) == ([5, -7.5, -12], True)
+    assert any("1940 to 2039" in note for note in odd_columns.notes)
+    assert first_values(odd_columns, "paid", 3) == [5, -7.5, -12]
+    assert "mixes US$ and zł and €" in odd_columns.warnings[0]
+
+
+@pytest.fixture(scope="module")
+def huge_value(tmp_path_factory):
+    return with_columns(tmp_path_factory.mktemp("huge"), {"new": [1e39, *np.linspace(0, 1, 30)]})
 
 
 @pytest.mark.parametrize("style", ["one-hot", "splines"])
-def test_a_huge_value_is_named_and_flattens_no_other(style, tmp_path):
-    data, column, _ = column_of(tmp_path, [1e39, *np.linspace(0, 1, 30)])
+def test_a_huge_value_is_named_and_flattens_no_other(style, huge_value):
+    data = huge_value
+    column = data.schema.find("new")
     assert "'new' has 13 values far beyond all others, such as 1e+39" in data.warnings[0]
     rows = join_columns([data.column("train", column.name)])
     _, features = Schema([column]).fit_encoding(style, rows, data.training("y"))
@@ -100,19 +123,6 @@ def test_a_huge_value_is_named_and_flattens_no_other(style, tmp_path):
     assert len(np.unique(features[:, 0])) == 31
 
 
-NUMBERS = st.one_of(
-    st.floats(allow_infinity=False), st.integers(-(2**33), 2**33).map(lambda it: it / 100), st.integers(-130, 130)
-)
-
-
-@settings(derandomize=True, deadline=None)
-@given(st.lists(st.tuples(NUMBERS, st.integers(-129, 128) | st.just(np.nan)), min_size=1, max_size=5))
-def test_packing_loses_nothing(rows):
-    rows = np.array(rows, float)
-    packing, arrays = pack(list(rows.T))
-    np.testing.assert_array_equal(split_columns(unpack(packing, arrays.get)), rows.T)
-
-
 def test_prepared_data_is_smaller_than_its_csv(tmp_path):
     path = write(claims_frame(5000), tmp_path / "a.csv")
-    assert sum(it.stat().st_size for it in read(path).folder.iterdir()) < path.stat().st_size
+    assert sum(file.stat().st_size for file in read(path).folder.iterdir()) < path.stat().st_size

@@ -31,8 +31,9 @@ def dated(pattern):
     return changed(3, lambda text: datetime.date.fromisoformat(text).strftime(pattern))
 
 
-def fingerprint(path, **settings):
-    return prepared(path.parent / "study", {"path": str(path), "label": "fraud"} | settings).fingerprint
+def fingerprint(path):
+    # With `keep`, the audit trains no models to ask whether the dates matter, which is half of the time.
+    return prepared(path.parent / "study", {"path": str(path), "label": "fraud", "keep": "filed"}).fingerprint
 
 
 @pytest.fixture(scope="module")
@@ -93,11 +94,10 @@ def test_gzip_parquet_and_folders_give_the_same_data(clean, tmp_path):
     assert {fingerprint(tmp_path / name) for name in ("a.csv.gz", "a.parquet", "parts")} == {clean}
 
 
-def with_cell(row, column, text):
-    return [
-        [text if (at, place) == (row - 1, column) else it for place, it in enumerate(cells)]
-        for at, cells in enumerate(ROWS)
-    ]
+def with_cell(row_number, column, text):
+    rows = [list(cells) for cells in ROWS]
+    rows[row_number - 1][column] = text
+    return rows
 
 
 @pytest.mark.parametrize(
@@ -146,11 +146,12 @@ def test_a_stray_quote_swallows_no_row(delimiter, closed_in, others_quoted, tmp_
     rows[3][0] = '"pipe'
     if closed_in:
         rows[closed_in][0] = 'pipe 5"'
+    text = "\n".join(map(delimiter.join, rows))
     try:
-        outcome = len(sheet_of(tmp_path, "\n".join(map(delimiter.join, rows))))
+        outcome = f"{len(sheet_of(tmp_path, text))} rows"
     except InputError as error:
-        outcome = "row 4: a" in str(error) and "quotation mark" in str(error) and 20
-    assert outcome == 20
+        outcome = str(error)
+    assert outcome == "20 rows" or ("row 4: a" in outcome and "quotation mark" in outcome)
 
 
 def test_quoted_cells_keep_their_delimiters_and_lines_however_late_they_come(tmp_path):
@@ -176,7 +177,7 @@ def test_quoted_cells_keep_their_delimiters_and_lines_however_late_they_come(tmp
 )
 def test_an_encoding_is_found_though_its_first_letter_comes_late(encoding, words, tmp_path):
     path = write_csv(
-        tmp_path / "a[1].csv", [["a", "b"], *[["x" * 99, 1]] * 12_000, *([it, 2] for it in words)], encoding
+        tmp_path / "a[1].csv", [["a", "b"], *[["x" * 99, 1]] * 12_000, *([word, 2] for word in words)], encoding
     )
     assert read_table(path, Dialect()).table["a"][-len(words) :].to_pylist() == words
 

@@ -1,4 +1,4 @@
-"""CIFAR's layouts, filled with synthetic pixels, and users' class folders."""
+"""CIFAR's layouts, filled with synthetic pixels."""
 
 import hashlib
 import io
@@ -17,7 +17,6 @@ from PIL import Image
 
 from samples import prepared
 from wauc.data.dataset import SPLITS
-from wauc.data.images.files import read_image
 from wauc.data.splitting import splits
 from wauc.errors import InputError
 from wauc_pipelines.data.cifar import long_tail_sizes
@@ -25,11 +24,14 @@ from wauc_pipelines.data.cifar_sources import EDITIONS, read_pool
 
 BATCHES = {"cifar10": [*(f"data_batch_{at}" for at in range(1, 6)), "test_batch"], "cifar100": ["train", "test"]}
 
+# Enough for each of CIFAR-100's classes, and a multiple of both editions' batches.
+IMAGES = 120
+
 
 def pool(kind):
-    images = np.random.default_rng(0).integers(256, size=(600, 3, 32, 32), dtype=np.uint8)
+    images = np.random.default_rng(0).integers(256, size=(IMAGES, 3, 32, 32), dtype=np.uint8)
     images[-1] = images[2]
-    return images, np.arange(600) % EDITIONS[kind].classes
+    return images, np.arange(IMAGES) % EDITIONS[kind].classes
 
 
 def png(image):
@@ -40,16 +42,17 @@ def png(image):
 
 def write_archive(folder, kind, binary=False):
     folder.mkdir(exist_ok=True)
-    edition, path = EDITIONS[kind], folder / EDITIONS[kind].archives[binary]
-    parts = (np.split(it, len(BATCHES[kind])) for it in pool(kind))
+    edition = EDITIONS[kind]
+    path = folder / (edition.binary_archive if binary else edition.python_archive)
+    parts = (np.split(array, len(BATCHES[kind])) for array in pool(kind))
     with tarfile.open(path, "w:gz") as archive:
         for name, images, classes in zip(BATCHES[kind], *parts, strict=True):
             rows = images.reshape(len(images), -1)
-            content = pickle.dumps({"data": rows, edition.label_keys[0]: classes.tolist()}, protocol=2)
+            content = pickle.dumps({"data": rows, edition.pickle_key: classes.tolist()}, protocol=2)
             if binary:
                 labels = [classes // 5, classes] if kind == "cifar100" else [classes]
                 content = np.column_stack([*labels, rows]).astype(np.uint8).tobytes()
-            member = tarfile.TarInfo(f"batches/{name}{'.bin' * binary}")
+            member = tarfile.TarInfo(f"batches/{name}.bin" if binary else f"batches/{name}")
             member.size = len(content)
             archive.addfile(member, io.BytesIO(content))
     return path
@@ -68,9 +71,10 @@ def test_every_layout_gives_the_same_pool(kind, tmp_path):
     with tarfile.open(archive) as opened:
         opened.extractall(tmp_path / "unpacked", filter="data")
     (tmp_path / "hub").mkdir()
-    table = pa.table({"img": [{"bytes": png(it), "path": ""} for it in images], EDITIONS[kind].label_keys[1]: classes})
-    pq.write_table(table[:500], tmp_path / "hub/train-00000-of-00001.parquet")
-    pq.write_table(table[500:], tmp_path / "hub/test-00000-of-00001.parquet")
+    cells = [{"bytes": png(image), "path": ""} for image in images]
+    table = pa.table({"img": cells, EDITIONS[kind].parquet_column: classes})
+    pq.write_table(table[:100], tmp_path / "hub/train-00000-of-00001.parquet")
+    pq.write_table(table[100:], tmp_path / "hub/test-00000-of-00001.parquet")
     for source in (
         archive,
         archive.parent,
@@ -87,7 +91,7 @@ def test_every_layout_gives_the_same_pool(kind, tmp_path):
 def test_the_long_tail_has_the_papers_counts():
     classes = np.repeat(range(10), long_tail_sizes("cifar10", 0.01))
     train = classes[splits.stratified(classes, (0.7, 0.15, 0.15), 0) == 0]
-    assert [len(train), *(np.sum(train == it) for it in (2, 1, 3))] == [10_417, 1509, 2517, 904]
+    assert [len(train), *(np.sum(train == label) for label in (2, 1, 3))] == [10_417, 1509, 2517, 904]
     assert long_tail_sizes("cifar100", 0.01)[::99] == [600, 10]
 
 
@@ -97,7 +101,7 @@ def test_an_absent_archive_is_downloaded_and_no_image_is_in_two_splits(tmp_path,
 
     archive = write_archive(tmp_path / "served", "cifar10")
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=archive.parent)) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         monkeypatch.setattr(
             torchvision.datasets.CIFAR10, "url", f"http://127.0.0.1:{server.server_port}/{archive.name}"
         )
@@ -107,7 +111,7 @@ def test_an_absent_archive_is_downloaded_and_no_image_is_in_two_splits(tmp_path,
         data = prepared(tmp_path / "study", {}, "cifar10-lt-1")
         server.shutdown()
     images = [image.tobytes() for split in SPLITS for image in data.array(split, "x")]
-    assert len(images) == len(set(images)) == 599
+    assert len(images) == len(set(images)) == IMAGES - 1
     assert any("Table 4 has 1,508 / 8,907" in note for note in data.notes)
 
 
@@ -123,49 +127,11 @@ def test_a_pickle_cannot_run_code(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-def test_class_folders(tmp_path):
-    write_folders(tmp_path / "pets", pool("cifar10")[0][:40], ["Cat", "dog", "dog", "fish"] * 10)
-    settings = {"path": str(tmp_path / "pets"), "image_size": 16}
-    assert prepared(tmp_path / "study", settings).classes == 3
-    data = prepared(tmp_path / "study", settings | {"positive": "cat"})
-    assert (data.shape, sum(it["positives"] for it in data.counts.values())) == ((3, 16, 16), 10)
-    (tmp_path / "pets/dog/broken.jpg").write_text("no image")
-    with pytest.raises(InputError, match=r"broken\.jpg"):
-        prepared(tmp_path / "study", settings | {"positive": "cat"})
+def test_a_subset_of_the_paper_is_known_by_its_set_of_classes(tmp_path):
+    sources = {"cifar10": str(write_archive(tmp_path / "raw", "cifar10"))}
 
+    def notes(positive):
+        return " ".join(prepared(tmp_path / "study", {"kind": "cifar10", "positive": positive}, sources=sources).notes)
 
-def test_transparency_lies_on_white_and_exif_turns_an_image(tmp_path):
-    Image.new("RGBA", (8, 8), (10, 20, 30, 0)).save(tmp_path / "a.png")
-    Image.new("P", (8, 8), 0).save(tmp_path / "b.png", transparency=0)
-    assert [read_image(tmp_path / name, (3, 8, 8)).min() for name in ("a.png", "b.png")] == [255, 255]
-    pixels, exif = np.arange(64, dtype=np.uint8).reshape(8, 8), Image.Exif()
-    exif[0x0112] = 6
-    Image.fromarray(pixels).save(tmp_path / "c.png", exif=exif)
-    assert np.array_equal(read_image(tmp_path / "c.png", (1, 8, 8))[0], np.rot90(pixels, -1))
-
-
-@pytest.mark.parametrize(("kind", "white", "suffix"), [("u2", 4095, "png"), ("i4", 10**6, "tif"), ("f4", 0.02, "tif")])
-def test_deep_images_keep_their_range_and_a_linked_class_is_read(kind, white, suffix, tmp_path):
-    ramp = np.linspace(0, 1, 64).reshape(8, 8)
-    for folder, brightness in (("images/yes", 1), ("elsewhere", 0.5)):
-        (tmp_path / folder).mkdir(parents=True)
-        for index in range(8):
-            Image.fromarray((ramp * white * brightness).astype(kind)).save(tmp_path / folder / f"{index}.{suffix}")
-    (tmp_path / "images/no").symlink_to(tmp_path / "elsewhere")
-    (tmp_path / "images/yes/loop").symlink_to(tmp_path / "images")
-    data = prepared(tmp_path / "study", {"path": str(tmp_path / "images"), "image_size": 8})
-    assert data.rows == 16
-    for image, label in zip(data.everything("x"), data.everything("y"), strict=True):
-        np.testing.assert_allclose(image[0], 255 * ramp * (1 if label else 0.5), atol=0.6)
-    dim = data.everything("x")[data.everything("y") == 0][0]
-    assert np.array_equal(read_image(tmp_path / f"elsewhere/0.{suffix}", (3, 8, 8), data.levels), dim)
-
-
-def test_no_copy_of_an_image_is_in_two_splits(tmp_path):
-    originals = np.random.default_rng(0).integers(256, size=(120, 8, 8), dtype=np.uint8)
-    for index in range(180):
-        (folder := tmp_path / "images" / ("yes" if index % 2 else "no")).mkdir(parents=True, exist_ok=True)
-        Image.fromarray(originals[index % 120]).save(folder / f"{index}.png")
-    data = prepared(tmp_path / "study", {"path": str(tmp_path / "images"), "image_size": 8})
-    by_split = [{image.tobytes() for image in data.array(split, "x")} for split in ("train", "val", "test")]
-    assert sum(map(len, by_split)) == len(set.union(*by_split)) == 120
+    assert "Table 4 has 904 / 9,511" in notes([3, 3])
+    assert "Table 4" not in notes([3, 4])

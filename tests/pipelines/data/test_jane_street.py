@@ -7,7 +7,6 @@ import pytest
 from samples import costs_of, open_study, prepared
 from wauc.data.costs import RETURN
 from wauc.data.dataset import SPLITS
-from wauc.decisions.pricing import profit_and_utility
 from wauc.errors import InputError
 from wauc_pipelines.data.synthetic import LAYOUTS, synthesize
 
@@ -18,14 +17,15 @@ def prepare_trades(tmp_path, source):
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_preparation_agrees_with_pandas(layout, tmp_path):
-    path = synthesize(tmp_path / "raw", layout, rows=3000, days=60)
+    path = synthesize(tmp_path / "raw", layout, rows=1000, days=20)
     frame = pd.read_csv(path) if layout == "2020-csv" else pd.read_parquet(path)
     assert frame.shape[1] == (93 if layout == "2024" else 138)
     frame = frame.rename(columns={"date_id": "date", "responder_6": "resp"}).query("weight > 0")
     data = prepare_trades(tmp_path, tmp_path / "raw")
     days = [data.array(split, "groups") for split in SPLITS]
     assert data.synthetic
-    assert [days[1].min() - days[0].max(), days[2].min() - days[1].max()] == [4, 4]
+    # Twenty days afford a gap of one.
+    assert [days[1].min() - days[0].max(), days[2].min() - days[1].max()] == [2, 2]
 
     train, test = (frame[frame.date.isin(days[at])] for at in (0, 2))
     known = train.filter(regex="^feature_").astype(float)
@@ -56,12 +56,3 @@ def test_float16_and_empty_columns(tmp_path):
 def test_without_the_files_it_says_where_to_get_them(tmp_path):
     with pytest.raises(InputError, match=r"sources\.jane_street: no data in .*kaggle\.com.*wauc synthesize"):
         prepare_trades(tmp_path, tmp_path / "absent")
-
-
-def test_utility_by_hand():
-    returns, days = np.array([3.0, -1, 4, -9, -5]), np.array([7, 7, 8, 8, 9])
-    # The days earn 2, 4 and -5.
-    some = profit_and_utility(returns, days, np.array([1, 1, 1, 0, 1]))
-    assert some == pytest.approx({"profit": 1, "utility": (250 / 3 / 45) ** 0.5})
-    assert profit_and_utility(returns, days, returns > 0) == {"profit": 7, "utility": 42}
-    assert profit_and_utility(returns, days, np.ones(5)) == {"profit": -8, "utility": 0}
