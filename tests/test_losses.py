@@ -13,7 +13,8 @@ ROWS, LABELS = (torch.tensor(array) for array in table(400, 0))
 @pytest.mark.parametrize(("kind", "rate"), [("SGD", 0.5), ("Adam", 0.02), ("RMSprop", 0.01)])
 def test_learns_with_an_ordinary_optimiser(kind, rate):
     torch.manual_seed(0)
-    model, loss = torch.nn.Linear(6, 1), WAUCLoss("uniform(0.5,1)", 0.2)
+    model = torch.nn.Linear(6, 1)
+    loss = WAUCLoss(COSTS, 0.2)
     optimizer = getattr(torch.optim, kind)(model.parameters(), lr=rate)
     for _ in range(100):
         optimizer.zero_grad()

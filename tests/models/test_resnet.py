@@ -13,13 +13,16 @@ from wauc.errors import InputError
 from wauc.models import resnet18
 from wauc.models.convolution import Convolution
 from wauc.models.products import product
+from wauc.training.process import tune_process
 
 pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(autouse=True)
-def seeded():
+def seeded_and_tuned():
     torch.manual_seed(0)
+    # As in a worker. Otherwise much of the time goes on faulting freed memory in again.
+    tune_process(threads=torch.get_num_threads())
 
 
 @pytest.fixture(scope="module")

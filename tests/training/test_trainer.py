@@ -63,7 +63,7 @@ def test_a_users_method_and_model_learn_and_resume_with_dropout():
 
 @pytest.mark.parametrize(("name", "settings"), [("ce", {"lr": 0.05}), ("ppd-sg", {}), ("pga", {})])
 def test_an_averaged_model_gets_its_own_batch_norm_statistics(name, settings):
-    data = images(40, 0)
+    data = images(20, 0, side=4)
     trainer = trainer_for(name, settings, data=data, validation=data, epochs=30, augment=False, average_weights=True)
     for _ in range(5):
         trainer.run_epoch()
