@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import wauc
+from samples import SMALL_TREES
 from wauc.data.columns import KINDS, Column, Number
 from wauc.data.encoding import Step
 from wauc.errors import InputWarning
@@ -68,7 +69,7 @@ def test_it_is_recognised_stored_learnt_from_explained_and_watched(tmp_path, cap
     frame = pd.DataFrame(
         {"paint": colours, "size": random.random(1000), "y": random.random(1000) < redness(colours) ** 4}
     )
-    report = wauc.compare(frame, "y", "0.5", methods="logistic,forest,ensemble", trials=1, folds=2)
+    report = wauc.compare(frame, "y", "0.5", methods="logistic,forest,ensemble", trials=1, folds=2, set=SMALL_TREES)
     assert "Read as colour: paint" in capsys.readouterr().err
     assert (report.results.auc.min() > 0.8, report.details["columns"].column[0]) == (True, "paint")
     report.model.save(tmp_path / "model")
