@@ -21,7 +21,7 @@ test: $(INSTALLED)
 	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder
 
 quick: $(INSTALLED)
-	$(BIN)/pytest -n 2 --dist loadfile -m 'not slow and not chaos'
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder -m 'not slow and not chaos'
 
 revisions: $(INSTALLED)
 	PYTHONPATH=tests/support $(BIN)/python tests/sweep/test_revisions.py

@@ -11,17 +11,35 @@ from sessions import users_code_forgotten
 
 # By its path, as `wauc_pipelines` has that name only once it is installed.
 runpy.run_path(str(Path(__file__).parents[1] / "pipelines/common/privacy.py"))["switch_off_telemetry"]()
-# Two test processes share the cores, and a developer's own cluster or server must stay out of it.
+# Several test processes share the cores, and a developer's own cluster or server must stay out of it.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 for name in ("RAY_ADDRESS", "MLFLOW_TRACKING_URI", "DVC_ROOT", "DVC_STAGE"):
     os.environ.pop(name, None)
 # As in the command: scanning the objects that imports leave behind costs seconds.
 gc.set_threshold(200_000)
 
+# The files that take longest, in the order in which they start.
 LONGEST = [
-    *("test_repro.py", "test_recovery.py", "test_own_data.py", "test_example.py", "test_dvc.py", "test_f735381.py"),
-    *("test_every_method.py", "test_gpu_scheduling.py", "test_device_placement.py", "test_tune.py", "test_api.py"),
-    *("test_competitors.py", "test_resnet.py", "test_planning.py", "test_one_schema.py", "test_estimator.py"),
+    # This one builds the study of the fixture `finished_study`.
+    "test_repro.py",
+    "test_recovery.py",
+    "test_own_data.py",
+    "test_gpu_scheduling.py",
+    "test_tune.py",
+    "test_every_method.py",
+    "test_monthly_example.py",
+    "test_example.py",
+    "test_champions.py",
+    "test_f735381.py",
+    "test_log_example.py",
+    "test_dvc.py",
+    "test_joining.py",
+    # By now that study is there, so no worker waits for it.
+    "test_runs.py",
+    "test_on_a_finished_study.py",
+    "test_midway.py",
+    "test_device_placement.py",
+    "test_truth.py",
 ]
 
 
@@ -76,8 +94,14 @@ def comparisons(monkeypatch):
     """A list that gains the measured comparisons behind each report of `wauc.compare`."""
     from wauc import api
 
-    found, report = [], api.Report
-    monkeypatch.setattr(api, "Report", lambda measured, *rest: found.extend(measured) or report(measured, *rest))
+    found = []
+    real_report = api.Report
+
+    def report(measured, *rest):
+        found.extend(measured)
+        return real_report(measured, *rest)
+
+    monkeypatch.setattr(api, "Report", report)
     return found
 
 
@@ -88,4 +112,10 @@ def pytest_configure(config):
 
 def pytest_collection_modifyitems(items):
     """The files with real studies go first, so that the short ones can even out the workers at the end."""
-    items.sort(key=lambda item: LONGEST.index(item.path.name) if item.path.name in LONGEST else len(LONGEST))
+    places = {name: place for place, name in enumerate(LONGEST)}
+    items.sort(key=lambda item: places.get(item.path.name, len(LONGEST)))
+
+
+def pytest_collection_finish():
+    """What the imports have made lives to the end, so no later garbage collection need scan it."""
+    gc.freeze()

@@ -18,13 +18,15 @@ def applicants(count, seed):
     debt, income = random.normal(size=(2, count))
     chances = expit(-2.2 + 1.3 * debt - 0.8 * income)
     frame = pd.DataFrame({"debt": debt, "income": income, "amount": random.lognormal(5, 0.7, count).round()})
-    frame["branch"], frame["today"] = random.choice(list("abc"), count), np.where(debt > 1.5, "decline", "approve")
+    frame["branch"] = random.choice(list("abc"), count)
+    frame["today"] = np.where(debt > 1.5, "decline", "approve")
     return frame.assign(outcome=np.where(random.random(count) < chances, "bad", "good")), chances
 
 
 def credit_costs(frame):
     """As (rows, good or bad, actions)."""
-    amount, none = frame.amount.to_numpy(), np.zeros(len(frame))
+    amount = frame.amount.to_numpy()
+    none = np.zeros(len(frame))
     return np.array([[none, none + 3, 0.2 * amount], [amount, 3 + 0.1 * amount, none]]).transpose(2, 0, 1)
 
 

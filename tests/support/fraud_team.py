@@ -15,7 +15,8 @@ QUICK = {"methods": "logistic", "folds": 2, "trials": 1}
 def claims(rows, seed, base=-3):
     """`Risk` matters most, then `Branch`. `old score` sees the risk through noise, and is low for fraud."""
     random = np.random.default_rng(seed)
-    risk, branch = random.normal(size=rows), random.choice(["north", "south", "east"], rows)
+    risk = random.normal(size=rows)
+    branch = random.choice(["north", "south", "east"], rows)
     old = (600 - 40 * (risk + random.normal(0, 2, rows))).round()
     return pd.DataFrame(
         {

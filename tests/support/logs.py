@@ -11,7 +11,8 @@ QUICK = {"methods": "gbdt", "trials": 1, "folds": 2, "set": {"sweep.space.gbdt.n
 def payments(rows=4000, seed=0, days=120):
     random = np.random.default_rng(seed)
     minutes = np.sort(random.integers(days * 1440, size=rows))
-    customer, terminal = random.integers(60, size=rows), random.integers(25, size=rows)
+    customer = random.integers(60, size=rows)
+    terminal = random.integers(25, size=rows)
     misused = (minutes / 1440 - random.uniform(0, days, 25)[terminal]) % 70 < 12
     stolen = random.random(rows) < 0.04
     amount = random.lognormal(3, 1.2, 60)[customer] * random.lognormal(0, 0.2, rows) * np.where(stolen, 4, 1)

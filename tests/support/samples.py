@@ -21,7 +21,8 @@ def claims(count=400, seed=0):
     random = np.random.default_rng(seed)
     rows = [["amount", "age", "région", "filed", "fraud"]]
     for index in range(count):
-        amount, region = round(random.lognormal(6.5, 1), 2), random.choice(["nord", "süd", "île"])
+        amount = round(random.lognormal(6.5, 1), 2)
+        region = random.choice(["nord", "süd", "île"])
         chance = 1 / (1 + np.exp(2.2 - 1.5 * (np.log(amount) - 6.5) - 1.5 * (region == "süd")))
         filed = datetime.date(2024, 1, 1) + datetime.timedelta(days=index * 200 // count)
         age = "" if index % 11 == 3 else str(random.integers(18, 80))

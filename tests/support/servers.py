@@ -77,7 +77,8 @@ def postgres():
     found = shutil.which("initdb") or next(iter(glob.glob("/usr/lib/postgresql/*/bin/initdb")), None)
     if not found:
         pytest.skip("needs PostgreSQL")
-    programs, port = Path(found).resolve().parent, free_port()
+    programs = Path(found).resolve().parent
+    port = free_port()
     # PostgreSQL refuses to run as root.
     as_user = ["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups"] if os.geteuid() == 0 else []
     with tempfile.TemporaryDirectory(dir="/tmp") as folder:

@@ -84,5 +84,6 @@ def test_another_capacity_or_test_file_reruns_only_what_it_must(example, tmp_pat
 def test_evaluate_shows_every_score(example):
     command = ("evaluate", example[0] / "calls.csv", "--label", "heavy", "--score", "score", "--score", "disea")
     found = json.loads(next(line for line in call(*command, "--json").splitlines() if line.startswith("{")))
-    assert (list(found), found["score"]["auc"] != found["disea"]["auc"]) == (["score", "disea"], True)
+    assert list(found) == ["score", "disea"]
+    assert found["score"]["auc"] != found["disea"]["auc"]
     assert re.search(r"auc +0\.\d+ +0\.\d+", call(*command))

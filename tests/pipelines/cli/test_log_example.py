@@ -31,7 +31,8 @@ def test_it_goes_from_the_log_to_the_days_checks(example):
     folder, (compared, predicted) = example
     checks = pd.read_csv(folder / "checks.csv").query("decision == 1")
     assert re.search(r"use \w+: it saves", compared)
-    assert ("warning" not in predicted, 0 < len(checks) <= 10) == (True, True)
+    assert "warning" not in predicted
+    assert 0 < len(checks) <= 10
     assert checks.reason_1.str.contains("by this terminal|times this customer's mean").sum() >= 3
 
 

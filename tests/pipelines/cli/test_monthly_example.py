@@ -23,7 +23,8 @@ def test_the_loop_notices_the_attack_and_replaces_the_model(tmp_path):
         else:
             run("bash", "-c", step, cwd=tmp_path)
     assert "expected cost" in said["predict"]
-    assert ("beyond chance, in the loss" in said["monitor"], "exploring" in said["monitor"]) == (True, True)
+    assert "beyond chance, in the loss" in said["monitor"]
+    assert "exploring" in said["monitor"]
     study = StudyFolder(tmp_path / "study")
     assert study.results()[0]["beats_champion"] == "True"
     assert int(study.client().get_model_version_by_alias("payments", "winner").version) == 2

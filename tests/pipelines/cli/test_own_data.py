@@ -92,7 +92,8 @@ def test_a_notebook_gives_the_table_that_the_pipeline_gives(study, monkeypatch):
 def test_what_if_promises_what_predict_then_saves(study, tmp_path):
     data, *_ = winner_scores(study, 0)
     rows = pd.read_csv(study.source, sep=";", encoding="cp1252").iloc[data.array("test", "rows")]
-    flagged, fraud = wauc.load_model(study.folder).predict(rows, "beta(6,3)").decision == 1, rows.fraud == "yes"
+    flagged = wauc.load_model(study.folder).predict(rows, "beta(6,3)").decision == 1
+    fraud = rows.fraud == "yes"
     saved = 1 - (2 * (fraud & ~flagged).sum() + (~fraud & flagged).sum()) / min(2 * fraud.sum(), (~fraud).sum())
     assert f"it saves {saved:.1%}" in study.call("whatif", "--costs", "beta(6,3)")
 

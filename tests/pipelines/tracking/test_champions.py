@@ -34,7 +34,8 @@ class Team:
     """A folder with a growing table, an MLflow store and studies."""
 
     def __init__(self, folder):
-        self.folder, self.study = folder, StudyFolder(folder / "study")
+        self.folder = folder
+        self.study = StudyFolder(folder / "study")
         if not (folder / "runs.db").exists():
             (folder / "runs.db").write_bytes(empty_database())
         self.client = MlflowClient(f"sqlite:///{folder}/runs.db")
@@ -245,7 +246,8 @@ def test_a_model_that_an_earlier_release_logged_is_a_champion(tmp_path):
 
 @pytest.mark.chaos
 def test_a_server_holds_the_champion_and_its_password_reaches_no_file(tmp_path, monkeypatch):
-    team, port = Team(tmp_path), free_port()
+    team = Team(tmp_path)
+    port = free_port()
     options = ["--costs", COSTS, "--set", "tracking.register_as=claims"]
 
     def compare(*more, **keywords):
