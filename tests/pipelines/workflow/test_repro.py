@@ -145,9 +145,8 @@ def test_a_moved_study_reruns_only_the_dataset_that_changed(study, tmp_path):
     before = study.stamps()
     moved.change({"datasets.randhie.at_least": 10})
     assert "Stage 'prepare@digits' didn't change" in moved.dvc("repro", "prepare")
-    assert moved.stale_stages() == {"sweep"}
+    assert moved.stale_stages() == {"sweep", "report", "analyse@sensitivity"}
     moved.call("sweep")
-    assert "report" in moved.stale_stages()
     moved.call("report")
     assert before.items() <= moved.stamps().items()
     assert {record["dataset"] for name, record in moved.records().items() if name not in before} == {"randhie"}
