@@ -17,7 +17,6 @@ def test_an_interrupted_sweep_fails_and_then_resumes_from_its_checkpoint(study, 
     study.dvc_commit("check", "prepare")
     undisturbed = study.copy(tmp_path / "undisturbed")
     undisturbed.call("sweep")
-    undisturbed.call("report")
 
     (study.switches / "pause-once").touch()
     command = study.start("dvc", "repro")
@@ -28,10 +27,15 @@ def test_an_interrupted_sweep_fails_and_then_resumes_from_its_checkpoint(study, 
     assert not (study / "sweep.json").exists()
     finished = study.stamps()
     assert finished
+    assert "sweep" in study.stale_stages()
 
-    study.repro("sweep")
+    study.run("wauc", "sweep")
+    # The choices and the scores are all that a report is made from.
+    results, expected = (json.loads((folder / "sweep.json").read_text())["results"] for folder in (study, undisturbed))
+    assert results == expected
+    for scores in (undisturbed / "trials/scores").iterdir():
+        assert (study / "trials/scores" / scores.name).read_bytes() == scores.read_bytes()
     study.call("report")
-    assert study.tables() == undisturbed.tables()
     assert finished.items() <= study.stamps().items()
     assert [record["resumed_from"] for record in study.records().values() if record["resumed_from"]] == [2] * 3
     study.assert_tracked()
