@@ -31,8 +31,7 @@ def test_an_interrupted_sweep_fails_and_then_resumes_from_its_checkpoint(study, 
 
     study.run("wauc", "sweep")
     # The choices and the scores are all that a report is made from.
-    results, expected = (json.loads((folder / "sweep.json").read_text())["results"] for folder in (study, undisturbed))
-    assert results == expected
+    assert (study / "sweep.json").read_text() == (undisturbed / "sweep.json").read_text()
     for scores in (undisturbed / "trials/scores").iterdir():
         assert (study / "trials/scores" / scores.name).read_bytes() == scores.read_bytes()
     study.call("report")
