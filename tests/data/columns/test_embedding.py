@@ -7,11 +7,14 @@ import pandas as pd
 import polars as pl
 import pytest
 from scipy.special import expit
+from sklearn.metrics import roc_auc_score
 
 import wauc
 from messages import ENGLISH, SPAM, messages
 from samples import prepared
 from studies import call
+from wauc.data.columns.embedding import Embedding
+from wauc.data.splitting.folds import FoldRows
 from wauc.errors import InputError, InputWarning
 from wauc.models.frozen import FrozenBackbone
 from wauc.models.spec import describe_backbone
@@ -26,6 +29,19 @@ ROWS = pd.DataFrame(
         "y": RANDOM.random(1200) < expit(4 * VECTORS[:, 0] - 2),
     }
 )
+
+
+def test_a_copy_outside_the_sample_gets_no_logit_that_knows_its_label(monkeypatch):
+    monkeypatch.setattr("wauc.data.columns.cross_fitting.MOST_ROWS", 150)
+    random = np.random.default_rng(1)
+    vectors = np.tile(random.normal(size=(150, 120)).astype(np.float32), (6, 1))
+    classes = np.tile(random.integers(3, size=150), 6)
+    folds = FoldRows.of(np.tile(np.arange(150) % 2, 6), None, False)
+    column, fitted = Embedding("vector", length=120).fit(vectors, classes, folds)
+    for fold, training in enumerate(folds.training):
+        for label in range(3):
+            logits = column.in_fold(fold).logit(fitted, label)
+            assert roc_auc_score(classes[training] == label, logits[training]) < 0.68
 
 
 @pytest.fixture(scope="module")

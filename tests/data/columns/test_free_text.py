@@ -105,20 +105,9 @@ def leaks(tmp_path, monkeypatch, most_rows, copies):
     return max(in_training), max(in_validation)
 
 
-@pytest.mark.parametrize(("most_rows", "copies"), [(50_000, 2), (300, 1)])
+@pytest.mark.parametrize(("most_rows", "copies"), [(50_000, 2), (300, 1), (300, 2)])
 def test_no_row_has_a_feature_that_knows_its_label(most_rows, copies, tmp_path, monkeypatch):
     assert max(leaks(tmp_path, monkeypatch, most_rows, copies)) < 0.15
-
-
-def test_copies_in_a_sampled_table_tell_no_validation_row_its_label(tmp_path, monkeypatch):
-    _, in_validation = leaks(tmp_path, monkeypatch, most_rows=300, copies=2)
-    assert in_validation < 0.15
-
-
-@pytest.mark.xfail(strict=True, reason="a row outside the sample gets the logit of a model that saw its copy")
-def test_copies_in_a_sampled_table_tell_no_training_row_its_label(tmp_path, monkeypatch):
-    in_training, _ = leaks(tmp_path, monkeypatch, most_rows=300, copies=2)
-    assert in_training < 0.15
 
 
 @pytest.fixture(scope="module")

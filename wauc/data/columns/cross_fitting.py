@@ -41,6 +41,8 @@ class LearningSample:
     weights_by_fold: list[np.ndarray]
     # Their labels for each model of a fold: the positives, or each class against the rest.
     targets: list[np.ndarray]
+    # For each fold, the positions of the rows that train it and have weight, but are outside the sample.
+    left_out_by_fold: list[np.ndarray]
 
     def fit_all(self, fit_one: Callable[[np.ndarray, np.ndarray], LinearFit]) -> LinearFit:
         """The models of all targets, fold after fold. `fit_one` fits one to the rows' labels and weights."""
@@ -48,6 +50,30 @@ class LearningSample:
         coefficients = np.column_stack([fit.coefficients for fit in fits])
         logits = np.column_stack([fit.logits for fit in fits])
         return LinearFit(coefficients, logits)
+
+    def hide_labels(self, logits: np.ndarray, models: LinearFit, keys: Callable[[], np.ndarray]) -> None:
+        """Gives training rows the held-out logits of `models`, in place of logits that know their labels.
+
+        Those rows are the sample, and any copy of one of its cells in the rest of a large table.
+
+        Args:
+            logits: Those of all the table's rows, with a column for each model. They are changed in place.
+            models: What `fit_all` gave.
+            keys: Gives a number for each of the table's cells, which equal cells share.
+        """
+        logits[self.rows] = models.logits
+        if not any(len(left_out) for left_out in self.left_out_by_fold):
+            return
+        cells = keys().astype(np.intp)
+        for fold, (weights, left_out) in enumerate(zip(self.weights_by_fold, self.left_out_by_fold, strict=True)):
+            learnt = self.rows[weights > 0]
+            # For each distinct cell, a row with it that this fold's models learnt from, or -1.
+            learnt_row = np.full(cells.max() + 1, -1)
+            learnt_row[cells[learnt]] = learnt
+            originals = learnt_row[cells[left_out]]
+            is_copy = originals >= 0
+            columns = slice(fold * len(self.targets), (fold + 1) * len(self.targets))
+            logits[left_out[is_copy], columns] = logits[originals[is_copy], columns]
 
 
 def learning_sample(labels: np.ndarray, folds: FoldRows, weights: np.ndarray | None) -> LearningSample:
@@ -68,7 +94,11 @@ def learning_sample(labels: np.ndarray, folds: FoldRows, weights: np.ndarray | N
                 fold_weights[is_training] = relative
         weights_by_fold.append(fold_weights)
     targets = [target[rows] for target in against_rest(labels).values()]
-    return LearningSample(rows, weights_by_fold, targets)
+    is_left_out = stands_for == 0
+    if weights is not None:
+        is_left_out &= weights > 0
+    left_out_by_fold = [np.flatnonzero(trains_fold & is_left_out) for trains_fold in folds.training]
+    return LearningSample(rows, weights_by_fold, targets, left_out_by_fold)
 
 
 def parts_of(cells: Iterable[bytes]) -> np.ndarray:

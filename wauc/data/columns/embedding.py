@@ -89,8 +89,7 @@ class Embedding(Scored):
         column = column.with_models(models.coefficients, logits=len(sample.targets))
 
         fitted = column._fitted_values(values)
-        # The rows that the models learnt from get logits that do not know their labels.
-        fitted[sample.rows, column._first_logit(fitted) :] = models.logits
+        sample.hide_labels(fitted[:, column._first_logit(fitted) :], models, lambda: self.keys(values))
         return column, fitted
 
     @property

@@ -105,11 +105,10 @@ class Text(Scored):
         by_text[vocabulary_texts, UNUSUALNESS] = _unfamiliar_shares(counts[vocabulary_texts], ngrams_of_others)
         fitted = np.empty((len(values), by_text.shape[1]), np.float32)
         fitted[sample.rows] = by_text[codes]
-        # The rows that the models learnt from get logits that do not know their labels.
-        fitted[sample.rows, column._first_logit(fitted) :] = models.logits
         other_rows = np.setdiff1d(np.arange(len(values)), sample.rows)
         if len(other_rows):
             fitted[other_rows] = column._values_of_new_texts(values[other_rows])
+        sample.hide_labels(fitted[:, column._first_logit(fitted) :], models, lambda: self.keys(values))
         return column, fitted
 
     @property
