@@ -54,7 +54,7 @@ def _cards(performance: Performance, in_money: bool) -> list[Card]:
     cards.append(Card("Calibration", f"{overall['mean_chance']:.1%}", positives))
     cards.append(Card("How many it flagged", f"{1000 * performance.flagged:,.0f}", "of every 1,000 rows."))
 
-    if any(warning.startswith("drift") for warning in performance.warnings):
+    if performance.has_drift:
         cards.append(Card("Drift", "Yes", "See the warning below."))
     else:
         cards.append(Card("Drift", "None", "over all these rows together."))

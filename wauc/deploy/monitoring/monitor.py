@@ -45,6 +45,7 @@ def monitor_table(
         measured,
         actions=later.rows.action_shares(later.decisions) or None,
         warnings=(*later.warnings, *later.scoring.warnings(), *segment_warnings),
+        has_drift=bool(later.scoring.drift()),
         falls_short=falls_short,
         periods=by_period(decided, later, period),
         segments=segments,

@@ -36,6 +36,7 @@ class Performance:
         exploring_cost: What those rows lost, beyond what the model's own decisions would have.
         verdict: The findings in words, which is also what printing the object shows.
         warnings: Any doubts about the rows, such as drift.
+        has_drift: Whether the rows, taken together, have drifted from those of training.
         actions: Under a cost table, the share of the rows that got each action.
         falls_short: Whether the model has `shortfalls`, or saved less than nothing, beyond chance.
         overall: The columns of segments.csv, for all labelled rows together.
@@ -64,6 +65,7 @@ class Performance:
     exploring_cost: float = 0.0
     verdict: str = ""
     warnings: tuple[str, ...] = ()
+    has_drift: bool = False
     actions: dict[str, float] | None = None
     falls_short: bool = False
     overall: dict[str, float] = field(default_factory=dict)

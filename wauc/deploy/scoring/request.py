@@ -237,13 +237,18 @@ class Scoring(Terms):
             warnings.append(exploration.warning)
         return warnings
 
-    def _drift_warnings(self) -> list[str]:
+    def drift(self) -> dict[str, str]:
+        """What has drifted among the rows so far: for each column, or the scores, the change in words."""
         model = self.model
         changes: dict[str, str] = {}
         if model.profile and model.schema:
             changes |= model.profile.changes(model.schema, self.tally.drift_counts)
         if model.usual_scores and self.tally.score_counts.rows:
             changes |= model.usual_scores.changes(self.tally.score_counts, with_flags=self.has_trained_costs)
+        return changes
+
+    def _drift_warnings(self) -> list[str]:
+        changes = self.drift()
         if not changes:
             return []
         listed = "; ".join(f"{name}: {change}" for name, change in changes.items())
