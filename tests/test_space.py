@@ -59,7 +59,7 @@ def test_impossible_ranges_are_refused():
 def test_defaults_lie_in_the_search_and_draws_are_legal(name, optimizer):
     method = get_method(name)
     space = method.search_space(TrainOptions(optimizer=optimizer))
-    assert method.objection(defaults(space)) is None
+    assert method.conflict_in(defaults(space)) is None
     assert set(method.shared_settings) <= set(space)
     for parameter in space.values():
         assert parameter.default in parameter

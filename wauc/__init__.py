@@ -7,12 +7,13 @@ their labels, `monitor` tells what the model really saved, and `recalibrate` bri
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from .version import __version__ as __version__
+
 if TYPE_CHECKING:
     from .api import compare, monitor, recalibrate
     from .deploy.storage.loading import load_model
 
 __all__ = ["compare", "load_model", "monitor", "recalibrate"]
-__version__ = "0.2.0"
 
 _MODULE_OF = {
     "compare": ".api",

@@ -24,6 +24,10 @@ class SettingError(InputError):
     """A bad value in params.yaml, or in the options that stand for it. The message starts with the key."""
 
 
+class MissingFileError(InputError):
+    """A file that the settings name is not there. A new study may name one that the user has yet to put in place."""
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     """A sentence that points from a misspelt word to the closest known name, or else lists the known names."""
     names = list(known)

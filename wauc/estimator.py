@@ -106,7 +106,7 @@ class WAUCClassifier(ClassifierMixin, BaseEstimator):
         labels = self._fit_labels(targets)
         costs = as_costs(self.costs)
         method = get_method(self.method)
-        epochs = method.own_epochs or self.epochs
+        epochs = method.fixed_epochs or self.epochs
         options = TrainOptions(hidden=tuple(self.hidden), epochs=epochs, batch_size=self.batch_size)
         settings = self._checked_settings(method, options)
 
@@ -115,8 +115,8 @@ class WAUCClassifier(ClassifierMixin, BaseEstimator):
         self._scaler = StandardScaler().set_output(transform="default").fit(features[training])
         rows = self._scaler.transform(features).astype(np.float32)
         self._model = describe_model(options, rows.shape[1:])
-        if method.own_model:
-            self._model = replace(self._model, kind=method.own_model, hidden=())
+        if method.fixed_model:
+            self._model = replace(self._model, kind=method.fixed_model, hidden=())
         task = Task(
             rows=rows[training],
             labels=labels[training],
@@ -222,7 +222,7 @@ class WAUCClassifier(ClassifierMixin, BaseEstimator):
                 raise InputError(f"the setting {name!r} of {self.method} {error}") from None
             # A parameter grid often holds numpy's scalars.
             settings[name] = value.item() if isinstance(value, np.generic) else value
-        conflict = method.objection(settings)
+        conflict = method.conflict_in(settings)
         if conflict:
             raise InputError(f"{self.method}: {conflict}")
         return settings

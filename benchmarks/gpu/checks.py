@@ -37,7 +37,7 @@ class Case:
         task = random_task(64, TABLE if is_table else IMAGES, options)
         if self.classes == 2:
             return task
-        against_rest = get_method(self.method).way_with_classes() == "against-rest"
+        against_rest = get_method(self.method).multiclass_strategy() == "against-rest"
         return replace(
             task,
             labels=(np.arange(len(task.labels)) % self.classes).astype(np.int8),

@@ -164,7 +164,9 @@ def savings(contest: Contest, methods: list[str]) -> dict[str, float]:
             for candidate in candidates(params, "mine", table, Path):
                 for index in range(min(variant.trials, params.sweep.trials) * (candidate.name != variant.without)):
                     settings = candidate.drawn(params.sweep.seed, index)
-                    derive = variant.derive and get_method(candidate.method).derives(settings, candidate.options)
+                    derive = variant.derive and get_method(candidate.method).uses_derived_columns(
+                        settings, candidate.options
+                    )
                     if (key := f"{candidate.name} {settings} {derive}") not in trained:
                         trained[key] = train(data, fresh, candidate, settings, contest.costs, derive)
                     trials[key] = trained[key]

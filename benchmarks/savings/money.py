@@ -10,7 +10,8 @@ from catboost import CatBoostClassifier
 from sklearn.model_selection import StratifiedKFold
 
 import wauc
-from wauc.comparison.intervals import Bootstrap, interval
+from wauc.comparison.bootstrap import Bootstrap
+from wauc.comparison.intervals import interval
 
 from .tables import Contest, contests
 

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 
 from wauc.methods.base import Method
+from wauc.models.rows import Rows
 from wauc.space import Range
-from wauc.training.batches import Rows
 
 METHOD = "sleeping:Sleeper"
 
@@ -21,7 +21,7 @@ class Sleeper(Method):
     space = {"seconds": Range(default=1.0, low=1.0, high=1.0), "slope": Range(default=1.0, low=0.1, high=2.0)}
     # Draws are rounded, and this keeps thousands of them apart.
     space |= {name: Range(default=1.0, low=1e-9, high=1.0, log=True) for name in ("unused", "unused_too")}
-    own_model, own_epochs, libraries = "logistic", 1, ()
+    fixed_model, fixed_epochs, libraries = "logistic", 1, ()
     sleep = staticmethod(time.sleep)
 
     def run_epoch(self, epoch: int) -> None:

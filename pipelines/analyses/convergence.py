@@ -73,7 +73,7 @@ def _curves_of_kind(comparisons: list[Comparison], kind: str) -> Curves:
 
 
 def _kind(result: Result) -> str:
-    return "one-pass" if get_method(result.method).own_model == "linear" else "deep"
+    return "one-pass" if get_method(result.method).fixed_model == "linear" else "deep"
 
 
 def _curve(comparison: Comparison, result: Result) -> _Curve:

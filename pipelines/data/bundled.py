@@ -9,7 +9,7 @@ import pandas as pd
 from wauc.data.roles import Roles
 from wauc.data.schema import Schema
 from wauc.data.splitting import splits
-from wauc.data.splitting.folds import inseparable, share_out, stratified_folds, twins
+from wauc.data.splitting.folds import identical_rows, inseparable, share_out, stratified_folds
 from wauc.data.table.frames import read_frame
 from wauc.data.writer import DatasetWriter
 from wauc.decisions.cost_table import CostTable
@@ -52,7 +52,7 @@ def prepare_randhie(settings: Randhie, folds: int, writer: DatasetWriter) -> Non
         f"{_RAND_SOURCE} Positive: at least {settings.at_least} doctor visits.",
         "A person has a row for each year and no id, so identical rows stay together.",
     ]
-    groups = inseparable(twins(list(rows.T)))
+    groups = inseparable(identical_rows(list(rows.T)))
     arrays = {"x": rows, "y": labels, "groups": groups}
     if folds > 1:
         _, _, test_share = settings.split

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wauc.common.messages import counted
-from wauc.data.images.files import pixel_digest
+from wauc.data.images.pixels import pixel_digest
 from wauc.data.splitting import splits
 from wauc.data.writer import DatasetWriter
 from wauc.errors import InputError

@@ -15,7 +15,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from wauc.common.messages import first_line, say
-from wauc.data.images.files import is_image, read_image, visible_files
+from wauc.data.images.files import visible_files
+from wauc.data.images.lists import is_image
+from wauc.data.images.pixels import read_image
 from wauc.errors import InputError
 
 # An image's channels, height and width.

@@ -17,7 +17,7 @@ from wauc.common.escaping import FORMULA, spreadsheet_cell
 from wauc.common.files import PARTIAL
 from wauc.common.messages import first_line
 from wauc.data.table.formats import ARROW, JSON, PARQUET, format_suffix
-from wauc.data.table.reader import common_schema, conformed
+from wauc.data.table.reader import cast_to_schema, common_schema
 from wauc.data.table.rows import unnamed
 from wauc.data.table.sheet import is_text
 from wauc.errors import InputError
@@ -83,7 +83,7 @@ class TableWriter:
                 table = pa.ipc.open_stream(file).read_all()
             if self.revise:
                 table = self.revise(table, slice(start, start + len(table)))
-            yield conformed(table, schema)
+            yield cast_to_schema(table, schema)
             start += len(table)
             path.unlink()
 

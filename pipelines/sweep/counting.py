@@ -48,7 +48,7 @@ def _distinct_settings(params: Params, rows: list["Candidate"]) -> int:
     for row in rows:
         method = get_method(row.method)
         for index in range(params.sweep.trials):
-            settings = method.active(row.drawn(params.sweep.seed, index))
+            settings = method.active_settings(row.drawn(params.sweep.seed, index))
             distinct.add((row.method, row.options, json.dumps(settings, sort_keys=True, default=repr)))
     return len(distinct)
 

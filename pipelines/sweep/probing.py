@@ -102,7 +102,7 @@ def probe_stack(stack: Stack) -> float:
     job = Job(probed, data, MemoryStore(), training_device(stack.gpu_share > 0), stack.backbone)
     trainer = job.trainer
     assert trainer is not None
-    is_one_pass = job.method.trains_at_once or job.method.own_epochs == 1
+    is_one_pass = job.method.trains_at_once or job.method.fixed_epochs == 1
     if not is_one_pass:
         # The first epoch also pays for warming up.
         job.run_epoch()

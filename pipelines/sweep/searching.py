@@ -89,7 +89,7 @@ class _Proposals:
             if not isinstance(config, dict):
                 return
             settings = self._checked(config)
-            if self._search.method.objection(settings):
+            if self._search.method.conflict_in(settings):
                 self._searcher.on_trial_complete(name, result=self._worst_result())
                 refused += 1
             else:

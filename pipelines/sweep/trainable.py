@@ -180,7 +180,7 @@ class JobRunner(tune.Trainable):
         return job
 
     def _free_job(self) -> None:
-        was_large = self.job is not None and any(self.job.data.unjudged)
+        was_large = self.job is not None and any(self.job.data.unscored)
         self.job = None
         if was_large:
             release_memory()

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from wauc.common.files import digest
 from wauc.comparison.criterion import MAXIMISED
+from wauc.report.plots.searches import FIRST_SETTINGS
 
 from . import tags
 from .entries import milliseconds
@@ -30,8 +31,6 @@ _ALL_SUMMARIES = f"tags.`{tags.KIND}` = 'sweep'"
 _CURRENT_SUMMARIES = f"tags.`{tags.CURRENT}` = 'True'"
 # The filter for the trials of the searches. Further seeds only repeat the chosen settings.
 _SEARCHED_TRIALS = f"tags.`{tags.KIND}` = 'trial' and params.seed = '0'"
-# The four settings that the paper tunes for its method. They get the first columns, and the charts.
-_FIRST_SETTINGS = ("lr", "weight_decay", "bandwidth", "beta")
 # The parameters of a trial's run that are never searched, beside the training options.
 _NOT_SETTINGS = ("dataset", "costs", "method", "model", "seed", "folds", "sample")
 # The characters that MLflow's filters have no way to escape.
@@ -105,7 +104,7 @@ def _methods_table(summaries: list["Run"], leading_figure: str) -> ViewState:
     else:
         figures = _without_repeats([leading_figure, "cost", "savings", "wauc", "auc"])
     logged = _logged_metrics(summaries)
-    settings = [tags.CHOSEN_PREFIX + name for name in _FIRST_SETTINGS]
+    settings = [tags.CHOSEN_PREFIX + name for name in FIRST_SETTINGS]
 
     columns = column_keys("metrics", [f"test_{figure}" for figure in figures])
     columns += column_keys("tags", ["wauc.winner"])
@@ -139,7 +138,7 @@ def _trials_table(trials: list["Run"], select_by: str) -> ViewState:
     leading_metric = f"best_val_{criterion}"
     other_metrics = [f"best_val_{figure}" for figure in ("cost", "wauc", "auc") if figure != criterion]
     varied_settings = _varied_settings(trials)
-    first_settings = [name for name in _FIRST_SETTINGS if name in varied_settings]
+    first_settings = [name for name in FIRST_SETTINGS if name in varied_settings]
     other_settings = sorted(varied_settings - set(first_settings))
 
     (leading_column,) = column_keys("metrics", [leading_metric])

@@ -8,7 +8,7 @@ from wauc.data.dataset import Dataset
 from wauc.decisions.cost_table import BALANCED, ERRORS
 from wauc.decisions.costs import FROM_DATA, per_row_costs
 from wauc.decisions.naming import actions_of
-from wauc.errors import InputError
+from wauc.errors import InputError, MissingFileError
 from wauc.settings.datasets import JaneStreet, TableSettings
 from wauc.settings.section import bad_setting
 
@@ -84,7 +84,7 @@ def _check_all_costs(study: Study, name: str, with_files: bool) -> None:
         try:
             _check_costs(study, name, spec)
         except InputError as error:
-            if with_files or "does not exist" not in str(error):
+            if with_files or not isinstance(error, MissingFileError):
                 raise bad_setting("study.costs", error) from None
 
 

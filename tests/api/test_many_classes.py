@@ -18,10 +18,11 @@ from studies import call
 from wauc.errors import InputError, InputWarning
 from wauc.methods import METHOD_NAMES, LossMethod, get_method
 from wauc.methods.base import Task
+from wauc.models.rows import Rows
 from wauc.models.spec import ModelSpec
 from wauc.options import TrainOptions
 from wauc.space import defaults
-from wauc.training.batches import Batches, Classes, Rows
+from wauc.training.batches import Batches, Classes
 
 (GIVEN, _), (FRESH, TRUTH) = jobs(2000, 0), jobs(2000, 1)
 CHANCES = [f"chance_{name}" for name in LENGTHS]
@@ -165,7 +166,7 @@ def test_text_learns_each_class():
 
 
 def test_a_sample_of_a_large_table_keeps_the_chances_true(monkeypatch):
-    monkeypatch.setattr("wauc.data.splitting.sampling.JUDGED_ROWS", 2000)
+    monkeypatch.setattr("wauc.data.splitting.sampling.EVALUATED_ROWS", 2000)
     monkeypatch.setattr("wauc.sweep.policies.race._FIRST_SAMPLE", (3000, 3000))
     report = wauc.compare(
         jobs(12_000, 2)[0], "length", JOBS, methods=["logistic", "wauc-gau"], trials=1, folds=2, epochs=2

@@ -7,7 +7,8 @@ from sklearn.metrics import roc_auc_score
 
 import wauc
 from fraud_team import COSTS, OPTIONS, QUICK, claims, lost
-from wauc.comparison.intervals import Bootstrap, interval
+from wauc.comparison.bootstrap import Bootstrap
+from wauc.comparison.intervals import interval
 from wauc.costs import cost_set
 from wauc.decisions.calibration import Calibration
 from wauc.decisions.costs import Costs

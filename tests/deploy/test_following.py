@@ -55,7 +55,7 @@ def append(path, text):
 def test_a_row_scores_as_in_the_batch_while_the_log_grows(model, suffix, tmp_path, monkeypatch):
     (path := tmp_path / f"log.{suffix}").write_text(text_of(LOG[:FIRST], suffix, header=True))
     followed, expected = FollowedLog(model, path), model.predict(LOG[FIRST:], history=LOG).score
-    monkeypatch.setattr("wauc.data.table.growing_file.GrowingFile._whole", None)
+    monkeypatch.setattr("wauc.data.table.growing_file.GrowingFile._read_whole", None)
     for at in range(FIRST, FIRST + 24):
         row = LOG[at : at + 1]
         if at % 2:
@@ -112,7 +112,7 @@ def test_a_rewritten_or_replaced_file_is_read_again(model, tmp_path):
 
 
 def test_an_edit_deep_in_a_long_log_is_found_within_a_few_requests(model, tmp_path, monkeypatch):
-    for name, value in (("_BLOCK", 4096), ("_BLOCKS_AT_A_LOOK", 8), ("_CHECKED_PER_NEW_BYTE", 0)):
+    for name, value in (("_BLOCK", 4096), ("_BLOCKS_PER_CHECK", 8), ("_CHECKED_PER_NEW_BYTE", 0)):
         monkeypatch.setattr(f"wauc.data.table.growing_file.{name}", value)
     LOG[:-1].to_csv(path := tmp_path / "log.csv", index=False)
     followed, edited = FollowedLog(model, path), LOG.assign(fraud=LOG.fraud.mask(LOG.index == 3650, 1 - LOG.fraud))

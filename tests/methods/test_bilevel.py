@@ -157,5 +157,5 @@ def test_sgd_starts_more_gently_without_a_warm_up(schedule, rate):
 
 def test_penalty_settings_count_only_under_the_penalty_problem():
     method = get_method("wauc-log")
-    assert "kappa" not in method.active(defaults(method.space))
-    assert "kappa" in method.active(defaults(method.space) | {"inner": "penalty"})
+    assert "kappa" not in method.active_settings(defaults(method.space))
+    assert "kappa" in method.active_settings(defaults(method.space) | {"inner": "penalty"})

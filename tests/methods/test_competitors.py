@@ -232,4 +232,4 @@ def test_pauci_follows_its_recursion():
 
 
 def test_pauci_refuses_steps_that_leave_the_box():
-    assert "k^3" in get_method("pauci").objection({"k": 5, "m": 100})
+    assert "k^3" in get_method("pauci").conflict_in({"k": 5, "m": 100})

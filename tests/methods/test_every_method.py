@@ -99,7 +99,7 @@ def test_a_stacked_member_equals_its_solo_run(name, settings, optimizer):
     method = first.method
     shared = {key: method.settings[key] for key in method.shared_settings}
     draws = (draw(method.search_space(first.task.options), trial) | shared for trial in range(100))
-    other_settings = next(drawn for drawn in draws if not method.objection(drawn))
+    other_settings = next(drawn for drawn in draws if not method.conflict_in(drawn))
     solo = np.concatenate([current_logits(first), current_logits(trained(other_settings))])
     stacked = current_logits(trained(method.settings, other_settings))
     np.testing.assert_allclose(stacked, solo, rtol=0, atol=1e-4)
@@ -130,7 +130,7 @@ def test_a_restored_run_equals_an_unbroken_one(name, settings, options):
     torch.testing.assert_close(ours.weights, theirs.weights, rtol=0, atol=0)
 
 
-@pytest.mark.parametrize("name", [name for name in METHOD_NAMES if get_method(name).own_model])
+@pytest.mark.parametrize("name", [name for name in METHOD_NAMES if get_method(name).fixed_model])
 def test_methods_with_a_fixed_model_learn_from_pixels(name):
     data = {"data": images(400, 0, side=4), "validation": images(100, 1, side=4)}
     trainer = finish(trainer_for(name, SMALLER.get(name, {}), **data))

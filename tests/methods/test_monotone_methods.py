@@ -30,17 +30,19 @@ def test_the_score_keeps_its_directions_in_every_category(name, is_weighted):
     labels = (random.random(SIZE) < expit(np.where(branch % 3, 2, -3) * (arrears - income))).astype(np.int8)
     arrears[::17], income[::13] = np.nan, np.nan
     weights = random.lognormal(size=SIZE) if is_weighted else None
-    options = TrainOptions(features="typed", epochs=method.own_epochs or 1)
+    options = TrainOptions(features="typed", epochs=method.fixed_epochs or 1)
     settings = defaults(method.search_space(options))
     settings |= {"depth": 3} if name == "catboost" else {}
     rows, style = join_columns([branch + 0.0, kind + 0.0, arrears, income]), method.encoding_style(options)
-    encoding, features = SCHEMA.fit_encoding(style, rows, labels, method.derives(settings, options), weights=weights)
+    encoding, features = SCHEMA.fit_encoding(
+        style, rows, labels, method.uses_derived_columns(settings, options), weights=weights
+    )
     task = Task(
         rows=features,
         labels=labels,
         weights=weights,
         costs=COSTS if method.uses_costs else None,
-        model=ModelSpec(kind=method.own_model, shape=features.shape[1:]),
+        model=ModelSpec(kind=method.fixed_model, shape=features.shape[1:]),
         options=options,
         categorical=tuple(encoding.categorical),
         directions=tuple(encoding.directions),

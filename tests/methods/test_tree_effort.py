@@ -8,7 +8,7 @@ import torch
 
 from benchmarks.speed.synthetic import random_task
 from wauc.methods import METHOD_NAMES, get_method
-from wauc.methods.base import Watched
+from wauc.methods.base import StoppingRows
 from wauc.models.rows import Rows
 from wauc.options import TrainOptions
 from wauc.space import defaults
@@ -34,7 +34,9 @@ def test_trees_stop_on_noise_and_change_nothing_until_then(name, settings):
     held, labels = task.rows[600:], task.labels[600:]
     task = replace(task, rows=task.rows[:600], labels=task.labels[:600])
     free = logits_by_epoch(name, task, held, **settings)
-    stopped = logits_by_epoch(name, replace(task, watched=Watched(held, labels, np.ones(600))), held, **settings)
+    stopped = logits_by_epoch(
+        name, replace(task, stopping_rows=StoppingRows(held, labels, np.ones(600))), held, **settings
+    )
     np.testing.assert_allclose(stopped[0], free[0], atol=1e-6)
     np.testing.assert_array_equal(stopped[10], stopped[-1])
     assert not np.allclose(free[10], free[-1])

@@ -28,8 +28,8 @@ class PlainMean(LossMethod):
 class NearestMean(Method):
     """A user's own method, which reads only its task's rows and labels."""
 
-    own_model = "logistic"
-    own_epochs = 1
+    fixed_model = "logistic"
+    fixed_epochs = 1
     multiclass = "together"
 
     def __init__(self, task, settings):
@@ -56,13 +56,13 @@ QUICKER = {"depth": 1, "trees": 20, "num_leaves": 2}
 
 def logits_of(name, rows, labels, weights, held, epochs=4, **settings):
     method, classes = METHODS[name], int(labels.max()) + 1
-    options = TrainOptions(hidden=(32,), epochs=method.own_epochs or epochs, batch_size=32)
+    options = TrainOptions(hidden=(32,), epochs=method.fixed_epochs or epochs, batch_size=32)
     model = describe_model(options, rows.shape[1:])
-    if method.own_model:
-        model = replace(model, kind=method.own_model, hidden=())
+    if method.fixed_model:
+        model = replace(model, kind=method.fixed_model, hidden=())
     costs = COSTS if method.uses_costs else None
     if classes > 2:
-        model = replace(model, outputs=classes, against_rest=method.way_with_classes() == "against-rest")
+        model = replace(model, outputs=classes, against_rest=method.multiclass_strategy() == "against-rest")
         costs = None if costs is None else np.tile(costs, (classes, 1))
     task = Task(rows=rows, labels=labels, weights=weights, costs=costs, model=model, options=options)
     usual = defaults(method.search_space(options))
@@ -79,7 +79,7 @@ def clusters(count, classes, seed):
 
 @pytest.mark.parametrize(
     ("name", "classes"),
-    [(name, 2) for name in METHODS] + [(name, 3) for name, method in METHODS.items() if method.way_with_classes()],
+    [(name, 2) for name in METHODS] + [(name, 3) for name, method in METHODS.items() if method.multiclass_strategy()],
 )
 def test_the_heavy_rows_decide_though_most_rows_say_the_opposite(name, classes):
     (rows, labels), (held, truth) = clusters(480, classes, 0), clusters(300, classes, 1)

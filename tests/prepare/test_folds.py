@@ -5,7 +5,7 @@ import pytest
 
 from samples import claims, prepared, write_csv
 from wauc.data.dataset import SPLITS
-from wauc.data.splitting.folds import TEST, inseparable, stratified_folds, twins
+from wauc.data.splitting.folds import TEST, identical_rows, inseparable, stratified_folds
 from wauc.errors import InputError
 
 ROWS = claims(1000)
@@ -45,11 +45,11 @@ def test_identical_rows_and_groups_stay_together(tmp_path):
 
 def test_a_common_value_is_spread_and_chained_groups_stay_apart():
     rows = np.append(np.zeros(300), np.arange(700) // 2 + 1.0)[:, None]
-    folds = stratified_folds(inseparable(twins(rows.T)), np.arange(1000) % 10 == 0, 5, 0.15, 0)
+    folds = stratified_folds(inseparable(identical_rows(rows.T)), np.arange(1000) % 10 == 0, 5, 0.15, 0)
     assert set(folds[:300]) == {TEST, 0, 1, 2, 3, 4}
     assert list(folds[300::2]) == list(folds[301::2])
     chained = (np.arange(700) + 1) // 2
-    assert list(inseparable(twins(rows[300:].T), chained)) == list(chained)
+    assert list(inseparable(identical_rows(rows[300:].T), chained)) == list(chained)
 
 
 def test_folds_run_forward_in_time(tmp_path):

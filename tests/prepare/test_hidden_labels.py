@@ -178,13 +178,13 @@ def test_a_capacity_is_shared_out_among_all_rows_and_evaluated_on_the_labelled(c
 
 def test_a_large_log_is_sampled_with_its_explored_rows_first(monkeypatch, comparisons):
     monkeypatch.setattr("wauc.prepare.intake.LEAST_ROWS", 9000)
-    monkeypatch.setattr("wauc.data.splitting.sampling.JUDGED_ROWS", 3000)
+    monkeypatch.setattr("wauc.data.splitting.sampling.EVALUATED_ROWS", 3000)
     log = explored_log(20_000)[0]
     model = wauc.compare(
         log.fillna(0), "y", "fn=5, fp=1", capacity="5%", set={"study.sample_cells": 1000}, **QUICK
     ).model
     data = comparisons[0].data
-    assert any(data.unjudged)
+    assert any(data.unscored)
     assert comparisons[0].winner.row["flagged"] == pytest.approx(0.05, abs=1e-4)
     assert any(f"{(log.label_weight > 1).sum():,} explored rows" in note for note in data.notes)
     stopped, explored = log.label_weight == 0, log.label_weight > 1

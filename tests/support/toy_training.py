@@ -43,8 +43,8 @@ def trainer_for(
     held_rows, held_labels = validation or table(400, 1)
     options = TrainOptions(**{"hidden": (16,), "epochs": 4, "batch_size": 80} | options)
     model = describe_model(options, rows.shape[1:], backbone)
-    if method.own_model:
-        model = replace(model, kind=method.own_model, hidden=())
+    if method.fixed_model:
+        model = replace(model, kind=method.fixed_model, hidden=())
     task = Task(
         rows=rows,
         labels=labels,

@@ -84,7 +84,7 @@ def test_a_fold_with_no_weight_to_learn_from_is_refused(tmp_path):
 def test_early_stopping_watches_weighted_rows_with_the_classes_shares_of_training(tmp_path):
     search = search_of(tmp_path, ROWS.assign(w=UNEVEN))
     task, real = task_in(search), UNEVEN[search.data.validation("rows")]
-    watched = task.watched
+    watched = task.stopping_rows
     assert np.average(watched.labels, weights=watched.weights) == pytest.approx(task.positive_share)
     for label in (0, 1):
         assert np.ptp((watched.weights / real)[watched.labels == label]) < 1e-9
@@ -102,11 +102,11 @@ def test_a_sample_keeps_the_rare_class_and_the_heavy_rows_and_stands_for_all(tmp
 
 
 def test_the_judged_rows_hold_every_rare_class_and_every_heavy_row(monkeypatch):
-    monkeypatch.setattr(sampling, "JUDGED_ROWS", 600)
+    monkeypatch.setattr(sampling, "EVALUATED_ROWS", 600)
     labels = np.where(np.arange(SIZE) < 100, 2 + np.arange(SIZE) % 5, np.arange(SIZE) % 2)
     weights = np.where(np.arange(SIZE) % 101, 1.0, 500)
     for given in (None, weights):
-        factors = sampling.judged_weights(labels, np.ones(SIZE, bool), 0, given)
+        factors = sampling.evaluation_weights(labels, np.ones(SIZE, bool), 0, given)
         assert (np.count_nonzero(factors), {*factors[labels > 1]}) == (600, {1})
     assert {*factors[weights > 1]} == {1}
     assert np.bincount(labels, factors * weights) == pytest.approx(np.bincount(labels, weights))

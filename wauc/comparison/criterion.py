@@ -75,7 +75,7 @@ class Criterion:
             return float(np.abs(returns).sum(dtype=float)) or 1.0
         if self.select_by in ("auc", "wauc"):
             return 1.0
-        return self(self.validation.blank_scores())["objective"] or 1.0
+        return self(self.validation.uninformative_scores())["objective"] or 1.0
 
     def __call__(self, scores: np.ndarray) -> dict[str, float]:
         """The metrics of validation scores: `wauc`, `cost`, `auc`, the one to select by, and the `objective`."""

@@ -55,7 +55,7 @@ def choose_members(
     steps = max(_WEIGHTED_STEPS, size) if weighted else min(size, len(chances))
     added: list[str] = []
     objective_by_step = []
-    summed_chances = np.zeros_like(criterion.validation.blank_scores())
+    summed_chances = np.zeros_like(criterion.validation.uninformative_scores())
     for step in range(1, steps + 1):
         objectives = {
             trial: criterion.objective((summed_chances + chances[trial]) / step)

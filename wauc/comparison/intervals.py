@@ -10,9 +10,8 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import stdtrit
 
-from .bootstrap import Bootstrap, Losses, effective_rows, independent_rows  # noqa: F401
+from .bootstrap import Losses
 from .periods import period_ends
-from .resampler import Resampler  # noqa: F401
 
 # The confidence level of every interval.
 LEVEL = 0.95

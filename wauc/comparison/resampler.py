@@ -2,17 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..data.dataset import Dataset
 from ..data.explored import telling_rows
 from .bootstrap import RESAMPLES, Bootstrap, CountsBootstrap, Deviations, Losses
+from .comparison import Comparison
 from .periods import Periods
-
-if TYPE_CHECKING:
-    from .comparison import Comparison
 
 # Fewer days or months than this cannot show how days or months differ. That is then left to the periods.
 _LEAST_TIMES = 4
@@ -41,7 +38,7 @@ class Resampler:
     validation_rows: int = 0
 
     @classmethod
-    def of(cls, comparison: "Comparison") -> "Resampler":
+    def of(cls, comparison: Comparison) -> "Resampler":
         """The resampler that suits a comparison's rows and costs."""
         data = comparison.data
         if comparison.test.are_counts:

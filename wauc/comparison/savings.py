@@ -104,7 +104,7 @@ def _without_model(comparison: Comparison, resample: Resampler) -> _WithoutModel
         best_rule = resample({0: [rows.forgone_profit(takes_all_on_validation) for rows in splits]})
         return _WithoutModel(constant, compared_constant, best_rule)
     rule = DecisionRule.without_model(validation)
-    best_rule = resample({0: [rule.losses(rows, rows.blank_scores()) for rows in splits]})
+    best_rule = resample({0: [rule.losses(rows, rows.uninformative_scores()) for rows in splits]})
     return _WithoutModel(constant, one_action, best_rule)
 
 

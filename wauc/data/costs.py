@@ -25,7 +25,7 @@ from ..decisions.costs import (
     table_key,
 )
 from ..decisions.pricing import PricedRows
-from ..errors import InputError
+from ..errors import InputError, MissingFileError
 from ..settings.schema import StudySection
 from .cost_tables import action_numbers, table_for
 from .dataset import BEFORE_TEST, SPLITS, Dataset
@@ -93,7 +93,7 @@ def read_cost_set(spec: str, path: Path, size: int = DEFAULT_SIZE, seed: int | N
     if is_file(path):
         return read_cost_file(path)
     if _SIGN_OF_PATH.search(spec) and not _SIGN_OF_FORMULA.search(spec):
-        raise InputError(f"the file of costs {path} does not exist")
+        raise MissingFileError(f"the file of costs {path} does not exist")
     return cost_set(spec, size, seed)
 
 
@@ -215,7 +215,7 @@ def class_shares(data: Dataset) -> np.ndarray:
     """Each class's share of the real rows, going by the rows outside the test split."""
     if data.roles.has_label_weights:
         # Exploring may have begun late, so the validation rows do not show what a class weighs throughout.
-        weights_name = "row_weights" if any(data.unjudged) else "weights"
+        weights_name = "row_weights" if any(data.unscored) else "weights"
         totals = np.zeros(data.classes)
         for split in BEFORE_TEST:
             totals += np.bincount(data.array(split, "y"), data.array(split, weights_name), data.classes)
@@ -248,7 +248,7 @@ def _training_weights(data: Dataset) -> np.ndarray | None:
     splits = _training_splits(data)
     if "row_weights" in data.arrays:
         return data.joined("row_weights", splits)
-    if not any(data.unjudged):
+    if not any(data.unscored):
         return data.joined("weights", splits)
     class_weights = data.class_weights()
     if class_weights is None or np.allclose(class_weights, 1):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .dataset import Dataset
-from .splitting.folds import twins
+from .splitting.folds import identical_rows
 
 # In a table of counts, at least this share of the kinds of row come with more than one label,
 _LEAST_MIXED_SHARE = 0.05
@@ -19,7 +19,7 @@ def is_table_of_counts(same: np.ndarray, labels: np.ndarray, weights: np.ndarray
     """
     if not len(weights) or not _are_whole(weights) or weights.mean() < _LEAST_MEAN_COUNT:
         return False
-    distinct_pairs = twins([same.astype(float), labels.astype(float)]).max() + 1
+    distinct_pairs = identical_rows([same.astype(float), labels.astype(float)]).max() + 1
     if distinct_pairs < len(labels):
         return False
     _, labels_by_kind = np.unique(same, return_counts=True)

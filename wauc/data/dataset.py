@@ -51,8 +51,8 @@ from .encoding import Encoding
 from .packing import Packing, unpack
 from .roles import Roles
 from .schema import Schema
-from .splitting.folds import trains
-from .splitting.sampling import chances_by_weight, draws, kept_by_class
+from .splitting.folds import trains_fold
+from .splitting.sampling import chances_by_weight, kept_by_class, sample_generator
 from .typed import join_columns, split_columns
 from .version_1 import upgraded
 from .weights import Weighting, are_cells, is_even, rows_counted
@@ -117,7 +117,7 @@ class Dataset:
     # The names of the arrays that hold text.
     texts: list[str] = field(default_factory=list)
     # For each class, how many of the folds' rows get no validation score, and so lie in `train`.
-    unjudged: Sequence[int] = (0, 0)
+    unscored: Sequence[int] = (0, 0)
     # With more than two classes: by split, how many rows each class has.
     by_class: dict[str, list[int]] = field(default_factory=dict)
 
@@ -132,7 +132,7 @@ class Dataset:
         if meta["encoding"]:
             meta["encoding"] = Encoding.from_json(meta["encoding"])
         unscored_by_class = meta.pop("unjudged", (0, 0))
-        return cls(folder, unjudged=unscored_by_class, **meta)
+        return cls(folder, unscored=unscored_by_class, **meta)
 
     # What the dataset holds
 
@@ -189,7 +189,7 @@ class Dataset:
         text = f"{title} {self._rows_with_whole_folds(split):,}"
         details = []
         if self.classes == 2:
-            positives = _moved_to_val(split, self.counts[split]["positives"], self.unjudged[1])
+            positives = _moved_to_val(split, self.counts[split]["positives"], self.unscored[1])
             details.append(f"{positives:,} positive")
         if hidden := self._hidden_with_whole_folds(split):
             details.append(f"{hidden:,} with no label")
@@ -197,11 +197,11 @@ class Dataset:
 
     def _rows_with_whole_folds(self, split: str) -> int:
         """How many rows a split has, if the folds' unscored rows count as `val`."""
-        return _moved_to_val(split, self.counts[split]["rows"], sum(self.unjudged))
+        return _moved_to_val(split, self.counts[split]["rows"], sum(self.unscored))
 
     def _hidden_with_whole_folds(self, split: str) -> int:
         """How many of a split's rows have no label, if the folds' unscored rows count as `val`."""
-        if split == "test" or not self.roles.has_label_weights or not any(self.unjudged):
+        if split == "test" or not self.roles.has_label_weights or not any(self.unscored):
             return self.counts[split].get("hidden", 0)
         # The scored sample has no row without a label, so all such rows lie in `train`.
         has_no_label = self.array("train", "label_weights") == 0
@@ -322,9 +322,9 @@ class Dataset:
             chances = {split: self._sampling_chances(split, sample) for split in splits}
             for split in splits:
                 # A row's draw is the same for every size, so a larger sample holds every smaller one.
-                uniform = draws(SPLITS.index(split)).random(len(chances[split]))
+                uniform = sample_generator(SPLITS.index(split)).random(len(chances[split]))
                 masks[split] &= uniform < chances[split]
-            if name == self.own_weights:
+            if name == self.training_weights_name:
                 # A sampled row stands for the rows that were left out too.
                 scaled = [self.array(split, name, mask) / chances[split][mask] for split, mask in masks.items()]
                 return np.concatenate(scaled)
@@ -333,7 +333,7 @@ class Dataset:
     def _trains(self, split: str, fold: int) -> np.ndarray:
         """A mask of the split's rows that train this fold."""
         if "trains_in" in self.arrays:
-            return trains(self.array(split, "trains_in"), fold)
+            return trains_fold(self.array(split, "trains_in"), fold)
         if "fold" not in self.arrays:
             is_refit = fold == self.folds
             return np.full(self.counts[split]["rows"], split == "train" or is_refit)
@@ -356,16 +356,16 @@ class Dataset:
     # Weights and samples, for training
 
     @property
-    def own_weights(self) -> str:
+    def training_weights_name(self) -> str:
         """The name of the array of the weights to train with. Within a sample, they come scaled to stand for all."""
         if self.roles.has_label_weights:
             return "training_weights"
-        return "row_weights" if any(self.unjudged) else "weights"
+        return "row_weights" if any(self.unscored) else "weights"
 
     @cached_property
     def weighting(self) -> Weighting | None:
         """How training uses the rows' weights, or None if they are even within each class."""
-        name = self.own_weights
+        name = self.training_weights_name
         if name not in self.arrays:
             return None
         if is_even(self.joined(name, self._refit_splits), self.joined("y", self._refit_splits)):
@@ -382,7 +382,7 @@ class Dataset:
 
     def _require_weight_in_every_fold(self) -> None:
         for fold in range(self.folds):
-            has_weight = self.training(self.own_weights, fold) > 0
+            has_weight = self.training(self.training_weights_name, fold) > 0
             labels = self.training("y", fold)[has_weight]
             if len(np.unique(labels)) < 2:
                 raise InputError(
@@ -410,7 +410,7 @@ class Dataset:
             of_class = weights[labels == label]
             if len(of_class):
                 # The scored rows' weights stand for the unscored rows too.
-                mean_weights[label] = of_class.sum() / (len(of_class) + self.unjudged[label])
+                mean_weights[label] = of_class.sum() / (len(of_class) + self.unscored[label])
         return mean_weights / self.shares(sample)
 
     def shares(self, sample: int | None) -> np.ndarray:
@@ -427,7 +427,7 @@ class Dataset:
         chances = shares[labels]
         if not self.weighting:
             return chances
-        weights = self.array(split, self.own_weights)
+        weights = self.array(split, self.training_weights_name)
         for label, share in enumerate(shares):
             in_class = labels == label
             has_label = in_class & (weights > 0) if self.roles.has_label_weights else in_class

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .dataset import Dataset
-from .splitting.folds import uncommon
+from .splitting.folds import as_binary
 
 
 def explored_rows(data: Dataset, split: str) -> int:
@@ -24,6 +24,6 @@ def telling_rows(data: Dataset, splits: Sequence[str]) -> float:
         return np.inf
     weights = data.joined("label_weights", splits)
     is_explored = weights > 1
-    is_rare = uncommon(data.joined("y", splits)).astype(bool)
+    is_rare = as_binary(data.joined("y", splits)).astype(bool)
     variances = np.square(weights[is_explored | is_rare])
     return float(variances.sum() ** 2 / (variances @ variances))

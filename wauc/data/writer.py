@@ -17,7 +17,7 @@ from .encoding import Encoding
 from .packing import Packing
 from .roles import Roles
 from .schema import Schema
-from .splitting.folds import TEST, TRAINING_ONLY, split_of, uncommon
+from .splitting.folds import TEST, TRAINING_ONLY, as_binary, split_of
 
 # With fewer rows of a class in a split, the user is warned.
 _FEW_ROWS = 30
@@ -65,7 +65,7 @@ class DatasetWriter(ExitStack):
         self.by_class: dict[str, list[int]] = {}
         self.folds = 1
         self.forward = False
-        self.unjudged = [0, 0]
+        self.unscored = [0, 0]
 
         # By split: the number of rows of each class.
         self._class_counts: dict[str, Counter[int]] = {split: Counter() for split in SPLITS}
@@ -90,11 +90,11 @@ class DatasetWriter(ExitStack):
             self.append(split, {name: array[rows] for name, array in arrays.items()})
 
     def append_folds(
-        self, folds: np.ndarray, arrays: Mapping[str, np.ndarray], unjudged: np.ndarray | None = None
+        self, folds: np.ndarray, arrays: Mapping[str, np.ndarray], unscored: np.ndarray | None = None
     ) -> None:
         """Adds all rows at once. `folds` holds each row's fold, TRAINING_ONLY or TEST.
 
-        `unjudged` marks the rows of the folds that get no validation scores.
+        `unscored` marks the rows of the folds that get no validation scores.
         """
         folds = folds.astype(np.int8)
         labels = arrays["y"]
@@ -102,9 +102,9 @@ class DatasetWriter(ExitStack):
         self.forward = bool((folds == TRAINING_ONLY).any())
         self._check_every_fold_has_two_classes(folds, labels)
         assigned = split_of(folds)
-        if unjudged is not None:
-            assigned[unjudged] = SPLITS.index("train")
-            self.unjudged = np.bincount(labels[unjudged], minlength=int(labels.max()) + 1).tolist()
+        if unscored is not None:
+            assigned[unscored] = SPLITS.index("train")
+            self.unscored = np.bincount(labels[unscored], minlength=int(labels.max()) + 1).tolist()
         order = np.argsort(folds, kind="stable")
         in_order = {name: array[order] for name, array in arrays.items()}
         in_order["fold"] = folds[order]
@@ -119,8 +119,8 @@ class DatasetWriter(ExitStack):
         if classes > 2:
             for split, counts in self._class_counts.items():
                 self.by_class[split] = [counts[label] for label in range(classes)]
-            if not any(self.unjudged):
-                self.unjudged = [0] * classes
+            if not any(self.unscored):
+                self.unscored = [0] * classes
             self._check_many_classes(name)
         else:
             self._check_two_classes(name)
@@ -200,12 +200,12 @@ class DatasetWriter(ExitStack):
             "backbone": self.backbone,
             "packing": self.packing,
             "levels": self.levels,
-            "unjudged": self.unjudged,
+            "unjudged": self.unscored,
             "by_class": self.by_class,
         }
 
     def _check_every_fold_has_two_classes(self, folds: np.ndarray, labels: np.ndarray) -> None:
-        is_rare = uncommon(labels)
+        is_rare = as_binary(labels)
         for fold in range(max(self.folds, 1)):
             in_training_folds = folds < fold if self.forward else folds != fold
             trains = in_training_folds & (folds != TEST)

@@ -100,6 +100,6 @@ def _candidate_rows(
     candidates = []
     for gain, queues in zip(gains, limited, strict=True):
         ones = np.ones(len(queues.portions))
-        widened = replace(queues, whole_room=(joint_quota + 1) * ones, portions=ones)
+        widened = replace(queues, whole_quotas=(joint_quota + 1) * ones, portions=ones)
         candidates.append(np.flatnonzero(widened.fill(gain, weights)))
     return candidates

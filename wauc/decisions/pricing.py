@@ -114,7 +114,7 @@ class PricedRows:
 
     # Scores of the rows
 
-    def blank_scores(self) -> np.ndarray:
+    def uninformative_scores(self) -> np.ndarray:
         """Scores that are the same for every row and class."""
         shape = (len(self),) if self.classes == 2 else (len(self), self.classes)
         return np.full(shape, 1 / self.classes)

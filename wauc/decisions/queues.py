@@ -18,7 +18,7 @@ class Queues:
     # The number of each row's queue.
     of_row: np.ndarray
     # How many real rows of each whole queue may get the action.
-    whole_room: np.ndarray
+    whole_quotas: np.ndarray
     # The part of each queue's real rows that these rows, with their weights, stand for.
     portions: np.ndarray
 
@@ -45,13 +45,13 @@ class Queues:
     @property
     def quotas(self) -> np.ndarray:
         """For each queue, how much weight of these rows may get the action."""
-        return self.whole_room * self.portions
+        return self.whole_quotas * self.portions
 
     def sizes(self, weights: np.ndarray | None) -> np.ndarray:
         """The total weight of each queue's rows, or their number if there are no weights."""
         return np.bincount(self.of_row, weights, len(self.portions))
 
-    def room_share(self, weights: np.ndarray | None) -> float:
+    def quota_share(self, weights: np.ndarray | None) -> float:
         """The share of all the rows that the quotas can hold."""
         sizes = self.sizes(weights)
         return float(np.minimum(self.quotas, sizes).sum() / sizes.sum())

@@ -70,7 +70,7 @@ class DecisionRule:
 
     @classmethod
     def without_model(cls, validation: PricedRows) -> "DecisionRule":
-        """The best rule that knows only the costs and the classes' shares. Give it the rows' `blank_scores`."""
+        """The best rule that knows only the costs and the classes' shares. Give it the rows' `uninformative_scores`."""
         if validation.classes > 2:
             offset = np.log(validation.class_shares() + _LEAST_SHARE).tolist()
         else:

@@ -80,7 +80,7 @@ class _UnseenRows:
         """Each row's probability of a place: how much of the quota it is expected to use, for each real row in it."""
         queues = self.queues
         turns = queues.in_turn(np.where(self.wants_place, -self.ranks, -np.inf))
-        quota_after_seen = queues.whole_room[queues.of_row[turns]] - queues.ahead(turns, self.seen)
+        quota_after_seen = queues.whole_quotas[queues.of_row[turns]] - queues.ahead(turns, self.seen)
         found_ahead = queues.ahead(turns, self.unseen) + self.unseen[turns]
 
         may_fit = quota_after_seen > 0
@@ -105,9 +105,9 @@ class _UnseenRows:
         found = queues.sizes(self.unseen * self.wants_place)
         usual = self.unseen_by_queue * self.unseen[self.wants_place].sum() / self.total_unseen
         wanting = self._posterior(found, usual, self.units[self.wants_place].max(initial=_TINY))
-        quota_after_seen = queues.whole_room - queues.sizes(self.seen * self.wants_place)
+        quota_after_seen = queues.whole_quotas - queues.sizes(self.seen * self.wants_place)
         unused = expected_quota_left(quota_after_seen, wanting.shape, wanting.mean / self.portions)
-        return float(queues.portions @ (queues.whole_room - unused))
+        return float(queues.portions @ (queues.whole_quotas - unused))
 
     def _posterior(self, found: np.ndarray, usual: np.ndarray, unit: np.ndarray) -> _Gamma:
         """A queue's amount of unseen rows, from a gamma prior around the `usual` amount, and the amount `found`."""

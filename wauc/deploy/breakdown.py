@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..comparison.intervals import UNKNOWN, Interval, effective_rows, independent_rows, interval, share_saved
+from ..comparison.bootstrap import effective_rows, independent_rows
+from ..comparison.intervals import UNKNOWN, Interval, interval, share_saved
 from ..data.roles import Roles
 from ..data.segments import Segment
 from ..data.table.categories import normal_value

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import xlogy
 
-from ..comparison.intervals import effective_rows
+from ..comparison.bootstrap import effective_rows
 from ..data.schema import Schema
 from ..data.typed import split_columns
 

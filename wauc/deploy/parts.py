@@ -210,7 +210,7 @@ class ModelParts:
 
     def _read_images(self, paths: np.ndarray) -> Iterator[np.ndarray]:
         """The pixels of these files, a batch at a time."""
-        from ..data.images.files import read_image
+        from ..data.images.pixels import read_image
 
         for start in range(0, len(paths), IMAGES_AT_A_TIME):
             batch = paths[start : start + IMAGES_AT_A_TIME]

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from ..comparison.comparison import Comparison
-from ..comparison.intervals import Interval, Resampler, interval, share_saved
+from ..comparison.intervals import Interval, interval, share_saved
+from ..comparison.resampler import Resampler
 from ..comparison.result import Result
 from ..decisions.cost_sets import CostSet
 from ..decisions.pricing import PricedRows
@@ -136,14 +137,14 @@ def _capacity_curve(comparison: Comparison, winner: Result, constant: int, resam
 def _capacity_share(rows: PricedRows) -> float:
     """The share of these rows that their one limit admits."""
     (queues,) = rows.queues
-    return queues.room_share(rows.places)
+    return queues.quota_share(rows.places)
 
 
 def _with_capacity_times(multiple: float, rows: PricedRows) -> PricedRows:
     """The same rows, under a multiple of their one limit."""
     (queues,) = rows.queues
-    capacities = np.full(len(queues.portions), np.inf) if np.isinf(multiple) else queues.whole_room * multiple
+    capacities = np.full(len(queues.portions), np.inf) if np.isinf(multiple) else queues.whole_quotas * multiple
     if len(capacities) == 1:
         # Many days may each have a capacity of half a row on average, but one file has whole rows.
         capacities = np.floor(capacities + 1e-9)
-    return replace(rows, queues=(replace(queues, whole_room=capacities),))
+    return replace(rows, queues=(replace(queues, whole_quotas=capacities),))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
-from ..comparison.intervals import effective_rows
+from ..comparison.bootstrap import effective_rows
 from .drift import Counts, as_effective_rows, evidence_of_change
 
 # The quantiles of the usual scores that serve as edges.

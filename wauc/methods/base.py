@@ -30,7 +30,7 @@ MulticlassStrategy = Literal["together", "against-rest"]
 
 
 @dataclass(frozen=True, eq=False)
-class Watched:
+class StoppingRows:
     """A fold's validation rows, which only tell boosted trees when to stop."""
 
     rows: np.ndarray
@@ -66,7 +66,7 @@ class Task:
     # The cores that it may use, if they are more than torch was given.
     cores: int | None = None
     # Set only with early stopping.
-    watched: Watched | None = None
+    stopping_rows: StoppingRows | None = None
 
     @property
     def threads(self) -> int:
@@ -118,7 +118,7 @@ class Method(ABC):
 
     - define `run_epoch`, `logits` and `weights`;
     - list the hyperparameters in `space`, and set `uses_costs` if training depends on the costs;
-    - name the stored form of the weights in `own_model`.
+    - name the stored form of the weights in `fixed_model`.
 
     Every other class attribute has a safe default. They stand in groups below, the commonest first.
 
@@ -130,12 +130,12 @@ class Method(ABC):
         members: The hyperparameters of each model.
         settings: Those of the first model, which is usually the only one.
         deadline: The time of day by which this epoch should end. The trainer sets it.
-        hurried: Whether the method stopped early, for the deadline.
+        hit_deadline: Whether the method stopped early, for the deadline.
 
     Example:
         >>> class NearestMean(Method):
-        ...     own_model = "logistic"
-        ...     own_epochs = 1
+        ...     fixed_model = "logistic"
+        ...     fixed_epochs = 1
         ...
         ...     def run_epoch(self, epoch):
         ...         rows, labels = self.task.rows, self.task.labels
@@ -158,11 +158,11 @@ class Method(ABC):
     # --- For a method with a model of its own. These hold whatever the options ask for. ---
 
     # The kind of model that it trains: "linear", or a key of `wauc.models.tabular.SCORERS`.
-    own_model: ClassVar[str | None] = None
+    fixed_model: ClassVar[str | None] = None
     # How a table's typed columns become its features.
-    own_style: ClassVar[Style | None] = None
+    fixed_style: ClassVar[Style | None] = None
     # How many epochs it takes.
-    own_epochs: ClassVar[int | None] = None
+    fixed_epochs: ClassVar[int | None] = None
 
     # --- Which problems it can learn, and how. ---
 
@@ -189,7 +189,7 @@ class Method(ABC):
     # Whether it is quicker on `task.threads`, with the same result.
     uses_threads: ClassVar[bool] = False
     # Whether all its training is in the first epoch. It must then watch `deadline` itself,
-    # and set `hurried` if it stops early.
+    # and set `hit_deadline` if it stops early.
     trains_at_once: ClassVar[bool] = False
     # Whether `rewound` gives any epoch's weights from the last one's, so that only those need keeping.
     rewinds: ClassVar[bool] = False
@@ -204,7 +204,7 @@ class Method(ABC):
     libraries: ClassVar[tuple[str, ...]] = ("torch",)
 
     deadline: float = math.inf
-    hurried: bool = False
+    hit_deadline: bool = False
 
     def __init__(self, task: Task, settings: Sequence[Settings]) -> None:
         self.task = task
@@ -270,29 +270,29 @@ class Method(ABC):
         return ()
 
     @classmethod
-    def objection(cls, settings: Settings) -> str | None:
+    def conflict_in(cls, settings: Settings) -> str | None:
         """Why these settings cannot be used together, or None if they can."""
         return None
 
     @classmethod
-    def active(cls, settings: Settings) -> Settings:
+    def active_settings(cls, settings: Settings) -> Settings:
         """The settings that have an effect, without those that other settings switch off."""
         return settings
 
     @classmethod
-    def way_with_classes(cls) -> MulticlassStrategy | None:
+    def multiclass_strategy(cls) -> MulticlassStrategy | None:
         """How this very class learns more than two classes, or None if it cannot."""
         return cls.multiclass
 
     @classmethod
     def encoding_style(cls, options: TrainOptions) -> Style:
         """How a table's typed columns become its features."""
-        if cls.own_style:
-            return cls.own_style
+        if cls.fixed_style:
+            return cls.fixed_style
         return "splines" if options.features == "typed" else "one-hot"
 
     @classmethod
-    def derives(cls, settings: Settings, options: TrainOptions) -> bool:
+    def uses_derived_columns(cls, settings: Settings, options: TrainOptions) -> bool:
         """Whether its features include a table's derived columns."""
         if DERIVED in settings:
             return settings[DERIVED]
@@ -301,7 +301,7 @@ class Method(ABC):
     @classmethod
     def steps_per_epoch(cls, rows: int, options: TrainOptions) -> float:
         """How many steps an epoch takes on so many rows. A step is a batch, a tree, or a row of a stream."""
-        if cls.own_epochs:
+        if cls.fixed_epochs:
             return 1
         return math.ceil(rows / options.batch_size)
 

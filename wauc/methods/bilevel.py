@@ -62,7 +62,7 @@ class BilevelWAUC(LossMethod):
         return space
 
     @classmethod
-    def active(cls, settings: Settings) -> Settings:
+    def active_settings(cls, settings: Settings) -> Settings:
         if settings["inner"] == "smooth":
             return {name: value for name, value in settings.items() if name not in _PENALTY_SETTINGS}
         return dict(settings)

@@ -52,7 +52,7 @@ class _PartialScores:
 class BoostedTrees(Method):
     """LightGBM on log-loss. Each epoch adds an equal share of the trees."""
 
-    own_model = "trees"
+    fixed_model = "trees"
     multiclass: ClassVar[MulticlassStrategy | None] = "together"
     weighs_rows_by = "loss"
     keeps_monotone = True
@@ -167,7 +167,7 @@ class BoostedTrees(Method):
 
     def _has_stalled(self) -> bool:
         """Whether early stopping ends the training. The trainer has just scored the rows that decide it."""
-        validation = self.task.watched
+        validation = self.task.stopping_rows
         if validation is None:
             return False
         assert self._scored is not None

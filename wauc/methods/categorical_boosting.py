@@ -33,8 +33,8 @@ _LARGE_REFIT_ROWS = 50_000
 class CatBoost(Method):
     """CatBoost on log-loss. It cannot add trees to a model, so it grows them all at once, and each epoch uses more."""
 
-    own_model = "catboost"
-    own_style = "native"
+    fixed_model = "catboost"
+    fixed_style = "native"
     multiclass = "together"
     weighs_rows_by = "loss"
     keeps_monotone = True
@@ -80,8 +80,8 @@ class CatBoost(Method):
 
     def after_iteration(self, info: object) -> bool:
         """Whether to grow another tree. CatBoost calls this after each."""
-        self.hurried = time.time() > self.deadline
-        return not self.hurried
+        self.hit_deadline = time.time() > self.deadline
+        return not self.hit_deadline
 
     def logits(self, rows: Rows) -> np.ndarray:
         if rows not in self._pools:
@@ -98,7 +98,7 @@ class CatBoost(Method):
         fit_options: dict[str, Any] = {}
         if math.isfinite(self.deadline):
             fit_options["callbacks"] = [self]
-        validation = self.task.watched
+        validation = self.task.stopping_rows
         if validation is not None:
             fit_options["eval_set"] = self._labelled_pool(validation.rows, validation.labels, validation.weights)
             fit_options["early_stopping_rounds"] = PATIENCE

@@ -20,21 +20,21 @@ class Classifier(Method):
     """Fits `estimator_class`. The settings are that class's arguments, and None keeps an argument's default."""
 
     estimator_class: ClassVar[type[BaseEstimator]]
-    own_model = "estimator"
+    fixed_model = "estimator"
     # Not every classifier takes missing values, or codes of categories.
-    own_style = "one-hot"
-    own_epochs = 1
+    fixed_style = "one-hot"
+    fixed_epochs = 1
     multiclass = "together"
     libraries = ("scikit-learn",)
 
     @classmethod
-    def active(cls, settings: Settings) -> Settings:
+    def active_settings(cls, settings: Settings) -> Settings:
         return {name: value for name, value in settings.items() if value is not None}
 
     def run_epoch(self, epoch: int) -> None:
         if epoch > 0:
             return
-        arguments = self.active(self.settings)
+        arguments = self.active_settings(self.settings)
         if "random_state" in self.space:
             arguments.setdefault("random_state", self.task.seed)
         self.estimator = self.estimator_class(**arguments)

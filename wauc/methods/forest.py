@@ -31,9 +31,9 @@ _FEWEST_SAMPLED = 500
 class Forest(Method):
     """A random forest, or with `splits: random` extremely randomised trees. All trees grow in one epoch."""
 
-    own_model = "forest"
-    own_style = "rates"
-    own_epochs = 1
+    fixed_model = "forest"
+    fixed_style = "rates"
+    fixed_epochs = 1
     multiclass = "together"
     weighs_rows_by = "loss"
     uses_threads = True
@@ -66,7 +66,7 @@ class Forest(Method):
 
         for grown in range(0, self.settings["trees"], trees_at_a_time):
             if grown > 0 and time.time() > self.deadline:
-                self.hurried = True
+                self.hit_deadline = True
                 break
             self.forest.set_params(n_estimators=min(grown + trees_at_a_time, self.settings["trees"]))
             self.forest.fit(rows, self.task.labels, sample_weight=next(sample_weights))

@@ -210,7 +210,7 @@ class GradientMethod(Method):
         return self._state
 
     @classmethod
-    def way_with_classes(cls) -> MulticlassStrategy | None:
+    def multiclass_strategy(cls) -> MulticlassStrategy | None:
         """None if the step is a user's own, which was written for two classes."""
         return cls.multiclass if is_built_in(cls.training_step) else None
 

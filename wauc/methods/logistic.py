@@ -25,9 +25,9 @@ class Logistic(Method):
     Each epoch weakens the penalty and starts from the last solution, so choosing the epoch tunes the penalty.
     """
 
-    own_model = "logistic"
-    own_style = "splines"
-    own_epochs = 8
+    fixed_model = "logistic"
+    fixed_style = "splines"
+    fixed_epochs = 8
     multiclass = "together"
     weighs_rows_by = "loss"
     libraries = ("scikit-learn",)

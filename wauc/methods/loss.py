@@ -147,7 +147,7 @@ class LossMethod(GradientMethod):
         return {**_OPTIMIZER_SPACES[options.optimizer], **cls.space}
 
     @classmethod
-    def way_with_classes(cls) -> MulticlassStrategy | None:
+    def multiclass_strategy(cls) -> MulticlassStrategy | None:
         """A user's loss sees one class against the rest at a time. That takes this class's step, and no other."""
         if is_built_in(cls):
             return cls.multiclass

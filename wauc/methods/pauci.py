@@ -103,7 +103,7 @@ class InstancewisePartialAUC(GradientMethod):
     }
 
     @classmethod
-    def objection(cls, settings: Settings) -> str | None:
+    def conflict_in(cls, settings: Settings) -> str | None:
         if settings["k"] ** 3 > settings["m"]:
             return "k^3 must not exceed m, or a step leaves the box"
         return None

@@ -27,9 +27,9 @@ class Scorecard(Method):
     Each epoch weakens the penalty and starts from the last solution, so choosing the epoch tunes the penalty.
     """
 
-    own_model = "logistic"
-    own_style = "bands"
-    own_epochs = 7
+    fixed_model = "logistic"
+    fixed_style = "bands"
+    fixed_epochs = 7
     weighs_rows_by = "loss"
     keeps_monotone = True
     revision = 2

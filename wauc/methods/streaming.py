@@ -26,7 +26,7 @@ _RADIUS = Range(100.0, 0.1, 1e5, log=True)
 class OnePassMethod(Method):
     """Feeds the training rows, centred and in a shuffled order, to a learner of `wauc.online`."""
 
-    own_model = "linear"
+    fixed_model = "linear"
     libraries = ("numba",)
     # The norm in which rows are scaled to at most 1.
     norm: ClassVar[float] = 2

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from ..data.columns import Category, Clock, Column, Date, Number, Recent, Text, Typed
-from ..data.splitting.folds import FoldRows, against_rest, cut_runs, uncommon
+from ..data.splitting.folds import FoldRows, against_rest, as_binary, cut_runs
 from ..errors import InputError
 from .entities import may_be_a_measure
 from .giveaways import Screen
@@ -278,7 +278,7 @@ class _Auditor:
     @cached_property
     def _overall_probe(self) -> Probe | None:
         """The probe of the labels as two classes."""
-        return self._probe(uncommon(self.rows.labels))
+        return self._probe(as_binary(self.rows.labels))
 
     @cached_property
     def _usable(self) -> np.ndarray:

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..data.champion import Challenge, Champion
 from ..data.history.delay import Delay
-from ..data.splitting.folds import TEST_SPLIT, TRAIN_SPLIT, VAL_SPLIT, uncommon
+from ..data.splitting.folds import TEST_SPLIT, TRAIN_SPLIT, VAL_SPLIT, as_binary
 from .rows import Rows, TrainingTable
 from .timeline import Timeline
 
@@ -96,4 +96,4 @@ def _rarer_class_count(rows: Rows, among: np.ndarray) -> int:
     """How many rows of some weight the rarer class has in a mask."""
     if rows.weights is not None:
         among = among & (rows.weights > 0)
-    return int(np.bincount(uncommon(rows.labels)[among], minlength=2).min())
+    return int(np.bincount(as_binary(rows.labels)[among], minlength=2).min())

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..data.columns import KINDS, Category, Column, Meaning, Number, Text, Typed
 from ..data.columns.category import MAX_CATEGORIES
-from ..data.splitting.folds import twins
+from ..data.splitting.folds import identical_rows
 from ..data.table.sheet import Sheet
 from ..errors import InputError
 from ..settings.datasets import TableSettings
@@ -92,7 +92,7 @@ def _without_running_ids(
     @cache
     def original_rows() -> np.ndarray:
         """The file's rows that are no copy of an earlier one. A row that was copied whole has kept its id."""
-        same = twins([column.keys(values)[in_file] for column, values in typed])
+        same = identical_rows([column.keys(values)[in_file] for column, values in typed])
         _, firsts = np.unique(same, return_index=True)
         return np.flatnonzero(in_file)[firsts]
 

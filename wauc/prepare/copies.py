@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import gammainc
 
-from ..data.splitting.folds import first_rows, row_hashes, twins, uncommon
+from ..data.splitting.folds import as_binary, first_rows, identical_rows, row_hashes
 
 # Columns depend on one another, so a row may by nature be this many times as common as its values' shares say.
 _SLACK = 3
@@ -44,7 +44,7 @@ class ColumnKeys:
 
 def number_copies(columns: Sequence[ColumnKeys], labels: np.ndarray, has_label: np.ndarray) -> np.ndarray:
     """A number for each row that only its copies share, counted in the order of first appearance."""
-    same = twins([column.values for column in columns])
+    same = identical_rows([column.values for column in columns])
     # For each row, how many rows are identical to it, itself included.
     repeats = np.bincount(same)[same]
     if repeats.max() == 1:
@@ -69,13 +69,13 @@ def number_copies(columns: Sequence[ColumnKeys], labels: np.ndarray, has_label: 
     multiples = _number_multiples(same, np.where(has_label, labels, _NO_LABEL))
     # The offset keeps the two sets of numbers apart.
     numbers = np.where(are_copies, same, len(same) + multiples)
-    return twins([numbers.astype(float)])
+    return identical_rows([numbers.astype(float)])
 
 
 def _labels_differ(same: np.ndarray, labels: np.ndarray) -> bool:
     """Whether identical rows often have different labels."""
     repeats = np.bincount(same)[same]
-    is_rare = uncommon(labels).astype(bool)
+    is_rare = as_binary(labels).astype(bool)
     if is_rare.mean() > 0.5:
         is_rare = ~is_rare
     is_rare_and_repeated = is_rare & (repeats > 1)
@@ -122,4 +122,4 @@ def _number_multiples(same: np.ndarray, labels: np.ndarray) -> np.ndarray:
         kind_count = np.count_nonzero(places_in_kind[of_class] == 0)
         if kind_count >= _LEAST_MULTIPLES:
             multiples[of_class] = np.gcd.reduce(kind_sizes[of_class])
-    return twins([kinds.astype(float), (places_in_kind // multiples).astype(float)])
+    return identical_rows([kinds.astype(float), (places_in_kind // multiples).astype(float)])

@@ -7,7 +7,7 @@ Splitting its rows would part each kind's positives from its negatives. So the c
 import numpy as np
 
 from ..data.splitting.folds import TEST, TRAINING_ONLY, renumbered
-from ..data.splitting.sampling import draws
+from ..data.splitting.sampling import sample_generator
 from ..settings.datasets import TableSettings
 from .rows import Rows, Split
 
@@ -23,7 +23,9 @@ def split_counts(rows: Rows, counts: np.ndarray, settings: TableSettings, fold_c
     shares = _shares_by_part(settings, fold_count, rows.has_test_file)
     chances = np.array(list(shares.values()))
     # As (rows, parts).
-    drawn = draws(settings.seed, _STREAM).multinomial(counts.round().astype(np.int64), chances / chances.sum())
+    drawn = sample_generator(settings.seed, _STREAM).multinomial(
+        counts.round().astype(np.int64), chances / chances.sum()
+    )
     drawn[rows.from_test_file] = 0
     piece_counts = np.column_stack([drawn, np.where(rows.from_test_file, counts, 0)])
     part_of_column = np.array([*shares, TEST])

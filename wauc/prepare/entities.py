@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..data.columns import Category, Column, Number, Text, Typed
 from ..data.columns.base import ENTITY_NAME, LEAST_ENTITIES, MANY_ENTITIES
-from ..data.splitting.folds import first_rows, twins
+from ..data.splitting.folds import first_rows, identical_rows
 from ..data.table.sheet import Sheet
 from .ids import looks_like_a_time
 
@@ -94,7 +94,7 @@ def _can_tell_apart(typed: list[Typed], id_codes: np.ndarray) -> bool:
         codes = _codes(column.keys(values))
         if _is_constant_within(firsts, codes):
             constant_features.append(codes)
-    return bool(constant_features and twins(constant_features).max() > id_codes.max() / 2)
+    return bool(constant_features and identical_rows(constant_features).max() > id_codes.max() / 2)
 
 
 def _stand_in_for_an_id(typed: list[Typed], ids: Collection[np.ndarray]) -> dict[str, np.ndarray]:

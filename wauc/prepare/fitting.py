@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from ..data.columns import Recent, Typed
-from ..data.splitting.folds import TRAINING_ONLY, FoldRows, uncommon
+from ..data.splitting.folds import TRAINING_ONLY, FoldRows, as_binary
 from ..data.table.sheet import Sheet
 from ..errors import InputError
 from .entities import dropped_ids, repeating_ids
@@ -75,7 +75,7 @@ def _varies(keys: np.ndarray, among: np.ndarray) -> bool:
 
 
 def _require_both_classes(rows: Rows, folds: FoldRows) -> None:
-    probe = Probe(uncommon(rows.labels), rows.weights)
+    probe = Probe(as_binary(rows.labels), rows.weights)
     if all(probe.can_learn_from(training) for training in folds.training):
         return
     fix = "Bring a longer log, or give a later cut"

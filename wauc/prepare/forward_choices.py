@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..data.columns import Clock, Typed
-from ..data.splitting.folds import FoldRows, trains, uncommon
+from ..data.splitting.folds import FoldRows, as_binary, trains_fold
 from .entities import unnamed_entities
 from .probe import VALIDATION_ROWS, Probe
 from .rows import Split, TrainingTable
@@ -64,7 +64,7 @@ def keep_what_lasts(table: TrainingTable, timeline: Timeline, split: Split, warn
     entities = [table.sheet.find(name) for name in table.settings.entity]
     warnings.extend(unnamed_entities(rows.typed, [*entities, *table.names.in_costs]))
 
-    probe = Probe(uncommon(rows.labels), rows.weights)
+    probe = Probe(as_binary(rows.labels), rows.weights)
     steady, doubts = _steady_and_doubtful(rows.typed, entities, timeline.ticks, np.flatnonzero(~split.is_test))
     best = _Choice.tried(probe, steady, split.fold_rows(rows))
     best = _thin_out_old_rows(probe, best, timeline, split, notes)
@@ -100,7 +100,7 @@ def _thin_out_old_rows(probe: Probe, best: _Choice, timeline: Timeline, split: S
     for share in _HALF_LIVES:
         half_life = share * time_before_test
         trains_in = np.column_stack([first_folds, timeline.last_folds(split.parts, half_life)]).astype(np.int8)
-        training = [rows & trains(trains_in, fold) for fold, rows in enumerate(best.folds.training)]
+        training = [rows & trains_fold(trains_in, fold) for fold, rows in enumerate(best.folds.training)]
         if not all(probe.can_learn_from(rows) for rows in training):
             break
         thinned = _Choice.tried(probe, best.columns, replace(best.folds, training=training))

@@ -13,7 +13,7 @@ from scipy.special import gammainc, gammaincc
 from ..common.messages import counted
 from ..data.roles import LABEL_WEIGHT
 from ..data.splitting.assignment import given_label_weights
-from ..data.splitting.folds import TEST, dense_ranks, uncommon
+from ..data.splitting.folds import TEST, as_binary, dense_ranks
 from ..data.table.categories import normal_value, read_categories
 from ..data.table.labels import BLANK_LABELS, Labels, read_classes
 from ..data.table.numbers import parse_numbers, read_numbers
@@ -75,7 +75,7 @@ class LabelWeights:
         """Stops if no explored row stands for the stopped ones of the folds, or of the test rows."""
         for name, rows in (("test", parts == TEST), ("validation", parts >= 0)):
             stopped_count = int(np.count_nonzero(self.is_stopped & rows))
-            rarer_count = np.count_nonzero(uncommon(labels) & rows)
+            rarer_count = np.count_nonzero(as_binary(labels) & rows)
             if stopped_count > _NEGLIGIBLE * rarer_count and not self.is_explored[rows].any():
                 raise InputError(
                     f"the {name} rows include {counted(stopped_count, 'stopped row')} and no explored one, so what a "

@@ -9,7 +9,7 @@ import joblib
 import numpy as np
 
 from ..common.mapping import Mapper
-from ..data.images.files import pixel_digest
+from ..data.images.pixels import pixel_digest
 from ..data.writer import DatasetWriter
 from ..models.feature_cache import FeatureCache
 from ..models.frozen import FOLDER, FrozenBackbone

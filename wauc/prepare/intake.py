@@ -11,7 +11,7 @@ import numpy as np
 
 from ..common.memory import free_memory
 from ..data.splitting.assignment import given_label_weights
-from ..data.splitting.sampling import draws, kept_by_class
+from ..data.splitting.sampling import kept_by_class, sample_generator
 from ..data.table.categories import YES, normal_value, read_categories
 from ..data.table.labels import BLANK_LABELS, MOST_CLASSES
 from ..data.table.reader import joined, read_log_batches
@@ -122,7 +122,7 @@ class _Reservoir:
     def __init__(self, settings: TableSettings, size: int | None) -> None:
         self._settings = settings
         self._size = size
-        self._random = draws(settings.seed, _STREAM)
+        self._random = sample_generator(settings.seed, _STREAM)
         # Without a size, the sheets are only collected.
         self._unsampled: list[Sheet] = []
         self._batches: deque[_Batch] = deque()

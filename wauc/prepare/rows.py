@@ -8,7 +8,7 @@ from ..data.champion import ChampionScores
 from ..data.columns import Typed
 from ..data.history.features import History
 from ..data.splitting.assignment import row_sizes
-from ..data.splitting.folds import TEST, TEST_SPLIT, TRAIN_SPLIT, FoldRows, twins, uncommon
+from ..data.splitting.folds import TEST, TEST_SPLIT, TRAIN_SPLIT, FoldRows, as_binary, identical_rows
 from ..data.table.categories import read_groups
 from ..data.table.labels import Labels
 from ..data.table.sheet import Sheet
@@ -77,7 +77,7 @@ class Rows:
         """A number for each row, shared by the rows that have the same features and the same values in `more`."""
         keys = [column.keys(values) for column, values in self.typed]
         keys.extend(more)
-        return twins(keys) if keys else np.arange(len(self))
+        return identical_rows(keys) if keys else np.arange(len(self))
 
     def keep_groups(self, name: str | None) -> np.ndarray | None:
         """Stores the column of groups beside the features, and returns each row's group. None if no column is named."""
@@ -140,7 +140,7 @@ class TrainingTable:
     def known_labels(self) -> np.ndarray:
         """The label of each row of `whole`, as a history takes it: 1 or 0, and NaN where it is not known."""
         labels = np.full(len(self.whole), np.nan)
-        labels[self.is_ripe] = np.where(self.rows.has_label, uncommon(self.rows.labels), np.nan)
+        labels[self.is_ripe] = np.where(self.rows.has_label, as_binary(self.rows.labels), np.nan)
         return labels
 
     def sizes(self) -> np.ndarray | None:

@@ -44,7 +44,7 @@ def _write_rows(table: TrainingTable, split: Split, study: StudySection, writer:
         return
     in_folds = split.parts >= 0
     is_outside_sample = None
-    if study.sample and np.count_nonzero(in_folds) > sampling.JUDGED_ROWS:
+    if study.sample and np.count_nonzero(in_folds) > sampling.EVALUATED_ROWS:
         is_outside_sample = _sample_the_folds(table, in_folds, arrays)
     writer.append_folds(split.parts, arrays | features, is_outside_sample)
 
@@ -85,7 +85,7 @@ def _sample_the_folds(table: TrainingTable, in_folds: np.ndarray, arrays: dict[s
     Puts the sample's weights into `arrays`, and returns a mask of the folds' other rows.
     """
     rows = table.rows
-    factors = sampling.judged_weights(rows.labels, in_folds, table.settings.seed, rows.weights)
+    factors = sampling.evaluation_weights(rows.labels, in_folds, table.settings.seed, rows.weights)
     arrays["weights"] = factors if rows.weights is None else factors * rows.weights
     if "sizes" in arrays:
         # The sample has no row with a hidden label, so under a capacity its explored rows count for those too.
@@ -95,7 +95,7 @@ def _sample_the_folds(table: TrainingTable, in_folds: np.ndarray, arrays: dict[s
         if rows.label_weights or not is_even(rows.weights[in_table], rows.labels[in_table]):
             arrays["row_weights"] = rows.weights
     table.sheet.notes.append(
-        f"Choices and calibration go by a weighted sample of {sampling.JUDGED_ROWS:,} of the folds' rows."
+        f"Choices and calibration go by a weighted sample of {sampling.EVALUATED_ROWS:,} of the folds' rows."
     )
     return factors == 0
 

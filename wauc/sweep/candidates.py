@@ -57,9 +57,9 @@ class Candidate:
         method = get_method(self.method)
         spec = describe_model(self.options, shape, self.backbone)
         if classes > 2:
-            spec = replace(spec, outputs=classes, against_rest=method.way_with_classes() == "against-rest")
-        if method.own_model:
-            spec = replace(spec, kind=method.own_model, hidden=())
+            spec = replace(spec, outputs=classes, against_rest=method.multiclass_strategy() == "against-rest")
+        if method.fixed_model:
+            spec = replace(spec, kind=method.fixed_model, hidden=())
         return spec
 
     def drawn(self, seed: int, index: int) -> Settings:
@@ -72,11 +72,11 @@ class Candidate:
         else:
             settings = draw(self.space, seed, index, 0)
         for attempt in range(1, _REDRAWS):
-            objection = method.objection(settings)
-            if not objection:
+            conflict = method.conflict_in(settings)
+            if not conflict:
                 return settings
             settings = draw(self.space, seed, index, attempt)
-        raise bad_setting(f"sweep.space.{self.name}", f"no usable settings in these ranges: {objection}")
+        raise bad_setting(f"sweep.space.{self.name}", f"no usable settings in these ranges: {conflict}")
 
     def user_sources(self) -> list[Path]:
         """The files and folders of the user's own method and model."""
@@ -85,7 +85,7 @@ class Candidate:
     @property
     def library(self) -> str:
         """The installed package of a scikit-learn classifier, if any. It counts by its version, as it is large."""
-        is_classifier = get_method(self.method).own_model == "estimator" and has_source(self.method)
+        is_classifier = get_method(self.method).fixed_model == "estimator" and has_source(self.method)
         if is_classifier and is_installed(user_source(self.method)):
             return re.split("[.:]", self.method)[0]
         return ""
@@ -132,7 +132,7 @@ def require_classes(params: Params, dataset: str, rows: list[Candidate], classes
     fact = f"{dataset} has {classes} classes"
     if params.study.select_by == "weighted-log-loss":
         raise bad_setting("study.select_by", f"weighted-log-loss is for two classes, and {fact}. Use log-loss or cost")
-    unable = [row.name for row in rows if not get_method(row.method).way_with_classes()]
+    unable = [row.name for row in rows if not get_method(row.method).multiclass_strategy()]
     if unable:
         raise bad_setting("study.methods", f"{fact}, and these methods learn only two: {', '.join(unable)}")
     for row in rows:
@@ -186,8 +186,8 @@ def _recipe_rows(params: Params, name: str, options: TrainOptions, locate: Locat
     recipe = _recipe(params, name)
     method = _find_method(params, name, recipe)
     options = with_overrides(options, recipe.train, f"recipes.{name}.train")
-    if method.own_model:
-        options = replace(options, model="linear", input_size=None, epochs=method.own_epochs or options.epochs)
+    if method.fixed_model:
+        options = replace(options, model="linear", input_size=None, epochs=method.fixed_epochs or options.epochs)
     try:
         backbone = find_backbone(options.model, locate(options.model)) if is_backbone(options.model) else None
         if is_import_path(options.model):

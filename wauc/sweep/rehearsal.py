@@ -25,9 +25,9 @@ def rehearse(candidate: Candidate) -> None:
     if not is_import_path(candidate.method):
         return
     method = get_method(candidate.method)
-    if not issubclass(method, GradientMethod) and method.own_model != "estimator":
+    if not issubclass(method, GradientMethod) and method.fixed_model != "estimator":
         return
-    settings = method.active(candidate.drawn(0, 0))
+    settings = method.active_settings(candidate.drawn(0, 0))
     # The user's own model may expect the real columns.
     options = replace(candidate.options, model="linear", input_size=None, batch_size=_ROWS, compile=False)
     task = Task(

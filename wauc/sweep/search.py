@@ -78,7 +78,7 @@ class Search:
 
     def drawn(self, index: int) -> Settings:
         """The settings at this place in a random search. The defaults come first."""
-        return self.method.active(self.candidate.drawn(self.params.sweep.seed, index))
+        return self.method.active_settings(self.candidate.drawn(self.params.sweep.seed, index))
 
     def trial(
         self,

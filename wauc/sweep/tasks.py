@@ -14,7 +14,7 @@ from ..data.dataset import Dataset
 from ..data.encoding import Encoding, Style
 from ..data.weights import copies_of_cells, in_units, tempered, unless_ones
 from ..methods import get_method
-from ..methods.base import Method, Task, Watched
+from ..methods.base import Method, StoppingRows, Task
 from .stacks import Stack
 
 # A refit is scored on this many of its own rows, only to see that it has not diverged.
@@ -57,11 +57,11 @@ def fold_of(stack: Stack, data: Dataset, index: int) -> Fold:
         return _make_fold(data, index, spec.sample, style=None, derive=False)
     method = get_method(stack.method)
     style = method.encoding_style(stack.options)
-    derive = method.derives(spec.settings, stack.options)
+    derive = method.uses_derived_columns(spec.settings, stack.options)
     key = (data.folder, data.fingerprint, type(data), index, spec.sample, style, derive)
     fold = _cache.get(key) or _make_fold(data, index, spec.sample, style, derive)
     _keep(key, fold)
-    if method.__module__.startswith("wauc.") and method.own_model != "estimator":
+    if method.__module__.startswith("wauc.") and method.fixed_model != "estimator":
         return fold
     # A user's method might change its rows in place.
     return replace(fold, rows=fold.rows.copy(), labels=fold.labels.copy(), held=fold.held.copy())
@@ -96,7 +96,7 @@ def task_of(stack: Stack, data: Dataset, fold: Fold, backbone: Path | None, devi
         directions=tuple(fold.encoding.directions) if fold.encoding else (),
         last_epoch=spec.refit_epochs,
         cores=stack.threads,
-        watched=_watched_rows(data, fold, weights) if stops_early else None,
+        stopping_rows=_stopping_rows(data, fold, weights) if stops_early else None,
     )
 
 
@@ -143,7 +143,7 @@ def _training_rows(data: Dataset, index: int, sample: int | None) -> _TrainingRo
     labels = gathered("y")
     if data.weighting is None:
         return _TrainingRows(rows, labels, None)
-    weights = in_units(gathered(data.own_weights), labels, data.weighting.typical / data.shares(sample))
+    weights = in_units(gathered(data.training_weights_name), labels, data.weighting.typical / data.shares(sample))
     copies = np.where(weights > 0, copies_of_cells(weights, labels) if data.weighting.repeats else 1, 0)
     if (copies == 1).all():
         return _TrainingRows(rows, labels, weights)
@@ -195,7 +195,7 @@ def _training_costs(stack: Stack, data: Dataset) -> np.ndarray:
     return costs * positive / (costs * positive + (1 - costs) * negative)
 
 
-def _watched_rows(data: Dataset, fold: Fold, training_weights: np.ndarray | None) -> Watched | None:
+def _stopping_rows(data: Dataset, fold: Fold, training_weights: np.ndarray | None) -> StoppingRows | None:
     """The fold's held rows, weighted to give each class its share in training. None if they are all of one class."""
     labels = data.validation("y", fold.index)
     weights = data.validation("weights", fold.index) if data.weighting else np.ones(len(labels))
@@ -207,4 +207,4 @@ def _watched_rows(data: Dataset, fold: Fold, training_weights: np.ndarray | None
     held_shares = np.where(held_totals > 0, held_totals / held_totals.sum(), 1)
     training_totals = np.bincount(fold.labels, training_weights)
     training_shares = training_totals / training_totals.sum()
-    return Watched(fold.held, labels, weights / weights.mean() * training_shares[labels] / held_shares[labels])
+    return StoppingRows(fold.held, labels, weights / weights.mean() * training_shares[labels] / held_shares[labels])

@@ -17,9 +17,9 @@ from ..decisions.calibration import to_scores
 from ..methods.base import Method, Task
 from ..models.fitted import join_folds, split_folds
 from ..models.network import restore_network
+from ..models.rows import Rows
 from ..models.spec import ModelSpec
 from ..space import Settings
-from .batches import Rows
 
 # From validation scores to metrics. The epoch of least "objective" is kept; "auc" breaks ties.
 Scorer = Callable[[np.ndarray], dict[str, float]]
@@ -135,7 +135,7 @@ class Trainer:
     @property
     def cut_short(self) -> bool:
         """Whether a deadline has cost it any training."""
-        return self.out_of_time or any(method.hurried for method, _ in self.folds)
+        return self.out_of_time or any(method.hit_deadline for method, _ in self.folds)
 
     def run_epoch(self, deadline: float = math.inf) -> None:
         """Trains an epoch, and adds it to the outcomes. Past `deadline`, a time of day, the epoch is given up."""

@@ -14,7 +14,7 @@ from ..dataset import SPLITS
 from ..roles import Roles
 from ..splitting import splits
 from ..table.categories import Categories
-from ..table.labels import read_classes, sort_labels
+from ..table.labels import labels_of_classes, read_classes
 from ..table.sheet import Sheet
 from ..writer import DatasetWriter
 from .arrays import array_levels, as_pixels
@@ -57,7 +57,7 @@ def prepare_images(settings: Images, folder: Path, side: int, writer: DatasetWri
         )
 
     names = classes.tolist()
-    labels = sort_labels(Categories(names, codes), names, settings.positive, str(folder), has_table)
+    labels = labels_of_classes(Categories(names, codes), names, settings.positive, str(folder), has_table)
     writer.roles = Roles(positive=labels.positive, outcomes=labels.outcomes)
     writer.notes.append(labels.note if len(labels.outcomes) > 2 else f"Positive: {labels.note}")
     assigned = splits.stratified(labels.codes, settings.split, settings.seed)

@@ -14,13 +14,13 @@ from .folds import (
     TRAIN_SPLIT,
     TRAINING_ONLY,
     VAL_SPLIT,
+    as_binary,
     cut_runs,
     dense_ranks,
     forward_folds,
     renumbered,
     share_out,
     stratified_folds,
-    uncommon,
 )
 
 
@@ -117,7 +117,7 @@ def row_weights(
         return sheet.stands_for
     if settings.true_share and labels.max() > 1:
         raise InputError("a true share is that of the positives, among two classes. For more, give a column of weights")
-    is_positive = uncommon(labels)
+    is_positive = as_binary(labels)
     weights = row_sizes(settings, sheet)
     if label_weights is not None:
         weights *= label_weights

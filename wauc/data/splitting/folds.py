@@ -46,12 +46,12 @@ class FoldRows:
         training = [~is_test & (parts != fold) for fold in folds]
         training.append(~is_test | refits_on_test)
         if trains_in is not None:
-            training = [rows & trains(trains_in, fold) for fold, rows in enumerate(training)]
+            training = [rows & trains_fold(trains_in, fold) for fold, rows in enumerate(training)]
         validation = [parts == fold for fold in folds]
         return cls(training, validation, is_test)
 
 
-def trains(trains_in: np.ndarray, fold: int) -> np.ndarray:
+def trains_fold(trains_in: np.ndarray, fold: int) -> np.ndarray:
     """A mask of the rows that train this fold. The refit counts as the fold after the last.
 
     `trains_in` is (rows, 2): the first and the last fold that each row trains.
@@ -65,7 +65,7 @@ def split_of(parts: np.ndarray) -> np.ndarray:
     return np.select([parts == TRAINING_ONLY, parts == TEST], [TRAIN_SPLIT, TEST_SPLIT], VAL_SPLIT)
 
 
-def uncommon(labels: np.ndarray) -> np.ndarray:
+def as_binary(labels: np.ndarray) -> np.ndarray:
     """The labels as two classes. Where there are more, all but the commonest are positive."""
     if labels.max() <= 1:
         return labels
@@ -97,7 +97,7 @@ def row_hashes(columns: Sequence[np.ndarray]) -> np.ndarray:
     return hashes
 
 
-def twins(columns: Sequence[np.ndarray]) -> np.ndarray:
+def identical_rows(columns: Sequence[np.ndarray]) -> np.ndarray:
     """A number for each row of some columns of floats, which identical rows share. Numbers go by first appearance."""
     encoded = pa.array(row_hashes(columns)).dictionary_encode()
     return encoded.indices.to_numpy().astype(np.int64)

@@ -5,12 +5,12 @@ import numpy as np
 from ..weights import draw_by_weight, is_even
 
 # How many of the folds' rows a large table's models are evaluated on.
-JUDGED_ROWS = 80_000
+EVALUATED_ROWS = 80_000
 # Users' own data often comes from small seeds, and a sample must not repeat the draws that made its labels.
 _SEED = 20_240_917
 
 
-def draws(*stream: int) -> np.random.Generator:
+def sample_generator(*stream: int) -> np.random.Generator:
     """A random generator for sampling. Each `stream` of numbers gives draws of its own."""
     return np.random.default_rng([_SEED, *stream])
 
@@ -76,7 +76,7 @@ def weighted_sample(
     return sampled, stands_for[sampled]
 
 
-def judged_weights(
+def evaluation_weights(
     labels: np.ndarray, in_folds: np.ndarray, seed: int, weights: np.ndarray | None = None
 ) -> np.ndarray:
     """For each row, the factor on its weight when models are evaluated on a sample of the folds' rows.
@@ -84,11 +84,11 @@ def judged_weights(
     The factor is 0 for the folds' rows outside the sample, and 1 for the rows outside the folds.
     """
     factors = np.where(in_folds, 0.0, 1.0)
-    random = draws(seed, 0)
+    random = sample_generator(seed, 0)
     if weights is not None and not is_even(weights[in_folds], labels[in_folds]):
-        return factors + sample_by_class(labels, in_folds, JUDGED_ROWS, random, weights)
+        return factors + sample_by_class(labels, in_folds, EVALUATED_ROWS, random, weights)
     rows_by_class = _rows_by_class(labels, in_folds)
-    for rows, kept in zip(rows_by_class, _sample_sizes(rows_by_class, JUDGED_ROWS), strict=True):
+    for rows, kept in zip(rows_by_class, _sample_sizes(rows_by_class, EVALUATED_ROWS), strict=True):
         drawn = random.choice(rows, kept, replace=False)
         factors[drawn] = len(rows) / max(kept, 1)
     return factors

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...common.messages import counted
 from ...errors import InputError
-from .folds import TEST_SPLIT, TRAIN_SPLIT, VAL_SPLIT, uncommon
+from .folds import TEST_SPLIT, TRAIN_SPLIT, VAL_SPLIT, as_binary
 
 # With so many rows of a class, or so many units, every split gets at least one.
 _ENOUGH_FOR_ALL = 3
@@ -40,7 +40,7 @@ def grouped(groups: np.ndarray, labels: np.ndarray, shares: Sequence[float], see
     Groups with positives are shared out by their positives, and the other groups by their sizes.
     """
     sizes = np.bincount(groups)
-    positives = np.bincount(groups, uncommon(labels))
+    positives = np.bincount(groups, as_binary(labels))
     shuffled = np.random.default_rng(seed).permutation(len(sizes))
     with_positives = shuffled[positives[shuffled] > 0]
     without_positives = shuffled[positives[shuffled] == 0]

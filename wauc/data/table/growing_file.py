@@ -40,7 +40,7 @@ _START_BYTES = 1 << 16
 # The part of a file that has been read is checked for edits in blocks of this many bytes.
 _BLOCK = 1 << 16
 # To check all blocks at once would take time by the file's size. So each look at the file checks only this many,
-_BLOCKS_AT_A_LOOK = 16
+_BLOCKS_PER_CHECK = 16
 # and this many bytes more for each byte that was appended, so that the checks keep up with the file.
 _CHECKED_PER_NEW_BYTE = 1000
 
@@ -86,7 +86,7 @@ class GrowingFile:
         self._lines_read = 0
         self._unfinished_line = b""
 
-    def is_as_read(self, status: os.stat_result) -> bool:
+    def is_up_to_date(self, status: os.stat_result) -> bool:
         """Whether a file of this status is known to be unchanged, so that `changes` would find nothing."""
         return self._has_same_stamp(status) and self._checksums.all_checked
 
@@ -103,7 +103,7 @@ class GrowingFile:
             if self._was_only_appended_to(file, status):
                 change = self._read_appended(file, status.st_size)
             if change is None:
-                change = self._whole(file, status.st_size)
+                change = self._read_whole(file, status.st_size)
         self._status = status
         self._stamp_is_reliable = has_settled or (change.is_whole and status.st_size > _LARGE_FILE)
         return change
@@ -134,7 +134,7 @@ class GrowingFile:
         if new_bytes == 0 and status.st_mtime_ns != self._status.st_mtime_ns:
             # The file was written to and has not grown, so it was probably edited.
             return self._checksums.check(file, most_blocks=self._checksums.blocks)
-        return self._checksums.check(file, most_blocks=_BLOCKS_AT_A_LOOK + _CHECKED_PER_NEW_BYTE * new_bytes // _BLOCK)
+        return self._checksums.check(file, most_blocks=_BLOCKS_PER_CHECK + _CHECKED_PER_NEW_BYTE * new_bytes // _BLOCK)
 
     def _read_appended(self, file: IO[bytes], size: int) -> Change | None:
         """The rows after the lines that were read. None if the new lines can only be understood with the whole file."""
@@ -150,7 +150,7 @@ class GrowingFile:
         self._mark_as_read(lines, unfinished_line)
         return Change(is_whole=False, sheet=parsed.sheet, bad_lines=parsed.bad_lines)
 
-    def _whole(self, file: IO[bytes], size: int) -> Change:
+    def _read_whole(self, file: IO[bytes], size: int) -> Change:
         """All the file's rows. If lines can be appended to the file, this also learns their layout."""
         self.forget()
         file.seek(0)

@@ -65,7 +65,7 @@ def read_classes(sheet: Sheet, name: str, given: Sequence[str], has_table: bool 
             problem = "{} is neither yes nor no. Correct it, or name the positive class with --positive"
             sheet.require(name, is_yes_or_no, problem)
     spellings = _spellings(sheet, name, classes)
-    labels = sort_labels(classes, spellings, given, f"{sheet.path}, column {name!r},", has_table)
+    labels = labels_of_classes(classes, spellings, given, f"{sheet.path}, column {name!r},", has_table)
     if len(labels.outcomes) > 2:
         sheet.notes.append(labels.note)
     else:
@@ -81,7 +81,7 @@ def read_labels(sheet: Sheet, name: str, given: Sequence[str]) -> np.ndarray:
     return labels.codes
 
 
-def sort_labels(
+def labels_of_classes(
     found: Categories, spellings: Sequence[str], given: Sequence[str], where: str, has_table: bool
 ) -> Labels:
     """The labels of rows whose classes are known: positive and negative, or else each class as its own.

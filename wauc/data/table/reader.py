@@ -84,7 +84,7 @@ def joined(sheets: list[Sheet]) -> Sheet:
     # Numbers that join a column of text take its decimal mark.
     types_differ = any(not sheet.table.schema.equals(schema) for sheet in sheets)
     has_decimal_comma = types_differ and any(mark_of_file(sheet) == "," for sheet in sheets)
-    table = pa.concat_tables(conformed(sheet.table, schema, has_decimal_comma) for sheet in sheets)
+    table = pa.concat_tables(cast_to_schema(sheet.table, schema, has_decimal_comma) for sheet in sheets)
     origins = [origin for sheet in sheets for origin in sheet.origins]
     # A semicolon in any file is kept as the delimiter, as it hints at how numbers are written.
     template = next((sheet for sheet in sheets if sheet.delimiter == ";"), sheets[0])
@@ -115,7 +115,7 @@ def common_schema(schemas: Collection[pa.Schema]) -> pa.Schema:
     return pa.schema(fields, first_schema.metadata)
 
 
-def conformed(table: pa.Table, schema: pa.Schema, comma: bool = False) -> pa.Table:
+def cast_to_schema(table: pa.Table, schema: pa.Schema, comma: bool = False) -> pa.Table:
     """The table, cast to a `common_schema`. With `comma`, numbers that become text get a decimal comma."""
     columns = []
     for column, field in zip(table.columns, schema, strict=True):

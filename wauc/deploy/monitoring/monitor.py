@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...comparison.intervals import UNKNOWN, Losses, independent_rows, interval, share_saved
+from ...comparison.bootstrap import Losses, independent_rows
+from ...comparison.intervals import UNKNOWN, interval, share_saved
 from ...comparison.label_gaps import estimated_losses
 from ...decisions.actions import Decisions
 from ..arguments import CapacityLike
@@ -136,4 +137,4 @@ def _capacity_share(later: LaterRows) -> float:
     (queues,) = rows.queues
     # Stored decisions may have been made in several calls, each with a capacity of its own, and so may have used more.
     used = rows.mean(later.decisions.part(queues.action))
-    return max(queues.room_share(rows.weights), used)
+    return max(queues.quota_share(rows.weights), used)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...common.messages import counted
-from ...comparison.intervals import effective_rows
-from ...data.splitting.folds import uncommon
+from ...comparison.bootstrap import effective_rows
+from ...data.splitting.folds import as_binary
 from ...decisions.pricing import PricedRows
 from ...decisions.rule import DecisionRule
 from ...errors import InputError
@@ -77,7 +77,7 @@ def _require_labels_of_every_action(model: Model, later: LaterRows) -> None:
 
 def _check_labels(later: LaterRows, rows: PricedRows) -> list[str]:
     """Warnings of labels that may give the chances badly. Raises an InputError if they are too few to give them."""
-    is_uncommon = uncommon(rows.labels)
+    is_uncommon = as_binary(rows.labels)
     rarer_rows = int(np.bincount(is_uncommon, minlength=2).min())
     if rarer_rows < _LEAST_ROWS:
         problem = f"needs {_LEAST_ROWS} new labelled rows of each class, and one class has {rarer_rows}"

@@ -13,7 +13,7 @@ import numpy as np
 from ...common.names import normal_name
 from ...data.columns import Number
 from ...data.cost_tables import action_numbers
-from ...data.splitting.folds import uncommon
+from ...data.splitting.folds import as_binary
 from ...data.table.categories import NO, YES, read_categories
 from ...data.table.output_names import output_name
 from ...data.table.sheet import Sheet
@@ -83,7 +83,7 @@ def know_the_labels(acted: np.ndarray, labels: np.ndarray, ranks: np.ndarray) ->
         return False
     places = np.argsort(np.argsort(ranks, kind="stable"))
     strata = places // _NEIGHBOURS
-    is_positive = uncommon(labels).astype(float)
+    is_positive = as_binary(labels).astype(float)
     sizes = np.bincount(strata)
     acts = np.bincount(strata, acted)
     positives = np.bincount(strata, is_positive)

@@ -67,7 +67,7 @@ class _FollowedFile:
             return True
         if self.failure and self.failure.stamp == stamp_of(status):
             return False
-        return not self.reader.is_as_read(status)
+        return not self.reader.is_up_to_date(status)
 
     def warnings(self, status: os.stat_result) -> list[str]:
         """What the history lacks of this file. Raises an InputError if the file is damaged and not half-written."""

@@ -27,8 +27,8 @@ _MOST_PANELS = 6
 _MOST_PANELS_ABREAST = 3
 # The two settings by which the WAUC methods smooth their loss.
 _SMOOTHING = ("bandwidth", "beta")
-# These settings get the first panels.
-_FOREMOST = ("lr", "weight_decay", *_SMOOTHING)
+# The four settings that the paper tunes for its method. They get the first panels, and MLflow's first columns.
+FIRST_SETTINGS = ("lr", "weight_decay", *_SMOOTHING)
 # Fewer trials than this show little of a setting.
 _ENOUGH_TRIALS = 8
 # A search that took less is drawn at this many seconds, as a log axis has no zero.
@@ -116,7 +116,7 @@ def _panels(searches: _Searches) -> list[_Panel]:
                 is_choice = "choices" in searched
                 varied_by.setdefault((setting, is_choice), []).append(result)
     panels = [_Panel(setting, is_choice, results) for (setting, is_choice), results in varied_by.items()]
-    panels.sort(key=lambda panel: (panel.setting not in _FOREMOST, -len(panel.results)))
+    panels.sort(key=lambda panel: (panel.setting not in FIRST_SETTINGS, -len(panel.results)))
 
     def is_worth_showing(panel: _Panel) -> bool:
         return any(result.winner or len(searches[result]) >= _ENOUGH_TRIALS for result in panel.results)

@@ -250,7 +250,7 @@ class _Rounds:
 
     def _choose_first_sample(self) -> int | None:
         """How many rows the first rounds train within, or None for all."""
-        if not any(self._data.unjudged):
+        if not any(self._data.unscored):
             return None
         class_counts = self._data.classes_before_test
         rare_rows = sum(class_counts) - max(class_counts)

@@ -39,7 +39,7 @@ class SearcherTrials(EqualTrials):
             if not self._batches[search]:
                 self._exhausted.add(search)
         batch = self._batches[search]
-        trials = [search.trial(search.method.active(settings)) for settings in batch[:wanted]]
+        trials = [search.trial(search.method.active_settings(settings)) for settings in batch[:wanted]]
         del batch[:wanted]
         self._asked[search] += trials
         self.given[search] += len(trials)

@@ -6,7 +6,7 @@ from PIL import Image
 
 from samples import prepared
 from studies import call
-from wauc.data.images.files import read_image
+from wauc.data.images.pixels import read_image
 from wauc.errors import InputError
 
 
