@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+
 from sessions import users_code_forgotten
 
 # By its path, as `wauc_pipelines` has that name only once it is installed.

@@ -5,10 +5,10 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from deployed import compare_without_details
 
 import wauc
 from comparing import CLAIMS, held_out, winner
+from deployed import compare_without_details
 from samples import SMALL_TREES
 from studies import run
 from wauc.errors import InputError

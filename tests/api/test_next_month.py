@@ -4,11 +4,11 @@ import warnings
 
 import pandas as pd
 import pytest
-from deployed import compare_without_details, trained_model
 
 import wauc
 from applicants import CREDIT, applicants
 from comparing import winner
+from deployed import compare_without_details, trained_model
 from fraud_team import COSTS, claims, lost
 from studies import call
 from wauc.data.champion import ChampionScores

@@ -5,11 +5,11 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from deployed import compare_without_details, trained_model
 from scipy.special import expit, logit
 from scipy.stats import binomtest
 
 import wauc
+from deployed import compare_without_details, trained_model
 from wauc.errors import InputError
 
 COSTS = "miss=500,alarm=100"

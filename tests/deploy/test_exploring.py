@@ -5,9 +5,9 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
-from deployed import trained_model
 from scipy.special import expit
 
+from deployed import trained_model
 from logs import QUICK
 from studies import call
 from wauc.errors import InputError, InputWarning

@@ -6,8 +6,8 @@ import time
 import numpy as np
 import pandas as pd
 import pytest
-from deployed import FEW_TREES, trained_model
 
+from deployed import FEW_TREES, trained_model
 from logs import HISTORY, day, payments
 from wauc.data.table.frames import read_frame
 from wauc.deploy.scoring.following import FollowedLog

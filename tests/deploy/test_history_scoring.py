@@ -6,9 +6,9 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from deployed import FEW_TREES, compare_without_details, trained_model
 
 import wauc
+from deployed import FEW_TREES, compare_without_details, trained_model
 from logs import HISTORY, day, payments
 from studies import call
 from wauc.data.table.frames import read_frame

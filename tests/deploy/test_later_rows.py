@@ -6,11 +6,11 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
-from deployed import FEW_TREES, compare_without_details, trained_model
 from scipy.special import expit
 
 import wauc
 from comparing import winner
+from deployed import FEW_TREES, compare_without_details, trained_model
 from logs import HISTORY, day, payments
 from studies import call
 from wauc.errors import InputError

@@ -7,9 +7,9 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
-from deployed import compare_without_details, trained_model
 
 import wauc
+from deployed import compare_without_details, trained_model
 from fraud_team import COSTS, GIVEN, TEST, claims, lost, shared_report
 from studies import call
 from wauc.errors import InputError, InputWarning

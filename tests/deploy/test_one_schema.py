@@ -9,9 +9,9 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from deployed import compare_without_details, trained_model
 
 import wauc
+from deployed import compare_without_details, trained_model
 from formats import SUFFIXES, write
 from wauc.errors import InputError, InputWarning
 from wauc.settings.datasets import Dialect

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from deployed import compare_without_details, trained_model
 from scipy.special import expit
 
 import wauc
+from deployed import compare_without_details, trained_model
 from fraud_team import GIVEN, QUICK, TEST, claims
 from wauc.costs import cost_set
 from wauc.errors import InputWarning

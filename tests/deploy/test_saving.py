@@ -14,10 +14,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from deployed import trained_model
-from folders import contents, put
 
 import wauc
+from deployed import trained_model
+from folders import contents, put
 from fraud_team import COSTS, GIVEN, QUICK, TEST
 from samples import SMALL_TREES
 from studies import ROOT, run

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from deployed import trained_model
 from scipy.special import expit
 
 import wauc
+from deployed import trained_model
 from logs import QUICK, START
 from studies import call
 from wauc.errors import InputError, InputWarning

@@ -18,10 +18,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from folders import contents
-from old_reasons import assert_same_reasons
 
 import wauc
+from folders import contents
+from old_reasons import assert_same_reasons
 from studies import StudyFolder
 from wauc.settings.presets import parse_yaml
 

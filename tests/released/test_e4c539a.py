@@ -28,9 +28,9 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
-from old_reasons import assert_same_reasons
 
 import wauc
+from old_reasons import assert_same_reasons
 from studies import StudyFolder, call
 from wauc_pipelines.workflow import creation
 

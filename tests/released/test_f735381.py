@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from folders import contents, put
 
 import wauc
 import wauc_pipelines
+from folders import contents, put
 from studies import StudyFolder
 from wauc.comparison.measuring import measure
 from wauc_pipelines.records.manifest import read_comparisons

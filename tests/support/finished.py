@@ -5,9 +5,8 @@ Tests get it from the fixture `finished_study`. They only read it, and change a 
 
 import json
 
-from sessions import built_once
-
 from servers import listening
+from sessions import built_once
 from studies import NO_SHORTCUTS, SMALL, StudyFolder
 
 NAME = "it's <b>50%</b> & `more`"

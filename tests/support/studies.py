@@ -25,8 +25,8 @@ from unittest.mock import patch
 
 import psutil
 import pytest
-from sessions import users_code_forgotten
 
+from sessions import users_code_forgotten
 from wauc.settings.presets import params_text
 from wauc_pipelines.cli import main
 from wauc_pipelines.study.scaffold import create_study

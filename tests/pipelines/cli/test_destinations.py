@@ -4,8 +4,8 @@ import os
 import shutil
 
 import pytest
-from folders import contents, put
 
+from folders import contents, put
 from studies import ROOT, call
 
 PREDICT, HISTORY = "predict delayed new.csv", "--history whole.csv"

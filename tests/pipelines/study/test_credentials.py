@@ -3,8 +3,8 @@
 import shutil
 
 import pytest
-from folders import contents
 
+from folders import contents
 from studies import ROOT, call
 from wauc.common.messages import first_line
 from wauc.settings.presets import params_text, parse_yaml

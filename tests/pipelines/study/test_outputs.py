@@ -4,8 +4,8 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from folders import contents, put
 
+from folders import contents, put
 from samples import claims_frame
 from studies import StudyFolder, call, run
 

@@ -7,10 +7,10 @@ from types import SimpleNamespace
 
 import pandas as pd
 import pytest
-from folders import contents
 from mlflow import MlflowClient
 
 import wauc
+from folders import contents
 from fraud_team import COSTS, claims, lost
 from servers import PASSWORD, free_port, mlflow_server
 from studies import ROOT, StudyFolder, call, empty_database

@@ -4,8 +4,8 @@ import json
 import re
 
 import pytest
-from finished import NAME
 
+from finished import NAME
 from servers import answers, browser_page, free_port, listening, serving
 
 pytestmark = pytest.mark.slow

@@ -4,8 +4,8 @@ import shutil
 import subprocess
 
 import pytest
-from folders import contents, put
 
+from folders import contents, put
 from studies import ROOT, StudyFolder
 
 pytestmark = pytest.mark.slow

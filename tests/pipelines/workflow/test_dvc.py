@@ -5,10 +5,10 @@ import io
 import json
 
 import pytest
-from sessions import users_code_forgotten
 
 import wauc
 from samples import claims, claims_frame, open_study, write_csv
+from sessions import users_code_forgotten
 from studies import ROOT, StudyFolder, call, run
 from wauc.common.messages import StageError
 from wauc.prepare import dataset

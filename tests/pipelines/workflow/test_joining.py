@@ -8,9 +8,9 @@ import shutil
 from pathlib import Path
 
 import pytest
-from folders import put
 from ruamel.yaml import YAML
 
+from folders import put
 from samples import claims_frame
 from studies import AUTHOR, StudyFolder, call, dvc, run
 from wauc_pipelines.study.study import Study

@@ -6,11 +6,11 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-from finished import NAME
 from safetensors.numpy import load_file
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
+from finished import NAME
 from servers import browser_page
 from studies import run
 from wauc.metrics import evaluate, optimal_thresholds
