@@ -36,8 +36,9 @@ from .report.details import details
 from .report.notebook import Report
 from .report.terminal import print_tables
 from .settings.compare_options import compare_options, showing_options
-from .settings.datasets import Dialect, Images, TableSettings, study_datasets
+from .settings.datasets import Dialect, Images, TableSettings
 from .settings.declarations import Trait
+from .settings.named_datasets import study_datasets
 from .settings.own_data import IMAGES_PRESET, TABLE_PRESET, for_many_classes, own_data_changes
 from .settings.presets import preset_params
 from .settings.schema import Params, StudySection

@@ -32,7 +32,7 @@ from wauc.decisions.rule import DecisionRule
 from wauc.methods import get_method
 from wauc.methods.base import Task
 from wauc.prepare.table import prepare_table
-from wauc.settings.datasets import study_datasets
+from wauc.settings.named_datasets import study_datasets
 from wauc.settings.presets import params_text, parse_yaml
 from wauc.settings.schema import Params
 from wauc.space import Settings

@@ -10,7 +10,8 @@ from wauc.data.images.pixels import pixel_digest
 from wauc.data.splitting import splits
 from wauc.data.writer import DatasetWriter
 from wauc.errors import InputError
-from wauc.settings.datasets import Cifar, paper_subset
+from wauc.settings.datasets import Cifar
+from wauc.settings.named_datasets import paper_subset
 
 from .bundled import numbered_labels
 from .cifar_sources import EDITIONS, read_pool

@@ -13,8 +13,9 @@ from wauc.common.files import all_files, is_file
 from wauc.common.sources import is_installed, python_files, user_sources
 from wauc.decisions.costs import costs_name
 from wauc.errors import InputError
-from wauc.settings.datasets import DatasetSettings, ImageList, Pictures, TableSettings, study_datasets
+from wauc.settings.datasets import DatasetSettings, ImageList, Pictures, TableSettings
 from wauc.settings.declarations import Trait
+from wauc.settings.named_datasets import study_datasets
 from wauc.settings.presets import parse_yaml
 from wauc.settings.schema import Params
 from wauc.settings.section import bad_setting

@@ -8,8 +8,8 @@ from ruamel.yaml import YAMLError
 from wauc.common.files import write_atomically
 from wauc.common.messages import first_few, say
 from wauc.errors import InputError, SettingError
-from wauc.settings.datasets import study_datasets
 from wauc.settings.declarations import Trait
+from wauc.settings.named_datasets import study_datasets
 from wauc.settings.own_data import for_many_classes
 from wauc.settings.presets import changed_text, params_text, parse_yaml, preset_params
 from wauc.settings.schema import Params

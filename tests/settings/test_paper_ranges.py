@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from wauc.methods import get_method
-from wauc.settings.datasets import study_datasets
+from wauc.settings.named_datasets import study_datasets
 from wauc.settings.presets import params_text, parse_yaml
 from wauc.settings.schema import Params
 from wauc.space import Range

@@ -2,8 +2,8 @@
 
 import pytest
 
-from wauc.settings.datasets import KINDS
 from wauc.settings.declarations import Stage
+from wauc.settings.named_datasets import KINDS
 from wauc.settings.presets import params_text, parse_yaml, preset_params
 from wauc.settings.section import Section
 from wauc_pipelines.study.study import Study

@@ -10,7 +10,8 @@ from ...common.messages import counted
 from ...comparison.comparison import Comparison
 from ...comparison.result import Result
 from ...decisions.costs import FROM_DATA, same_costs
-from ...settings.datasets import Cifar, paper_subset, study_datasets
+from ...settings.datasets import Cifar
+from ...settings.named_datasets import paper_subset, study_datasets
 
 # By method, and then by metric.
 Figures = dict[str, dict[str, float]]
