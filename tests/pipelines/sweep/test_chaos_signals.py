@@ -13,6 +13,7 @@ from studies import StudyFolder, wait_until
 
 pytestmark = pytest.mark.chaos
 STAGES = ("prepare", "sweep", "sweep", "sweep", "report")
+OUTPUTS = {"prepare": "data/randhie", "sweep": "sweep.json"}
 # A terminal signals the whole group; an operator or the kernel picks DVC, or the stage itself.
 BLOWS = [
     (signal.SIGINT, "group"),
@@ -40,6 +41,12 @@ def caught(process):
         return False
 
 
+def press_again_in_the_next_stage(command, stage):
+    command.wait_for(lambda: command.process.poll() is not None or stage_process(command, stage))
+    if command.process.poll() is None:
+        os.killpg(command.process.pid, signal.SIGINT)
+
+
 @pytest.fixture(scope="module")
 def durations(undisturbed, tmp_path_factory):
     study, seconds = StudyFolder.create(tmp_path_factory.mktemp("timed") / "study", undisturbed.changes), {}
@@ -61,6 +68,9 @@ def test_one_more_repro_makes_up_for_a_signal(moment, study, undisturbed, durati
     command.wait_for(lambda: time.monotonic() > due or (study / "mlartifacts").exists())
     if whom == "group":
         os.killpg(command.process.pid, number)
+        if number == signal.SIGINT and stage in OUTPUTS and (study / OUTPUTS[stage]).exists():
+            # The stage was already exiting, and DVC ignores Ctrl-C while it waits for one. A user would press again.
+            press_again_in_the_next_stage(command, "sweep" if stage == "prepare" else "report")
     elif whom == "stage" and caught(victim):
         victim.send_signal(number)
         with suppress(psutil.NoSuchProcess):

@@ -107,11 +107,11 @@ def test_experiments_and_forced_runs_lose_no_earlier_run(undisturbed, tmp_path):
     shown = {row["Experiment"]: row for row in csv.DictReader(io.StringIO(study.run("dvc", "exp", "show", "--csv")))}
     for seeds in (3, 4):
         study.run("dvc", "exp", "apply", f"seeds-{seeds}")
-        for row in study.results():
-            assert int(row["seeds"]) == seeds
-            for figure in ("cost", "wauc", "auc"):
-                key = f"randhie.normal(0.5,1).{row['method']}.{figure}"
-                assert float(shown[f"seeds-{seeds}"][key]) == pytest.approx(float(row[figure]), abs=1e-6)
+        assert {int(row["seeds"]) for row in study.results()} == {seeds}
+        (winner,) = (row for row in study.results() if row["winner"] == "True")
+        for figure in ("cost", "wauc", "auc"):
+            listed = shown[f"seeds-{seeds}"][f"randhie.normal(0.5,1).{figure}"]
+            assert float(listed) == pytest.approx(float(winner[figure]), abs=1e-6)
     assert "2 trained now" in study.run("dvc", "exp", "run", "-S", "study.seeds=5")
     assert {row["seeds"] for row in study.results()} == {"5"}
     assert before.items() <= study.stamps().items()
