@@ -125,6 +125,7 @@ class SweepSection(Section):
     seed: Annotated[int, Stage.SWEEP] = Field(default=0, ge=0)
     space: Annotated[Overrides, Stage.SWEEP] = {}
     stack: Annotated[Count, Stage.NONE] = Field(default=16, le=1024)
+    workers_per_trial: Annotated[Count, Stage.SWEEP, Trait.NEEDS_STUDY] = Field(default=1, le=1024)
     cpus_per_trial: Annotated[Count, Stage.NONE] = 1
     gpus_per_trial: Annotated[Annotated[float, Field(ge=0, le=1)] | Literal["auto"], Stage.NONE] = "auto"
     cpus: Annotated[Annotated[int, Field(ge=1, le=4096)] | None, Stage.NONE] = None
@@ -139,6 +140,11 @@ class SweepSection(Section):
         Option(HelpGroup.SEARCH, "SECONDS", "Search for this many seconds, in place of equal trials."),
     ] = None
     checkpoint_seconds: Annotated[float, Stage.NONE, Trait.NEEDS_STUDY] = Field(default=5, ge=0)
+
+    @property
+    def has_searcher(self) -> bool:
+        """Whether one of Ray Tune's searchers proposes the settings."""
+        return self.search not in ("random", "grid")
 
     @property
     def scheduler_name(self) -> str | None:
@@ -158,7 +164,7 @@ class SweepSection(Section):
     @field_validator("search", "scheduler")
     @classmethod
     def _known_or_importable(cls, name: str | None, field: ValidationInfo) -> str | None:
-        known = ("random", "optuna") if field.field_name == "search" else ("asha",)
+        known = ("random", "grid", "optuna") if field.field_name == "search" else ("asha",)
         if name is not None and name not in known and not is_import_path(name):
             raise ValueError(f"must be {', '.join(known)} or a Ray Tune class as module:Class, got {name!r}")
         return name

@@ -11,6 +11,7 @@ from ..comparison.result import Result
 from ..data.dataset import Dataset
 from ..decisions.costs import Costs
 from ..methods import get_method
+from ..methods.gradient import GradientMethod
 from ..models.backbones import backbone_digest
 from ..settings.schema import Params
 from ..space import Choice, Settings
@@ -64,6 +65,8 @@ class Search:
         self.method = get_method(candidate.method)
         self.model = candidate.model(data.shape, data.classes)
         self.code_version = code_version(candidate, self.model)
+        # How many processes train each of its networks together.
+        self.workers = params.sweep.workers_per_trial if issubclass(self.method, GradientMethod) else 1
         self.gpu_share = self._gpu_share() if has_gpus else 0.0
         # A digest of what all its trainings have in common.
         self.family = self._family()
@@ -145,6 +148,9 @@ class Search:
         if not self.method.trains_on_gpu:
             return 0.0
         share = self.params.sweep.gpus_per_trial
+        if self.workers > 1 and share != 0:
+            # NCCL refuses two workers on one card.
+            return 1.0
         if share != "auto":
             return share
         return _SMALL_MODEL_GPU_SHARE if self.model.is_small else 1.0
@@ -160,7 +166,9 @@ class Search:
         model = (changed_fields(self.model), backbone)
         device = "cuda" if self.gpu_share else "cpu"
         revisions = revisions_on(self.data, candidate.method)
-        return digest(self.data.fingerprint, method, options, model, device, *revisions)
+        # Each worker has its own batch norm. A single one is left out, so that it changes no id.
+        workers = [("workers", self.workers)] if self.workers > 1 else []
+        return digest(self.data.fingerprint, method, options, model, device, *revisions, *workers)
 
     def _empty_result(self) -> Result:
         candidate = self.candidate

@@ -58,6 +58,8 @@ class Stack:
     scheduled: bool
     time_budget: float | None
     deadline: Deadline
+    # How many processes train it together, and the share of a GPU that each takes.
+    workers: int = 1
     gpu_share: float
     # Set if it has more cores than a trial usually does.
     threads: int | None = None
@@ -145,7 +147,7 @@ def _stack_key(member_trials: list[Trial]) -> str | None:
     if search.model.outputs > 1:
         # Its classes fill the batched product.
         return None
-    shared_settings = [spec.settings[name] for name in search.method.shared_settings]
+    shared_settings = [spec.settings.get(name) for name in search.method.shared_settings]
     costs = [each.search.costs.key for each in member_trials]
     return digest(search.family, spec.seed, spec.folds, spec.sample, shared_settings, costs)
 
@@ -154,7 +156,7 @@ def _can_train_folds_apart(trial: Trial) -> bool:
     """Whether the model is small enough to keep every epoch's weights, and nothing must stop its folds together."""
     search = trial.search
     options = search.candidate.options
-    if search.data.folds == 1 or trial.spec.refit_epochs:
+    if search.data.folds == 1 or trial.spec.refit_epochs or search.workers > 1:
         return False
     if _is_scheduled(trial) or search.params.sweep.time_budget or options.compile:
         return False
@@ -187,6 +189,7 @@ def _make_stacks(members: list[list[Trial]]) -> list[Stack]:
             at=min(deadline.at for deadline in deadlines),
             spares_first_epoch=any(deadline.spares_first_epoch for deadline in deadlines),
         ),
+        workers=search.workers,
         gpu_share=search.gpu_share,
     )
     return whole.split(math.ceil(len(members) / search.params.sweep.stack))
