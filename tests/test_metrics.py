@@ -14,11 +14,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import expit
 from scipy.stats import norm
-from sklearn.metrics import roc_auc_score, roc_curve
+from sklearn.metrics import average_precision_score, roc_auc_score, roc_curve
 
 from wauc.costs import CostSet, cost_set
 from wauc.errors import InputError
-from wauc.metrics import Metrics, evaluate, optimal_thresholds
+from wauc.metrics import Metrics, average_precision, evaluate, optimal_thresholds, pauc
 
 CASES = json.loads(Path(__file__).with_name("metric_cases.json").read_text())
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
@@ -169,3 +169,45 @@ def test_costs_and_metrics_load_no_torch():
         "print('torch' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
+
+
+@pytest.mark.parametrize("levels", [1, 3, 12, 10**9])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_pauc_and_average_precision_agree_with_scikit_learn(levels, weighted):
+    rng = np.random.default_rng(levels)
+    for rows in (8, 40, 500):
+        labels = np.append([0, 1], rng.random(rows) < 0.3).astype(int)
+        scores = np.floor(expit(rng.normal(labels)) * levels) - 2
+        weights = rng.exponential(size=len(labels)) if weighted else None
+        if weighted:
+            weights[2::4] = 0
+        expected = average_precision_score(labels, scores, sample_weight=weights)
+        assert average_precision(labels, scores, weights) == pytest.approx(expected, abs=1e-12)
+        for bound in (0.01, 0.3, 0.5, 1):
+            standardised = (1 + (pauc(labels, scores, bound, weights) - bound / 2) / (1 - bound / 2)) / 2
+            expected = roc_auc_score(labels, scores, max_fpr=bound, sample_weight=weights)
+            assert standardised == pytest.approx(expected, abs=1e-12)
+
+
+def test_pauc_is_the_auc_against_the_highest_negatives():
+    rng = np.random.default_rng(0)
+    positives, negatives = rng.normal(1, size=37), np.sort(rng.normal(size=100))
+    share_outranked = (positives[:, None] > negatives[-30:]).mean()
+    assert pauc(*as_rows(list(positives), list(negatives))) == pytest.approx(share_outranked, abs=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"max_fpr": 0}, "max_fpr"),
+        ({"max_fpr": 30}, "max_fpr"),
+        ({"max_fpr": math.nan}, "max_fpr"),
+        ({"max_fpr": None}, "max_fpr"),
+        ({"sample_weight": [1, 1]}, "one weight for each of 3 rows"),
+        ({"sample_weight": [1, -1, 1]}, "got -1.0 at index 1"),
+        ({"sample_weight": [1, 0, 1]}, "each class"),
+    ],
+)
+def test_pauc_refuses_a_bad_bound_or_bad_weights(given, message):
+    with pytest.raises(InputError, match=message):
+        pauc([0, 1, 0], [0.1, 0.2, 0.3], **given)

@@ -10,6 +10,8 @@ from ..errors import InputError
 
 # One bandwidth for every method and trial, or their WAUCs could not be compared.
 BANDWIDTH = 0.2
+# The false positive rate up to which the partial AUC is taken, unless another is given.
+MAX_FPR = 0.3
 # A second-order expansion in bins this narrow is within 1e-10 of the row-by-row sum.
 _DENSITY_BINS = 8192
 # Losses within this factor of each other differ by rounding alone, and are a tie.
@@ -90,6 +92,41 @@ class Ranking:
         ties = np.searchsorted(self.negatives, self.positives[is_tied], side="right") - below[is_tied]
         pairs = len(self.positives) * len(self.negatives)
         return (int(below.sum()) + int(ties.sum()) / 2) / pairs
+
+    def pauc(self, max_fpr: float) -> float:
+        """The area under the ROC curve up to this false positive rate, divided by that rate."""
+        positives, negatives_above, negatives_tied = self._positives_by_score()
+        _, all_negatives = self._class_weights()
+        room = max_fpr * all_negatives - negatives_above
+        # Over tied rows the curve rises in a straight line, of which the bound may cut off a part.
+        within_tie = np.clip(room, 0, negatives_tied)
+        under_slope = np.divide(within_tie**2, 2 * negatives_tied, out=np.zeros(len(room)), where=negatives_tied > 0)
+        outranked = under_slope + np.maximum(room - negatives_tied, 0)
+        return float(positives @ outranked / (positives.sum() * max_fpr * all_negatives))
+
+    def average_precision(self) -> float:
+        """The mean over the positives of the precision among the rows that score at least as high."""
+        positives, negatives_above, negatives_tied = self._positives_by_score()
+        found = np.cumsum(positives)
+        flagged = found + negatives_above + negatives_tied
+        precisions = np.divide(found, flagged, out=np.zeros(len(found)), where=flagged > 0)
+        return float(positives @ precisions / found[-1])
+
+    def _positives_by_score(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """By score of a positive, highest first: the weight of its positives, and of negatives above and at it."""
+        starts = np.flatnonzero(np.diff(self.positives, prepend=-np.inf))[::-1]
+        at_or_above = len(self.negatives) - self._negatives_below[starts]
+        above = len(self.negatives) - np.searchsorted(self.negatives, self.positives[starts], side="right")
+        positives_below, negatives_at_or_above = self._weigh_errors(starts, at_or_above)
+        _, negatives_above = self._weigh_errors(starts, above)
+        all_positives, _ = self._class_weights()
+        positives = -np.diff(positives_below, prepend=all_positives)
+        return positives, negatives_above, negatives_at_or_above - negatives_above
+
+    def _class_weights(self) -> tuple[float, float]:
+        """The weight of all positives, and of all negatives."""
+        positives, negatives = self._weigh_errors(np.array(len(self.positives)), np.array(len(self.negatives)))
+        return float(positives), float(negatives)
 
     def rates(self, thresholds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The true and false positive rates at each threshold."""
@@ -197,6 +234,23 @@ class WeightedRanking(Ranking):
     def _density_of_negatives(self, points: np.ndarray) -> np.ndarray:
         heights = np.diff(self._negative_sums) / (self._negative_total * BANDWIDTH * math.sqrt(2 * math.pi))
         return np.array([heights @ np.exp(-np.square((self.negatives - point) / BANDWIDTH) / 2) for point in points])
+
+
+def ranking_of(y_true: ArrayLike, y_score: ArrayLike, sample_weight: ArrayLike | None) -> Ranking:
+    """The ranking of a user's rows, with their weights checked if there are any."""
+    if sample_weight is None:
+        return Ranking(y_true, y_score)
+    is_positive, scores = _checked(y_true, y_score)
+    weights = np.asarray(sample_weight, dtype=np.float64)
+    if weights.shape != scores.shape:
+        raise InputError(f"sample_weight must hold one weight for each of {len(scores)} rows, got {weights.shape}")
+    is_usable = np.isfinite(weights) & (weights >= 0)
+    if not is_usable.all():
+        row = int(np.argmin(is_usable))
+        raise InputError(f"sample_weight must be finite and at least 0, got {weights[row]} at index {row}")
+    if not weights[is_positive].any() or not weights[~is_positive].any():
+        raise InputError("sample_weight must be above 0 for some row of each class")
+    return WeightedRanking(is_positive, scores, weights)
 
 
 def _checked(y_true: ArrayLike, y_score: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
