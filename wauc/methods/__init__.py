@@ -1,4 +1,4 @@
-"""The registry of training methods. A method of your own subclasses `LossMethod`."""
+"""The registry of training methods. Your own subclasses `LossMethod`, or `GradientMethod` for a whole step."""
 
 import importlib
 import inspect
@@ -6,9 +6,10 @@ import inspect
 from ..errors import InputError, suggest
 from ..importing import import_named, is_import_path
 from .base import Method
+from .gradient import GradientMethod
 from .loss import LossMethod
 
-__all__ = ["METHOD_NAMES", "LossMethod", "get_method"]
+__all__ = ["METHOD_NAMES", "GradientMethod", "LossMethod", "get_method"]
 
 # Each method's module and class. A module is imported on first use, so that numba and LightGBM load only if needed.
 _REGISTRY = {
@@ -72,5 +73,6 @@ def get_method(name: str) -> type[Method]:
         if issubclass(imported, Method) and not inspect.isabstract(imported):
             return imported
     raise InputError(
-        f"{name} must be a subclass of wauc.methods.LossMethod that defines loss(), or a scikit-learn classifier"
+        f"{name} must be a subclass of wauc.methods.LossMethod that defines loss(), one of GradientMethod that "
+        "defines training_step(), or a scikit-learn classifier"
     )

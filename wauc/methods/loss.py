@@ -4,19 +4,33 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
+from ..errors import InputError
 from ..options import TrainOptions
 from ..space import FROM_ZERO, Range, Settings, Space
 from ..training.batches import Batch, Classes
-from ..training.optimizers import FusedOptimizer, StackOptimizer, rate_factor, step_scalars
+from ..training.optimizers import FusedOptimizer, JointOptimizer, Optimizer, StackOptimizer, rate_factor, step_scalars
 from ..training.updates import blend_into
 from .base import MulticlassStrategy, Task
 from .gradient import WEIGHT_DECAY, GradientMethod, is_built_in
+from .variables import (
+    Bounds,
+    UpdateRule,
+    VariableOptimizer,
+    leaves_of,
+    move_to,
+    parts_of,
+    tensors_in,
+    tensors_of_optimizers,
+    without,
+)
+
+Kept = TypeVar("Kept", bound=Tensor | nn.Module)
 
 # What every loss searches, by optimiser.
 _OPTIMIZER_SPACES: dict[str, Space] = {
@@ -35,6 +49,9 @@ PAPER_EPOCHS = 50
 COST_WARM_UP = Range(15, 10, 25, integer=True, legal=FROM_ZERO)
 # The average of the weights forgets with this time constant, as a share of all steps.
 _AVERAGING_WINDOW = 0.1
+_COMPUTED_TENSOR = (
+    "a tensor that is computed from one with a gradient. Use Parameter(tensor) to have it trained, or tensor.detach()"
+)
 
 
 class LossMethod(GradientMethod):
@@ -44,7 +61,8 @@ class LossMethod(GradientMethod):
 
     - list further hyperparameters in `space`;
     - set `uses_costs = True` to be given the costs, and to be trained once for each cost distribution;
-    - make tensors in `setup`, and pass those that training changes through `keep`.
+    - make tensors in `setup`, and pass those that training changes through `keep`. A `Parameter` is then trained with
+      the model, and may ascend.
 
     Name the class as `module:Class` wherever a method's name goes. With more than two classes, each class gets a copy
     of the method, which sees that class against the rest.
@@ -58,6 +76,7 @@ class LossMethod(GradientMethod):
         positive_share: The share of positives in the training rows. Batches may hold more.
         costs: With `uses_costs`, the cost set as a tensor of (costs,).
         epoch: The current epoch, counted from 0.
+        optimizer: Trains the network and the loss's own variables. `optimizer.step(self.now)` applies their gradients.
 
     Example:
         >>> from torch.nn.functional import softplus
@@ -71,24 +90,30 @@ class LossMethod(GradientMethod):
         ...         return self.settings["miss_weight"] * misses + alarms
     """
 
-    optimizer: StackOptimizer | FusedOptimizer
-
     def __init__(self, task: Task, settings: Sequence[Settings]) -> None:
-        # First, as the base calls `setup`, which may read the costs.
+        # These come first, as the base calls `setup`.
         if task.costs is not None:
             self.costs = torch.tensor(task.costs, dtype=torch.float32).to(task.device)
+        # By the id of each tensor for which `keep` was given keywords.
+        self._update_rules: dict[int, UpdateRule] = {}
+        self._is_set_up = False
         super().__init__(task, settings)
-        kind = task.options.optimizer
-        if task.model.stackable:
-            (stacked_weights,) = self.parameters
-            self.optimizer = StackOptimizer(kind, stacked_weights, self.column("lr"), self.column("weight_decay"))
-        else:
-            self.optimizer = FusedOptimizer(kind, self.network, self.settings["lr"], self.settings["weight_decay"])
+        self._variables = self._find_variables()
+        self._has_checked_leaves = is_built_in(type(self))
+        variable_optimizers = [self._variable_optimizer(variable) for variable in self._variables]
+        self.optimizer = JointOptimizer([*variable_optimizers, self._network_optimizer()])
         for tensor in self.optimizer.tensors():
             self.keep(tensor)
         if task.options.average_weights:
             self.averages = self.kept_copies(self.parameters)
         self.set_clock()
+        for method in (self, *self._class_copies):
+            method._is_set_up = True
+
+    @property
+    def training_rows(self) -> int:
+        """How many rows this fold trains on. Each of `classes.indices` is below this."""
+        return len(self.task.labels)
 
     @abstractmethod
     def loss(self, logits: Tensor, classes: Classes) -> Tensor:
@@ -96,11 +121,48 @@ class LossMethod(GradientMethod):
 
         Args:
             logits: One for each row, in float32, as (rows,). A `stackable` method gets (problems, rows).
-            classes: The rows' `labels`, with `positive_mean` and `negative_mean`.
+            classes: The rows' `labels` and `indices`, with `positive_mean` and `negative_mean`.
 
         Returns:
             A tensor of one number. A `stackable` method gives (problems, 1).
         """
+
+    def keep(
+        self, tensor: Kept, *, ascend: bool = False, bounds: Bounds | None = None, lr: float | Tensor | None = None
+    ) -> Kept:
+        """Moves a tensor to the training device, and has it saved in checkpoints. Call this in `setup`.
+
+        A `Parameter`, or any tensor that requires a gradient, is also trained: by the model's optimiser and schedule,
+        with no weight decay. In a `stackable` method its first axis must be the `problems`.
+
+        Args:
+            tensor: State that training changes, which you may change only in place. A module stands for its tensors.
+            ascend: Whether the variable maximises the loss, as the dual variable of a min-max loss does.
+            bounds: The least and the greatest value, to which it is clipped after each step. One may be None.
+            lr: Its peak rate, if not the model's. A `stackable` method may give a `column`.
+
+        Returns:
+            The same tensor or module.
+        """
+        rule = UpdateRule(ascend, bounds, lr)
+        if not isinstance(tensor, Tensor | nn.Module):
+            raise InputError(f"keep takes a tensor or a module, got a {type(tensor).__name__}")
+        tensors = tensors_in(tensor)
+        variables = [each for each in tensors if each.requires_grad]
+        if isinstance(tensor, Tensor) and not tensor.is_leaf:
+            raise InputError(f"keep was given {_COMPUTED_TENSOR}")
+        if variables and self._is_set_up:
+            raise InputError("keep was given a variable after `setup`, which is too late to train it. Make it there")
+        if rule.is_given:
+            if not variables:
+                raise InputError("keep: ascend, bounds and lr are for a tensor that is trained. Give a Parameter")
+            self._update_rules.update({id(variable): rule for variable in variables})
+        network_tensors = [*self.network.parameters(), *self.network.buffers()]
+        for each in without(tensors, [*self.state(), *network_tensors]):
+            if each.is_leaf:
+                move_to(each, self.task.device)
+                super().keep(each)
+        return tensor
 
     def eased_costs(self, warm_up: Tensor) -> Tensor:
         """The costs at this step, which move over a warm-up from the one that balances the classes to the given ones.
@@ -136,6 +198,8 @@ class LossMethod(GradientMethod):
             loss = self.loss(logits, batch.classes)
         else:
             loss = self.loss(logits[0], batch.classes)
+        if not self._has_checked_leaves:
+            self._check_leaves(loss)
         self.note_loss(loss)
         loss.sum().backward()
         self.optimizer.step(self.now)
@@ -154,6 +218,59 @@ class LossMethod(GradientMethod):
         if cls.training_step is LossMethod.training_step:
             return "against-rest"
         return None
+
+    def _network_optimizer(self) -> Optimizer:
+        kind = self.task.options.optimizer
+        if self.task.model.stackable:
+            (stacked_weights,) = self.parameters
+            return StackOptimizer(kind, stacked_weights, self.column("lr"), self.column("weight_decay"))
+        return FusedOptimizer(kind, self.network, self.settings["lr"], self.settings["weight_decay"])
+
+    def _variable_optimizer(self, variable: Tensor) -> Optimizer:
+        """The model's kind of optimiser, with no decay: that would move the loss's optimum in the variable."""
+        rule = self._update_rules.get(id(variable), UpdateRule())
+        members = len(self.members)
+        if members > 1 and variable.shape[:1] != (members,):
+            problem = f"the models of a stack cannot share a variable of shape {tuple(variable.shape)}"
+            raise InputError(f"{problem}. Give it a first axis of self.problems, or set stackable = False")
+        rates = self.column("lr")
+        if rule.lr is not None:
+            rates = torch.as_tensor(rule.lr).to(rates).reshape(-1, 1).expand_as(rates)
+        rates = rates.reshape(members, *[1] * (variable.ndim - 1)) if members > 1 else rates.reshape(())
+        optimizer = StackOptimizer(self.task.options.optimizer, variable, rates, torch.zeros_like(rates))
+        return VariableOptimizer(variable, rule, optimizer)
+
+    def _find_variables(self) -> list[Tensor]:
+        """The tensors to train beside the network. Those that `setup` assigned without `keep` are kept now."""
+        attributes = self._attributes()
+        for part in list(parts_of(attributes)):
+            if isinstance(part, nn.Module) or (isinstance(part, Tensor) and part.requires_grad and part.is_leaf):
+                self.keep(part)
+        variables = [tensor for tensor in self.state() if tensor.requires_grad]
+        for tensor in tensors_in(attributes):
+            if without(leaves_of(tensor), [*self.parameters, *variables]):
+                raise InputError(f"`setup` assigns {_COMPUTED_TENSOR}")
+        return without(variables, tensors_of_optimizers(attributes))
+
+    def _attributes(self) -> list[object]:
+        """What the method and its copies for the classes hold, apart from the network."""
+        values = [value for method in (self, *self._class_copies) for value in vars(method).values()]
+        return [value for value in values if value is not self.network]
+
+    def _check_leaves(self, loss: Tensor) -> None:
+        """Refuses a loss that uses a variable which nothing trains, such as one that was made outside `setup`."""
+        self._has_checked_leaves = True
+        attributes = self._attributes()
+        trained = [*self.parameters, *self._variables, *tensors_of_optimizers(attributes)]
+        class_attributes = [list(vars(base).values()) for base in type(self).__mro__]
+        held_ids = {id(tensor) for tensor in tensors_in([attributes, class_attributes])}
+        for leaf in without(leaves_of(loss), trained):
+            # Any other leaf is made for this step alone, as for an inner gradient.
+            if isinstance(leaf, nn.Parameter) or id(leaf) in held_ids:
+                problem = f"the loss uses a variable of shape {tuple(leaf.shape)} that nothing trains"
+                raise InputError(
+                    f"{problem}. Make it in `setup` and pass it through `keep`, or turn off its requires_grad"
+                )
 
     def _call_setup(self) -> None:
         """With more than two classes, a user's loss is set up once for each class, on a copy of the method."""

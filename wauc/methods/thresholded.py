@@ -2,12 +2,11 @@
 
 import torch
 from scipy.special import betaincinv
-from torch import Tensor
+from torch import Tensor, nn
 
 from ..decisions.cost_sets import DEFAULT_SIZE, quantile_levels
 from ..space import Choice, Range
-from ..training.batches import Batch, Classes
-from ..training.optimizers import StackOptimizer
+from ..training.batches import Classes
 from .loss import COST_WARM_UP, LossMethod
 from .wauc_terms import OuterProblem, SmoothInner, gaps_of, with_gradient
 
@@ -51,22 +50,12 @@ class ExpectedCost(LossMethod):
 
     def setup(self) -> None:
         # (problems, costs)
-        self.thresholds = self.keep((1 - self.costs).repeat(len(self.members), 1)).requires_grad_()
+        starts = (1 - self.costs).repeat(len(self.members), 1)
+        self.thresholds = self.keep(nn.Parameter(starts), bounds=(0, 1))
         self.warm_up = self.column("warm_up")
         self.beta = self.column("beta")[..., None]
-        # The model's optimiser, but no decay: that would pull every threshold towards 0.
-        rates = self.column("lr")
-        no_decay = torch.zeros_like(rates)
-        self.threshold_optimizer = StackOptimizer(self.task.options.optimizer, self.thresholds, rates, no_decay)
-        for tensor in self.threshold_optimizer.tensors():
-            self.keep(tensor)
 
     def loss(self, logits: Tensor, classes: Classes) -> Tensor:
         smoothed_cost = SmoothInner(self.eased_costs(self.warm_up), self.positive_share, classes, self.beta)
         gaps = gaps_of(logits.sigmoid(), self.thresholds)
         return smoothed_cost.value(gaps).mean(-1, keepdim=True)
-
-    def training_step(self, batch: Batch) -> None:
-        super().training_step(batch)
-        self.threshold_optimizer.step(self.now)
-        self.thresholds.detach().clamp_(0, 1)

@@ -12,12 +12,15 @@ from ..importing import is_import_path
 from ..methods import get_method
 from ..methods.base import Task
 from ..methods.gradient import GradientMethod
+from ..methods.variables import tensors_of_optimizers, without
 from ..training.loop import Trainer
 from .candidates import Candidate
 
 # The size of the made-up batch.
 _ROWS = 64
 _FEATURES = 8
+# How many models a stackable method trains at once. Few variables have an axis of this length by chance.
+_MEMBERS = 7
 
 
 def rehearse(candidate: Candidate) -> None:
@@ -37,15 +40,30 @@ def rehearse(candidate: Candidate) -> None:
         model=replace(candidate, options=options).model((_FEATURES,)),
         options=options,
     )
+    members = [settings] * (_MEMBERS if method.stackable else 1)
     try:
         with torch.random.fork_rng(devices=[]):
-            Trainer(method, task, [settings], task.rows, [lambda _: {"objective": 0.0, "auc": 0.0}]).run_epoch()
+            trainer = Trainer(method, task, members, task.rows, [lambda _: {"objective": 0.0, "auc": 0.0}])
+            _train_one_batch(trainer)
     except Exception as error:
         # A classifier may expect the real columns too, so only an argument that it refuses is surely a fault.
         # scikit-learn keeps the class of that error private.
         is_refused_argument = type(error).__name__ == "InvalidParameterError"
         if issubclass(method, GradientMethod) or is_refused_argument:
             raise InputError(f"{candidate.name} fails on one batch: {_explained(error, candidate)}") from None
+
+
+def _train_one_batch(trainer: Trainer) -> None:
+    """Runs an epoch, and refuses a user's own step that gives a kept variable a gradient and never applies it."""
+    variables = [tensor for tensor in trainer.method.state() if tensor.requires_grad]
+    starts = [variable.detach().clone() for variable in variables]
+    trainer.run_epoch()
+    trained_by_user = tensors_of_optimizers(vars(trainer.method))
+    for variable, start in zip(variables, starts, strict=True):
+        has_gradient_left = variable.grad is not None and bool(variable.grad.any())
+        if has_gradient_left and torch.equal(variable, start) and without([variable], trained_by_user):
+            problem = f"its training_step gives a kept variable of shape {tuple(variable.shape)} a gradient"
+            raise InputError(f"{problem}, and never applies it. Update it there, or leave the step to LossMethod")
 
 
 def _explained(error: Exception, candidate: Candidate) -> str:

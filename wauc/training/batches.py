@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from copy import copy
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -42,11 +42,36 @@ class Classes:
             negative = negative * weights
         self.positive_weights = positive / positive.sum(-1, keepdim=True).clamp(min=1)
         self.negative_weights = negative / negative.sum(-1, keepdim=True).clamp(min=1)
+        self._against_rest = [Classes(of_class, weights) for of_class in labels] if labels.ndim == 2 else []
+        self._row_indices: Tensor | None = None
 
-    @cached_property
+    @property
+    def indices(self) -> Tensor:
+        """Each row's index among the training rows of this fold, as (rows,) of int64.
+
+        An index may come more than once: a rare class is oversampled, and TabM has a logit for each head.
+        """
+        assert self._row_indices is not None, "these labels belong to no batch"
+        heads = self.labels.shape[-1] // len(self._row_indices)
+        return self._row_indices.repeat(heads)
+
+    @property
     def by_class(self) -> list["Classes"]:
         """With more than two classes, the labels of each class against the rest."""
-        return [Classes(labels, self.weights) for labels in self.labels]
+        return [against_rest.of_rows(self._row_indices) for against_rest in self._against_rest]
+
+    def of_rows(self, indices: Tensor | None) -> "Classes":
+        """The same labels, as those of a batch.
+
+        Args:
+            indices: The batch's rows, as (batch size,).
+
+        Returns:
+            A copy that shares this one's tensors.
+        """
+        of_batch = copy(self)
+        of_batch._row_indices = indices
+        return of_batch
 
     def positive_mean(self, values: Tensor) -> Tensor:
         """The mean over the positive rows.
@@ -73,7 +98,12 @@ class Classes:
 
 @dataclass(frozen=True)
 class Batch:
-    """The rows of one training step, on the device, with their labels."""
+    """The rows of one training step, on the device, with their labels.
+
+    Attributes:
+        rows: What the network takes, as (rows, features) or (rows, channels, height, width).
+        classes: The rows' `labels` and `indices`, with `positive_mean` and `negative_mean`.
+    """
 
     rows: Tensor
     classes: Classes
@@ -82,8 +112,10 @@ class Batch:
 class Selection(NamedTuple):
     """All that differs from one batch to the next, on the device. These are the inputs of a captured step."""
 
-    # The rows' indices, as (batch size,). If only the host holds all the rows, the batch's rows themselves.
-    rows: Tensor
+    # The rows' indices, as (batch size,).
+    indices: Tensor
+    # The rows themselves, if only the host holds all the rows.
+    rows: Tensor | None = None
     # With augmentation, an affine map for each image, as (batch size, 2, 3).
     transforms: Tensor | None = None
 
@@ -104,7 +136,7 @@ class Batches:
     Attributes:
         size: The rows in a batch.
         per_epoch: The batches in an epoch.
-        classes: The labels of every batch.
+        classes: The labels of every batch, without the `indices` of any.
     """
 
     def __init__(
@@ -161,11 +193,11 @@ class Batches:
     def assemble(self, selection: Selection) -> Batch:
         """The other half of `draw`, which is all on the device, and so can be part of a captured step."""
         rows = selection.rows
-        if self.rows.on_device:
-            rows = self.rows.tensor.index_select(0, selection.rows)
+        if rows is None:
+            rows = self.rows.tensor.index_select(0, selection.indices)
         if selection.transforms is not None:
             rows = transform(rows, selection.transforms)
-        return Batch(rows, self.classes)
+        return Batch(rows, self.classes.of_rows(selection.indices))
 
     def _draw_from(self, pool: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
         """So many of one class's rows. Without weights, no row comes again before all have come."""
@@ -176,15 +208,18 @@ class Batches:
 
     def _select_block(self, block: np.ndarray, random: np.random.Generator) -> Iterator[Selection]:
         """The selections for a block of indices, which is (batches, batch size)."""
-        indices = send(torch.from_numpy(block), self.rows.tensor.device)
-        rows_by_batch: Iterable[Tensor] = indices if self.rows.on_device else self.rows.prefetched(indices)
+        on_host = torch.from_numpy(block)
+        indices_by_batch = send(on_host, self.rows.device)
+        rows_by_batch: Iterable[Tensor | None] = [None] * len(block)
+        if not self.rows.on_device:
+            rows_by_batch = self.rows.prefetched(on_host)
         transforms_by_batch: Iterable[Tensor | None] = [None] * len(block)
         if self.augment:
             height, width = self.rows.tensor.shape[2:]
             drawn = draw_transforms(random, block.size, height, width)
             transforms_by_batch = send(torch.from_numpy(drawn), self.rows.device).split(self.size)
-        for rows, transforms in zip(rows_by_batch, transforms_by_batch, strict=True):
-            yield Selection(rows, transforms)
+        for indices, rows, transforms in zip(indices_by_batch, rows_by_batch, transforms_by_batch, strict=True):
+            yield Selection(indices, rows, transforms)
 
 
 def _positive_count(size: int, positive_share: float, least_share: float) -> int:

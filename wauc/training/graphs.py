@@ -66,15 +66,14 @@ class CapturedStep:
     """A recorded training step. A call copies a batch's selection into the recording's inputs, and replays it."""
 
     def __init__(self, step: BatchStep, recorder: Recorder, example: Selection) -> None:
-        transforms = None if example.transforms is None else example.transforms.clone()
-        self._inputs = Selection(example.rows.clone(), transforms)
+        self._inputs = Selection._make(None if part is None else part.clone() for part in example)
         self._replay = recorder(lambda: step(self._inputs))
 
     def __call__(self, selection: Selection) -> None:
-        self._inputs.rows.copy_(selection.rows)
-        if self._inputs.transforms is not None:
-            assert selection.transforms is not None
-            self._inputs.transforms.copy_(selection.transforms)
+        for recorded, part in zip(self._inputs, selection, strict=True):
+            if recorded is not None:
+                assert part is not None
+                recorded.copy_(part)
         self._replay()
 
 

@@ -4,7 +4,8 @@ A step reads the schedule from tensors, never from Python numbers, so that it ca
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Protocol
 
 import torch
 from torch import Tensor, nn
@@ -41,14 +42,40 @@ def step_scalars(factor: float, steps_done: int) -> dict[str, float]:
     }
 
 
+class Optimizer(Protocol):
+    """Turns gradients into updates."""
+
+    def step(self, now: Mapping[str, Tensor]) -> None:
+        """Applies the gradients, and clears them. `now` holds the `step_scalars`."""
+
+    def tensors(self) -> list[Tensor]:
+        """The state that a checkpoint must hold."""
+
+
+class JointOptimizer:
+    """Several optimisers that step together."""
+
+    def __init__(self, parts: Sequence[Optimizer]) -> None:
+        self._parts = parts
+
+    def step(self, now: Mapping[str, Tensor]) -> None:
+        """Applies the gradients, and clears them. `now` holds the `step_scalars`."""
+        for part in self._parts:
+            part.step(now)
+
+    def tensors(self) -> list[Tensor]:
+        """The state that a checkpoint must hold."""
+        return [tensor for part in self._parts for tensor in part.tensors()]
+
+
 class StackOptimizer:
     """torch.optim's updates for a stack of models, to each of which torch.optim cannot give a rate of its own.
 
     Args:
         kind: "sgd" or "adamw".
-        weights: The tensor to train, as (members, weights).
-        rates: Each member's peak rate, as (members, 1).
-        decays: Each member's weight decay, as (members, 1).
+        weights: The tensor to train, such as (members, weights).
+        rates: Each member's peak rate, in a shape that broadcasts over the weights.
+        decays: Each member's weight decay, in such a shape too.
     """
 
     def __init__(self, kind: str, weights: Tensor, rates: Tensor, decays: Tensor) -> None:
