@@ -1,4 +1,4 @@
-"""Training on a real GPU. Needs nothing but the library, torch and pytest."""
+"""Training on a real GPU. All but the tests of `wauc.compare` need nothing but the library, torch and pytest."""
 
 import json
 
@@ -15,6 +15,7 @@ from wauc.models.network import restore_network
 from wauc.models.spec import describe_backbone, describe_model
 from wauc.options import TrainOptions
 from wauc.space import defaults
+from wauc.training.devices import card_names
 from wauc.training.loop import Trainer
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
@@ -164,3 +165,40 @@ def test_an_encoder_of_text_gives_the_vectors_that_it_gives_on_the_cpu(tmp_path)
     tokenizer.save(str(tmp_path / "tokenizer.json"))
     texts = ["free prize", "lunch", "free lunch today", ""]
     np.testing.assert_allclose(*on_card_and_cpu(tmp_path, (), lambda backbone: backbone.encode(texts)), atol=1e-4)
+
+
+@pytest.fixture
+def compare_networks(request):
+    """A function that gives the table of `wauc.compare` on synthetic rows and so many cards, and its records."""
+    api = pytest.importorskip("wauc.api", exc_type=ImportError)
+    comparisons = request.getfixturevalue("comparisons")
+
+    def compare(gpus):
+        options = {"methods": ["ce", "wauc-gau"], "trials": 8, "epochs": 5, "folds": 2, "race": False}
+        settings = {"sweep.gpus": gpus, "sweep.cpus": 2, "sweep.stack": 1}
+        report = api.compare(*easy_rows(4000, TABLE, seed=0), **options, set=settings)
+        return report.results, list(comparisons[-1].records.values())
+
+    return compare
+
+
+@pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two CUDA devices")
+def test_compare_trains_on_two_cards_as_well_as_on_one(compare_networks):
+    table, records = compare_networks(gpus=2)
+    assert {(record.status, record.place["device"]) for record in records} == {("completed", "cuda")}
+    assert {record.place["visible_gpus"] for record in records} == set(card_names(2))
+    on_one_card, _ = compare_networks(gpus=1)
+    assert table.auc.min() > 0.85
+    np.testing.assert_allclose(sorted(table.auc), sorted(on_one_card.auc), atol=0.02)
+
+
+@pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two CUDA devices")
+def test_compare_on_one_card_takes_the_callers_current_device(compare_networks):
+    def allocations(card):
+        return torch.cuda.memory_stats(card).get("allocation.all.allocated", 0)
+
+    with torch.cuda.device(1):
+        before = [allocations(0), allocations(1)]
+        compare_networks(gpus=1)
+    assert allocations(0) == before[0]
+    assert allocations(1) > before[1]

@@ -1,23 +1,28 @@
-"""Runs a plan's trials in this process."""
+"""Runs a plan's trials without Ray: in this process, and with several GPUs in a child process for each."""
 
 import bdb
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from dataclasses import replace
+from typing import NamedTuple
 
 import joblib
 import torch
 from threadpoolctl import threadpool_limits
 
+from ..common.child import ChildDied
+from ..common.messages import warn
 from ..comparison.comparison import Comparison, Inputs
 from ..comparison.store import MemoryStore
 from ..data.dataset import Dataset
 from ..settings.schema import Params
-from ..training.devices import has_gpu, training_device
+from ..training.devices import card_names, training_device
 from ..training.process import tune_process
 from .candidates import Candidate
+from .cards import Card, UnusableCard, started_cards
 from .dispatcher import Dispatcher
 from .failure import Failure
 from .job import Job
@@ -27,39 +32,57 @@ from .tasks import forget_folds
 
 # While it waits for a stack to end, the calling thread renews the progress line this often.
 _PROGRESS_SECONDS = 0.5
+# How often a stack is started again after its card's process has died.
+_CRASHES_ALLOWED = 1
+
+
+class _Running(NamedTuple):
+    """A stack that a thread has taken."""
+
+    stack: Stack
+    # The card whose process trains it. Without one, the thread itself does.
+    card: Card | None
 
 
 def sweep_in_memory(
     params: Params, inputs: Inputs, candidates: Mapping[str, list[Candidate]], started: float
 ) -> list[Comparison]:
-    """Runs a whole sweep in this process, with its records in memory. A time budget counts from `started`."""
-    has_gpus = params.sweep.gpus_per_trial != 0 and has_gpu()
-    plan = Plan(params, inputs, candidates, MemoryStore(), started, has_gpus)
+    """Runs a whole sweep, with its records in memory. A time budget counts from `started`."""
+    gpus = card_names(params.sweep.gpus) if params.sweep.gpus_per_trial != 0 else []
+    plan = Plan(params, inputs, candidates, MemoryStore(), started, has_gpus=bool(gpus))
     dispatcher = Dispatcher(plan)
-    run_in_threads(dispatcher)
+    run_in_threads(dispatcher, gpus)
     dispatcher.progress.close()
     return plan.comparisons()
 
 
-def run_in_threads(dispatcher: Dispatcher) -> None:
-    """Runs all stacks on threads. Trees train side by side. Networks take turns, as they share torch's generator."""
+def run_in_threads(dispatcher: Dispatcher, gpus: Sequence[str] = ()) -> None:
+    """Runs all stacks on threads. Trees train side by side. Networks take turns, as they share torch's generator.
+
+    If `gpus` names several cards, each gets a process, and trains a network of its own.
+    """
     sweep = dispatcher.plan.params.sweep
     cpus = sweep.cpus or joblib.cpu_count()
     slots = max(cpus // sweep.cpus_per_trial, 1)
     # A network may be waiting for its turn, and a tree can then use that core.
     spare = 1 if slots > 1 else 0
-    dispatcher.begin(slots, spare=spare, cores=slots * sweep.cpus_per_trial)
     stop = threading.Event()
-    running: dict[Future[Failure | None], Stack] = {}
-    with _thread_pool(slots, sweep.cpus_per_trial, stop) as pool:
+    running: dict[Future[Failure | None], _Running] = {}
+    with (
+        # A card's process needs a slot too.
+        started_cards(dispatcher.plan, gpus[:slots]) as cards,
+        _thread_pool(slots, sweep.cpus_per_trial, stop, uses_gpu=bool(gpus)) as pool,
+    ):
+        dispatcher.begin(slots, spare=spare, cores=slots * sweep.cpus_per_trial)
         while not dispatcher.finished:
-            for stack in list(dispatcher.waiting):
-                has_network = any(other.model.is_network for other in running.values())
-                if len(running) < slots and not (has_network and stack.model.is_network):
-                    dispatcher.take(stack)
-                    running[pool.submit(_run_job, dispatcher, stack, stop)] = stack
+            while len(running) < slots and (taken := _next_to_run(dispatcher, cards, list(running.values()))):
+                stack = dispatcher.take(taken.stack)
+                if taken.card:
+                    running[pool.submit(_run_on_card, dispatcher, stack, stop, taken.card)] = taken
+                else:
+                    running[pool.submit(_run_job, dispatcher, stack, stop)] = taken
             for future in wait(running, _PROGRESS_SECONDS, FIRST_COMPLETED).done:
-                _report(dispatcher, running.pop(future), future.result())
+                _conclude(dispatcher, running.pop(future), future, cards)
             dispatcher.progress.show()
 
 
@@ -78,6 +101,32 @@ def run_in_turn(dispatcher: Dispatcher) -> None:
         # The report may follow in this thread, and must round as it does in a process of its own.
         torch.set_flush_denormal(False)
         forget_folds()
+
+
+def _next_to_run(dispatcher: Dispatcher, cards: list[Card], running: list[_Running]) -> _Running | None:
+    """The first waiting stack that can start now. Cards are served first, so that none idles behind the trees."""
+    busy_cards = [card for _, card in running]
+    free_cards = [card for card in cards if card not in busy_cards]
+    for stack in dispatcher.waiting:
+        if stack.gpu_share and free_cards:
+            return _Running(stack, free_cards[0])
+    has_network_here = any(stack.model.is_network for stack, card in running if card is None)
+    for stack in dispatcher.waiting:
+        waits_for_card = stack.gpu_share and cards
+        waits_for_turn = has_network_here and stack.model.is_network
+        if not waits_for_card and not waits_for_turn:
+            return _Running(stack, None)
+    return None
+
+
+def _run_on_card(dispatcher: Dispatcher, stack: Stack, stop: threading.Event, card: Card) -> Failure | None:
+    """Has a card's process train a stack, and stores its outputs. Returns why it failed, if it did."""
+    store = dispatcher.plan.store
+    result = card.train(stack, store, dispatcher.show, stop)
+    if isinstance(result, Failure):
+        return result
+    result.save(store)
+    return None
 
 
 def _run_job(
@@ -103,6 +152,25 @@ def _run_job(
     return None
 
 
+def _conclude(dispatcher: Dispatcher, taken: _Running, future: Future[Failure | None], cards: list[Card]) -> None:
+    """Tells the dispatcher how a stack ended. A card that can no longer be used is removed from `cards`."""
+    stack = taken.stack
+    try:
+        failure = future.result()
+    except UnusableCard as error:
+        warn(str(error))
+        cards[:] = [card for card in cards if card is not taken.card]
+        dispatcher.retry(stack, [stack])
+    except ChildDied as death:
+        if stack.crashes < _CRASHES_ALLOWED:
+            warn(f"{stack.method}: {death}; starting it again")
+            dispatcher.retry(stack, [replace(stack, crashes=stack.crashes + 1)])
+        else:
+            _report(dispatcher, stack, Failure(str(death)))
+    else:
+        _report(dispatcher, stack, failure)
+
+
 def _report(dispatcher: Dispatcher, stack: Stack, failure: Failure | None) -> None:
     if failure:
         dispatcher.failed(stack, failure, time.time())
@@ -111,19 +179,22 @@ def _report(dispatcher: Dispatcher, stack: Stack, failure: Failure | None) -> No
 
 
 @contextmanager
-def _thread_pool(slots: int, threads: int, stop: threading.Event) -> Iterator[ThreadPoolExecutor]:
+def _thread_pool(slots: int, threads: int, stop: threading.Event, uses_gpu: bool) -> Iterator[ThreadPoolExecutor]:
     """Threads that round as a sweep's workers do. The caller's own settings and generator are left as they were."""
+    threads_before = torch.get_num_threads()
+    # By default torch would start CUDA on every card, to save its generator.
+    current_card = [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
 
     def set_up_thread() -> None:
         torch.set_flush_denormal(True)
         torch.set_num_threads(threads)
+        if uses_gpu and current_card:
+            # Each new thread starts on card 0, whichever the caller has chosen.
+            torch.cuda.set_device(*current_card)
 
-    threads_before = torch.get_num_threads()
-    # By default torch would start CUDA on every card, to save its generator.
-    cards = [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
     with (
         threadpool_limits(threads),
-        torch.random.fork_rng(devices=cards),
+        torch.random.fork_rng(devices=current_card),
         ThreadPoolExecutor(slots, initializer=set_up_thread) as pool,
     ):
         try:

@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from itertools import takewhile
 from pathlib import Path
 
 import torch
@@ -26,6 +27,24 @@ def has_gpu() -> bool:
     if torch.version.cuda is None:
         raise _unusable_gpu("this build of torch has no CUDA")
     raise _unusable_gpu("its driver may be too old")
+
+
+def card_names(count: int | None = None) -> list[str]:
+    """The GPUs that torch may use, each as the entry of CUDA_VISIBLE_DEVICES that shows a process only that card.
+
+    Args:
+        count: The most to give. A machine without any is taken to have this many, as it is by a study's Ray.
+    """
+    if count != 0 and has_gpu():
+        found = torch.cuda.device_count()
+        count = min(count or found, found)
+    listed = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if listed is None:
+        return [str(index) for index in range(count or 0)]
+    entries = [entry.strip() for entry in listed.split(",")]
+    # CUDA reads the list up to the first entry that is no card.
+    cards = takewhile(lambda entry: entry != "" and not entry.startswith("-"), entries)
+    return list(cards)[: count or 0]
 
 
 def training_device(wants_gpu: bool) -> torch.device:

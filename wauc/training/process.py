@@ -1,7 +1,9 @@
-"""Process-wide settings that speed up training. Only a process of our own should apply them."""
+"""Process-wide settings for training. Only a process of our own should apply them."""
 
 import ctypes
 import platform
+from dataclasses import dataclass
+from typing import Any
 
 import torch
 
@@ -11,6 +13,48 @@ _M_TOP_PAD = -2
 _M_MMAP_THRESHOLD = -3
 
 _MEGABYTE = 1 << 20
+
+
+@dataclass(frozen=True)
+class TorchSettings:
+    """Those of a user's settings of torch that change results, to be carried to a process that trains for them."""
+
+    default_dtype: torch.dtype
+    deterministic: int
+    cudnn_enabled: bool
+    cudnn_deterministic: bool
+    cudnn_benchmark: bool
+    # Whether products and convolutions of float32 may round to TF32.
+    matmul_precision: str
+    convolution_precision: str
+
+    @classmethod
+    def current(cls) -> "TorchSettings":
+        """The settings of this process."""
+        cudnn: Any = torch.backends.cudnn
+        return cls(
+            default_dtype=torch.get_default_dtype(),
+            deterministic=torch.get_deterministic_debug_mode(),
+            cudnn_enabled=cudnn.enabled,
+            cudnn_deterministic=cudnn.deterministic,
+            cudnn_benchmark=cudnn.benchmark,
+            matmul_precision=torch.backends.cuda.matmul.fp32_precision,
+            convolution_precision=cudnn.conv.fp32_precision,
+        )
+
+    def apply(self) -> None:
+        """Makes them the settings of this process."""
+        if self == self.current():
+            return
+        cudnn: Any = torch.backends.cudnn
+        torch.set_default_dtype(self.default_dtype)
+        torch.set_deterministic_debug_mode(self.deterministic)
+        cudnn.enabled = self.cudnn_enabled
+        cudnn.deterministic = self.cudnn_deterministic
+        cudnn.benchmark = self.cudnn_benchmark
+        # Torch has an older switch for each. It refuses to read that one while the two disagree.
+        torch.backends.cuda.matmul.allow_tf32 = self.matmul_precision == "tf32"
+        cudnn.allow_tf32 = self.convolution_precision == "tf32"
 
 
 def tune_process(threads: int) -> None:
