@@ -54,7 +54,7 @@ def test_impossible_ranges_are_refused():
         Range(1, 0, 1, log=True)
 
 
-@pytest.mark.parametrize("optimizer", ["sgd", "adamw"])
+@pytest.mark.parametrize("optimizer", ["sgd", "adam", "adamw"])
 @pytest.mark.parametrize("name", METHOD_NAMES)
 def test_defaults_lie_in_the_search_and_draws_are_legal(name, optimizer):
     method = get_method(name)
@@ -70,7 +70,16 @@ def test_defaults_lie_in_the_search_and_draws_are_legal(name, optimizer):
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("epochs", 0), ("batch_size", 1), ("positive_share", 0.6), ("hidden", (0,)), ("optimizer", "adam")],
+    [
+        ("epochs", 0),
+        ("batch_size", 1),
+        ("positive_share", 0.6),
+        ("hidden", (0,)),
+        ("optimizer", "lion"),
+        ("momentum", 1),
+        ("step_epochs", 0),
+        ("step_factor", 0),
+    ],
 )
 def test_bad_options_are_named(name, value):
     with pytest.raises(OptionError, match=f"^{name} must be") as raised:

@@ -246,6 +246,8 @@ def _only_dataset(params: Params, name: str, preset: str) -> TableSettings | Ima
 def _refuse_settings_of_studies(params: Params) -> None:
     """Stops at a setting that only DVC, Ray Tune or MLflow can carry out."""
     for setting in params.settings_with(Trait.NEEDS_STUDY):
+        if setting.key == "sweep.search" and not params.sweep.has_searcher:
+            continue
         if setting.value != setting.field.default:
             problem = "this needs a study, and wauc.compare runs in one process. Use `wauc compare`"
             raise bad_setting(setting.key, problem)

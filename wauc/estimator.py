@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Hashable, Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any, Self
 
 import numpy as np
@@ -21,6 +21,8 @@ from .decisions.rule import DecisionRule
 from .errors import InputError, InputWarning, suggest
 from .methods import get_method
 from .methods.base import Method, Task
+from .methods.loss import LossMethod
+from .methods.searchable_options import SEARCHABLE, not_a_loss_text, option_space, requirement_text, switched_off
 from .metrics import evaluate
 from .models.network import Network, restore_network
 from .models.rows import Rows
@@ -50,7 +52,8 @@ class WAUCClassifier(ClassifierMixin, BaseEstimator):
         hidden: The widths of the MLP's hidden layers. `()` makes the model linear.
         epochs: How many passes are made over the training rows. A few methods, such as "forest", fix their own.
         batch_size: How many rows a network sees in one step.
-        settings: Hyperparameters to use in place of the method's defaults, such as `{"lr": 0.01}`.
+        settings: Hyperparameters to use in place of the method's defaults, such as `{"lr": 0.01}`. A loss also takes
+            `optimizer`, `momentum`, `nesterov`, `schedule`, `step_epochs` and `step_factor` here.
         validation_fraction: The share of each class that is held out, from 0 to 0.5. If that is under 5 rows of a
             class, the training rows take the held-out rows' place.
         random_state: Seeds the split and the training.
@@ -211,9 +214,13 @@ class WAUCClassifier(ClassifierMixin, BaseEstimator):
 
     def _checked_settings(self, method: type[Method], options: TrainOptions) -> Settings:
         """The method's defaults, with the user's settings in their place."""
-        space = method.search_space(options)
-        settings = defaults(space)
+        space = dict(method.search_space(options))
+        if issubclass(method, LossMethod):
+            space |= {name: option_space(options)[name] for name in method.searchable_options()}
+        given = {}
         for name, value in (self.settings or {}).items():
+            if name in SEARCHABLE and name not in space:
+                raise InputError(not_a_loss_text(self.method, name))
             if name not in space:
                 raise InputError(f"{self.method} has no setting {name!r}. {suggest(name, space)}")
             try:
@@ -221,7 +228,13 @@ class WAUCClassifier(ClassifierMixin, BaseEstimator):
             except InputError as error:
                 raise InputError(f"the setting {name!r} of {self.method} {error}") from None
             # A parameter grid often holds numpy's scalars.
-            settings[name] = value.item() if isinstance(value, np.generic) else value
+            given[name] = value.item() if isinstance(value, np.generic) else value
+        if issubclass(method, LossMethod):
+            options = method.options_at(options, given)
+            for name in method.searchable_options():
+                if name in given and name in switched_off(asdict(options)):
+                    raise InputError(f"the setting {requirement_text(name)}")
+        settings = defaults(method.search_space(options)) | given
         conflict = method.conflict_in(settings)
         if conflict:
             raise InputError(f"{self.method}: {conflict}")

@@ -1,9 +1,15 @@
-"""The training settings that are chosen, not searched."""
+"""The `train` settings. A loss may also search those of its optimiser and schedule."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from .errors import InputError
+
+OptimizerName = Literal["sgd", "adam", "adamw"]
+ScheduleName = Literal["constant", "cosine", "one-cycle", "step"]
+OPTIMIZERS: tuple[OptimizerName, ...] = get_args(OptimizerName)
+SCHEDULES: tuple[ScheduleName, ...] = get_args(ScheduleName)
+LARGEST_MOMENTUM = 0.9999
 
 
 class OptionError(InputError):
@@ -34,8 +40,12 @@ class TrainOptions:
     batch_size: int = 256
     positive_share: float = 0.2
     augment: bool = True
-    optimizer: Literal["sgd", "adamw"] = "adamw"
-    schedule: Literal["constant", "cosine", "one-cycle"] = "one-cycle"
+    optimizer: OptimizerName = "adamw"
+    momentum: float = 0.9
+    nesterov: bool = True
+    schedule: ScheduleName = "one-cycle"
+    step_epochs: int | None = None
+    step_factor: float = 0.1
     average_weights: bool = False
     early_stopping: bool = False
     compile: bool = False
@@ -53,10 +63,16 @@ class TrainOptions:
             raise self._error("input_size", "at least 8 and at most 4,096")
         if self.features not in ("auto", "one-hot", "typed"):
             raise self._error("features", "auto, one-hot or typed")
-        if self.optimizer not in ("sgd", "adamw"):
-            raise self._error("optimizer", "sgd or adamw")
-        if self.schedule not in ("constant", "cosine", "one-cycle"):
-            raise self._error("schedule", "constant, cosine or one-cycle")
+        if self.optimizer not in OPTIMIZERS:
+            raise self._error("optimizer", "sgd, adam or adamw")
+        if not 0 <= self.momentum <= LARGEST_MOMENTUM:
+            raise self._error("momentum", f"at least 0 and at most {LARGEST_MOMENTUM}")
+        if self.schedule not in SCHEDULES:
+            raise self._error("schedule", "constant, cosine, one-cycle or step")
+        if self.step_epochs is not None and not self.step_epochs >= 1:
+            raise self._error("step_epochs", "at least 1")
+        if not 0 < self.step_factor <= 1:
+            raise self._error("step_factor", "above 0 and at most 1")
 
     def _error(self, name: str, rule: str) -> OptionError:
         return OptionError(name, f"must be {rule}, got {getattr(self, name)!r}")

@@ -71,6 +71,19 @@ class Range:
         rounded = float(f"{value:.4g}")
         return min(max(rounded, self.low), self.high)
 
+    def level_of(self, value: float) -> float:
+        """The quantile of the range at which a value lies.
+
+        Args:
+            value: One within the range, which must not be a single point.
+
+        Returns:
+            A number in [0, 1].
+        """
+        if self.log:
+            return math.log(value / self.low) / math.log(self.high / self.low)
+        return (value - self.low) / (self.high - self.low)
+
     def check(self, value: object) -> None:
         """Raises `InputError` unless a user may set this value.
 
@@ -155,6 +168,19 @@ def draw(space: Space, *key: int) -> Settings:
     Each hyperparameter is seeded by its own name, so adding one leaves the others as they were.
     """
     return {name: parameter.at(_hashed_level(f"{key}{name}")) for name, parameter in space.items()}
+
+
+def rescaled(settings: Settings, source: Space, target: Space) -> Settings:
+    """The settings with each value moved from its range in one space to the same quantile of that in another."""
+    moved = dict(settings)
+    for name, value in settings.items():
+        old = source.get(name)
+        new = target.get(name)
+        if not (isinstance(old, Range) and isinstance(new, Range)):
+            continue
+        if (old.low, old.high) != (new.low, new.high) and old.low < old.high and value in old:
+            moved[name] = min(new.at(old.level_of(value)), new.high)
+    return moved
 
 
 def _hashed_level(seed: str) -> float:

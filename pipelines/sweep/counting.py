@@ -1,19 +1,16 @@
 """How many trials a study has, going by its settings alone."""
 
-import json
 import math
-from typing import TYPE_CHECKING
 
 from wauc.common.messages import counted, spoken_time
 from wauc.comparison.result import ENSEMBLE
 from wauc.methods import get_method
 from wauc.settings.schema import Params
+from wauc.sweep.candidates import Candidate, most_trials
+from wauc.sweep.grid import settings_text
 from wauc.sweep.policies import policy_class
 
 from ..study.study import Study
-
-if TYPE_CHECKING:
-    from wauc.sweep.candidates import Candidate
 
 
 def describe_size(study: Study, with_files: bool) -> str:
@@ -25,14 +22,16 @@ def describe_size(study: Study, with_files: bool) -> str:
     sweep = params.sweep
     if sweep.time_budget:
         budget = spoken_time(sweep.time_budget)
-        return f"The study has as many trials as fit in {budget}, up to {sweep.trials} a method."
+        most = "each method's whole grid" if sweep.search == "grid" else f"{sweep.trials} a method"
+        return f"The study has as many trials as fit in {budget}, up to {most}."
     trials = 0
     is_exact = policy_class(sweep).counts_ahead
     for dataset in study.datasets:
         rows = study.candidates(dataset, with_files)
-        unread_rows = 0 if with_files else _rows_beyond(params, rows)
-        searched = _distinct_settings(params, rows) + unread_rows * sweep.trials
-        further_seeds = (len(rows) + unread_rows) * (params.study.seeds - 1)
+        unread_rows = {} if with_files else _rows_beyond(params, rows)
+        searched = _distinct_settings(params, rows)
+        searched += sum(count * most_trials(params, name) for name, count in unread_rows.items())
+        further_seeds = (len(rows) + sum(unread_rows.values())) * (params.study.seeds - 1)
         trials += len(params.study.costs) * (searched + further_seeds)
         if unread_rows:
             is_exact = False
@@ -40,21 +39,21 @@ def describe_size(study: Study, with_files: bool) -> str:
     return f"The study has {size}, on {counted(len(study.datasets), 'dataset')}."
 
 
-def _distinct_settings(params: Params, rows: list["Candidate"]) -> int:
+def _distinct_settings(params: Params, rows: list[Candidate]) -> int:
     """How many trials these rows search. A draw that comes again, even in another row, is the same trial."""
-    if params.sweep.search != "random":
+    if params.sweep.has_searcher:
         return len(rows) * params.sweep.trials
     distinct = set()
     for row in rows:
         method = get_method(row.method)
-        for index in range(params.sweep.trials):
+        for index in range(row.trial_count(params.sweep.trials)):
             settings = method.active_settings(row.drawn(params.sweep.seed, index))
-            distinct.add((row.method, row.options, json.dumps(settings, sort_keys=True, default=repr)))
+            distinct.add((row.method, row.options, settings_text(settings)))
     return len(distinct)
 
 
-def _rows_beyond(params: Params, rows: list["Candidate"]) -> int:
-    """How many rows `study.methods` makes beside these."""
+def _rows_beyond(params: Params, rows: list[Candidate]) -> dict[str, int]:
+    """How many rows each name in `study.methods` makes, for the names that have none of these rows."""
     names = set(params.study.methods) - {ENSEMBLE} - {row.family for row in rows}
-    varied = [params.recipes[name].vary if name in params.recipes else {} for name in names]
-    return sum(math.prod(map(len, settings.values())) for settings in varied)
+    varied = {name: params.recipes[name].vary if name in params.recipes else {} for name in names}
+    return {name: math.prod(map(len, settings.values())) for name, settings in varied.items()}

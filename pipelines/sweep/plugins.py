@@ -22,12 +22,12 @@ _SEED_NAMES = ("seed", "random_state_seed", "random_state")
 
 
 def make_searcher(settings: SweepSection) -> "Searcher | None":
-    """A new searcher, or None for a random search. Its draws are ours, as `wauc.compare` makes them without Ray."""
+    """A new searcher, or None for a random search or a grid. `wauc.compare` runs those two without Ray."""
     name = settings.search
     arguments = settings.search_args
-    if name == "random":
+    if not settings.has_searcher:
         if arguments:
-            raise bad_setting("sweep.search_args", "the random search takes no arguments")
+            raise bad_setting("sweep.search_args", f"the {name} search takes no arguments")
         return None
     prepare_import(settings)
     from ray.tune.search import BasicVariantGenerator, Searcher

@@ -11,7 +11,7 @@ from wauc.common.messages import first_line
 from wauc.comparison.record import Record
 from wauc.errors import InputError
 from wauc.settings.section import bad_setting
-from wauc.space import Choice, Range, Settings, defaults
+from wauc.space import Choice, Range, Settings, defaults, rescaled
 from wauc.sweep.policies.searcher import Searcher
 from wauc.sweep.search import Search
 
@@ -96,9 +96,14 @@ class _Proposals:
                 self._proposals.append(_Proposal(name, settings))
 
     def _checked(self, config: dict[str, Any]) -> Settings:
-        """A suggestion as settings. One searcher serves every method, so it may leave some out, and name others."""
-        space = self._search.candidate.space
-        settings = defaults(space)
+        """A suggestion as settings. One searcher serves every method, so it may leave some out, and name others.
+
+        A searcher has one range for each setting. Where the optimiser is searched too, a value's place in that range
+        stands for the same place in the optimiser's own.
+        """
+        candidate = self._search.candidate
+        space = candidate.space
+        suggested = {}
         for name in config.keys() & space.keys():
             value = config[name].item() if isinstance(config[name], np.generic) else config[name]
             if isinstance(space[name].default, float) and isinstance(value, int | float):
@@ -109,8 +114,9 @@ class _Proposals:
                 space[name].check(value)
             except InputError as error:
                 raise InputError(f"the searcher's {name} {error}") from None
-            settings[name] = value
-        return settings
+            suggested[name] = value
+        optimizers_space = candidate.space_at(defaults(space) | suggested)
+        return defaults(optimizers_space) | rescaled(suggested, space, optimizers_space)
 
     def _tell(self, records: list[Record]) -> None:
         """Tells the searcher of the records that are new."""
@@ -127,7 +133,9 @@ class _Proposals:
     def _tell_trial(self, proposal: _Proposal, curve: list[dict[str, Any]]) -> None:
         *earlier_results, last_result = curve
         if proposal.name is None:
-            point = {name: proposal.settings[name] for name in self._search.result.space}
+            candidate = self._search.candidate
+            as_suggested = rescaled(proposal.settings, candidate.space_at(proposal.settings), candidate.space)
+            point = {name: as_suggested[name] for name in self._search.result.space}
             # A searcher need not take trials that were not its own.
             with suppress(NotImplementedError, ValueError):
                 self._searcher.add_evaluated_point(point, last_result[self._metric])

@@ -121,7 +121,7 @@ class Bowls(LossMethod):
         return log_loss(logits, classes) + bowls
 
 
-@pytest.mark.parametrize("optimizer", ["sgd", "adamw"])
+@pytest.mark.parametrize("optimizer", ["sgd", "adam", "adamw"])
 @pytest.mark.parametrize(("rates", "options"), [([0.02, 0.05], {}), ([0.02], LARGE)], ids=["stack", "large"])
 def test_variables_move_as_under_torchs_optimiser_with_no_decay(optimizer, rates, options):
     def by_torch(rate):

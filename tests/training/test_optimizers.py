@@ -2,24 +2,28 @@ import pytest
 import torch
 from torch import nn
 
-from wauc.training.optimizers import FusedOptimizer, StackOptimizer, rate_factor, step_scalars
+from wauc.options import TrainOptions
+from wauc.training.optimizers import FusedOptimizer, StackOptimizer, rate_factor, scheduled_factor, step_scalars
 
 
-def torch_optimizer(kind, weights, rate, decay):
+def torch_optimizer(kind, weights, rate, decay, momentum=0.9, nesterov=True):
     if kind == "sgd":
-        return torch.optim.SGD(weights, rate, momentum=0.9, nesterov=True, weight_decay=decay)
-    return torch.optim.AdamW(weights, rate, weight_decay=decay)
+        return torch.optim.SGD(weights, rate, momentum, nesterov=nesterov and momentum > 0, weight_decay=decay)
+    return {"adam": torch.optim.Adam, "adamw": torch.optim.AdamW}[kind](weights, rate, weight_decay=decay)
 
 
-@pytest.mark.parametrize("kind", ["sgd", "adamw"])
-def test_optimisers_equal_torch(kind):
+@pytest.mark.parametrize(
+    ("kind", "more"),
+    [("sgd", ()), ("sgd", (0.5, True)), ("sgd", (0.5, False)), ("sgd", (0, True)), ("adam", ()), ("adamw", ())],
+)
+def test_optimisers_equal_torch(kind, more):
     torch.manual_seed(0)
     rates, decays = torch.tensor([[0.1], [0.003]]), torch.tensor([[0.0], [0.3]])
     stack, single = torch.randn(2, 5, requires_grad=True), nn.Linear(5, 1, bias=False)
     single.weight.data[0] = stack.detach()[1]
-    ours = [StackOptimizer(kind, stack, rates, decays), FusedOptimizer(kind, single, 0.003, 0.3)]
+    ours = [StackOptimizer(kind, stack, rates, decays, *more), FusedOptimizer(kind, single, 0.003, 0.3, *more)]
     rows = [row.detach().clone().requires_grad_() for row in stack]
-    theirs = [torch_optimizer(kind, [rows[at]], rates[at].item(), decays[at].item()) for at in (0, 1)]
+    theirs = [torch_optimizer(kind, [rows[at]], rates[at].item(), decays[at].item(), *more) for at in (0, 1)]
     for step in range(20):
         factor, target = rate_factor("one-cycle", (step + 0.5) / 20), torch.randn(5)
         sum((weights - target).square().sum() for weights in (stack, single.weight, *rows)).backward()
@@ -39,3 +43,22 @@ def test_optimisers_equal_torch(kind):
 )
 def test_schedules(schedule, expected):
     assert [rate_factor(schedule, at) for at in (0, 0.25, 0.625, 1)] == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("step_epochs", "make_scheduler"),
+    [
+        (3, lambda optimizer: torch.optim.lr_scheduler.StepLR(optimizer, 3, 0.3)),
+        (None, lambda optimizer: torch.optim.lr_scheduler.MultiStepLR(optimizer, [6, 9], 0.3)),
+    ],
+)
+def test_step_decay_equals_torch(step_epochs, make_scheduler):
+    options = TrainOptions(schedule="step", epochs=12, step_epochs=step_epochs, step_factor=0.3)
+    optimizer = torch.optim.SGD([torch.zeros(1)], 1.0)
+    scheduler = make_scheduler(optimizer)
+    expected = []
+    for _ in range(12):
+        expected += scheduler.get_last_lr() * 5
+        optimizer.step()
+        scheduler.step()
+    assert [scheduled_factor(options, step, 5) for step in range(60)] == pytest.approx(expected)

@@ -63,9 +63,10 @@ class BilevelWAUC(LossMethod):
 
     @classmethod
     def active_settings(cls, settings: Settings) -> Settings:
+        settings = super().active_settings(settings)
         if settings["inner"] == "smooth":
             return {name: value for name, value in settings.items() if name not in _PENALTY_SETTINGS}
-        return dict(settings)
+        return settings
 
     def setup(self) -> None:
         # (problems, costs). From a common start they would all reach a bound while the scores are still constant.

@@ -14,10 +14,18 @@ from ..errors import InputError
 from ..options import TrainOptions
 from ..space import FROM_ZERO, Range, Settings, Space
 from ..training.batches import Batch, Classes
-from ..training.optimizers import FusedOptimizer, JointOptimizer, Optimizer, StackOptimizer, rate_factor, step_scalars
+from ..training.optimizers import (
+    FusedOptimizer,
+    JointOptimizer,
+    Optimizer,
+    StackOptimizer,
+    scheduled_factor,
+    step_scalars,
+)
 from ..training.updates import blend_into
 from .base import MulticlassStrategy, Task
 from .gradient import WEIGHT_DECAY, GradientMethod, is_built_in
+from .searchable_options import SEARCHABLE, switched_off
 from .variables import (
     Bounds,
     UpdateRule,
@@ -37,6 +45,11 @@ _OPTIMIZER_SPACES: dict[str, Space] = {
     "sgd": {
         "lr": Range(1e-2, 1e-5, 1e-2, log=True),
         "weight_decay": WEIGHT_DECAY,
+    },
+    # Adam's decay passes through the gradient, where as much as AdamW's would leave no weights.
+    "adam": {
+        "lr": Range(2e-3, 2e-4, 2e-2, log=True),
+        "weight_decay": Range(1e-5, 1e-6, 1e-3, log=True, legal=FROM_ZERO),
     },
     "adamw": {
         "lr": Range(2e-3, 2e-4, 2e-2, log=True),
@@ -91,6 +104,9 @@ class LossMethod(GradientMethod):
     """
 
     def __init__(self, task: Task, settings: Sequence[Settings]) -> None:
+        options, *other_options = {self.options_at(task.options, member) for member in settings}
+        assert not other_options, "the members of a stack must share their optimiser and schedule"
+        task = replace(task, options=options)
         # These come first, as the base calls `setup`.
         if task.costs is not None:
             self.costs = torch.tensor(task.costs, dtype=torch.float32).to(task.device)
@@ -182,7 +198,7 @@ class LossMethod(GradientMethod):
 
     def clock(self) -> dict[str, float]:
         progress = (self.steps_done + 0.5) / self.total_steps
-        factor = rate_factor(self.task.options.schedule, progress)
+        factor = scheduled_factor(self.task.options, self.steps_done, self.batches.per_epoch)
         steps_averaged = max(min(self.steps_done + 1, _AVERAGING_WINDOW * self.total_steps), 1)
         return step_scalars(factor, self.steps_done) | {
             "epochs": self.steps_done / self.batches.per_epoch,
@@ -211,6 +227,32 @@ class LossMethod(GradientMethod):
         return {**_OPTIMIZER_SPACES[options.optimizer], **cls.space}
 
     @classmethod
+    def searchable_options(cls) -> list[str]:
+        """The training options that a user may search. A name that the loss has in its own space means the loss's."""
+        space = cls.search_space(TrainOptions())
+        return [name for name in SEARCHABLE if name not in space]
+
+    @classmethod
+    def options_at(cls, options: TrainOptions, settings: Settings) -> TrainOptions:
+        """The training options of a trial, in which those that were searched have the trial's values."""
+        searched = cls._searched_options(settings)
+        return replace(options, **searched) if searched else options
+
+    @classmethod
+    def active_settings(cls, settings: Settings) -> Settings:
+        searched = cls._searched_options(settings)
+        inactive = switched_off(searched)
+        if searched.get("momentum") == 0:
+            inactive.add("nesterov")
+        return {name: value for name, value in settings.items() if name not in inactive or name not in searched}
+
+    @classmethod
+    def _searched_options(cls, settings: Settings) -> Settings:
+        if settings.keys().isdisjoint(SEARCHABLE):
+            return {}
+        return {name: settings[name] for name in cls.searchable_options() if name in settings}
+
+    @classmethod
     def multiclass_strategy(cls) -> MulticlassStrategy | None:
         """A user's loss sees one class against the rest at a time. That takes this class's step, and no other."""
         if is_built_in(cls):
@@ -220,11 +262,17 @@ class LossMethod(GradientMethod):
         return None
 
     def _network_optimizer(self) -> Optimizer:
-        kind = self.task.options.optimizer
         if self.task.model.stackable:
             (stacked_weights,) = self.parameters
-            return StackOptimizer(kind, stacked_weights, self.column("lr"), self.column("weight_decay"))
-        return FusedOptimizer(kind, self.network, self.settings["lr"], self.settings["weight_decay"])
+            return self._stack_optimizer(stacked_weights, self.column("lr"), self.column("weight_decay"))
+        options = self.task.options
+        rate = self.settings["lr"]
+        decay = self.settings["weight_decay"]
+        return FusedOptimizer(options.optimizer, self.network, rate, decay, options.momentum, options.nesterov)
+
+    def _stack_optimizer(self, weights: Tensor, rates: Tensor, decays: Tensor) -> StackOptimizer:
+        options = self.task.options
+        return StackOptimizer(options.optimizer, weights, rates, decays, options.momentum, options.nesterov)
 
     def _variable_optimizer(self, variable: Tensor) -> Optimizer:
         """The model's kind of optimiser, with no decay: that would move the loss's optimum in the variable."""
@@ -237,7 +285,7 @@ class LossMethod(GradientMethod):
         if rule.lr is not None:
             rates = torch.as_tensor(rule.lr).to(rates).reshape(-1, 1).expand_as(rates)
         rates = rates.reshape(members, *[1] * (variable.ndim - 1)) if members > 1 else rates.reshape(())
-        optimizer = StackOptimizer(self.task.options.optimizer, variable, rates, torch.zeros_like(rates))
+        optimizer = self._stack_optimizer(variable, rates, torch.zeros_like(rates))
         return VariableOptimizer(variable, rule, optimizer)
 
     def _find_variables(self) -> list[Tensor]:

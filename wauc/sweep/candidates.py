@@ -3,7 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -14,14 +14,17 @@ from ..errors import InputError, suggest
 from ..importing import import_named, is_import_path
 from ..methods import METHOD_NAMES, get_method
 from ..methods.base import Method
+from ..methods.loss import LossMethod
+from ..methods.searchable_options import REQUIREMENTS, SEARCHABLE, not_a_loss_text, requirement_text
 from ..models.backbones import find_backbone
 from ..models.spec import ModelSpec, describe_model, is_backbone
 from ..options import TrainOptions
 from ..settings.datasets import DatasetSettings, JaneStreet
 from ..settings.schema import Params, Recipe, with_overrides
 from ..settings.section import bad_setting
-from ..settings.spaces import overridden
-from ..space import Argument, Settings, Space, defaults, draw
+from ..space import Settings, Space, defaults, draw
+from .grid import Grid, make_grid, most_combinations, narrowed
+from .spaces import Override, Variant, searchable_options, unused_options, variant_spaces, widest
 
 # The key of `sweep.space` whose ranges apply to every method.
 _EVERY_METHOD = "all"
@@ -45,12 +48,17 @@ class Candidate:
     name: str
     method: str
     options: TrainOptions
+    # Where the optimiser is searched, each range here holds that under every optimiser.
     space: Space
     thresholds: str
     backbone: Path | None
     # The recipe's name, and the settings that set this row apart from the recipe's other rows.
     family: str
     varied: dict[str, Any]
+    # The space under each optimiser and schedule that its trials may have.
+    variants: dict[Variant, Space] = field(default_factory=dict)
+    # Set in a grid search.
+    grid: Grid | None = None
 
     def model(self, shape: tuple[int, ...], classes: int = 2) -> ModelSpec:
         """The model that it trains on rows of this shape."""
@@ -62,20 +70,38 @@ class Candidate:
             spec = replace(spec, kind=method.fixed_model, hidden=())
         return spec
 
+    def options_at(self, settings: Settings) -> TrainOptions:
+        """The training options of its trial at these settings, which may hold an optimiser or a schedule."""
+        method = get_method(self.method)
+        return method.options_at(self.options, settings) if issubclass(method, LossMethod) else self.options
+
+    def space_at(self, settings: Settings) -> Space:
+        """The space under the optimiser and the schedule of these settings."""
+        if len(self.variants) < 2:
+            return self.space
+        options = self.options_at(settings)
+        return self.variants.get((options.optimizer, options.schedule), self.space)
+
+    def trial_count(self, trials: int) -> int:
+        """How many settings it is given, if `sweep.trials` is `trials`. A grid has its own size."""
+        return len(self.grid.points) if self.grid else trials
+
     def drawn(self, seed: int, index: int) -> Settings:
-        """The settings of a random search's trial: the defaults first, then known good ones, and then random draws."""
+        """The settings of a search's trial: a grid's, or the defaults, then known good ones and then random draws."""
+        if self.grid:
+            return dict(self.grid.points[index])
         method = get_method(self.method)
         known = [{}, *method.known_settings(self.options)]
         if index < len(known):
             allowed = {name: value for name, value in known[index].items() if value in self.space[name]}
             settings = defaults(self.space) | allowed
         else:
-            settings = draw(self.space, seed, index, 0)
+            settings = self._draw(seed, index, 0)
         for attempt in range(1, _REDRAWS):
             conflict = method.conflict_in(settings)
             if not conflict:
                 return settings
-            settings = draw(self.space, seed, index, attempt)
+            settings = self._draw(seed, index, attempt)
         raise bad_setting(f"sweep.space.{self.name}", f"no usable settings in these ranges: {conflict}")
 
     def user_sources(self) -> list[Path]:
@@ -89,6 +115,12 @@ class Candidate:
         if is_classifier and is_installed(user_source(self.method)):
             return re.split("[.:]", self.method)[0]
         return ""
+
+    def _draw(self, *key: int) -> Settings:
+        settings = draw(self.space, *key)
+        space = self.space_at(settings)
+        # Each setting is drawn by its own name, so the optimiser comes out the same in its own space.
+        return settings if space is self.space else draw(space, *key)
 
 
 def candidates(
@@ -114,6 +146,7 @@ def candidates(
     rows = [row for name in ready for row in _recipe_rows(params, name, options, locate)]
     has_all_rows = ready == names
     if has_all_rows:
+        _check_options_are_read(params, dataset, settings, rows)
         _check_shared_ranges(params, rows)
     if any(row.method == SCORECARD for row in rows) and not settings.takes_folds:
         raise bad_setting("study.methods", f"a scorecard needs the columns of a table, which {dataset} lacks")
@@ -123,6 +156,14 @@ def candidates(
             problem = "none of these can promise a monotone score. Use gbdt, catboost or scorecard"
             raise bad_setting("study.methods", problem)
     return rows
+
+
+def most_trials(params: Params, name: str) -> int:
+    """The most trials that a row of this name in `study.methods` has, going by the settings alone."""
+    if params.sweep.search != "grid":
+        return params.sweep.trials
+    recipe = _recipe(params, name)
+    return most_combinations(_overrides(params, name, dict.fromkeys(recipe.vary)))
 
 
 def require_classes(params: Params, dataset: str, rows: list[Candidate], classes: int) -> None:
@@ -155,10 +196,43 @@ def _check_names(params: Params, names: list[str]) -> None:
 
 def _check_shared_ranges(params: Params, rows: list[Candidate]) -> None:
     """Refuses a setting under `sweep.space.all` that no candidate has."""
-    known = list(dict.fromkeys(name for row in rows for name in row.space))
+    names = [name for row in rows for name in (*row.space, *searchable_options(get_method(row.method)))]
+    known = list(dict.fromkeys(names))
     for name in params.sweep.space.get(_EVERY_METHOD, {}):
+        if name in SEARCHABLE and name not in known:
+            raise bad_setting(f"sweep.space.all.{name}", not_a_loss_text("each of these methods", name))
         if name not in known:
             raise bad_setting(f"sweep.space.all.{name}", f"no method has this setting. {suggest(str(name), known)}")
+
+
+def _check_options_are_read(params: Params, dataset: str, settings: DatasetSettings, rows: list[Candidate]) -> None:
+    """Refuses an option such as `momentum`, if none of the losses that it is given to has the optimiser to read it."""
+    # By the key in params.yaml and the option's name.
+    is_read: dict[tuple[str, str], bool] = {}
+    for row in rows:
+        method = get_method(row.method)
+        overrides = _overrides(params, row.family, row.varied)
+        given = [(override.key, name) for override in overrides for name in override.names]
+        if not issubclass(method, LossMethod):
+            # Its own setting of such a name is read.
+            is_read |= {(key, name): True for key, name in given if name in row.space}
+            continue
+        sections = {
+            "train": params.train,
+            f"datasets.{dataset}.train": settings.train,
+            f"recipes.{row.family}.train": _recipe(params, row.family).train,
+        }
+        unused = unused_options(list(row.variants))
+        for key, section in sections.items():
+            # `nesterov: false` is true of any optimiser.
+            for name in section.keys() & REQUIREMENTS.keys() - {"nesterov"}:
+                is_default = section[name] == getattr(TrainOptions, name)
+                is_read[key, name] = is_read.get((key, name)) or is_default or name not in unused
+        for key, name in given:
+            is_read[key, name] = is_read.get((key, name)) or name in row.space or name not in unused
+    for (key, name), has_effect in sorted(is_read.items(), key=str):
+        if not has_effect:
+            raise bad_setting(f"{key}.{name}", f"{requirement_text(name)}, which none of its methods has on {dataset}")
 
 
 def _dataset_options(params: Params, dataset: str, settings: DatasetSettings) -> TrainOptions:
@@ -186,6 +260,9 @@ def _recipe_rows(params: Params, name: str, options: TrainOptions, locate: Locat
     recipe = _recipe(params, name)
     method = _find_method(params, name, recipe)
     options = with_overrides(options, recipe.train, f"recipes.{name}.train")
+    for option in SEARCHABLE:
+        if option in recipe.train and not issubclass(method, LossMethod):
+            raise bad_setting(f"recipes.{name}.train.{option}", not_a_loss_text(recipe.method, option))
     if method.fixed_model:
         options = replace(options, model="linear", input_size=None, epochs=method.fixed_epochs or options.epochs)
     try:
@@ -194,19 +271,31 @@ def _recipe_rows(params: Params, name: str, options: TrainOptions, locate: Locat
             import_named(options.model)
     except InputError as error:
         raise bad_setting(f"recipes.{name}.train.model" if "model" in recipe.train else "train.model", error) from None
-    space = _with_users_ranges(method.search_space(options), params, name, recipe)
     thresholds = "fixed" if method.fixed_thresholds else recipe.thresholds or params.study.thresholds
 
     rows = []
     for values in product(*recipe.vary.values()):
         varied = dict(zip(recipe.vary, values, strict=True))
         row_name = " ".join([name, *(f"{setting}={value}" for setting, value in varied.items())])
-        row_space = overridden(space, varied, f"recipes.{name}.vary")
-        row = Candidate(row_name, recipe.method, options, row_space, thresholds, backbone, name, varied)
+        overrides = _overrides(params, name, varied)
+        variants = variant_spaces(method, recipe.method, options, overrides)
+        if params.sweep.search == "grid":
+            variants = {variant: narrowed(space, overrides) for variant, space in variants.items()}
+        space = widest(list(variants.values()))
+        row_options = _without_unused(options, method, list(variants))
+        row = Candidate(row_name, recipe.method, row_options, space, thresholds, backbone, name, varied, variants)
+        if params.sweep.search == "grid":
+            row = replace(row, grid=make_grid(row_name, method, space, row.space_at))
         # This raises if the method objects to all of the space.
         row.drawn(params.sweep.seed, 0)
         rows.append(row)
     return rows
+
+
+def _without_unused(options: TrainOptions, method: type[Method], variants: list[Variant]) -> TrainOptions:
+    """The options with those that no trial would read at their defaults, so that they change no trial's id."""
+    unused = unused_options(variants) if issubclass(method, LossMethod) else REQUIREMENTS
+    return replace(options, **{name: getattr(TrainOptions, name) for name in unused})
 
 
 def _find_method(params: Params, name: str, recipe: Recipe) -> type[Method]:
@@ -224,20 +313,16 @@ def _find_method(params: Params, name: str, recipe: Recipe) -> type[Method]:
         raise bad_setting(key, error) from None
 
 
-def _with_users_ranges(space: Space, params: Params, name: str, recipe: Recipe) -> Space:
-    """A method's space with the overrides of params.yaml. The more particular ones come later, and win."""
+def _overrides(params: Params, name: str, varied: dict[str, Any]) -> list[Override]:
+    """What params.yaml changes in a row's space. The more particular overrides come later, and win."""
+    recipe = _recipe(params, name)
     is_users_recipe = name in params.recipes
+    overrides = []
     if not is_users_recipe:
-        # A built-in recipe's ranges give way to all of the user's.
-        space = overridden(space, recipe.space, name)
-    shared = params.sweep.space.get(_EVERY_METHOD, {})
-    if isinstance(shared, dict):
-        # A classifier's argument of the same name may mean something else.
-        declared = {setting for setting in space if not isinstance(space[setting], Argument)}
-        shared = {setting: given for setting, given in shared.items() if setting in declared}
-    space = overridden(space, shared, "sweep.space.all")
+        overrides.append(Override(name, recipe.space, is_built_in=True))
+    overrides.append(Override("sweep.space.all", params.sweep.space.get(_EVERY_METHOD, {}), is_shared=True))
     for owner in dict.fromkeys((recipe.method, name)):
-        space = overridden(space, params.sweep.space.get(owner, {}), f"sweep.space.{owner}")
+        overrides.append(Override(f"sweep.space.{owner}", params.sweep.space.get(owner, {})))
     if is_users_recipe:
-        space = overridden(space, recipe.space, f"recipes.{name}.space")
-    return space
+        overrides.append(Override(f"recipes.{name}.space", recipe.space))
+    return [*overrides, Override(f"recipes.{name}.vary", varied)]

@@ -13,6 +13,7 @@ from ..errors import InputError
 from ..settings.schema import Params
 from ..settings.section import bad_setting
 from .candidates import Candidate, require_classes
+from .grid import grid_note
 from .policies import make_policy
 from .policies.searcher import SearcherFactory
 from .reuse import StoredTrials
@@ -142,6 +143,9 @@ class Plan:
         note = monotone_note(self.params, data, {candidate.family for candidate in candidates})
         if note:
             say(note)
+        grids = {candidate.name: candidate.grid for candidate in candidates if candidate.grid}
+        if grids:
+            say(grid_note(grids))
         selections = []
         for costs in all_costs:
             try:

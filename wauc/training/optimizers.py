@@ -1,4 +1,4 @@
-"""Nesterov SGD and AdamW, with a rate and a decay for each member of a stack, and the schedules of their rate.
+"""SGD, Adam and AdamW, with a rate and a decay for each member of a stack, and the schedules of their rate.
 
 A step reads the schedule from tensors, never from Python numbers, so that it can be captured and replayed.
 """
@@ -10,18 +10,32 @@ from typing import Protocol
 import torch
 from torch import Tensor, nn
 
-# SGD's momentum.
-_MOMENTUM = 0.9
+from ..options import TrainOptions
+
 # Adam's constants, as torch has them by default.
 _BETA_1 = 0.9
 _BETA_2 = 0.999
 _EPSILON = 1e-8
 # The share of a one-cycle schedule over which the rate rises.
 _WARM_UP_SHARE = 0.25
+# Without `step_epochs`, a step schedule lowers the rate at these shares of training.
+_DROPS = (0.5, 0.75)
+
+
+def scheduled_factor(options: TrainOptions, steps_done: int, steps_an_epoch: int) -> float:
+    """The share of the peak rate that the next step takes."""
+    progress = (steps_done + 0.5) / (options.epochs * steps_an_epoch)
+    if options.schedule != "step":
+        return rate_factor(options.schedule, progress)
+    if options.step_epochs is None:
+        drops = sum(progress > share for share in _DROPS)
+    else:
+        drops = steps_done // (options.step_epochs * steps_an_epoch)
+    return options.step_factor**drops
 
 
 def rate_factor(schedule: str, progress: float) -> float:
-    """The share of the peak rate, at a point in (0, 1) of training."""
+    """The share of the peak rate, at a point in (0, 1) of a constant, cosine or one-cycle schedule."""
     if schedule == "constant":
         return 1.0
     if schedule == "one-cycle":
@@ -72,14 +86,26 @@ class StackOptimizer:
     """torch.optim's updates for a stack of models, to each of which torch.optim cannot give a rate of its own.
 
     Args:
-        kind: "sgd" or "adamw".
+        kind: "sgd", "adam" or "adamw".
         weights: The tensor to train, such as (members, weights).
         rates: Each member's peak rate, in a shape that broadcasts over the weights.
-        decays: Each member's weight decay, in such a shape too.
+        decays: Each member's weight decay, in such a shape too. Only AdamW keeps it out of the gradient.
+        momentum: SGD's.
+        nesterov: Whether that momentum is Nesterov's.
     """
 
-    def __init__(self, kind: str, weights: Tensor, rates: Tensor, decays: Tensor) -> None:
+    def __init__(
+        self,
+        kind: str,
+        weights: Tensor,
+        rates: Tensor,
+        decays: Tensor,
+        momentum: float = TrainOptions.momentum,
+        nesterov: bool = TrainOptions.nesterov,
+    ) -> None:
         self._kind = kind
+        self._momentum = momentum
+        self._nesterov = nesterov
         self._weights = weights
         self._rates = rates
         self._decays = decays
@@ -93,40 +119,52 @@ class StackOptimizer:
         gradient = self._weights.grad
         assert gradient is not None
         self._weights.grad = None
-        if self._kind == "sgd":
-            self._nesterov_step(gradient, now)
+        if self._kind == "adamw":
+            self._weights.mul_(1 - now["factor"] * self._rates * self._decays)
         else:
-            self._adamw_step(gradient, now)
+            gradient.addcmul_(self._weights, self._decays)
+        if self._kind == "sgd":
+            self._sgd_step(gradient, now)
+        else:
+            self._adam_step(gradient, now)
 
     def tensors(self) -> list[Tensor]:
         """The state that a checkpoint must hold."""
         return [self._first_moment, self._second_moment]
 
-    def _nesterov_step(self, gradient: Tensor, now: Mapping[str, Tensor]) -> None:
-        momentum = self._first_moment
-        gradient.addcmul_(self._weights, self._decays)
-        torch.add(gradient, momentum, alpha=_MOMENTUM, out=momentum)
-        direction = gradient.add_(momentum, alpha=_MOMENTUM)
+    def _sgd_step(self, gradient: Tensor, now: Mapping[str, Tensor]) -> None:
+        velocity = self._first_moment
+        torch.add(gradient, velocity, alpha=self._momentum, out=velocity)
+        direction = gradient.add_(velocity, alpha=self._momentum) if self._nesterov else velocity
         self._weights.addcmul_(direction, self._rates * now["factor"], value=-1)
 
-    def _adamw_step(self, gradient: Tensor, now: Mapping[str, Tensor]) -> None:
+    def _adam_step(self, gradient: Tensor, now: Mapping[str, Tensor]) -> None:
         self._first_moment.lerp_(gradient, 1 - _BETA_1)
         self._second_moment.mul_(_BETA_2).addcmul_(gradient, gradient, value=1 - _BETA_2)
         direction = self._first_moment / self._second_moment.sqrt().add_(now["adam_epsilon"])
-        self._weights.mul_(1 - now["factor"] * self._rates * self._decays)
         self._weights.addcmul_(direction, self._rates * now["adam_factor"], value=-1)
 
 
 class FusedOptimizer:
-    """The same two optimisers for one large model, by torch's fused kernels. `rate` is the peak rate."""
+    """The same optimisers for one large model, by torch's fused kernels. `rate` is the peak rate."""
 
-    def __init__(self, kind: str, network: nn.Module, rate: float, decay: float) -> None:
+    def __init__(
+        self,
+        kind: str,
+        network: nn.Module,
+        rate: float,
+        decay: float,
+        momentum: float = TrainOptions.momentum,
+        nesterov: bool = TrainOptions.nesterov,
+    ) -> None:
         self._peak_rate = rate
         weights: list[Tensor] = [weight for weight in network.parameters() if weight.requires_grad]
         # A tensor, which each step overwrites.
         current_rate = torch.tensor(rate).to(weights[0].device)
-        make_optimizer = _fused_sgd if kind == "sgd" else _fused_adamw
-        self._optimizer = make_optimizer(weights, current_rate, decay)
+        if kind == "sgd":
+            self._optimizer = _fused_sgd(weights, current_rate, decay, momentum, nesterov)
+        else:
+            self._optimizer = _fused_adam(weights, current_rate, decay, is_decoupled=kind == "adamw")
 
     def step(self, now: Mapping[str, Tensor]) -> None:
         """Applies the weights' gradients, and clears them. `now` holds the `step_scalars`."""
@@ -140,17 +178,22 @@ class FusedOptimizer:
         return [tensor for state in self._optimizer.state.values() for tensor in state.values()]
 
 
-def _fused_sgd(weights: list[Tensor], rate: Tensor, decay: float) -> torch.optim.Optimizer:
+def _fused_sgd(
+    weights: list[Tensor], rate: Tensor, decay: float, momentum: float, nesterov: bool
+) -> torch.optim.Optimizer:
     """SGD whose state is made now, not at the first step, so that a checkpoint has somewhere to load into."""
-    optimizer = torch.optim.SGD(weights, lr=rate, momentum=_MOMENTUM, nesterov=True, weight_decay=decay, fused=True)
+    if momentum == 0:
+        return torch.optim.SGD(weights, lr=rate, weight_decay=decay, fused=True)
+    optimizer = torch.optim.SGD(weights, lr=rate, momentum=momentum, nesterov=nesterov, weight_decay=decay, fused=True)
     for weight in weights:
         optimizer.state[weight] = {"momentum_buffer": torch.zeros_like(weight)}
     return optimizer
 
 
-def _fused_adamw(weights: list[Tensor], rate: Tensor, decay: float) -> torch.optim.Optimizer:
-    """AdamW whose state is made now, not at the first step, so that a checkpoint has somewhere to load into."""
-    optimizer = torch.optim.AdamW(
+def _fused_adam(weights: list[Tensor], rate: Tensor, decay: float, is_decoupled: bool) -> torch.optim.Optimizer:
+    """Adam or AdamW whose state is made now, so that a checkpoint has somewhere to load into."""
+    optimizer_class = torch.optim.AdamW if is_decoupled else torch.optim.Adam
+    optimizer = optimizer_class(
         weights,
         lr=rate,
         betas=(_BETA_1, _BETA_2),

@@ -13,13 +13,18 @@ from wauc.sweep.plan import Plan
 from wauc.sweep.policies import EqualTrials, Policy, Race, SearcherTrials, TimeBudget
 from wauc_pipelines.data.stage import open_prepared, prepare
 from wauc_pipelines.study.study import Study
+from wauc_pipelines.sweep.counting import describe_size
+from wauc_pipelines.sweep.searching import tune_searcher
 
+GRID = {"search": "grid", "space": {"all": {"optimizer": ["sgd", "adam"], "momentum": [0, 0.9]}}}
 POLICIES = {
     "equal": ({}, EqualTrials),
     "a scheduler turns the race off": ({"race": True, "scheduler": "asha"}, EqualTrials),
     "race": ({"race": True}, Race),
     "searcher": ({"race": True, "search": "optuna"}, SearcherTrials),
     "budget": ({"race": True, "time_budget": 1e6}, TimeBudget),
+    "grid": ({"race": True, "trials": 1} | GRID, EqualTrials),
+    "budget and grid": ({"time_budget": 1e6, "trials": 2} | GRID, TimeBudget),
     "budget and searcher": ({"time_budget": 1e6, "search": "optuna"}, TimeBudget),
 }
 
@@ -57,9 +62,9 @@ def three_rates(search):
     return propose
 
 
-def carry_out(study, store, slots=1, last_first=False):
+def carry_out(study, store, slots=1, last_first=False, searcher=three_rates):
     """The finished plan, and how many jobs it took."""
-    plan = Plan(study.params, open_prepared(study), {"mine": study.candidates("mine")}, store, None, False, three_rates)
+    plan = Plan(study.params, open_prepared(study), {"mine": study.candidates("mine")}, store, None, False, searcher)
     dispatcher = Dispatcher(plan)
     dispatcher.begin(slots)
     jobs = 0
@@ -113,3 +118,35 @@ def test_a_new_policy_needs_only_to_ask_and_to_say_when_it_is_over(folder, monke
         assert [plan.done[trial].settings["lr"] for trial in search.result.searched] == [0.01, 0.02]
         assert len(search.result.finals) == 2
     assert all(comparison.winner for comparison in plan.comparisons())
+
+
+def test_a_grown_grid_trains_only_its_new_combinations_and_is_counted(folder, capsys):
+    def with_rates(*rates):
+        return study_of(folder, {"search": "grid", "space": {"ce": {"lr": list(rates), "weight_decay": [0, 0.1]}}})
+
+    store = MemoryStore()
+    carry_out(with_rates(0.01, 0.02), store)
+    grown = with_rates(0.03, 0.01, 0.02)
+    plan = Plan(grown.params, open_prepared(grown), {"mine": grown.candidates("mine")}, store)
+    searched = {tuple(trial.spec.settings.values()) for trial in plan.advance() if trial.spec.is_searched}
+    assert searched == {(0.03, 0), (0.03, 0.1)}
+    # Under each of two costs: six trials of ce, one of bce, and a further seed of each.
+    assert plan.total_trials() == 18
+    assert describe_size(grown, True) == "The study has 18 trials, on 1 dataset."
+    assert "do not apply: ce 6, bce 1." in "".join(capsys.readouterr())
+
+
+@pytest.mark.parametrize("sweep", [{}, {"race": True}, {"search": "optuna", "trials": 12}], ids=str)
+def test_each_trial_of_a_searched_optimiser_has_that_optimisers_ranges(folder, sweep):
+    space = {"all": {"optimizer": ["sgd", "adamw"], "momentum": [0.5, 0.9]}, "bce": {"optimizer": "adam"}}
+    study = study_of(folder, {"trials": 6, "space": space} | sweep)
+    plan, _ = carry_out(study, MemoryStore(), searcher=tune_searcher)
+    ranges = {"sgd": (1e-5, 1e-2, 1e-5, 1e-3), "adamw": (2e-4, 2e-2, 1e-4, 1), "adam": (2e-4, 2e-2, 1e-6, 1e-3)}
+    assert {record.settings["optimizer"] for record in plan.done.values()} == set(ranges)
+    for record in plan.done.values():
+        settings = record.settings
+        least_rate, most_rate, least_decay, most_decay = ranges[settings["optimizer"]]
+        assert least_rate <= settings["lr"] <= most_rate
+        assert least_decay <= settings["weight_decay"] <= most_decay
+        assert ("momentum" in settings) == (settings["optimizer"] == "sgd")
+        assert (record.status, record.options["optimizer"]) == ("completed", settings["optimizer"])

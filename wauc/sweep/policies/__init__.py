@@ -11,12 +11,12 @@ from .searcher import SearcherFactory, SearcherTrials
 
 
 def policy_class(sweep: SweepSection) -> type[Policy]:
-    """The policy that these settings ask for. A time budget, a searcher or a scheduler turns the race off."""
+    """The policy that these settings ask for. A time budget, searcher, grid or scheduler turns the race off."""
     if sweep.time_budget:
         return TimeBudget
-    if sweep.search != "random":
+    if sweep.has_searcher:
         return SearcherTrials
-    if sweep.race and not sweep.scheduler_name:
+    if sweep.race and sweep.search != "grid" and not sweep.scheduler_name:
         return Race
     return EqualTrials
 
@@ -34,7 +34,7 @@ def make_policy(
     if chosen is Race:
         return Race(selections, sweep.trials)
     searches = [search for selection in selections for search in selection.searches]
-    if sweep.search != "random" and make_searcher:
+    if sweep.has_searcher and make_searcher:
         source: EqualTrials = SearcherTrials(searches, sweep.trials, make_searcher)
     else:
         source = EqualTrials(searches, sweep.trials)

@@ -19,6 +19,21 @@ _MARGIN = 0.03
 _START_UP_SHARE = 0.2
 # A candidate outside the ensemble gets time as if it had this weight there.
 _LEAST_WEIGHT = 0.03
+# The keys of `study` that a spent budget's name depends on. Another key here would rename every stored budget.
+_STUDY_KEYS = {
+    "datasets",
+    "methods",
+    "costs",
+    "capacity",
+    "seeds",
+    "cost_set_size",
+    "cost_seed",
+    "select_by",
+    "folds",
+    "refit",
+    "thresholds",
+    "ensemble_size",
+}
 # One candidate's searches, under all the costs of one dataset. They get their trials together.
 Group = list[Search]
 
@@ -138,7 +153,7 @@ class TimeBudget(Policy):
 
     def _has_more_settings(self, group: Group) -> bool:
         """Whether a candidate could start another trial now."""
-        if self._allowed[group[0]] == self._params.sweep.trials or not self._source.trials_to_come(group[0]):
+        if self._allowed[group[0]] == self._source.totals[group[0]] or not self._source.trials_to_come(group[0]):
             return False
         return not any(self._source.is_waiting(search) for search in group)
 
@@ -206,7 +221,7 @@ class TimeBudget(Policy):
     def _file_name(self) -> str:
         """A name for this budget, from all that decides how it is spent. Stored studies rely on these very keys."""
         searches = [(search.result.key, search.result.space) for group in self._groups for search in group]
-        study = self._params.study.model_dump(exclude={"name", "analyses", "sample", "sample_cells", "live"})
+        study = self._params.study.model_dump(include=_STUDY_KEYS)
         sweep = self._params.sweep
         searching = sweep.model_dump(
             include={"trials", "search", "search_args", "search_batch", "seed", "space", "time_budget"}

@@ -1,4 +1,4 @@
-"""Equal trials: every candidate gets `sweep.trials` random draws from its space."""
+"""Equal trials: every candidate gets `sweep.trials` random draws from its space, or else its whole grid."""
 
 from collections import Counter
 
@@ -12,19 +12,18 @@ class EqualTrials(Policy):
     counts_ahead = True
 
     def __init__(self, searches: list[Search], trials: int) -> None:
-        self.searches = searches
-        self.trials = trials
+        self.totals = {search: search.candidate.trial_count(trials) for search in searches}
         # How many settings each search has had. A draw that comes again counts again.
         self.given = Counter[Search]()
 
     def ask(self, done: Done) -> list[Trial]:
-        return [trial for search in self.searches for trial in self.up_to(self.trials, search, done)]
+        return [trial for search, total in self.totals.items() for trial in self.up_to(total, search, done)]
 
     def is_over(self, search: Search) -> bool:
         return not self.trials_to_come(search) and not search.is_running
 
     def trials_to_come(self, search: Search) -> int:
-        return self.trials - self.given[search]
+        return self.totals[search] - self.given[search]
 
     def up_to(self, total: int, search: Search, done: Done) -> list[Trial]:
         """The search's next trials, until it has had `total`. A time budget asks for one at a time."""
