@@ -10,13 +10,13 @@ from .ray_internals import autoscaler_status, has_autoscaler
 _PATIENCE_SECONDS = 60
 
 
-def would_grow(trial: dict[str, float], count: int) -> bool:
-    """Whether an autoscaler would add the nodes to run `count` trials with these resources. Asking may start a node."""
+def would_grow(worker: dict[str, float], count: int) -> bool:
+    """Whether an autoscaler would add the nodes for `count` workers of these resources. Asking may start a node."""
     import ray
 
     if not has_autoscaler():
         return False
-    demand = ray.util.placement_group([trial] * count)
+    demand = ray.util.placement_group([worker] * count)
     deadline = time.monotonic() + _PATIENCE_SECONDS
     # The first version of the cluster's state that holds our demand.
     asked_in = None

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import joblib
 
@@ -35,6 +36,14 @@ _QUIET_TUNE = {
     "RAY_CHDIR_TO_TRIAL_DIR": "0",
     "RAY_AIR_NEW_OUTPUT": "0",
 }
+
+
+class TrialSize(NamedTuple):
+    """What a trial asks for, apart from each worker's CPUs."""
+
+    # Of each worker.
+    gpu_share: float = 0.0
+    workers: int = 1
 
 
 @dataclass(frozen=True)
@@ -70,10 +79,19 @@ def local_cpus(settings: SweepSection) -> int:
 
 def check_local_resources(settings: SweepSection) -> None:
     """Refuses a trial that is too large for this machine, unless it is to run on a cluster."""
+    workers = settings.workers_per_trial
+    if workers > 1 and settings.gpus_per_trial not in ("auto", 0, 1):
+        raise bad_setting("sweep.gpus_per_trial", "each of a trial's several workers needs a whole GPU; set it to auto")
     if cluster_address(settings) is not None:
         return
     if settings.cpus_per_trial > local_cpus(settings):
         raise bad_setting("sweep.cpus_per_trial", f"this machine gives us only {local_cpus(settings)} CPUs; lower it")
+    if workers * settings.cpus_per_trial > local_cpus(settings):
+        raise bad_setting(
+            "sweep.workers_per_trial",
+            f"{workers} workers need {workers * settings.cpus_per_trial} CPUs, "
+            f"and this machine gives us only {local_cpus(settings)}; lower it",
+        )
     if settings.gpus_per_trial not in ("auto", 0) and not has_gpus(settings):
         raise bad_setting("sweep.gpus_per_trial", "this machine has no GPU; set it to 0 or auto")
 
@@ -127,13 +145,15 @@ def prepare_import(settings: SweepSection) -> None:
 
 
 @contextmanager
-def launch(settings: SweepSection, user_sources: list[Path], gpu_shares: Collection[float] = (0,)) -> Iterator[Cluster]:
+def launch(
+    settings: SweepSection, user_sources: list[Path], sizes: Collection[TrialSize] = (TrialSize(),)
+) -> Iterator[Cluster]:
     """Starts Ray or joins a cluster, for as long as the context lasts.
 
     Args:
         settings: The study's `sweep` section.
         user_sources: The user's own code, which is sent to a cluster's workers.
-        gpu_shares: The parts of a GPU that trials will ask for.
+        sizes: What the trials will ask for.
     """
     address = cluster_address(settings)
     prepare_import(settings)
@@ -146,7 +166,7 @@ def launch(settings: SweepSection, user_sources: list[Path], gpu_shares: Collect
             else:
                 uninstalled = [source for source in user_sources if not is_installed(source)]
                 _join(address, copy_code(scratch / "code", uninstalled))
-            yield _describe_cluster(settings, gpu_shares, address is not None, scratch)
+            yield _describe_cluster(settings, sizes, address is not None, scratch)
         finally:
             ray.shutdown()
 
@@ -188,7 +208,7 @@ def _join(address: str, code: list[Path]) -> None:
         ) from None
 
 
-def _describe_cluster(settings: SweepSection, gpu_shares: Collection[float], is_remote: bool, scratch: Path) -> Cluster:
+def _describe_cluster(settings: SweepSection, sizes: Collection[TrialSize], is_remote: bool, scratch: Path) -> Cluster:
     """The running cluster, with its slots for the smallest of the trials. Raises if some trial could never run."""
     import ray
 
@@ -196,13 +216,16 @@ def _describe_cluster(settings: SweepSection, gpu_shares: Collection[float], is_
     cpus = settings.cpus_per_trial
     slots = 0
     grows = False
-    for share in sorted(gpu_shares, reverse=True):
-        fitting = sum(_trials_that_fit(node, cpus, share) for node in nodes)
-        if settings.autoscale or (is_remote and would_grow({"CPU": cpus, "GPU": share}, fitting + 1)):
+    for share, workers in sorted(sizes, reverse=True):
+        fitting_workers = sum(_workers_that_fit(node, cpus, share) for node in nodes)
+        fitting = fitting_workers // workers
+        if settings.autoscale or (is_remote and would_grow({"CPU": cpus, "GPU": share}, (fitting + 1) * workers)):
             grows = True
             slots = max(slots, 2 * fitting, _WAITING_TRIALS)
         elif fitting:
             slots = max(slots, fitting)
+        elif fitting_workers:
+            raise _too_many_workers(workers, fitting_workers, share)
         else:
             raise _too_large(nodes, cpus, share)
     gpus = sum(node.get("GPU", 0) for node in nodes)
@@ -210,8 +233,8 @@ def _describe_cluster(settings: SweepSection, gpu_shares: Collection[float], is_
     return Cluster(is_remote, gpus, slots, scratch, cores, grows)
 
 
-def _trials_that_fit(node: Mapping[str, float], cpus: int, gpu_share: float) -> int:
-    """How many trials can run at once on a node with these resources."""
+def _workers_that_fit(node: Mapping[str, float], cpus: int, gpu_share: float) -> int:
+    """How many workers can run at once on a node with these resources."""
     on_cpus = node.get("CPU", 0) // cpus
     if not gpu_share:
         return int(on_cpus)
@@ -227,4 +250,13 @@ def _too_large(nodes: list[Mapping[str, float]], cpus: int, gpu_share: float) ->
         "sweep.gpus_per_trial" if gpu_share and not most_gpus else "sweep.cpus_per_trial",
         f"a trial needs {cpus} CPUs and {gpu_share:g} GPUs on one node, and nodes have at most {most_cpus:g} and "
         f"{most_gpus:g}. Ask for less, or set sweep.autoscale if the cluster will grow",
+    )
+
+
+def _too_many_workers(workers: int, fitting: int, gpu_share: float) -> InputError:
+    resources = "GPUs and CPUs" if gpu_share else "CPUs"
+    return bad_setting(
+        "sweep.workers_per_trial",
+        f"a trial needs {workers} workers, and there are {resources} for only {fitting}. "
+        "Ask for fewer, or set sweep.autoscale if the cluster will grow",
     )

@@ -9,7 +9,7 @@ from wauc.sweep.dispatcher import Dispatcher
 from wauc.sweep.local import run_in_turn
 from wauc.sweep.plan import Plan
 
-from ..cluster.launcher import has_gpus, launch
+from ..cluster.launcher import TrialSize, has_gpus, launch
 from ..common.interrupts import stop_on_signals
 from ..common.watching import unchanged
 from ..data.stage import open_prepared
@@ -34,7 +34,16 @@ def plan_study(study: Study, store: TrialStore, started: float | None = None, in
     restore_shared(study, store)
     candidates = {name: study.candidates(name) for name in study.datasets}
     with_gpus = has_gpus(study.params.sweep, in_process)
-    return Plan(study.params, open_prepared(study), candidates, store, started, with_gpus, tune_searcher)
+    params = study.params
+    if in_process and params.sweep.workers_per_trial > 1:
+        warn("without Ray, one worker trains each network. Those trials are not the ones of several workers")
+        params = params.model_copy(update={"sweep": params.sweep.model_copy(update={"workers_per_trial": 1})})
+    return Plan(params, open_prepared(study), candidates, store, started, with_gpus, tune_searcher)
+
+
+def trial_sizes(plan: Plan) -> set[TrialSize]:
+    """What the plan's trials will ask Ray for."""
+    return {TrialSize(search.gpu_share, search.workers) for search in plan.searches}
 
 
 def sweep(study: Study, in_process: bool = False, started: float | None = None) -> list[Comparison]:
@@ -100,8 +109,7 @@ def _run_in_process(study: Study, dispatcher: Dispatcher) -> None:
 def _run_on_ray(study: Study, dispatcher: Dispatcher) -> None:
     searches = dispatcher.plan.searches
     sources = [source for search in searches for source in search.candidate.user_sources()]
-    gpu_shares = {search.gpu_share for search in searches}
-    with launch(study.params.sweep, list(dict.fromkeys(sources)), gpu_shares) as cluster:
+    with launch(study.params.sweep, list(dict.fromkeys(sources)), trial_sizes(dispatcher.plan)) as cluster:
         # A batch system stops the cluster too, and Ray would wait for it for a minute, with the store locked.
         stop_on_signals(_CLEAN_UP_SECONDS if cluster.is_remote else 0)
         # Ray reads its network settings at import, so nothing may import it before the launcher does.

@@ -29,7 +29,8 @@ from ..cluster.transfer import DriverFolder, WorkerStore
 from ..common.interrupts import raise_if_interrupted
 from ..study.study import Study
 from .scheduling import Schedulers
-from .trainable import JOB_CONFIG, JobConfig, JobRunner, Update, stack_of
+from .trainable import JOB_CONFIG, JobRunner, stack_of
+from .worker import JobConfig, Update
 
 # A stack whose worker dies is started again this often.
 _CRASHES_ALLOWED = 2
@@ -61,9 +62,9 @@ class _StackSource(Searcher):
 
     def _next_stack(self) -> Stack:
         """The first that fits the free GPUs, if one does. So trees can use the CPUs while networks wait for a GPU."""
-        free_gpus = max(self.gpus - sum(stack.gpu_share for stack in self.dispatcher.running), 0)
+        free_gpus = max(self.gpus - sum(stack.gpu_share * stack.workers for stack in self.dispatcher.running), 0)
         for stack in self.dispatcher.waiting:
-            if stack.gpu_share <= free_gpus + 1e-9:
+            if stack.gpu_share * stack.workers <= free_gpus + 1e-9:
                 return stack
         return self.dispatcher.waiting[0]
 
@@ -112,7 +113,7 @@ class _Listener(tune.Callback):
         self.latest[trial] = update
         if update.fatal:
             raise StageError(f"{update.fatal}. Finished trials are safe: fix this, and run again")
-        self.dispatcher.printed(stack_of(trial), result["printed"])
+        self.dispatcher.printed(stack_of(trial), update.printed)
         if not update.done:
             self.dispatcher.show(update.records)
 

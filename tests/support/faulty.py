@@ -34,6 +34,8 @@ class Faulty(CrossEntropy):
             deadline = time.monotonic() + 120
             while len(list((SWITCHES / "meet").iterdir())) < 2 and time.monotonic() < deadline:
                 time.sleep(0.1)
+        if (SWITCHES / "second-worker-raises").exists() and self.task.workers.rank == 1:
+            raise ZeroDivisionError("planted in the second worker")
         if "raise" in faults:
             raise ZeroDivisionError("planted <b>fault</b>")
         if (SWITCHES / "needs-a-whole-gpu").exists() and _gpu_share() < 1:

@@ -358,6 +358,20 @@ class StudyFolder:
                 assert logged == list(enumerate(aucs, 1))
 
 
+def assert_same_curves(study, reference):
+    """Both studies have the same trials, whatever their ids, and every epoch's AUC and loss agree to rounding."""
+
+    def curves(folder):
+        return {
+            json.dumps([record["method"], record["settings"], record["seed"]], sort_keys=True): [
+                epoch.get(figure, 0) for epoch in record["history"] for figure in ("auc", "train_loss")
+            ]
+            for record in folder.records().values()
+        }
+
+    assert curves(study) == {trial: pytest.approx(curve, abs=1e-4) for trial, curve in curves(reference).items()}
+
+
 def _all_runs(client):
     experiments = [experiment.experiment_id for experiment in client.search_experiments()]
     return client.search_runs(experiments, max_results=50_000)

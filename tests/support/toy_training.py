@@ -35,7 +35,16 @@ def images(count, seed, side=8):
 
 
 def trainer_for(
-    name, *members, data=None, validation=None, costs=COSTS, seed=0, scorers=None, backbone=None, **options
+    name,
+    *members,
+    data=None,
+    validation=None,
+    costs=COSTS,
+    seed=0,
+    scorers=None,
+    backbone=None,
+    workers=None,
+    **options,
 ):
     """A trainer of one model for each of `members`, which are changes to the method's default settings."""
     method = get_method(name)
@@ -53,6 +62,7 @@ def trainer_for(
         options=options,
         seed=seed,
         backbone=backbone,
+        workers=workers,
     )
 
     def score(scores):

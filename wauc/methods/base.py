@@ -19,6 +19,7 @@ from ..models.rows import Rows
 from ..models.spec import ModelSpec
 from ..options import TrainOptions
 from ..space import Settings, Space
+from ..training.workers import Workers
 
 # The setting by which boosted trees search with and without derived columns, so that their errors differ.
 DERIVED = "derived"
@@ -55,6 +56,8 @@ class Task:
     options: TrainOptions
     seed: int = 0
     device: torch.device = torch.device("cpu")  # noqa: RUF009 (immutable)
+    # The processes that train the network together, if there are several. All are given the same task.
+    workers: Workers | None = None
     # The folder of the pretrained weights that the network starts from.
     backbone: Path | None = None
     # The indices of the features that are codes of categories.

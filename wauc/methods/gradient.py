@@ -1,7 +1,7 @@
 """The base of the methods that train a network on mini-batches."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import ClassVar
 
@@ -17,6 +17,7 @@ from ..models.rows import Rows, send
 from ..models.spec import BUILT_IN
 from ..space import FROM_ZERO, Range, Settings
 from ..training.batches import Batch, Batches, Selection
+from ..training.data_parallel import DataParallelNetwork
 from ..training.graphs import BATCHES_FOR_A_CAPTURE, CapturedStep, CaptureError, Recorder, checked_capture, cuda_graph
 from ..training.updates import copy_into
 from .base import Method, MulticlassStrategy, Task
@@ -38,6 +39,12 @@ def is_built_in(definition: object) -> bool:
     return definition.__module__.startswith("wauc.")
 
 
+def _build_network(task: Task, members: int) -> Network:
+    if task.workers:
+        return DataParallelNetwork(task.model, members, task.backbone, task.workers).to(task.device)
+    return Network(task.model, members, task.backbone).to(task.device)
+
+
 class GradientMethod(Method):
     """A method that owns a network and its batches. A subclass supplies `training_step`.
 
@@ -47,6 +54,8 @@ class GradientMethod(Method):
     A step solves several problems of two classes at once: one for each member of a stack. With more than two classes
     there is one member, and a problem for each class against the rest. The logits and the method's own state have the
     problems as their first axis. With more than two classes, so have the labels, the costs and `positive_share`.
+
+    With several workers, each takes every step, on the same batch. Only `network` shares out the rows.
 
     Attributes:
         problems: How many problems a step solves.
@@ -77,7 +86,7 @@ class GradientMethod(Method):
             self.problems = len(settings)
             self.positive_share = task.positive_share
 
-        self.network = Network(task.model, len(settings), task.backbone).to(task.device)
+        self.network = _build_network(task, members=len(settings))
         if task.options.compile:
             # Without the compiler's own CUDA graphs, whose outputs the next call overwrites.
             self.network.compile(dynamic=False)
@@ -186,6 +195,7 @@ class GradientMethod(Method):
             else:
                 self.update(self.batches.assemble(selection))
             self.steps_done += 1
+        self._agree_on(self.state())
 
     def update(self, batch: Batch) -> None:
         """Takes one eager step, at the point of the schedule that `steps_done` says."""
@@ -217,8 +227,16 @@ class GradientMethod(Method):
     def _call_setup(self) -> None:
         self.setup()
 
+    def _agree_on(self, tensors: Iterable[Tensor]) -> None:
+        """Gives all workers the first one's tensors. They differ in batch norm, and unlike devices in rounding."""
+        if self.task.workers:
+            self.task.workers.copy_from_first(tensors)
+
     def _is_capturable(self) -> bool:
         """Whether to try a CUDA graph. A user's code may read `epoch` or draw random numbers, unseen by the check."""
+        if self.task.workers:
+            # A step then seeds each worker's dropout, which a graph could not replay.
+            return False
         return self.task.device.type == "cuda" and is_built_in(type(self)) and self.task.model.kind in BUILT_IN
 
     def _capture_step(self, recorder: Recorder) -> CapturedStep | None:
@@ -276,3 +294,4 @@ class GradientMethod(Method):
         if has_batch_norm:
             batches = self.batches.draw(_BATCH_NORM_BATCHES, self.epoch, BATCH_NORM_STREAM)
             torch.optim.swa_utils.update_bn((batch.rows for batch in batches), self.network)
+            self._agree_on(self.network.state_dict().values())

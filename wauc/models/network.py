@@ -59,11 +59,15 @@ class Network(nn.Module):
             images = functional.interpolate(images, self.spec.input_size, mode="bilinear")
         return images
 
+    def run_body(self, rows: Tensor) -> Tensor:
+        """The body's output for stored rows. It has the rows as its first axis, unless it is a stack's."""
+        return self.body(self.inputs(rows))
+
     def forward(self, rows: Tensor) -> Tensor:
         # Never in evaluation, as scores would tie in bfloat16.
         in_bfloat16 = self.training and rows.is_cuda and not self.spec.is_small and has_bfloat16()
         with torch.autocast("cuda", torch.bfloat16, enabled=in_bfloat16, cache_enabled=False):
-            logits = self.body(self.inputs(rows))
+            logits = self.run_body(rows)
         logits = logits.float()
         if self.spec.outputs == 1 and self.spec.heads == 1:
             return logits.reshape(self.members, len(rows))

@@ -17,6 +17,7 @@ from ..data.dataset import Dataset
 from ..data.encoding import Encoding
 from ..methods import get_method
 from ..training.loop import Outcome, Scorer, Trainer
+from ..training.workers import Workers
 from .outputs import Outputs, TrialOutput, stored_scores, stored_weights
 from .stacks import Stack
 from .tasks import fold_of, task_of
@@ -36,10 +37,17 @@ class Job:
         store: Where the traces of folds that trained apart are.
         device: What to train on.
         backbone: The stack's backbone, as it lies on this machine.
+        workers: The processes that run this same job, if there are several.
     """
 
     def __init__(
-        self, stack: Stack, data: Dataset, store: TrialStore, device: torch.device, backbone: Path | None = None
+        self,
+        stack: Stack,
+        data: Dataset,
+        store: TrialStore,
+        device: torch.device,
+        backbone: Path | None = None,
+        workers: Workers | None = None,
     ) -> None:
         self.stack = stack
         self.data = data
@@ -59,7 +67,7 @@ class Job:
         self._traces: list[Trace] = []
         self.trainer: Trainer | None = None
         if stack.folds_to_train:
-            self._set_up_training(backbone)
+            self._set_up_training(backbone, workers)
         else:
             self._read_folds(store)
 
@@ -125,12 +133,12 @@ class Job:
                 trials.append(self._trial_output(records[spec.id], outcome, scores_by_epoch))
         return Outputs(trials=trials)
 
-    def _set_up_training(self, backbone: Path | None) -> None:
+    def _set_up_training(self, backbone: Path | None, workers: Workers | None) -> None:
         stack, data = self.stack, self.data
         # A refit counts as the fold after the last.
         indices = (data.folds,) if stack.first_spec.refit_epochs else stack.folds_to_train
         folds = [fold_of(stack, data, index) for index in indices]
-        tasks = [task_of(stack, data, fold, backbone, self._device) for fold in folds]
+        tasks = [task_of(stack, data, fold, backbone, self._device, workers) for fold in folds]
         settings = [member.settings for member in stack.members]
         scorers = [] if stack.trains_folds_apart else self._scorers()
         self.trainer = Trainer(self.method, tasks, settings, [fold.held for fold in folds], scorers)

@@ -15,6 +15,7 @@ from ..data.encoding import Encoding, Style
 from ..data.weights import copies_of_cells, in_units, tempered, unless_ones
 from ..methods import get_method
 from ..methods.base import Method, StoppingRows, Task
+from ..training.workers import Workers
 from .stacks import Stack
 
 # A refit is scored on this many of its own rows, only to see that it has not diverged.
@@ -73,7 +74,9 @@ def forget_folds() -> None:
         _cache.clear()
 
 
-def task_of(stack: Stack, data: Dataset, fold: Fold, backbone: Path | None, device: torch.device) -> Task:
+def task_of(
+    stack: Stack, data: Dataset, fold: Fold, backbone: Path | None, device: torch.device, workers: Workers | None = None
+) -> Task:
     """All that the stack's method needs in order to train on this fold."""
     spec = stack.first_spec
     method = get_method(stack.method)
@@ -91,6 +94,7 @@ def task_of(stack: Stack, data: Dataset, fold: Fold, backbone: Path | None, devi
         options=stack.options,
         seed=spec.seed * data.folds + fold.index % data.folds,
         device=device,
+        workers=workers,
         backbone=backbone,
         categorical=tuple(fold.encoding.categorical) if fold.encoding else (),
         directions=tuple(fold.encoding.directions) if fold.encoding else (),

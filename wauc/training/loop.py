@@ -150,8 +150,11 @@ class Trainer:
         """Trains every fold for an epoch, with no validation. Sets `out_of_time` if a fold would start too late."""
         for fold, (method, _) in enumerate(self.folds):
             seconds_left = deadline - time.time()
+            is_late = seconds_left < 0
+            if self.task.workers:
+                is_late = self.task.workers.as_the_first_says(is_late)
             has_trained_already = method.trains_at_once and self.epochs_done > 0
-            if seconds_left < 0 and not has_trained_already:
+            if is_late and not has_trained_already:
                 self.out_of_time = True
                 return
             method.deadline = time.time() + _TRAINING_SHARE * seconds_left / (len(self.folds) - fold)

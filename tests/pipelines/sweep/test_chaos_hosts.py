@@ -13,7 +13,7 @@ import pytest
 from namespaces import ADDRESSES, WITHIN_HOSTS, hosts, needs_namespaces, without
 from samples import claims_frame, tiny_dino
 from servers import free_port, ray_node
-from studies import ROOT, StudyFolder, call, run
+from studies import ROOT, StudyFolder, assert_same_curves, call, run
 from wauc_pipelines.common.sources import copy_code
 
 pytestmark = [pytest.mark.chaos, needs_namespaces]
@@ -62,6 +62,25 @@ def test_three_hosts_give_the_tables_of_one_though_a_node_dies(study, undisturbe
         assert "starting it again from its last checkpoint" in command.finish()
     assert study.tables() == undisturbed.tables()
     assert any(record["resumed_from"] == 2 for record in study.records().values())
+    study.assert_tracked()
+
+
+def test_one_trial_spans_two_hosts_and_resumes_after_either_worker_is_killed(study, undisturbed, tmp_path):
+    env = {"RAY_AUTH_TOKEN": uuid.uuid4().hex, "TEST_SWITCHES": str(study.switches)} | WITHIN_HOSTS
+    study.change({"sweep.address": HEAD, "sweep.workers_per_trial": 2})
+    with cluster(tmp_path, [study.folder], env) as (head, _):
+        # The first worker to reach its third epoch kills itself. The next one there hangs, and is killed from outside.
+        (study.switches / "die-once").touch()
+        command = study.start(*head, "dvc", "repro", env=env)
+        command.wait_for(lambda: "starting it again" in command.output, seconds=400)
+        (study.switches / "pause-once").touch()
+        command.wait_for((study.switches / "paused").exists)
+        psutil.Process(int((study.switches / "paused").read_text())).kill()
+        assert command.finish().count("its worker died; starting it again from its last checkpoint") == 2
+    records = study.records().values()
+    assert {tuple(sorted(record["place"]["workers"])) for record in records} == {ADDRESSES[1:]}
+    assert any(record["resumed_from"] == 2 for record in records)
+    assert_same_curves(study, undisturbed)
     study.assert_tracked()
 
 
