@@ -1,6 +1,7 @@
 """One trial on several workers, on real Ray."""
 
 import pytest
+import torch
 
 from studies import StudyFolder, assert_same_curves
 from wauc_pipelines.cluster.process_group import interface_of
@@ -79,3 +80,15 @@ def test_each_worker_gets_a_card_of_its_own_and_too_few_cards_are_refused(study)
     study.change({"sweep.gpus": 2})
     study.run("wauc", "sweep")
     assert {record["place"]["visible_gpus"] for record in study.records().values()} <= {"0", "1"}
+
+
+@pytest.mark.chaos
+@pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two CUDA devices")
+def test_two_cards_learn_what_one_does(study, tmp_path):
+    study.change(ONE_SEED | {"study.methods": ["ce", "aucm"], "sweep.gpus_per_trial": "auto", "sweep.cpus": 2})
+    alone = study.copy(tmp_path / "alone")
+    study.change(TWO_WORKERS)
+    alone.repro("sweep")
+    study.repro("sweep")
+    assert {record["place"]["device"] for record in study.records().values()} == {"cuda"}
+    assert_same_curves(study, alone)
