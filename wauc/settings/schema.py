@@ -129,7 +129,7 @@ class SweepSection(Section):
     cpus_per_trial: Annotated[Count, Stage.NONE] = 1
     gpus_per_trial: Annotated[Annotated[float, Field(ge=0, le=1)] | Literal["auto"], Stage.NONE] = "auto"
     cpus: Annotated[Annotated[int, Field(ge=1, le=4096)] | None, Stage.NONE] = None
-    gpus: Annotated[Annotated[int, Field(ge=0, le=1024)] | None, Stage.NONE, Trait.NEEDS_STUDY] = None
+    gpus: Annotated[Annotated[int, Field(ge=0, le=1024)] | None, Stage.NONE] = None
     address: Annotated[str | None, Stage.NONE, Trait.NEEDS_STUDY] = None
     autoscale: Annotated[bool, Stage.NONE, Trait.NEEDS_STUDY] = False
     storage: Annotated[str, Stage.SWEEP, Trait.NEEDS_STUDY] = Field(default="trials", min_length=1)

@@ -7,7 +7,7 @@ from studies import StudyFolder, assert_same_curves
 from wauc_pipelines.cluster.process_group import interface_of
 
 TWO_WORKERS = {"sweep.workers_per_trial": 2, "sweep.cpus": 2}
-ONE_SEED = {"study.seeds": 1, "sweep.trials": 2}
+ONE_SEED = {"study.seeds": 1, "sweep.trials": 2, "sweep.space": {}}
 
 
 @pytest.mark.slow
