@@ -1,6 +1,7 @@
 """A child process that works for this one, and whose prints, warnings and logs show here.
 
-`multiprocessing` would run the user's script again in the child. Both it and joblib leave helper processes behind.
+`multiprocessing` would run the user's script again in the child. Joblib's workers report nothing until a call ends,
+and are replaced once they have grown by 300 MB, which CUDA's libraries alone can make them do.
 """
 
 import importlib
