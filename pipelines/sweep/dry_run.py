@@ -12,7 +12,7 @@ from ..cluster.launcher import cluster_address, launch, local_cpus
 from ..records.store import FileStore
 from ..study.study import Study
 from .probing import estimate_seconds, probe_stack
-from .stage import plan_study
+from .stage import plan_study, trial_sizes
 
 
 def dry_run(study: Study) -> Iterator[str]:
@@ -34,20 +34,27 @@ def dry_run(study: Study) -> Iterator[str]:
 
     slots = _count_slots(plan)
     tune_process(study.params.sweep.cpus_per_trial)
-    seconds = estimate_seconds(pack(trials + _stand_ins(plan)), probe_stack)
-    estimate = spoken_time(max(sum(seconds) / slots, *seconds))
+    stacks = pack(trials + _stand_ins(plan))
+    seconds = estimate_seconds(stacks, probe_stack)
+    # The slots are for the smallest trials, so a larger one fills several.
+    fewest_workers = min(search.workers for search in plan.searches)
+    slot_seconds = sum(taken * stack.workers / fewest_workers for taken, stack in zip(seconds, stacks, strict=True))
+    estimate = spoken_time(max(slot_seconds / slots, *seconds))
     about = "At most about" if is_race else "About"
     yield f"{about} {estimate} of training, {slots} at a time, going by a short probe on this machine."
+    if any(stack.workers > 1 for stack in stacks):
+        yield "The time that a trial's workers take to exchange gradients comes on top."
 
 
 def _count_slots(plan: Plan) -> int:
     """How many trials would run at once. Only for GPUs or a cluster must Ray be asked."""
     settings = plan.params.sweep
-    gpu_shares = {search.gpu_share for search in plan.searches}
-    if any(gpu_shares) or cluster_address(settings):
-        with launch(settings, [], gpu_shares) as cluster:
+    sizes = trial_sizes(plan)
+    if any(size.gpu_share for size in sizes) or cluster_address(settings):
+        with launch(settings, [], sizes) as cluster:
             return cluster.slots
-    return max(local_cpus(settings) // settings.cpus_per_trial, 1)
+    fewest_workers = min(size.workers for size in sizes)
+    return max(local_cpus(settings) // (settings.cpus_per_trial * fewest_workers), 1)
 
 
 def _stand_ins(plan: Plan) -> list[Trial]:

@@ -1,5 +1,6 @@
 """How long stacks would take to train, going by a few batches of some of them."""
 
+import math
 import time
 from collections import defaultdict
 from collections.abc import Callable
@@ -89,16 +90,20 @@ def estimate_seconds(stacks: list[Stack], probe: Callable[[Stack], float]) -> li
 
 
 def probe_stack(stack: Stack) -> float:
-    """The seconds that a stack would train for, from one epoch on a sample of its rows."""
+    """The seconds that a stack would train for, from one epoch on a sample of its rows.
+
+    Of several workers, one is timed on its share of each batch, with nothing to exchange.
+    """
     data = _Sample.open(stack.data)
     assert isinstance(data, _Sample)
     spec = stack.first_spec
     is_deep = stack.model.is_network and not stack.model.stackable
     batches = _BATCHES_OF_A_DEEP_MODEL if is_deep else _BATCHES
+    batch_size = max(math.ceil(stack.options.batch_size / stack.workers), 2)
     # A little short, so that no few rows are left over for a further batch.
-    data.share = min((batches - 0.1) * stack.options.batch_size / data.training_rows_in(spec.sample), 1)
+    data.share = min((batches - 0.1) * batch_size / data.training_rows_in(spec.sample), 1)
     forget_folds()
-    probed = replace(stack, options=replace(stack.options, epochs=max(stack.options.epochs, 2)))
+    probed = replace(stack, options=replace(stack.options, epochs=max(stack.options.epochs, 2), batch_size=batch_size))
     job = Job(probed, data, MemoryStore(), training_device(stack.gpu_share > 0), stack.backbone)
     trainer = job.trainer
     assert trainer is not None
@@ -116,7 +121,8 @@ def probe_stack(stack: Stack) -> float:
     if networks:
         # Every batch is full, so training takes as long as its steps, and only validation as long as its rows.
         steps = float(np.mean([method.batches.per_epoch for method in networks]))
-        epoch_seconds = training_seconds / steps * spec.steps_per_epoch + (seconds - training_seconds) / data.share
+        validation_seconds = (seconds - training_seconds) / data.share / stack.workers
+        epoch_seconds = training_seconds / steps * spec.steps_per_epoch + validation_seconds
     else:
         epoch_seconds = seconds / data.share
     return epoch_seconds if is_one_pass else epoch_seconds * stack.options.epochs

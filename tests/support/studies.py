@@ -348,7 +348,9 @@ class StudyFolder:
         trials = {run.data.tags["wauc.trial"]: run for run in runs if "wauc.trial" in run.data.tags}
         assert trials.keys() == records.keys()
         for name, record in records.items():
-            expected = {"completed": "FINISHED", "pruned": "KILLED"}.get(record["status"], "FAILED")
+            expected = {"completed": "FINISHED", "pruned": "KILLED", "unfinished": "KILLED"}.get(
+                record["status"], "FAILED"
+            )
             assert trials[name].info.status == expected
             if record["status"] == "completed":
                 curve = client.get_metric_history(trials[name].info.run_id, "val_auc")

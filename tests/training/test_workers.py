@@ -44,6 +44,20 @@ class Penalised(LossMethod):
         return binary_cross_entropy_with_logits(logits, classes.labels) + penalty
 
 
+class Stateful(LossMethod):
+    """Has a variable that ascends, and an estimate for each row."""
+
+    def setup(self):
+        self.tilt = self.keep(nn.Parameter(torch.zeros(1)), ascend=True, bounds=(0, 1), lr=0.1)
+        self.hardness = self.keep(torch.ones(self.training_rows))
+
+    def loss(self, logits, classes):
+        losses = binary_cross_entropy_with_logits(logits, classes.labels, reduction="none")
+        self.hardness.index_add_(0, classes.indices, losses.detach())
+        weighted = self.hardness[classes.indices] * losses
+        return (1 + self.tilt) * classes.positive_mean(weighted) + classes.negative_mean(weighted) - self.tilt**2
+
+
 def three_classes(workers):
     rows, _ = table(162, 0)
     options = TrainOptions(epochs=2, batch_size=27)
@@ -67,6 +81,7 @@ CASES = {
     **{f"{name}, a stack": partial(trainer_for, name, {}, {"weight_decay": 1e-3}, **SMALL) for name in NETWORK_METHODS},
     **{f"{name}, a user's model": partial(trainer_for, name, **SMOOTH) for name in NETWORK_METHODS},
     "a user's loss": partial(trainer_for, f"{__name__}:Penalised", **SMOOTH),
+    "a user's variables": partial(trainer_for, f"{__name__}:Stateful", **SMOOTH),
     "several heads": partial(trainer_for, "sqauc", model="tabm", optimizer="sgd", **SMALL),
     "three classes": three_classes,
     "augmented images": partial(trainer_for, "ce", data=images(54, 0), validation=images(21, 1), model="mlp"),

@@ -260,7 +260,7 @@ def _recipe_rows(params: Params, name: str, options: TrainOptions, locate: Locat
     recipe = _recipe(params, name)
     method = _find_method(params, name, recipe)
     options = with_overrides(options, recipe.train, f"recipes.{name}.train")
-    for option in SEARCHABLE:
+    for option in REQUIREMENTS:
         if option in recipe.train and not issubclass(method, LossMethod):
             raise bad_setting(f"recipes.{name}.train.{option}", not_a_loss_text(recipe.method, option))
     if method.fixed_model:

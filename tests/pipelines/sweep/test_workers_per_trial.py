@@ -3,7 +3,10 @@
 import pytest
 import torch
 
+import wauc
+from comparing import CLAIMS
 from studies import StudyFolder, assert_same_curves
+from wauc.errors import InputError
 from wauc_pipelines.cluster.process_group import interface_of
 
 TWO_WORKERS = {"sweep.workers_per_trial": 2, "sweep.cpus": 2}
@@ -36,6 +39,18 @@ def test_networks_take_two_workers_and_trees_one_and_all_learn_what_one_worker_d
 def test_workers_that_cannot_run_are_refused_before_any_work(tmp_path, changes, message):
     study = StudyFolder.create(tmp_path / "study", TWO_WORKERS | changes)
     assert message in study.call("check", status=2)
+
+
+def test_a_dry_run_counts_the_trials_that_fit_at_once(tmp_path):
+    study = StudyFolder.create(tmp_path / "study", TWO_WORKERS | {"sweep.cpus": 5})
+    said = study.call("sweep", "--dry-run")
+    assert "2 at a time" in said
+    assert "exchange gradients" in said
+
+
+def test_wauc_compare_refuses_several_workers():
+    with pytest.raises(InputError, match="workers_per_trial"):
+        wauc.compare(CLAIMS, label="fraud", set={"sweep.workers_per_trial": 2})
 
 
 def test_the_workers_listen_on_the_interface_of_their_node():
