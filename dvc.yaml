@@ -11,8 +11,9 @@ stages:
       - study.datasets
       - study.methods
     outs:
-      # An edit to a linked file shows as a change to this output, and so runs the stage again.
+      # An edit to a linked file shows as a change to one of these, and so runs the stage again.
       - .inputs/files: {cache: false}
+      - .inputs/metrics: {cache: false}
       - .inputs/digests: {persist: true}
 
   prepare:

@@ -1,9 +1,12 @@
 """Turns what a caller gives `wauc.compare` into tables and settings: paths, data frames, arrays and costs."""
 
+import inspect
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from pathlib import Path
+from types import FunctionType
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -87,9 +90,14 @@ def named_costs(costs: OneCosts | Sequence[OneCosts] | None) -> tuple[list[Any] 
 
 
 def as_yaml_value(value: Any) -> Any:
-    """The value as YAML would give it: numpy's scalars are numbers, and tuples, arrays and indexes are lists."""
+    """The value as YAML would give it.
+
+    Numpy's scalars are numbers; tuples, arrays and indexes are lists; and a function is its `module:function`.
+    """
     if isinstance(value, Mapping):
         return {key: as_yaml_value(item) for key, item in value.items()}
+    if inspect.isfunction(value):
+        return _import_path(value)
     if isinstance(value, timedelta):
         return f"{value.total_seconds():f}s"
     if hasattr(value, "tolist"):
@@ -99,6 +107,19 @@ def as_yaml_value(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [as_yaml_value(item) for item in value]
     return value
+
+
+def _import_path(function: FunctionType) -> str:
+    """A function's `module:function`, by the outermost package that has it: `sklearn.metrics`, not a private module."""
+    parts = function.__module__.split(".")
+    for depth in range(1, len(parts) + 1):
+        module = ".".join(parts[:depth])
+        if getattr(sys.modules.get(module), function.__name__, None) is function:
+            return f"{module}:{function.__name__}"
+    raise InputError(
+        f"settings name a function as module:function, and {function.__qualname__} has no such name. "
+        "Define it with `def` at the top level of a module or notebook"
+    )
 
 
 def _is_several_costs(costs: Any) -> bool:

@@ -25,13 +25,15 @@ class _CacheEntry(BaseModel):
 
 
 def inputs_digest(study: Study, comparisons: list[Comparison]) -> str:
-    """A digest of all that an analysis depends on: the sweep's results, how rows are decided, labels and the code."""
+    """A digest of what an analysis depends on: the sweep's results, how rows are decided, labels, metrics and code."""
     manifest = digest_files([study.manifest])
     # A trial that was deleted and trained again keeps its id, and on a GPU need not give the same scores.
     start_times = sorted(record.started for record in comparisons[0].records.values())
     labels = {name: recipe.label for name, recipe in study.params.recipes.items()}
     code = [digest_files(folder.rglob("*.py")) for folder in (LIBRARY, PIPELINES)]
-    return digest(manifest, start_times, study.params.study.capacity, study.params.study.live, labels, code)
+    section = study.params.study
+    metrics = (study.params.report.metrics, section.max_fpr, digest_files(study.metric_files()))
+    return digest(manifest, start_times, section.capacity, section.live, labels, metrics, code)
 
 
 def read_cached(study: Study, name: str, inputs: str) -> Analysis | None:

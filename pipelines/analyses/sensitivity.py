@@ -9,13 +9,14 @@ from matplotlib.figure import Figure
 from wauc.comparison.comparison import Comparison
 from wauc.comparison.measuring import measure
 from wauc.comparison.result import Result
+from wauc.comparison.study_metrics import requested_metrics
 from wauc.report.plots.style import COLOURS, new_figure
 from wauc.report.tables.grids import Entry, Grid
 from wauc.report.tables.metric_columns import formats, heading, metric_column
 
 from .finding import Finding
 
-# Each metric, with the label of its axis.
+# Each metric that is plotted, with the label of its axis.
 _METRICS = {"wauc": "test WAUC", "cost": "test cost"}
 _FAMILIES_IN_A_FIGURE = 4
 # The results of one recipe: one for each value of the setting that it varies.
@@ -66,9 +67,16 @@ def _csv_rows(comparison: Comparison, result: Result) -> list[dict[str, Any]]:
     return [{**shared, "seed": seed, **metrics} for seed, metrics in enumerate(result.by_seed)]
 
 
+def _table_metrics(comparison: Comparison) -> list[str]:
+    """The plotted metrics, and those such as partial AUC that the study selects by or reports."""
+    requested = [name for name in requested_metrics(comparison.params) if comparison.metrics[name].function]
+    return [*_METRICS, *requested]
+
+
 def _table(comparison: Comparison, families: list[Family]) -> Grid:
-    format_of = formats((comparison, metric) for metric in _METRICS)
-    columns = [metric_column(comparison, metric, format_of[metric]) for metric in _METRICS]
+    metrics = _table_metrics(comparison)
+    format_of = formats((comparison, metric) for metric in metrics)
+    columns = [metric_column(comparison, metric, format_of[metric]) for metric in metrics]
     rows = []
     for family in families:
         for result in family:
@@ -76,7 +84,7 @@ def _table(comparison: Comparison, families: list[Family]) -> Grid:
             setting = _varied_names(result) if result is family[0] else ""
             figures = [replace(column[result.name], place=0) for column in columns]
             rows.append([Entry(setting), Entry(_varied_values(result)), *figures])
-    header = ["setting", "value", *(heading(comparison, metric) for metric in _METRICS)]
+    header = ["setting", "value", *(heading(comparison, metric) for metric in metrics)]
     note = "Test figures: means over the seeds, ± their standard deviation."
     return Grid(f"Sensitivity on {comparison.title}", header, rows, note, is_grouped=True)
 

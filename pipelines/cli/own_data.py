@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from wauc.settings.shared_options import COSTS_HELP, POSITIVE
+from wauc.settings.shared_options import COSTS_HELP, MAX_FPR_OPTION, POSITIVE
 
 from .app import AsJson, app, declared_option, option
 from .file_options import Decimal, Encoding, SheetName, dialect_of, json_text
@@ -36,6 +36,7 @@ def evaluate(
     costs: Annotated[str, option("SPEC", COSTS_HELP)] = "uniform(0,1)",
     positive: Annotated[list[str] | None, declared_option(POSITIVE)] = None,
     validation: Annotated[Path | None, option("FILE", "Other rows, to fit thresholds on.")] = None,
+    max_fpr: Annotated[float | None, declared_option(MAX_FPR_OPTION)] = None,
     as_json: AsJson = False,
     sheet: SheetName = None,
     encoding: Encoding = None,
@@ -46,7 +47,7 @@ def evaluate(
 
     dialect = dialect_of(encoding, decimal, None, sheet)
     columns = list(dict.fromkeys(score))
-    metrics_by_column = evaluate_file(file, validation, label, columns, positive or [], costs, dialect)
+    metrics_by_column = evaluate_file(file, validation, label, columns, positive or [], costs, dialect, max_fpr)
     if not as_json:
         print(_metrics_table(metrics_by_column))
     elif len(columns) > 1:

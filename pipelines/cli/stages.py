@@ -57,8 +57,8 @@ def init(
 
 @app.command()
 def check(study: StudyFolder = Path()) -> None:
-    """Validate params.yaml, try your own methods, and tell DVC what each stage depends on."""
-    from ..workflow.checks import check_study, rehearse_user_methods
+    """Validate params.yaml, try your own methods and metrics, and tell DVC what each stage depends on."""
+    from ..workflow.checks import check_study, rehearse_user_methods, rehearse_user_metrics
     from ..workflow.dvc_inputs import write_inputs
     from ..workflow.preparing import check_champions
     from ..workflow.upstream import require_upstream
@@ -68,6 +68,7 @@ def check(study: StudyFolder = Path()) -> None:
     check_study(opened, with_files=True)
     check_champions(opened)
     rehearse_user_methods(opened)
+    rehearse_user_metrics(opened)
     write_inputs(opened)
 
 

@@ -9,6 +9,7 @@ from wauc.comparison.record import Record
 from wauc.comparison.result import Result
 from wauc.data.dataset import Dataset
 from wauc.decisions.costs import Costs
+from wauc.decisions.metrics import PAUC
 from wauc.errors import InputError
 from wauc.settings.schema import Params
 
@@ -17,7 +18,7 @@ from ..study.study import Study
 from .sharing import restore_shared
 from .store import FileStore
 
-FORMAT = 3
+FORMAT = 4
 _IF_UNREADABLE = "Run `dvc repro`, or `wauc sweep`. For a sweep that has not ended, there is `wauc report --partial`"
 
 
@@ -31,6 +32,8 @@ def write_manifest(study: Study, comparisons: list[Comparison], pass_id: str = "
     manifest = {
         "inputs": inputs,
         "select_by": study.params.study.select_by,
+        # The bound of a partial AUC that chose the epochs. Otherwise the bound is the report's affair.
+        "max_fpr": study.params.study.max_fpr if study.params.study.select_by == PAUC else None,
         "cells": [result.to_json() for comparison in comparisons for result in comparison.results],
         "pass_id": pass_id,
         "time_budget": study.params.sweep.time_budget,
@@ -69,6 +72,7 @@ def _read_records(store: FileStore, results: list[Result]) -> dict[str, Record]:
 
 def _params_as_swept(params: Params, manifest: dict[str, Any]) -> Params:
     """The settings with the manifest's: the report speaks of the sweep as it ran, even if params.yaml has changed."""
-    study = params.study.model_copy(update={"select_by": manifest["select_by"]})
+    max_fpr = manifest.get("max_fpr") or params.study.max_fpr
+    study = params.study.model_copy(update={"select_by": manifest["select_by"], "max_fpr": max_fpr})
     sweep = params.sweep.model_copy(update={"time_budget": manifest.get("time_budget")})
     return params.model_copy(update={"study": study, "sweep": sweep})

@@ -16,7 +16,9 @@ from wauc.data.table.reader import read_table
 from wauc.data.table.sheet import Sheet
 from wauc.decisions.cost_matrix import CostMatrix
 from wauc.decisions.costs import Costs, odd_amounts, per_row_costs, row_cost_set
+from wauc.decisions.metrics import built_in_metrics
 from wauc.decisions.pricing import PricedRows
+from wauc.decisions.ranking import MAX_FPR
 from wauc.decisions.rule import DecisionRule
 from wauc.errors import InputError
 from wauc.settings.datasets import Dialect
@@ -42,7 +44,14 @@ class _Fold(NamedTuple):
 
 
 def evaluate_file(
-    path: Path, validation: Path | None, label: str, names: list[str], positive: list[str], spec: str, dialect: Dialect
+    path: Path,
+    validation: Path | None,
+    label: str,
+    names: list[str],
+    positive: list[str],
+    spec: str,
+    dialect: Dialect,
+    max_fpr: float | None = None,
 ) -> dict[str, dict[str, float]]:
     """The metrics of each column of scores, by its name.
 
@@ -54,7 +63,12 @@ def evaluate_file(
         positive: The labels that count as positive. If empty, they are inferred.
         spec: The specification of the costs.
         dialect: How to read the files.
+        max_fpr: The false positive rate up to which the partial AUC is taken, if not the usual one.
     """
+    if max_fpr is None:
+        max_fpr = MAX_FPR
+    if not 0 < max_fpr <= 1:
+        raise InputError(f"--max-fpr must be above 0 and at most 1, got {max_fpr:g}")
     # Before the files are read, so that a mistake in the costs is found at once.
     shared_costs = None if per_row_costs(spec) else Costs(spec, read_cost_set(spec, Path(spec)))
     files = [path]
@@ -77,7 +91,7 @@ def evaluate_file(
     for name in names:
         fitting = _Scored(fitting_rows, _scores(fitting_sheet, name))
         evaluated = _Scored(evaluated_rows, _scores(evaluated_sheet, name))
-        metrics[name] = _metrics(fitting, evaluated)
+        metrics[name] = _metrics(fitting, evaluated, max_fpr)
     return metrics
 
 
@@ -121,7 +135,7 @@ def _scores(sheet: Sheet, name: str) -> np.ndarray:
     return scores
 
 
-def _metrics(fitting: _Scored, evaluated: _Scored) -> dict[str, float]:
+def _metrics(fitting: _Scored, evaluated: _Scored, max_fpr: float) -> dict[str, float]:
     """The metrics of one column of scores."""
     is_in_unit_range = all(scored.scores.min() >= 0 and scored.scores.max() <= 1 for scored in (fitting, evaluated))
     if not is_in_unit_range:
@@ -134,6 +148,9 @@ def _metrics(fitting: _Scored, evaluated: _Scored) -> dict[str, float]:
         metrics["wauc"] = np.nan
     at_best_thresholds = rows.ranking(evaluated.scores).evaluate(rows.costs.values)
     metrics["auc"] = at_best_thresholds.auc
+    for name, metric in built_in_metrics(max_fpr).items():
+        if metric.function:
+            metrics[name] = metric.function(rows, evaluated.scores)
     metrics["cost_oracle"] = at_best_thresholds.cost_oracle
 
     lost = rows.total(losses)

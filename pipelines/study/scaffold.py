@@ -27,6 +27,7 @@ _IN_GIT = (
     ".gitignore",
     ".dvcignore",
     f"{INPUTS}/files",
+    f"{INPUTS}/metrics",
     f"{INPUTS}/sources",
     f"{INPUTS}/rerun",
 )

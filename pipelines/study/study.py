@@ -138,6 +138,7 @@ class Study:
 
     def sweep_files(self) -> list[Path]:
         """The files that the trials depend on, beside the data: costs, backbones and the user's code."""
+        from wauc.comparison.study_metrics import criterion_sources
         from wauc.models.backbones import BACKBONE_FILES
 
         candidates = [candidate for name in self.datasets for candidate in self.candidates(name)]
@@ -154,9 +155,16 @@ class Study:
         sources = [source for source in user_sources(plugins) if not is_installed(source)]
         for candidate in candidates:
             sources += candidate.user_sources()
+        sources += criterion_sources(self.params)
         for source in sources:
             files += python_files(source)
         return list(dict.fromkeys(files))
+
+    def metric_files(self) -> list[Path]:
+        """The files of the user's metrics that are columns of the report."""
+        from wauc.comparison.study_metrics import column_sources
+
+        return [file for source in column_sources(self.params) for file in python_files(source)]
 
     # Its champions.
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from wauc.comparison.record import Record
 from wauc.comparison.result import Result
+from wauc.decisions.metrics import dotted
 
 if TYPE_CHECKING:
     from mlflow.entities import Metric, Param, RunTag
@@ -18,10 +19,8 @@ LONGEST_NAME = 250
 _LONGEST_PARAM = 6000
 # Within MLflow's limit for a tag's value.
 _LONGEST_TAG = 5000
-# The validation figures that a record's history may have for each epoch.
-_VALIDATION_FIGURES = ("wauc", "cost", "auc", "money_lost", "profit", "log-loss", "weighted-log-loss")
-# By its name in a record's history, the name of each curve in MLflow.
-_CURVES = {name: f"val_{name}" for name in _VALIDATION_FIGURES} | {"train_loss": "train_loss"}
+# The entries of an epoch in a record's history that are no metric of the validation rows.
+_NOT_METRICS = ("objective", "train_loss", "seconds")
 
 
 def trial_params(record: Record) -> dict[str, object]:
@@ -53,8 +52,8 @@ def best_epoch_figures(record: Record) -> dict[str, float]:
     """The figures of a completed trial's best epoch, under names of their own. Empty for any other trial."""
     if record.status != "completed" or not record.history:
         return {}
-    best = record.best
-    figures = {f"best_val_{name}": best[name] for name in _VALIDATION_FIGURES if name in best}
+    figures = _validation_figures(record.best, "best_val_")
+    figures["best_val_objective"] = record.best["objective"]
     figures["best_epoch"] = record.best_epoch
     figures["seconds"] = record.seconds
     return figures
@@ -68,10 +67,21 @@ def curve_points(record: Record, epochs: Iterable[int]) -> list["Metric"]:
     for epoch in epochs:
         figures = record.history[epoch - 1]
         timestamp = milliseconds(record.started + figures["seconds"])
-        for name, key in _CURVES.items():
-            if name in figures:
-                points.append(Metric(key, figures[name], timestamp, step=epoch))
+        curves = _validation_figures(figures, "val_")
+        if "train_loss" in figures:
+            curves["train_loss"] = figures["train_loss"]
+        points += [Metric(key, value, timestamp, step=epoch) for key, value in curves.items()]
     return points
+
+
+def _validation_figures(epoch: Mapping[str, float], prefix: str) -> dict[str, float]:
+    """An epoch's validation metrics, by their keys."""
+    return {metric_key(prefix, name): value for name, value in epoch.items() if name not in _NOT_METRICS}
+
+
+def metric_key(prefix: str, name: str) -> str:
+    """MLflow's key for a metric or a column of results.csv, with a prefix that says on which rows it is measured."""
+    return valid_key(prefix + dotted(name))
 
 
 def as_metrics(figures: Mapping[str, float]) -> list["Metric"]:

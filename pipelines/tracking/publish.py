@@ -14,6 +14,7 @@ from wauc.comparison.result import BASELINE, Result
 from ..records.store import FileStore
 from ..study.study import Study
 from . import tags
+from .entries import metric_key
 from .models import log_models
 from .provenance import dataset_input
 from .runs import Runs
@@ -21,30 +22,21 @@ from .runs import Runs
 if TYPE_CHECKING:
     from mlflow.entities import DatasetInput
 
-# The columns of results.csv that a summary has as metrics, each with the prefix `test_`.
-_TEST_FIGURES = (
-    "wauc",
-    "cost",
-    "auc",
-    "savings",
+# The columns of results.csv that a summary has beside the study's metrics, each with the prefix `test_`.
+_FURTHER_FIGURES = (
     "cost_oracle",
     # Of the deployed decisions.
-    "deployed_saved",
     "vs_no_model",
     "switch_saves",
     "champion_gain",
     "flagged",
     "precision",
     "recall",
-    "money_saved",
     # Of trades.
-    "profit",
     "profit_low",
     "profit_high",
-    "profit_over_every",
     "profit_over_every_low",
     "profit_over_every_high",
-    "utility",
 )
 # What the report's run has as its content, once its files and models are all there.
 _REPORT_IS_LOGGED = "logged"
@@ -77,21 +69,21 @@ def _log_search(runs: Runs, comparison: Comparison, result: Result, dataset: "Da
     """Logs one method's trials, and the summary that is their parent."""
     for trial in result.trials:
         runs.log_trial(result, comparison.records[trial])
-    runs.log_summary(result, _summary_metrics(result), _summary_tags(result))
+    runs.log_summary(result, _summary_metrics(comparison, result), _summary_tags(comparison, result))
     for key in (result.key, *result.trials):
         runs.log_datasets(key, [dataset])
 
 
-def _summary_metrics(result: Result) -> dict[str, float]:
+def _summary_metrics(comparison: Comparison, result: Result) -> dict[str, float]:
     """A result's test figures, its validation objective, and the chosen settings that are numbers.
 
     Those settings are metrics because MLflow's parameters cannot change, and sort as text.
     """
     metrics = {}
-    for name in _TEST_FIGURES:
+    for name in (*comparison.metrics, *_FURTHER_FIGURES):
         value = result.row.get(name, math.nan)
         if not math.isnan(value):
-            metrics[f"test_{name}"] = value
+            metrics[metric_key("test_", name)] = value
     if metrics and result.validation is not None:
         metrics["val_objective"] = result.validation
     for name, value in json.loads(result.row["settings"]).items():
@@ -100,7 +92,7 @@ def _summary_metrics(result: Result) -> dict[str, float]:
     return metrics
 
 
-def _summary_tags(result: Result) -> dict[str, object]:
+def _summary_tags(comparison: Comparison, result: Result) -> dict[str, object]:
     """What became of a result, and the chosen settings that are not numbers."""
     row = result.row
     summary_tags = {
@@ -108,6 +100,8 @@ def _summary_tags(result: Result) -> dict[str, object]:
         "wauc.form": row["form"],
         "wauc.synthetic": row["synthetic"],
         "wauc.best_settings": row["settings"],
+        "wauc.max_fpr": row["max_fpr"],
+        tags.MAXIMISED: comparison.select_by.greater_is_better,
     }
     for name, value in json.loads(row["settings"]).items():
         if isinstance(value, str):

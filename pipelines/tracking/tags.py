@@ -12,6 +12,8 @@ CONTENT = "wauc.content"
 CURRENT = "wauc.current"
 # On a summary: its place in the UI's list of methods.
 ORDER = "wauc.order"
+# On a summary: "True" if more of the criterion is better.
+MAXIMISED = "wauc.maximised"
 # On a summary: what the names of the chosen settings start with, as tags and as metrics.
 CHOSEN_PREFIX = "chosen."
 # On a run: the name of the DVC experiment that made the run.

@@ -23,7 +23,7 @@ def serve(study: Study, port: int) -> None:
         return
     try:
         client, experiment = connect(study)
-        save_views(client, experiment, study.params.study.select_by)
+        save_views(client, experiment, study.params.study.select_by, study.params.report.metrics or [])
     except Exception as error:
         raise InputError(f"cannot open the tracking store {uri}: {first_line(error)}") from None
     say(f"Open http://127.0.0.1:{port} for the methods. The menu Methods, at the top right, leads to the trials.")

@@ -4,14 +4,15 @@ import json
 import math
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from wauc.common.files import digest
-from wauc.comparison.criterion import MAXIMISED
+from wauc.decisions.metrics import built_in_metrics
 from wauc.report.plots.searches import FIRST_SETTINGS
 
 from . import tags
-from .entries import milliseconds
+from .entries import metric_key, milliseconds
 from .runs import all_runs
 from .view_state import Group, ViewState, column_keys, grouped, table, with_charts
 
@@ -43,15 +44,15 @@ class _View(NamedTuple):
     state: ViewState
 
 
-def save_views(client: "MlflowClient", experiment: str, select_by: str) -> None:
-    """Writes the views into the experiment, in place of those of an earlier call."""
+def save_views(client: "MlflowClient", experiment: str, select_by: str, columns: Sequence[str] = ()) -> None:
+    """Writes the views into the experiment, in place of an earlier call's. `columns` are further metrics to show."""
     summaries = list(all_runs(client, experiment, _CURRENT_SUMMARIES))
     trials = client.search_runs([experiment], _SEARCHED_TRIALS)
     groups = sorted({_group_of(run) for run in (*summaries, *trials)})
 
     figure = _leading_figure(summaries, select_by)
     _number_summaries(client, summaries, figure)
-    views = {METHODS_VIEW: _View("Methods", grouped(_methods_table(summaries, figure), groups))}
+    views = {METHODS_VIEW: _View("Methods", grouped(_methods_table(summaries, figure, [select_by, *columns]), groups))}
     views |= _views_of_trials(trials, groups, select_by)
     _replace_views(client, experiment, views)
 
@@ -73,7 +74,8 @@ def _leading_figure(summaries: list["Run"], select_by: str) -> str:
     """The test figure by which methods are listed."""
     if "test_profit" in _logged_metrics(summaries):
         return "profit"
-    if select_by in ("auc", "wauc"):
+    # Some criteria have no test figure, and the setting may have changed since the report.
+    if metric_key("test_", select_by) in _logged_metrics(summaries):
         return select_by
     return "cost"
 
@@ -85,10 +87,10 @@ def _number_summaries(client: "MlflowClient", summaries: list["Run"], figure: st
     """
 
     def place(run: "Run") -> tuple[Group, float]:
-        value = run.data.metrics.get(f"test_{figure}")
+        value = run.data.metrics.get(metric_key("test_", figure))
         if value is None:
             return _group_of(run), math.inf
-        return _group_of(run), -value if figure in MAXIMISED else value
+        return _group_of(run), -value if _is_maximised(figure, run) else value
 
     for number, run in enumerate(sorted(summaries, key=place), start=1):
         # Tags sort as text.
@@ -97,16 +99,23 @@ def _number_summaries(client: "MlflowClient", summaries: list["Run"], figure: st
             client.set_tag(run.info.run_id, tags.ORDER, order)
 
 
-def _methods_table(summaries: list["Run"], leading_figure: str) -> ViewState:
+def _is_maximised(figure: str, summary: "Run") -> bool:
+    """Whether more of a figure is better. The summary says so of a user's criterion, so nothing is imported."""
+    metric = built_in_metrics().get(figure)
+    return metric.greater_is_better if metric else summary.data.tags.get(tags.MAXIMISED) == "True"
+
+
+def _methods_table(summaries: list["Run"], leading_figure: str, requested: Sequence[str]) -> ViewState:
     """A row for each method, with its test figures and its chosen settings."""
     if leading_figure == "profit":
         figures = ["profit", "profit_over_every", "utility", "cost", "wauc", "auc"]
     else:
-        figures = _without_repeats([leading_figure, "cost", "savings", "wauc", "auc"])
+        figures = [leading_figure, "cost", "savings", "wauc", "auc"]
     logged = _logged_metrics(summaries)
+    figures += [figure for figure in requested if metric_key("test_", figure) in logged]
     settings = [tags.CHOSEN_PREFIX + name for name in FIRST_SETTINGS]
 
-    columns = column_keys("metrics", [f"test_{figure}" for figure in figures])
+    columns = column_keys("metrics", [metric_key("test_", figure) for figure in _without_repeats(figures)])
     columns += column_keys("tags", ["wauc.winner"])
     columns += column_keys("metrics", [setting for setting in settings if setting in logged])
     if any(run.data.tags.get(tags.DVC_EXPERIMENT) for run in summaries):
@@ -135,7 +144,7 @@ def _views_of_trials(trials: list["Run"], groups: list[Group], select_by: str) -
 def _trials_table(trials: list["Run"], select_by: str) -> ViewState:
     """A row for each searched trial, best first, with its validation figures and the settings that vary."""
     criterion = _trials_criterion(trials, select_by)
-    leading_metric = f"best_val_{criterion}"
+    leading_metric = metric_key("best_val_", criterion)
     other_metrics = [f"best_val_{figure}" for figure in ("cost", "wauc", "auc") if figure != criterion]
     varied_settings = _varied_settings(trials)
     first_settings = [name for name in FIRST_SETTINGS if name in varied_settings]
@@ -148,7 +157,13 @@ def _trials_table(trials: list["Run"], select_by: str) -> ViewState:
         *column_keys("metrics", [*other_metrics, "best_epoch"]),
         *column_keys("params", other_settings),
     ]
-    view = table(_SEARCHED_TRIALS, columns, order_by=leading_column, ascending=criterion not in MAXIMISED)
+    built_in = built_in_metrics().get(criterion)
+    if built_in:
+        view = table(_SEARCHED_TRIALS, columns, order_by=leading_column, ascending=not built_in.greater_is_better)
+    else:
+        # Less of the objective is better, whichever way a user's criterion goes.
+        (objective_column,) = column_keys("metrics", ["best_val_objective"])
+        view = table(_SEARCHED_TRIALS, [*columns, objective_column], order_by=objective_column, ascending=True)
     return with_charts(view, leading_metric, first_settings)
 
 
@@ -158,7 +173,7 @@ def _trials_criterion(trials: list["Run"], select_by: str) -> str:
         return select_by
     if select_by == "cost" and all("best_val_money_lost" in run.data.metrics for run in trials):
         return "money_lost"
-    if f"best_val_{select_by}" not in _logged_metrics(trials):
+    if metric_key("best_val_", select_by) not in _logged_metrics(trials):
         # The setting has changed since the sweep.
         return "cost"
     return select_by

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from wauc.comparison.study_metrics import import_user_metrics, metrics_for, study_metrics
 from wauc.data.cost_tables import read_cost_table
 from wauc.data.costs import read_cost_set
 from wauc.data.dataset import Dataset
@@ -44,6 +45,7 @@ def check_study(study: Study, with_files: bool) -> None:
         _check_models(study, name, candidates)
     tracking_uri(study)
     if with_files:
+        import_user_metrics(study.params)
         sweep = study.params.sweep
         check_local_resources(sweep)
         make_searcher(sweep)
@@ -52,10 +54,21 @@ def check_study(study: Study, with_files: bool) -> None:
 
 
 def check_classes(study: Study, name: str, data: Dataset) -> None:
-    """Refuses methods and settings that cannot take the number of classes that a prepared dataset has."""
+    """Refuses methods, metrics and settings that cannot take the classes, or the weights, of a prepared dataset."""
     from wauc.sweep.candidates import require_classes
 
     require_classes(study.params, name, study.candidates(name), data.classes)
+    study_metrics(study.params, data)
+
+
+def rehearse_user_metrics(study: Study) -> None:
+    """Tries the user's metrics before any data is prepared, if the costs show that there are two classes.
+
+    The sweep and the report try them again, once the classes and the weights are known.
+    """
+    is_for_any_classes = study.cost_tables() or {ERRORS, BALANCED}.intersection(study.params.study.costs)
+    if not is_for_any_classes:
+        metrics_for(study.params, classes=2, has_weights=False)
 
 
 def rehearse_user_methods(study: Study) -> None:

@@ -16,6 +16,7 @@ from wauc.common.sources import LIBRARY
 from wauc.data.dataset import Dataset
 from wauc.decisions.capacity import parse_limits
 from wauc.decisions.costs import amount_columns
+from wauc.decisions.metrics import PAUC
 from wauc.models.backbones import backbone_digest
 from wauc.settings.datasets import TableSettings
 from wauc.settings.declarations import Stage, Trait
@@ -44,7 +45,8 @@ def write_inputs(study: Study) -> None:
             write_atomically(folder / "datasets" / name, dataset_digest)
         write_atomically(folder / "sweep", digest(sweep_settings(study), _contents(study.sweep_files()), sweep_code))
         # The report and the model also read prepared data that no trial does, and that so leaves sweep.json as it was.
-        write_atomically(folder / "report", digest(report_settings(study), dataset_digests, all_code))
+        report_digest = digest(report_settings(study), _contents(study.metric_files()), dataset_digests, all_code)
+        write_atomically(folder / "report", report_digest)
 
 
 def dataset_settings(study: Study, name: str) -> dict[str, Any]:
@@ -79,7 +81,10 @@ def dataset_settings(study: Study, name: str) -> dict[str, Any]:
 
 def sweep_settings(study: Study) -> dict[str, Any]:
     """What the `sweep` stage reads of the settings."""
-    return _values_affecting(study, Stage.SWEEP)
+    values = _values_affecting(study, Stage.SWEEP)
+    if study.params.study.select_by != PAUC:
+        del values["study.max_fpr"]
+    return values
 
 
 def report_settings(study: Study) -> dict[str, Any]:

@@ -11,13 +11,13 @@ from wauc.models.backbones import is_downloaded
 from ..data.stage import find_source
 from ..records.rerun import accept_request
 from ..study.scaffold import ignore_storage
-from ..study.study import Study
+from ..study.study import INPUTS, Study
 
 _NOTE = "`wauc check` links the study's files here, so that DVC sees them change. Commit the links.\n"
 
 
 def write_links(study: Study, with_files: bool = True) -> None:
-    """Writes .inputs/sources, with a link to each dataset's source, and .inputs/files, with one to each other file.
+    """Links the datasets' sources in `sources`, the report's metrics in `metrics`, and all other files in `files`.
 
     Without files, a new study gets stand-ins for its first commit.
     """
@@ -26,17 +26,34 @@ def write_links(study: Study, with_files: bool = True) -> None:
         accept_request(study)
     sources: dict[str, Path | None] = dict.fromkeys(study.datasets)
     files: list[Path] = []
+    metric_files: list[Path] = []
     if with_files:
         sources, files = _link_targets(study)
+        metric_files = study.metric_files()
 
-    with replacing_folder(study.inputs / "files") as folder:
-        (folder / "README").write_text(_NOTE)
-        for index, file in enumerate(files):
-            _link(study, folder / f"{index}-{file.name}", file)
+    if _watches_metrics(study):
+        _link_all(study, "metrics", metric_files)
+    else:
+        # An edit then runs the sweep's stage too, which finds all its trials done.
+        files += metric_files
+    _link_all(study, "files", files)
     with replacing_folder(study.inputs / "sources") as folder:
         for name, source in sources.items():
             # Bundled data has no source, and its stage needs something to depend on.
             _link(study, folder / name, source or study.inputs / "files" / "README")
+
+
+def _watches_metrics(study: Study) -> bool:
+    """Whether the study's dvc.yaml names the folder of the metrics' links. That of an earlier release does not."""
+    return study.has_stages and f"{INPUTS}/metrics".encode() in (study.folder / "dvc.yaml").read_bytes()
+
+
+def _link_all(study: Study, name: str, files: list[Path]) -> None:
+    """Replaces a folder of .inputs/ with one that has a link to each of the files."""
+    with replacing_folder(study.inputs / name) as folder:
+        (folder / "README").write_text(_NOTE)
+        for index, file in enumerate(files):
+            _link(study, folder / f"{index}-{file.name}", file)
 
 
 def _link_targets(study: Study) -> tuple[dict[str, Path | None], list[Path]]:

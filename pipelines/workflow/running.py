@@ -85,6 +85,7 @@ def report(study: Study) -> None:
     with store.locked():
         try:
             comparisons = _measured(study, read_comparisons(study))
+            _warn_of_changed_criterion(study, comparisons[0])
             # First, so that a model's card does not vary with the registry: that would make the model a new version.
             export_winners(comparisons, study.models)
             # `publish` reports a tracking store that does not answer.
@@ -150,6 +151,17 @@ def restore_runs(study: Study) -> None:
         with FileStore(study.storage).locked():
             comparisons = _measured(study, read_comparisons(study))
             publish(study, comparisons, report_files(comparisons, listed_analyses(study)))
+
+
+def _warn_of_changed_criterion(study: Study, comparison: Comparison) -> None:
+    """Says so if params.yaml has another criterion than the sweep had. Only a report that is run by hand meets that."""
+    swept = comparison.params.study
+    present = study.params.study
+    if (swept.select_by, swept.max_fpr) != (present.select_by, present.max_fpr):
+        warn(
+            f"this report is of a sweep that chose by {comparison.select_by.heading}, and params.yaml has changed. "
+            "Epochs are chosen during training, so `dvc repro` trains again for the new criterion"
+        )
 
 
 def _has_trials_to_retry(comparisons: list[Comparison]) -> bool:

@@ -59,6 +59,8 @@ OF_THE_STUDY = {
     "--no-refit": {"study.refit": False},
     "--no-sample": {"study.sample": False},
     "--ensemble-size 2": {"study.ensemble_size": 2},
+    "--select-by pauc --max-fpr 0.1": {"study.select_by": "pauc", "study.max_fpr": 0.1},
+    "--metrics pauc,mine:lift": {"report.metrics": ["pauc", "mine:lift"]},
     "--trials 2": {"sweep.trials": 2},
     "--no-race": {"sweep.race": False},
     "--time-budget 1.5": {"sweep.time_budget": 1.5, "sweep.trials": 100},

@@ -81,3 +81,9 @@ def test_a_field_that_names_no_stage_reruns_them_all():
 
     for stage in (Stage.PREPARE, Stage.SWEEP, Stage.REPORT):
         assert Forgetful().values_affecting(stage) == {"depth": 3}
+
+
+def test_the_bound_of_pauc_reruns_the_sweep_only_where_that_is_the_criterion(folder):
+    for select_by, stale in (("cost", {"report"}), ("pauc", {"sweep", "report"})):
+        before, after = (digests(folder, {"study.select_by": select_by, "study.max_fpr": bound}) for bound in (0.3, 1))
+        assert {stage for stage in before if before[stage] != after[stage]} == stale

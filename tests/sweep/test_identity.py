@@ -30,11 +30,10 @@ def trial_ids(tmp_path_factory):
     study = replace(study, params=study.params.model_copy(deep=True))
     study.params.study.methods[:] = METHODS
 
-    def ids(change=lambda candidate: candidate):
+    def ids(change=lambda candidate: candidate, **settings):
+        params = study.params.model_copy(update={"study": study.params.study.model_copy(update=settings)})
         candidates = map(change, study.candidates("randhie"))
-        searches = [
-            Search(study.params, "randhie", data, costs_of(study, data)[0], candidate) for candidate in candidates
-        ]
+        searches = [Search(params, "randhie", data, costs_of(study, data)[0], candidate) for candidate in candidates]
         return {search.candidate.name: search.trial({}, 0).id for search in searches}
 
     return ids
@@ -68,6 +67,17 @@ def test_a_new_setting_retrains_only_those_who_change_it(trial_ids):
         return lambda candidate: replace(candidate, options=later(**vars(candidate.options), dropout=rate))
 
     assert trial_ids(with_dropout(0.0)) == trial_ids() != trial_ids(with_dropout(0.1))
+
+
+def test_the_bound_of_pauc_retrains_only_where_that_is_the_criterion(trial_ids):
+    assert trial_ids(max_fpr=0.1) == trial_ids()
+    assert changed(trial_ids(select_by="pauc"), trial_ids(select_by="pauc", max_fpr=0.1)) == METHODS
+
+
+def test_a_new_version_of_a_library_retrains_what_its_metric_chose(trial_ids, monkeypatch):
+    before = trial_ids(select_by="sklearn.metrics:log_loss")
+    monkeypatch.setattr("sklearn.__version__", "99.0")
+    assert changed(before, trial_ids(select_by="sklearn.metrics:log_loss")) == METHODS
 
 
 def test_a_users_source_counts_by_its_code_and_not_its_comments():

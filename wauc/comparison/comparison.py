@@ -15,6 +15,7 @@ from ..data.counts import has_counted_test_rows
 from ..data.dataset import Dataset
 from ..decisions.calibration import Calibration, to_scores
 from ..decisions.costs import Costs
+from ..decisions.metrics import Metric
 from ..decisions.pricing import PricedRows
 from ..decisions.rule import DecisionRule
 from ..models.fitted import Fitted
@@ -26,6 +27,7 @@ from .profit import constant_trade_metrics
 from .record import Record
 from .result import BASELINE, ENSEMBLE, Result, Scores
 from .store import WEIGHTS, TrialStore
+from .study_metrics import study_metrics
 
 # The method that every other is also compared with.
 REFERENCE = "ce"
@@ -86,9 +88,19 @@ class Comparison:
         return replace(rows, are_counts=has_counted_test_rows(self.data))
 
     @cached_property
+    def metrics(self) -> dict[str, Metric]:
+        """The built-in metrics and the user's, by name."""
+        return study_metrics(self.params, self.data)
+
+    @property
+    def select_by(self) -> Metric:
+        """The metric by which validation chooses."""
+        return self.metrics[self.params.study.select_by]
+
+    @cached_property
     def criterion(self) -> Criterion:
         """The objective by which validation chooses."""
-        return Criterion.of(self.data, self.costs, self.params.study.select_by)
+        return Criterion.of(self.data, self.costs, self.select_by)
 
     @cached_property
     def constant_loss(self) -> float:

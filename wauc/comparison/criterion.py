@@ -1,7 +1,8 @@
 """Validation metrics, and the objective by which epochs, trials, members and methods are chosen."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +12,10 @@ from ..data.costs import priced_rows
 from ..data.dataset import Dataset
 from ..decisions.calibration import Calibration
 from ..decisions.costs import Costs
+from ..decisions.metrics import Metric, built_in_metrics
 from ..decisions.pricing import PricedRows
 from ..decisions.rule import DecisionRule, most_gainful_cut
 
-# The criteria of which more is better. Their objective is the negative.
-MAXIMISED = ("wauc", "auc", "profit")
 # Chances stay this far from 0 and 1, so that no loss is infinite.
 _SUREST = 1e-7
 # The logits at which the weighted log-loss is tabulated.
@@ -45,15 +45,15 @@ class Criterion:
     """Turns validation scores into metrics, and into the objective that every choice minimises."""
 
     validation: PricedRows
-    # The metric behind the objective, as in `study.select_by`.
-    select_by: str
+    # The metric behind the objective, or the name of a built-in one.
+    select_by: Metric | str
     # Whether the scores are taken as chances as they are, with no calibration or threshold fitted to them.
     fixed_thresholds: bool = False
 
     @classmethod
-    def of(cls, data: Dataset, costs: Costs, select_by: str, fixed_thresholds: bool = False) -> "Criterion":
+    def of(cls, data: Dataset, costs: Costs, select_by: Metric, fixed_thresholds: bool = False) -> "Criterion":
         """The criterion of a dataset's validation rows. It ignores a capacity, so that changing one trains nothing."""
-        unlimited = replace(costs, limits=(), live=False, for_profit=select_by == "profit")
+        unlimited = replace(costs, limits=(), live=False, for_profit=select_by.name == "profit")
         # Without periods, no recent calibration is looked for. That would be too slow after every epoch.
         validation = replace(priced_rows(data, "val", unlimited), periods=None)
         return cls(validation, select_by, fixed_thresholds and validation.weights is None)
@@ -62,18 +62,23 @@ class Criterion:
         """The same criterion on the first so many validation rows."""
         return replace(self, validation=self.validation.first(rows))
 
+    @cached_property
+    def metric(self) -> Metric:
+        """The metric behind the objective."""
+        return built_in_metrics()[self.select_by] if isinstance(self.select_by, str) else self.select_by
+
     @property
     def is_smooth(self) -> bool:
-        """Whether the objective moves with every score, and not only when rows change places."""
-        return self.select_by in ("log-loss", "weighted-log-loss")
+        """Whether the objective is known to move with every score, and not only when rows change places."""
+        return self.metric.name in ("log-loss", "weighted-log-loss")
 
     @property
     def scale(self) -> float:
         """The unit that makes objectives comparable between datasets: that of constant scores, or all the stakes."""
         returns = self.validation.returns
-        if self.select_by == "profit" and returns is not None:
+        if self.metric.name == "profit" and returns is not None:
             return float(np.abs(returns).sum(dtype=float)) or 1.0
-        if self.select_by in ("auc", "wauc"):
+        if self.metric.ranks_methods or self.metric.name == "wauc":
             return 1.0
         return self(self.validation.uninformative_scores())["objective"] or 1.0
 
@@ -83,20 +88,21 @@ class Criterion:
             metrics = self._binary_metrics(scores)
         else:
             metrics = self._metrics_of_many_actions(scores)
-        objective = metrics[self.select_by]
-        if self.select_by in MAXIMISED:
-            objective = -objective
-        elif self.select_by == "cost" and "money_lost" in metrics:
+        objective = self.metric.sign * metrics[self.metric.name]
+        if self.metric.name == "cost" and "money_lost" in metrics:
             objective = metrics["money_lost"]
         return metrics | {"objective": objective}
 
     def objective(self, chances: np.ndarray) -> float:
         """The objective of scores that are calibrated already."""
-        if self.select_by == "profit":
+        metric = self.metric
+        if metric.function:
+            return metric.sign * metric.function(self.validation, chances)
+        if metric.name == "profit":
             return -self._profit(chances)
-        if self.select_by == "log-loss":
+        if metric.name == "log-loss":
             return self.validation.mean(log_losses(self.validation.labels, chances))
-        if self.select_by == "weighted-log-loss":
+        if metric.name == "weighted-log-loss":
             return self.validation.mean(self._weighted_log_losses(chances))
         return self(chances)["objective"]
 
@@ -112,23 +118,28 @@ class Criterion:
             metrics["money_lost"] = rows.mean(self._rule(scores).losses(rows, scores))
         elif rows.costs.in_money:
             metrics["money_lost"] = float(np.mean(losses * rows.costs.cost_set.stakes))
-        if self.select_by == "profit":
-            metrics["profit"] = self._profit(scores)
-        elif self.is_smooth:
-            calibration = Calibration() if self.fixed_thresholds else rows.calibration(scores)
-            metrics[self.select_by] = self.objective(calibration.chances(scores))
-        return metrics
+        return metrics | self._further_metric(scores, partial(self._calibration, scores))
 
     def _metrics_of_many_actions(self, scores: np.ndarray) -> dict[str, float]:
         """The metrics for more than two actions or classes, which no threshold can decide."""
         rule = self._rule(scores)
         all_metrics = rule.metrics(self.validation, scores)
         metrics = {name: all_metrics[name] for name in ("wauc", "cost", "auc")}
-        if self.select_by == "profit":
-            metrics["profit"] = self._profit(scores)
-        elif self.is_smooth:
-            metrics[self.select_by] = self.objective(rule.chances(scores))
-        return metrics
+        return metrics | self._further_metric(scores, lambda: rule.calibration)
+
+    def _further_metric(self, scores: np.ndarray, calibration: Callable[[], Calibration]) -> dict[str, float]:
+        """The metric to select by, unless every epoch has that anyway. No other is computed, as each takes time."""
+        metric = self.metric
+        if metric.function:
+            return {metric.name: metric.measure(self.validation, scores, calibration)}
+        if metric.name == "profit":
+            return {metric.name: self._profit(scores)}
+        if self.is_smooth:
+            return {metric.name: self.objective(calibration().chances(scores))}
+        return {}
+
+    def _calibration(self, scores: np.ndarray) -> Calibration:
+        return Calibration() if self.fixed_thresholds else self.validation.calibration(scores)
 
     def _rule(self, scores: np.ndarray) -> DecisionRule:
         return DecisionRule.fit(self.validation, scores, "fixed" if self.fixed_thresholds else "calibrated")

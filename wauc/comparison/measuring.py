@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..decisions.actions import FLAG
+from ..decisions.metrics import Metric
 from ..decisions.pricing import PricedRows
 from ..decisions.rule import DecisionRule
 from .baselines import read_baseline
@@ -19,7 +20,7 @@ from .result import BASELINE, Result, Scores
 from .savings import ResultLosses, SeedLosses, add_savings, interval_columns
 from .search_summary import search_columns, search_flags
 
-# The test metrics that every row of results.csv has.
+# The test metrics of the decisions. Every row of results.csv has these, and then each metric that has a function.
 METRICS = ("wauc", "cost", "auc", "savings")
 
 
@@ -39,7 +40,8 @@ def measure(given: Comparison) -> Comparison:
     for result, notes in _results_to_measure(comparison, given.results):
         seeds = _seeds(comparison, result)
         result.row = {"dataset": result.dataset, "costs": result.costs, "method": result.name, "seeds": len(seeds)}
-        result.row |= dict.fromkeys(METRICS, math.nan)
+        result.row |= dict.fromkeys([*METRICS, *_with_functions(comparison)], math.nan)
+        result.row["max_fpr"] = comparison.params.study.max_fpr
         if seeds:
             losses[result.name] = _measure_result(comparison, result, seeds, resample)
         else:
@@ -101,8 +103,19 @@ def _measure_result(
     return ResultLosses(priced, compared)
 
 
+def _with_functions(comparison: Comparison) -> dict[str, Metric]:
+    return {name: metric for name, metric in comparison.metrics.items() if metric.function}
+
+
 def _test_metrics(comparison: Comparison, seed: _Seed) -> dict[str, float]:
-    metrics = seed.rule.metrics(comparison.test, seed.scores["test"])
+    scores = seed.scores["test"]
+    metrics = seed.rule.metrics(comparison.test, scores)
+    # A user's rule among more than two actions gives the actions' numbers, which rank nothing.
+    are_actions = seed.rule.kind == "given" and not comparison.costs.is_binary
+    for name, metric in _with_functions(comparison).items():
+        metrics[name] = (
+            math.nan if are_actions else metric.measure(comparison.test, scores, lambda: seed.rule.calibration)
+        )
     if comparison.has_trades:
         metrics |= trade_metrics(comparison.data, _trades_taken(comparison, seed))
     return metrics
@@ -174,7 +187,7 @@ def _add_profit(comparison: Comparison, result: Result, seeds: dict[int, _Seed],
 
 
 def _metrics_by_default(comparison: Comparison, result: Result) -> dict[str, float]:
-    """The test cost and AUC of the default settings, which a search tries first. Empty unless that trial finished."""
+    """The main test metrics of the default settings, which a search tries first. Empty unless that trial finished."""
     trials = result.heats if result.beaten else result.searched
     if not result.by_seed or not trials:
         return {}
@@ -184,7 +197,10 @@ def _metrics_by_default(comparison: Comparison, result: Result) -> dict[str, flo
         return {}
     by_default = replace(result, finals=[[trials[0]]])
     metrics = _test_metrics(comparison, _Seed(comparison.scores(by_default), comparison.rule(by_default)))
-    return {"default_cost": metrics["cost"], "default_auc": metrics["auc"]}
+    names = ["cost", "auc"]
+    if comparison.select_by.ranks_methods:
+        names.append(comparison.select_by.name)
+    return {f"default_{name}": metrics[name] for name in names}
 
 
 def _flags(comparison: Comparison, result: Result, seeds: dict[int, _Seed], notes: list[str]) -> list[str]:

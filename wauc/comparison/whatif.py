@@ -72,7 +72,7 @@ def _under_new_costs(same_data: list[Comparison], costs: Costs) -> Comparison:
 def _revalidated(comparison: Comparison, result: Result, costs: Costs) -> Result:
     """A copy of the result with its validation objective under other costs. One that lost the race has none."""
     fixed_thresholds = result.thresholds == "fixed"
-    criterion = Criterion.of(comparison.data, costs, comparison.params.study.select_by, fixed_thresholds)
+    criterion = Criterion.of(comparison.data, costs, comparison.select_by, fixed_thresholds)
     seeds = [] if result.beaten else list(comparison.good_finals(result))
     objectives = [criterion(comparison.scores(result, seed)["val"])["objective"] for seed in seeds]
     validation = float(np.mean(objectives)) if objectives else None

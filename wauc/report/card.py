@@ -62,9 +62,10 @@ def _section(title: str, lines: list[str]) -> str:
 
 def _about_model(comparison: Comparison, model: Model) -> list[str]:
     study = comparison.params.study
+    criterion = comparison.select_by.phrase or comparison.select_by.heading
     lines = [
         f"{model.method}, {_made_of(comparison, model)}.",
-        f"It was chosen among {len(comparison.results)} candidates, by {study.select_by} on validation rows.",
+        f"It was chosen among {len(comparison.results)} candidates, by {criterion} on validation rows.",
     ]
     if any(member.refitted for member in model.members):
         lines.append("It was trained again on more rows after the test figures were fixed.")
@@ -105,6 +106,9 @@ def _test_figures(comparison: Comparison, winner: Result) -> list[str]:
         f"As predict decides: {headline(comparison, Purpose.DECISION)}",
         f"AUC {row['auc']:.3f}, WAUC {row['wauc']:.3f}, cost {row['cost']:.4g}.",
     ]
+    # Not the report's other columns, as adding one must not make the model a new version.
+    if comparison.select_by.function:
+        lines.append(f"{comparison.select_by.heading} {row[comparison.select_by.name]:.4g}.")
     if math.isfinite(row["precision"]):
         quality = f"precision {row['precision']:.0%} and recall {row['recall']:.0%}"
         lines.append(f"It flags {row['flagged']:.1%} of the rows, with {quality}.")

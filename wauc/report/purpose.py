@@ -1,11 +1,11 @@
 """What a report is for, and so which figure it leads with."""
 
 from enum import Enum
-from typing import Literal
 
 from ..comparison.comparison import Comparison
 from ..comparison.intervals import Interval
 from ..comparison.result import BASELINE, Result
+from ..decisions.metrics import Metric
 
 
 class Purpose(Enum):
@@ -31,13 +31,19 @@ def saving(result: Result, purpose: Purpose) -> Interval:
     return result.intervals["deployed_saved" if purpose is Purpose.DECISION else "share_saved"]
 
 
-def ranking_metric(comparison: Comparison) -> Literal["profit", "auc", "loss"]:
-    """The column of the results by which methods are ranked."""
+def ranking_metric(comparison: Comparison) -> str:
+    """The column of the results by which methods are ranked: `profit`, `loss`, or that of the `leading_metric`."""
     if comparison.has_trades:
         return "profit"
-    if comparison.params.study.select_by == "auc":
-        return "auc"
-    return "loss"
+    metric = leading_metric(comparison)
+    return metric.name if metric else "loss"
+
+
+def leading_metric(comparison: Comparison) -> Metric | None:
+    """The criterion, if that ranks the methods in place of what their decisions lose or earn. AUC is one such."""
+    if comparison.select_by.ranks_methods and not comparison.has_trades:
+        return comparison.select_by
+    return None
 
 
 def differs_by_cost(comparison: Comparison) -> bool:

@@ -10,7 +10,7 @@ from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
 
 from .datasets import ImageList, TableSettings
 from .declarations import HelpGroup, Option
-from .schema import StudySection, SweepSection, TrainSection
+from .schema import ReportSection, StudySection, SweepSection, TrainSection
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -23,6 +23,7 @@ _SECTIONS = (
     ("study", StudySection),
     ("sweep", SweepSection),
     ("train", TrainSection),
+    ("report", ReportSection),
 )
 _DOCSTRING_WIDTH = 116
 

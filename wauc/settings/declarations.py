@@ -44,6 +44,7 @@ class HelpGroup(Enum):
     SPLIT = "Training and test rows"
     HISTORY = "Label delays and history, with --time"
     DECISION = "Rivals, rules and review"
+    METRICS = "What to choose by, and to show"
     SEARCH = "How much to search"
     FILE = "Reading the file"
     OTHER = "Other options"

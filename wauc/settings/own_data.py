@@ -24,8 +24,8 @@ def own_data_changes(name: str, path: str, given: Mapping[str, Any], assigned: M
         value = given.get(option.name)
         if value is None:
             continue
-        if option.name == "methods" and isinstance(value, str):
-            value = [method.strip() for method in value.split(",") if method.strip()]
+        if option.name in ("methods", "metrics") and isinstance(value, str):
+            value = [item.strip() for item in value.split(",") if item.strip()]
         if option.section == DATASET:
             dataset[option.key] = value
         else:

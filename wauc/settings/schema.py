@@ -6,18 +6,21 @@ A field declares its setting once: its type, the stages that it affects, and any
 import dataclasses
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Literal, get_type_hints
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, create_model, field_validator
 
 from ..decisions.capacity import limits_text, parse_limits
+from ..decisions.metrics import built_in_metrics
+from ..decisions.ranking import MAX_FPR
+from ..errors import suggest
 from ..importing import is_import_path
 from ..options import OptionError, TrainOptions
 from .cost_lists import rejoined_costs
 from .declarations import HelpGroup, Option, Stage, Trait
 from .section import Section, bad_setting, check_name
-from .shared_options import CAPACITY, COSTS_HELP, LIVE
+from .shared_options import CAPACITY, COSTS_HELP, LIVE, MAX_FPR_OPTION
 
 # The most rows that one recipe's `vary` may make.
 _MOST_VARIED_ROWS = 1000
@@ -27,14 +30,26 @@ def _empty_if_null(given: Any) -> Any:
     return {} if given is None else given
 
 
+def _check_metric(name: str, built_in: list[str]) -> str:
+    if name not in built_in and not is_import_path(name):
+        raise ValueError(f"{name!r} is neither built in nor your own module:function. {suggest(name, built_in)}")
+    return name
+
+
+def _check_criterion(name: str) -> str:
+    return _check_metric(name, [metric.name for metric in built_in_metrics().values() if metric.is_criterion])
+
+
+def _check_column(name: str) -> str:
+    return _check_metric(name, [metric.name for metric in built_in_metrics().values() if metric.is_column])
+
+
 Count = Annotated[int, Field(ge=1)]
 Seconds = Annotated[float, Field(gt=0)]
 Name = Annotated[str, AfterValidator(check_name)]
 Heading = Annotated[str, Field(min_length=1, max_length=60, pattern=r"\S")]
 Rule = Literal["auto", "empirical", "calibrated"]
-Criterion = Literal["cost", "log-loss", "weighted-log-loss", "wauc", "auc", "profit"]
 Analysis = Literal["convergence", "rates", "sensitivity", "penalty-gap", "robustness"]
-Metric = Literal["wauc", "cost", "auc", "savings", "money_saved", "profit", "utility"]
 # A mapping whose keys are checked where it is applied.
 Overrides = Annotated[dict[str, Any], BeforeValidator(_empty_if_null)]
 
@@ -67,7 +82,18 @@ class StudySection(Section):
     ] = Field(3, le=1000)
     cost_set_size: Annotated[int, Stage.SWEEP] = Field(50, ge=1, le=10_000)
     cost_seed: Annotated[Annotated[int, Field(ge=0)] | None, Stage.SWEEP] = None
-    select_by: Annotated[Criterion, Stage.SWEEP] = "cost"
+    select_by: Annotated[
+        str,
+        AfterValidator(_check_criterion),
+        Stage.SWEEP,
+        Option(
+            HelpGroup.METRICS,
+            "METRIC",
+            "What chooses epochs, trials and the winner, such as log-loss, cost, auc, pauc or your module:function.",
+            python_type=str | Callable[..., float],
+        ),
+    ] = "cost"
+    max_fpr: Annotated[float, Stage.SWEEP | Stage.REPORT, MAX_FPR_OPTION] = Field(MAX_FPR, gt=0, le=1)
     folds: Annotated[
         int,
         Stage.PREPARE | Stage.SWEEP,
@@ -184,7 +210,17 @@ class ReportSection(Section):
     """`report`: what the report shows."""
 
     # The columns of the comparison's tables. Without any, they follow from the costs and the data.
-    metrics: Annotated[Annotated[list[Metric], Field(min_length=1)] | None, Stage.REPORT] = None
+    metrics: Annotated[
+        Annotated[list[Annotated[str, AfterValidator(_check_column)]], Field(min_length=1)] | None,
+        Stage.REPORT,
+        Option(
+            HelpGroup.METRICS,
+            "A,B",
+            "The columns of the tables, such as savings,pauc,average_precision or your module:function.",
+            command_type=str,
+            python_type=str | Sequence[str | Callable[..., float]],
+        ),
+    ] = None
 
 
 class SourcesSection(Section):

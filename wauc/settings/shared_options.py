@@ -25,6 +25,7 @@ CAPACITY = Option(
     python_type=str | int | Sequence[str] | Mapping[str, str | int],
 )
 LIVE = Option(HelpGroup.DECISION, None, "Decide each row alone, by the cut that fills the capacity on average.")
+MAX_FPR_OPTION = Option(HelpGroup.METRICS, "RATE", "The false positive rate up to which pauc counts. Default: 0.3.")
 AS_OF = Option(
     HelpGroup.HISTORY,
     "DATE",

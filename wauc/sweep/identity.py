@@ -5,16 +5,20 @@ import sys
 from dataclasses import MISSING, fields
 from functools import cache
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
-from ..common.files import digest
+from ..common.files import digest, digest_files
 from ..common.parsing import parse
-from ..common.sources import python_files
+from ..common.sources import has_source, python_files
+from ..comparison.study_metrics import criterion_sources
 from ..data.columns import Category
 from ..data.dataset import Dataset
+from ..decisions.metrics import PAUC
 from ..methods import get_method
 from ..models.spec import ModelSpec
 from ..options import TrainOptions
+from ..settings.schema import Params
 from .candidates import Candidate
 
 # Of the code that all methods share: features, networks, the trainer and the criterion. Raise it with any change to
@@ -48,9 +52,25 @@ def code_version(candidate: Candidate, model: ModelSpec) -> str:
     library_versions = [version(name).split("+")[0] for name in libraries]
     if candidate.library:
         library_versions.append(getattr(sys.modules[candidate.library], "__version__", ""))
-    files = {file for source in candidate.user_sources() for file in python_files(source)}
-    source_versions = sorted(source_version(file.read_bytes()) for file in files)
-    return digest(revisions(candidate.method), library_versions, source_versions)
+    return digest(revisions(candidate.method), library_versions, _source_versions(candidate.user_sources()))
+
+
+def criterion_version(params: Params) -> str:
+    """The criterion's name, with whatever else decides its figures: a bound, or the code of a user's function."""
+    name = params.study.select_by
+    if name == PAUC:
+        return f"{name} {params.study.max_fpr!r}"
+    if not has_source(name):
+        return name
+    sources = criterion_sources(params)
+    if sources:
+        return f"{name} {digest(_source_versions(sources))}"
+    # A library is too large to read, so its version and the one module stand for it.
+    module_name, _, _ = name.partition(":")
+    package_name, _, _ = module_name.partition(".")
+    library_version = str(getattr(sys.modules[package_name], "__version__", ""))
+    file = getattr(sys.modules[module_name], "__file__", None)
+    return f"{name} {digest(library_version, digest_files([Path(file)] if file else []))}"
 
 
 def changed_fields(options: TrainOptions | ModelSpec) -> dict[str, Any]:
@@ -67,6 +87,11 @@ def changed_fields(options: TrainOptions | ModelSpec) -> dict[str, Any]:
 def source_version(source: bytes) -> str:
     """A digest of what some code does: the same on any Python, and whatever its comments and docstrings say."""
     return digest(_outline(parse(source)))
+
+
+def _source_versions(sources: list[Path]) -> list[str]:
+    files = {file for source in sources for file in python_files(source)}
+    return sorted(source_version(file.read_bytes()) for file in files)
 
 
 def _outline(node: Any) -> Any:

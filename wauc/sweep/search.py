@@ -3,20 +3,23 @@
 import math
 from bisect import insort
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from ..common.files import digest
 from ..comparison.record import Record
 from ..comparison.result import Result
+from ..comparison.study_metrics import criterion_metric
 from ..data.dataset import Dataset
 from ..decisions.costs import Costs
+from ..decisions.metrics import Metric
 from ..methods import get_method
 from ..methods.gradient import GradientMethod
 from ..models.backbones import backbone_digest
 from ..settings.schema import Params
 from ..space import Choice, Settings
 from .candidates import Candidate
-from .identity import changed_fields, code_version, revisions_on
+from .identity import changed_fields, code_version, criterion_version, revisions_on
 
 # The share of a GPU that a small model takes, unless `sweep.gpus_per_trial` says otherwise.
 _SMALL_MODEL_GPU_SHARE = 0.25
@@ -65,6 +68,7 @@ class Search:
         self.method = get_method(candidate.method)
         self.model = candidate.model(data.shape, data.classes)
         self.code_version = code_version(candidate, self.model)
+        self.criterion_version = criterion_version(params)
         # How many processes train each of its networks together.
         self.workers = params.sweep.workers_per_trial if issubclass(self.method, GradientMethod) else 1
         self.gpu_share = self._gpu_share() if has_gpus else 0.0
@@ -78,6 +82,11 @@ class Search:
         self._unended: set[str] = set()
         # The rank and the position of each completed trial, best first.
         self._ranking: list[tuple[tuple[float, float], int]] = []
+
+    @cached_property
+    def select_by(self) -> Metric:
+        """The metric that chooses among its epochs and trials."""
+        return criterion_metric(self.params.study, self.data)
 
     def drawn(self, index: int) -> Settings:
         """The settings at this place in a random search. The defaults come first."""
@@ -100,7 +109,7 @@ class Search:
         if (training_id, folds) not in self._made:
             options = self.candidate.options
             spec = Record(
-                id=digest(training_id, self.costs.key, self.params.study.select_by, *folds_part),
+                id=digest(training_id, self.costs.key, self.criterion_version, *folds_part),
                 dataset=self.dataset,
                 costs=self.costs.spec,
                 method=self.candidate.method,
@@ -172,9 +181,9 @@ class Search:
 
     def _empty_result(self) -> Result:
         candidate = self.candidate
-        select_by = self.params.study.select_by
+        criterion = self.criterion_version
         return Result(
-            key=digest(self.family, self.dataset, self.costs.spec, self.costs.key, select_by, candidate.name),
+            key=digest(self.family, self.dataset, self.costs.spec, self.costs.key, criterion, candidate.name),
             dataset=self.dataset,
             costs=self.costs.spec,
             name=candidate.name,

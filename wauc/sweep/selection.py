@@ -6,6 +6,7 @@ from ..comparison.criterion import Criterion
 from ..comparison.ensemble import choose_members, takes_weights
 from ..comparison.result import ENSEMBLE, Result
 from ..comparison.store import TrialStore
+from ..comparison.study_metrics import study_metrics
 from .search import Done, Search, Trial
 
 # An ensemble is chosen from each search's best trial, and from this many times its size of the best overall.
@@ -25,7 +26,9 @@ class Selection:
         self.store = store
         self.data = first.data
         self.study = first.params.study
-        self.criterion = Criterion.of(first.data, first.costs, self.study.select_by)
+        # The report's metrics are looked up too, so that one which cannot work is refused before any training.
+        metrics = study_metrics(first.params, first.data)
+        self.criterion = Criterion.of(first.data, first.costs, metrics[self.study.select_by])
         self.has_ensemble = ENSEMBLE in self.study.methods
         self.results = [search.result for search in searches]
         if self.has_ensemble:

@@ -8,6 +8,7 @@ from pathlib import Path
 from ..common.files import digest
 from ..comparison.record import Record
 from ..decisions.costs import Costs
+from ..decisions.metrics import Metric
 from ..models.spec import ModelSpec
 from ..options import TrainOptions
 from ..space import Settings
@@ -44,7 +45,7 @@ class Stack:
     options: TrainOptions
     model: ModelSpec
     costs: list[Costs]
-    select_by: str
+    select_by: Metric
     # Folders on the driver's disk.
     data: Path
     backbone: Path | None
@@ -177,7 +178,7 @@ def _make_stacks(members: list[list[Trial]]) -> list[Stack]:
         options=search.candidate.options,
         model=search.model,
         costs=[trial.search.costs for trial in first_member],
-        select_by=search.params.study.select_by,
+        select_by=search.select_by,
         data=search.data.folder,
         backbone=search.candidate.backbone,
         folds=folds,

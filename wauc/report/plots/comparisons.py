@@ -142,16 +142,17 @@ def _roc_curves(comparison: Comparison, rankings: dict[Result, Ranking], styles:
 
 
 def _learning_curves(comparison: Comparison, styles: dict[Result, Style]) -> Figure:
-    metric = comparison.params.study.select_by
+    metric = comparison.select_by
     figure = new_figure()
     axes = figure.add_subplot()
     for result, style in styles.items():
         if result.searched:
             record = comparison.records[result.best_trial]
             epochs = range(1, len(record.history) + 1)
-            axes.plot(epochs, [epoch[metric] for epoch in record.history], **style)
-            _draw_dots(axes, record.best_epoch, record.best[metric], style, size=3.5)
-    axes.set(title="Learning curves; dots are the epochs kept", xlabel="epoch", ylabel=f"validation {metric}")
+            axes.plot(epochs, [epoch[metric.name] for epoch in record.history], **style)
+            _draw_dots(axes, record.best_epoch, record.best[metric.name], style, size=3.5)
+    axes.set(title="Learning curves; dots are the epochs kept", xlabel="epoch")
+    axes.set_ylabel(f"validation {metric.heading}")
     axes.locator_params(axis="x", integer=True)
     labelled_lines, _ = axes.get_legend_handles_labels()
     if labelled_lines:

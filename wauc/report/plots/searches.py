@@ -13,7 +13,8 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 from ...comparison.comparison import Comparison
 from ...comparison.record import Record
 from ...comparison.result import ENSEMBLE, Result
-from ..purpose import ranking_metric
+from ...decisions.metrics import Metric
+from ..purpose import leading_metric
 from ..tables.importance import importances
 from ..tables.trials import comparable_trials
 from ..words.labels import short_label
@@ -35,8 +36,6 @@ _ENOUGH_TRIALS = 8
 _LEAST_SECONDS = 0.01
 # Matplotlib's codes for a circle, a square, a triangle, a diamond and a triangle that points down.
 _MARKERS = "os^Dv"
-# What the plots call each metric.
-_METRIC_NAMES = {"cost": "cost", "auc": "AUC"}
 
 # By result, some trials of its search.
 _Searches = dict[Result, list[Record]]
@@ -62,7 +61,7 @@ class _Bar(NamedTuple):
 
 def search_figures(comparison: Comparison) -> Iterator[Plot]:
     """The plots that the searches have the trials for: by setting, by smoothing, by importance and by time."""
-    metric_name = _METRIC_NAMES[_metric(comparison)]
+    metric_name = _metric(comparison).heading
     trials = {result: comparable_trials(comparison, result) for result in comparison.measured}
     searches = _completed_searches(trials)
 
@@ -81,9 +80,9 @@ def search_figures(comparison: Comparison) -> Iterator[Plot]:
         yield Plot("compute", f"Test {metric_name} against the time of each search", _by_compute(comparison))
 
 
-def _metric(comparison: Comparison) -> str:
+def _metric(comparison: Comparison) -> Metric:
     """The metric by which trials are plotted."""
-    return "auc" if ranking_metric(comparison) == "auc" else "cost"
+    return leading_metric(comparison) or comparison.metrics["cost"]
 
 
 def _completed_searches(trials: _Searches) -> _Searches:
@@ -139,8 +138,8 @@ def _by_setting(comparison: Comparison, searches: _Searches, panels: list[_Panel
     margins = {"left": 0.7 / width, "right": 0.98, "bottom": 0.42 / height, "top": 1 - legend_height / height}
     grid = figure.add_gridspec(rows, columns, hspace=0.55, wspace=0.55, **margins)
     for place, panel in enumerate(panels):
-        _draw_panel(figure.add_subplot(grid[place]), panel, searches, metric, styles)
-    figure.suptitle(f"Validation {_METRIC_NAMES[metric]} of each trial, by setting", x=0.01, y=0.99, ha="left", size=10)
+        _draw_panel(figure.add_subplot(grid[place]), panel, searches, metric.name, styles)
+    figure.suptitle(f"Validation {metric.heading} of each trial, by setting", x=0.01, y=0.99, ha="left", size=10)
     handles = [Line2D([], [], label=short_label(comparison, result)[:22], **styles[result]) for result in shown]
     figure.legend(handles=handles, ncols=columns, loc="upper left", bbox_to_anchor=(0, 1 - 0.2 / height))
     return figure
@@ -229,13 +228,13 @@ def _by_compute(comparison: Comparison) -> Figure:
     axes = figure.add_subplot()
     for result, spent in seconds.items():
         style: Style = styles[result] | {"markersize": 5}
-        axes.plot(spent, result.row[metric], label=short_label(comparison, result)[:22], **style)
+        axes.plot(spent, result.row[metric.name], label=short_label(comparison, result)[:22], **style)
     plain_log(axes, "x")
     # The axis runs between whole powers of ten, with a little space beside the outermost dots.
     lowest_power = math.floor(math.log10(min(seconds.values())) - 0.05)
     highest_power = math.ceil(math.log10(max(seconds.values())) + 0.05)
     axes.set_xlim(10**lowest_power, 10**highest_power)
-    axes.set(title="Against compute", xlabel="seconds of all its trials", ylabel=f"test {_METRIC_NAMES[metric]}")
+    axes.set(title="Against compute", xlabel="seconds of all its trials", ylabel=f"test {metric.heading}")
     figure.legend(loc="outside right upper")
     return figure
 

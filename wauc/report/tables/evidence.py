@@ -1,10 +1,13 @@
 """The tables behind one comparison: how sure its differences are, and how its searches went."""
 
+import math
+
 from ...comparison.comparison import Comparison
 from ...comparison.intervals import Interval
 from ...comparison.result import Result
 from ...comparison.search_summary import SETBACKS
-from ..purpose import Purpose, differs_by_cost, ranking_metric, saving
+from ...decisions.metrics import Format, Metric
+from ..purpose import Purpose, differs_by_cost, leading_metric, saving
 from ..words.labels import row_label, short_label
 from ..words.numbers import Show, amounts_like, fixed, percent, with_range
 from .grids import Grid
@@ -24,8 +27,9 @@ def certainty_grid(comparison: Comparison, purpose: Purpose) -> Grid:
     show_loss = amounts_like([constant_loss or 1], digits=4)
 
     columns = {"method": [row_label(comparison, result) for result in results]}
-    if ranking_metric(comparison) == "auc":
-        columns["AUC"] = [_show_fraction(result.row["auc"]) for result in results]
+    if metric := leading_metric(comparison):
+        show = _format(comparison, metric)
+        columns[metric.heading] = [show(result.row[metric.name]) for result in results]
     if comparison.costs.for_profit:
         columns |= _profit_columns(comparison, results)
     else:
@@ -93,13 +97,14 @@ def search_grid(comparison: Comparison, with_time: bool) -> Grid:
     The seconds differ from run to run, so a file that must not is written without `with_time`.
     """
     results = comparison.results
-    is_by_auc = ranking_metric(comparison) == "auc"
-    metric = "auc" if is_by_auc else "cost"
-    metric_name = "AUC" if is_by_auc else "cost"
+    metric = leading_metric(comparison) or comparison.metrics["cost"]
+    show = _format(comparison, metric)
     columns = {
         "method": [row_label(comparison, result) for result in results],
-        f"{metric_name} by default": [_by_default(result, metric) for result in results],
-        "tuned": [_tuned(result, metric) for result in results],
+        f"{metric.heading} by default": [
+            show(result.row.get(f"default_{metric.name}", math.nan)) for result in results
+        ],
+        "tuned": [show(_tuned(result, metric)) for result in results],
         "trials": [_trials(comparison, result) for result in results],
     }
     if with_time:
@@ -109,16 +114,16 @@ def search_grid(comparison: Comparison, with_time: bool) -> Grid:
     return Grid.of_columns(f"{comparison.title}: the searches (first seed)", columns)
 
 
-def _by_default(result: Result, metric: str) -> str:
-    value = result.row.get(f"default_{metric}")
-    return "n/a" if value is None else _show_fraction(value)
+def _format(comparison: Comparison, metric: Metric) -> Show:
+    return _show_fraction if metric.format is Format.FRACTION else format_of(comparison, metric.name)
 
 
-def _tuned(result: Result, metric: str) -> str:
+def _tuned(result: Result, metric: Metric) -> float:
+    """The test figure of the chosen settings on the first seed, or NaN if there is none."""
     if not result.by_seed:
-        return "n/a"
+        return math.nan
     first_seed = result.by_seed[0]
-    return _show_fraction(first_seed[metric])
+    return first_seed[metric.name]
 
 
 def _trials(comparison: Comparison, result: Result) -> str:

@@ -10,6 +10,7 @@ from ...common.messages import counted
 from ...comparison.comparison import Comparison, by_costs
 from ...comparison.diagnostics import COLLAPSED_FLAG
 from ...comparison.result import Result
+from ...decisions.metrics import PAUC
 from ..purpose import Purpose, by_methods
 from ..words.labels import group_of, notes_on, place_in_group, place_of_group, short_label, with_notes
 from ..words.numbers import Show
@@ -58,22 +59,35 @@ def comparison_grids(comparisons: list[Comparison], purpose: Purpose) -> list[Gr
 
 
 def terminal_grids(comparisons: list[Comparison], purpose: Purpose) -> list[Grid]:
-    """The tables for a terminal: one for each cost specification, with as many metrics as fit."""
+    """The tables for a terminal: for each cost specification, one with as many metrics as fit.
+
+    The columns that `report.metrics` asks for are all shown, in several tables if the datasets are many.
+    """
     grids = []
     for same_costs in by_costs(comparisons).values():
-        width = max(_MOST_TERMINAL_COLUMNS // len(same_costs), 1)
-        metrics = {comparison: _leading_metrics(comparison, purpose, width) for comparison in same_costs}
-        columns = _columns(metrics, purpose)
-        grid = _without_groups(_grid(_title(same_costs, has_all_datasets=True), columns, published={}))
-        if len(columns) > _MOST_TERMINAL_COLUMNS_WITH_SPREADS:
-            grid = _without_spreads(grid)
-        grids.append(grid)
+        asked = len(same_costs[0].params.report.metrics or [])
+        size = max(_MOST_TERMINAL_COLUMNS // asked, 1) if asked else len(same_costs)
+        for start in range(0, len(same_costs), size):
+            block = same_costs[start : start + size]
+            title = _title(block, has_all_datasets=block == same_costs)
+            grids.append(_terminal_grid(title, block, purpose))
     return grids
 
 
+def _terminal_grid(title: str, block: list[Comparison], purpose: Purpose) -> Grid:
+    width = max(_MOST_TERMINAL_COLUMNS // len(block), 1)
+    columns = _columns({comparison: _leading_metrics(comparison, purpose, width) for comparison in block}, purpose)
+    grid = _without_groups(_grid(title, columns, published={}))
+    if len(columns) > _MOST_TERMINAL_COLUMNS_WITH_SPREADS:
+        return _without_spreads(grid)
+    return grid
+
+
 def _leading_metrics(comparison: Comparison, purpose: Purpose, width: int) -> list[str]:
-    """The comparison's first metrics, as many as fit in so many columns."""
+    """The comparison's first metrics, as many as fit in so many columns; or all, if the user chose them."""
     metrics = metrics_of(comparison, purpose)
+    if comparison.params.report.metrics:
+        return metrics
     if comparison.has_trades:
         # With its interval, a profit is as wide as two columns.
         return metrics[: max(width // 2, 1)]
@@ -247,6 +261,9 @@ def _note(
         sentences.append("Savings are over the best constant decision.")
     if "wauc" in metrics and "cost" in metrics:
         sentences.append("WAUC moves with the scale of the scores, so read it beside the cost.")
+    if PAUC in metrics:
+        bound = f"{block[0].params.study.max_fpr:g}"
+        sentences.append(f"pAUC is the area under the ROC curve up to a false positive rate of {bound}, over {bound}.")
     if metrics.intersection(WITH_INTERVALS):
         sentences.append("In brackets are 95% intervals, over the test days and the seeds.")
     if any(_COLLAPSED in entry.mark for row in grid.rows for entry in row):

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from ...comparison.comparison import Comparison
-from ...comparison.criterion import MAXIMISED
 from ...comparison.intervals import Interval, decimals_for
-from ..purpose import Purpose, ranking_metric
+from ...decisions.metrics import Format
+from ..purpose import Purpose, leading_metric
 from ..words.numbers import Show, amounts_like, fixed, percent, with_range
 from .grids import BEST, SECOND_BEST, Entry
 
@@ -21,19 +21,6 @@ LESS = " ↓"
 # These metrics stand with their 95% intervals, in place of the seeds' spread.
 WITH_INTERVALS = ("profit", "profit_over_every")
 
-# The headings that are not simply the metric's name.
-_HEADINGS = {
-    "wauc": "WAUC",
-    "auc": "AUC",
-    "money_saved": "money saved",
-    "deployed_saved": "predict saves",
-    "deployed_gain": "per 1,000 rows",
-    "profit_over_every": "over taking every trade",
-}
-# The metrics that are shown with fixed decimals.
-_FRACTIONS = ("wauc", "cost", "auc")
-# The metrics that are shown as percentages.
-_SHARES = ("savings", "deployed_saved")
 # For a decision, each of these metrics gives way to the same figure as `predict` makes it.
 _AS_DEPLOYED = {"savings": "deployed_saved", "money_saved": "deployed_gain"}
 # The decimals of a fraction.
@@ -54,20 +41,22 @@ def metrics_of(comparison: Comparison, purpose: Purpose) -> list[str]:
     metrics: list[str] = list(comparison.params.report.metrics or _default_metrics(comparison, purpose))
     if purpose is Purpose.DECISION:
         metrics = [_AS_DEPLOYED.get(metric, metric) for metric in metrics]
-    with_figures = [metric for metric in metrics if _figures(comparison, metric)]
+    with_figures = [metric for metric in dict.fromkeys(metrics) if _figures(comparison, metric)]
     # With no figure at all, one column is still needed to say why.
     return with_figures or metrics[:1]
 
 
 def _default_metrics(comparison: Comparison, purpose: Purpose) -> list[str]:
     in_money = comparison.costs.in_money
+    # A criterion such as partial AUC has a column only in a study that selects by it.
+    criterion = [comparison.select_by.name] if comparison.select_by.function else []
     if comparison.has_trades:
         further = ["savings"] if purpose is Purpose.DECISION else ["wauc", "cost", "auc"]
-        return ["profit", "profit_over_every", "utility", *further]
+        return ["profit", "profit_over_every", "utility", *criterion, *further]
     if purpose is Purpose.DECISION:
-        return ["savings", "money_saved" if in_money else "cost", "auc", "wauc"]
-    if ranking_metric(comparison) == "auc":
-        return ["auc", "cost"]
+        return ["savings", "money_saved" if in_money else "cost", *criterion, "auc", "wauc"]
+    if leading_metric(comparison):
+        return [*criterion, "auc", "cost"]
     if in_money:
         return ["savings", "money_saved", "auc"]
     return ["wauc", "cost", "auc"]
@@ -76,30 +65,26 @@ def _default_metrics(comparison: Comparison, purpose: Purpose) -> list[str]:
 def heading(comparison: Comparison, metric: str) -> str:
     """A column's heading. That of a test figure has an arrow that points the better way."""
     if metric == VALIDATION:
-        select_by = comparison.params.study.select_by
-        return f"validation {_HEADINGS.get(select_by, select_by)}"
-    arrow = LESS if metric == "cost" else MORE
-    return _HEADINGS.get(metric, metric) + arrow
+        return f"validation {comparison.select_by.heading}"
+    declared = comparison.metrics[metric]
+    return declared.heading + (MORE if declared.greater_is_better else LESS)
 
 
 def formats(columns: Iterable[tuple[Comparison, str]], beside_published: bool = False) -> dict[str, Show]:
-    """By metric, its format throughout a table. WAUC, cost and AUC have the same decimals, as do the amounts."""
+    """By metric, its format throughout a table. All fractions have the same decimals, as do all amounts."""
     values: dict[str, list[float]] = {}
+    kinds = {}
     for comparison, metric in columns:
         values.setdefault(metric, []).extend(_figures(comparison, metric).values())
+        kinds[metric] = Format.BY_SIZE if metric == VALIDATION else comparison.metrics[metric].format
 
     decimals = _PUBLISHED_DECIMALS if beside_published else _DECIMALS
     if values.get("cost"):
         # Small costs keep two digits.
         decimals = max(decimals, decimals_for(statistics.median(values["cost"]), digits=2))
-    amount_metrics = [metric for metric in values if metric not in (*_FRACTIONS, *_SHARES, VALIDATION)]
-    show_amount = amounts_like(value for metric in amount_metrics for value in values[metric])
-
-    shows = dict.fromkeys(amount_metrics, show_amount)
-    shows |= dict.fromkeys(_FRACTIONS, fixed(decimals))
-    shows |= dict.fromkeys(_SHARES, percent)
-    shows[VALIDATION] = _validation_format(values.get(VALIDATION, []), decimals)
-    return shows
+    amounts = [value for metric in values if kinds[metric] is Format.AMOUNT for value in values[metric]]
+    shared = {Format.FRACTION: fixed(decimals), Format.SHARE: percent, Format.AMOUNT: amounts_like(amounts)}
+    return {metric: shared.get(kind) or _format_by_size(values[metric], decimals) for metric, kind in kinds.items()}
 
 
 def format_of(comparison: Comparison, metric: str) -> Show:
@@ -107,18 +92,18 @@ def format_of(comparison: Comparison, metric: str) -> Show:
     return formats([Column(comparison, metric)])[metric]
 
 
-def _validation_format(objectives: list[float], decimals: int) -> Show:
-    """An objective may be a fraction, which gets the fractions' decimals, or an amount, which gets as many digits."""
-    if all(0.001 <= abs(objective) < 10 for objective in objectives):
+def _format_by_size(figures: list[float], decimals: int) -> Show:
+    """The fractions' decimals for figures that look like fractions, and else as many digits of the largest."""
+    if all(0.001 <= abs(figure) < 10 for figure in figures):
         return fixed(decimals)
-    return amounts_like(objectives, digits=decimals)
+    return amounts_like(figures, digits=decimals)
 
 
 def metric_column(comparison: Comparison, metric: str, show: Show) -> dict[str, Entry]:
     """A column's cells, by the names of the rows. The two best test figures have their places."""
     figures = _figures(comparison, metric)
     rows = _rows(comparison, metric)
-    places = _places(metric, figures.values(), show)
+    places = _places(comparison, metric, figures.values(), show)
     cells = {result.name: Entry("n/a" if result.by_seed else result.why_unmeasured) for result in comparison.results}
     for name, value in figures.items():
         place = places.get(show(value), 0)
@@ -135,11 +120,11 @@ def interval_in(row: Mapping[str, Any], name: str) -> Interval:
     return Interval(row.get(name, math.nan), row.get(f"{name}_low", math.nan), row.get(f"{name}_high", math.nan))
 
 
-def _places(metric: str, values: Iterable[float], show: Show) -> dict[str, int]:
+def _places(comparison: Comparison, metric: str, values: Iterable[float], show: Show) -> dict[str, int]:
     """The places of the two best figures, by their text, so that figures which look equal are marked alike."""
     if metric == VALIDATION:
         return {}
-    best_first = sorted(values, reverse=metric != "cost")
+    best_first = sorted(values, reverse=comparison.metrics[metric].greater_is_better)
     texts = list(dict.fromkeys(show(value) for value in best_first))
     # The last is no second best, and where all are equal none is the best.
     return dict(zip(texts[:-1], (BEST, SECOND_BEST), strict=False))
@@ -149,8 +134,8 @@ def _figures(comparison: Comparison, metric: str) -> dict[str, float]:
     """The figure of each row that has one, by the row's name, in the unit that the table shows."""
     if metric == "deployed_gain":
         factor = 1000
-    elif metric == VALIDATION and comparison.params.study.select_by in MAXIMISED:
-        factor = -1
+    elif metric == VALIDATION:
+        factor = comparison.select_by.sign
     else:
         factor = 1
     rows = _rows(comparison, metric)

@@ -7,12 +7,9 @@ from scipy.stats import rankdata
 
 from ...comparison.comparison import Comparison
 from ...comparison.result import Result
-from ..purpose import by_methods, dataset_labels, differs_by_cost, ranking_metric
+from ..purpose import by_methods, dataset_labels, differs_by_cost, leading_metric, ranking_metric
 from ..words.labels import short_label
 from .grids import Grid
-
-# What a title calls each ranking metric.
-_METRIC_NAMES = {"loss": "loss", "auc": "AUC", "profit": "profit"}
 
 
 def ranking_key(comparison: Comparison, result: Result) -> float:
@@ -21,7 +18,7 @@ def ranking_key(comparison: Comparison, result: Result) -> float:
     value = result.row.get(metric, math.nan)
     if math.isnan(value):
         return math.inf
-    signed = value if metric == "loss" else -value
+    signed = value if metric == "loss" else comparison.metrics[metric].sign * value
     # Figures that differ only by rounding tie.
     return round(signed, 12)
 
@@ -54,9 +51,10 @@ def rank_grids(comparisons: list[Comparison]) -> list[Grid]:
 
 
 def _rank_grid(comparisons: list[Comparison], over: str) -> Grid:
-    metric = ranking_metric(comparisons[0])
-    # The intervals are of losses, and say nothing of AUC.
-    has_intervals = metric != "auc"
+    leading = leading_metric(comparisons[0])
+    ranked_by = leading.heading if leading else ranking_metric(comparisons[0])
+    # The intervals are of losses, and say nothing of a metric such as AUC.
+    has_intervals = leading is None
     header = ["method", "mean rank", "chosen on validation"]
     note = ""
     if has_intervals:
@@ -80,4 +78,4 @@ def _rank_grid(comparisons: list[Comparison], over: str) -> Grid:
             no_worse = sum(is_no_worse_than_winner(result) for result in results)
             row.append(f"{no_worse} of {len(results)}")
         rows.append(row)
-    return Grid.of_text(f"Ranks by test {_METRIC_NAMES[metric]}, over {over}", header, rows, note)
+    return Grid.of_text(f"Ranks by test {ranked_by}, over {over}", header, rows, note)

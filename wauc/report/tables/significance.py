@@ -174,13 +174,15 @@ def significance(comparisons: list[Comparison]) -> list[Significance]:
 def _test_set(costs: str, comparisons: list[Comparison]) -> Significance:
     """The tests of the methods that have figures on every dataset that has any."""
     first = comparisons[0]
-    metric = ranking_metric(first)
+    ranked_by = ranking_metric(first)
     # Savings, unlike losses, compare between datasets.
-    column = "savings" if metric == "loss" else metric
-    rows = [{result.name: result.row[column] for result in comparison.measured} for comparison in comparisons]
+    metric = first.metrics["savings" if ranked_by == "loss" else ranked_by]
+    rows = [{result.name: result.row[metric.name] for result in comparison.measured} for comparison in comparisons]
     figures = pd.DataFrame(rows).dropna(how="all").dropna(axis=1)
+    if not metric.greater_is_better:
+        figures = -figures
     labels = {result.name: short_label(first, result) for result in first.results}
-    return replace(Significance.of(costs, figures), metric="AUC" if column == "auc" else column, labels=labels)
+    return replace(Significance.of(costs, figures), metric=metric.heading, labels=labels)
 
 
 def _friedman(figures: pd.DataFrame) -> Outcome:

@@ -1,13 +1,18 @@
 """Every trial of a study, with its settings and validation metrics."""
 
+import math
 from typing import Any, NamedTuple
 
 from ...common.escaping import csv_text
 from ...comparison.comparison import Comparison
+from ...comparison.criterion import Criterion
 from ...comparison.record import Record
 from ...comparison.result import ENSEMBLE, Result
+from ...comparison.study_metrics import requested_metrics
+from ...decisions.calibration import to_scores
+from ...decisions.metrics import Metric
 
-# The validation metrics that each trial's row has, from its best epoch.
+# The validation metrics that every trial's row has, from its best epoch.
 _METRICS = ("cost", "wauc", "auc", "objective")
 
 
@@ -58,6 +63,34 @@ def _further_seeds_of_members(ensemble: Result, candidate_of: dict[str, str]) ->
     return listed
 
 
+def _requested_figures(comparison: Comparison, trial: _ListedTrial) -> dict[str, float]:
+    """The best epoch's validation figures by the criterion and by `report.metrics`, where those have a function.
+
+    Only the criterion's is in the record. The others come from the stored scores, which only a completed trial has.
+    """
+    record = comparison.records[trial.id]
+    figures = {}
+    for name in requested_metrics(comparison.params):
+        metric = comparison.metrics[name]
+        if not metric.function:
+            continue
+        if record.history and name in record.best:
+            figures[f"val_{name}"] = record.best[name]
+        elif record.status == "completed":
+            figures[f"val_{name}"] = _from_stored_scores(comparison, trial, metric)
+        else:
+            figures[f"val_{name}"] = math.nan
+    return figures
+
+
+def _from_stored_scores(comparison: Comparison, trial: _ListedTrial, metric: Metric) -> float:
+    """The figure that the trial's best epoch would have had, if the metric had been the criterion."""
+    scores = to_scores(comparison.store.logits(trial.id)["val"])
+    thresholds = next(result.thresholds for result in comparison.results if result.name == trial.candidate)
+    criterion = Criterion.of(comparison.data, comparison.costs, metric, fixed_thresholds=thresholds == "fixed")
+    return criterion.on_first(len(scores))(scores)[metric.name]
+
+
 def _row(comparison: Comparison, trial: _ListedTrial) -> dict[str, Any]:
     record = comparison.records[trial.id]
     row: dict[str, Any] = {
@@ -67,6 +100,7 @@ def _row(comparison: Comparison, trial: _ListedTrial) -> dict[str, Any]:
         "status": record.status,
         "seconds": round(record.seconds, 3),
         **{f"val_{metric}": record.best[metric] if record.history else "" for metric in _METRICS},
+        **_requested_figures(comparison, trial),
         "best_epoch": record.best_epoch if record.history else "",
         "chosen": trial.is_chosen,
         "seed": record.seed,

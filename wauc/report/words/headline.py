@@ -6,7 +6,7 @@ from ...comparison.comparison import Comparison
 from ...comparison.intervals import LEVEL, Interval, amount
 from ...comparison.profit import TAKE_EVERY_TRADE
 from ...comparison.result import Result
-from ..purpose import Purpose, ranking_metric, saving
+from ..purpose import Purpose, leading_metric, saving
 from ..tables.metric_columns import format_of, formats
 from .advice import beats_no_model, instead_of_model, predict_beats_no_model
 from .labels import short_label
@@ -32,15 +32,22 @@ def headline_sentences(comparison: Comparison, purpose: Purpose) -> list[str]:
         return _advice(comparison, winner, opening)
 
     opening += f" validation chooses {short_label(comparison, winner)}, which"
-    metric = ranking_metric(comparison)
-    if metric == "profit":
+    if comparison.has_trades:
         return _profit(comparison, winner, opening)
-    if metric == "auc":
-        show = format_of(comparison, "auc")
-        return [f"{opening} has a test AUC of {show(winner.row['auc'])}."]
+    if figure := leading_figure(comparison, winner):
+        return [f"{opening} has {figure}."]
     share = share_in_words(saving(winner, Purpose.METHODS))
     doubt = "" if beats_no_model(comparison, winner) else f", and {_ADDS_NOTHING}"
     return [f"{opening} saves {share} over the best constant decision{doubt}."]
+
+
+def leading_figure(comparison: Comparison, winner: Result) -> str:
+    """Words such as "a test AUC of 0.9120", if a metric other than the loss ranks the methods. Otherwise empty."""
+    metric = leading_metric(comparison)
+    if metric is None:
+        return ""
+    show = format_of(comparison, metric.name)
+    return f"a test {metric.heading} of {show(winner.row[metric.name])}"
 
 
 def _advice(comparison: Comparison, winner: Result, opening: str) -> list[str]:

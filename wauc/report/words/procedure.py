@@ -10,14 +10,6 @@ from ...comparison.resampler import resampled_groups
 from ...comparison.result import BASELINE, ENSEMBLE, Result
 from .labels import short_label
 
-# What a sentence calls each value of `study.select_by`, where that differs.
-_CRITERIA = {
-    "cost": "realised cost",
-    "wauc": "WAUC",
-    "auc": "AUC",
-    "weighted-log-loss": "log-loss weighted toward your costs",
-}
-
 
 def directions(comparison: Comparison) -> Iterator[str]:
     """The directions that the score keeps to. Not for a partial sweep, whose missing methods may be yet to come."""
@@ -31,8 +23,7 @@ def directions(comparison: Comparison) -> Iterator[str]:
 def choice_and_intervals(comparison: Comparison, winner: Result) -> Iterator[str]:
     """What chose the winner, and what the intervals allow for."""
     data = comparison.data
-    select_by = comparison.params.study.select_by
-    criterion = _CRITERIA.get(select_by, select_by)
+    criterion = comparison.select_by.phrase or comparison.select_by.heading
     chosen_on = f"out-of-fold scores ({data.folds} folds)" if data.folds > 1 else "validation rows"
     seeds = winner.row["seeds"]
     if seeds > 1:

@@ -6,7 +6,7 @@ from ...common.messages import counted, first_few
 from ...comparison.comparison import Comparison
 from ...comparison.intervals import Interval
 from ...comparison.result import SCORECARD, Result
-from ..purpose import differs_by_cost, ranking_metric
+from ..purpose import differs_by_cost, leading_metric
 from ..tables.metric_columns import format_of
 from .advice import has_champion
 from .labels import short_label
@@ -40,15 +40,14 @@ def against_reference(comparison: Comparison, winner: Result) -> Iterator[str]:
     rival = f"{name} with a tuned threshold"
     extra_loss = winner.intervals["vs_ce"]
     by_cost = " by cost" if differs_by_cost(comparison) else ""
-    metric = ranking_metric(comparison)
-    if metric == "auc":
-        show = format_of(comparison, "auc")
-        yield f"The test AUC of {name} is {show(reference.row['auc'])}."
+    if metric := leading_metric(comparison):
+        show = format_of(comparison, metric.name)
+        yield f"The test {metric.heading} of {name} is {show(reference.row[metric.name])}."
     elif extra_loss.low > 0:
         yield f"On the test rows it does worse{by_cost} than {rival}."
     elif extra_loss.high >= 0:
         yield f"It cannot be told{by_cost} from {rival}."
-    elif metric == "profit":
+    elif comparison.has_trades:
         yield f"It does better{by_cost} than {rival}, beyond chance."
     else:
         yield f"Against {rival} it saves {share_in_words(reference.intervals['winner_saves'])}."

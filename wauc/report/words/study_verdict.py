@@ -3,7 +3,7 @@
 from ...common.messages import counted
 from ...comparison.comparison import Comparison
 from ...comparison.result import Result
-from ..purpose import Purpose, by_methods, dataset_labels, ranking_metric, saving
+from ..purpose import Purpose, by_methods, dataset_labels, leading_metric, ranking_metric, saving
 from ..tables.metric_columns import formats
 from ..tables.ranks import is_no_worse_than_winner
 from .advice import beats_no_model
@@ -80,8 +80,9 @@ def _test_figures(best: _Results, purpose: Purpose) -> str:
     else:
         values = [result.row[metric] for result in best.values()]
         show = formats((comparison, metric) for comparison in best)[metric]
-        figure = "an AUC" if metric == "auc" else "a profit"
-        found = f"has {figure} of {_range(show, values)}"
+        heading = first.metrics[metric].heading
+        article = "an" if heading[0].lower() in "aeiou" else "a"
+        found = f"has {article} {heading} of {_range(show, values)}"
     return f"{short_label(first, best[first])} does best on validation, and on the test rows it {found}"
 
 
@@ -94,11 +95,11 @@ def _range(show: Show, values: list[float]) -> str:
 
 def _standing(best: _Results) -> str:
     """A sentence on how many of the comparisons bear out the method."""
-    metric = ranking_metric(next(iter(best)))
+    first = next(iter(best))
     results = best.values()
-    if metric == "auc":
+    if leading_metric(first):
         return f"Taken one by one, {sum(result.winner for result in results)} of the {len(best)} choose it."
-    if metric == "profit":
+    if first.has_trades:
         rival = "taking every trade"
         beaten = sum(result.row["profit_over_every_low"] > 0 for result in results)
     else:
@@ -116,7 +117,7 @@ def _paper_method(comparisons: list[Comparison]) -> str:
         for result in comparison.measured
         if result.row["form"] == "literal" and not result.varied and "vs_ce" in result.intervals
     ]
-    if not extra_losses or ranking_metric(comparisons[0]) == "auc":
+    if not extra_losses or leading_metric(comparisons[0]):
         return ""
     better = sum(extra_loss.high < 0 for extra_loss in extra_losses)
     worse = sum(extra_loss.low > 0 for extra_loss in extra_losses)

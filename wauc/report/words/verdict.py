@@ -4,10 +4,11 @@ The sentences themselves are in `headline`, `rivals`, `conditions` and `procedur
 """
 
 from ...comparison.comparison import Comparison
+from ...comparison.result import Result
 from ..purpose import Purpose
 from . import conditions, procedure, rivals
 from .advice import beats_rival, has_champion, instead_of_model
-from .headline import headline, headline_sentences
+from .headline import headline, headline_sentences, leading_figure
 
 
 def verdict(comparison: Comparison, purpose: Purpose) -> str:
@@ -26,6 +27,7 @@ def grounds(comparison: Comparison, purpose: Purpose) -> str:
         sentences += conditions.known_cost(comparison, winner)
     sentences += conditions.largest_rows(winner)
     sentences += conditions.exploring(comparison)
+    sentences += _figure_beside_advice(comparison, winner, purpose)
     sentences += rivals.against_reference(comparison, winner)
     sentences += rivals.against_other_methods(comparison, winner)
     sentences += procedure.directions(comparison)
@@ -46,6 +48,7 @@ def leading_sentences(comparison: Comparison, purpose: Purpose) -> list[str]:
     winner = comparison.winner
     if winner:
         sentences += rivals.against_present_practice(comparison, winner)
+        sentences += _figure_beside_advice(comparison, winner, purpose)
         sentences += rivals.against_reference(comparison, winner)
         sentences += rivals.against_other_methods(comparison, winner)
     return sentences
@@ -74,6 +77,14 @@ def cautions(comparison: Comparison, purpose: Purpose) -> list[str]:
         if instead := instead_of_model(comparison, winner):
             sentences.append(f"As `wauc predict` would decide, the model is not shown to help, so {instead}.")
     return sentences
+
+
+def _figure_beside_advice(comparison: Comparison, winner: Result, purpose: Purpose) -> list[str]:
+    """The winner's figure by a criterion such as AUC, where the headline is advice and so lacks it."""
+    figure = leading_figure(comparison, winner)
+    if figure and purpose is Purpose.DECISION:
+        return [f"The model has {figure}."]
+    return []
 
 
 def _is_users_data(comparison: Comparison) -> bool:
