@@ -65,7 +65,7 @@ def test_three_hosts_give_the_tables_of_one_though_a_node_dies(study, undisturbe
     study.assert_tracked()
 
 
-def test_one_trial_spans_two_hosts_and_resumes_after_either_worker_is_killed(study, undisturbed, tmp_path):
+def test_one_trial_spans_two_hosts_and_resumes_after_a_worker_is_killed(study, undisturbed, tmp_path):
     env = {"RAY_AUTH_TOKEN": uuid.uuid4().hex, "TEST_SWITCHES": str(study.switches)} | WITHIN_HOSTS
     study.change({"sweep.address": HEAD, "sweep.workers_per_trial": 2})
     with cluster(tmp_path, [study.folder], env) as (head, _):
