@@ -5,6 +5,7 @@ import psutil
 from wauc.common.messages import say, warn
 from wauc.comparison.comparison import Comparison
 from wauc.comparison.store import CHECKPOINTS, LOGS, TrialStore
+from wauc.comparison.study_metrics import criterion_sources
 from wauc.sweep.dispatcher import Dispatcher
 from wauc.sweep.local import run_in_turn
 from wauc.sweep.plan import Plan
@@ -109,6 +110,7 @@ def _run_in_process(study: Study, dispatcher: Dispatcher) -> None:
 def _run_on_ray(study: Study, dispatcher: Dispatcher) -> None:
     searches = dispatcher.plan.searches
     sources = [source for search in searches for source in search.candidate.user_sources()]
+    sources += criterion_sources(study.params)
     with launch(study.params.sweep, list(dict.fromkeys(sources)), trial_sizes(dispatcher.plan)) as cluster:
         # A batch system stops the cluster too, and Ray would wait for it for a minute, with the store locked.
         stop_on_signals(_CLEAN_UP_SECONDS if cluster.is_remote else 0)

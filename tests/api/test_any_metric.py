@@ -211,3 +211,18 @@ def test_an_edit_reruns_the_report_for_a_column_and_the_trials_for_the_criterion
         (copy / "shown.py").unlink()
         (copy / "chooser.py").unlink()
         copy.call("predict", ".", "claims.csv", "--out", tmp_path / "scored.csv")
+
+
+def test_a_race_searches_the_best_by_a_criterion_that_disagrees_with_log_loss(comparisons, monkeypatch):
+    def error(y_true, y_score):
+        return brier_score_loss(y_true, y_score)
+
+    error.greater_is_better = True
+    monkeypatch.setattr(sys.modules["__main__"], "error", error, raising=False)
+    # The networks learn next to nothing, and so have the greatest error.
+    settings = {"train.hidden": [4], "sweep.space.all.lr": {"low": 1e-7, "high": 1e-6}}
+    options = {"trials": 2, "folds": 2, "epochs": 1, "refit": False, "set": settings}
+    wauc.compare(claims_frame(2000), "fraud", methods="logistic,bce,sqauc", select_by="__main__:error", **options)
+    (comparison,) = comparisons
+    assert {result.name: len(result.heats) for result in comparison.results} == {"logistic": 1, "bce": 2, "sqauc": 2}
+    assert comparison.winner.name != "logistic"

@@ -49,7 +49,7 @@ def study_with(folder, *assignments):
         ("datasets.digits.split=[0.5, 0.2, 0.2]", "must sum to 1"),
         ("sweep.cpus_per_trial=9999", "sweep.cpus_per_trial: this machine gives us only"),
         ("sweep.address=ray://127.0.0.1:10001", "is no cluster's own address"),
-        ("sweep.search=grid", "sweep.search: must be random, optuna or a Ray Tune class as module:Class"),
+        ("sweep.search=bayes", "sweep.search: must be random, grid, optuna or a Ray Tune class as module:Class"),
         ("sweep.search=ray.tune.schedulers:FIFOScheduler", "is no ray.tune.search.Searcher"),
         ("sweep={asha: true, scheduler_args: {rungs: 3}}", "unexpected keyword argument 'rungs'"),
         (

@@ -53,6 +53,20 @@ def test_a_revision_retrains_the_methods_that_it_is_of(trial_ids, monkeypatch):
     assert changed(before, trial_ids()) == METHODS
 
 
+class Plain(get_method("ce")):
+    pass
+
+
+class WithTensors(Plain):
+    def setup(self):
+        pass
+
+
+def test_only_a_users_loss_that_may_have_variables_has_their_revision():
+    assert identity.revisions(f"{__name__}:Plain") == identity.revisions("ce")
+    assert identity.revisions(f"{__name__}:WithTensors") == [*identity.revisions("ce"), identity.VARIABLES_REVISION]
+
+
 def test_a_new_lightgbm_retrains_its_trees_and_another_build_of_torch_nothing(trial_ids, monkeypatch):
     before, installed = trial_ids(), identity.version
     others = {"lightgbm": "99.0", "torch": installed("torch").split("+")[0] + "+other"}

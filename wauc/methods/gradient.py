@@ -132,6 +132,11 @@ class GradientMethod(Method):
 
     # --- Tools for a subclass. ---
 
+    @property
+    def training_rows(self) -> int:
+        """How many rows this fold trains on. Each of `classes.indices` is below this."""
+        return len(self.task.labels)
+
     def keep(self, tensor: Tensor) -> Tensor:
         """Has a tensor saved in checkpoints, and restored from them.
 

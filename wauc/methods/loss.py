@@ -126,11 +126,6 @@ class LossMethod(GradientMethod):
         for method in (self, *self._class_copies):
             method._is_set_up = True
 
-    @property
-    def training_rows(self) -> int:
-        """How many rows this fold trains on. Each of `classes.indices` is below this."""
-        return len(self.task.labels)
-
     @abstractmethod
     def loss(self, logits: Tensor, classes: Classes) -> Tensor:
         """The loss of one batch.

@@ -22,6 +22,9 @@ class Failure:
         frames = traceback.extract_tb(error.__traceback__)
         # The first frame is the runner's.
         users_frames = [frame for frame in frames[1:] if _is_users_code(Path(frame.filename))]
+        if isinstance(error, InputError) and not users_frames:
+            # Its message says what to mend, and a line of ours would only mislead.
+            return cls(first_line(error))
         frame = users_frames[-1] if users_frames else frames[-1]
         summary = f"{first_line(error)} ({Path(frame.filename).name}, line {frame.lineno})"
         if isinstance(error, InputError):

@@ -15,7 +15,8 @@ from ..comparison.study_metrics import criterion_sources
 from ..data.columns import Category
 from ..data.dataset import Dataset
 from ..decisions.metrics import PAUC
-from ..methods import get_method
+from ..methods import LossMethod, get_method
+from ..methods.gradient import is_built_in
 from ..models.spec import ModelSpec
 from ..options import TrainOptions
 from ..settings.schema import Params
@@ -26,12 +27,18 @@ from .candidates import Candidate
 SHARED_REVISION = 1
 # The same for how training uses weights that differ within a class. The first revision ignored them.
 WEIGHTS_REVISION = 2
+# The same for the variables that a user's loss makes. The first revision never trained them.
+VARIABLES_REVISION = 2
 
 
 def revisions(method: str) -> list[int]:
     """The shared revision, and that of each class that the method is built from."""
     classes = get_method(method).__mro__
-    return [SHARED_REVISION, *(vars(base)["revision"] for base in classes if "revision" in vars(base))]
+    found = [SHARED_REVISION, *(vars(base)["revision"] for base in classes if "revision" in vars(base))]
+    makes_tensors = any(not is_built_in(base) and "setup" in vars(base) for base in classes)
+    if LossMethod in classes and makes_tensors:
+        found.append(VARIABLES_REVISION)
+    return found
 
 
 def revisions_on(data: Dataset, method: str) -> list[tuple[str, int]]:

@@ -89,7 +89,7 @@ class Search:
         return criterion_metric(self.params.study, self.data)
 
     def drawn(self, index: int) -> Settings:
-        """The settings at this place in a random search. The defaults come first."""
+        """The settings at this place in a grid, or in a random search, where the defaults come first."""
         return self.method.active_settings(self.candidate.drawn(self.params.sweep.seed, index))
 
     def trial(
@@ -107,7 +107,7 @@ class Search:
         folds_part = [folds] if folds else []
         training_id = digest(self.family, settings, seed, refit_epochs, *sample_part)
         if (training_id, folds) not in self._made:
-            options = self.candidate.options
+            options = self.candidate.options_at(settings)
             spec = Record(
                 id=digest(training_id, self.costs.key, self.criterion_version, *folds_part),
                 dataset=self.dataset,

@@ -150,7 +150,7 @@ def _stack_key(member_trials: list[Trial]) -> str | None:
         return None
     shared_settings = [spec.settings.get(name) for name in search.method.shared_settings]
     costs = [each.search.costs.key for each in member_trials]
-    return digest(search.family, spec.seed, spec.folds, spec.sample, shared_settings, costs)
+    return digest(search.family, spec.seed, spec.folds, spec.sample, spec.options, shared_settings, costs)
 
 
 def _can_train_folds_apart(trial: Trial) -> bool:

@@ -55,7 +55,9 @@ def importance_note(comparison: Comparison) -> str:
     if not needed:
         return ""
     remedy = f"Raise sweep.trials to {max(needed.values())} or more"
-    if comparison.params.sweep.race:
+    if comparison.params.sweep.search == "grid":
+        remedy = f"Give the grid {max(needed.values())} combinations or more"
+    elif comparison.params.sweep.race:
         remedy += ", and set sweep.race to false"
     return f"The trials are too few to tell which settings matter to {', '.join(needed)}. {remedy}."
 

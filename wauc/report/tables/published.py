@@ -147,6 +147,7 @@ def _training_differences(comparison: Comparison, result: Result) -> list[str]:
         differences.append(counted(epochs, "epoch"))
     if batch_size != _BATCH_SIZE:
         differences.append(f"batches of {batch_size:,}")
-    if record.options["optimizer"] != "sgd":
-        differences.append("AdamW")
+    optimizer = record.options["optimizer"]
+    if optimizer != "sgd":
+        differences.append("Adam" if optimizer == "adam" else "AdamW")
     return differences

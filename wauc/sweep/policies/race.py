@@ -82,6 +82,8 @@ class _Rounds:
         self._selection = selection
         self._data = selection.data
         self._trials = trials
+        # A criterion such as partial AUC, or a user's, may order the candidates quite otherwise than log-loss does.
+        self._distrusts_log_loss = selection.criterion.metric.function is not None
         self._heat_folds = self._choose_heat_folds()
         self._first_sample = self._choose_first_sample()
         # The searches that may yet get other settings, and those whose defaults may yet get all folds.
@@ -149,6 +151,8 @@ class _Rounds:
     def _leaders(self, heats: list[Trial], weights: dict[Trial, float]) -> list[Search]:
         """The searches whose heats have the most weight in the blend, among those that have settings to search."""
         by_promise = sorted(heats, key=lambda heat: (-weights.get(heat, 0), self._rank(heat)))
+        if self._distrusts_log_loss:
+            by_promise = sorted(heats, key=self._rank)
         leaders = [heat.search for heat in by_promise if heat.search.result.space][:_LEADERS]
         # TabM costs the most, and a few other settings hardly change it.
         cheaper = [search for search in leaders if search.model.kind != "tabm"]
@@ -202,7 +206,8 @@ class _Rounds:
             if mean_excess > _STANDARD_ERRORS * standard_error and blend.weights.get(heat, 0) < _USEFUL_WEIGHT:
                 beaten.add(heat)
         # The study may choose by something other than log-loss, so its best heat is never beaten.
-        beaten.discard(min(completed, key=self._rank))
+        spared = _LEADERS if self._distrusts_log_loss else 1
+        beaten.difference_update(sorted(completed, key=self._rank)[:spared])
         return blend.weights, beaten
 
     def _blend(self, trials: list[Trial], folds: int | None) -> _Blend:
