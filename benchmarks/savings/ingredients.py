@@ -27,6 +27,7 @@ from wauc.data.typed import join_columns
 from wauc.data.writer import DatasetWriter
 from wauc.decisions.calibration import to_scores
 from wauc.decisions.costs import Costs
+from wauc.decisions.metrics import built_in_metrics
 from wauc.decisions.pricing import PricedRows
 from wauc.decisions.rule import DecisionRule
 from wauc.methods import get_method
@@ -130,7 +131,7 @@ def train(
 def saving(contest: Contest, data: Dataset, trials: dict[str, Curves], variant: Variant) -> float:
     rows = data.array("val", "fold") == 0 if variant.one_slice else slice(None)
     validation = PricedRows(Costs("", CostSet(np.sort(contest.costs), "")), data.array("val", "y")[rows])
-    criterion, held, fresh = Criterion(validation, variant.select_by), {}, {}
+    criterion, held, fresh = Criterion(validation, built_in_metrics()[variant.select_by]), {}, {}
     for name, curves in trials.items():
         epoch = np.argmin([criterion(to_scores(logits[rows]))["objective"] for logits in curves.validation])
         tested = curves.folds[: 1 if variant.one_slice else None, epoch].mean(axis=0)

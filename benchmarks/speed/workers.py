@@ -26,6 +26,7 @@ class Worker:
     """A Ray actor with two trainers: one that it runs alone, and one that it runs with the other worker."""
 
     def start(self, table: Any, rank: int) -> None:
+        """Joins the other worker, and makes both trainers from the same synthetic images."""
         from wauc_pipelines.cluster.process_group import join_process_group
 
         tune_process(threads=1)
@@ -41,9 +42,11 @@ class Worker:
         }
 
     def run_epoch(self, side: str) -> None:
+        """Trains and validates an epoch, "alone" or "together"."""
         self.trainers[side].run_epoch()
 
     def losses(self, side: str) -> list[float]:
+        """Each epoch's training loss so far."""
         return [epoch["train_loss"] for epoch in self.trainers[side].outcomes[0][0].history]
 
 

@@ -21,6 +21,7 @@ from wauc.comparison.whatif import what_if
 from wauc.data.dataset import Dataset
 from wauc.decisions.cost_sets import cost_set
 from wauc.decisions.costs import Costs
+from wauc.decisions.metrics import built_in_metrics
 from wauc.decisions.pricing import PricedRows
 from wauc.errors import InputError
 from wauc.report.plots.comparisons import figures
@@ -55,8 +56,8 @@ def test_the_ensemble_takes_the_member_that_earns_and_not_the_one_that_is_mostly
     returns = np.array([1.0, 1, 1, 1, -1, -1, -1, -1, 3, -20])
     logits = {"right": np.array([2.0, 2, 2, 2, -2, -2, -2, -2, 2, 3]), "earns": np.array([0.0] * 8 + [1, -1])}
     rows = PricedRows(Costs("", cost_set(0.5)), (returns > 0).astype(np.int8), returns=returns)
-    assert list(choose_members(logits, Criterion(rows, "cost"), 1, weighted=False)) == ["right"]
-    assert list(choose_members(logits, Criterion(rows, "profit"), 1, weighted=False)) == ["earns"]
+    assert list(choose_members(logits, Criterion(rows, built_in_metrics()["cost"]), 1, weighted=False)) == ["right"]
+    assert list(choose_members(logits, Criterion(rows, built_in_metrics()["profit"]), 1, weighted=False)) == ["earns"]
 
 
 def test_profit_is_refused_without_returns_before_any_work(tmp_path):

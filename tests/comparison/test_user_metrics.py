@@ -138,7 +138,7 @@ def test_a_users_criterion_gets_calibrated_scores_and_other_criteria_compute_no_
     calibrated = Calibration.fit(labels, squeezed).chances(squeezed)
     metrics = Criterion(rows, user_metric(BRIER, 2, False))(squeezed)
     assert metrics["objective"] == metrics[BRIER] == pytest.approx(brier_score_loss(labels, calibrated))
-    assert Criterion(rows, "cost")(squeezed).keys() == {"wauc", "cost", "auc", "objective"}
+    assert Criterion(rows, built_in_metrics()["cost"])(squeezed).keys() == {"wauc", "cost", "auc", "objective"}
 
 
 def test_a_function_that_has_another_metrics_name_is_headed_by_its_whole_name(monkeypatch):

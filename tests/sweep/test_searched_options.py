@@ -190,7 +190,7 @@ MANY = list(range(1, 102))
         ("ce", {}, {"train": {"momentum": 0.5}}, "train.momentum: .* only with `optimizer: sgd`"),
         ("aucm", {"aucm": {"optimizer": "sgd"}}, {}, "aucm.optimizer: aucm has an optimiser of its own"),
         ("gbdt", {"all": {"schedule": "step"}}, {}, "each of these methods has an optimiser of its own"),
-        ("mine", {}, {"recipes": {"mine": {"method": "pauci", "train": {"schedule": "step"}}}}, "of its own"),
+        ("mine", {}, {"recipes": {"mine": {"method": "pauci", "train": {"momentum": 0.5}}}}, "of its own"),
     ],
 )
 def test_settings_that_cannot_work_are_refused(method, space, sections, message):

@@ -12,7 +12,7 @@ from ..data.costs import priced_rows
 from ..data.dataset import Dataset
 from ..decisions.calibration import Calibration
 from ..decisions.costs import Costs
-from ..decisions.metrics import Metric, built_in_metrics
+from ..decisions.metrics import Metric
 from ..decisions.pricing import PricedRows
 from ..decisions.rule import DecisionRule, most_gainful_cut
 
@@ -45,8 +45,8 @@ class Criterion:
     """Turns validation scores into metrics, and into the objective that every choice minimises."""
 
     validation: PricedRows
-    # The metric behind the objective, or the name of a built-in one.
-    select_by: Metric | str
+    # The metric behind the objective.
+    metric: Metric
     # Whether the scores are taken as chances as they are, with no calibration or threshold fitted to them.
     fixed_thresholds: bool = False
 
@@ -61,11 +61,6 @@ class Criterion:
     def on_first(self, rows: int) -> "Criterion":
         """The same criterion on the first so many validation rows."""
         return replace(self, validation=self.validation.first(rows))
-
-    @cached_property
-    def metric(self) -> Metric:
-        """The metric behind the objective."""
-        return built_in_metrics()[self.select_by] if isinstance(self.select_by, str) else self.select_by
 
     @property
     def is_smooth(self) -> bool:

@@ -97,11 +97,13 @@ class Ranking:
         """The area under the ROC curve up to this false positive rate, divided by that rate."""
         positives, negatives_above, negatives_tied = self._positives_by_score()
         _, all_negatives = self._class_weights()
-        room = max_fpr * all_negatives - negatives_above
+        below_bound = max_fpr * all_negatives - negatives_above
         # Over tied rows the curve rises in a straight line, of which the bound may cut off a part.
-        within_tie = np.clip(room, 0, negatives_tied)
-        under_slope = np.divide(within_tie**2, 2 * negatives_tied, out=np.zeros(len(room)), where=negatives_tied > 0)
-        outranked = under_slope + np.maximum(room - negatives_tied, 0)
+        within_tie = np.clip(below_bound, 0, negatives_tied)
+        under_slope = np.divide(
+            within_tie**2, 2 * negatives_tied, out=np.zeros(len(below_bound)), where=negatives_tied > 0
+        )
+        outranked = under_slope + np.maximum(below_bound - negatives_tied, 0)
         return float(positives @ outranked / (positives.sum() * max_fpr * all_negatives))
 
     def average_precision(self) -> float:

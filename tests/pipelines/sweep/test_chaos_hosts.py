@@ -1,10 +1,12 @@
 """A head and two workers, each in a network namespace of its own with no route to anywhere else."""
 
+import re
 import shutil
 import sys
 import time
 import uuid
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import product
 
 import numpy as np
 import psutil
@@ -82,6 +84,32 @@ def test_one_trial_spans_two_hosts_and_resumes_after_a_worker_is_killed(study, u
     assert any(record["resumed_from"] == 2 for record in records)
     assert_same_curves(study, undisturbed)
     study.assert_tracked()
+
+
+def test_the_manuals_min_max_loss_and_metric_run_a_grid_of_recipes_on_two_hosts(tmp_path):
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/extending.md").read_text(), re.DOTALL)
+    changes = {
+        "study.methods": ["mine:Margin"],
+        "study.select_by": "my_metrics:top_precision",
+        "study.seeds": 1,
+        "sweep.address": HEAD,
+        "sweep.workers_per_trial": 2,
+        "sweep.search": "grid",
+        "sweep.space": {"all": {"optimizer": ["adam", "sgd"], "schedule": ["step", "cosine"]}},
+    }
+    study = StudyFolder.create(tmp_path / "study", changes)
+    (study / "mine.py").write_text(next(code for code in examples if "class Margin" in code))
+    (study / "my_metrics.py").write_text(next(code for code in examples if "def top_precision" in code))
+    env = {"RAY_AUTH_TOKEN": uuid.uuid4().hex} | WITHIN_HOSTS
+    with cluster(tmp_path, [study.folder], env) as (head, _):
+        study.run(*head, "dvc", "repro", env=env)
+    records = study.records().values()
+    recipes = {(record["options"]["optimizer"], record["options"]["schedule"], record["status"]) for record in records}
+    assert recipes == set(product(["adam", "sgd"], ["step", "cosine"], ["completed"]))
+    assert all(
+        epoch["objective"] == -epoch["my_metrics:top_precision"] for each in records for epoch in each["history"]
+    )
+    assert 0 < float(study.results()[0]["my_metrics:top_precision"]) < 1
 
 
 def test_features_and_predictions_on_three_hosts_equal_those_of_one(tmp_path):

@@ -14,6 +14,7 @@ from ...comparison.criterion import Criterion, log_losses
 from ...comparison.ensemble import choose_members
 from ...comparison.result import SCORECARD
 from ...decisions.calibration import to_scores
+from ...decisions.metrics import built_in_metrics
 from ..search import Done, Search, Trial
 from ..selection import Selection
 from .base import Policy
@@ -231,7 +232,7 @@ class _Rounds:
     def _criterion(self, folds: int | None) -> Criterion:
         """Log-loss on the first folds' rows. Realised cost on a few folds is too noisy to drop a candidate by."""
         rows = self._data.validation_rows(folds or self._data.folds)
-        return Criterion(self._selection.criterion.validation.first(rows), "log-loss")
+        return Criterion(self._selection.criterion.validation.first(rows), built_in_metrics()["log-loss"])
 
     def _completed(self, trials: list[Trial]) -> list[Trial]:
         return [trial for trial in dict.fromkeys(trials) if self._done[trial.id].status == "completed"]
