@@ -6,10 +6,12 @@ unexport PYTHONDONTWRITEBYTECODE
 BIN := .venv/bin
 RUNTIME := .venv/.runtime
 INSTALLED := .venv/.installed
+# LibAUC is no dependency. Only its benchmark finds it, in this folder.
+LIBAUC := build/libauc
 # pip remarks on every editable install, and on each package that one of your indexes lacks. A failure shows it all.
 PIP_INSTALL = $(BIN)/pip install --quiet $(1) 2>.venv/pip.log || { cat .venv/pip.log >&2; exit 1; }
 
-.PHONY: repro test quick revisions lint chaos bench arena field truth hidden-labels
+.PHONY: repro test quick revisions lint chaos bench arena field truth hidden-labels libauc
 
 repro: $(RUNTIME)
 	@# An unpacked archive has no Git repository, and DVC must be told.
@@ -44,6 +46,9 @@ truth: $(INSTALLED)
 hidden-labels: $(INSTALLED)
 	$(BIN)/python -m benchmarks.savings.hidden_labels $(or $(TABLES),$(error Name the folder of tables: make hidden-labels TABLES=DIR)) $(OPTIONS)
 
+libauc: $(INSTALLED) $(LIBAUC)
+	PYTHONPATH=$(LIBAUC) $(BIN)/python -m benchmarks.beside_libauc $(or $(CIFAR),$(error Name CIFAR-10's archive or folder: make libauc CIFAR=PATH)) $(OPTIONS)
+
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -65,3 +70,7 @@ $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing wauc and its development tools in .venv. pip's messages go to .venv/pip.log."
 	@$(call PIP_INSTALL,--constraint constraints.txt --editable '.[dev]')
 	@touch $@ $(RUNTIME)
+
+$(LIBAUC): | $(BIN)/pip
+	@# Its ResNet's package imports the other three. Its other requirements are in .venv already, or are not imported.
+	@$(call PIP_INSTALL,--no-deps --target $@ libauc==2.0.1 torch_geometric==2.8.1 ogb==1.3.6 xxhash==4.1.0)
