@@ -68,6 +68,7 @@ def _import_libauc() -> None:
 
 
 def main() -> None:
+    """Trains the runs that the folder lacks, and prints the table."""
     names = [contender.name for contender in CONTENDERS]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cifar", type=Path, help="CIFAR-10, in any form that sources.cifar10 takes")

@@ -1,4 +1,4 @@
-"""The rows of the table: who trains, for which metric, and the two settings among which validation chooses."""
+"""The rows of the table: who trains, for which metric, and the settings among which validation chooses."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -24,19 +24,26 @@ class Contender:
     settings: list[dict[str, Any]]
 
 
-# As the runs are short, each second setting takes larger steps.
 CONTENDERS = [
-    # Its recipe has the loss's first version. Its docstring recommends the second, whose gradient is larger.
     Contender(
         "libauc-aucm",
         "auc",
         partial(theirs.train, theirs.AUCMargin),
+        # Its recipe has the loss's first version. Its docstring recommends the second, whose gradient is larger.
         [{"lr": 0.1, "version": "v1"}, {"lr": 0.1, "version": "v2"}],
     ),
     Contender("aucm", "auc", partial(ours.train, "aucm"), [{"lr": 0.1}, {"lr": 0.3}]),
-    Contender("libauc-pauc", "pauc", partial(theirs.train, theirs.PartialAUC), [{"lr": 1e-3}, {"lr": 3e-3}]),
-    Contender("pauci", "pauc", partial(ours.train, "pauci"), [{"nu": 0.03}, {"nu": 0.1}]),
     Contender(
-        "pauc-exp", "pauc", partial(ours.train, "pauc-exp"), [{"lr": 2e-3, "sides": 1}, {"lr": 6e-3, "sides": 1}]
+        "libauc-pauc", "pauc", partial(theirs.train, theirs.PartialAUC), [{"lr": 1e-3}, {"lr": 3e-3}, {"lr": 3e-4}]
+    ),
+    Contender("pauci", "pauc", partial(ours.train, "pauci"), [{"nu": 0.03}, {"nu": 0.1}, {"nu": 0.01}]),
+    # One-way, as the others are. It is not tuned.
+    Contender("pauc-exp", "pauc", partial(ours.train, "pauc-exp"), [{"lr": 2e-3, "sides": 1}]),
+    # LibAUC's loss in our loop, with the settings that validation chose for its own loop.
+    Contender(
+        "wrapped",
+        "pauc",
+        partial(ours.train, f"{__package__}.wrapped:RobustPartialAUC", optimizer="adam", schedule="step"),
+        [{"lr": 1e-3, "weight_decay": 2e-4}],
     ),
 ]

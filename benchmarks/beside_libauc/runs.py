@@ -29,9 +29,10 @@ class Bench:
         """Each contender's result at each seed, with the settings that validation prefers at the first seed."""
         tried: dict[str, list[Result]] = {contender.name: [] for contender in contenders}
         # They take turns, so that a change in the machine's load hits all alike.
-        for turn in zip(*(contender.settings for contender in contenders), strict=True):
-            for contender, settings in zip(contenders, turn, strict=True):
-                tried[contender.name].append(self.result(contender, settings, seed=0))
+        for turn in range(max(len(contender.settings) for contender in contenders)):
+            for contender in contenders:
+                if turn < len(contender.settings):
+                    tried[contender.name].append(self.result(contender, contender.settings[turn], seed=0))
         results = {name: [max(runs, key=lambda run: run["validation"])] for name, runs in tried.items()}
         for seed in range(1, seeds):
             for contender in contenders:
