@@ -39,24 +39,32 @@ def prepared_splits(cifar: Path, folder: Path) -> Splits:
 
 
 def table(results: dict[str, list[Result]]) -> str:
-    """A row for each contender, in Markdown. The figures are means over the seeds, with their standard deviation."""
-    header = ["Method", "Chosen", "AUC", "Partial AUC", "CPU seconds", *map(str.capitalize, PARTS), "Wall seconds"]
+    """A row for each contender, in Markdown.
+
+    The test metrics are means over the seeds, with their standard deviation. The seconds are those of the quickest
+    seed, as all seeds do the same work, and other load on the machine can only add to it.
+    """
+    header = ["Method", "Settings", "AUC", "Partial AUC", "CPU seconds", *map(str.capitalize, PARTS), "Wall seconds"]
     rows = [header, ["---"] * len(header)]
     for name, runs in results.items():
-        row = [name, ", ".join(f"{key} {value}" for key, value in runs[0]["settings"].items())]
-        row += [_mean_and_deviation([run["test"][metric] for run in runs], digits=3) for metric in ("auc", "pauc")]
-        row.append(_mean_and_deviation([sum(run["cpu_seconds"].values()) for run in runs], digits=0))
-        row += [f"{statistics.mean(run['cpu_seconds'][part] for run in runs):.0f}" for part in PARTS]
-        row.append(f"{statistics.mean(run['wall_seconds'] for run in runs):.0f}")
+        quickest = min(runs, key=_cpu_seconds)
+        seconds = [_cpu_seconds(quickest), *(quickest["cpu_seconds"][part] for part in PARTS), quickest["wall_seconds"]]
+        row = [name, ", ".join(f"{key} {value}" for key, value in quickest["settings"].items())]
+        row += [_mean_and_deviation([run["test"][metric] for run in runs]) for metric in ("auc", "pauc")]
+        row += [f"{part:.0f}" for part in seconds]
         rows.append(row)
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
-def _mean_and_deviation(values: list[float], digits: int) -> str:
-    mean = f"{statistics.mean(values):.{digits}f}"
+def _cpu_seconds(run: Result) -> float:
+    return sum(run["cpu_seconds"].values())
+
+
+def _mean_and_deviation(values: list[float]) -> str:
+    mean = f"{statistics.mean(values):.3f}"
     if len(values) == 1:
         return mean
-    return f"{mean} ± {statistics.stdev(values):.{digits}f}"
+    return f"{mean} ± {statistics.stdev(values):.3f}"
 
 
 def _import_libauc() -> None:
