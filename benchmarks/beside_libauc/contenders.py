@@ -38,7 +38,7 @@ CONTENDERS = [
     ),
     Contender("pauci", "pauc", partial(ours.train, "pauci"), [{"nu": 0.03}, {"nu": 0.1}, {"nu": 0.01}]),
     # The rest are not tuned.
-    Contender("pauci-adamw", "pauc", partial(ours.train, f"{__package__}.pauci_loss:PAUCILoss"), [{"lr": 2e-3}]),
+    Contender("pauci-loss", "pauc", partial(ours.train, "pauci-loss"), [{"lr": 2e-3}]),
     Contender("pauc-exp", "pauc", partial(ours.train, "pauc-exp"), [{"lr": 2e-3, "sides": 1}]),
     # LibAUC's loss in our loop, with the settings that validation chose for its own loop.
     Contender(

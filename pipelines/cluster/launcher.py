@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import joblib
 
+from wauc.common.collector import collector_paused
 from wauc.common.messages import StageError, first_line, warn
 from wauc.common.sources import is_installed
 from wauc.errors import InputError
@@ -168,7 +169,9 @@ def launch(
                 _join(address, copy_code(scratch / "code", uninstalled))
             yield _describe_cluster(settings, sizes, address is not None, scratch)
         finally:
-            ray.shutdown()
+            # Ray ends the process if another thread frees one of its references while it shuts down.
+            with collector_paused():
+                ray.shutdown()
 
 
 def _start_local(settings: SweepSection, scratch: Path) -> None:

@@ -3,6 +3,7 @@
 import os
 import socket
 import time
+from contextlib import suppress
 from datetime import timedelta
 from ipaddress import ip_address, ip_network
 from typing import Any
@@ -60,6 +61,11 @@ def join_process_group(table: ActorHandle, rank: int, count: int, device: torch.
     if interface:
         os.environ.setdefault("GLOO_SOCKET_IFNAME", interface)
         os.environ.setdefault("NCCL_SOCKET_IFNAME", f"={interface}")
+    if hasattr(os, "SCHED_BATCH"):
+        # Gloo's thread inherits this. It would otherwise interrupt the thread whose lock it needs, and spin on that
+        # lock for milliseconds, at each exchange.
+        with suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     _stores.append(_ActorStore(table))
     backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo"
     distributed.init_process_group(backend, store=_stores[-1], rank=rank, world_size=count, timeout=_PATIENCE)

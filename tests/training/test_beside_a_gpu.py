@@ -10,10 +10,10 @@ import torch
 
 import wauc
 from comparing import CLAIMS
+from wauc.common.collector import collector_paused
 from wauc.models.frozen import placement, using_gpu
 from wauc.models.network import Network
 from wauc.sweep.job import Job
-from wauc.training.graphs import collector_paused
 
 ON_THE_CPU = {"methods": "ce", "trials": 1, "epochs": 1, "race": False, "set": {"sweep.gpus_per_trial": 0}}
 

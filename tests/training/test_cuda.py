@@ -24,7 +24,7 @@ DEVICE = torch.device("cuda")
 # Listed, because finding them in the registry would import numba and LightGBM.
 GRADIENT_METHODS = [
     *("ce", "bce", "exauc", "sqauc", "nwauc", "pauc-poly", "pauc-exp", "pauci", "cs-hinge", "adacos", "ecl"),
-    *("wauc-gau", "wauc-log", "pga", "ppd-sg", "ppd-adagrad", "aucm"),
+    *("wauc-gau", "wauc-log", "pga", "ppd-sg", "ppd-adagrad", "aucm", "pauci-loss"),
 ]
 COSTS = np.array([0.3, 0.5, 0.7])
 TABLE, IMAGES = (8,), (3, 32, 32)

@@ -21,6 +21,7 @@ _REGISTRY = {
     "pauc-poly": "pairwise.PolynomialPartialAUC",
     "pauc-exp": "pairwise.ExponentialPartialAUC",
     "pauci": "pauci.InstancewisePartialAUC",
+    "pauci-loss": "pauci.InstancewisePartialAUCLoss",
     "cs-hinge": "pointwise.CostSensitiveHinge",
     "adacos": "pointwise.AdaCOS",
     "ecl": "thresholded.ExpectedCost",

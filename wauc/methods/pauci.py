@@ -1,4 +1,4 @@
-"""PAUCI (Shao et al. 2022): partial AUC as an instance-wise min-max problem, with variance-reduced steps.
+"""PAUCI (Shao et al. 2022): partial AUC as an instance-wise min-max problem, with variance-reduced steps or as a loss.
 
 The objective G is minimised in the weights and in six scalars, and maximised in gamma. The settings carry that
 paper's symbols:
@@ -12,12 +12,13 @@ paper's symbols:
 
 import torch
 from scipy.special import logit
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import softplus
 
 from ..space import FROM_ONE, FROM_ZERO, Choice, Range, Settings
 from ..training.batches import Batch, Classes
 from .gradient import WEIGHT_DECAY, GradientMethod
+from .loss import LossMethod
 
 # The bounds of the minimised scalars, in the order that `objective` unpacks them.
 _BOUNDS = {
@@ -32,6 +33,15 @@ _BOUNDS = {
     "theta_b": (0, 1e9),
 }
 _LEGAL_SHARES = (1e-6, 1.0)
+# The settings of G itself, whatever optimises it.
+_OBJECTIVE_SPACE = {
+    "kappa": Range(2.0, 2, 6),
+    "omega": Range(0.0, 0, 4, legal=FROM_ZERO),
+    "positive_share": Choice(1.0, (1.0,), legal=_LEGAL_SHARES),
+    "negative_share": Choice(0.3, (0.3,), legal=_LEGAL_SHARES),
+}
+# The peak rate of the scalars and of gamma, where G is a loss.
+_VARIABLE_RATE = 0.01
 
 
 def objective(
@@ -96,10 +106,7 @@ class InstancewisePartialAUC(GradientMethod):
         "lambda": Range(0.2, 0, 1, legal=FROM_ZERO),
         "c1": Range(1.0, 0.5, 1, legal=FROM_ZERO),
         "c2": Range(1.0, 0, 1, legal=FROM_ZERO),
-        "kappa": Range(2.0, 2, 6),
-        "omega": Range(0.0, 0, 4, legal=FROM_ZERO),
-        "positive_share": Choice(1.0, (1.0,), legal=_LEGAL_SHARES),
-        "negative_share": Choice(0.3, (0.3,), legal=_LEGAL_SHARES),
+        **_OBJECTIVE_SPACE,
     }
 
     @classmethod
@@ -169,3 +176,36 @@ class InstancewisePartialAUC(GradientMethod):
         for estimate, old, new, kept_share in zip(self.estimates, before, after, kept_shares, strict=True):
             # The first estimate is the gradient itself. An estimate of 0 would leave its error for hundreds of steps.
             estimate.sub_(old).mul_(kept_share * self.now["started"]).add_(new)
+
+
+class InstancewisePartialAUCLoss(LossMethod):
+    """G as a loss, under the optimiser and schedule of any other. It evaluates each batch once, and not twice."""
+
+    stackable = True
+    shared_settings = ("positive_share", "negative_share")
+    space = _OBJECTIVE_SPACE
+
+    def setup(self) -> None:
+        problems_a_member = self.problems // len(self.members)
+        starts = self.tensor([_balanced_start(member) for member in self.members]).repeat(problems_a_member, 1)
+        # Each is (problems, 1).
+        self.scalars = [
+            self.keep(nn.Parameter(start.clone()), bounds=bounds, lr=_VARIABLE_RATE)
+            for start, bounds in zip(starts.split(1, dim=-1), _BOUNDS.values(), strict=True)
+        ]
+        gamma = nn.Parameter(torch.zeros(self.problems, 1))
+        self.gamma = self.keep(gamma, ascend=True, bounds=(-1, 1), lr=_VARIABLE_RATE)
+        self.kappa = self.column("kappa")
+        self.omega = self.column("omega")
+
+    def loss(self, logits: Tensor, classes: Classes) -> Tensor:
+        return objective(
+            logits.sigmoid(),
+            classes,
+            torch.cat([*self.scalars], dim=-1),
+            self.gamma,
+            kappa=self.kappa,
+            omega=self.omega,
+            positive_share=self.settings["positive_share"],
+            negative_share=self.settings["negative_share"],
+        )

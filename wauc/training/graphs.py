@@ -1,12 +1,12 @@
 """Captures a whole training step in a CUDA graph, so that it costs the host one launch in place of hundreds."""
 
 import gc
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
 
+from ..common.collector import collector_paused
 from ..common.messages import first_line
 from .batches import Selection
 from .updates import copy_into
@@ -44,22 +44,11 @@ def cuda_graph(step: Step) -> Step:
     torch.cuda.current_stream().wait_stream(side_stream)
     # If the capture fails, torch leaves its stream current. Entering that stream first restores ours.
     capture = torch.cuda.graph(graph, stream=side_stream, capture_error_mode="thread_local")
+    # An earlier graph that the collector freed during the capture would break it.
+    gc.collect()
     with collector_paused(), torch.cuda.stream(side_stream), capture:
         step()
     return graph.replay
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """Keeps the garbage collector off. An earlier graph that it freed during a capture would break the capture."""
-    was_enabled = gc.isenabled()
-    gc.collect()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 class CapturedStep:

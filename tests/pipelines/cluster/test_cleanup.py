@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import psutil
 import pytest
 
 from servers import free_port, ray_node
-from studies import StudyFolder, wait_until
+from studies import StudyFolder, run, wait_until
 
 pytestmark = pytest.mark.slow
 
@@ -46,3 +47,28 @@ def test_a_stopped_node_leaves_no_process(blow):
         node.process.send_signal(blow)
         node.process.wait(60)
         wait_until(lambda: not node.processes(), 3, node.processes)
+
+
+FREES_REFERENCES_MEANWHILE = """
+import gc, threading, time
+from wauc.settings.schema import SweepSection
+from wauc_pipelines.cluster.launcher import launch
+
+def free_by_the_collector(references):
+    while references:
+        cycle = [references.pop()]
+        cycle.append(cycle)
+        garbage = [[] for _ in range(5000)]
+        time.sleep(0.0005)
+
+with launch(SweepSection(cpus=1, gpus=0), []):
+    import ray
+    gc.set_threshold(700)
+    threading.Thread(target=free_by_the_collector, args=[[ray.put(0) for _ in range(3000)]], daemon=True).start()
+print("Ray has stopped")
+"""
+
+
+@pytest.mark.chaos
+def test_the_collector_in_another_thread_does_not_crash_rays_shutdown():
+    assert "Ray has stopped" in run(sys.executable, "-c", FREES_REFERENCES_MEANWHILE)

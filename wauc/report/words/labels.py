@@ -7,7 +7,7 @@ _OTHER = "Other"
 # By group, each method's label. The first four groups are those of Shao et al. (2023, B.5), in their order.
 _GROUPS = {
     "Common": {"ce": "CE", "bce": "BCE", "exauc": "ExAUC", "sqauc": "SqAUC", "nwauc": "NWAUC"},
-    "Partial AUC": {"pauc-exp": "PAUC-exp", "pauc-poly": "PAUC-poly", "pauci": "PAUCI"},
+    "Partial AUC": {"pauc-exp": "PAUC-exp", "pauc-poly": "PAUC-poly", "pauci": "PAUCI", "pauci-loss": "PAUCI-loss"},
     "Cost-sensitive": {"cs-hinge": "CS-hinge", "adacos": "AdaCOS", "ecl": "ECL", "tailored": "tailored"},
     "WAUC": {"wauc-gau": "WAUC-Gau", "wauc-log": "WAUC-Log"},
     "Deep AUC": {"pga": "PGA", "ppd-sg": "PPD-SG", "ppd-adagrad": "PPD-AdaGrad", "aucm": "AUCM"},
