@@ -15,7 +15,7 @@ from scipy.special import logit
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
-from ..space import FROM_ONE, FROM_ZERO, Choice, Range, Settings
+from ..space import FROM_ONE, FROM_ZERO, Choice, Range, Settings, Space
 from ..training.batches import Batch, Classes
 from .gradient import WEIGHT_DECAY, GradientMethod
 from .loss import LossMethod
@@ -34,7 +34,7 @@ _BOUNDS = {
 }
 _LEGAL_SHARES = (1e-6, 1.0)
 # The settings of G itself, whatever optimises it.
-_OBJECTIVE_SPACE = {
+_OBJECTIVE_SPACE: Space = {
     "kappa": Range(2.0, 2, 6),
     "omega": Range(0.0, 0, 4, legal=FROM_ZERO),
     "positive_share": Choice(1.0, (1.0,), legal=_LEGAL_SHARES),
@@ -202,7 +202,7 @@ class InstancewisePartialAUCLoss(LossMethod):
         return objective(
             logits.sigmoid(),
             classes,
-            torch.cat([*self.scalars], dim=-1),
+            torch.cat(tuple(self.scalars), dim=-1),
             self.gamma,
             kappa=self.kappa,
             omega=self.omega,
