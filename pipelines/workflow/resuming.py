@@ -25,7 +25,7 @@ _KEYS_SHOWN = 8
 def resume(folder: Path, preset: str, changes: dict[str, Any], any_folds: bool) -> bool:
     """Returns whether the folder has a study, and refuses one that the preset with these changes did not make.
 
-    The champion and the date of the labels may differ from month to month, and params.yaml then gets the new ones.
+    The champion, the date of the labels and the columns of the report may differ, and params.yaml gets the new ones.
     With `any_folds`, the study keeps the number of folds that it has.
     """
     present = _present_settings(folder)

@@ -213,6 +213,7 @@ class ReportSection(Section):
     metrics: Annotated[
         Annotated[list[Annotated[str, AfterValidator(_check_column)]], Field(min_length=1)] | None,
         Stage.REPORT,
+        Trait.MONTHLY,
         Option(
             HelpGroup.METRICS,
             "A,B",
