@@ -40,6 +40,9 @@ def resume(folder: Path, preset: str, changes: dict[str, Any], any_folds: bool) 
         differing = {key for key in {*present, *wanted} if present.get(key) != wanted.get(key)}
         if any_folds:
             differing.discard("study.folds")
+        if "report.metrics" not in changes:
+            # The study keeps the columns that it was given since.
+            differing.discard("report.metrics")
         if differing <= monthly:
             if differing:
                 _change_settings(folder, {key: wanted.get(key) for key in sorted(differing)})
