@@ -216,7 +216,8 @@ class WAUCClassifier(ClassifierMixin, BaseEstimator):
         """The method's defaults, with the user's settings in their place."""
         space = dict(method.search_space(options))
         if issubclass(method, LossMethod):
-            space |= {name: option_space(options)[name] for name in method.searchable_options()}
+            all_options = option_space(options)
+            space |= {name: all_options[name] for name in method.searchable_options()}
         given = {}
         for name, value in (self.settings or {}).items():
             if name in SEARCHABLE and name not in space:

@@ -33,6 +33,7 @@ from .variables import (
     leaves_of,
     move_to,
     parts_of,
+    refuse_untrained,
     tensors_in,
     tensors_of_optimizers,
     without,
@@ -306,14 +307,7 @@ class LossMethod(GradientMethod):
         attributes = self._attributes()
         trained = [*self.parameters, *self._variables, *tensors_of_optimizers(attributes)]
         class_attributes = [list(vars(base).values()) for base in type(self).__mro__]
-        held_ids = {id(tensor) for tensor in tensors_in([attributes, class_attributes])}
-        for leaf in without(leaves_of(loss), trained):
-            # Any other leaf is made for this step alone, as for an inner gradient.
-            if isinstance(leaf, nn.Parameter) or id(leaf) in held_ids:
-                problem = f"the loss uses a variable of shape {tuple(leaf.shape)} that nothing trains"
-                raise InputError(
-                    f"{problem}. Make it in `setup` and pass it through `keep`, or turn off its requires_grad"
-                )
+        refuse_untrained(loss, trained, holders=[attributes, class_attributes])
 
     def _call_setup(self) -> None:
         """With more than two classes, a user's loss is set up once for each class, on a copy of the method."""

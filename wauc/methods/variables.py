@@ -110,6 +110,16 @@ def leaves_of(loss: Tensor) -> list[Tensor]:
     return leaves
 
 
+def refuse_untrained(loss: Tensor, trained: Iterable[Tensor], holders: object) -> None:
+    """Refuses a loss that uses a variable which is not `trained`: a Parameter, or a tensor within `holders`."""
+    held_ids = {id(tensor) for tensor in tensors_in(holders)}
+    for leaf in without(leaves_of(loss), trained):
+        # Any other leaf is made for this step alone, as for an inner gradient.
+        if isinstance(leaf, nn.Parameter) or id(leaf) in held_ids:
+            problem = f"the loss uses a variable of shape {tuple(leaf.shape)} that nothing trains"
+            raise InputError(f"{problem}. Make it in `setup` and pass it through `keep`, or turn off its requires_grad")
+
+
 def without(tensors: Iterable[Tensor], others: Iterable[Tensor]) -> list[Tensor]:
     """The tensors that are not among the others, by identity."""
     other_ids = {id(tensor) for tensor in others}

@@ -49,7 +49,8 @@ def variant_spaces(
         _refuse_options(method_name, space, overrides)
         return {(options.optimizer, options.schedule): _applied(space, overrides)}
 
-    unnamed = {name: option_space(options)[name] for name in method.searchable_options()}
+    all_options = option_space(options)
+    unnamed = {name: all_options[name] for name in method.searchable_options()}
     searched = _searched_options(unnamed, overrides)
     variants = list(product(_choices(searched, options, "optimizer"), _choices(searched, options, "schedule")))
     left_out = (unnamed.keys() - searched.keys()) | (unnamed.keys() & unused_options(variants))
