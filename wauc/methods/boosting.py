@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-import lightgbm
 import numpy as np
 import torch
 from scipy.special import expit, log_softmax
 from torch import Tensor
 
 from ..data.encoding import Style
+from ..models.lightgbm_library import load_lightgbm
 from ..models.rows import Rows
 from ..models.tabular import flat
 from ..models.trees import as_tensor
@@ -19,6 +19,8 @@ from ..options import TrainOptions
 from ..space import FROM_ONE, FROM_ZERO, Choice, Range, Settings, Space
 from .base import DERIVED, PATIENCE, Method, MulticlassStrategy, Task
 from .tailored import EMPHASIS_SPACE, LOGIT_GRID, emphasis
+
+lightgbm = load_lightgbm()
 
 # The epochs share these out, so a short schedule for the networks does not weaken the trees.
 _TREES = 400
@@ -198,7 +200,7 @@ class TailoredTrees(BoostedTrees):
         else:
             self.booster.update(fobj=self.derivatives)
 
-    def derivatives(self, logits: np.ndarray, dataset: lightgbm.Dataset) -> tuple[np.ndarray, np.ndarray]:
+    def derivatives(self, logits: np.ndarray, dataset: object) -> tuple[np.ndarray, np.ndarray]:
         """Each training row's gradient and curvature, for LightGBM.
 
         The curvature is the one expected at the model's own probabilities, which is never negative.

@@ -9,6 +9,7 @@ from scipy.special import logit
 
 from ..errors import InputError
 from .forest import StoredForest
+from .lightgbm_library import load_lightgbm
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -72,9 +73,7 @@ def estimator_logits(estimator: "BaseEstimator", rows: np.ndarray) -> np.ndarray
 
 
 def _lightgbm_scorer(arrays: Arrays) -> Scorer:
-    import lightgbm
-
-    booster = lightgbm.Booster(model_str=arrays["text"].tobytes().decode())
+    booster = load_lightgbm().Booster(model_str=arrays["text"].tobytes().decode())
     return lambda rows: np.asarray(booster.predict(flat(rows), raw_score=True, num_threads=1))
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..data.columns import Typed
 from ..data.splitting.sampling import weighted_sample
+from ..models.lightgbm_library import load_lightgbm
 
 # The probe learns from a sample of so many rows, so that its time does not grow with the table.
 _TRAINING_ROWS = 20_000
@@ -69,8 +70,7 @@ class Probe:
 
     def predict(self, typed: list[Typed], training: np.ndarray, held_out: np.ndarray, fold: int = 0) -> Predictions:
         """Learns from one mask of rows, and scores another. A column that is fitted by fold is used as in `fold`."""
-        import lightgbm
-
+        lightgbm = load_lightgbm()
         train_rows, train_weights = self.sample(training, _TRAINING_ROWS)
         held_rows, held_weights = self.sample(held_out, VALIDATION_ROWS)
         labels = self.labels[train_rows]
