@@ -2,9 +2,9 @@
 #   docker build --file deploy/Dockerfile --tag wauc:0.2.0 .
 FROM debian:12-slim
 
-# LightGBM needs libgomp1, DVC needs git, and KubeRay's probes need wget.
+# LightGBM needs libgomp1, DVC needs git, and KubeRay's probes need wget. `train.compile` needs g++ and python3-dev.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends ca-certificates git libgomp1 python3-venv wget \
+    && apt-get install --yes --no-install-recommends ca-certificates g++ git libgomp1 python3-dev python3-venv wget \
     && rm -rf /var/lib/apt/lists/*
 
 COPY . /src

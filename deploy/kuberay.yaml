@@ -1,5 +1,4 @@
-# A Ray cluster for wauc, for the KubeRay operator. docs/clusters.md says how far it is checked.
-#   kubectl create secret generic wauc-token --from-literal=token="$(openssl rand -hex 32)"
+# A Ray cluster for wauc, for the KubeRay operator, 1.5.1 or later. docs/clusters.md says how far it is checked.
 #   kubectl apply -f kuberay.yaml
 # Then copy a study to /studies on the head pod, and run it with rayjob.yaml.
 # KubeRay starts Ray itself, so the head may query the cloud's metadata service.
@@ -9,11 +8,12 @@ metadata:
   name: wauc
 spec:
   rayVersion: "2.61.0"
+  # The operator makes the secret `wauc`, with the token under the key `auth_token`, and gives it to every container.
+  # With a token that was only set in `env`, the operator could not ask how a job is doing, and would fail it.
+  authOptions: {mode: token}
   enableInTreeAutoscaling: true
   autoscalerOptions:
     env: &environment
-      - {name: RAY_AUTH_MODE, value: token}
-      - {name: RAY_AUTH_TOKEN, valueFrom: {secretKeyRef: {name: wauc-token, key: token}}}
       - {name: RAY_USAGE_STATS_ENABLED, value: "0"}
       - {name: RAY_USAGE_STATS_REPORT_URL, value: ""}
   headGroupSpec:

@@ -17,4 +17,4 @@ spec:
           image: wauc:0.2.0
           env:
             - {name: RAY_AUTH_MODE, value: token}
-            - {name: RAY_AUTH_TOKEN, valueFrom: {secretKeyRef: {name: wauc-token, key: token}}}
+            - {name: RAY_AUTH_TOKEN, valueFrom: {secretKeyRef: {name: wauc, key: auth_token}}}
