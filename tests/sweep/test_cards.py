@@ -189,3 +189,12 @@ def test_one_card_is_the_callers_current_device(monkeypatch):
     with _thread_pool(1, 1, threading.Event(), uses_gpu=True) as pool:
         thread = pool.submit(threading.current_thread).result()
     assert chosen == [(thread, 2)]
+
+
+@pytest.mark.parametrize(("count", "expected"), [(2, ["GPU-c", "GPU-a"]), (None, ["GPU-c", "GPU-a", "GPU-b"])])
+def test_several_cards_begin_with_the_callers_current_device(count, expected, monkeypatch):
+    monkeypatch.setattr(devices, "has_gpu", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 3)
+    monkeypatch.setattr(torch.cuda, "is_initialized", lambda: True)
+    monkeypatch.setattr(torch.cuda, "current_device", lambda: 2)
+    assert devices.card_names(count) == expected

@@ -139,7 +139,7 @@ def on_card_and_cpu(folder, shape, compute):
     spec = describe_backbone(folder, shape, None)
     backbone = FrozenBackbone(spec, folder)
     on_card = compute(backbone)
-    assert next(backbone._network.parameters()).is_cuda
+    assert next(backbone._network().parameters()).is_cuda
     with using_gpu(False):
         return on_card, compute(FrozenBackbone(spec, folder))
 

@@ -22,7 +22,7 @@ from wauc.models.spec import describe_model
 from wauc.options import TrainOptions
 from wauc.space import defaults
 from wauc.training.checkpoints import Checkpoints
-from wauc.training.devices import has_gpu
+from wauc.training.devices import has_gpu, training_device
 
 pytestmark = pytest.mark.slow
 
@@ -125,6 +125,25 @@ def test_a_card_that_torch_cannot_use_stops_with_torchs_reason(monkeypatch):
         has_gpu()
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     assert not has_gpu()
+
+
+@pytest.mark.parametrize(
+    ("cause", "share"),
+    [
+        ("CUDA-capable device(s) is/are busy or unavailable", 1),
+        ("out of memory", 1),
+        ("no kernel image is available for execution on the device", 0),
+    ],
+)
+def test_a_card_that_fails_is_told_from_one_that_cannot_be_shared(cause, share, monkeypatch):
+    def fail(*arguments, **options):
+        raise torch.AcceleratorError(f"CUDA error: {cause}\nSearch for it in CUDA's manual")
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch, "ones", fail)
+    with pytest.raises(InputError, match=f"sweep.gpus_per_trial to {share}") as raised:
+        training_device(wants_gpu=True)
+    assert cause in str(raised.value)
 
 
 def test_slow_checkpoints_are_spaced_out(monkeypatch):

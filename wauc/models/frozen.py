@@ -80,6 +80,7 @@ class FrozenBackbone:
         from .precision import float32_convolutions
 
         device, precision = placement()
+        network = self._network()
         mean = 255 * torch.tensor(self.spec.mean, device=device).view(3, 1, 1)
         std = 255 * torch.tensor(self.spec.std, device=device).view(3, 1, 1)
         images_at_a_time = max(_PIXELS_AT_A_TIME // math.prod(self.spec.input_sides), 1)
@@ -92,19 +93,37 @@ class FrozenBackbone:
             with torch.no_grad(), float32_convolutions(), autocast:
                 # Bicubic scaling overshoots.
                 pixels = (pixels.clamp(0, 255) - mean) / std
-                features.append(self._network(pixels).float().cpu())
+                features.append(network(pixels).float().cpu())
         return self.standardised(torch.cat(features).numpy())
 
     def encode(self, texts: list[str]) -> np.ndarray:
         """A vector of length 1 for each text, as (texts, features)."""
-        return self._network(texts)
+        return self._network()(texts)
 
     def standardised(self, features: np.ndarray) -> np.ndarray:
         """The features less `centres`, over `scales`."""
         return (features - np.array(self.centres, np.float32)) / np.array(self.scales, np.float32)
 
-    @cached_property
     def _network(self) -> "nn.Module":
+        """The network on the device that this call is to use, which may differ from an earlier call's."""
+        import torch
+
+        from .kernels import use_prebuilt_kernels
+
+        device = "cpu"
+        if placement().device == "cuda":
+            use_prebuilt_kernels()
+            device = f"cuda:{torch.cuda.current_device()}"
+        if device not in self._networks:
+            self._networks[device] = self._new_network().to(device)
+        return self._networks[device]
+
+    @cached_property
+    def _networks(self) -> "dict[str, nn.Module]":
+        """The networks built so far, by device."""
+        return {}
+
+    def _new_network(self) -> "nn.Module":
         import torch
 
         from .pretrained import pretrained_network
@@ -117,7 +136,7 @@ class FrozenBackbone:
                 network = pretrained_network(self.spec, folder, with_head=False)
             else:
                 network = TextEncoder(self.spec, folder)
-            return network.eval().to(placement().device)
+            return network.eval()
 
 
 class Placement(NamedTuple):

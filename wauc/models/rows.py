@@ -8,6 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from .kernels import use_prebuilt_kernels
+
 # What the rows leave free on a GPU, for the model. On a small card they leave half of it.
 _HEADROOM_BYTES = 4 << 30
 # How many batches the host may copy ahead of the steps that use them.
@@ -32,6 +34,9 @@ class Rows:
             warnings.filterwarnings("ignore", "The given NumPy array is not writable")
             self.tensor = torch.from_numpy(np.asarray(array))
         self.device = device
+        if device.type == "cuda":
+            # Every network that trains or scores on a GPU gets its rows from here.
+            use_prebuilt_kernels()
         if device.type != "cuda" or _fits(array.nbytes, device):
             self.tensor = self.tensor.to(device)
 

@@ -13,6 +13,8 @@ from ..errors import InputError
 _DRIVERS_CARDS = Path("/proc/driver/nvidia/gpus")
 # A container may see that list and yet have no card. It then lacks this file.
 _DRIVERS_DEVICE = Path("/dev/nvidiactl")
+# What CUDA says when a card has no room for one more process: in exclusive mode, and with its memory taken.
+_CARD_IS_TAKEN = ("busy or unavailable", "out of memory")
 
 
 def has_gpu() -> bool:
@@ -32,19 +34,17 @@ def has_gpu() -> bool:
 def card_names(count: int | None = None) -> list[str]:
     """The GPUs that torch may use, each as the entry of CUDA_VISIBLE_DEVICES that shows a process only that card.
 
+    The caller's current device comes first.
+
     Args:
         count: The most to give. A machine without any is taken to have this many, as it is by a study's Ray.
     """
-    if count != 0 and has_gpu():
-        found = torch.cuda.device_count()
-        count = min(count or found, found)
-    listed = os.environ.get("CUDA_VISIBLE_DEVICES")
-    if listed is None:
-        return [str(index) for index in range(count or 0)]
-    entries = [entry.strip() for entry in listed.split(",")]
-    # CUDA reads the list up to the first entry that is no card.
-    cards = takewhile(lambda entry: entry != "" and not entry.startswith("-"), entries)
-    return list(cards)[: count or 0]
+    if count == 0 or not has_gpu():
+        return _visible_cards(count or 0)
+    cards = _visible_cards(torch.cuda.device_count())
+    # Asking for the current device would start CUDA. Until it has started, that is the first card.
+    current = torch.cuda.current_device() if torch.cuda.is_initialized() else 0
+    return [*cards[current:], *cards[:current]][:count]
 
 
 def training_device(wants_gpu: bool) -> torch.device:
@@ -57,8 +57,22 @@ def training_device(wants_gpu: bool) -> torch.device:
     except torch.OutOfMemoryError:
         raise
     except RuntimeError as error:
-        raise _unusable_gpu(str(error).splitlines()[0]) from None
+        cause = str(error).splitlines()[0]
+        if any(sign in cause for sign in _CARD_IS_TAKEN):
+            raise _taken_gpu(cause) from None
+        raise _unusable_gpu(cause) from None
     return torch.device("cuda")
+
+
+def _visible_cards(count: int) -> list[str]:
+    """The names of the first so many cards, in the order in which CUDA numbers them."""
+    listed = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if listed is None:
+        return [str(index) for index in range(count)]
+    entries = [entry.strip() for entry in listed.split(",")]
+    # CUDA reads the list up to the first entry that is no card.
+    cards = takewhile(lambda entry: entry != "" and not entry.startswith("-"), entries)
+    return list(cards)[:count]
 
 
 def _has_visible_card() -> bool:
@@ -73,3 +87,10 @@ def _has_visible_card() -> bool:
 def _unusable_gpu(cause: str) -> InputError:
     fix = "Mend that, or set sweep.gpus_per_trial to 0 to train on the CPU"
     return InputError(f"torch cannot use this machine's GPU: {cause}. {fix}")
+
+
+def _taken_gpu(cause: str) -> InputError:
+    return InputError(
+        f"the GPU has no room for another process: {cause}. Set sweep.gpus_per_trial to 1, so that trials do not "
+        "share a card. If another program holds the card, choose a free one with CUDA_VISIBLE_DEVICES"
+    )
