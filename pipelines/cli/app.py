@@ -10,6 +10,8 @@ import wauc
 from wauc.settings.declarations import Option
 from wauc.settings.shared_options import CAPACITY, COSTS_HELP
 
+from ..common.windows import COMMANDS_FOR_WINDOWS, refuse_on_windows
+
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 
 
@@ -44,5 +46,10 @@ def _print_version(wanted: bool) -> None:
 
 
 @app.callback()
-def root(version: Annotated[bool, typer.Option("--version", callback=_print_version, is_eager=True)] = False) -> None:
+def root(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, is_eager=True)] = False,
+) -> None:
     """Which training method, settings and thresholds lose the least, for imbalanced data and uncertain costs."""
+    if context.invoked_subcommand not in COMMANDS_FOR_WINDOWS:
+        refuse_on_windows(str(context.invoked_subcommand))

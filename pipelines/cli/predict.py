@@ -8,6 +8,7 @@ import typer
 
 from wauc.settings.shared_options import LIVE
 
+from ..common.windows import refuse_on_windows
 from .app import CapacityOption, OtherCosts, app, declared_option, option
 from .file_options import DatasetName, DayFirst, Decimal, Encoding, History, ModelFolder, SheetName, dialect_of
 
@@ -41,7 +42,10 @@ def predict(
 
     dialect = dialect_of(encoding, decimal, day_first, sheet)
     # Only a folder's files are shared out over a cluster.
-    mapper_for = partial(scoring_mapper, address if file.is_dir() else None)
+    cluster = address if file.is_dir() else None
+    if cluster:
+        refuse_on_windows("predict --address")
+    mapper_for = partial(scoring_mapper, cluster)
     prediction.predict(
         folder, file, out, costs, dataset, dialect, capacity, explain, history, mapper_for, live, explore, id
     )

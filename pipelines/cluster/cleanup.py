@@ -19,6 +19,8 @@ import psutil
 _MARK = "WAUC_RAY_FOLDER"
 # A socket's path may have 103 bytes, and Ray adds up to 68 to ours.
 _LONGEST_TEMP = 20
+# For a longer one, such as every Mac has. Ray is never started on Windows.
+_SHORT_TEMP = "/tmp"
 
 
 def marks(scratch: Path) -> dict[str, str]:
@@ -30,7 +32,7 @@ def marks(scratch: Path) -> dict[str, str]:
 def scratch_folder() -> Iterator[Path]:
     """A folder for Ray. Once we leave it, or die, it goes, and so do the processes that carry its marks."""
     temp = tempfile.gettempdir()
-    scratch = tempfile.mkdtemp(prefix="wauc-", dir=temp if len(os.fsencode(temp)) <= _LONGEST_TEMP else "/tmp")
+    scratch = tempfile.mkdtemp(prefix="wauc-", dir=temp if len(os.fsencode(temp)) <= _LONGEST_TEMP else _SHORT_TEMP)
     # In a session of its own, so that a signal to the driver's group spares it.
     command = [sys.executable, "-P", __file__, scratch]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, start_new_session=True):
@@ -40,7 +42,8 @@ def scratch_folder() -> Iterator[Path]:
 def _kill_marked(scratch: str) -> int:
     killed = 0
     for process in psutil.process_iter():
-        with suppress(psutil.Error):
+        # For some processes of the system, macOS answers with a plain OSError.
+        with suppress(psutil.Error, OSError):
             if process.environ().get(_MARK) == scratch:
                 process.kill()
                 killed += 1
