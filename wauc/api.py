@@ -1,6 +1,5 @@
 """The library's main calls: the whole comparison on rows in memory, and the care of its model afterwards."""
 
-import tempfile
 import time as clock
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
@@ -16,6 +15,7 @@ from .data.cost_tables import study_tables
 from .data.costs import capacity_warning, study_costs
 from .data.dataset import Dataset
 from .data.images.files import image_files
+from .data.maps import folder_for_maps
 from .data.table.reader import joined
 from .decisions.costs import Costs
 from .deploy.champion import as_champion, champion_at
@@ -122,8 +122,8 @@ def compare(
         params = preset_params(preset, changes)
     to_compare = candidates(params, name, settings, Path)
 
-    with tempfile.TemporaryDirectory(prefix="wauc-") as folder, using_gpu(params.sweep.gpus_per_trial != 0):
-        data = prepare(name, settings, params.study, inputs, Path(folder), Path(folder) / "features")
+    with folder_for_maps() as folder, using_gpu(params.sweep.gpus_per_trial != 0):
+        data = prepare(name, settings, params.study, inputs, folder, folder / "features")
         if data.classes > 2:
             params = preset_params(preset, for_many_classes(changes))
         all_costs = study_costs(params.study, data, Path, cost_sets)

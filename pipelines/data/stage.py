@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from wauc.common.files import digest_files, replacing_folder
+from wauc.common.files import digest_files, folder_entries, replacing_folder
 from wauc.common.mapping import Mapper
 from wauc.common.messages import warn
 from wauc.data.costs import study_costs
@@ -77,7 +77,7 @@ def check_replaceable(folder: Path) -> None:
     """Refuses a place for prepared data that holds anything which wauc did not write."""
     if not folder.exists():
         return
-    if not folder.is_dir() or not all(_is_prepared_file(path) for path in folder.iterdir()):
+    if not folder.is_dir() or not all(_is_prepared_file(path) for path in folder_entries(folder)):
         problem = "holds files of yours, and prepared data goes there"
         raise InputError(f"{folder} {problem}. Move them, or rename the dataset")
 

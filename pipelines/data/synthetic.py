@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 
-from wauc.common.files import replacing_folder
+from wauc.common.files import folder_entries, replacing_folder
 from wauc.errors import InputError
 
 LAYOUTS = ("2020-csv", "2020-parquet", "2024")
@@ -69,7 +69,7 @@ def synthesize(folder: Path, layout: str, rows: int, days: int, features: int | 
         features = _FEATURES_IN_2024 if layout == "2024" else _FEATURES_IN_2020
     if not 3 <= days <= min(rows, 32_000) or features < 16:
         raise InputError("there must be 3 to 32,000 days, a row for each day, and at least 16 features")
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+    if folder.exists() and (not folder.is_dir() or folder_entries(folder)):
         raise InputError(f"{folder} is not empty; synthetic files go into a new folder, away from real ones")
     tables = _daily_tables(layout, rows, days, features, np.random.default_rng(seed))
     name = "train.csv" if layout == "2020-csv" else "train.parquet"

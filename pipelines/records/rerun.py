@@ -27,7 +27,7 @@ def accept_request(study: Study) -> str:
     if study.has_stages:
         write_atomically(study.inputs / "rerun", _NO_REQUEST)
     path = _last_request(study)
-    return path.read_text() if path.exists() else ""
+    return path.read_text(encoding="utf-8") if path.exists() else ""
 
 
 def _last_request(study: Study) -> Path:

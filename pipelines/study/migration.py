@@ -39,7 +39,7 @@ def name_costs_of_many_classes(folder: Path, section: StudySection) -> bool:
         return False
     path = folder / "params.yaml"
     costs = [ERRORS if spec == _TWO_CLASS_DEFAULT else spec for spec in section.costs]
-    write_atomically(path, changed_text(path.read_text(), {"study.costs": costs}))
+    write_atomically(path, changed_text(path.read_text(encoding="utf-8"), {"study.costs": costs}))
     say(f"{path} now names the costs `{ERRORS}`, which this study has always used for its classes.")
     return True
 

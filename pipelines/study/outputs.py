@@ -86,7 +86,7 @@ def require_outside_outputs(study: Study, key: str, path: Path) -> None:
 
 @cache
 def _stages() -> dict[str, Any]:
-    return parse_yaml(STAGES.read_text())["stages"]
+    return parse_yaml(STAGES.read_text(encoding="utf-8"))["stages"]
 
 
 def _study_outputs(study: Study) -> list[Path]:

@@ -94,7 +94,7 @@ class _Experiment:
         records = {trial.id: done[trial.id] for trial in self._search.trials if trial.id in done}
         stamp = digest([(record.id, record.started) for record in records.values()])
         stamp_file = self._folder / _STAMP_FILE
-        is_up_to_date = not self._trials and stamp_file.is_file() and stamp_file.read_text() == stamp
+        is_up_to_date = not self._trials and stamp_file.is_file() and stamp_file.read_text(encoding="utf-8") == stamp
         if not records or is_up_to_date:
             return
         for record in records.values():

@@ -145,7 +145,7 @@ class _Listener(tune.Callback):
         raise_if_interrupted()
         stack = stack_of(trial)
         started = self.started.get(trial, time.time())
-        error = redact(Path(trial.error_file).read_text()) if trial.error_file else ""
+        error = redact(Path(trial.error_file).read_text(encoding="utf-8")) if trial.error_file else ""
         if not self.started and stack.crashes == _CRASHES_ALLOWED:
             raise StageError(f"no worker could start. Ray says:\n{error}")
         if self.started and trial not in self.started and self.idle_deaths_allowed:

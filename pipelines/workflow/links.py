@@ -51,7 +51,7 @@ def _watches_metrics(study: Study) -> bool:
 def _link_all(study: Study, name: str, files: list[Path]) -> None:
     """Replaces a folder of .inputs/ with one that has a link to each of the files."""
     with replacing_folder(study.inputs / name) as folder:
-        (folder / "README").write_text(_NOTE)
+        (folder / "README").write_text(_NOTE, encoding="utf-8")
         for index, file in enumerate(files):
             _link(study, folder / f"{index}-{file.name}", file)
 

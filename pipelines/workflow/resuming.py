@@ -92,7 +92,7 @@ def _flattened(settings: dict[str, Any], prefix: str = "") -> dict[str, Any]:
 def _change_settings(folder: Path, changes: dict[str, Any]) -> None:
     """Writes the changes into params.yaml, unless the new settings are bad."""
     path = folder / "params.yaml"
-    text = changed_text(path.read_text(), changes)
+    text = changed_text(path.read_text(encoding="utf-8"), changes)
     study = Study.from_settings(folder, parse_yaml(text))
     refuse_credentials(study.params)
     for name in study.datasets:

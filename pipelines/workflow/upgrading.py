@@ -43,7 +43,7 @@ def upgrade(study: Study) -> None:
 
     stages_file = study.folder / "dvc.yaml"
     shutil.copyfile(stages_file, study.folder / "dvc.yaml.old")
-    write_atomically(stages_file, _with_new_stages(stages_file.read_text()))
+    write_atomically(stages_file, _with_new_stages(stages_file.read_text(encoding="utf-8")))
     write_ignore_rules(study.folder)
     write_inputs(study)
     shutil.rmtree(study.folder / ".wauc", ignore_errors=True)
@@ -60,7 +60,7 @@ def _with_new_stages(old_text: str) -> str:
     """The text of the present dvc.yaml, with the stages and sections that the user added to the old one."""
     yaml = round_trip_yaml()
     old = yaml.load(old_text)
-    new = yaml.load(STAGES.read_text())
+    new = yaml.load(STAGES.read_text(encoding="utf-8"))
     for name, stage in old.pop("stages").items():
         if name not in stage_names():
             new["stages"][name] = stage

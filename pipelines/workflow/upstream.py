@@ -67,7 +67,7 @@ def join_upstream(study: Study) -> list[str]:
     if not study.has_stages:
         return []
     stages_file = study.folder / "dvc.yaml"
-    document = round_trip_yaml().load(stages_file.read_text())
+    document = round_trip_yaml().load(stages_file.read_text(encoding="utf-8"))
     stages = document["stages"]
     if "check" not in stages or "prepare" not in stages:
         return []
@@ -110,7 +110,7 @@ def round_trip_yaml() -> YAML:
 def _save(document: CommentedMap, path: Path) -> None:
     text = io.StringIO()
     round_trip_yaml().dump(document, text)
-    if text.getvalue() != path.read_text():
+    if text.getvalue() != path.read_text(encoding="utf-8"):
         write_atomically(path, text.getvalue())
 
 

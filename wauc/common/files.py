@@ -19,6 +19,8 @@ PARTIAL = ".partial"
 DISK_IS_FULL = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 # How the names start of the notes that macOS, Python, Spark and Excel keep beside a user's files.
 _HIDDEN_PREFIXES = (".", "__", "_temporary", "~$")
+# What Finder and Explorer leave in a folder that they have shown. These count as no files at all.
+_FILE_MANAGERS_NOTES = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 # Brings the content of format 1 up to date. Later formats only add fields, which have defaults.
 Upgrade = Callable[[dict[str, Any]], dict[str, Any]]
@@ -57,7 +59,8 @@ def replacing_folder(folder: Path) -> Iterator[Path]:
 def scratch_folder() -> Iterator[Path]:
     """A temporary folder. If its disk fills up, the error names the folder and the fix."""
     try:
-        with tempfile.TemporaryDirectory() as folder:
+        # On Windows, a file that is still open would make the removal fail, and hide the block's result or error.
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             yield Path(folder)
     except OSError as error:
         if error.errno not in DISK_IS_FULL:
@@ -75,7 +78,7 @@ def digest(*parts: object) -> str:
 def digest_files(paths: Iterable[Path]) -> str:
     """A hash of the files' names and contents, whatever the order of `paths`."""
     names_and_hashes = []
-    for path in sorted(paths):
+    for path in _in_order(paths):
         with path.open("rb") as file:
             content_hash = hashlib.file_digest(file, "sha256").hexdigest()
         names_and_hashes.append([path.name, content_hash])
@@ -124,8 +127,18 @@ def all_files(folder: Path) -> list[Path]:
         ancestors = {ancestor.resolve() for ancestor in (parent, *parent.parents)}
         # `os.walk` enters only the folders that are left in this list.
         subfolders[:] = [name for name in subfolders if (parent / name).resolve() not in ancestors]
-        files += [parent / name for name in names]
-    return sorted(files)
+        files += [parent / name for name in names if name not in _FILE_MANAGERS_NOTES]
+    return _in_order(files)
+
+
+def folder_entries(folder: Path) -> list[Path]:
+    """The sorted files and subfolders directly in a folder."""
+    return _in_order(path for path in folder.iterdir() if path.name not in _FILE_MANAGERS_NOTES)
+
+
+def _in_order(paths: Iterable[Path]) -> list[Path]:
+    """The paths sorted alike on every system. Windows would ignore case, and a folder's rows would split otherwise."""
+    return sorted(paths, key=lambda path: path.parts)
 
 
 def is_hidden(relative: Path) -> bool:

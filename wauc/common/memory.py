@@ -19,7 +19,7 @@ def free_memory() -> int:
     for path in _CONTAINER_LIMIT_FILES:
         # Without a limit, the file is absent or says "max".
         with suppress(OSError, ValueError):
-            container_limit = int(Path(path).read_text())
+            container_limit = int(Path(path).read_bytes())
             free = min(free, container_limit - used.rss)
     if psutil.LINUX:
         for resource, taken in {psutil.RLIMIT_AS: used.vms, psutil.RLIMIT_DATA: used.data}.items():

@@ -31,6 +31,12 @@ def warn(message: str) -> None:
     say(f"warning: {message}")
 
 
+def printable(text: str) -> str:
+    """The text with ? for each character that standard output cannot take. On Windows, a file or pipe takes few."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    return text.encode(encoding, "replace").decode(encoding)
+
+
 def counted(count: int, noun: str) -> str:
     """A count with its noun, such as 1 row or 1,200 rows."""
     if count == 1:

@@ -34,7 +34,6 @@ Where earlier decisions hid some labels:
     training_weights  the row's own weight, `tempered`
 """
 
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -44,10 +43,10 @@ from typing import Any
 import numpy as np
 
 from ..common.files import read_json
-from ..common.parsing import PARSING
 from ..errors import InputError
 from .columns import Number
 from .encoding import Encoding
+from .maps import concatenate_on_disk, mapped_array
 from .packing import Packing, unpack
 from .roles import Roles
 from .schema import Schema
@@ -351,7 +350,7 @@ class Dataset:
         # A slice copies nothing, where a mask would.
         parts = [self.array(split, name, slice(None) if mask.all() else mask) for split, mask in masks.items()]
         are_images = parts[0].ndim >= 4
-        return _concatenate_on_disk(parts) if are_images else np.concatenate(parts)
+        return concatenate_on_disk(parts) if are_images else np.concatenate(parts)
 
     # Weights and samples, for training
 
@@ -446,8 +445,7 @@ def _moved_to_val(split: str, count: int, moved: int) -> int:
 
 def _load(path: Path) -> np.ndarray:
     try:
-        with PARSING:
-            return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
+        return mapped_array(path)
     except (ValueError, EOFError, FileNotFoundError) as error:
         raise InputError(f"{path} is missing or damaged ({error}). Run `wauc prepare`") from None
 
@@ -456,11 +454,3 @@ def _load_schema_arrays(folder: Path) -> dict[str, np.ndarray]:
     """The schema's arrays by name, copied into memory."""
     paths = folder.glob(f"{SCHEMA_PREFIX}*.npy")
     return {path.stem.removeprefix(SCHEMA_PREFIX): np.array(_load(path)) for path in paths}
-
-
-def _concatenate_on_disk(parts: list[np.ndarray]) -> np.ndarray:
-    """The parts joined in a temporary file, as images may not fit in memory."""
-    rows = sum(len(part) for part in parts)
-    with tempfile.TemporaryFile() as file:
-        joined = np.memmap(file, parts[0].dtype, "w+", shape=(rows, *parts[0].shape[1:]))
-    return np.concatenate(parts, out=np.asarray(joined))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from ..common.messages import warn
+from ..common.messages import printable, warn
 from ..comparison.champion import too_good_baselines
 from ..comparison.comparison import Comparison, under_first_costs
 from .purpose import Purpose, purpose_of
@@ -25,7 +25,7 @@ def print_summary(comparisons: list[Comparison]) -> None:
     _print_grids(comparisons, purpose)
     said = set()
     for sentences in _short_verdicts(comparisons, purpose):
-        print(" ".join(sentences), end="\n\n", flush=True)
+        print(printable(" ".join(sentences)), end="\n\n", flush=True)
         said.update(sentences)
     for comparison in comparisons:
         for caution in cautions(comparison, purpose):
@@ -41,7 +41,7 @@ def print_tables(comparisons: list[Comparison], details: Sequence[pd.DataFrame] 
     for frame in details:
         print_grid(detail_grid(frame))
     for comparison in comparisons:
-        print(verdict(comparison, Purpose.DECISION), end="\n\n", flush=True)
+        print(printable(verdict(comparison, Purpose.DECISION)), end="\n\n", flush=True)
     for comparison in under_first_costs(comparisons):
         for warning in too_good_baselines(comparison):
             warn(warning)
@@ -55,6 +55,6 @@ def _short_verdicts(comparisons: list[Comparison], purpose: Purpose) -> list[lis
 
 
 def _print_grids(comparisons: list[Comparison], purpose: Purpose) -> None:
-    print(f"\nTest figures. {MARKS}\n")
+    print(printable(f"\nTest figures. {MARKS}\n"))
     for grid in terminal_grids(comparisons, purpose):
         print_grid(grid)

@@ -23,7 +23,7 @@ def params_text(preset: str, changes: Mapping[str, Any]) -> str:
     """The preset's params.yaml with each dotted key changed, and its comments kept."""
     if preset not in preset_names():
         raise InputError(f"unknown preset {preset!r}. {suggest(preset, preset_names())}")
-    return changed_text((_PRESETS / f"{preset}.yaml").read_text(), changes)
+    return changed_text((_PRESETS / f"{preset}.yaml").read_text(encoding="utf-8"), changes)
 
 
 def preset_params(preset: str, changes: Mapping[str, Any]) -> Params:

@@ -7,6 +7,7 @@ import dataclasses
 import json
 import math
 from collections.abc import Callable, Sequence
+from itertools import combinations
 from typing import Annotated, Any, Literal, get_type_hints
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, create_model, field_validator
@@ -130,6 +131,14 @@ class StudySection(Section):
         for name in names:
             if names.count(name) > 1:
                 raise ValueError(f"{name!r} is listed twice; remove one")
+        return names
+
+    @field_validator("datasets")
+    @classmethod
+    def _distinct_folders(cls, names: list[str]) -> list[str]:
+        for first, second in combinations(names, 2):
+            if first.lower() == second.lower():
+                raise ValueError(f"{first!r} and {second!r} would share a folder on a Mac; rename one")
         return names
 
 

@@ -8,7 +8,7 @@ import hashlib
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 from safetensors.numpy import save
 
-from ...common.files import PARTIAL, to_json, write_atomically
+from ...common.files import PARTIAL, folder_entries, to_json, write_atomically
 from ...errors import InputError
 from ...models.frozen import FOLDER
 from ..parts import ModelParts
@@ -27,6 +27,7 @@ from .runtime import requirements, runtime_files
 FORMAT = 5
 # The folder in which new files wait until all are written.
 _STAGING = f".saving{PARTIAL}"
+_LOCK = f".lock{PARTIAL}"
 
 
 def save_model(model: ModelParts, folder: Path) -> None:
@@ -97,15 +98,18 @@ def _short_digest(content: bytes) -> str:
 
 @contextmanager
 def _locked(folder: Path) -> Iterator[None]:
-    """Makes other saves wait. The lock is on the folder itself, so that no lock file is left among the model's."""
-    import fcntl
+    """Makes other saves wait, and leaves no lock file among the model's."""
+    # A model loads without this package.
+    from filelock import FileLock
 
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
+    path = folder / _LOCK
+    with FileLock(path):
+        try:
+            yield
+        finally:
+            # A save that was waiting then locks a new file. Windows refuses this, and there filelock removes the file.
+            with suppress(OSError):
+                path.unlink()
 
 
 def _not_a_model(folder: Path) -> InputError:
@@ -116,8 +120,8 @@ def _require_model_or_empty(folder: Path, earlier: list[Path]) -> None:
     """Refuses a folder with no model, unless it holds only what an unfinished save left. `earlier` are wauc's files."""
     if folder / DESCRIPTION in earlier:
         return
-    leftovers = {_STAGING, *(path.relative_to(folder).parts[0] for path in earlier)}
-    if any(path.name not in leftovers for path in folder.iterdir()):
+    leftovers = {_STAGING, _LOCK, *(path.relative_to(folder).parts[0] for path in earlier)}
+    if any(path.name not in leftovers for path in folder_entries(folder)):
         raise _not_a_model(folder)
 
 

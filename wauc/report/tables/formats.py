@@ -6,6 +6,7 @@ from rich.table import Table as TerminalTable
 from rich.text import Text
 
 from ...common.escaping import markdown
+from ...common.messages import printable
 from .grids import BEST, SECOND_BEST, Entry, Grid
 from .metric_columns import LESS, MORE
 
@@ -42,12 +43,11 @@ def _markdown_cell(entry: Entry) -> str:
 
 def print_grid(grid: Grid) -> None:
     """Prints a grid under its title, without its note."""
-    table = TerminalTable(
-        title=Text(grid.title), title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True
-    )
+    title = Text(printable(grid.title))
+    table = TerminalTable(title=title, title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for index, name in enumerate(grid.joined_header("\n")):
         # Some consoles have no arrows.
-        heading = Text(name.removesuffix(MORE).removesuffix(LESS), "not bold")
+        heading = Text(printable(name.removesuffix(MORE).removesuffix(LESS)), "not bold")
         table.add_column(heading, justify="left" if index < grid.label_columns else "right", overflow="fold")
     for row in grid.rows:
         table.add_row(*[_terminal_cell(entry) for entry in row])
@@ -67,4 +67,4 @@ def _terminal_cell(entry: Entry) -> Text:
     else:
         style = ""
     spread = f" ±{entry.spread}" if entry.spread else ""
-    return Text.assemble(entry.mark, (entry.text, style), (spread, "dim"))
+    return Text.assemble(printable(entry.mark), (printable(entry.text), style), (printable(spread), "dim"))

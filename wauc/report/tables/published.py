@@ -60,7 +60,7 @@ class Published:
 @cache
 def published_figures() -> dict[tuple[str, str], Figures]:
     """All the paper's figures, by dataset and the name of the costs, such as `("cifar10-lt-1", "normal")`."""
-    lines = Path(__file__).with_name("published.csv").read_text().splitlines()
+    lines = Path(__file__).with_name("published.csv").read_text(encoding="utf-8").splitlines()
     figures: dict[tuple[str, str], Figures] = {}
     for row in csv.DictReader(line for line in lines if not line.startswith("#")):
         by_method = figures.setdefault((row["dataset"], row["costs"]), {})
