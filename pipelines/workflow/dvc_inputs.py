@@ -18,6 +18,7 @@ from wauc.decisions.capacity import parse_limits
 from wauc.decisions.costs import amount_columns
 from wauc.decisions.metrics import PAUC
 from wauc.models.backbones import backbone_digest
+from wauc.models.text_settings import read_text_settings
 from wauc.settings.datasets import TableSettings
 from wauc.settings.declarations import Stage, Trait
 
@@ -65,6 +66,8 @@ def dataset_settings(study: Study, name: str) -> dict[str, Any]:
     backbone = study.backbone(name)
     if backbone:
         values["backbone_weights"] = backbone_digest(backbone)
+        if isinstance(dataset, TableSettings):
+            values |= {f"backbone_{key}": value for key, value in read_text_settings(backbone).to_json().items()}
 
     cost_tables = study.cost_tables()
     values["study.costs"] = {"columns": amount_columns(section.costs, None, cost_tables), "is_table": bool(cost_tables)}

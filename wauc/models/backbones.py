@@ -7,10 +7,11 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from ..common.files import digest_files
-from ..common.messages import first_line, say
+from ..common.files import digest_files, write_atomically
+from ..common.messages import first_line, say, warn
 from ..errors import InputError, suggest
 from .spec import BACKBONE_CONFIG, BACKBONE_WEIGHTS, BUILT_IN, PREPROCESSING, TOKENIZER, is_timm_config, read_config
+from .text_settings import read_text_settings, settings_files
 
 # The files that every backbone has.
 BACKBONE_FILES = [BACKBONE_CONFIG, BACKBONE_WEIGHTS]
@@ -30,11 +31,16 @@ def find_backbone(model: str, folder: Path, of_text: bool = False) -> Path:
         if not _HUB_NAME.fullmatch(model):
             raise InputError(f"unknown model {model!r}, and no such folder. {suggest(model, BUILT_IN)}")
         folder = _from_hub(model, of_text)
+        if of_text:
+            _fetch_text_settings(model, folder)
     if not _is_complete(folder):
         files = " and ".join(BACKBONE_FILES)
         raise InputError(f"the backbone {model!r} needs {files}, as timm and transformers save them")
     if of_text and not (folder / TOKENIZER).is_file():
         raise InputError(f"a table's backbone encodes text, and {model!r} has no {TOKENIZER}")
+    if of_text:
+        # Settings that cannot be followed are refused now, before any work.
+        read_text_settings(folder)
     if not is_timm_config(read_config(folder)) and not importlib.util.find_spec("transformers"):
         raise InputError(f"{model!r} is a transformers model. Install them: pip install 'wauc[transformers]'")
     return folder
@@ -87,6 +93,34 @@ def _download(name: str, input_files: Sequence[str]) -> Path:
             hf_hub_download(name, file)
     hf_hub_download(name, BACKBONE_WEIGHTS)
     return folder
+
+
+@cache
+def _fetch_text_settings(name: str, folder: Path) -> None:
+    """Adds a model's sentence-transformers files, if it has any, to its folder in the cache, at the same revision."""
+    from huggingface_hub import hf_hub_download
+
+    revision = folder.name
+    try:
+        on_hub = _files_on_hub(name, revision)
+        for file in settings_files(folder):
+            if file in on_hub and not (folder / file).is_file():
+                hf_hub_download(name, file, revision=revision)
+    except InputError:
+        raise
+    except Exception as error:
+        # Another program may have filled the cache, for a machine that never reaches the hub.
+        warn(f"cannot ask Hugging Face how {name} pools a text, so only its cached files count ({first_line(error)})")
+
+
+def _files_on_hub(name: str, revision: str) -> list[str]:
+    """The files of a model's revision. The hub is asked once, as its cache may not note that a file is absent."""
+    from huggingface_hub import cached_assets_path, list_repo_files
+
+    listing = cached_assets_path("wauc", namespace=name, subfolder=revision) / "files.txt"
+    if not listing.is_file():
+        write_atomically(listing, "\n".join(list_repo_files(name, revision=revision)))
+    return listing.read_text(encoding="utf-8").splitlines()
 
 
 def _has_input_settings(folder: Path, input_files: Sequence[str]) -> bool:

@@ -17,7 +17,6 @@ from ..common.mapping import Mapper
 from ..common.messages import ProgressLine, spoken_time
 from .backbones import backbone_digest
 from .frozen import FOLDER, FrozenBackbone, placement
-from .spec import describe_backbone
 
 if TYPE_CHECKING:
     from ..data.writer import DatasetWriter
@@ -42,7 +41,8 @@ class FeatureCache:
         self._noun = noun
         # Asked through the mapper, as it is the computing machine's hardware that counts.
         (device_and_precision,) = mapper(lambda _: tuple(placement()), [None])
-        self._folder = caches / digest(backbone_digest(backbone.folder), asdict(backbone.spec), device_and_precision)
+        description = asdict(backbone.spec) | backbone.text_settings.to_json()
+        self._folder = caches / digest(backbone_digest(backbone.folder), description, device_and_precision)
         write_atomically(caches / ".gitignore", "*\n")
         self._features = self._read_stored()
         self._seen = 0
@@ -118,7 +118,7 @@ def text_encoder(
 
     The dataset that `writer` is writing gets a copy of the backbone.
     """
-    backbone = FrozenBackbone(describe_backbone(source, shape=(), input_size=None), source)
+    backbone = FrozenBackbone.of_text(source)
     backbone.copy_to(writer.folder / FOLDER)
     writer.backbone = backbone.to_json()
 

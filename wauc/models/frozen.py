@@ -14,7 +14,8 @@ import numpy as np
 
 from ..common.files import write_atomically
 from .backbones import BACKBONE_FILES
-from .spec import TOKENIZER, ModelSpec
+from .spec import TOKENIZER, ModelSpec, describe_backbone
+from .text_settings import TextSettings, read_text_settings
 
 if TYPE_CHECKING:
     from torch import nn
@@ -40,16 +41,29 @@ class FrozenBackbone:
     scales: list[float] | float = 1.0
     # Its files by name, where it must not depend on the folder.
     contents: dict[str, bytes] | None = field(default=None, repr=False)
+    # How it reads and pools a text. A backbone for images has no use for these.
+    text_settings: TextSettings = field(default_factory=TextSettings)
+
+    @classmethod
+    def of_text(cls, folder: Path) -> "FrozenBackbone":
+        """The encoder of text in a folder, with the settings that the folder states."""
+        spec = describe_backbone(folder, shape=(), input_size=None)
+        return cls(spec, folder, text_settings=read_text_settings(folder))
 
     @classmethod
     def from_json(cls, stored: dict[str, Any], parent: Path) -> "FrozenBackbone":
         """The backbone that `to_json` described, whose files lie in a folder within `parent`."""
         folder = parent / stored.get("folder", FOLDER)
-        return cls(ModelSpec.from_json(stored["spec"]), folder, stored["centres"], stored["scales"])
+        spec = ModelSpec.from_json(stored["spec"])
+        text_settings = TextSettings.from_json(stored.get("text_settings", {}))
+        return cls(spec, folder, stored["centres"], stored["scales"], text_settings=text_settings)
 
     def to_json(self) -> dict[str, Any]:
         """All but its files, to be stored."""
-        return {"spec": asdict(self.spec), "centres": self.centres, "scales": self.scales}
+        stored = {"spec": asdict(self.spec), "centres": self.centres, "scales": self.scales}
+        if self.text_settings != TextSettings():
+            stored["text_settings"] = self.text_settings.to_json()
+        return stored
 
     def files(self) -> dict[str, bytes]:
         """The content of each of its files, by name."""
@@ -97,7 +111,7 @@ class FrozenBackbone:
         return self.standardised(torch.cat(features).numpy())
 
     def encode(self, texts: list[str]) -> np.ndarray:
-        """A vector of length 1 for each text, as (texts, features)."""
+        """A vector for each text, as (texts, features)."""
         return self._network()(texts)
 
     def standardised(self, features: np.ndarray) -> np.ndarray:
@@ -135,7 +149,7 @@ class FrozenBackbone:
             if self.spec.takes_images:
                 network = pretrained_network(self.spec, folder, with_head=False)
             else:
-                network = TextEncoder(self.spec, folder)
+                network = TextEncoder(self.spec, folder, self.text_settings)
             return network.eval()
 
 

@@ -47,16 +47,20 @@ def transformers_model(spec: ModelSpec, folder: Path | None) -> "PreTrainedModel
     try:
         if folder is None:
             config = transformers.AutoConfig.for_model(**json.loads(spec.arguments))
-            return transformers.AutoModel.from_config(config, dtype=torch.float32)
+            return transformers.AutoModel.from_config(config, trust_remote_code=False, dtype=torch.float32)
         model, loading_info = transformers.AutoModel.from_pretrained(
             folder,
             output_loading_info=True,
             local_files_only=True,
+            # Unset, transformers would ask on the terminal whether to run code that comes with the model.
+            trust_remote_code=False,
             # Kernels would be fetched from the hub.
             use_kernels=False,
             dtype=torch.float32,
         )
     except (OSError, ValueError, RuntimeError) as error:
+        if "trust_remote_code" in str(error):
+            raise InputError(f"{spec.kind} needs code of its own, which wauc never runs. Use another model") from error
         raise InputError(f"transformers cannot load {spec.kind}: {first_line(error)}") from error
     # transformers leaves missing weights random. A pooler's output is never used here.
     missing = [name for name in loading_info["missing_keys"] if "pooler" not in name.split(".")]
