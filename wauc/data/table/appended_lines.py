@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from ...common.names import normal_name
+from .rows import unnamed
 from .sheet import Sheet
 from .text_files import BYTE_ORDER_MARK
 
@@ -32,7 +33,7 @@ class Layout:
     """What a file's earlier lines show of how to read the next ones."""
 
     first_row: Sheet
-    # For CSV: the cells of the first line, as they are written, and the file's encoding.
+    # For CSV: the cells of the first line, as they are written and up to the last name; and the file's encoding.
     header: list[str] = field(default_factory=list)
     encoding: str = "utf-8"
 
@@ -45,16 +46,19 @@ class Layout:
     def of_csv(cls, sheet: Sheet, start: bytes, encoding: str) -> Self | None:
         """The layout of a CSV file that begins with `start`, and was read as `sheet`.
 
-        None unless the first line is the header, as when titles stand above that.
+        None unless the first line is the header, as when titles stand above that; and if rows are wider than it.
         """
         first_line, _, _ = start.partition(b"\n")
         text = first_line.decode(encoding, "replace").strip(BYTE_ORDER_MARK + "\r")
-        header = next(csv.reader([text], delimiter=sheet.delimiter), [])
+        header = _without_empty_end(next(csv.reader([text], delimiter=sheet.delimiter), []))
         names = [normal_name(cell) for cell in header if cell.strip()]
         are_distinct = len(set(names)) == len(names)
-        if names and are_distinct and set(names) <= sheet.headers.keys():
-            return cls(_first_row(sheet), header, encoding)
-        return None
+        if not names or not are_distinct or not set(names) <= sheet.headers.keys():
+            return None
+        has_row_names = bool(header[0].strip()) and unnamed(0) in sheet.headers.keys() - set(names)
+        if has_row_names or unnamed(len(header)) in sheet.headers:
+            return None
+        return cls(_first_row(sheet), header, encoding)
 
     def parse_csv(self, lines: bytes, lines_before: int) -> ParsedLines:
         """The rows of some whole lines of CSV. Raises UnicodeError or csv.Error if they cannot be read on their own.
@@ -65,11 +69,11 @@ class Layout:
         rows = []
         bad_lines = 0
         for cells in csv.reader(io.StringIO(text, newline=None), delimiter=self.first_row.delimiter):
-            is_empty = not any(cell.strip() for cell in cells)
-            if is_empty or cells == self.header:
+            filled = _without_empty_end(cells)
+            if not filled or filled == self.header:
                 continue
-            if len(cells) == len(self.header):
-                rows.append(cells)
+            if len(filled) <= len(self.header) <= len(cells):
+                rows.append(cells[: len(self.header)])
             else:
                 bad_lines += 1
         if not rows:
@@ -87,7 +91,7 @@ class Layout:
             if name.strip():
                 columns[name.strip()] = pa.array(cells)
         origins = [(self.first_row.path, lines_before + 1 + np.arange(len(rows)))]
-        return Sheet(pa.table(columns), origins, self.first_row.dialect, self.first_row.delimiter)
+        return Sheet(pa.table(columns), origins, self.first_row.dialect, self.first_row.delimiter, has_types=False)
 
     def _with_folder_columns(self, sheet: Sheet) -> Sheet:
         """A sheet of later CSV lines, with the columns that a folder's name gives to every row, as day=2025-01-01."""
@@ -136,6 +140,14 @@ def end_of_last_csv_row(content: bytes) -> int:
 
 def _has_paired_quotes(content: bytes, start: int, end: int) -> bool:
     return content.count(b'"', start, end) % 2 == 0
+
+
+def _without_empty_end(cells: list[str]) -> list[str]:
+    """A line's cells up to the last filled one. Delimiters that end a line add no columns."""
+    end = len(cells)
+    while end and not cells[end - 1].strip():
+        end -= 1
+    return cells[:end]
 
 
 def _first_row(sheet: Sheet) -> Sheet:

@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 
 from ...common.files import scratch_folder
 from ...errors import InputError
-from .rows import HEAD_ROWS, RawRows, lines_above_header, marking_last
-from .sheet import MAX_COLUMNS, flags
+from .rows import DELIMITERS, HEAD_ROWS, RawRows, lines_above_header, marking_last
+from .sheet import MAX_COLUMNS, flags, matches
 from .text_files import MAX_LINE, text_blocks
 
 if TYPE_CHECKING:
@@ -37,6 +37,11 @@ _AS_IT_STANDS = (
 )
 # A quotation mark, and one after a backslash.
 _QUOTING_MARKS = ('"', '\\"')
+# A mark within a cell, as in 5" pipe, opens nothing.
+_QUOTED_CELL = re.compile(rf'(?<![^{DELIMITERS}\n]) ?"([^"\\]|""|\\.)*+"', re.DOTALL)
+# Columns beyond those of the first rows. Later rows fill them if they end in delimiters that the header lacks.
+_SPARE_COLUMNS = 8
+_TOO_MANY_FIELDS = "more fields than the header has. Quote a value that holds the delimiter"
 
 
 class _CsvDialect(NamedTuple):
@@ -51,7 +56,8 @@ class _LineCounts:
     """What is noted of a file's lines while they are copied."""
 
     total: int = 0
-    # The lines above the header.
+    # The first block of lines, and how many of those are above the header.
+    head: str = ""
     titles: int = 0
     # The lines that are not empty.
     filled: int = 0
@@ -114,14 +120,15 @@ class Delimited:
                 with duckdb.connect(config=_DUCKDB_SETTINGS | {"memory_limit": f"{megabytes}MB"}) as database:
                     yield from self._parse(database, copy, lines, batch_cells)
             except (duckdb.Error, pa.ArrowException, OSError) as error:
-                raise self._explained(str(error)) from None
+                raise self._explained(str(error).replace(str(copy), str(self.shown))) from None
 
     def _copy_as_utf8(self, copy: Path) -> _LineCounts:
         """Copies the file, and counts its lines. DuckDB reads only UTF-8, with one kind of line end."""
         lines = _LineCounts()
-        with copy.open("w", encoding="utf-8") as file:
+        with copy.open("w", encoding="utf-8", newline="") as file:
             for block in text_blocks(self.path, self.shown, self.encoding):
                 if lines.total == 0:
+                    lines.head = block
                     lines.titles = lines_above_header(block, self.expected)
                 lines.add(block)
                 file.write(block)
@@ -130,24 +137,22 @@ class Delimited:
     def _parse(
         self, database: "DuckDBPyConnection", copy: Path, lines: _LineCounts, batch_cells: int
     ) -> Iterator[RawRows]:
-        # A sample without a quoted cell would say nothing of how the file quotes.
-        sample_rows = max(lines.first_seen.values(), default=0) + _SAMPLE_ROWS
-        options = f"sample_size = {sample_rows}, {_AS_IT_STANDS}"
-        dialect = _sniff(database, copy, lines.titles, options)
+        dialect = _sniff(database, copy, lines)
         self.delimiter = dialect.delimiter
-
-        query = f"FROM read_csv(?, delim = ?, quote = ?, escape = ?, null_padding = true, {options})"
-        relation = database.sql(query, params=[str(copy), dialect.delimiter, dialect.quote, dialect.escape])
-        width = len(relation.columns)
+        width = _most_cells(lines.head, dialect)
         if width > MAX_COLUMNS:
             raise InputError(f"{self.shown} has {width:,} columns; the limit is {MAX_COLUMNS:,}")
+
+        columns = {f"column{position}": "VARCHAR" for position in range(width + _SPARE_COLUMNS)}
+        options = "auto_detect = false, null_padding = true, delim = ?, quote = ?, escape = ?, columns = ?"
+        relation = database.sql(f"FROM read_csv(?, {options}, {_AS_IT_STANDS})", params=[str(copy), *dialect, columns])
 
         batch_rows = max(batch_cells // width, HEAD_ROWS)
         rows_read = 0
         lines_read = 0
         for batch, is_last in marking_last(relation.to_arrow_reader(batch_rows)):
             positions = np.arange(rows_read, rows_read + len(batch))
-            rows = RawRows(pa.table(batch), lines.row_numbers(positions))
+            rows = self._without_spare_columns(RawRows(pa.table(batch), lines.row_numbers(positions)), width)
             rows_read += len(rows)
             lines_read += len(rows)
             if dialect.quote:
@@ -156,6 +161,15 @@ class Delimited:
             if is_last and lines_read < lines.filled:
                 raise self._unclosed_quote(rows)
             yield rows
+
+    def _without_spare_columns(self, rows: RawRows, width: int) -> RawRows:
+        """The first `width` columns of the rows. A value in any other is refused."""
+        for cells in rows.table.columns[width:]:
+            if cells.null_count < len(cells):
+                is_filled = matches(cells, r"\S")
+                if is_filled.any():
+                    raise InputError(f"{self.shown}, row {rows.numbers[is_filled.argmax()]}: {_TOO_MANY_FIELDS}")
+        return RawRows(rows.table.select(range(width)), rows.numbers)
 
     def _lines_within_cells(self, rows: RawRows) -> int:
         """How many further lines the rows fill, because their quoted cells hold line ends."""
@@ -196,24 +210,41 @@ class Delimited:
     def _explained(self, message: str) -> InputError:
         """DuckDB's message, in the user's terms. Its errors have one class, so only their text tells them apart."""
         match = re.search(r"CSV Error on Line: (?P<line>\d+)", message)
+        if "Error when sniffing" in message:
+            return InputError(f"{self.shown} has no delimiter and quotation marks that fit its rows. Save it as CSV")
         if match is None:
             first_line = message.strip().splitlines()[0]
             return InputError(f"cannot read {self.shown}: {first_line[:300]}")
         if "Expected Number of Columns" in message:
-            problem = "more fields than the header has. Quote a value that holds the delimiter"
+            problem = _TOO_MANY_FIELDS
         else:
             problem = "a quotation mark is opened, and not closed at the end of its cell"
         return InputError(f"{self.shown}, row {match['line']}: {problem}")
 
 
-def _sniff(database: "DuckDBPyConnection", path: Path, titles: int, options: str) -> _CsvDialect:
+def _sniff(database: "DuckDBPyConnection", path: Path, lines: _LineCounts) -> _CsvDialect:
     """The dialect that DuckDB finds under the titles. Only a double quotation mark ever quotes."""
-    query = f"SELECT Delimiter, Quote, Escape FROM sniff_csv(?, skip = ?, ignore_errors = true, {options})"
-    (sniffed,) = database.execute(query, [str(path), titles]).fetchall()
+    # A sample without a quoted cell would say nothing of how the file quotes.
+    sample_rows = max(lines.first_seen.values(), default=0) + _SAMPLE_ROWS
+    # Under a header that ends in a delimiter, DuckDB would rather cut a quoted cell in two than see a short row.
+    header = lines.head.split("\n", lines.titles + 1)[lines.titles]
+    rows_may_be_short = header.rstrip(" ").endswith(tuple(DELIMITERS))
+    options = f"skip = ?, sample_size = ?, null_padding = ?, ignore_errors = true, {_AS_IT_STANDS}"
+    query = f"SELECT Delimiter, Quote, Escape FROM sniff_csv(?, {options})"
+    (sniffed,) = database.execute(query, [str(path), lines.titles, sample_rows, rows_may_be_short]).fetchall()
     delimiter, quote, escape = sniffed
     if quote == "(empty)":
         return _CsvDialect(delimiter, quote="", escape="")
     return _CsvDialect(delimiter, quote='"', escape="\\" if escape == "\\" else '"')
+
+
+def _most_cells(text: str, dialect: _CsvDialect) -> int:
+    """How many cells the widest of a text's first rows has."""
+    lines = text.split("\n", HEAD_ROWS)[:HEAD_ROWS]
+    if dialect.quote:
+        # A cell of several lines makes one row of them.
+        lines = _QUOTED_CELL.sub("", "\n".join(lines)).split("\n")
+    return 1 + max(line.count(dialect.delimiter) for line in lines)
 
 
 def _has_line_ends(cells: pa.ChunkedArray) -> bool:

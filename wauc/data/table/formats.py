@@ -136,7 +136,7 @@ class TableFile:
     def _workbook(self) -> Iterator[Sheet]:
         book = Workbook(self.path, self.shown, self.dialect.sheet, self.expected, self.header_optional, self.notes)
         for rows in book.rows():
-            yield self._sheet(rows)
+            yield self._sheet(rows, has_types=False)
 
     def _delimited(self) -> Iterator[Sheet]:
         file = Delimited(self.path, self.shown, self._encoding(), self.expected)
@@ -153,7 +153,7 @@ class TableFile:
         first_rows = head[header.body_start :]
         names = with_row_names(header.names, first_rows)
         for rows in table_body(self.shown, names, chain([first_rows], batches), is_padded=True, notes=self.notes):
-            yield self._sheet(rows, file.delimiter)
+            yield self._sheet(rows, file.delimiter, has_types=False)
 
     def _encoding(self) -> str:
         """The encoding that the user gave, or else the one that is found."""
@@ -174,8 +174,8 @@ class TableFile:
                 yield self._sheet(RawRows(table, rows_read + 1 + np.arange(len(table))))
                 rows_read += len(table)
 
-    def _sheet(self, rows: RawRows, delimiter: str = ",") -> Sheet:
-        return Sheet(rows.table, [(self.shown, rows.numbers)], self.dialect, delimiter, self.notes)
+    def _sheet(self, rows: RawRows, delimiter: str = ",", has_types: bool = True) -> Sheet:
+        return Sheet(rows.table, [(self.shown, rows.numbers)], self.dialect, delimiter, self.notes, has_types=has_types)
 
 
 def _with_decimal_commas(rows: RawRows) -> RawRows:

@@ -94,7 +94,9 @@ class GrowingFile:
         """Reads what has changed since the last call. Raises InputError if the file cannot be read as it stands."""
         with self.path.open("rb") as file:
             status = os.fstat(file.fileno())
-            has_settled = time.time_ns() - status.st_ctime_ns > _CLOCK_STEP
+            # On Windows, the first of these is the time of creation.
+            changed_at = max(status.st_ctime_ns, status.st_mtime_ns)
+            has_settled = time.time_ns() - changed_at > _CLOCK_STEP
             if not self._has_same_stamp(status):
                 self._checksums.mark_all_unchecked()
             # If the reading fails, the next call must look again.
@@ -213,12 +215,11 @@ class GrowingFile:
         # A file in subfolders is read by way of the log's folder, so that the subfolders' names become columns.
         subfolders = len(self._name.parent.parts)
         source = copy.parents[subfolders] if subfolders else copy
+        shown = self.path.parents[subfolders] if subfolders else self.path
         try:
-            sheet = read_table(source, self._dialect, self._expected)
+            sheet = read_table(source, self._dialect, self._expected, shown=shown)
         except EmptyTableError:
             return None
-        except InputError as error:
-            raise InputError(str(error).replace(str(copy), str(self.path))) from None
         origins = [(self.path, self._lines_read + row_numbers) for _, row_numbers in sheet.origins]
         return replace(sheet, origins=origins)
 

@@ -11,6 +11,7 @@ from typing import Any
 import pyarrow as pa
 
 from ...errors import InputError
+from .json_cells import as_column, cell_type, column_type, object_of_pairs
 from .sheet import MAX_COLUMNS
 from .text_files import MAX_LINE, read_bytes, text_blocks
 
@@ -18,8 +19,6 @@ _START_OF_VALUE = re.compile(r"\S")
 # A byte-order mark and white space, which may come before the first value, and the bytes that are searched for it.
 _LEADING_BYTES = b"\xef\xbb\xbf \t\r\n"
 _START_BYTES = 4096
-# A longer id would lose its last digits in a float.
-_LARGEST_EXACT_INTEGER = 2**53
 
 
 def json_batches(path: Path, shown: Path, batch_cells: int) -> Iterator[pa.RecordBatch]:
@@ -31,49 +30,25 @@ def json_batches(path: Path, shown: Path, batch_cells: int) -> Iterator[pa.Recor
     if not types:
         return
     batch_rows = max(batch_cells // len(types), 1)
-    records = _records(path, shown)
+    # The first reading has checked the keys.
+    records = _records(path, shown, json.JSONDecoder())
     while batch := list(islice(records, batch_rows)):
-        columns = {key: _column(batch, key, kind) for key, kind in types.items()}
+        columns = {key: as_column([record.get(key) for record in batch], kind) for key, kind in types.items()}
         yield pa.record_batch(columns)
 
 
 def _column_types(path: Path, shown: Path) -> dict[str, pa.DataType]:
     types_by_key: dict[str, set[type]] = defaultdict(set)
-    for record in _records(path, shown):
+    for record in _records(path, shown, json.JSONDecoder(object_pairs_hook=object_of_pairs)):
         for key, value in record.items():
-            is_long_id = type(value) is int and abs(value) > _LARGEST_EXACT_INTEGER
-            types_by_key[key].add(str if is_long_id else type(value))
+            types_by_key[key].add(cell_type(value))
         if len(types_by_key) > MAX_COLUMNS:
             raise InputError(f"{shown} has more than {MAX_COLUMNS:,} different keys, which is the limit on columns")
-    return {key: _arrow_type(types - {type(None)}) for key, types in types_by_key.items()}
+    return {key: column_type(types) for key, types in types_by_key.items()}
 
 
-def _arrow_type(types: set[type]) -> pa.DataType:
-    """The type of a column whose values have these types. Dates and mixed values are text, read as any other file's."""
-    if types == {bool}:
-        return pa.bool_()
-    if types == {int}:
-        return pa.int64()
-    if types in ({float}, {float, int}):
-        return pa.float64()
-    return pa.string()
-
-
-def _column(records: list[dict[str, Any]], key: str, kind: pa.DataType) -> pa.Array:
-    values = [record.get(key) for record in records]
-    if kind == pa.string():
-        values = [_as_text(value) for value in values]
-    return pa.array(values, kind)
-
-
-def _as_text(value: object) -> str | None:
-    if value is None or isinstance(value, str):
-        return value
-    return json.dumps(value, ensure_ascii=False)
-
-
-def _records(path: Path, shown: Path) -> Iterator[dict[str, Any]]:
-    for value in _top_level_values(_blocks(path, shown), shown):
+def _records(path: Path, shown: Path, decoder: json.JSONDecoder) -> Iterator[dict[str, Any]]:
+    for value in _top_level_values(_blocks(path, shown), shown, decoder):
         records = value if isinstance(value, list) else [value]
         for record in records:
             if not isinstance(record, dict):
@@ -89,9 +64,8 @@ def _blocks(path: Path, shown: Path) -> Iterable[str]:
     return text_blocks(path, shown, "utf-8")
 
 
-def _top_level_values(blocks: Iterable[str], shown: Path) -> Iterator[object]:
+def _top_level_values(blocks: Iterable[str], shown: Path, decoder: json.JSONDecoder) -> Iterator[object]:
     """Each JSON value in turn. An object may span lines, and so two blocks."""
-    decoder = json.JSONDecoder()
     # The text that is not yet decoded, and how many lines of the file come before it.
     text = ""
     lines_before = 0
@@ -109,6 +83,9 @@ def _top_level_values(blocks: Iterable[str], shown: Path) -> Iterator[object]:
                     break
                 line = lines_before + error.lineno
                 raise InputError(f"{shown}, line {line}: this is not JSON ({error.msg})") from None
+            except InputError as error:
+                line = lines_before + text.count("\n", 0, next_value.start()) + 1
+                raise InputError(f"{shown}, from line {line}: {error}") from None
             yield value
         lines_before += text.count("\n", 0, decoded_up_to)
         text = text[decoded_up_to:]

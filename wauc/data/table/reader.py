@@ -23,7 +23,9 @@ class EmptyTableError(InputError):
     """A file or folder could be read, and has no rows."""
 
 
-def read_table(path: Path, dialect: Dialect, expected: Iterable[str] = (), header_optional: bool = False) -> Sheet:
+def read_table(
+    path: Path, dialect: Dialect, expected: Iterable[str] = (), header_optional: bool = False, shown: Path | None = None
+) -> Sheet:
     """All the rows of a file, folder or zip, as one sheet.
 
     Args:
@@ -31,8 +33,9 @@ def read_table(path: Path, dialect: Dialect, expected: Iterable[str] = (), heade
         dialect: What the user has said of how the table is written.
         expected: Names of columns. The header is the first row that holds the most of them.
         header_optional: Whether a table of numbers may come without a header.
+        shown: What messages call the table, if `path` is a temporary copy.
     """
-    batches = list(read_log_batches(path, dialect, expected, header_optional))
+    batches = list(read_log_batches(path, dialect, expected, header_optional, shown))
     return joined(batches)
 
 
@@ -50,7 +53,7 @@ def read_batches(path: Path, dialect: Dialect, expected: Iterable[str] = ()) -> 
 
 
 def read_log_batches(
-    path: Path, dialect: Dialect, expected: Iterable[str] = (), header_optional: bool = False
+    path: Path, dialect: Dialect, expected: Iterable[str] = (), header_optional: bool = False, shown: Path | None = None
 ) -> Iterator[Sheet]:
     """The batches of `read_batches`, but the columns that `predict` wrote need not be in every file.
 
@@ -60,7 +63,7 @@ def read_log_batches(
         raise InputError(f"{path} does not exist")
     notes: list[str] = []
     expected_names = {normal_name(name) for name in expected}
-    source = TableFile(path, path, dialect, expected_names, header_optional, notes)
+    source = TableFile(path, shown or path, dialect, expected_names, header_optional, notes)
     first: Sheet | None = None
     for sheet in all_sheets(source):
         if first is None:
@@ -69,7 +72,7 @@ def read_log_batches(
         _require_same_columns(first, sheet, optional={*predicted, *_written_by_predict(first)})
         yield _with_columns(sheet, first.headers | predicted)
     if first is None:
-        sentences = [f"{path} is empty, or has a header and no rows"]
+        sentences = [f"{source.shown} is empty, or has a header and no rows"]
         sentences += [note.removesuffix(".") for note in notes]
         raise EmptyTableError(". ".join(sentences))
 
@@ -88,7 +91,7 @@ def joined(sheets: list[Sheet]) -> Sheet:
     origins = [origin for sheet in sheets for origin in sheet.origins]
     # A semicolon in any file is kept as the delimiter, as it hints at how numbers are written.
     template = next((sheet for sheet in sheets if sheet.delimiter == ";"), sheets[0])
-    return replace(template, table=table, origins=origins)
+    return replace(template, table=table, origins=origins, has_types=all(sheet.has_types for sheet in sheets))
 
 
 def with_test_rows(sheet: Sheet, test: Sheet, optional: Iterable[str]) -> Sheet:

@@ -20,7 +20,10 @@ from .sheet import flags
 HEAD_ROWS = 100
 # A row with this many filled cells may be the header, however wide the table is.
 _ENOUGH_NAMES = 3
-_ANY_DELIMITER = re.compile("[,;\t|]")
+# So many different first cells show that they name their rows.
+_LEAST_ROW_NAMES = 20
+DELIMITERS = ",;\t|"
+_ANY_DELIMITER = re.compile(f"[{DELIMITERS}]")
 _NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?")
 # A letter that no number has. An e may start an exponent.
 _LETTER = re.compile(r"[^\W\d_eE]")
@@ -67,12 +70,12 @@ class Header(NamedTuple):
 def lines_above_header(text: str, expected: Collection[str]) -> int:
     """How many first lines of a text are titles, whose commas say nothing about the table's delimiter.
 
-    The header is the first line that has several cells, with the most of the `expected` names among them.
+    The header is the first line with the most of the `expected` names, and with several cells if any such line has.
     """
     ranks = []
     for line in text.split("\n", HEAD_ROWS)[:HEAD_ROWS]:
         names = {normal_name(cell).strip('"') for cell in _ANY_DELIMITER.split(line)}
-        ranks.append((len(names) > 1, len(names.intersection(expected))))
+        ranks.append((len(names.intersection(expected)), len(names) > 1))
     return ranks.index(max(ranks))
 
 
@@ -100,14 +103,18 @@ def with_row_names(header: list[str | None], rows: RawRows) -> list[str | None]:
 
     R starts each row with its name, and leaves that column out of the header.
     """
-    is_one_short = header[-1] is None and None not in header[:-1]
-    if not is_one_short or len(rows) < 2:
+    width = len(header) - header.count(None)
+    if width == len(header) or len(rows) < 2:
         return header
-    first_column = rows.table.columns[0]
-    last_column = rows.table.columns[-1]
+    first_column = rows.table.column(0)
+    last_column = rows.table.column(width)
+    # A few rows that each have a stray delimiter look the same, unless the names are R's usual 1, 2, 3.
+    names = first_column[:_LEAST_ROW_NAMES].to_pylist()
+    are_enough = len(names) == _LEAST_ROW_NAMES or names == [str(row + 1) for row in range(len(names))]
     has_distinct_names = len(first_column.unique()) == len(rows)
-    fills_last_column = last_column.null_count == 0 and not _equals(last_column, "").all()
-    if has_distinct_names and fills_last_column:
+    # Rows that end in a delimiter have that column too, but leave it empty.
+    fills_last_column = last_column.null_count == 0 and 2 * _equals(last_column, "").sum() <= len(rows)
+    if are_enough and has_distinct_names and fills_last_column:
         return ["", *header[:-1]]
     return header
 

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from ...common.names import normal_name
 from ...errors import InputError, suggest
 from ...settings.datasets import Dialect
+from .times import Times
 
 MAX_COLUMNS = 20_000
 # The spellings of a missing value. NA is missing too, except among words, where it may be North America.
@@ -51,6 +52,8 @@ class Sheet:
     stands_for: np.ndarray | None = None
     # The headers of the columns whose type says that they hold categories.
     declared: frozenset[str] = frozenset()
+    # Whether the source gives each column a type. In one that does not, the text 4 may be a number.
+    has_types: bool = True
 
     def __post_init__(self) -> None:
         if self.table.num_columns > MAX_COLUMNS:
@@ -68,6 +71,8 @@ class Sheet:
 
         # The last column that was asked for. One is asked for many times in a row, and joining its batches copies it.
         self._cached: dict[str, pa.Array] = {}
+        # The columns that were read as times, by their name and how they were read. Several features may need one.
+        self.parsed_times: dict[tuple[object, ...], Times] = {}
 
     def __len__(self) -> int:
         return self.table.num_rows

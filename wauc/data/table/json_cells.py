@@ -1,0 +1,58 @@
+"""Turns decoded JSON into columns, with every digit and spelling kept. Files and requests share these rules."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from ...errors import InputError
+
+# A longer id would lose its last digits in a float.
+_LARGEST_EXACT_INTEGER = 2**53
+
+
+def object_of_pairs(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A JSON object, as `object_pairs_hook` makes one. A key that it has twice is refused."""
+    decoded = dict(pairs)
+    if len(decoded) < len(pairs):
+        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+        raise InputError(f"an object has the key {key!r} twice. Remove one")
+    return decoded
+
+
+def cell_type(value: object) -> type:
+    """The type that a value counts as, which is text for a long id."""
+    is_long_id = type(value) is int and abs(value) > _LARGEST_EXACT_INTEGER
+    return str if is_long_id else type(value)
+
+
+def column_type(cell_types: Iterable[type]) -> pa.DataType:
+    """The type of a column whose values have these types. Dates and mixed values are text, read as any other file's."""
+    types = set(cell_types) - {type(None)}
+    if types == {bool}:
+        return pa.bool_()
+    if types == {int}:
+        return pa.int64()
+    if types in ({float}, {float, int}):
+        return pa.float64()
+    return pa.string()
+
+
+def as_column(values: Sequence[object], kind: pa.DataType | None = None) -> pa.Array:
+    """The values as a column of this type, or else of their own `column_type`."""
+    if kind is None:
+        kind = column_type(map(cell_type, values))
+    if kind == pa.string():
+        values = [as_text(value) for value in values]
+    return pa.array(values, kind)
+
+
+def as_text(value: object) -> str | None:
+    """A value's text, which is JSON for a list or an object."""
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, dict | list | int | float):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return str(value)
