@@ -1,7 +1,6 @@
 """Adds a history to a table. Its windows and amounts are chosen from the table's own rows, without their labels."""
 
 import shlex
-from collections.abc import Collection
 
 import numpy as np
 
@@ -9,9 +8,10 @@ from ..common.durations import DAY, HOUR, MINUTE, SECOND
 from ..data.columns import Number
 from ..data.history.features import History
 from ..data.roles import LABEL_WEIGHT
-from ..data.table.categories import read_categories
+from ..data.table.categories import read_codes
+from ..data.table.letter_case import case_matters, namesakes_in
 from ..errors import InputError
-from .ids import counts_rows_off
+from .amounts import likely_amounts
 from .rows import Split, TrainingTable
 from .timeline import Timeline
 
@@ -27,12 +27,6 @@ _MOST_WINDOWS = 4
 _LONGEST_SHARE = 1 / 3
 # It also holds at most about this many rows of an entity.
 _MOST_ROWS = 3000
-# Unless the user names them, so many amounts are compared with their recent means.
-_MOST_AMOUNTS = 2
-# A number is taken for an amount if it has so many distinct values,
-_LEAST_VALUES = 21
-# and no more than this share of it is negative.
-_MOST_NEGATIVE = 0.05
 # A class has been thinned out if its rows weigh this many times those of another.
 _THINNED = 1.5
 
@@ -77,7 +71,7 @@ def _require_whole_log(table: TrainingTable) -> None:
 
     labelled = table.sheet if has_label.all() else table.sheet.filter(has_label)
     for entity in settings.entity:
-        codes = read_categories(labelled, entity).codes
+        codes = read_codes(labelled, entity, _keeps_case(table, entity)).codes
         mean_by_entity = np.bincount(codes, weights) / np.bincount(codes)
         # A sample of whole customers has each one's whole history.
         if not np.allclose(weights, mean_by_entity[codes]):
@@ -103,14 +97,19 @@ def _planned_history(table: TrainingTable, timeline: Timeline, usable: np.ndarra
         delay_months=timeline.delay.months,
         rows_are=settings.rows_are,
         headers={name: table.sheet.headers[name] for name in inputs},
+        keep_case=[entity for entity in windows if _keeps_case(table, entity)],
     )
+
+
+def _keeps_case(table: TrainingTable, entity: str) -> bool:
+    return case_matters(namesakes_in(table.sheet, entity))
 
 
 def _windows(table: TrainingTable, timeline: Timeline, entity: str, usable: np.ndarray) -> list[float]:
     """An entity's windows, the shortest first: those that the user gave, or else those that suit its rows."""
     if table.settings.windows:
         return sorted({timeline.clock.length(window) for window in table.settings.windows})
-    found = read_categories(table.sheet, entity)
+    found = read_codes(table.sheet, entity, _keeps_case(table, entity))
     is_named = usable & ~found.among([""])
     windows = _suitable_windows(found.codes[is_named], timeline.ticks[is_named], timeline.clock.has_unit)
     if not windows:
@@ -142,29 +141,10 @@ def _amounts(table: TrainingTable, usable: np.ndarray) -> list[Number]:
         (column, values) for column, values in table.rows.typed if isinstance(column, Number) and not column.direction
     ]
     if not table.settings.amounts:
-        return _likely_amounts(numbers, table.names.in_costs, usable)
+        return likely_amounts(numbers, table.names.in_costs, usable)
     columns = {column.name: column for column, _ in numbers}
     names = dict.fromkeys(map(table.sheet.find, table.settings.amounts))
     for name in names:
         if name not in columns:
             raise InputError(f"the amount {name!r} must be a feature that holds numbers")
     return [columns[name] for name in names]
-
-
-def _likely_amounts(
-    numbers: list[tuple[Number, np.ndarray]], in_costs: Collection[str], usable: np.ndarray
-) -> list[Number]:
-    """The columns that the costs name, then the most skewed, of those that take many values and are seldom negative."""
-    candidates = []
-    skews = {}
-    for column, values in numbers:
-        present = values[usable & ~np.isnan(values)]
-        if len(np.unique(present)) < _LEAST_VALUES or np.mean(present < 0) > _MOST_NEGATIVE:
-            continue
-        if column.name not in in_costs:
-            if counts_rows_off(column.name, present) or column.looks_like_an_entity(present):
-                continue
-        candidates.append(column)
-        skews[column.name] = (present.mean() - np.median(present)) / present.std()
-    candidates.sort(key=lambda column: (column.name not in in_costs, -skews[column.name]))
-    return candidates[:_MOST_AMOUNTS]

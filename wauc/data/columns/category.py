@@ -7,10 +7,12 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
-from ...common.names import normal_name
+from ...common.messages import counted
+from ...common.names import cased_name, normal_name
 from ...errors import InputError
 from ..encoding import Step, Style
-from ..table.categories import normal_value, read_categories
+from ..table.categories import read_categories, read_codes, without_zero_decimals
+from ..table.letter_case import case_matters, namesakes_in
 from ..table.sheet import Sheet
 from ..table.spellings import Spellings, are_personal, digests_of, key_for
 from .base import ENTITY_NAME, LEAST_ENTITIES, MANY_ENTITIES, NEW_BLANK, Bin, Column, Problems
@@ -37,6 +39,8 @@ class Category(Column):
     categories: list[str] = field(default_factory=list)
     # The key of the digests that stand in for the names, or empty if the names themselves are kept.
     key: str = ""
+    # Whether names that differ in letter case are different categories.
+    keeps_case: bool = False
 
     @classmethod
     def recognises(cls, sheet: Sheet, name: str) -> bool:
@@ -53,15 +57,16 @@ class Category(Column):
 
     @classmethod
     def learn(cls, sheet: Sheet, name: str, warnings: list[str]) -> tuple[Self, np.ndarray]:
-        categories = read_categories(sheet, name, normal_name)
-        values = [normal_value(category) for category in categories.names]
+        keeps_case = _keeps_case(sheet, name)
+        categories = read_categories(sheet, name, cased_name if keeps_case else normal_name)
+        values = [without_zero_decimals(category) for category in categories.names]
         has_zero_decimals = values != categories.names
         if has_zero_decimals and not _zero_decimals_matter(sheet, values):
-            categories = read_categories(sheet, name, normal_value)
+            categories = read_codes(sheet, name, keeps_case)
         if len(categories.names) > MAX_CATEGORIES:
             problem = f"has {len(categories.names):,} categories, over {MAX_CATEGORIES:,}; drop it"
             raise InputError(f"{sheet.path}: the column {name!r} {problem}")
-        return cls(name, categories.names), categories.codes.astype(float)
+        return cls(name, categories.names, keeps_case=keeps_case), categories.codes.astype(float)
 
     def digested(self, is_entity: bool) -> Self:
         """The column as it is stored: with keyed digests in place of names that may be people's."""
@@ -95,7 +100,7 @@ class Category(Column):
         return min(len(self.categories), MOST_ONE_HOT) + 1
 
     def read(self, sheet: Sheet) -> tuple[np.ndarray, Problems]:
-        given = read_categories(sheet, self.name, normal_name)
+        given = read_categories(sheet, self.name, cased_name if self.keeps_case else normal_name)
         was_float = pa.types.is_floating(sheet.column(self.name).type)
         positions = np.array([self._spellings.find(name, rounded=was_float) for name in given.names], float)
         values = positions[given.codes]
@@ -151,8 +156,20 @@ class Category(Column):
         return Spellings(self.categories, self.key)
 
 
+def _keeps_case(sheet: Sheet, name: str) -> bool:
+    """Whether letter case matters in a column. Where values differ only in that, a note says how they were read."""
+    namesakes = namesakes_in(sheet, name)
+    keeps_case = case_matters(namesakes)
+    if keeps_case:
+        sheet.notes.append(f"{name}: codes that differ only in letter case were kept apart.")
+    elif namesakes:
+        values = counted(len(namesakes), "value")
+        sheet.notes.append(f"{name}: {values} came in more than one letter case, which was ignored.")
+    return keeps_case
+
+
 def _zero_decimals_matter(sheet: Sheet, values: list[str]) -> bool:
-    """Whether 611 and 611.0 both occur, and are different codes. `values` has each distinct cell's `normal_value`."""
+    """Whether 611 and 611.0 both occur, and are different codes. `values` has each name without zero decimals."""
     both_occur = len(set(values)) < len(values)
     if not both_occur:
         return False

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...common.durations import DAY
 from ..columns import Clock, Number, Recent
-from ..table.categories import read_categories
+from ..table.categories import read_codes
 from ..table.row_ids import read_ids
 from ..table.sheet import Sheet, flags
 from .delay import Delay
@@ -56,6 +56,8 @@ class History:
     tied_share: float | None = None
     # Whether real rows of training shared all their cells. None in a model of an earlier release.
     has_twins: bool | None = None
+    # The entities whose ids differ if their letter case does.
+    keep_case: list[str] = field(default_factory=list)
 
     @classmethod
     def from_json(cls, stored: dict[str, Any], arrays: dict[str, np.ndarray]) -> "History":
@@ -158,7 +160,7 @@ class History:
         codes = np.empty((len(sheet), len(self.windows)), np.int32)
         names = []
         for number, entity in enumerate(self.windows):
-            codes[:, number], entity_names = _read_entity(sheet, entity)
+            codes[:, number], entity_names = _read_entity(sheet, entity, entity in self.keep_case)
             names.append(entity_names)
         amounts = np.empty((len(sheet), len(self.amounts)))
         for number, amount in enumerate(Number.as_spelt_in(self.amounts, sheet, sheet.delimiter)):
@@ -233,9 +235,9 @@ class History:
         return _ACCIDENTAL_SHARE if has_hours else 0
 
 
-def _read_entity(sheet: Sheet, entity: str) -> tuple[np.ndarray, list[str]]:
+def _read_entity(sheet: Sheet, entity: str, keeps_case: bool) -> tuple[np.ndarray, list[str]]:
     """Each row's code, with NOBODY for a blank cell; and the names that the codes stand for."""
-    found = read_categories(sheet, entity)
+    found = read_codes(sheet, entity, keeps_case)
     # The empty name sorts first.
     if found.names[0] == "":
         return found.codes + NOBODY, found.names[1:]

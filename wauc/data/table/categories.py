@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from ...common.names import normal_name
+from ...common.names import cased_name, normal_name
 from .sheet import MISSING, Sheet, is_text
 
 # The spellings of yes and of no, as `normal_value` gives them.
@@ -38,7 +38,16 @@ class Categories:
 
 def normal_value(text: str) -> str:
     """A cell's `normal_name`, with 1 for 1.0, so that it is the same whichever program saved it."""
-    name = normal_name(text)
+    return without_zero_decimals(normal_name(text))
+
+
+def cased_value(text: str) -> str:
+    """The `normal_value` with its letter case kept."""
+    return without_zero_decimals(cased_name(text))
+
+
+def without_zero_decimals(name: str) -> str:
+    """1 for 1.0, and any other name as it is."""
     match = _WITH_ZERO_DECIMALS.fullmatch(name)
     return match["whole"] if match else name
 
@@ -62,6 +71,11 @@ def read_categories(sheet: Sheet, name: str, normal: Callable[[str], str] = norm
     code_of_name = {category: code for code, category in enumerate(names)}
     codes = np.array([code_of_name[category] for category in categories])
     return Categories(names, codes[encoded.indices.to_numpy()])
+
+
+def read_codes(sheet: Sheet, name: str, keeps_case: bool) -> Categories:
+    """The categories of a column of ids, in which letter case may matter."""
+    return read_categories(sheet, name, cased_value if keeps_case else normal_value)
 
 
 def read_groups(sheet: Sheet, name: str) -> np.ndarray:

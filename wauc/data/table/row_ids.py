@@ -5,6 +5,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from .letter_case import without_usual_case
 from .sheet import Sheet, flags
 
 # A whole number, with any zeros before it and after its decimal mark. The first group is the number without them.
@@ -19,7 +20,7 @@ def read_ids(sheet: Sheet, name: str) -> np.ndarray:
     if pa.types.is_floating(column.type):
         # Arrow would write a long number as 4e+10.
         text = pa.array([f"{number:.0f}" if number % 1 == 0 else str(number) for number in column.to_pylist()])
-    ids = pc.replace_substring_regex(pc.utf8_lower(text), _PADDED_WHOLE_NUMBER, r"\1")
+    ids = pc.replace_substring_regex(without_usual_case(text), _PADDED_WHOLE_NUMBER, r"\1")
     return pd.util.hash_array(ids.to_numpy(zero_copy_only=False), categorize=False)
 
 

@@ -12,8 +12,8 @@ from decimal import Decimal
 
 import numpy as np
 
-from ...common.names import normal_name
-from .categories import NO, YES, normal_value
+from ...common.names import cased_name
+from .categories import NO, YES, without_zero_decimals
 
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?(e[-+]?\d{1,3})?")
 # Such a number is in its plainest spelling already, and a float holds it exactly.
@@ -42,7 +42,7 @@ class Spellings:
             as_number, as_float = numeric_forms or (name, name)
             if name.startswith("'"):
                 # Earlier releases stored a guard against formulas as part of the name.
-                name = normal_name(name)
+                name = cased_name(name)
             self._by_name[name] = position
             self._by_number[as_number].append(position)
             self._by_float[as_float].append(position)
@@ -50,9 +50,10 @@ class Spellings:
     def find(self, name: str, rounded: bool) -> float:
         """The position of the one category that a name means, or NaN if none or several fit.
 
-        `rounded` says that the name has been through a float, and so may have lost its last digits.
+        The name must be normalised as the categories' were. `rounded` says that the name has been through a float,
+        and so may have lost its last digits.
         """
-        value = normal_value(name)
+        value = without_zero_decimals(name)
         for spelling in (name, value):
             position = self._by_name.get(_digest(spelling, self._key))
             if position is not None:
