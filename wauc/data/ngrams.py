@@ -38,6 +38,14 @@ def count_ngrams(texts: list[str]) -> sparse.csr_matrix:
     return sparse.hstack([hasher.transform(texts) for hasher in _hashers()], "csr")
 
 
+def count_items(lists: list[list[str]]) -> sparse.csr_matrix:
+    """The counts of the lists' items, with a row for each list and a column for each hash. An item is like a word."""
+    from sklearn.feature_extraction import FeatureHasher
+
+    hasher = FeatureHasher(WORDS_END, input_type="string", dtype=np.float32, alternate_sign=False)
+    return sparse.csr_matrix(hasher.transform(lists))
+
+
 def known_counts(counts: sparse.csr_matrix, vocabulary: np.ndarray) -> sparse.csr_matrix:
     """The counts of the hashes in a sorted vocabulary, with a column for each hash of the vocabulary."""
     hashes = counts.indices

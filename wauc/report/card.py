@@ -7,7 +7,8 @@ from ..common.escaping import markdown
 from ..common.messages import first_few
 from ..comparison.comparison import Comparison, monotone_note
 from ..comparison.result import Result
-from ..data.columns import Category, Text
+from ..data.columns import Category
+from ..data.columns.tokens import Tokens
 from ..deploy.export import winning_model
 from ..deploy.model import Model
 from ..version import __version__
@@ -146,9 +147,9 @@ def _what_it_holds(model: Model) -> list[str]:
             "The key is in the model, so a value that can be guessed is not hidden: anyone can confirm a guess."
         )
 
-    texts = [column.name for column in schema.columns if isinstance(column, Text)]
+    texts = [column.name for column in schema.columns if isinstance(column, Tokens)]
     if texts:
-        lines.append(f"Hashes of the words that recur in {listed(texts)}, which can be guessed.")
+        lines.append(f"Hashes of the words or items that recur in {listed(texts)}, which can be guessed.")
 
     if history:
         labels = " and their known labels" if history.uses_labels else ""

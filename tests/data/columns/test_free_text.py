@@ -15,7 +15,7 @@ from messages import CHINESE, CHINESE_SPAM, SPAM, messages
 from samples import prepared
 from studies import call, run
 from wauc.data import ngrams
-from wauc.data.columns import KINDS, text
+from wauc.data.columns import KINDS, tokens
 from wauc.data.table.frames import read_frame
 from wauc.errors import InputError, InputWarning
 from wauc.settings.datasets import Dialect
@@ -38,6 +38,9 @@ CELLS = {
     "text": {
         "sentences": lambda at: " ".join(name() for _ in range(8)),
         "templates": lambda at: f"your order of {at % 150} things is on its way to {SYLLABLES[at % 5]}",
+        "mostly no comment": lambda at: "no comment" if at % 9 else f"{name()} {name()}",
+        "several placeholders": lambda at: ["-", "-", "-", "-", "ok", "ok", "none", name()][at % 8],
+        "among canned replies": lambda at: f"thanks {SYLLABLES[at % 13]}" if at % 6 else f"{name()} is {name()}",
         "names": lambda at: f"{name().title()} {name().title()}",
         "surnames": lambda at: name(),
         "e-mail": lambda at: f"{name()}{at}@{name()}.com",
@@ -54,6 +57,8 @@ CELLS = {
     },
     "category": {
         "towns": lambda at: f"New {SYLLABLES[at % 13]}ton by {SYLLABLES[at % 7]}",
+        "mostly one town": lambda at: "Leeds" if at % 5 else f"{SYLLABLES[at % 13]}{SYLLABLES[at % 3]}ton",
+        "ids or none": lambda at: "none" if at % 5 else f"customer-{at}",
         "bands": lambda at: ["1", "1", "2-10", "over 10", "1"][at % 5],
     },
 }
@@ -110,6 +115,16 @@ def test_no_row_has_a_feature_that_knows_its_label(most_rows, copies, tmp_path, 
     assert max(leaks(tmp_path, monkeypatch, most_rows, copies)) < 0.15
 
 
+def test_a_placeholder_has_the_same_logit_in_training_as_in_new_rows(tmp_path):
+    is_comment = RANDOM.random(1200) < 0.3
+    sentences = [CELLS["text"]["sentences"](0) if has_one else "no comment" for has_one in is_comment]
+    frame = pd.DataFrame({"Message": sentences, "age": RANDOM.random(1200)})
+    data = prepare_messages(tmp_path, frame.assign(spam=RANDOM.random(1200) < np.where(is_comment, 0.5, 0.03)))
+    # The age comes first, and then the logit. Most rows have the placeholder, so the median logit is its own.
+    training, validation = (np.median(features[:, 1]) for features in features_of(data, 0))
+    assert training == pytest.approx(validation, abs=0.3)
+
+
 @pytest.fixture(scope="module")
 def model():
     return wauc.compare(messages(), "spam", "0.5", **QUICK).model
@@ -117,8 +132,8 @@ def model():
 
 @pytest.mark.slow
 def test_every_method_learns_from_text_that_is_fitted_once_for_each_fold(monkeypatch, capsys):
-    cross_fit = Mock(wraps=text.cross_fit)
-    monkeypatch.setattr(text, "cross_fit", cross_fit)
+    cross_fit = Mock(wraps=tokens.cross_fit)
+    monkeypatch.setattr(tokens, "cross_fit", cross_fit)
     frame = messages().assign(Sender=[CELLS["text"]["e-mail"](at) for at in range(600)])
     methods = "gbdt,catboost,forest,ce,wauc-gau,opauc,sklearn.naive_bayes:GaussianNB"
     small = {"sweep.space": {"catboost": {"depth": 2}, "forest": {"trees": 25}}, "train.batch_size": 32}

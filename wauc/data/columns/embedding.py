@@ -20,8 +20,10 @@ from .text import read_texts
 _NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 # As JSON and NumPy write a vector into a file of text.
 _WRITTEN_VECTOR = rf"^\[\s*{_NUMBER}([,\s]+{_NUMBER})+\s*\]$"
-# The cells that must all be vectors of one length, for a column of text to be taken as an embedding.
+# The cells that must all be vectors, for a column of text to be taken as an embedding.
 _SAMPLE_CELLS = 200
+# If more than this share of the lists have one length, the others are faulty vectors.
+_SHARE_OF_ONE_LENGTH = 0.9
 # The principal components that are features.
 _COMPONENTS = 32
 # The values of scikit-learn's C that are tried, for vectors whose mean square length is 1.
@@ -41,12 +43,11 @@ class Embedding(Scored):
     def recognises(cls, sheet: Sheet, name: str) -> bool:
         column = sheet.column(name)
         if not is_text(column.type):
-            return _holds_lists_of_numbers(column)
+            return _holds_lists_of_numbers(column) and _have_one_length(column)
         sample = sheet.sample(name, _SAMPLE_CELLS)
         if len(sample) == 0 or not matches(sample, _WRITTEN_VECTOR).all():
             return False
-        lengths = pc.list_value_length(_parse_lists(sample))
-        return len(lengths.unique()) == 1
+        return _have_one_length(_parse_lists(sample))
 
     @classmethod
     def learn(cls, sheet: Sheet, name: str, warnings: list[str]) -> tuple[Self, np.ndarray]:
@@ -173,6 +174,13 @@ def _holds_lists_of_numbers(column: pa.Array) -> bool:
     kind = column.type
     is_list = pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind)
     return is_list and is_typed_number(pc.list_flatten(column))
+
+
+def _have_one_length(lists: pa.Array) -> bool:
+    """Whether nearly all filled lists have the same number of items, and more than one."""
+    lengths = pc.list_value_length(lists).drop_null().to_numpy()
+    lists_by_length = np.bincount(lengths, minlength=3)
+    return bool(lists_by_length[2:].max() > _SHARE_OF_ONE_LENGTH * lists_by_length[1:].sum())
 
 
 def _read_lists(sheet: Sheet, name: str) -> pa.Array:

@@ -1,4 +1,4 @@
-"""What text and vectors share: in each fold, a linear model sums up a cell's many numbers as one logit."""
+"""What text, lists and vectors share: in each fold, a linear model sums up a cell's many numbers as one logit."""
 
 from dataclasses import dataclass, field, replace
 from typing import ClassVar, Self
@@ -10,8 +10,6 @@ from .base import Bin, Column, weighted_share
 
 # The place in a fitted value of how unusual the cell is, which is NaN for a blank.
 UNUSUALNESS = 0
-# The place of the first feature that needs no label.
-_FIRST_FEATURE = 1
 # The shares of the rows that are more unusual than each of these quantiles are watched for drift.
 _DRIFT_QUANTILES = (0.5, 0.75, 0.95)
 # The typical value is that of at most this many rows.
@@ -30,6 +28,8 @@ class Scored(Column):
     logits. A fold's training rows have the logits of models that did not see them, so no label leaks into its own row.
     """
 
+    # The place in a fitted value of the first feature.
+    first_feature: ClassVar[int] = 1
     # How many of the last features before the logits only trees get.
     only_for_trees: ClassVar[int] = 0
 
@@ -53,7 +53,7 @@ class Scored(Column):
 
     def identity(self, values: np.ndarray) -> np.ndarray:
         """A sum of the features that need no label, under weights that make it differ for different cells."""
-        features = values[:, _FIRST_FEATURE : self._first_logit(values)].astype(float)
+        features = values[:, self.first_feature : self._first_logit(values)].astype(float)
         weights = np.sqrt(np.arange(2, 2 + features.shape[1]))
         return (features @ weights).round(3)
 
@@ -78,7 +78,7 @@ class Scored(Column):
         end_of_features = self._first_logit(values)
         if style in ("one-hot", "splines"):
             end_of_features -= self.only_for_trees
-        places = [*self._logits_of_fold(values), *range(_FIRST_FEATURE, end_of_features)]
+        places = [*self._logits_of_fold(values), *range(self.first_feature, end_of_features)]
         picked = values[:, places]
         centres = picked.mean(axis=0, dtype=float)
         deviations = picked.std(axis=0, dtype=float)
