@@ -18,6 +18,7 @@ from wauc.data.roles import LABEL_WEIGHT
 from wauc.data.schema import Schema
 from wauc.data.table.reader import read_batches, read_table
 from wauc.data.table.sheet import Sheet, flags
+from wauc.deploy.scoring.fields import with_known_fields
 from wauc.deploy.scoring.request import Predicted, Scoring
 from wauc.deploy.scoring.tally import Tally
 from wauc.settings.datasets import Dialect
@@ -96,7 +97,7 @@ def _score_apart(scoring: Scoring, sheet: Sheet) -> _BatchResult:
     """Scores a batch, and leaves the request and the sheet as they are."""
     batch_scoring = copy(scoring)
     batch_scoring.tally = Tally()
-    sheet = replace(sheet, notes=[])
+    sheet = with_known_fields(scoring.model, replace(sheet, notes=[]), scoring.id)
     predicted = batch_scoring.add(sheet)
     return _BatchResult(predicted, batch_scoring.tally, sheet.notes)
 

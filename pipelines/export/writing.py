@@ -17,6 +17,7 @@ from wauc.common.escaping import FORMULA, spreadsheet_cell
 from wauc.common.files import PARTIAL
 from wauc.common.messages import first_line
 from wauc.data.table.formats import ARROW, JSON, PARQUET, format_suffix
+from wauc.data.table.json_cells import as_json_text
 from wauc.data.table.reader import cast_to_schema, common_schema
 from wauc.data.table.rows import unnamed
 from wauc.data.table.sheet import is_text
@@ -107,7 +108,7 @@ class TableWriter:
         for batch in batches:
             table = _with_index_first(batch, earlier_rows)
             if self._format in JSON:
-                sink.write("".join(_json_line(row) for row in table.to_pylist()).encode())
+                sink.write("".join(_json_line(row) for row in table.to_pylist(maps_as_pydicts="lossy")).encode())
             else:
                 _write_delimited(sink, table, _DELIMITERS[self._format], with_header=earlier_rows == 0)
             earlier_rows += len(table)
@@ -169,6 +170,8 @@ def _value_type(kind: pa.DataType) -> pa.DataType:
 def _without_formulas(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """The column's values, with `'` before each text that a spreadsheet would run as a formula."""
     kind = _value_type(column.type)
+    if pa.types.is_nested(kind):
+        return pa.chunked_array([as_json_text(column)])
     if not is_text(kind):
         return column.cast(kind)
     return pc.replace_substring_regex(column.cast(pa.large_string()), f"({FORMULA})", r"'\1", max_replacements=1)

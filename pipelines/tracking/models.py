@@ -15,6 +15,7 @@ from wauc.comparison.comparison import Comparison
 from wauc.deploy.model import Model
 from wauc.deploy.storage.loading import exported_folders, load_model
 from wauc.deploy.storage.model_files import model_files
+from wauc.deploy.storage.runtime import serving_requirements
 
 from ..common.sources import copy_code
 from ..study.champions import ALIAS, NONE
@@ -128,7 +129,7 @@ def _save_as_pyfunc(model: Model, winner: _Winner, logged: "LoggedModel", scratc
         data_path=str(data),
         code_paths=[str(path) for path in code],
         mlflow_model=mlflow.models.Model(logged.artifact_location, logged.source_run_id, model_id=logged.model_id),
-        pip_requirements=model.requirements,
+        pip_requirements=serving_requirements(model.requirements) if model.schema else model.requirements,
         signature=signature(model),
         input_example=input_example(model, winner.comparison.data),
     )

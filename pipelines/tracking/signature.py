@@ -45,9 +45,8 @@ def input_example(model: Model, data: Dataset) -> pd.DataFrame | np.ndarray:
 
 
 def _input_columns(model: Model) -> "Schema | None":
-    """Every column of the training file, as MLflow drops those that are not declared, and costs may name any.
+    """Every column of the training file, as costs may name any. The model reads them itself, so they have any type.
 
-    A column may have any type: the model reads the cells itself, and MLflow's types refuse much that it can read.
     None for images, which come as paths or as an array, and where the file's names were not stored.
     """
     from mlflow.types.schema import AnyType, ColSpec, Schema
@@ -71,12 +70,19 @@ def _output_columns(model: Model) -> "Schema":
     return Schema(
         [
             ColSpec("double", "score"),
-            # A cost table's decision is the name of an action.
-            ColSpec("string" if model.table else "integer", "decision"),
+            ColSpec(_decision_type(model), "decision"),
             *(ColSpec("double", name) for name in probabilities),
             ColSpec("string", "warning"),
         ]
     )
+
+
+def _decision_type(model: Model) -> str:
+    """MLflow's type of a decision. That of a cost table is the name of an action, which may be a label's number."""
+    if not model.table:
+        return "integer"
+    kind = model.actions.written(np.arange(0)).dtype.kind
+    return {"i": "long", "u": "long", "f": "double", "b": "boolean"}.get(kind, "string")
 
 
 def _request_options(model: Model) -> "ParamSchema":

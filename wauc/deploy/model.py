@@ -9,12 +9,16 @@ import pandas as pd
 
 from ..data.history.log import Log
 from ..data.images.lists import image_paths
+from ..data.roles import LABEL_WEIGHT
 from ..data.table.frames import read_frame
+from ..data.table.sheet import Sheet
 from ..errors import InputError, InputWarning
 from ..settings.datasets import Dialect
 from .arguments import CapacityLike, CostsLike, RowsLike, Table
 from .parts import ModelParts
+from .scoring.fields import with_known_fields
 from .scoring.looking_back import read_log
+from .scoring.reasons import REASON
 from .scoring.request import Scoring
 from .storage.runtime import requirements
 from .storage.saving import save_model
@@ -99,12 +103,12 @@ class Model(ModelParts):
         scoring = Scoring(self, costs, capacity, explain=explain, log=log, live=live, explore=explore, id=id)
         return self.predict_with(scoring, rows)
 
-    def predict_with(self, scoring: Scoring, rows: RowsLike) -> pd.DataFrame:
+    def predict_with(self, scoring: Scoring, rows: RowsLike | Sheet) -> pd.DataFrame:
         """Does what `predict` does, for a caller that goes on to read the request's doubts, as a server does.
 
         Args:
             scoring: A new request to this model, which holds the options of `predict`.
-            rows: As in `predict`.
+            rows: As in `predict`, or a table that has been read already.
 
         Returns:
             The data frame of `predict`.
@@ -112,7 +116,10 @@ class Model(ModelParts):
         if self.schema is None:
             predicted = scoring.add_scores(self.score_images(self._images_in(rows)))
         else:
-            predicted = scoring.add(read_frame(rows, self.dialect))
+            sheet = rows if isinstance(rows, Sheet) else read_frame(rows, self.dialect, may_be_empty=True)
+            if len(sheet) == 0:
+                return self._no_predictions(scoring)
+            predicted = scoring.add(with_known_fields(self, sheet, scoring.id))
         settlement = scoring.settle()
         if settlement:
             predicted = settlement.revised(predicted)
@@ -125,7 +132,17 @@ class Model(ModelParts):
             frame.attrs["exploring"] = settlement.exploration.figures()
         return frame
 
-    def _images_in(self, rows: RowsLike) -> np.ndarray:
+    def _no_predictions(self, scoring: Scoring) -> pd.DataFrame:
+        """The columns of `predict`, with no rows."""
+        chances = [f"chance_{outcome}" for outcome in self.roles.outcomes] if self.classes > 2 else ["chance"]
+        columns = {"score": np.empty(0), "decision": scoring.actions.written(np.arange(0))}
+        columns |= dict.fromkeys(chances, np.empty(0))
+        columns |= {f"{REASON}{number + 1}": np.empty(0, object) for number in range(scoring.explain)}
+        if scoring.explore:
+            columns[LABEL_WEIGHT] = np.empty(0)
+        return pd.DataFrame(columns)
+
+    def _images_in(self, rows: RowsLike | Sheet) -> np.ndarray:
         """The images or their paths. A table of several columns has the paths in the column of training."""
         if self.roles.image and len(getattr(rows, "columns", ())) > 1:
             return np.asarray(image_paths(read_frame(rows, Dialect()), self.roles.image))

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from ..data.dataset import Dataset
 from ..data.images.files import prepare_images, prepare_list
 from ..data.images.lists import joined_lists
 from ..data.roles import LABEL_WEIGHT
+from ..data.table.nested import with_fields
 from ..data.table.reader import joined
 from ..data.table.sheet import Sheet
 from ..data.writer import DatasetWriter
@@ -24,6 +26,7 @@ from ..settings.datasets import DatasetSettings, ImageList, Images, Pictures, Ta
 from ..settings.schema import StudySection
 from .intake import batches, take_in
 from .learnt import IdCollector
+from .objects import open_objects
 from .table import prepare_table
 
 
@@ -87,14 +90,17 @@ def _write_table(
         # That column is used anyway, and must not count twice.
         settings = settings.model_copy(update={"weight": None})
     ids = IdCollector(settings)
+    # These two are read while the rows come in, and may be fields of objects.
+    with_label_and_id = partial(with_fields, headers=[settings.label, settings.id or ""])
     sheets = batches(inputs.rows, settings, [settings.label, *settings.drop])
-    sheet = take_in(ids.watching(sheets), settings, study)
+    sheet = take_in(ids.watching(map(with_label_and_id, sheets)), settings, study)
     test = None
     if inputs.test is not None:
-        test = take_in(batches(inputs.test, settings, [settings.label]), settings, study)
+        test = take_in(map(with_label_and_id, batches(inputs.test, settings, [settings.label])), settings, study)
     if inputs.backbone:
         sheet.encoder = text_encoder(inputs.backbone, writer, cache, inputs.mapper)
-    prepare_table(settings, sheet, study, writer, test, inputs.cost_tables, inputs.champion, ids)
+    opened = open_objects(settings, sheet, test, inputs.champion)
+    prepare_table(opened.settings, opened.sheet, study, writer, opened.test, inputs.cost_tables, opened.champion, ids)
 
 
 def _write_images(settings: Images, inputs: Inputs, writer: DatasetWriter) -> None:

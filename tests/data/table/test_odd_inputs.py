@@ -4,6 +4,7 @@ import bz2
 import errno
 import gzip
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ import pytest
 
 import wauc
 from wauc.data.columns import Number
+from wauc.data.table.growing_file import GrowingFile
 from wauc.data.table.reader import read_table
 from wauc.errors import InputError
 from wauc.settings.datasets import Dialect
@@ -63,13 +65,34 @@ def test_a_format_gives_its_rows_and_no_others(name, tmp_path, monkeypatch):
         ("a.csv.gz", gzip.compress(b"x" * 20_000_000), "longer than the limit"),
         ("a.jsonl", json.dumps(dict.fromkeys(range(30_000))).encode(), "more than 20,000 different keys"),
         ("a.jsonl", b'{"a": 1}\n{"a": ', "line 2: this is not JSON"),
+        ("a.jsonl", b'{"a": 1}\n{"a": 1, "a": 2}', "line 2: an object has the key 'a' twice"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_file_that_cannot_be_read_says_why(name, content, expected, tmp_path):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(InputError, match=expected):
         read_table(tmp_path / name, Dialect())
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+@pytest.mark.parametrize(("after_header", "after_rows"), [(0, 1), (1, 0), (0, 3)])
+def test_delimiters_that_end_lines_add_no_cells(delimiter, after_header, after_rows, tmp_path):
+    header = f"a{delimiter}b" + after_header * delimiter
+    row = f'1{delimiter}"x{delimiter}y"' + after_rows * delimiter
+    (path := tmp_path / "a.csv").write_text(f"{header}\n{row}\n")
+    expected = [{"a": "1", "b": f"x{delimiter}y"}]
+    followed = GrowingFile(path, Path(path.name), Dialect(), ["a"])
+    assert followed.changes().sheet.table.to_pylist() == expected
+    with path.open("a") as file:
+        file.write(f"{row}\n")
+    change = followed.changes()
+    assert (change.is_whole, change.sheet.table.to_pylist()) == (False, expected)
+
+
+def test_a_delimiter_may_first_end_a_late_row(tmp_path):
+    (tmp_path / "a.csv").write_text("a,b\n" + "1,2\n" * 30_000 + "3,4,\n")
+    assert read_table(tmp_path / "a.csv", Dialect()).table[-1:].to_pylist() == [{"a": "3", "b": "4"}]
 
 
 def test_a_backslash_escape_may_come_late(tmp_path):

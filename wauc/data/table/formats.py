@@ -83,6 +83,8 @@ class TableFile:
     header_optional: bool
     # Shared with every sheet that is read, and added to along the way.
     notes: list[str]
+    # Whether a row of blanks or of totals is a row too, as in a request, whose reply must have an entry for each.
+    keeps_every_row: bool = False
 
     def sheets(self) -> Iterator[Sheet]:
         """The file's rows in batches. Nothing, for a file without rows."""
@@ -152,7 +154,10 @@ class TableFile:
             return
         first_rows = head[header.body_start :]
         names = with_row_names(header.names, first_rows)
-        for rows in table_body(self.shown, names, chain([first_rows], batches), is_padded=True, notes=self.notes):
+        body = chain([first_rows], batches)
+        for rows in table_body(
+            self.shown, names, body, is_padded=True, notes=self.notes, keeps_every_row=self.keeps_every_row
+        ):
             yield self._sheet(rows, file.delimiter, has_types=False)
 
     def _encoding(self) -> str:

@@ -16,7 +16,7 @@ from .sheet import Sheet
 _NUMERIC_KINDS = "biuf"
 
 
-def read_frame(frame: object, dialect: Dialect, called: str = "the data frame") -> Sheet:
+def read_frame(frame: object, dialect: Dialect, called: str = "the data frame", may_be_empty: bool = False) -> Sheet:
     """The sheet of a data frame, or of anything that pandas makes one of. The index is left out.
 
     Messages name the frame as `called` says.
@@ -27,12 +27,10 @@ def read_frame(frame: object, dialect: Dialect, called: str = "the data frame") 
         if _is_arrow_compatible(frame):
             table = pa.table(frame)
         else:
-            if not isinstance(frame, pd.DataFrame):
-                frame = pd.DataFrame(frame)
-            table = _as_table(frame)
+            table = _as_table(_as_data_frame(frame))
     except (ValueError, TypeError, pa.ArrowException) as error:
         raise InputError(f"cannot read a table from this {type(frame).__name__}: {first_line(error)}") from None
-    if len(table) == 0:
+    if len(table) == 0 and not may_be_empty:
         raise InputError(f"{called} has no rows")
     row_numbers = np.arange(1, len(table) + 1)
     return Sheet(table, [(Path(called), row_numbers)], dialect)
@@ -41,6 +39,24 @@ def read_frame(frame: object, dialect: Dialect, called: str = "the data frame") 
 def _is_arrow_compatible(frame: object) -> bool:
     """Whether a frame hands over its own Arrow table. Those of pandas can too, but fail on a column of mixed types."""
     return hasattr(frame, "__arrow_c_stream__") and not isinstance(frame, pd.DataFrame | pd.Series)
+
+
+def _as_data_frame(rows: object) -> pd.DataFrame:
+    """The rows as a frame of pandas. Lists keep their cells, as pandas would round long ids beside a blank."""
+    if isinstance(rows, pd.DataFrame):
+        return rows
+    if isinstance(rows, list | tuple):
+        return pd.DataFrame(rows, dtype=object)
+    if isinstance(rows, dict):
+        columns = {}
+        for name, cells in rows.items():
+            if isinstance(cells, list | tuple) or getattr(cells, "ndim", 1) > 1:
+                cells = np.fromiter(cells, object)
+            elif isinstance(cells, dict):
+                cells = pd.Series(cells, dtype=object)
+            columns[name] = cells
+        return pd.DataFrame(columns)
+    return pd.DataFrame(rows)
 
 
 def _as_table(frame: pd.DataFrame) -> pa.Table:

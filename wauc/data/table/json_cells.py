@@ -49,6 +49,16 @@ def as_column(values: Sequence[object], kind: pa.DataType | None = None) -> pa.A
     return pa.array(values, kind)
 
 
+def as_json_text(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """A column of lists, structs or maps as the text of JSON."""
+    return as_column(python_cells(column), pa.string())
+
+
+def python_cells(column: pa.Array | pa.ChunkedArray) -> list[Any]:
+    """A column's cells as decoded JSON would have them, with a dict for a map."""
+    return column.to_pylist(maps_as_pydicts="lossy")
+
+
 def as_text(value: object) -> str | None:
     """A value's text, which is JSON for a list or an object."""
     if value is None or isinstance(value, str):

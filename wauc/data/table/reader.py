@@ -14,6 +14,7 @@ from ...errors import InputError
 from ...settings.datasets import Dialect
 from .folders import all_sheets
 from .formats import TableFile
+from .json_cells import as_json_text
 from .numbers import mark_of_file
 from .output_names import output_name
 from .sheet import Sheet, is_text
@@ -122,6 +123,8 @@ def cast_to_schema(table: pa.Table, schema: pa.Schema, comma: bool = False) -> p
     """The table, cast to a `common_schema`. With `comma`, numbers that become text get a decimal comma."""
     columns = []
     for column, field in zip(table.columns, schema, strict=True):
+        if pa.types.is_nested(column.type) and is_text(field.type):
+            column = as_json_text(column)
         try:
             cast = column.cast(field.type, safe=False)
         except pa.ArrowException as error:

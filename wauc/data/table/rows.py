@@ -120,17 +120,26 @@ def with_row_names(header: list[str | None], rows: RawRows) -> list[str | None]:
 
 
 def table_body(
-    path: Path, header: Sequence[str | None], batches: Iterable[RawRows], is_padded: bool, notes: list[str]
+    path: Path,
+    header: Sequence[str | None],
+    batches: Iterable[RawRows],
+    is_padded: bool,
+    notes: list[str],
+    keeps_every_row: bool = False,
 ) -> Iterator[RawRows]:
-    """The batches of rows under a header, with its names. With `is_padded`, a null means that its row ended early."""
+    """The batches of rows under a header, with its names.
+
+    With `is_padded`, a null means that its row ended early. With `keeps_every_row`, a row of totals stays, and so does
+    an empty row that has all its cells.
+    """
     width = _header_width(header)
     kept_columns: list[int] = []
     repeats = 0
-    for rows, is_last in marking_last(_without_empty_rows(batches)):
+    for rows, is_last in marking_last(_without_empty_rows(batches, width if keeps_every_row else None)):
         is_repeat = _rows_equal_to(rows, header)
         repeats += int(is_repeat.sum())
         rows = rows[~is_repeat]
-        if is_last and len(rows) > 1 and _ends_with_totals(rows):
+        if is_last and not keeps_every_row and len(rows) > 1 and _ends_with_totals(rows):
             notes.append(f"{path.name}: skipped the totals in row {rows.numbers[-1]}.")
             rows = rows[:-1]
         if not kept_columns:
@@ -238,11 +247,13 @@ def _require_even_rows(path: Path, rows: RawRows, width: int, kept_columns: list
     )
 
 
-def _without_empty_rows(batches: Iterable[RawRows]) -> Iterator[RawRows]:
-    """The batches without their empty rows. A batch that has no others is left out."""
+def _without_empty_rows(batches: Iterable[RawRows], kept_width: int | None) -> Iterator[RawRows]:
+    """The batches without their empty rows, but for any with `kept_width` cells. A batch with no rows is left out."""
     for rows in batches:
-        empty_row = [""] * rows.table.num_columns
-        rows = rows[~_rows_equal_to(rows, empty_row)]
+        is_left_out = _rows_equal_to(rows, [""] * rows.table.num_columns)
+        if kept_width:
+            is_left_out &= flags(rows.table.column(kept_width - 1).is_null())
+        rows = rows[~is_left_out]
         if len(rows):
             yield rows
 

@@ -17,6 +17,7 @@ from ...decisions.pricing import PricedRows
 from ...errors import InputError
 from ..arguments import CapacityLike
 from ..parts import ModelParts
+from ..scoring.fields import with_known_fields
 from ..scoring.new_cells import read_row_weights
 from ..scoring.request import Scoring
 from .later_labels import LaterLabels, read_labels, require_labels_of_stopped_rows
@@ -80,6 +81,7 @@ def read_later_rows(
     label = table.label or model.roles.label
     if model.promise is None or model.schema is None or not label:
         raise InputError("this needs the model of a table of yours, as this version exports it. Run `dvc repro`")
+    table = replace(table, sheet=with_known_fields(model, table.sheet, label, table.id_column))
     notes: list[str] = []
     ticks = row_times(model, table.sheet)
     is_new = _new_rows(model, table, ticks, notes)

@@ -19,6 +19,7 @@ from ...data.table.growing_file import Change, GrowingFile, stamp_of, table_file
 from ...data.table.sheet import Sheet
 from ...errors import InputError
 from ..parts import ModelParts
+from .fields import with_known_fields
 from .looking_back import Excerpt, history_of, known_labels, log_of
 
 # A file that cannot be read is taken to be half-written until it has been still for so long.
@@ -146,10 +147,11 @@ class FollowedLog:
         self._take_last_line(file, status)
 
     def _take_change(self, file: _FollowedFile, change: Change) -> None:
+        sheet = with_known_fields(self.model, change.sheet) if change.sheet else None
         if change.is_whole:
-            file.history = self._as_spelt_in(change.sheet) if change.sheet else self.history
+            file.history = self._as_spelt_in(sheet) if sheet else self.history
         # This may fail, so it comes before the file's earlier rows are removed.
-        log = self._log_of(file, change.sheet) if change.sheet else None
+        log = self._log_of(file, sheet) if sheet else None
         if change.is_whole:
             self._index.remove(file.lines_key)
             file.left_out = 0
@@ -171,7 +173,8 @@ class FollowedLog:
             file.awaits_last_line = True
             return
         with suppress(InputError):
-            self._index.add(_with_times(self._log_of(file, sheet)), file.last_line_key)
+            log = self._log_of(file, with_known_fields(self.model, sheet))
+            self._index.add(_with_times(log), file.last_line_key)
 
     def _log_of(self, file: _FollowedFile, sheet: Sheet) -> Log:
         """Some of a file's rows as a log. A file of rows that await their labels needs no column of labels."""

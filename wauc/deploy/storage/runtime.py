@@ -45,6 +45,11 @@ def requirements(specs: Collection[ModelSpec], columns: Collection[Column], read
     return [f"{package}=={_public_version(package)}" for package in sorted(packages)]
 
 
+def serving_requirements(required: list[str]) -> list[str]:
+    """A model's requirements, with what reads a request in CSV."""
+    return sorted({*required, f"duckdb=={_public_version('duckdb')}"})
+
+
 def runtime_files(required: list[str]) -> dict[str, bytes]:
     """The contents of requirements.txt and of the library's zip, by their names."""
     return {REQUIREMENTS: "".join(f"{line}\n" for line in required).encode(), CODE: _zipped_library()}
