@@ -62,6 +62,9 @@ def test_a_folder_of_mixed_and_empty_parts_gives_all_rows_and_names_the_rest(cle
 def test_a_workbooks_sheet_is_found_or_chosen(clean, tmp_path):
     with pd.ExcelWriter(path := tmp_path / "a.xlsx") as book:
         pd.DataFrame({"About": ["Claims of 2024"]}).to_excel(book, sheet_name="Read me", index=False)
+        meanings = pd.DataFrame({"column": list(FRAME), "meaning": "See the manual"})
+        meanings.to_excel(book, sheet_name="Dictionary", index=False)
+        meanings.T.to_excel(book, sheet_name="Across", header=False)
         FRAME.to_excel(book, sheet_name="2024", index=False, startrow=3, startcol=1)
         book.sheets["2024"]["A1"] = "All claims"
     data = read(path)

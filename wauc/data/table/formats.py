@@ -13,7 +13,6 @@ from ...common.messages import first_line
 from ...errors import InputError
 from ...settings.datasets import Dialect
 from .delimited import Delimited
-from .frames import read_frame
 from .json_lines import json_batches
 from .rows import RawRows, find_header, table_body, with_row_names
 from .sheet import Sheet
@@ -131,9 +130,11 @@ class TableFile:
             yield from self._typed_sheets(batches)
 
     def _statistical(self) -> Iterator[Sheet]:
-        frame = read_statistical(self.path, self.shown, self.dialect.encoding)
-        sheet = read_frame(frame, self.dialect, str(self.shown))
-        yield replace(sheet, notes=self.notes)
+        is_text = self.path.suffix.lower() == ".arff"
+        encoding = self._encoding() if is_text else self.dialect.encoding
+        sheet = read_statistical(self.path, self.shown, self.dialect, encoding)
+        if len(sheet):
+            yield replace(sheet, notes=self.notes)
 
     def _workbook(self) -> Iterator[Sheet]:
         book = Workbook(self.path, self.shown, self.dialect.sheet, self.expected, self.header_optional, self.notes)

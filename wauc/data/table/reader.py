@@ -92,6 +92,9 @@ def joined(sheets: list[Sheet]) -> Sheet:
     origins = [origin for sheet in sheets for origin in sheet.origins]
     # A semicolon in any file is kept as the delimiter, as it hints at how numbers are written.
     template = next((sheet for sheet in sheets if sheet.delimiter == ";"), sheets[0])
+    if any(sheet.value_labels != template.value_labels for sheet in sheets):
+        # One file's labels do not hold for another's codes.
+        template = replace(template, value_labels={})
     return replace(template, table=table, origins=origins, has_types=all(sheet.has_types for sheet in sheets))
 
 

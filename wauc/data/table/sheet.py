@@ -54,6 +54,8 @@ class Sheet:
     declared: frozenset[str] = frozenset()
     # Whether the source gives each column a type. In one that does not, the text 4 may be a number.
     has_types: bool = True
+    # For each column of a Stata file that has them, by its key: the labels of its codes.
+    value_labels: dict[str, dict[int, str]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.table.num_columns > MAX_COLUMNS:

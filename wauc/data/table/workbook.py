@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -22,6 +22,15 @@ if TYPE_CHECKING:
 _MAYBE_ROUNDED = r"^-?(0|\d+\.\d+)$"
 # From here on, a float no longer holds every whole number.
 _EXACT_INTEGERS_END = 2**53
+
+
+class _HeaderFit(NamedTuple):
+    """What tells a table's header from a row of a data dictionary, which names the same columns. More is better."""
+
+    expected_names: int = 0
+    is_fuller_than_rows_above: bool = False
+    # Labels repeat, and a list of names does not.
+    has_repeats_below: bool = False
 
 
 @dataclass(frozen=True)
@@ -64,16 +73,16 @@ class Workbook:
         yield from table_body(self.shown, names, [rows], is_padded=False, notes=self.notes)
 
     def _choose_sheet(self, heads: dict[str, pa.Table]) -> str | None:
-        """The worksheet that the user named, or else the one with the most expected names. None if there is none."""
+        """The worksheet that the user named, or else the one whose header fits best. None if there is none."""
         if self.wanted_sheet:
             candidates = [name for name in heads if normal_name(name) == normal_name(self.wanted_sheet)]
             if not candidates:
                 hint = suggest(self.wanted_sheet, heads)
                 raise InputError(f"{self.shown} has no sheet {self.wanted_sheet!r} with rows. {hint}")
         elif heads:
-            counts = {name: self._count_expected_names(head) for name, head in heads.items()}
-            most = max(counts.values())
-            candidates = [name for name, count in counts.items() if count == most]
+            fits = {name: self._fit_of_header(head) for name, head in heads.items()}
+            best = max(fits.values())
+            candidates = [name for name, fit in fits.items() if fit == best]
         else:
             return None
         if len(candidates) > 1:
@@ -85,9 +94,20 @@ class Workbook:
             self.notes.append(f"{self.shown.name}: read the sheet {chosen}, and left out {', '.join(others)}.")
         return chosen
 
-    def _count_expected_names(self, head: pa.Table) -> int:
-        cells = {normal_name(cell or "") for column in head.columns for cell in column.to_pylist()}
-        return len(cells.intersection(self.expected))
+    def _fit_of_header(self, head: pa.Table) -> _HeaderFit:
+        """How well the best of a worksheet's first rows would do as the header."""
+        columns = [[normal_name(cell or "") for cell in column.to_pylist()] for column in head.columns]
+        best = _HeaderFit()
+        most_filled_above = 0
+        for position, cells in enumerate(zip(*columns, strict=True)):
+            filled = sum(map(bool, cells))
+            named = [column for column in columns if column[position] in self.expected]
+            if named:
+                values_below = [[cell for cell in column[position + 1 :] if cell] for column in named]
+                has_repeats = any(len(set(values)) < len(values) for values in values_below)
+                best = max(best, _HeaderFit(len(named), filled > most_filled_above, has_repeats))
+            most_filled_above = max(most_filled_above, filled)
+        return best
 
 
 def _first_rows_by_sheet(book: "ExcelReader") -> dict[str, pa.Table]:
