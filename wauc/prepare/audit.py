@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..data.columns import Category, Clock, Column, Date, Number, Recent, Text, Typed
+from ..data.columns import Category, Clock, Column, Date, DateGap, Number, Recent, Text, Typed
 from ..data.splitting.folds import FoldRows, against_rest, as_binary, cut_runs
 from ..errors import InputError
 from .entities import may_be_a_measure
@@ -118,12 +118,13 @@ class _Auditor:
             if not others:
                 continue
             for name, gap in self._gaps_of_adding(probe, others, suspects, _MUCH_FOR_A_GIVEAWAY).items():
-                column, _ = suspects[name]
+                column, _ = suspects[name][0]
                 is_text_beside_useless = isinstance(column, Text) and gap.feared < _MUCH
                 if name in questions or is_text_beside_useless:
                     continue
+                how = f", through the {column.name}" if isinstance(column, DateGap) else ""
                 finding = (
-                    f"gives the label away. With it the model saves {gap.hoped:z.0%} of the cost, and without it "
+                    f"gives the label away{how}. With it the model saves {gap.hoped:z.0%} of the cost, and without it "
                     f"{gap.feared:z.0%}"
                 )
                 questions[name] = self._question(name, finding, _GIVEAWAY_ANSWERS)
@@ -134,8 +135,8 @@ class _Auditor:
         probe = self._overall_probe
         if not probe:
             return {}
-        suspects: dict[str, Typed] = {
-            name: (Category(name), codes)
+        suspects: dict[str, list[Typed]] = {
+            name: [(Category(name), codes)]
             for name, codes in self.possible_ids.items()
             if name not in self.vouched_for and name not in asked
         }
@@ -195,34 +196,41 @@ class _Auditor:
         return Probe(labels, self.rows.weights)
 
     def _features_without(self, names: Collection[str]) -> list[Typed]:
-        """The features apart from these. A history is left out too, as it may be made of these columns."""
+        """The features apart from these and their gaps. A history is left out too, as it may be made of them."""
         return [
             (column, values)
             for column, values in self.rows.typed
-            if column.name not in names and not isinstance(column, Recent)
+            if not any(name in names for name in _sources(column)) and not isinstance(column, Recent)
         ]
 
-    def _suspected_giveaways(self, probe: Probe, class_number: int) -> dict[str, Typed]:
-        """By name, the columns that alone tell the probe's class.
+    def _suspected_giveaways(self, probe: Probe, class_number: int) -> dict[str, list[Typed]]:
+        """By the name of a column of the table, the features made of it that alone tell the probe's class.
 
         `class_number` is the place of that class among those that a text has learnt.
         """
         sample, weights = probe.sample(self._usable, _SCREENED_ROWS)
         screen = Screen(probe.labels[sample], weights, self._half[sample])
-        suspects: dict[str, Typed] = {}
-        for column, values in self._features_without(self.vouched_for):
-            if isinstance(column, Clock):
+        suspects: dict[str, list[Typed]] = {}
+        by_themselves = set()
+        # Gaps come after the dates that they are made of.
+        for column, values in self._features_without([]):
+            doubted = [name for name in _sources(column) if name not in self.vouched_for]
+            if isinstance(column, Clock) or not doubted:
                 continue
             is_id = column.name in self.possible_ids and not may_be_a_measure(column)
             gives_away = screen.finds(column, values[sample], is_id)
             if not gives_away and isinstance(column, Text):
                 gives_away = screen.finds_words(column.logit(values[sample], class_number))
-            if gives_away:
-                suspects[column.name] = column, values
+            if not gives_away:
+                continue
+            by_themselves.add(column.name)
+            # Either date of a gap may be at fault, unless one gives the label away by itself.
+            for name in [name for name in doubted if name in by_themselves] or doubted:
+                suspects.setdefault(name, []).append((column, values))
         return suspects
 
     def _gaps_of_adding(
-        self, probe: Probe, others: list[Typed], suspects: dict[str, Typed], least: float
+        self, probe: Probe, others: list[Typed], suspects: dict[str, list[Typed]], least: float
     ) -> dict[str, _Gap]:
         """By name, the gap of each suspect that raises the saving of the `others` by at least so much.
 
@@ -241,12 +249,13 @@ class _Auditor:
             return Predictions.joined(by_fold)
 
         without = out_of_fold(others)
-        together = _Gap.between(out_of_fold([*others, *suspects.values()]), without)
+        all_suspects = [typed for suspect in suspects.values() for typed in suspect]
+        together = _Gap.between(out_of_fold([*others, *all_suspects]), without)
         if not together.exceeds(least):
             return {}
         if len(suspects) == 1:
             return dict.fromkeys(suspects, together)
-        gaps = {name: _Gap.between(out_of_fold([*others, suspect]), without) for name, suspect in suspects.items()}
+        gaps = {name: _Gap.between(out_of_fold([*others, *suspect]), without) for name, suspect in suspects.items()}
         return {name: gap for name, gap in gaps.items() if gap.exceeds(least)}
 
     def _gap_of_going_forward(self, probe: Probe, features: list[Typed], dates: np.ndarray) -> _Gap | None:
@@ -292,6 +301,11 @@ class _Auditor:
         """A mask of a random half of the rows, in whole units."""
         is_unit_drawn = np.random.default_rng(0).random(self.units.max() + 1) < 0.5
         return is_unit_drawn[self.units]
+
+
+def _sources(column: Column) -> list[str]:
+    """The table's columns that the user can drop or keep, to answer for a feature."""
+    return column.inputs if isinstance(column, DateGap) else [column.name]
 
 
 def _is_a_date(column: Column, values: np.ndarray) -> bool:

@@ -1,6 +1,7 @@
 """The steps that turn a user's table into a Dataset."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 from ..data.champion import Champion
 from ..data.table.sheet import Sheet
@@ -12,10 +13,12 @@ from .audit import audit
 from .challenger import score_champion
 from .column_reading import read_features
 from .column_roles import keep_queues, keep_segments, table_roles
+from .date_gaps import GapSettings, add_date_gaps
 from .fitting import fit_columns
 from .forward_choices import keep_what_lasts
 from .history_choices import add_history
 from .learnt import IdCollector, note_learnt_rows
+from .number_dates import read_serial_dates
 from .random_split import split_at_random
 from .reading import read_table
 from .time_split import add_time_feature, split_in_time
@@ -44,8 +47,10 @@ def prepare_table(
         champion: Scores the rows with the model in use, for the new model to be compared with.
         ids: The collector that watched the rows being read.
     """
+    gap_settings, settings = GapSettings.taken_from(settings, sheet)
     table = read_table(settings, sheet, test, study.costs, tables)
     read_features(table, writer.warnings)
+    read_serial_dates(table)
     if champion:
         score_champion(table, champion, writer.warnings)
 
@@ -56,13 +61,15 @@ def prepare_table(
         add_time_feature(table, table.timeline)
     else:
         table.rows, split = split_at_random(table.rows, settings, study.folds)
+    add_date_gaps(table, split, gap_settings, writer.warnings)
 
     possible_ids = fit_columns(table, split, study.folds)
     audit(table, split, possible_ids)
     if table.timeline:
         keep_what_lasts(table, table.timeline, split, writer.warnings)
 
-    writer.roles = table_roles(table)
+    roles = table_roles(table)
+    writer.roles = replace(roles, wordings=roles.wordings | gap_settings.wordings)
     keep_queues(table, writer.roles, study)
     note_learnt_rows(table, split, ids or IdCollector(settings), writer)
     keep_segments(table, writer)

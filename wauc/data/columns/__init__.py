@@ -6,6 +6,7 @@ from .base import Column
 from .category import Category
 from .clock import Clock
 from .date import Date
+from .date_gap import DateGap
 from .duration import Duration, TimeOfDay
 from .embedding import Embedding, Meaning
 from .number import Number
@@ -20,12 +21,13 @@ KINDS: list[type[Column]] = [
     Embedding,
     TimeOfDay,
     Duration,
-    Number,
     Date,
+    Number,
     Text,
     Category,
-    # These come from the settings, and recognise no column.
+    # These come from the settings or from other columns, and recognise no column.
     Clock,
+    DateGap,
     Recent,
     Meaning,
 ]

@@ -9,6 +9,8 @@ import numpy as np
 from ...common.durations import DAY, SECOND, parse_duration, spoken_duration
 from ...errors import InputError
 from ..encoding import Step, Style
+from ..table.date_layouts import find_layout
+from ..table.date_numbers import LAYOUTS, SERIAL
 from ..table.dates import looks_like_dates
 from ..table.numbers import decimal_mark, read_numbers
 from ..table.sheet import Sheet
@@ -47,13 +49,14 @@ class Clock(Date):
     @classmethod
     def learn(cls, sheet: Sheet, name: str, warnings: list[str]) -> tuple[Self, np.ndarray]:
         """The column, and its times as the file has them: local days, or numbers."""
-        if looks_like_dates(sheet, name):
-            return cls.of_dates(sheet, name)
+        layout = find_layout(sheet, name, is_time=True)
+        if layout or looks_like_dates(sheet, name):
+            return cls.of_dates(sheet, name, layout)
         if Duration.recognises(sheet, name) or TimeOfDay.recognises(sheet, name):
             _, seconds = Duration.learn(sheet, name, warnings)
             return cls(name, is_number=True, is_duration=True), seconds
         numbers = read_numbers(sheet, name, " or a date")
-        column = cls(name, is_number=True, decimal=decimal_mark(sheet, name), milliseconds=_unix_unit(numbers))
+        column = cls(name, is_number=True, decimal=decimal_mark(sheet, name), milliseconds=unix_unit(numbers))
         return column, numbers
 
     @property
@@ -75,9 +78,15 @@ class Clock(Date):
             days = times.instants
         return np.round(DAY * days)
 
+    def with_unit(self, written: str) -> str:
+        """A length of time in the settings. Where numbers hold the dates, a bare number counts their days or months."""
+        if self.layout is None or parse_duration(written).has_unit:
+            return written
+        return written + ("d" if self.layout == SERIAL else LAYOUTS[self.layout].unit)
+
     def length(self, written: str) -> float:
         """The ticks of a length of time in the settings, such as 7d."""
-        duration = parse_duration(written)
+        duration = parse_duration(self.with_unit(written))
         if duration.has_unit:
             if not self.has_unit:
                 raise InputError(
@@ -160,7 +169,7 @@ class Clock(Date):
         return Duration(self.name) if self.is_duration else Number(self.name, self.decimal)
 
 
-def _unix_unit(numbers: np.ndarray) -> int | None:
+def unix_unit(numbers: np.ndarray) -> int | None:
     """The milliseconds of the numbers' unit if they are Unix time, and else None."""
     earliest, latest = UNIX_SECONDS
     for unit in (SECOND, 1):

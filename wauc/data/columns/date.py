@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from ..encoding import Cycles, Step, Style
+from ..table.date_layouts import find_layout
 from ..table.dates import date_order, looks_like_dates, parse_dates, read_dates, with_unix_times
 from ..table.sheet import Sheet
 from ..table.times import Times
@@ -33,21 +34,30 @@ class Date(Column):
     zones: list[float] | None = None
     # Whether the date itself is a feature, and not only its place in the week and the day.
     trend: bool = True
+    # How the training file's numbers held the dates, such as YYYYMMDD. None where they were written out or typed.
+    layout: str | None = None
+    # False for a date that counts only through its gap to another.
+    has_features: bool = True
 
     @classmethod
     def recognises(cls, sheet: Sheet, name: str) -> bool:
-        return looks_like_dates(sheet, name)
+        if looks_like_dates(sheet, name):
+            return True
+        return sheet.headers[name] not in sheet.declared and find_layout(sheet, name) is not None
 
     @classmethod
     def learn(cls, sheet: Sheet, name: str, warnings: list[str]) -> tuple[Self, np.ndarray]:
-        return cls.of_dates(sheet, name, HOW_TO_FIX_A_CELL)
+        return cls.of_dates(sheet, name, find_layout(sheet, name), HOW_TO_FIX_A_CELL)
 
     @classmethod
-    def of_dates(cls, sheet: Sheet, name: str, fix: str = "") -> tuple[Self, np.ndarray]:
+    def of_dates(cls, sheet: Sheet, name: str, layout: str | None, fix: str = "") -> tuple[Self, np.ndarray]:
         """The column of a training file, and its local days. `fix` ends the message about a cell that is no date."""
-        times = read_dates(sheet, name, fix)
+        times = read_dates(sheet, name, fix, layout)
         zones = times.zones
-        column = cls(name, date_order(sheet, name), zones)
+        day_first = date_order(sheet, name)
+        if layout and layout.startswith(("DDMM", "MMDD")):
+            day_first = layout.startswith("DD")
+        column = cls(name, day_first, zones, layout=layout)
         return column, times.as_in(zones).clock
 
     @classmethod
@@ -59,8 +69,12 @@ class Date(Column):
         (day_first,) = orders
         return [replace(column, day_first=day_first) for column in columns]
 
+    def describe(self, values: np.ndarray) -> str:
+        described = super().describe(values)
+        return f"{described} (as {self.layout})" if self.layout else described
+
     def without_trend(self) -> Self | None:
-        return replace(self, trend=False)
+        return replace(self, trend=False) if self.has_features else self
 
     def steps(
         self,
@@ -71,8 +85,8 @@ class Date(Column):
         columns: int,
         weights: np.ndarray | None = None,
     ) -> list[Step]:
-        if style == "bands":
-            # Every new row would fall into the last band.
+        # Of bands, every new row would fall into the last.
+        if style == "bands" or not self.has_features:
             return []
         if self.trend:
             return [*number_steps(at, values, labels, style, columns, weights), Cycles(at)]
@@ -84,8 +98,8 @@ class Date(Column):
 
     def times(self, sheet: Sheet) -> tuple[Times, Problems]:
         """The times of new rows, as the training file would have held them, and the cells that are doubtful."""
-        written = parse_dates(sheet, self.name, date_order(sheet, self.name, self.day_first))
-        given = with_unix_times(sheet, self.name, written)
+        written = parse_dates(sheet, self.name, date_order(sheet, self.name, self.day_first), self.layout)
+        given = with_unix_times(sheet, self.name, written, self.layout)
         problems = {f"{UNREADABLE} date, taken as blank": given.unreadable}
         if self.zones is None:
             return replace(given, clock=given.instants), problems

@@ -25,7 +25,7 @@ class Delay:
     def parse(cls, clock: Clock, written: str) -> "Delay":
         """The delay that the user wrote, such as `7d` or `2mo`."""
         length = clock.length(written)
-        months = whole_months(written)
+        months = whole_months(clock.with_unit(written))
         if months:
             length = months * _LONGEST_MONTH
         return cls(clock, length, months)

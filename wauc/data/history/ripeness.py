@@ -14,6 +14,7 @@ from ...errors import InputError
 from ...settings.datasets import Dialect
 from ..columns import Clock
 from ..columns.duration import Duration
+from ..table.date_layouts import find_layout
 from ..table.dates import looks_like_dates, read_dates
 from ..table.numbers import read_numbers
 from ..table.sheet import Sheet
@@ -61,9 +62,9 @@ def read_moments(clock: Clock, written: list[str], option: str, dialect: Dialect
     sheet = Sheet(pa.table({option: written}), [(Path("the settings"), row_numbers)], dialect)
 
     if not clock.is_number:
-        dates = read_dates(sheet, option, ", such as 2024-12-31").as_in(clock.zones or [])
+        dates = read_dates(sheet, option, ", such as 2024-12-31", clock.layout).as_in(clock.zones or [])
         return Moments(dates.clock, np.round(DAY * dates.instants))
-    if clock.milliseconds and looks_like_dates(sheet, option):
+    if clock.milliseconds and (looks_like_dates(sheet, option) or find_layout(sheet, option) == "YYYYMMDD"):
         ticks = np.round(DAY * read_dates(sheet, option).instants)
         return Moments(ticks / clock.milliseconds, ticks)
     if clock.is_duration:

@@ -1,14 +1,18 @@
-"""Reads one date or time from its text, as people and programs write it."""
+"""Reads dates and times as people and programs write them.
+
+pandas is the parser. It is given only what it would otherwise guess: the century, and the order of day and month.
+The zone is split off first, as a column of pandas cannot hold several, and each cell's own clock is wanted.
+"""
 
 import re
-from contextlib import suppress
-from datetime import UTC, datetime
-from typing import Any, NamedTuple
 
 import numpy as np
-from dateutil import parser
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from .times import SECONDS_A_DAY
+from .sheet import matches, only_matching
+from .times import Times, days_since_1970
 
 # Years of two digits are read as lying in the hundred years from this one.
 FIRST_SHORT_YEAR = 1940
@@ -17,37 +21,46 @@ FIRST_SHORT_YEAR = 1940
 _MONTH_NAME = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _MONTH_NUMBER = r"(?:0[1-9]|1[0-2])"
 _FULL_YEAR = r"(?:19|20)\d\d"
-_ANY_YEAR = r"(?:\d{4}|\d\d)"
-_YEAR_FIRST = r"\d{4}[-/.]\d\d?[-/.]\d\d?"
-_YEAR_LAST = rf"\d\d?[-/.]\d\d?[-/.]{_ANY_YEAR}"
 _WEEKDAY = r"[a-z]+,? "
 _DAY_AND_MONTH_NAME = rf"(?:\d\d?[-/. ]+{_MONTH_NAME}|{_MONTH_NAME}[-/. ]+\d\d?)"
-_WITH_MONTH_NAME = rf"(?:{_WEEKDAY})?{_DAY_AND_MONTH_NAME},?[-/. ]+{_ANY_YEAR}"
-_TIME_OF_DAY = r",?[T ]+\d.*"
+# The start of 25/09/2022, of Sun, 25 Sep 2022, or of SAS's 25SEP2022.
+_BEFORE_YEAR = rf"(?:\d\d?[-/.]\d\d?[-/.]|(?:{_WEEKDAY})?{_DAY_AND_MONTH_NAME},?[-/. ]+|\d\d?{_MONTH_NAME})"
+_DATE = rf"(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|{_BEFORE_YEAR}(?:\d{{4}}|\d\d))"
+_TIME_OF_DAY = r"(?:,?[T ]+\d|:\d\d?:\d\d).*"
+# Such as 20220925T145717.
+_COMPACT_TIME = rf"{_FULL_YEAR}{_MONTH_NUMBER}[0-3]\d(?:T\d\d| \d\d?:?\d\d).*"
 _YEAR_THEN_MONTH = rf"{_FULL_YEAR}[-/ ](?:{_MONTH_NUMBER}|{_MONTH_NAME})"
 _MONTH_THEN_YEAR = rf"(?:{_MONTH_NUMBER}[-/]|{_MONTH_NAME}[-/, ]*){_FULL_YEAR}"
 
-# Such as 2022-09-25, 25/09/22 or Sun, 25 Sep 2022, each with or without a time.
-_DATE = re.compile(rf"(?i)^(?:{_YEAR_FIRST}|{_YEAR_LAST}|{_WITH_MONTH_NAME})(?:{_TIME_OF_DAY})?$")
-# Such as 2022-09 or Sep 2022.
-_WHOLE_MONTH = re.compile(rf"(?i)^(?:{_YEAR_THEN_MONTH}|{_MONTH_THEN_YEAR})$")
-# As SAS writes them: 25SEP2022, or 25SEP2022:14:57:17. The groups are the day, month, year and time.
-_SAS_DATE = re.compile(rf"(?i)^(\d\d?)({_MONTH_NAME})({_ANY_YEAR})(?:[: ](\d\d?:.*))?$")
-# Any text that `parse_time` may read, but for a spreadsheet's serial number.
-ANY_DATE = f"{_DATE.pattern}|{_WHOLE_MONTH.pattern}|{_SAS_DATE.pattern}"
+# The texts that are taken for dates. pandas would also read `today`, `March` and `2022`.
+ANY_DATE = rf"(?i)^(?:{_DATE}(?:{_TIME_OF_DAY})?|{_COMPACT_TIME}|{_YEAR_THEN_MONTH}|{_MONTH_THEN_YEAR})$"
 # The start of a date such as 25/09/2022, in which either number could be the day.
-DAY_AND_MONTH = re.compile(r"^(?P<first>\d\d?)(?P<separator>[-/.])(?P<second>\d\d?)[-/.]")
+DAY_AND_MONTH = r"^(?P<first>\d\d?)[-/.](?P<second>\d\d?)[-/.]"
 # A date whose year has two digits.
-SHORT_YEAR = r"^\d\d?[-/. ]+\w+\.?[-/. ]+\d\d([ ,T]|$)"
+SHORT_YEAR = rf"(?i)^{_BEFORE_YEAR}\d\d(?:[ ,T:]|$)"
 
-# A date that has lost its format in a spreadsheet, which counts the days from the end of 1899.
-_SERIAL = re.compile(r"[1-6]\d{4}([.,]\d+)?")
-_SERIAL_OF_1970 = 25_569
+# Each pattern with its replacement, for the dates that do not start with their year.
+_REWRITES = {
+    # The centuries that FIRST_SHORT_YEAR gives. pandas would go by today's date, and read a row differently next year.
+    rf"(?i)^({_BEFORE_YEAR})([4-9]\d(?:[ ,T:]|$))": r"\119\2",
+    rf"(?i)^({_BEFORE_YEAR})([0-3]\d(?:[ ,T:]|$))": r"\120\2",
+    # SAS puts a colon before the time.
+    r"^(\w+\d{4}):": r"\1 ",
+}
+# Nanoseconds would narrow the range of the whole column, to the years 1677 to 2262.
+_BEYOND_MICROSECONDS = r"([.,]\d{6})\d+"
 
-# The letters of GMT+3. With them, dateutil would read the offset as POSIX does, as three hours behind.
-_NAME_BEFORE_OFFSET = re.compile(r"(?i)\s*(?:GMT|UTC)\s*(?=[-+]\d)")
-# In hours from UTC. dateutil would know only the names of the machine's own zone.
+_OFFSET = r"(?P<sign>[-+])(?P<hours>2[0-3]|[01]?\d)(?::?(?P<minutes>[0-5]\d))?"
+# The end of a time of day, and then a zone such as Z, +02:00, EST, GMT+3 or -0300 (BRT).
+_TIME_AND_ZONE = (
+    r"(?i)(\d:\d\d|\d[T ]\d\d|\d ?[ap]m)([\d:.,]*(?: ?[ap]\.?m\.?)?) *"
+    rf"((?:z|[a-z]t|[a-z]{{3,5}}|(?:[a-z]{{3,5}} *)?{_OFFSET}(?: [a-z]{{3,5}})?)(?: ?[(\[].*[)\]])?)$"
+)
+# In hours from UTC. The libraries know only the names of the machine's own zone.
 _ZONE_HOURS = {
+    "Z": 0,
+    "UTC": 0,
+    "GMT": 0,
     "EST": -5,
     "EDT": -4,
     "CST": -6,
@@ -69,81 +82,44 @@ _ZONE_HOURS = {
 }
 
 
-class Time(NamedTuple):
-    """One cell of `Times`."""
-
-    # Days since 1970, by the cell's own clock. NaN for a text that is no time.
-    clock: float
-    # The hours by which that clock is ahead of UTC, or NaN if the cell names no zone.
-    offset: float = np.nan
-
-
-class DayAndMonth(NamedTuple):
-    """The two numbers that start a date such as 25/09/2022."""
-
-    first: int
-    separator: str
-    second: int
-
-    def allows(self, day_first: bool) -> bool:
-        """Whether the number that would be the month in this order can be one."""
-        month = self.second if day_first else self.first
-        return month <= 12
+def parse_times(text: pa.Array, day_first: bool) -> Times:
+    """The times of trimmed cells. `day_first` says how to read a date such as 03/04/2024."""
+    dates = _unambiguous(only_matching(text, ANY_DATE), day_first)
+    clocks, offsets = _clocks_and_offsets(dates)
+    clocks = pc.replace_substring_regex(clocks, _BEYOND_MICROSECONDS, r"\1").to_numpy(zero_copy_only=False)
+    moments = pd.to_datetime(clocks, format="mixed", errors="coerce", utc=True, cache=False)
+    days = days_since_1970(pa.array(moments))
+    is_filled = text.is_valid().to_numpy(zero_copy_only=False)
+    return Times(days, np.where(np.isnan(days), np.nan, offsets), unreadable=np.isnan(days) & is_filled)
 
 
-def day_and_month(text: str) -> DayAndMonth | None:
-    """The first two numbers of a date in digits with its year last. None for any other text."""
-    match = DAY_AND_MONTH.match(text)
-    if match is None:
-        return None
-    return DayAndMonth(int(match["first"]), match["separator"], int(match["second"]))
+def _unambiguous(dates: pa.Array, day_first: bool) -> pa.Array:
+    """The dates with years of four digits, and with the year first if the month is a number."""
+    if not matches(dates, r"^\d{0,3}\D").any():
+        return dates
+    for pattern, replacement in _REWRITES.items():
+        dates = pc.replace_substring_regex(dates, pattern, replacement)
+    # Given `dayfirst`, pandas would swap the day and the month of just the cells that do not fit.
+    year_first = r"\3-\2-\1" if day_first else r"\3-\1-\2"
+    return pc.replace_substring_regex(dates, DAY_AND_MONTH + r"(\d{4})", year_first)
 
 
-def parse_time(text: str, day_first: bool) -> Time:
-    """The time of one trimmed cell. `day_first` says how to read a date such as 03/04/2024."""
-    if _SERIAL.fullmatch(text):
-        serial = float(text.replace(",", "."))
-        return Time(serial - _SERIAL_OF_1970)
-    moment = _parse_datetime(text, day_first)
-    if moment is None:
-        return Time(np.nan)
-    clock = moment.replace(tzinfo=UTC).timestamp() / SECONDS_A_DAY
-    offset = moment.utcoffset()
+def _clocks_and_offsets(dates: pa.Array) -> tuple[pa.Array, np.ndarray]:
+    """The dates without their zones, and each zone's hours from UTC."""
+    parted = pc.replace_substring_regex(dates, _TIME_AND_ZONE, "\\1\\2\n\\3").fill_null("")
+    # A further line end gives a date with no zone an empty one.
+    line_end, nothing = (pa.scalar(text, parted.type) for text in ("\n", ""))
+    parts = pc.split_pattern(pc.binary_join_element_wise(parted, nothing, line_end), "\n")
+    zones = pc.list_element(parts, 1).dictionary_encode()
+    hours = np.array([_hours_from_utc(zone) for zone in zones.dictionary.to_pylist()], float)
+    return pc.list_element(parts, 0), hours[zones.indices.to_numpy()]
+
+
+def _hours_from_utc(zone: str) -> float:
+    """A zone's offset. NaN for no zone, and for a name that is not known."""
+    offset = re.search(_OFFSET, zone)
     if offset is None:
-        return Time(clock)
-    return Time(clock, round(offset.total_seconds() / 3600, 4))
-
-
-class _FixedCenturies(parser.parserinfo):
-    def convertyear(self, year: int, century_specified: bool = False) -> int:
-        """The full year of a short one. dateutil would go by today's date, and read a row differently next year."""
-        if century_specified or year >= 100:
-            return year
-        return FIRST_SHORT_YEAR + (year - FIRST_SHORT_YEAR) % 100
-
-
-_PARSER = parser.parser(_FixedCenturies())
-
-
-def _parse_datetime(text: str, day_first: bool) -> datetime | None:
-    text = _SAS_DATE.sub(r"\1 \2 \3 \4", text).strip()
-    if not (_DATE.match(text) or _WHOLE_MONTH.match(text)):
-        return None
-    with suppress(ValueError):
-        return datetime.fromisoformat(text)
-    numbers = day_and_month(text)
-    if numbers is not None and not numbers.allows(day_first):
-        # dateutil would swap the day and the month of just this value.
-        return None
-    options: dict[str, Any] = {"dayfirst": day_first and numbers is not None, "tzinfos": _zone_seconds}
-    try:
-        return _PARSER.parse(_NAME_BEFORE_OFFSET.sub(" ", text), default=datetime(1970, 1, 1), **options)
-    except (ValueError, OverflowError):
-        return None
-
-
-def _zone_seconds(name: str | None, seconds: int | None) -> int | None:
-    """A zone's offset, as dateutil asks for it. A name that is not known counts as no zone."""
-    if seconds is None and name in _ZONE_HOURS:
-        return 3600 * _ZONE_HOURS[name]
-    return seconds
+        name = re.split(r"\W", zone)[0]
+        return _ZONE_HOURS.get(name.upper(), np.nan)
+    hours = round(int(offset["hours"]) + int(offset["minutes"] or 0) / 60, 4)
+    return -hours if offset["sign"] == "-" and hours else hours

@@ -1,71 +1,62 @@
 """Reads columns of dates, months and times, as days since 1970."""
 
-from contextlib import suppress
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .date_text import ANY_DATE, DAY_AND_MONTH, FIRST_SHORT_YEAR, SHORT_YEAR, DayAndMonth, day_and_month, parse_time
-from .sheet import Sheet, flags, matches, only_matching
-from .times import SECONDS_A_DAY, Times
+from .date_numbers import LAYOUTS, NO_DATE, WITH_TIME, packed_days, serial_days, unix_days, with_plain_digits
+from .date_text import ANY_DATE, DAY_AND_MONTH, FIRST_SHORT_YEAR, SHORT_YEAR, parse_times
+from .sheet import Sheet, is_text, matches
+from .times import Times, days_since_1970
 
-_ISO_DATE = r"^\d{4}-\d\d-\d\d"
-_ISO_OFFSET = r"(?:Z|[-+]\d\d:?(?:\d\d)?)$"
-# Arrow's own parser is tried on this many cells first, as it takes long to fail on a whole column.
-_TRIAL_CELLS = 100
-# A count since 1970 in seconds or in a smaller unit, in digits or as a float is printed.
-_UNIX_TIME = r"^-?(\d{9,19}(\.\d+)?|\d(\.\d+)?e\+(09|1[0-8]))$"
-# Such a count is in the first unit whose bound it stays under, and else in nanoseconds. The seconds reach to 2100.
-_MOST_SECONDS = 4.1e9
-_MOST_MILLISECONDS = 1e15
-_MOST_MICROSECONDS = 1e17
 # The stored order of day and month gives way only if this share of the new rows shows the other.
 _OVERRULING_SHARE = 1 / 3
 
 
 def looks_like_dates(sheet: Sheet, name: str) -> bool:
-    """Whether a column has a type of date, or most of its cells are written as dates."""
+    """Whether a column has a type of date, or most of its cells are written as dates, and not as numbers."""
     if _is_typed_date(sheet.column(name)):
         return True
+    if not is_text(sheet.column(name).type):
+        return False
     sample = sheet.sample(name)
     return bool(2 * matches(sample, ANY_DATE).sum() > len(sample))
 
 
-def read_dates(sheet: Sheet, name: str, fix: str = "") -> Times:
+def read_dates(sheet: Sheet, name: str, fix: str = "", layout: str | None = None) -> Times:
     """The times of a column. A cell that is neither a date nor blank is an error, whose message ends with `fix`."""
-    times = parse_dates(sheet, name, date_order(sheet, name))
-    sheet.require(name, ~times.unreadable, "{} is not a date" + fix)
+    times = parse_dates(sheet, name, date_order(sheet, name), layout)
+    problem = f"{{}} is not a date ({layout})" if layout else "{} is not a date"
+    sheet.require(name, ~times.unreadable, problem + fix)
     return times
 
 
-def parse_dates(sheet: Sheet, name: str, day_first: bool | None) -> Times:
-    """The times of a column, with the unreadable cells marked.
-
-    A day that is declared as missing, such as 9999-12-31, is missing in any spelling and type, and at any hour.
-    """
-    column = sheet.column(name)
-    times = _typed_times(column) if _is_typed_date(column) else _written_times(sheet, name, bool(day_first))
-    codes = [code.strip() for code in sheet.dialect.missing if not code.isdigit()]
-    missing_days = np.floor([parse_time(code, bool(day_first)).clock for code in codes])
-    is_missing = np.isin(np.floor(times.clock), missing_days)
-    if not is_missing.any():
-        return times
-    clock = np.where(is_missing, np.nan, times.clock)
-    offsets = np.where(is_missing, np.nan, times.offsets)
-    return Times(clock, offsets, times.unreadable)
+def parse_dates(sheet: Sheet, name: str, day_first: bool | None, layout: str | None = None) -> Times:
+    """The times of a column, with the unreadable cells marked. `layout` is that of its numbers, if that is known."""
+    day_first = bool(day_first)
+    reading = name, day_first, layout
+    if reading not in sheet.parsed_times:
+        column = sheet.column(name)
+        times = _typed_times(column) if _is_typed_date(column) else _untyped_times(sheet, name, day_first, layout)
+        sheet.parsed_times[reading] = _without_missing_days(times, sheet.dialect.missing, day_first)
+    return sheet.parsed_times[reading]
 
 
-def with_unix_times(sheet: Sheet, name: str, times: Times) -> Times:
+def with_unix_times(sheet: Sheet, name: str, times: Times, layout: str | None = None) -> Times:
     """A column's `times`, and also those of its unreadable cells that count from 1970 in UTC, as JSON's often do."""
     if not times.unreadable.any():
         return times
-    counts = only_matching(sheet.text(name), _UNIX_TIME).cast(pa.float64()).to_numpy(zero_copy_only=False)
-    days = counts / _units_in_a_second(counts) / SECONDS_A_DAY
-    is_unix_time = times.unreadable & ~np.isnan(days)
-    clock = np.where(is_unix_time, days, times.clock)
-    offsets = np.where(is_unix_time, 0, times.offsets)
-    return Times(clock, offsets, times.unreadable & ~is_unix_time)
+    text = sheet.text(name)
+    days = unix_days(text)
+    if layout == WITH_TIME:
+        # Such a cell is a faulty date, as 2025063213 is.
+        days[matches(with_plain_digits(text), r"^(19|20)(\d\d){4,6}$")] = np.nan
+    return times.completed(days, offset=0)
+
+
+def date_cells(sheet: Sheet, name: str, cells: pa.Array) -> pa.Array:
+    """The trimmed text of some of a column's cells, with whole numbers in plain digits, and null for a missing one."""
+    return sheet.text(name, with_plain_digits(sheet.text(name, cells)))
 
 
 def date_order(sheet: Sheet, name: str, usual: bool | None = None) -> bool | None:
@@ -75,97 +66,90 @@ def date_order(sheet: Sheet, name: str, usual: bool | None = None) -> bool | Non
     """
     if sheet.dialect.day_first is not None or _is_typed_date(sheet.column(name)):
         return sheet.dialect.day_first
-    dates = _dates_with_year_last(sheet, name)
-    fits_day_first = all(date.allows(day_first=True) for date in dates.values())
-    fits_month_first = all(date.allows(day_first=False) for date in dates.values())
+    text, codes = _distinct_cells(sheet, name)
+    numbers = pc.extract_regex(text, DAY_AND_MONTH)
+    if numbers.null_count == len(numbers):
+        return usual
+    first, second = (field.cast(pa.float64()).to_numpy(zero_copy_only=False) for field in numbers.flatten())
+    fits_day_first = not (second > 12).any()
+    fits_month_first = not (first > 12).any()
     fits_one_order = fits_day_first != fits_month_first
 
     if usual is not None:
-        if not fits_one_order or fits_day_first == usual:
-            return usual
-        contrary = [text for text, date in dates.items() if not date.allows(day_first=usual)]
-        contrary_share = _is_among(sheet.text(name).drop_null(), contrary).mean()
-        return fits_day_first if contrary_share >= _OVERRULING_SHARE else usual
+        is_contrary = (second if usual else first)[codes] > 12
+        filled_count = np.count_nonzero(text.is_valid().take(codes))
+        gives_way = fits_one_order and is_contrary.sum() / filled_count >= _OVERRULING_SHARE
+        return fits_day_first if gives_way else usual
     if fits_one_order:
         return fits_day_first
     if not fits_day_first:
         # No order fits. The cells that contradict this one will be refused by name.
         return True
-    if any(date.separator == "." for date in dates.values()):
+    if matches(text, r"^\d\d?\.\d\d?[-/.]").any():
         # The countries that write dots put the day first.
         return True
-    ambiguous = [text for text, date in dates.items() if date.first != date.second]
-    if ambiguous:
-        is_clear = ~_is_among(sheet.text(name), ambiguous)
-        sheet.require(name, is_clear, "{} could start with the day or the month. Set `day_first`")
+    is_clear = np.isnan(first) | (first == second)
+    sheet.require(name, is_clear[codes], "{} could start with the day or the month. Set `day_first`")
     return None
 
 
-def _dates_with_year_last(sheet: Sheet, name: str) -> dict[str, DayAndMonth]:
-    """The first two numbers of each distinct cell such as 25/09/2022, by its text."""
-    distinct = sheet.text(name, sheet.column(name).unique())
-    dates = {}
-    for text in distinct.filter(matches(distinct, DAY_AND_MONTH.pattern)).to_pylist():
-        numbers = day_and_month(text)
-        if numbers is not None:
-            dates[text] = numbers
-    return dates
+def _without_missing_days(times: Times, missing: list[str], day_first: bool) -> Times:
+    """The times, where a day that is declared as missing, such as 9999-12-31, is so in any spelling and at any hour."""
+    if not missing:
+        return times
+    codes = pa.array([code.strip() for code in missing], pa.large_string())
+    missing_times = parse_times(codes, day_first).completed(packed_days(codes, "YYYYMMDD"))
+    is_missing = np.isin(np.floor(times.clock), np.floor(missing_times.clock))
+    clock = np.where(is_missing, np.nan, times.clock)
+    offsets = np.where(is_missing, np.nan, times.offsets)
+    return Times(clock, offsets, times.unreadable)
 
 
-def _is_among(text: pa.Array, wanted: list[str]) -> np.ndarray:
-    return flags(pc.is_in(text, pa.array(wanted, pa.large_string())))
-
-
-def _units_in_a_second(counts: np.ndarray) -> np.ndarray:
-    """The unit of each count since 1970, which its size shows."""
-    sizes = np.abs(counts)
-    # In milliseconds, so small a count would be in the first weeks of 1970. That is likely only for a whole day.
-    is_whole_day_in_milliseconds = counts % (1000 * SECONDS_A_DAY) == 0
-    is_seconds = (sizes < _MOST_SECONDS) & ~is_whole_day_in_milliseconds
-    return np.select([is_seconds, sizes < _MOST_MILLISECONDS, sizes < _MOST_MICROSECONDS], [1, 1e3, 1e6], 1e9)
-
-
-def _written_times(sheet: Sheet, name: str, day_first: bool) -> Times:
-    """The times of a column of text or numbers. Each distinct cell is read only once."""
+def _distinct_cells(sheet: Sheet, name: str) -> tuple[pa.Array, np.ndarray]:
+    """The text of each distinct cell, so that it is read only once; and each row's position among those."""
     encoded = sheet.column(name).dictionary_encode("encode")
-    text = sheet.text(name, encoded.dictionary)
-    distinct = _iso_times(text)
-    if distinct is None:
-        distinct = _times_cell_by_cell(text, day_first)
-        if matches(text, SHORT_YEAR).any():
-            note = f"{name}: years of two digits were read as {FIRST_SHORT_YEAR} to {FIRST_SHORT_YEAR + 99}."
-            if note not in sheet.notes:
-                sheet.notes.append(note)
-    codes = encoded.indices.to_numpy()
-    return Times(distinct.clock[codes], distinct.offsets[codes], distinct.unreadable[codes])
+    return sheet.text(name, encoded.dictionary), encoded.indices.to_numpy()
 
 
-def _times_cell_by_cell(text: pa.Array, day_first: bool) -> Times:
-    times = [parse_time(cell or "", day_first) for cell in text.to_pylist()]
-    clock = np.array([time.clock for time in times])
-    offsets = np.array([time.offset for time in times])
-    return Times(clock, offsets, unreadable=np.isnan(clock) & flags(text.is_valid()))
+def _untyped_times(sheet: Sheet, name: str, day_first: bool, layout: str | None) -> Times:
+    """The times of a column of text or numbers."""
+    text, codes = _distinct_cells(sheet, name)
+    times = parse_times(text, day_first)
+    if times.unreadable.any():
+        times = _with_numbers(times, date_cells(sheet, name, text), _in_order(layout, sheet.dialect.day_first))
+    has_short_years = layout is not None and layout.count("Y") == 2
+    if has_short_years or matches(text, SHORT_YEAR).any():
+        note = f"{name}: years of two digits were read as {FIRST_SHORT_YEAR} to {FIRST_SHORT_YEAR + 99}."
+        if note not in sheet.notes:
+            sheet.notes.append(note)
+    return times[codes]
 
 
-def _iso_times(text: pa.Array) -> Times | None:
-    """The times by Arrow's quick parser. None unless all are in ISO format, and either all or none have a zone."""
-    if not matches(text.drop_null()[:_TRIAL_CELLS], _ISO_DATE).all():
-        return None
-    with suppress(pa.ArrowInvalid):
-        return _typed_times(_as_timestamps(text, zone=None))
-    with suppress(pa.ArrowInvalid):
-        instants = _days(_as_timestamps(text, zone="UTC"))
-        without_offsets = pc.replace_substring_regex(text, _ISO_OFFSET, "")
-        clock = _days(without_offsets.cast(pa.timestamp("us")))
-        return _times_with_zones(clock, instants)
-    return None
+def _with_numbers(times: Times, text: pa.Array, layout: str | None) -> Times:
+    """The times, with those of the cells that hold a date as a number."""
+    is_filled = text.is_valid().to_numpy(zero_copy_only=False)
+    if layout:
+        is_filled &= ~matches(text, NO_DATE)
+    times = Times(times.clock, times.offsets, times.unreadable & is_filled)
+    times = times.completed(packed_days(text, layout) if layout in LAYOUTS else serial_days(text))
+    if not times.unreadable.any():
+        return times
+
+    # Digits that start with the year are dates in any column, unless they are Unix time. A few of those pass for dates.
+    days = packed_days(text, WITH_TIME)
+    as_unix = unix_days(text)
+    may_be_unix = ~np.isnan(as_unix)
+    is_unix = may_be_unix & (np.isnan(days) | (as_unix % 1 == 0))
+    if is_unix.any():
+        days[may_be_unix] = np.nan
+    return times.completed(days)
 
 
-def _as_timestamps(text: pa.Array, zone: str | None) -> pa.Array:
-    """Raises ArrowInvalid if a cell does not fit, and does so early if one of the first does not."""
-    kind = pa.timestamp("us", zone)
-    text[:_TRIAL_CELLS].cast(kind)
-    return text.cast(kind)
+def _in_order(layout: str | None, day_first: bool | None) -> str | None:
+    """A layout such as DDMMYYYY, with day and month in any order that the user has set."""
+    if layout is None or day_first is None or not layout.startswith(("DDMM", "MMDD")):
+        return layout
+    return ("DDMM" if day_first else "MMDD") + layout[4:]
 
 
 def _is_typed_date(column: pa.Array) -> bool:
@@ -174,18 +158,9 @@ def _is_typed_date(column: pa.Array) -> bool:
 
 def _typed_times(column: pa.Array) -> Times:
     """The times of a column of Arrow's dates or timestamps."""
-    days = _days(column)
+    days = days_since_1970(column)
+    no_cells = np.zeros(len(days), bool)
     if pa.types.is_timestamp(column.type) and column.type.tz:
-        return _times_with_zones(clock=_days(pc.local_timestamp(column)), instants=days)
-    return Times(days, offsets=np.full(len(days), np.nan), unreadable=np.zeros(len(days), bool))
-
-
-def _times_with_zones(clock: np.ndarray, instants: np.ndarray) -> Times:
-    offsets = np.round((clock - instants) * 24, 4)
-    return Times(clock, offsets, unreadable=np.zeros(len(clock), bool))
-
-
-def _days(column: pa.Array) -> np.ndarray:
-    """Arrow's dates or timestamps as days since 1970."""
-    microseconds = column.cast(pa.timestamp("us"), safe=False).cast(pa.int64()).cast(pa.float64(), safe=False)
-    return microseconds.to_numpy(zero_copy_only=False) / 1e6 / SECONDS_A_DAY
+        clock = days_since_1970(pc.local_timestamp(column))
+        return Times(clock, offsets=np.round((clock - days) * 24, 4), unreadable=no_cells)
+    return Times(days, offsets=np.full(len(days), np.nan), unreadable=no_cells)

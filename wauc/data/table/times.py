@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
 SECONDS_A_DAY = 86_400
 
@@ -29,6 +30,16 @@ class Times:
         offsets, counts = np.unique(self.offsets[~np.isnan(self.offsets)], return_counts=True)
         return offsets[np.argsort(-counts, kind="stable")].tolist()
 
+    def __getitem__(self, cells: np.ndarray) -> "Times":
+        """The times at these positions."""
+        return Times(self.clock[cells], self.offsets[cells], self.unreadable[cells])
+
+    def completed(self, days: np.ndarray, offset: float = np.nan) -> "Times":
+        """The times, where an unreadable cell takes its value from `days`, unless that is NaN."""
+        is_taken = self.unreadable & ~np.isnan(days)
+        clock = np.where(is_taken, days, self.clock)
+        return Times(clock, np.where(is_taken, offset, self.offsets), self.unreadable & ~is_taken)
+
     def as_in(self, zones: list[float]) -> "Times":
         """The times as a training file with these `zones` would have held them."""
         if not zones:
@@ -44,3 +55,9 @@ class Times:
         is_local = np.isin(offsets, zones) | is_summer_time
         new_offsets = np.where(is_local, offsets, usual_offset)
         return Times(self.clock + (new_offsets - offsets) / 24, new_offsets, self.unreadable)
+
+
+def days_since_1970(moments: pa.Array) -> np.ndarray:
+    """Arrow's dates or timestamps as days since 1970, with NaN for a null."""
+    microseconds = moments.cast(pa.timestamp("us"), safe=False).cast(pa.int64()).cast(pa.float64(), safe=False)
+    return microseconds.to_numpy(zero_copy_only=False) / 1e6 / SECONDS_A_DAY

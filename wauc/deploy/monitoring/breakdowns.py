@@ -6,12 +6,13 @@ import numpy as np
 
 from ...data.calendar_periods import period_starts
 from ...data.columns import Date, Number
-from ...data.roles import Roles
 from ...data.segments import Segment, segments_of
+from ...data.table.date_layouts import find_layout
 from ...data.table.dates import looks_like_dates
 from ...data.table.sheet import Sheet
 from ..breakdown import Decided, as_columns, segment_rows
-from ..scoring.new_cells import read_row_weights
+from ..parts import ModelParts
+from ..scoring.new_cells import date_layout, read_row_weights
 from .labelled import LaterRows
 
 # The rows of a table of figures.
@@ -39,7 +40,7 @@ def by_period(decided: Decided, later: LaterRows, column: str | None) -> Rows:
     name = later.sheet.find(column) if column else (roles.time or roles.day)
     if name not in later.sheet.headers:
         return []
-    period_names, period_of_row = _periods(roles, later.sheet, name)
+    period_names, period_of_row = _periods(later.scoring.model, later.sheet, name)
     drift = _PeriodDrift(later, name, decided.constant)
     rows = []
     for period in np.unique(period_of_row[period_of_row >= 0]).tolist():
@@ -80,11 +81,15 @@ class _PeriodDrift:
         return list(changes)
 
 
-def _periods(roles: Roles, sheet: Sheet, name: str) -> tuple[list[str], np.ndarray]:
+def _periods(model: ModelParts, sheet: Sheet, name: str) -> tuple[list[str], np.ndarray]:
     """The names of the periods in a column of dates, numbers or words; and the number of each row's period."""
-    if looks_like_dates(sheet, name):
+    roles = model.roles
+    layout = date_layout(model, name)
+    if layout is None and name != roles.time:
+        layout = find_layout(sheet, name)
+    if layout or looks_like_dates(sheet, name):
         zones = roles.zones if name == roles.day else []
-        days, _ = Date(name, roles.day_first, zones).read(sheet)
+        days, _ = Date(name, roles.day_first, zones, layout=layout).read(sheet)
         return period_starts(days, are_days=True)
     if Number.recognises(sheet, name):
         numbers, _ = Number(name).read(sheet)

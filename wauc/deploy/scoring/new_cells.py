@@ -90,5 +90,14 @@ def read_days(model: ModelParts, sheet: Sheet) -> np.ndarray | None:
     roles = model.roles
     if roles.day not in sheet.headers:
         return None
-    days, _ = Date(roles.day, roles.day_first, roles.zones).read(sheet)
+    days, _ = Date(roles.day, roles.day_first, roles.zones, layout=date_layout(model, roles.day)).read(sheet)
     return days
+
+
+def date_layout(model: ModelParts, name: str) -> str | None:
+    """How training's numbers held the dates of a column, if they did."""
+    delay = model.roles.label_delay
+    if delay and delay.clock.name == name:
+        return delay.clock.layout
+    column = model.schema.find(name) if model.schema else None
+    return column.layout if isinstance(column, Date) else None
