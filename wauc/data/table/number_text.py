@@ -28,24 +28,35 @@ CURRENCY = (
     "|USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|CAD|AUD|NZD|SEK|NOK"
     "|DKK|PLN|CZK|HUF|RON|RUB|TRY|BRL|MXN|ARS|ZAR|SGD|HKD|KRW|AED|SAR|ILS|IDR|THB|MYR|NGN"
 )
+# The currencies whose countries write a decimal point. Brazil's R$ is none of them.
+WITH_DECIMAL_POINT = (
+    r"(?!R\$)[A-Z]{0,3}[$£¥₹₩₪฿₦₱]|Rs\.?|S?Fr\.|円|元"
+    "|USD|GBP|CHF|JPY|CNY|RMB|INR|CAD|AUD|NZD|MXN|SGD|HKD|KRW|AED|SAR|ILS|THB|MYR|NGN"
+)
+# Spaces of any width.
+_SPACES = r"[\s\pZ]*"
 # Each pattern with its replacement, in the order in which they are applied.
 _TIDYING = {
     # A spreadsheet's ways to keep a number as text: ="12" and '12.
     r'^="(.*)"$|^\'(.*)$': r"\1\2",
-    # A currency before or after the number, inside any sign or bracket.
-    rf"^([-+(\x{{2212}}]?)(?:{CURRENCY})[\s\pZ]*|[\s\pZ]*(?:{CURRENCY})(\)?)$": r"\1\2",
     # A typographer's minus or dash.
-    "[\u2212\u2013]": "-",
-    # An accountant's negative numbers: (12) and 12-.
-    r"^\((.+)\)$|^([\d.,]+)-$": r"-\1\2",
+    "[\u2212\u2013\u2014]": "-",
+    # An accountant's zero, which is a dash beside a currency.
+    rf"^((?:{CURRENCY}){_SPACES}--?|--?{_SPACES}(?:{CURRENCY}))$": "0",
+    # A currency before or after the number, inside any sign or bracket.
+    rf"^([-+(]?){_SPACES}(?:{CURRENCY}){_SPACES}|{_SPACES}(?:{CURRENCY}){_SPACES}([-)]?)$": r"\1\2",
     # A space or an apostrophe between thousands, or before a per cent sign.
     "[ '\u2019\u00a0\u202f\u2009](\\d{3}|%)": r"\1",
+    # A dash in place of the cents, as in 12,-.
+    r"(\d[.,])--?$": r"\1",
+    # An accountant's negative numbers: (12) and 12-.
+    rf"^\({_SPACES}(.+?){_SPACES}\)$|^([\d.,]+){_SPACES}-$": r"-\1\2",
 }
 # What only a number that needs tidying has.
 _UNTIDY = r"[^-+\d.,]|-$"
 _FULL_WIDTH_DIGIT = "[\uff10-\uff19]"
 # Among numbers, these mean that the value is missing; among words they may be a category.
-_NO_NUMBER = pa.array(["-", "--", "?", ".", "none", "nil", "missing"], pa.large_string())
+_NO_NUMBER = pa.array(["-", "--", "\u2013", "\u2014", "?", ".", "none", "nil", "missing"], pa.large_string())
 
 
 class ParsedNumbers(NamedTuple):

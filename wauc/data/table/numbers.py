@@ -1,10 +1,24 @@
 """Reads columns of numbers, and tells them from columns of codes that only look like numbers."""
 
+import re
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .number_text import CURRENCY, ParsedNumbers, are_numbers, as_floats, fits_mark, parse_tidied, tidied, with_nulls
+from ..precision import as_float32
+from .number_text import (
+    CURRENCY,
+    OTHER_MARK,
+    WITH_DECIMAL_POINT,
+    ParsedNumbers,
+    are_numbers,
+    as_floats,
+    fits_mark,
+    parse_tidied,
+    tidied,
+    with_nulls,
+)
 from .sheet import Sheet, flags, is_text, matches
 
 # A number as a program writes it, which Arrow reads by itself.
@@ -17,6 +31,11 @@ _PLAIN_BLANKS = pa.array(["", "NA", "N/A", "null", "NULL"], pa.large_string())
 _MOST_BANDS = 30
 # A float tells whole numbers apart only up to 15 digits.
 _TOO_MANY_DIGITS = r"\d{16}"
+# Tidied amounts that can hardly be prices with three decimals, such as that of a litre of fuel: one whose mark comes
+# after two digits or more, and one of two or three digits with no mark, of which it takes a few.
+_LONG_BEFORE_MARK = r"\d\d[.,]"
+_WITHOUT_MARK = r"^[-+]?[1-9]\d\d?$"
+_ENOUGH_WITHOUT_MARK = 3
 
 
 def is_typed_number(column: pa.Array) -> bool:
@@ -94,7 +113,10 @@ def parse_numbers(sheet: Sheet, name: str, mark: str | None) -> ParsedNumbers:
     """A column's numbers under a decimal mark, with the doubtful cells marked. Infinity counts as unreadable."""
     values, unreadable, has_other_mark = _parse_column(sheet, name, mark)
     if sheet.dialect.missing:
-        is_missing = np.isin(values, _missing_codes(sheet, mark or "."))
+        codes = _missing_codes(sheet, mark or ".")
+        if pa.types.is_float32(sheet.column(name).type):
+            codes = as_float32(codes)
+        is_missing = np.isin(values, codes)
         values = np.where(is_missing, np.nan, values)
         has_other_mark = has_other_mark & ~is_missing
     is_infinite = np.isinf(values)
@@ -142,11 +164,11 @@ def mark_of_column(sheet: Sheet, name: str) -> str | None:
 
 def mark_of_file(sheet: Sheet) -> str | None:
     """The decimal mark that a sheet's columns of numbers show, or None if they show none or disagree."""
-    marks = set()
-    for key, header in sheet.headers.items():
-        if is_text(sheet.table[header].type) and looks_numeric(sheet, key):
-            marks.add(mark_of_column(sheet, key))
-    marks.discard(None)
+    keys = [key for key, header in sheet.headers.items() if is_text(sheet.table[header].type)]
+    numeric = [key for key in keys if looks_numeric(sheet, key)]
+    marks = {mark_of_column(sheet, key) for key in numeric} - {None}
+    if not marks:
+        marks = {_mark_of_money(sheet, key) for key in numeric} - {None}
     return marks.pop() if len(marks) == 1 else None
 
 
@@ -161,6 +183,34 @@ def _likelier_mark(sheet: Sheet, text: pa.Array) -> str | None:
     if with_dot == with_comma:
         return None
     return "." if with_dot > with_comma else ","
+
+
+def _mark_of_money(sheet: Sheet, name: str) -> str | None:
+    """The decimal mark of a column of money, if the mark before the last three digits of its amounts parts thousands.
+
+    None if the column is no money, or its mark stays in doubt.
+    """
+    signs = currencies(sheet, name)
+    if not signs:
+        return None
+    amounts = _filled_and_tidied(sheet.text(name, sheet.column(name).unique()))
+    marks = [mark for mark in OTHER_MARK if flags(pc.match_substring(amounts, mark)).any()]
+    if len(marks) != 1:
+        return None
+    (thousands_mark,) = marks
+    mark = OTHER_MARK[thousands_mark]
+    if _likelier_mark(sheet, amounts) == thousands_mark:
+        return None
+
+    # With three decimals, 850 would be written 850.000, or else others would have lost a last zero too.
+    if matches(amounts, _WITHOUT_MARK).sum() >= _ENOUGH_WITHOUT_MARK:
+        return mark
+    # Otherwise the way of the file's country must agree with the currency's, or with the size of the amounts.
+    if mark != ("," if sheet.delimiter == ";" else "."):
+        return None
+    if all(re.fullmatch(WITH_DECIMAL_POINT, sign) for sign in signs):
+        return mark if mark == "." else None
+    return mark if matches(amounts, _LONG_BEFORE_MARK).any() else None
 
 
 def _missing_codes(sheet: Sheet, mark: str) -> np.ndarray:
