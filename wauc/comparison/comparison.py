@@ -10,6 +10,7 @@ from scipy.special import logit
 
 from ..common.files import digest
 from ..common.messages import StageError
+from ..data.columns import Number
 from ..data.costs import RETURN, priced_rows
 from ..data.counts import has_counted_test_rows
 from ..data.dataset import Dataset
@@ -25,7 +26,7 @@ from .criterion import Criterion
 from .ensemble import blend, member_calibrations
 from .profit import constant_trade_metrics
 from .record import Record
-from .result import BASELINE, ENSEMBLE, Result, Scores
+from .result import BASELINE, ENSEMBLE, SCORECARD, Result, Scores
 from .store import WEIGHTS, TrialStore
 from .study_metrics import study_metrics
 
@@ -250,6 +251,10 @@ def monotone_note(params: Params, data: Dataset, compared: Collection[str]) -> s
             verb = "falls" if direction > 0 else "rises"
             promises.append(f"never {verb} as {schema.headers[column.name]} rises")
     note = f"The score {', and '.join(promises)}."
+    for column in schema.columns:
+        if SCORECARD in compared and isinstance(column, Number) and column.direction and column.codes:
+            codes = ", ".join(f"{code:.7g}" if code % 1 else f"{code:.0f}" for code in column.codes)
+            note += f" In a scorecard, the codes of {schema.headers[column.name]} ({codes}) stand outside that order."
     left_out = [name for name in params.study.methods if name not in compared and name != ENSEMBLE]
     if left_out:
         note += f" Left out, as they cannot promise that: {', '.join(left_out)}."

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
+from .precision import as_float32, rounding_span
 from .typed import split_columns
 
 # How a family of models wants its features. docs/data.md says what each makes of a number and of a category.
@@ -120,16 +121,40 @@ class Bands(Step):
     typical: float
     # Whether a last feature marks the blanks, as it does if training had any.
     flags_missing: bool
+    # Whether a number that differs from an edge only by the rounding of float32 counts as that edge.
+    allows_rounding: bool = False
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         is_missing = np.isnan(values)
         filled = np.where(is_missing, self.typical, values)
-        is_above = filled[:, None] > np.array(self.edges)
+        is_above = filled[:, None] > self._tops
         return np.column_stack([is_above, is_missing]) if self.flags_missing else is_above
 
     @property
     def rising(self) -> int:
         return len(self.edges)
+
+    @cached_property
+    def _tops(self) -> np.ndarray:
+        edges = np.array(self.edges, float)
+        _, highest = rounding_span(edges)
+        return highest if self.allows_rounding else edges
+
+
+@dataclass(frozen=True)
+class SpecialCodes(Step):
+    """Whether a number is each of some special codes, such as -9. The column's other step takes it as a number."""
+
+    codes: list[float]
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        codes = np.array(self.codes)
+        return (values[:, None] == codes) | (values[:, None] == as_float32(codes))
+
+    @property
+    def rising(self) -> int:
+        # A code is no amount, so it has no place in a monotone column's order.
+        return 0
 
 
 @dataclass(frozen=True)

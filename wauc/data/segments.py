@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .columns import Number, Typed
+from .precision import as_written, rounding_span
 from .table.categories import read_categories
 from .table.sheet import Sheet
 
@@ -47,7 +48,7 @@ class Segment:
         if len(sizes) > _MOST_GROUPS and Number.recognises(sheet, name):
             column, numbers = Number.learn(sheet, name, [])
             quartiles = np.nanquantile(numbers, [0.25, 0.5, 0.75], method="lower")
-            return cls(name, header, protected, edges=np.unique(quartiles).tolist(), decimal=column.decimal)
+            return cls(name, header, protected, edges=np.unique(as_written(quartiles)).tolist(), decimal=column.decimal)
         commonest = sorted(sizes, key=lambda value: sizes[value], reverse=True)[:_MOST_GROUPS]
         return cls(name, header, protected, values=sorted(commonest))
 
@@ -68,7 +69,11 @@ class Segment:
         last_group = len(self.groups) - 1
         if self.edges:
             numbers = Number(self.name, self.decimal).read(sheet)[0]
-            return np.where(np.isnan(numbers), last_group, np.searchsorted(self.edges, numbers))
+            edges = np.array(self.edges)
+            _, highest = rounding_span(edges)
+            # Long whole numbers that float32 would confuse are often neighbours, such as two days.
+            tops = np.where(edges == edges.round(), edges, highest)
+            return np.where(np.isnan(numbers), last_group, np.searchsorted(tops, numbers))
         categories = read_categories(sheet, self.name)
         group_of_value = {value: group for group, value in enumerate(self.values)}
         group_of_code = np.array([group_of_value.get(value, last_group) for value in categories.names])

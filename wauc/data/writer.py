@@ -12,6 +12,7 @@ import numpy as np
 from ..common.files import digest, digest_files, to_json
 from ..common.messages import first_few
 from ..errors import InputError
+from .columns import Number
 from .dataset import END_OF_TEXT, FORMAT, IDS_PREFIX, SCHEMA_PREFIX, SPLITS
 from .encoding import Encoding
 from .packing import Packing
@@ -135,7 +136,7 @@ class DatasetWriter(ExitStack):
         # No trial depends on the ids, so they are written after the fingerprint is taken.
         for part, ids in self.ids.items():
             np.save(self.folder / f"{IDS_PREFIX}{part}.npy", ids)
-        (self.folder / "meta.json").write_text(to_json(FORMAT, self._meta(fingerprint)))
+        (self.folder / "meta.json").write_bytes(to_json(FORMAT, self._meta(fingerprint)).encode())
 
     def _write(self, split: str, name: str, array: np.ndarray) -> None:
         if array.dtype == object:
@@ -177,6 +178,10 @@ class DatasetWriter(ExitStack):
         parts: list[object] = [files, self.amounts, kinds, self.forward, self.packing]
         if self.schema and any(self.schema.directions):
             parts.append(self.schema.directions)
+        columns = self.schema.columns if self.schema else []
+        codes = [list(column.codes) if isinstance(column, Number) else [] for column in columns]
+        if any(codes):
+            parts.append(codes)
         return digest(*parts)
 
     def _meta(self, fingerprint: str) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from ..comparison.bootstrap import effective_rows
+from ..data.precision import rounding_span
 from ..data.schema import Schema
 from ..data.typed import split_columns
 
@@ -37,11 +38,16 @@ class Counts:
 
 
 class _Bins(NamedTuple):
-    """A profile's bins as arrays, with infinity for an open bound."""
+    """A profile's bins as arrays, with infinity for an open bound.
+
+    A number that differs from a bound only by the rounding of float32 counts as that bound.
+    """
 
     columns: np.ndarray
+    # A bin holds the values from its low to its high, both included.
     lows: np.ndarray
     highs: np.ndarray
+    is_for_one_value: np.ndarray
     is_for_blanks: np.ndarray
     shares: np.ndarray
 
@@ -93,8 +99,7 @@ class Profile:
         for start in range(0, len(sample), rows_at_a_time):
             chunk = slice(start, start + rows_at_a_time)
             values = sample[chunk, bins.columns]
-            is_between = (values > bins.lows) & (values < bins.highs)
-            is_inside = np.where(bins.lows == bins.highs, values == bins.lows, is_between)
+            is_inside = (values >= bins.lows) & (values <= bins.highs)
             in_bins += worth[chunk] @ np.where(bins.is_for_blanks, np.isnan(values), is_inside)
         return Counts(in_bins, worth.sum())
 
@@ -106,7 +111,7 @@ class Profile:
         bins = self._bins
         now = counts.shares()
         before = bins.shares
-        is_constant = (bins.lows == bins.highs) & (now > 1 - 1e-12)
+        is_constant = bins.is_for_one_value & (now > 1 - 1e-12)
         evidence = evidence_of_change(now, counts.rows, before, self.rows)
         is_significant = evidence > np.log(len(now) / _FALSE_WARNINGS)
         is_large = (now - before >= _LEAST_CHANGE) | is_constant
@@ -129,10 +134,16 @@ class Profile:
     def _bins(self) -> _Bins:
         lows = np.array(self.lows, float)
         highs = np.array(self.highs, float)
+        is_for_one_value = lows == highs
+        least_at_low, most_at_low = rounding_span(lows)
+        least_at_high, most_at_high = rounding_span(highs)
+        least_inside = np.where(is_for_one_value, least_at_low, np.nextafter(most_at_low, np.inf))
+        most_inside = np.where(is_for_one_value, most_at_high, np.nextafter(least_at_high, -np.inf))
         return _Bins(
             columns=np.array(self.columns),
-            lows=np.where(np.isnan(lows), -np.inf, lows),
-            highs=np.where(np.isnan(highs), np.inf, highs),
+            lows=np.where(np.isnan(lows), -np.inf, least_inside),
+            highs=np.where(np.isnan(highs), np.inf, most_inside),
+            is_for_one_value=is_for_one_value,
             is_for_blanks=np.isnan(lows) & np.isnan(highs),
             shares=np.clip(self.shares, 0, 1),
         )

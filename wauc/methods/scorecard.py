@@ -22,8 +22,9 @@ _STEP_BOUNDS = {1: (0, None), 0: _UNBOUNDED, -1: (None, 0)}
 
 
 class Scorecard(Method):
-    """Logistic regression on whether a number is above each edge. A monotone column's steps all have its sign.
+    """Logistic regression on whether a number is above each edge, and whether it is each special code.
 
+    A monotone column's steps all have its sign, apart from those of its codes.
     Each epoch weakens the penalty and starts from the last solution, so choosing the epoch tunes the penalty.
     """
 
@@ -32,7 +33,7 @@ class Scorecard(Method):
     fixed_epochs = 7
     weighs_rows_by = "loss"
     keeps_monotone = True
-    revision = 2
+    revision = 3
     libraries = ("scipy",)
 
     def __init__(self, task: Task, settings: Sequence[Settings]) -> None:

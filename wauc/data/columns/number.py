@@ -1,13 +1,16 @@
 """A column of numbers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
+import pyarrow as pa
 
 from ...common.messages import counted
 from ..encoding import Step, Style
+from ..precision import as_float32, decimal_places, restored, rounding_span, were_float32
+from ..splitting.folds import FoldRows
 from ..table import numbers
 from ..table.number_text import OTHER_MARK
 from ..table.sheet import Sheet
@@ -24,6 +27,7 @@ from .base import (
     without_blanks,
 )
 from .number_steps import number_steps, outliers
+from .special_values import find_codes
 
 # The shares of the rows above and below each of these quantiles are watched for drift.
 _DRIFT_QUANTILES = (0, 0.05, 0.25, 0.5, 0.75, 0.95, 1)
@@ -45,6 +49,11 @@ class Number(Column):
     decimal: str | None = field(default=None, compare=False)
     # 1 if the score may only rise with the number, -1 if it may only fall, and else 0.
     direction: int = 0
+    # The values, such as -9, that stand for something other than an amount, and have a risk of their own.
+    codes: Sequence[float] = field(default=(), compare=False, kw_only=True)
+    # Whether training's values had been float32. If not, how many decimal places they had, where those were few.
+    is_float32: bool = field(default=False, compare=False, kw_only=True)
+    places: int | None = field(default=None, compare=False, kw_only=True)
 
     @classmethod
     def recognises(cls, sheet: Sheet, name: str) -> bool:
@@ -64,7 +73,10 @@ class Number(Column):
         if len(currencies) > 1:
             warnings.append(f"the column {name!r} mixes {' and '.join(currencies)}, which were not converted")
         column = cls(name, numbers.decimal_mark(sheet, name))
-        return column, numbers.read_numbers(sheet, name, HOW_TO_FIX_A_CELL)
+        values = numbers.read_numbers(sheet, name, HOW_TO_FIX_A_CELL)
+        if pa.types.is_float32(sheet.column(name).type) or were_float32(values):
+            return replace(column, is_float32=True), values
+        return replace(column, places=decimal_places(values)), values
 
     @classmethod
     def settle(cls, columns: list[Self]) -> list[Self]:
@@ -103,6 +115,14 @@ class Number(Column):
     def without_trend(self) -> None:
         return None
 
+    def fit(
+        self, values: np.ndarray, labels: np.ndarray, folds: FoldRows, weights: np.ndarray | None = None
+    ) -> tuple[Self, np.ndarray]:
+        """The column with its special codes. All folds share them, so that their scorecards have the same bands."""
+        known = ~folds.test
+        codes = find_codes(values[known], labels[known], None if weights is None else weights[known])
+        return replace(self, codes=codes), values
+
     def steps(
         self,
         at: int,
@@ -112,13 +132,13 @@ class Number(Column):
         columns: int,
         weights: np.ndarray | None = None,
     ) -> list[Step]:
-        return number_steps(at, values, labels, style, columns, weights)
+        return number_steps(at, values, labels, style, columns, weights, self.codes)
 
     @classmethod
     def as_spelt_in(cls, columns: list[Self], sheet: Sheet, training_delimiter: str) -> list[Self]:
         """The columns with the training file's decimal marks, unless the user or the new rows show another."""
         if sheet.dialect.decimal:
-            return [cls(column.name) for column in columns]
+            return [replace(column, decimal=None) for column in columns]
         training_marks = {column.name: column.decimal for column in columns if column.decimal}
         shown_marks = {}
         for name in training_marks:
@@ -135,24 +155,32 @@ class Number(Column):
             # Semicolons suggest another country's numbers, so a dot can no longer be taken for granted.
             likely_marks = {name: mark for name, mark in training_marks.items() if mark == ","}
         marks = likely_marks | shown_marks
-        return [cls(column.name, marks.get(column.name)) for column in columns]
+        return [replace(column, decimal=marks.get(column.name)) for column in columns]
 
     def read(self, sheet: Sheet) -> tuple[np.ndarray, Problems]:
         mark = self.decimal or numbers.decimal_mark(sheet, self.name)
         parsed = numbers.parse_numbers(sheet, self.name, mark)
-        return parsed.values, {f"{UNREADABLE} number, taken as blank": parsed.unreadable}
+        return self._in_training_precision(parsed.values), {f"{UNREADABLE} number, taken as blank": parsed.unreadable}
+
+    def _in_training_precision(self, values: np.ndarray) -> np.ndarray:
+        """New values as training would have had them, whether or not they have been float32."""
+        if self.is_float32:
+            return as_float32(values)
+        # Float32 leaves a whole number whole.
+        return restored(values, self.places) if self.places else values
 
     def bins(self, values: np.ndarray, weights: np.ndarray) -> list[Bin]:
         bins = super().bins(values, weights)
         edges = np.unique(np.nanquantile(values, _DRIFT_QUANTILES, method="lower"))
-        for edge in edges.tolist():
-            bins.append(Bin(edge, None, weighted_share(values > edge, weights)))
-            bins.append(Bin(None, edge, weighted_share(values < edge, weights)))
+        for edge, lowest, highest in zip(edges.tolist(), *rounding_span(edges), strict=True):
+            bins.append(Bin(edge, None, weighted_share(values > highest, weights)))
+            bins.append(Bin(None, edge, weighted_share(values < lowest, weights)))
         # A feed that dies gives 0, or some other default that is often the commonest value too.
         defaults = {0.0}
         distinct, counts = np.unique(without_blanks(values), return_counts=True)
         if len(distinct):
             defaults.add(float(distinct[counts.argmax()]))
         for default in defaults:
-            bins.append(Bin(default, default, weighted_share(values == default, weights)))
+            lowest, highest = rounding_span(np.array(default))
+            bins.append(Bin(default, default, weighted_share((values >= lowest) & (values <= highest), weights)))
         return bins

@@ -1,13 +1,16 @@
 """Fits the steps that make features of a column of numbers."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 from scipy.special import ndtri
 
-from ..encoding import Bands, Curves, Filled, Standard, Step, Style
+from ..encoding import Bands, Curves, Filled, SpecialCodes, Standard, Step, Style
+from ..precision import as_float32, as_written
 from ..weights import capped, relative_weights
 from .base import median_or_zero, without_blanks
+from .special_values import FEW_VALUES, find_spikes
 
 # The pieces of a column's spline, and the most that all of a table's columns have together.
 _PIECES = 8
@@ -19,8 +22,6 @@ _LOWEST_LEVEL = 0.002
 _HIGHEST_LEVEL = 0.998
 # The bands of a scorecard.
 _BANDS = 8
-# A column with no more distinct values than this gets a band for each.
-_FEW_VALUES = 12
 # The usual range of a column is told from about this many values.
 _OUTLIER_SAMPLE = 10_000
 # An outlier lies this many times the usual range beyond that range.
@@ -28,9 +29,23 @@ _OUTLIER_DISTANCE = 1000
 
 
 def number_steps(
-    at: int, values: np.ndarray, labels: np.ndarray, style: Style, columns: int, weights: np.ndarray | None
+    at: int,
+    values: np.ndarray,
+    labels: np.ndarray,
+    style: Style,
+    columns: int,
+    weights: np.ndarray | None,
+    codes: Sequence[float] = (),
 ) -> list[Step]:
-    """The steps of a column of floats. The arguments are those of `Column.steps`."""
+    """The steps of a column of floats that has these special `codes`. The other arguments are `Column.steps`'."""
+    # Trees can split a code off by themselves.
+    if codes and style in ("one-hot", "bands", "splines"):
+        is_amount = ~np.isin(values, codes)
+        if is_amount.any():
+            values = values[is_amount]
+            labels = labels[is_amount]
+            weights = None if weights is None else weights[is_amount]
+        return [*number_steps(at, values, labels, style, columns, weights), SpecialCodes(at, list(codes))]
     if style == "one-hot":
         return [_standard(at, values)]
     if style == "bands":
@@ -38,7 +53,7 @@ def number_steps(
         if weights is not None:
             # An outsize row would draw every edge to itself.
             weights = capped(weights, labels)
-        return [_bands(at, values, weights)]
+        return [_bands(at, values, labels, weights)]
     if style == "splines":
         pieces = min(_PIECES, _MOST_PIECES_IN_A_TABLE // columns)
         return [_splines(at, values, pieces)]
@@ -75,8 +90,9 @@ def _standard(at: int, values: np.ndarray) -> Standard:
     return Standard(at, centre, scale=deviation if varies else 1.0, flags_missing=has_blanks)
 
 
-def _bands(at: int, values: np.ndarray, weights: np.ndarray | None) -> Bands:
-    """Bands that are cut at round numbers near the quantiles or, if the values are few, after each value."""
+def _bands(at: int, values: np.ndarray, labels: np.ndarray, weights: np.ndarray | None) -> Bands:
+    """Bands that are cut at round numbers near the quantiles, and around each spike; or after each of a few values."""
+    spikes = find_spikes(values, labels, weights)
     if weights is not None:
         has_weight = weights > 0
         values = values[has_weight]
@@ -86,16 +102,23 @@ def _bands(at: int, values: np.ndarray, weights: np.ndarray | None) -> Bands:
     if len(present) == 0:
         return Bands(at, edges=[], typical=0.0, flags_missing=has_blanks)
 
-    edges = np.unique(present)
-    if len(edges) > _FEW_VALUES:
+    distinct = np.unique(present)
+    edges = distinct
+    if len(distinct) > FEW_VALUES:
         quantiles = _quantiles(present, np.arange(1, _BANDS) / _BANDS, weights)
-        spread = np.ptp(quantiles) or np.ptp(edges)
+        spread = np.ptp(quantiles) or np.ptp(distinct)
         # A little finer than a tenth of the spread.
         decimals = 1 - int(np.floor(np.log10(spread) - 0.5))
-        edges = np.unique(quantiles.round(decimals))
+        below_spikes = distinct[(np.searchsorted(distinct, spikes) - 1).clip(0)]
+        edges = np.concatenate([quantiles.round(decimals), below_spikes, spikes])
     # An edge must have values on both its sides. Adding 0 turns -0 into 0.
-    edges = edges[(edges >= present.min()) & (edges < present.max())] + 0.0
-    return Bands(at, edges.tolist(), typical=_median(present, weights), flags_missing=has_blanks)
+    edges = np.unique(edges[(edges >= distinct[0]) & (edges < distinct[-1])] + 0.0)
+    # Float32 cannot tell all values apart, such as 20250103 from 20250104.
+    near_edges = distinct[np.isin(as_float32(distinct), as_float32(edges))]
+    allows_rounding = len(np.unique(as_float32(near_edges))) == len(near_edges)
+    if allows_rounding:
+        edges = np.unique(as_written(edges))
+    return Bands(at, edges.tolist(), _median(present, weights), has_blanks, allows_rounding)
 
 
 def _median(values: np.ndarray, weights: np.ndarray | None) -> float:

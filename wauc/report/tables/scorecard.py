@@ -1,5 +1,7 @@
 """A scorecard's points, as a table."""
 
+from itertools import groupby
+
 import numpy as np
 import pandas as pd
 from scipy.special import logit
@@ -8,7 +10,8 @@ from ...comparison.comparison import Comparison
 from ...comparison.result import Result
 from ...comparison.store import WEIGHTS
 from ...data.columns import Column
-from ...data.encoding import Bands, OneHot, Step
+from ...data.encoding import Bands, Encoding, OneHot, SpecialCodes, Step
+from ...data.precision import as_written
 from ...data.segments import band_names
 from ...models.fitted import Fitted, split_folds
 from ...models.spec import ModelSpec
@@ -44,11 +47,13 @@ def scorecard_points(comparison: Comparison, result: Result) -> pd.DataFrame | N
 
     rows = []
     start = 0
-    for step in encoding.steps:
-        column = schema.columns[step.column]
+    for number, steps_of_column in groupby(encoding.steps, lambda step: step.column):
+        steps = list(steps_of_column)
+        end = start + Encoding(steps).width
+        column = schema.columns[number]
         header = schema.headers.get(column.name, column.name)
-        logits = _logits_by_band(column, step, scale * slopes[start : start + step.width])
-        start += step.width
+        logits = _logits_by_band(column, steps, scale * slopes[start:end])
+        start = end
         # Each column's best band gets no points, as on a card for a loan officer.
         least = min(logits.values())
         base += least
@@ -60,8 +65,9 @@ def scorecard_points(comparison: Comparison, result: Result) -> pd.DataFrame | N
     return titled(title, [every_row, *rows], whole=True)
 
 
-def _logits_by_band(column: Column, step: Step, slopes: np.ndarray) -> dict[str, float]:
+def _logits_by_band(column: Column, steps: list[Step], slopes: np.ndarray) -> dict[str, float]:
     """What each category or band of a column adds to the logit, from the slopes of that column's encoding."""
+    step, *steps_of_codes = steps
     if isinstance(step, OneHot):
         names = [column.as_cell(code) or _EMPTY for code in step.codes]
         return dict(zip([*names, "(any other)"], slopes.tolist(), strict=True))
@@ -70,7 +76,15 @@ def _logits_by_band(column: Column, step: Step, slopes: np.ndarray) -> dict[str,
     # Each edge that a value passes adds its slope.
     sums = np.append(0, np.cumsum(slopes[: len(step.edges)]))
     logits = dict(zip(names, sums.tolist(), strict=True))
+
+    def logit_of(value: float) -> float:
+        features = np.concatenate([each(np.array([value]))[0] for each in steps])
+        return float(features @ slopes)
+
+    for codes in steps_of_codes:
+        assert isinstance(codes, SpecialCodes)
+        for code, written in zip(codes.codes, as_written(np.array(codes.codes)), strict=True):
+            logits[f"code {written:.15g}"] = logit_of(code)
     if step.flags_missing:
-        encoded_missing = step(np.array([np.nan]))[0]
-        logits[_EMPTY] = float(encoded_missing @ slopes)
+        logits[_EMPTY] = logit_of(np.nan)
     return logits
