@@ -99,5 +99,5 @@ def numbered_labels(classes: np.ndarray, positive: list[int], writer: DatasetWri
     if positive:
         writer.notes.append(f"Positive classes: {positive}.")
         return np.isin(classes, positive)
-    writer.roles = Roles(outcomes=[str(number) for number in range(classes.max() + 1)])
+    writer.roles = Roles(outcomes=[str(number) for number in range(classes.max() + 1)], label_type="int64")
     return classes

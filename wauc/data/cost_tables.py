@@ -16,9 +16,10 @@ from ..decisions.naming import Actions
 from ..errors import InputError
 from ..settings.datasets import Dialect
 from .roles import Roles
-from .table.categories import NO, YES, normal_value, read_categories
+from .table.categories import NO, YES, normal_value
 from .table.cost_file import ALARM_NAMES, HEADERS
 from .table.frames import read_frame
+from .table.label_cells import BLANK_LIKE, label_categories
 from .table.labels import are_yes_or_no, positive_classes
 from .table.numbers import decimal_mark, parse_numbers
 from .table.reader import read_table
@@ -137,7 +138,7 @@ def _listed(names: list[str]) -> str:
 
 
 def _table_of_sheet(sheet: Sheet) -> CostTable:
-    labels = read_categories(sheet, _LABEL)
+    labels = label_categories(sheet, _LABEL, BLANK_LIKE)
     sheet.require(_LABEL, ~labels.among([""]), "{} is no label")
     _, first_rows = np.unique(labels.codes, return_index=True)
     sheet.require(_LABEL, np.isin(np.arange(len(sheet)), first_rows), "{} has a row already")

@@ -40,6 +40,10 @@ class Roles:
     # The name of each outcome, in the order of their numbers: the negative and the positive, or all of more classes.
     # Empty where an outcome has several names, and in earlier releases.
     outcomes: list[str] = field(default_factory=list)
+    # NumPy's name for the type of the labels. Empty for text, and in earlier releases.
+    label_type: str = ""
+    # The classes whose names elsewhere mean a missing value, such as `na`.
+    blank_like_classes: list[str] = field(default_factory=list)
     # For each baseline that holds words: the words, in the order of their numbers.
     baseline_words: dict[str, list[str]] = field(default_factory=dict)
     # The fields of each Segment that figures are given for.

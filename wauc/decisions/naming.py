@@ -1,6 +1,6 @@
 """The names of the actions: in a capacity, in what `predict` writes, and in a sentence."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -21,6 +21,8 @@ class Actions:
     names: tuple[str, ...]
     # Two labels and two actions, of which the second is the one for a positive: what thresholds and precision need.
     is_binary: bool
+    # If the actions are classes of a label that is no text: each action as a value of that label.
+    as_labels: np.ndarray | None = field(default=None, compare=False)
 
     def limits(self, capacity: object) -> tuple[Limit, ...]:
         """The limits of a capacity, with their actions as spelt here.
@@ -59,7 +61,8 @@ class Actions:
 
     def written(self, actions: np.ndarray) -> np.ndarray:
         """The values of the column `decision`, from each row's action number."""
-        return np.array(self.names, object)[actions]
+        values = np.array(self.names, object) if self.as_labels is None else self.as_labels
+        return values[actions]
 
     def giving_all(self, action: int) -> str:
         """A constant decision as a noun phrase, such as "flagging nothing"."""

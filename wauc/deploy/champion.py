@@ -47,12 +47,13 @@ def as_champion(model: Model) -> Champion:
         raise CannotCompare("the champion scores images, and the data is a table")
 
     def scores(challenge: Challenge, warnings: list[str]) -> ChampionScores:
-        _require_same_outcomes(model, challenge.classes)
+        places = _places_of_outcomes(model, challenge.classes)
         # The champion's notes and history are not the challenger's.
         challenge = replace(challenge, sheet=replace(challenge.sheet, notes=[], recent={}))
         try:
             is_new = _rows_new_to(model, challenge, warnings)
-            return ChampionScores(_chances(model, challenge, is_new & challenge.is_ripe), is_new)
+            chances = _chances(model, challenge, is_new & challenge.is_ripe)
+            return ChampionScores(chances[:, places] if model.classes > 2 else chances, is_new)
         except CannotCompare:
             raise
         except InputError as error:
@@ -104,13 +105,18 @@ def _chances(model: Model, challenge: Challenge, is_new: np.ndarray) -> np.ndarr
     return chances
 
 
-def _require_same_outcomes(model: Model, labels: Labels) -> None:
+def _places_of_outcomes(model: Model, labels: Labels) -> list[int]:
+    """For each outcome whose chance the study gives, its place among the champion's. Both must have the same ones."""
     of_champion = _predicted_outcomes(model.roles.outcomes, model.roles.positive)
     of_study = _predicted_outcomes(labels.outcomes, labels.positive)
-    if of_champion != of_study:
+    if sorted(of_champion) != sorted(of_study):
         raise CannotCompare(
             f"the champion gives the chance of {', '.join(of_champion)}, and this study that of {', '.join(of_study)}"
         )
+    if of_champion == of_study:
+        # Two classes may have one spelling here, as 0 and -1 do.
+        return list(range(len(of_study)))
+    return [of_champion.index(outcome) for outcome in of_study]
 
 
 def _predicted_outcomes(outcomes: list[str], positive: list[str]) -> list[str]:

@@ -4,7 +4,7 @@ Scoring and saving work on these parts. `Model` adds the methods that users call
 """
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,8 @@ from ..data.images.arrays import as_pixels, channels_first
 from ..data.learnt import LearntRows
 from ..data.roles import Roles
 from ..data.schema import Schema
+from ..data.table.categories import normal_value
+from ..data.table.label_cells import typed_labels
 from ..decisions.actions import PASS
 from ..decisions.calibration import Calibration
 from ..decisions.cost_table import CostTable
@@ -130,7 +132,15 @@ class ModelParts:
     @property
     def actions(self) -> Actions:
         """The actions that the model chooses among, under its own costs."""
-        return actions_of(self.table)
+        return self.actions_under(self.table)
+
+    def actions_under(self, table: CostTable | None) -> Actions:
+        """The actions of a cost table, or of flag-or-pass costs if it is None. Classes have the label's own type."""
+        actions = actions_of(table)
+        classes = {normal_value(outcome) for outcome in self.roles.outcomes}
+        if self.roles.label_type and classes.issuperset(map(normal_value, actions.names)):
+            return replace(actions, as_labels=typed_labels(actions.names, self.roles.label_type))
+        return actions
 
     @property
     def unflagged(self) -> int:

@@ -8,7 +8,8 @@ from ..data.columns import Category, Date, Number
 from ..data.roles import Roles
 from ..data.segments import Segment, stand_ins
 from ..data.splitting.folds import dense_ranks
-from ..data.table.categories import NO, YES, read_categories
+from ..data.table.categories import NO, YES
+from ..data.table.label_cells import label_categories
 from ..data.table.labels import MOST_CLASSES
 from ..data.table.numbers import looks_numeric, read_numbers
 from ..data.table.queues import queue_keys
@@ -33,6 +34,8 @@ def table_roles(table: TrainingTable) -> Roles:
         label=table.names.label,
         positive=table.classes.positive,
         outcomes=table.classes.outcomes,
+        label_type=table.classes.label_type,
+        blank_like_classes=table.classes.blank_like,
         classes=_seen_labels(table),
         has_label_weights=table.rows.label_weights is not None,
         weight=sheet.find(settings.weight) if settings.weight else "",
@@ -70,7 +73,7 @@ def _how_test_rows_were_chosen(table: TrainingTable) -> str:
 
 def _seen_labels(table: TrainingTable) -> list[str]:
     """The values of the label column, apart from those that only rows with a hidden label hold."""
-    found = read_categories(table.sheet, table.names.label)
+    found = label_categories(table.sheet, table.names.label, table.classes.blank_like)
     labelled = replace(found, codes=found.codes[table.rows.has_label])
     return [name for name, count in labelled.counts().items() if count]
 
@@ -86,7 +89,7 @@ def _keep_baselines(table: TrainingTable) -> tuple[dict[str, str], dict[str, lis
             kinds[name] = "number"
             beside[name] = read_numbers(sheet, name)
             continue
-        found = read_categories(sheet, name)
+        found = label_categories(sheet, name, [*table.classes.blank_like, "na"])
         if set(found.names) <= YES | NO | {""}:
             kinds[name] = "number"
             beside[name] = found.among(list(YES)).astype(float)

@@ -4,6 +4,7 @@ A *stopped* row was flagged, so its outcome never showed. An *explored* row woul
 at random, and its label stands for those of the stopped rows. The other rows *passed*.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from itertools import permutations
 
@@ -14,8 +15,9 @@ from ..common.messages import counted
 from ..data.roles import LABEL_WEIGHT
 from ..data.splitting.assignment import given_label_weights
 from ..data.splitting.folds import TEST, as_binary, dense_ranks
-from ..data.table.categories import normal_value, read_categories
-from ..data.table.labels import BLANK_LABELS, Labels, read_classes
+from ..data.table.categories import normal_value
+from ..data.table.label_cells import BLANK_LIKE, blank_like_classes, label_categories
+from ..data.table.labels import Labels, read_classes
 from ..data.table.numbers import parse_numbers, read_numbers
 from ..data.table.sheet import Sheet
 from ..errors import InputError
@@ -93,14 +95,17 @@ class LabelWeights:
 
 
 def read_known_labels(
-    sheet: Sheet, settings: TableSettings, has_cost_table: bool, predicted: PredictedColumns
+    sheet: Sheet, settings: TableSettings, priced: Collection[str], predicted: PredictedColumns
 ) -> tuple[Labels, LabelWeights | None]:
-    """The rows' classes, and their label weights unless those are all 1."""
+    """The rows' classes, and their label weights unless those are all 1. `priced` has the cost tables' labels."""
     given_weights = given_label_weights(sheet)
     is_before_exploring = np.isnan(given_weights)
-    lacks_label = read_categories(sheet, settings.label).among(BLANK_LABELS)
+    is_stopped = given_weights == 0
+    let_through = sheet.filter(~is_stopped) if is_stopped.any() else sheet
+    blank_like = blank_like_classes(let_through, settings.label, settings.positive, priced)
+    lacks_label = label_categories(sheet, settings.label, blank_like).among([""])
     if is_before_exploring.all():
-        sheet.require(settings.label, ~lacks_label, "{} is no label", f". {_WHY_MISSING}")
+        _require_labels(sheet, settings.label, lacks_label)
     weights = np.where(lacks_label, 0, np.nan_to_num(given_weights, nan=1))
 
     label_weights = None
@@ -108,22 +113,32 @@ def read_known_labels(
         sizes = np.ones(len(sheet)) if sheet.stands_for is None else sheet.stands_for
         _require_labels_missing_alike(sheet, given_weights, lacks_label, sizes)
         is_whole_log = _has_its_stopped_rows(sheet, settings, given_weights, sizes)
-        label_weights = LabelWeights(weights, is_stopped=given_weights == 0, is_whole_log=is_whole_log)
+        label_weights = LabelWeights(weights, is_stopped=is_stopped, is_whole_log=is_whole_log)
 
     has_label = weights > 0
-    classes = _classes_with_placeholders(sheet, settings, has_cost_table, has_label)
+    classes = _classes_with_placeholders(sheet, settings, priced, has_label)
     _refuse_filled_in_labels(sheet, classes, predicted, has_label & is_before_exploring)
     if label_weights:
         sheet.notes.append(label_weights.note())
     return classes, label_weights
 
 
+def _require_labels(sheet: Sheet, label: str, lacks_label: np.ndarray) -> None:
+    """Stops if any row lacks a label, with the causes that there may be."""
+    if not lacks_label.any():
+        return
+    advice = f". {_WHY_MISSING}"
+    if not label_categories(sheet, label, BLANK_LIKE).among([""])[lacks_label.argmax()]:
+        advice += "\n- If that word is a class, rename it, or give it a row in a cost table."
+    sheet.require(label, ~lacks_label, "{} is no label", advice)
+
+
 def _classes_with_placeholders(
-    sheet: Sheet, settings: TableSettings, has_cost_table: bool, has_label: np.ndarray
+    sheet: Sheet, settings: TableSettings, priced: Collection[str], has_label: np.ndarray
 ) -> Labels:
     """The rows' classes. A row with no label is negative, or of the commonest class, and its weight of 0 hides that."""
     labelled = sheet if has_label.all() else sheet.filter(has_label)
-    classes = read_classes(labelled, settings.label, settings.positive, has_cost_table)
+    classes = read_classes(labelled, settings.label, settings.positive, bool(priced), priced)
     placeholder = np.bincount(classes.codes).argmax() if len(classes.outcomes) > 2 else False
     codes = np.full(len(sheet), placeholder, classes.codes.dtype)
     codes[has_label] = classes.codes
@@ -194,7 +209,7 @@ def _refuse_filled_in_labels(sheet: Sheet, classes: Labels, predicted: Predicted
     """Stops if the rows of one decision all have one label against their chances, as when a warehouse wrote a 0."""
     if not (predicted.decision and predicted.chances):
         return
-    decisions = read_categories(sheet, predicted.decision)
+    decisions = label_categories(sheet, predicted.decision, BLANK_LIKE)
     for code, decision in enumerate(decisions.names):
         rows = among & (decisions.codes == code)
         labels = np.unique(classes.codes[rows])

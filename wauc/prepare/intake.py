@@ -12,8 +12,9 @@ import numpy as np
 from ..common.memory import free_memory
 from ..data.splitting.assignment import given_label_weights
 from ..data.splitting.sampling import kept_by_class, sample_generator
-from ..data.table.categories import YES, normal_value, read_categories
-from ..data.table.labels import BLANK_LABELS, MOST_CLASSES
+from ..data.table.categories import YES, normal_value
+from ..data.table.label_cells import BLANK_LIKE, label_categories
+from ..data.table.labels import MOST_CLASSES
 from ..data.table.reader import joined, read_log_batches
 from ..data.table.sheet import Sheet
 from ..errors import InputError
@@ -32,7 +33,7 @@ _THREE_FOLDS_FROM = 100_000
 _TWO_FOLDS_FROM = 500_000
 
 # A stratum for each class, and for each kind of blank label. A label with more values is refused later.
-_CLASS_STRATA = MOST_CLASSES + 3
+_CLASS_STRATA = MOST_CLASSES + len(BLANK_LIKE) + 2
 # The explored rows of each class have as many again, and after those comes the stratum of the stopped rows.
 _STOPPED_STRATUM = 2 * _CLASS_STRATA
 _STRATA = _STOPPED_STRATUM + 1
@@ -164,7 +165,7 @@ class _Reservoir:
 
     def _strata(self, sheet: Sheet) -> np.ndarray:
         """Each row's stratum, by a number that holds in all batches."""
-        labels = read_categories(sheet, self._settings.label)
+        labels = label_categories(sheet, self._settings.label, BLANK_LIKE)
         stratum_of_code = np.array([self._class_stratum(name) for name in labels.names], np.uint8)
         strata = stratum_of_code[labels.codes]
         label_weights = given_label_weights(sheet)
@@ -176,7 +177,7 @@ class _Reservoir:
         """The stratum of a label's class. Blank labels are a class too."""
         positives = {normal_value(name) for name in self._settings.positive}
         # Where the positives are named, the other labels are one class, though a yes may spell a named one.
-        if positives and not (label in positives or label in YES or label in BLANK_LABELS):
+        if positives and not (label in positives or label in YES or label in ("", *BLANK_LIKE)):
             label = "no"
         next_stratum = min(len(self._stratum_of_label), _CLASS_STRATA - 1)
         return self._stratum_of_label.setdefault(label, next_stratum)

@@ -7,7 +7,8 @@ puts a prefix before it, so one stem may have a column for each call.
 from dataclasses import dataclass
 
 from ..data.roles import LABEL_WEIGHT
-from ..data.table.categories import normal_value, read_categories
+from ..data.table.categories import normal_value
+from ..data.table.label_cells import BLANK_LIKE, label_categories
 from ..data.table.output_names import output_name
 from ..data.table.sheet import Sheet
 
@@ -62,7 +63,7 @@ def _chance_stems(sheet: Sheet, label: str, by_stem: dict[str, list[str]]) -> di
         stems[POSITIVE] = "chance"
     by_class = {normal_value(stem.removeprefix("chance_")): stem for stem in by_stem if stem.startswith("chance_")}
     if by_class:
-        for name in read_categories(sheet, label).names:
+        for name in label_categories(sheet, label, BLANK_LIKE).names:
             if name in by_class:
                 stems[name] = by_class[name]
     return stems

@@ -42,7 +42,8 @@ def read_table(
 
     names = _column_names(ripe, settings, amount_columns(costs, ripe.headers, cost_tables))
     predicted = PredictedColumns.of(ripe, names.label)
-    classes, label_weights = read_known_labels(ripe, settings, bool(cost_tables), predicted)
+    priced = [label for table in cost_tables for label in table.labels]
+    classes, label_weights = read_known_labels(ripe, settings, priced, predicted)
     names = _without_predicted(names, predicted, ripe, settings)
 
     labels = classes.codes

@@ -14,6 +14,7 @@ from ..dataset import SPLITS
 from ..roles import Roles
 from ..splitting import splits
 from ..table.categories import Categories
+from ..table.label_cells import in_class_order
 from ..table.labels import labels_of_classes, read_classes
 from ..table.sheet import Sheet
 from ..writer import DatasetWriter
@@ -56,8 +57,8 @@ def prepare_images(settings: Images, folder: Path, side: int, writer: DatasetWri
             f"Left out {counted(len(other_files), 'file')} such as {other_files[0].name}: no image in a class folder."
         )
 
-    names = classes.tolist()
-    labels = labels_of_classes(Categories(names, codes), names, settings.positive, str(folder), has_table)
+    found = in_class_order(Categories(classes.tolist(), codes))
+    labels = labels_of_classes(found, found.names, settings.positive, str(folder), has_table)
     writer.roles = Roles(positive=labels.positive, outcomes=labels.outcomes)
     writer.notes.append(labels.note if len(labels.outcomes) > 2 else f"Positive: {labels.note}")
     assigned = splits.stratified(labels.codes, settings.split, settings.seed)
@@ -90,6 +91,7 @@ def prepare_list(
         label=sheet.find(settings.label),
         positive=labels.positive,
         outcomes=labels.outcomes,
+        label_type=labels.label_type,
         test=test,
         image=image_column,
     )

@@ -1,18 +1,17 @@
 """Reads each row's outcome: positive or negative, or one of more classes."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ...common.messages import counted, first_few
 from ...errors import InputError, suggest
-from .categories import NO, YES, Categories, normal_value, read_categories
+from .categories import NO, YES, Categories, normal_value
+from .label_cells import blank_like_classes, in_class_order, label_categories, label_type
 from .sheet import Sheet
 
-# The categories that mean that a row has no label.
-BLANK_LABELS = ["", "na"]
 MOST_CLASSES = 100
 # If more than this share of the labels are yes or no, the others are taken for typos.
 _MOSTLY_YES_OR_NO = 0.9
@@ -32,6 +31,10 @@ class Labels:
     outcomes: list[str]
     # Tells the user how the labels were read.
     note: str
+    # NumPy's name for the type of the labels. Empty for text.
+    label_type: str = ""
+    # The classes whose names elsewhere mean a missing value, such as `na`.
+    blank_like: list[str] = field(default_factory=list)
 
 
 class LaterLabels(NamedTuple):
@@ -51,13 +54,17 @@ def are_yes_or_no(values: Collection[str]) -> bool:
     return set(values) <= YES | NO
 
 
-def read_classes(sheet: Sheet, name: str, given: Sequence[str], has_table: bool = False) -> Labels:
+def read_classes(
+    sheet: Sheet, name: str, given: Sequence[str], has_table: bool = False, priced: Collection[str] = ()
+) -> Labels:
     """The labels in a column of a training file, with a note on them in the sheet.
 
     `given` has the positive classes that the user named, and `has_table` says whether the costs are a table.
+    `priced` has the labels of that table.
     """
-    classes = read_categories(sheet, name)
-    sheet.require(name, ~classes.among(BLANK_LABELS), "{} is no label. Fill it in, or remove the row")
+    blank_like = blank_like_classes(sheet, name, given, priced)
+    classes = in_class_order(label_categories(sheet, name, blank_like))
+    sheet.require(name, ~classes.among([""]), "{} is no label. Fill it in, or remove the row")
     # Classes that are numbered 0, 1, 2 are no misspelt yes and no.
     if not given and not has_table and not _are_numbered(classes.names):
         is_yes_or_no = classes.among([*YES, *NO])
@@ -70,7 +77,10 @@ def read_classes(sheet: Sheet, name: str, given: Sequence[str], has_table: bool 
         sheet.notes.append(labels.note)
     else:
         sheet.notes.append(f"Positive: {sheet.find(name)} = {labels.note}")
-    return labels
+    for word in blank_like:
+        spelling = dict(zip(classes.names, spellings, strict=False)).get(word, word)
+        sheet.notes.append(f"The label {spelling} is a class. If it means that the label is unknown, remove its rows.")
+    return replace(labels, label_type=label_type(sheet, name, labels.outcomes), blank_like=blank_like)
 
 
 def read_labels(sheet: Sheet, name: str, given: Sequence[str]) -> np.ndarray:
@@ -139,19 +149,22 @@ def positive_classes(sizes: dict[str, int], given: Sequence[str], where: str) ->
 
 def read_later_classes(sheet: Sheet, name: str, outcomes: Sequence[str]) -> np.ndarray:
     """Each later row's number among training's `outcomes`, of which there are more than two. A blank gets 0."""
-    classes = read_categories(sheet, name)
+    classes = label_categories(sheet, name, outcomes)
     number_of = {normal_value(outcome): number for number, outcome in enumerate(outcomes)}
     numbers = np.array([number_of.get(label, 0) for label in classes.names], np.int8)
     return numbers[classes.codes]
 
 
-def read_later_labels(sheet: Sheet, name: str, given: Sequence[str], known: Sequence[str] | None) -> LaterLabels:
+def read_later_labels(
+    sheet: Sheet, name: str, given: Sequence[str], known: Sequence[str] | None, blank_like: Sequence[str] = ()
+) -> LaterLabels:
     """The labels of rows that came after training. They may well be all of one class.
 
     `given` has the positive classes that the user named, and `known` all the classes of training, if they were kept.
+    `blank_like` is that of training's `Labels`.
     """
-    classes = read_categories(sheet, name)
-    sizes = {label: size for label, size in classes.counts().items() if label not in BLANK_LABELS}
+    classes = label_categories(sheet, name, blank_like)
+    sizes = {label: size for label, size in classes.counts().items() if label}
     if not sizes:
         raise InputError(f"{sheet.path}: no row has a label in the column {name!r}")
 
@@ -169,7 +182,13 @@ def read_later_labels(sheet: Sheet, name: str, given: Sequence[str], known: Sequ
     warnings = []
     if allowed is None and len(negative) > 1:
         warnings.append(f"this model did not keep its classes, so all of {_quoted(negative)} count as negative")
-    has_label = ~classes.among(BLANK_LABELS)
+    lacking = [word for word in blank_like if word not in sizes]
+    if lacking and sheet.column(name).null_count:
+        warnings.append(
+            f"no row has the class {_quoted(lacking)}, and some have no label. pandas reads that name as a missing "
+            "value, unless you give it keep_default_na=False"
+        )
+    has_label = ~classes.among([""])
     is_positive = classes.among(list(positive)).astype(np.int8)
     return LaterLabels(has_label, is_positive, warnings)
 

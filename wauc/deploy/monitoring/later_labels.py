@@ -45,7 +45,9 @@ def read_labels(model: ModelParts, sheet: Sheet, label: str, ripe: np.ndarray) -
     weights = np.nan_to_num(given_label_weights(sheet), nan=1)
     is_read = ripe & (weights > 0)
     read_rows = sheet.filter(is_read)
-    has_label, is_positive, warnings = read_later_labels(read_rows, label, roles.positive, roles.classes)
+    has_label, is_positive, warnings = read_later_labels(
+        read_rows, label, roles.positive, roles.classes, roles.blank_like_classes
+    )
     codes = np.zeros(len(sheet), np.int8)
     codes[is_read] = read_later_classes(read_rows, label, roles.outcomes) if model.classes > 2 else is_positive
     known = np.full(len(sheet), np.nan)

@@ -14,7 +14,8 @@ from ...common.names import normal_name
 from ...data.columns import Number
 from ...data.cost_tables import action_numbers
 from ...data.splitting.folds import as_binary
-from ...data.table.categories import NO, YES, read_categories
+from ...data.table.categories import NO, YES
+from ...data.table.label_cells import label_categories
 from ...data.table.output_names import output_name
 from ...data.table.sheet import Sheet
 from ...decisions.actions import FLAG, PASS
@@ -149,7 +150,7 @@ def _fit_calibration(model: ModelParts, scores: np.ndarray, chances: np.ndarray)
 
 def _read_actions(actions: Actions, sheet: Sheet, column: str) -> np.ndarray:
     """Each cell's action, or `_NO_ACTION`. Under binary costs, a cell may also say yes or no to the flag."""
-    cells = read_categories(sheet, column)
+    cells = label_categories(sheet, column, actions.names)
     action_of_name = [_NO_ACTION if action is None else action for action in action_numbers(cells.names, actions)]
     numbers = np.array(action_of_name, np.intp)[cells.codes]
     if actions.is_binary:

@@ -12,9 +12,9 @@ from ...data.history.features import History
 from ...data.history.log import Log
 from ...data.roles import LABEL_WEIGHT
 from ...data.splitting.assignment import given_label_weights
-from ...data.table.categories import read_categories
 from ...data.table.frames import read_frame
-from ...data.table.labels import BLANK_LABELS, read_later_labels
+from ...data.table.label_cells import label_categories
+from ...data.table.labels import read_later_labels
 from ...data.table.reader import read_table
 from ...data.table.sheet import Sheet
 from ...errors import InputError
@@ -116,12 +116,14 @@ def log_of(
 def known_labels(model: ModelParts, sheet: Sheet) -> np.ndarray:
     """The labels of a log: 1, 0, or NaN for a blank cell and for a row that was stopped."""
     roles = model.roles
-    is_empty = read_categories(sheet, roles.label).among(BLANK_LABELS)
+    is_empty = label_categories(sheet, roles.label, roles.blank_like_classes).among([""])
     is_known = ~is_empty & (given_label_weights(sheet) != 0)
     labels = np.full(len(sheet), np.nan)
     if is_known.any():
         labelled = sheet if is_known.all() else sheet.filter(is_known)
-        _, is_positive, _ = read_later_labels(labelled, roles.label, roles.positive, roles.classes)
+        _, is_positive, _ = read_later_labels(
+            labelled, roles.label, roles.positive, roles.classes, roles.blank_like_classes
+        )
         labels[is_known] = is_positive
     return labels
 

@@ -15,7 +15,6 @@ from ...decisions.cost_matrix import CostMatrix
 from ...decisions.cost_sets import as_cost_set
 from ...decisions.cost_table import CostTable
 from ...decisions.costs import per_row_costs, same_costs
-from ...decisions.naming import actions_of
 from ...decisions.rule import DecisionRule
 from ...errors import InputError
 from ..arguments import CapacityLike, CostsLike
@@ -50,7 +49,7 @@ class Terms:
         self.table = self._costs.table
         self.has_trained_costs = self._costs.are_trained
         self.rule = self._costs.rule
-        self.actions = actions_of(self.table)
+        self.actions = model.actions_under(self.table)
         # The limits that the request's rows share.
         self.limits = self.actions.limits(model.capacity if capacity is None else capacity)
         # The limits that are kept to only on average, because rows are decided one at a time.
