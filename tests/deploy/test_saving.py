@@ -3,7 +3,6 @@
 import json
 import pickle
 import resource
-import shutil
 import sys
 import warnings
 import zipfile
@@ -17,7 +16,7 @@ import pytest
 
 import wauc
 from deployed import trained_model
-from folders import contents, put
+from folders import contents, put, unpack
 from fraud_team import COSTS, GIVEN, QUICK, TEST
 from samples import SMALL_TREES
 from studies import ROOT, run
@@ -176,7 +175,7 @@ def test_a_models_file_that_the_user_changed_is_not_replaced(two_models, tmp_pat
 
 @pytest.mark.parametrize("release", ["f735381", "10f77fd", "e4c539a"])
 def test_a_model_of_any_release_is_replaced_whole(two_models, tmp_path, release):
-    shutil.unpack_archive(ROOT / f"tests/released/{release}.tar.xz", tmp_path / "then", filter="data")
+    unpack(ROOT / f"tests/released/{release}.tar.xz", tmp_path / "then")
     folder = min(tmp_path.glob("then/**/model/*/*/model.json")).parent
     for place in (folder, tmp_path / "alone"):
         two_models[0].save(place)

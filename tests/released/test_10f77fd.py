@@ -11,7 +11,6 @@ The copies of wauc's code are left out, so the logged MLflow models run today's.
 """
 
 import json
-import shutil
 from dataclasses import asdict
 from pathlib import Path
 
@@ -20,7 +19,7 @@ import pandas as pd
 import pytest
 
 import wauc
-from folders import contents
+from folders import contents, unpack
 from old_reasons import assert_same_reasons
 from studies import StudyFolder
 from wauc.settings.presets import parse_yaml
@@ -32,7 +31,7 @@ CASES = [(costs, capacity) for costs in (CONSTANT, BY_ROW, OTHER) for capacity i
 
 @pytest.fixture
 def study(tmp_path):
-    shutil.unpack_archive(Path(__file__).with_name("10f77fd.tar.xz"), tmp_path / "study", filter="data")
+    unpack(Path(__file__).with_name("10f77fd.tar.xz"), tmp_path / "study")
     return StudyFolder(tmp_path / "study")
 
 

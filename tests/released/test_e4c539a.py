@@ -30,6 +30,7 @@ import pandas as pd
 import pytest
 
 import wauc
+from folders import unpack
 from old_reasons import assert_same_reasons
 from studies import StudyFolder, call
 from wauc_pipelines.workflow import creation
@@ -60,7 +61,7 @@ CASES = [(name, case) for name, cases in MODELS.items() for case in cases.split(
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
-    shutil.unpack_archive(Path(__file__).with_name("e4c539a.tar.xz"), tmp_path, filter="data")
+    unpack(Path(__file__).with_name("e4c539a.tar.xz"), tmp_path)
     monkeypatch.chdir(tmp_path)
     return tmp_path
 

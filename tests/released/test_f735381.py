@@ -13,7 +13,7 @@ import pytest
 
 import wauc
 import wauc_pipelines
-from folders import contents, put
+from folders import contents, put, unpack
 from studies import StudyFolder
 from wauc.comparison.measuring import measure
 from wauc_pipelines.records.manifest import read_comparisons
@@ -25,7 +25,7 @@ COSTS = ["uniform(0.5,1)", "miss=0.1*amount,alarm=40", "miss=200..500,alarm=60",
 
 @pytest.fixture
 def study(tmp_path):
-    shutil.unpack_archive(Path(__file__).with_name("f735381.tar.xz"), tmp_path / "study", filter="data")
+    unpack(Path(__file__).with_name("f735381.tar.xz"), tmp_path / "study")
     return StudyFolder(tmp_path / "study")
 
 

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import tarfile
 from pathlib import Path
 
 import psutil
@@ -18,6 +19,13 @@ def put(folder, texts):
 def contents(folder):
     """The bytes of every file under the folder, by its path within it."""
     return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def unpack(archive, folder):
+    """Unpacks a tar file. Before Python 3.11.4, tarfile has no filters."""
+    with tarfile.open(archive) as opened:
+        opened.extraction_filter = getattr(tarfile, "data_filter", None)
+        opened.extractall(folder)
 
 
 def files_in_use(place):

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from folders import contents, put
+from folders import contents, put, unpack
 from studies import ROOT, call
 
 PREDICT, HISTORY = "predict delayed new.csv", "--history whole.csv"
@@ -13,7 +13,7 @@ PREDICT, HISTORY = "predict delayed new.csv", "--history whole.csv"
 
 @pytest.fixture
 def folder(tmp_path):
-    shutil.unpack_archive(ROOT / "tests/released/e4c539a.tar.xz", tmp_path, filter="data")
+    unpack(ROOT / "tests/released/e4c539a.tar.xz", tmp_path)
     put(tmp_path, {"costs.csv": "label,pass,flag\n0,0,1\n1,9,0\n", "log/reports/index.html": "The report"})
     for name in ("days", "linked", "log/.inputs/sources"):
         (tmp_path / name).mkdir(parents=True)

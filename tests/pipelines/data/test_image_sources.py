@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 import pytest
 from PIL import Image
 
+from folders import unpack
 from samples import prepared
 from wauc.data.dataset import SPLITS
 from wauc.data.splitting import splits
@@ -68,8 +69,7 @@ def write_folders(folder, images, names):
 def test_every_layout_gives_the_same_pool(kind, tmp_path):
     images, classes = pool(kind)
     archive = write_archive(tmp_path / "python", kind)
-    with tarfile.open(archive) as opened:
-        opened.extractall(tmp_path / "unpacked", filter="data")
+    unpack(archive, tmp_path / "unpacked")
     (tmp_path / "hub").mkdir()
     cells = [{"bytes": png(image), "path": ""} for image in images]
     table = pa.table({"img": cells, EDITIONS[kind].parquet_column: classes})

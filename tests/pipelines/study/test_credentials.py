@@ -1,10 +1,8 @@
 """Passwords and tokens stay out of params.yaml, and out of messages. No test connects to any of these addresses."""
 
-import shutil
-
 import pytest
 
-from folders import contents
+from folders import contents, unpack
 from studies import ROOT, call
 from wauc.common.messages import first_line
 from wauc.settings.presets import params_text, parse_yaml
@@ -56,7 +54,7 @@ def test_an_address_without_a_secret_is_taken(key, value):
 
 @pytest.mark.parametrize("command", ["check", "sweep", "report", "ui"])
 def test_a_released_study_with_a_password_is_told_what_to_do_and_loses_nothing(tmp_path, command):
-    shutil.unpack_archive(ROOT / "tests/released/e4c539a.tar.xz", tmp_path, filter="data")
+    unpack(ROOT / "tests/released/e4c539a.tar.xz", tmp_path)
     params = tmp_path / "log/params.yaml"
     params.write_text(params.read_text().replace("uri: null", f"uri: http://me:{SECRET}@127.0.0.1:1"))
     before = contents(tmp_path)

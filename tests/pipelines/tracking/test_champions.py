@@ -10,7 +10,7 @@ import pytest
 from mlflow import MlflowClient
 
 import wauc
-from folders import contents
+from folders import contents, unpack
 from fraud_team import COSTS, claims, lost
 from servers import PASSWORD, free_port, mlflow_server
 from studies import ROOT, StudyFolder, call, empty_database
@@ -235,7 +235,7 @@ def test_data_that_is_no_table_of_the_users_keeps_its_alias(team):
 
 
 def test_a_model_that_an_earlier_release_logged_is_a_champion(tmp_path):
-    shutil.unpack_archive(ROOT / "tests/released/e4c539a.tar.xz", tmp_path, filter="data")
+    unpack(ROOT / "tests/released/e4c539a.tar.xz", tmp_path)
     (logged,) = (tmp_path / "log/mlartifacts/models").iterdir()
     changes = {"datasets.log.path": "../whole.csv", "datasets.log.champion": f"models:/{logged.name}"}
     params = tmp_path / "log/params.yaml"

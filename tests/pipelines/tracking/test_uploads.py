@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from folders import contents, put
+from folders import contents, put, unpack
 from studies import ROOT, StudyFolder
 
 pytestmark = pytest.mark.slow
@@ -17,7 +17,7 @@ NAMES += [f"{MODEL}/notes.md", f"{MODEL}/backbone/config.json", "model/mine/mode
 
 
 def test_a_report_neither_deletes_nor_uploads_what_it_did_not_write(tmp_path):
-    shutil.unpack_archive(ROOT / "tests/released/e4c539a.tar.xz", tmp_path, filter="data")
+    unpack(ROOT / "tests/released/e4c539a.tar.xz", tmp_path)
     study = StudyFolder(tmp_path / "log")
     shutil.rmtree(study / "mlartifacts")
     mine = put(study.folder, dict.fromkeys(NAMES, MINE))
