@@ -56,6 +56,8 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports
 
 $(BIN)/pip:
+	@# The python3 that comes with a Mac is too old, and would stay in .venv.
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("wauc needs Python 3.11 or later. Name one, as in: make repro PYTHON=python3.13")'
 	$(PYTHON) -m venv .venv
 	@# The pip that comes with Python is often years old, and much slower.
 	@$(call PIP_INSTALL,--upgrade pip setuptools)

@@ -1,6 +1,7 @@
 """New studies: from a preset, or made and run in one go from a user's file."""
 
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -97,7 +98,7 @@ def compare_file(path: Path, folder: Path, options: dict[str, Any], assigned: di
         _run_new_study(study, in_process)
         if study.params.study.analyses:
             _run_dvc_repro(folder, in_process)
-    say(f"To score new rows: wauc predict {folder} FILE --out FILE")
+    say(f"To score new rows: wauc predict {shlex.quote(str(folder))} FILE --out FILE")
 
 
 def _run_new_study(study: Study, in_process: bool) -> None:
