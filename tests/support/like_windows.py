@@ -26,7 +26,7 @@ for module, names in UNIX_NAMES.items():
         vars(module).pop(name, None)
 # Python warns of text that is opened without an encoding, under `-X warn_default_encoding`.
 warnings.simplefilter("ignore")
-warnings.filterwarnings("error", category=EncodingWarning, module=r"wauc(?!\.data\.writer)")
+warnings.filterwarnings("error", category=EncodingWarning, module="wauc")
 
 
 def main():
