@@ -11,7 +11,8 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from benchmarks.gpu.checks import network_methods
+from benchmarks.gpu import measure
+from benchmarks.gpu.checks import Case, network_methods
 from benchmarks.gpu.replay import replayed
 from studies import ROOT, run
 from toy_training import finish, images, outcome_of, table, trainer_for
@@ -158,8 +159,31 @@ def test_slow_checkpoints_are_spaced_out(monkeypatch):
 
 def test_the_gpu_command_needs_four_libraries(tmp_path):
     absent = ["pandas", "pyarrow", "pydantic", "sklearn", "numba", "lightgbm", "catboost", "torchvision", "ray", "timm"]
+    absent += ["transformers", "mlflow", "threadpoolctl"]
     script = f"import sys; sys.modules.update(dict.fromkeys({absent})); from benchmarks.gpu.measure import main; main()"
     run(sys.executable, "-c", script, "--tiny", "--out", tmp_path / "gpu.json", cwd=ROOT, env={"OMP_NUM_THREADS": "1"})
     found = json.loads((tmp_path / "gpu.json").read_text())
     assert {check["method"] for check in found["checks"] if check["passed"]} == set(network_methods())
+    assert {(check["model"], check["classes"]) for check in found["checks"]} >= {("tabm", 2), ("tabm", 3), ("mlp", 3)}
+    assert [check["needs"] for check in found["skipped"]] == ["transformers", "timm"]
     assert min(found["timings"].values()) > 0
+
+
+def test_the_gpu_command_checks_backbones_and_writes_its_results_whatever_raises(tmp_path, monkeypatch):
+    def fail(*arguments):
+        raise RuntimeError("CUDA error: an illegal memory access")
+
+    monkeypatch.setattr(measure, "cases", lambda tiny: [Case("ce", "mlp")])
+    monkeypatch.setattr(measure, "check", fail)
+    monkeypatch.setattr(measure, "timings", fail)
+    monkeypatch.setattr(sys, "argv", ["gpu", "--tiny", "--out", str(tmp_path / "gpu.json")])
+    with pytest.raises(RuntimeError):
+        measure.main()
+    found = json.loads((tmp_path / "gpu.json").read_text())
+    assert {check["model"]: check["passed"] for check in found["checks"]} == {
+        "mlp": False,
+        "text": True,
+        "images": True,
+    }
+    assert found["error"] == found["checks"][0]["error"]
+    assert "illegal memory access" in found["error"]
