@@ -20,6 +20,8 @@ from .launcher import cluster_address, launch
 
 # The driver holds this much of the items at a time.
 _WINDOW_BYTES = 512 << 20
+# A row of Ray Data, with a pickled item or result.
+_Row = dict[str, bytes]
 
 
 @contextmanager
@@ -35,12 +37,13 @@ def cluster_mapper(settings: SweepSection, user_sources: list[Path], on_gpus: bo
         if not cluster or not cluster.cores:
             yield map
             return
-        gpus = 1 if on_gpus and cluster.gpus > 0 and settings.gpus_per_trial != 0 else 0
-        say(f"Working on the {'GPUs' if gpus else 'CPUs'} of the cluster at {cluster_address(settings)}.")
-        yield partial(_map, min(settings.cpus_per_trial, cluster.cores), gpus)
+        cards = int(cluster.gpus) if on_gpus and settings.gpus_per_trial != 0 else 0
+        say(f"Working on the {'GPUs' if cards else 'CPUs'} of the cluster at {cluster_address(settings)}.")
+        yield partial(_map, min(settings.cpus_per_trial, cluster.cores), cards)
 
 
-def _map(cpus: int, gpus: int, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
+def _map(cpus: int, cards: int, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
+    """The `Mapper`. Each item gets so many CPUs, and one of the cluster's cards unless `cards` is 0."""
     import ray
     from ray import cloudpickle
 
@@ -49,12 +52,17 @@ def _map(cpus: int, gpus: int, function: Callable[[Any], Any], items: Iterable[A
     context.enable_progress_bars = context.print_on_execution_start = False
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
     # A model goes to each node once, and not with each item.
-    apply = partial(_apply, ray.put(cloudpickle.dumps(function)), cpus, gpus)
+    apply = partial(_apply, ray.put(cloudpickle.dumps(function)), cpus, cards > 0)
     for window in _windows(map(cloudpickle.dumps, items)):
         rows = ray.data.from_items([{"item": item} for item in window], override_num_blocks=len(window))
+        if cards:
+            # A task's worker may get another card for its next task, but CUDA keeps the first. An actor keeps its card.
+            pool = ray.data.ActorPoolStrategy(min_size=1, initial_size=min(cards, len(window)))
+            mapped = rows.map(_CardWorker, fn_constructor_args=[apply], compute=pool, num_cpus=cpus, num_gpus=1)
+        else:
+            mapped = rows.map(apply, num_cpus=cpus)
         try:
-            # By default Ray ends a worker after each task on a GPU.
-            for row in rows.map(apply, num_cpus=cpus, num_gpus=gpus, max_calls=0).iter_rows():
+            for row in mapped.iter_rows():
                 result = cloudpickle.loads(row["result"])
                 if isinstance(result, InputError):
                     raise result
@@ -78,12 +86,22 @@ def _windows(items: Iterable[bytes]) -> Iterator[list[bytes]]:
         yield window
 
 
-def _apply(function: Any, cpus: int, gpus: int, row: dict[str, bytes]) -> dict[str, bytes]:
+class _CardWorker:
+    """A function of a row as a class, which is what Ray Data makes actors of."""
+
+    def __init__(self, apply: Callable[[_Row], _Row]) -> None:
+        self._apply = apply
+
+    def __call__(self, row: _Row) -> _Row:
+        return self._apply(row)
+
+
+def _apply(function: Any, cpus: int, has_card: bool, row: _Row) -> _Row:
     """Maps one item, on a worker. Bad input comes back as a result, so that its first case is the one reported."""
     from ray import cloudpickle
     from threadpoolctl import threadpool_limits
 
-    if not gpus:
+    if not has_card:
         # Ray leaves all cards visible to a task that asked for none.
         os.environ["CUDA_VISIBLE_DEVICES"] = ""
     try:
