@@ -66,6 +66,7 @@ def test_a_saved_model_scores_with_only_what_it_lists_and_as_torch_does(tmp_path
         "rich",
     ]
     assert not any(name in listed for name in absent)
+    assert "threadpoolctl==" in listed
     script = (
         f"import sys; sys.modules.update(dict.fromkeys({absent})); sys.path.insert(0, 'model/wauc.zip')\n"
         "import wauc, pandas; assert 'wauc.zip' in wauc.__file__\n"
@@ -227,6 +228,6 @@ def test_a_save_that_was_cut_short_does_not_block_the_next(two_models, tmp_path,
 
 def test_requirements_with_every_package_that_a_model_can_need_are_known_for_its_own(two_models, tmp_path):
     two_models[0].save(tmp_path)
-    packages = {*runtime.ALWAYS_NEEDED, *runtime.NEEDED_BY_KIND.values(), "torch", "pillow"}
+    packages = {*runtime.ALWAYS_NEEDED, *runtime.NEEDED_BY_KIND.values(), "torch", "pillow", "threadpoolctl"}
     (tmp_path / "requirements.txt").write_text("".join(f"{name}==1.0\n" for name in sorted(packages)))
     assert model_files(tmp_path) == sorted(tmp_path.iterdir())

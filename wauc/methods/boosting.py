@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-import torch
 from scipy.special import expit, log_softmax
 from torch import Tensor
 
 from ..data.encoding import Style
 from ..models.lightgbm_library import load_lightgbm
+from ..models.lightgbm_threads import lightgbm_threads
 from ..models.rows import Rows
 from ..models.tabular import flat
 from ..models.trees import as_tensor
@@ -85,7 +85,8 @@ class BoostedTrees(Method):
             categorical_feature=list(task.categorical),
             params=parameters,
         )
-        self.booster = lightgbm.Booster(parameters, dataset)
+        with lightgbm_threads(task.threads):
+            self.booster = lightgbm.Booster(parameters, dataset)
 
     @classmethod
     def search_space(cls, options: TrainOptions) -> Space:
@@ -105,14 +106,16 @@ class BoostedTrees(Method):
 
     @classmethod
     def rewound(cls, weights: dict[str, Tensor], epochs: int, options: TrainOptions) -> dict[str, Tensor]:
-        booster = lightgbm.Booster(model_str=weights["text"].numpy().tobytes().decode())
-        return _stored(booster.model_to_string(num_iteration=epochs * _trees_per_epoch(options)))
+        with lightgbm_threads(1):
+            booster = lightgbm.Booster(model_str=weights["text"].numpy().tobytes().decode())
+            return _stored(booster.model_to_string(num_iteration=epochs * _trees_per_epoch(options)))
 
     def run_epoch(self, epoch: int) -> None:
         if epoch > 0 and self._has_stalled():
             return
-        for _ in range(_trees_per_epoch(self.task.options)):
-            self.add_tree()
+        with lightgbm_threads(self.task.threads):
+            for _ in range(_trees_per_epoch(self.task.options)):
+                self.add_tree()
 
     def add_tree(self) -> None:
         """Grows one more tree, or with more than two classes one for each class."""
@@ -131,7 +134,8 @@ class BoostedTrees(Method):
         return logits.astype(np.float32)[None]
 
     def weights(self, member: int) -> dict[str, Tensor]:
-        return _stored(self.booster.model_to_string())
+        with lightgbm_threads(self.task.threads):
+            return _stored(self.booster.model_to_string())
 
     def _lightgbm_parameters(self) -> dict[str, Any]:
         task = self.task
@@ -142,7 +146,6 @@ class BoostedTrees(Method):
             "seed": task.seed,
             "deterministic": True,
             "force_col_wise": True,
-            "num_threads": task.threads,
             "verbosity": -1,
         }
         if task.categorical and len(task.rows) < _SMALL_TABLE_ROWS:
@@ -159,11 +162,11 @@ class BoostedTrees(Method):
 
     def _logits_from(self, first_tree: int, rows: Rows) -> np.ndarray:
         """The sum of this tree and all later ones, in float64."""
-        threads = torch.get_num_threads()
         parts = []
         for chunk in rows.chunks():
             features = chunk.flatten(1).cpu().numpy()
-            logits = self.booster.predict(features, start_iteration=first_tree, raw_score=True, num_threads=threads)
+            with lightgbm_threads(self.task.threads):
+                logits = self.booster.predict(features, start_iteration=first_tree, raw_score=True)
             parts.append(np.asarray(logits))
         return np.concatenate(parts)
 

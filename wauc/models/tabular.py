@@ -10,6 +10,7 @@ from scipy.special import logit
 from ..errors import InputError
 from .forest import StoredForest
 from .lightgbm_library import load_lightgbm
+from .lightgbm_threads import lightgbm_threads
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -73,8 +74,14 @@ def estimator_logits(estimator: "BaseEstimator", rows: np.ndarray) -> np.ndarray
 
 
 def _lightgbm_scorer(arrays: Arrays) -> Scorer:
-    booster = load_lightgbm().Booster(model_str=arrays["text"].tobytes().decode())
-    return lambda rows: np.asarray(booster.predict(flat(rows), raw_score=True, num_threads=1))
+    with lightgbm_threads(1):
+        booster = load_lightgbm().Booster(model_str=arrays["text"].tobytes().decode())
+
+    def score(rows: np.ndarray) -> np.ndarray:
+        with lightgbm_threads(1):
+            return np.asarray(booster.predict(flat(rows), raw_score=True))
+
+    return score
 
 
 def _catboost_scorer(arrays: Arrays) -> Scorer:

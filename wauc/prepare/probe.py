@@ -8,6 +8,7 @@ import numpy as np
 from ..data.columns import Typed
 from ..data.splitting.sampling import weighted_sample
 from ..models.lightgbm_library import load_lightgbm
+from ..models.lightgbm_threads import lightgbm_threads
 
 # The probe learns from a sample of so many rows, so that its time does not grow with the table.
 _TRAINING_ROWS = 20_000
@@ -24,7 +25,6 @@ _BOOSTING = {
     "max_bin": 63,
     "deterministic": True,
     "force_col_wise": True,
-    "num_threads": 1,
     "verbosity": -1,
 }
 
@@ -89,8 +89,9 @@ class Probe:
                 held_features.append(step(values[held_rows]))
 
         dataset = lightgbm.Dataset(_side_by_side(train_features, len(train_rows)), labels, weight=weights_in_class)
-        booster = lightgbm.train(_BOOSTING, dataset, TREES)
-        logits = booster.predict(_side_by_side(held_features, len(held_rows)), raw_score=True, num_threads=1)
+        with lightgbm_threads(1):
+            booster = lightgbm.train(_BOOSTING, dataset, TREES)
+            logits = booster.predict(_side_by_side(held_features, len(held_rows)), raw_score=True)
         # The sample's odds of a positive are not the table's.
         correction = np.log(positive_weight / negative_weight)
         return Predictions(self.labels[held_rows], logits + correction, held_weights)

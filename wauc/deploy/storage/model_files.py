@@ -31,6 +31,7 @@ _PACKAGES = {
     "safetensors",
     "scikit-learn",
     "scipy",
+    "threadpoolctl",
     "timm",
     "torch",
     "transformers",

@@ -38,6 +38,8 @@ def requirements(specs: Collection[ModelSpec], columns: Collection[Column], read
         packages.update(column.libraries)
     for spec in specs:
         packages.update(package for kind, package in NEEDED_BY_KIND.items() if spec.kind.startswith(kind))
+        if spec.kind == "trees":
+            packages.add("threadpoolctl")
         if needs_torch(spec):
             packages.add("torch")
         if spec.takes_images:
