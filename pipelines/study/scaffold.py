@@ -60,10 +60,10 @@ def create_study(folder: Path, params: str, before_commit: Callable[[], None] = 
     (folder / INPUTS).mkdir(parents=True, exist_ok=True)
     write_ignore_rules(folder)
     is_new_repository = start_project(project_for(folder))
-    stages = STAGES.read_text()
+    stages = STAGES.read_text(encoding="utf-8")
     if not is_new_repository:
         # The user's project may use Hydra, which would replace params.yaml.
-        hydra_guard = (TEMPLATES / "hydra.yaml").read_text()
+        hydra_guard = (TEMPLATES / "hydra.yaml").read_text(encoding="utf-8")
         stages = stages.replace("stages:\n", f"stages:\n{hydra_guard}\n", 1)
     write_atomically(folder / "dvc.yaml", stages)
     write_atomically(folder / "params.yaml", params)
@@ -92,10 +92,10 @@ def write_ignore_rules(folder: Path) -> None:
     # Reports and analyses are named file by file, so that Git still sees what the user keeps beside them.
     files = [name for name in declared_outputs([], ["*"]) if name.startswith(("reports/", "analyses/"))]
     files += [PARTIAL_REPORT, f"reports/{WRITTEN}", f"analyses/*/{WRITTEN}"]
-    git_rules = (TEMPLATES / "gitignore").read_text().splitlines()
+    git_rules = (TEMPLATES / "gitignore").read_text(encoding="utf-8").splitlines()
     git_rules += [f"/{name}" for name in files]
     _append_lines(folder / ".gitignore", git_rules)
-    _append_lines(folder / ".dvcignore", (TEMPLATES / "dvcignore").read_text().splitlines())
+    _append_lines(folder / ".dvcignore", (TEMPLATES / "dvcignore").read_text(encoding="utf-8").splitlines())
 
 
 def ignore_storage(study: Study) -> None:

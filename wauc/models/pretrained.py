@@ -54,6 +54,8 @@ def transformers_model(spec: ModelSpec, folder: Path | None) -> "PreTrainedModel
             local_files_only=True,
             # Unset, transformers would ask on the terminal whether to run code that comes with the model.
             trust_remote_code=False,
+            # Windows cannot remove a file that is mapped, and a saved model's weights are read from a temporary copy.
+            disable_mmap=True,
             # Kernels would be fetched from the hub.
             use_kernels=False,
             dtype=torch.float32,
