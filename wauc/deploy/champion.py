@@ -13,6 +13,7 @@ from ..data.table.labels import Labels
 from ..errors import InputError
 from .model import Model
 from .monitoring.new_rows import new_rows, row_times
+from .scoring.fields import with_known_fields
 from .scoring.request import Scoring
 from .storage.loading import load_model
 
@@ -49,7 +50,8 @@ def as_champion(model: Model) -> Champion:
     def scores(challenge: Challenge, warnings: list[str]) -> ChampionScores:
         places = _places_of_outcomes(model, challenge.classes)
         # The champion's notes and history are not the challenger's.
-        challenge = replace(challenge, sheet=replace(challenge.sheet, notes=[], recent={}))
+        sheet = replace(challenge.sheet, notes=[], recent={})
+        challenge = replace(challenge, sheet=with_known_fields(model, sheet))
         try:
             is_new = _rows_new_to(model, challenge, warnings)
             chances = _chances(model, challenge, is_new & challenge.is_ripe)

@@ -1,8 +1,10 @@
 """Reads CSV and TSV. DuckDB finds the dialect, and reads the cells."""
 
+import os
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -28,6 +30,8 @@ _DUCKDB_SETTINGS: dict[str, Any] = {
 }
 # The memory that DuckDB gets for a narrow table.
 _LEAST_MEGABYTES = 256
+# A file of up to this size needs no limit on memory.
+_SMALL_FILE_BYTES = 1 << 20
 # The rows from which DuckDB tells the dialect, beyond those up to the first quotation mark.
 _SAMPLE_ROWS = 20_480
 # Every cell is text, and rows may be short. Which rows are the header and the table is for `rows.py` to say.
@@ -113,11 +117,8 @@ class Delimited:
             lines = self._copy_as_utf8(copy)
             if not lines.has_content:
                 return
-            # DuckDB holds thousands of rows at a time, however wide they are. A cell takes two characters or more.
-            most_columns = min(lines.longest // 2, MAX_COLUMNS)
-            megabytes = _LEAST_MEGABYTES + most_columns // 4
             try:
-                with duckdb.connect(config=_DUCKDB_SETTINGS | {"memory_limit": f"{megabytes}MB"}) as database:
+                with _connect(copy, lines) as database:
                     yield from self._parse(database, copy, lines, batch_cells)
             except (duckdb.Error, pa.ArrowException, OSError) as error:
                 raise self._explained(str(error).replace(str(copy), str(self.shown))) from None
@@ -220,6 +221,26 @@ class Delimited:
         else:
             problem = "a quotation mark is opened, and not closed at the end of its cell"
         return InputError(f"{self.shown}, row {match['line']}: {problem}")
+
+
+def _connect(copy: Path, lines: _LineCounts) -> "DuckDBPyConnection":
+    """A connection with the memory that a file needs."""
+    import duckdb
+
+    if copy.stat().st_size <= _SMALL_FILE_BYTES:
+        return _database_for_small_files(os.getpid()).cursor()
+    # DuckDB holds thousands of rows at a time, however wide they are. A cell takes two characters or more.
+    most_columns = min(lines.longest // 2, MAX_COLUMNS)
+    megabytes = _LEAST_MEGABYTES + most_columns // 4
+    return duckdb.connect(config=_DUCKDB_SETTINGS | {"memory_limit": f"{megabytes}MB"})
+
+
+@cache
+def _database_for_small_files(process_id: int) -> "DuckDBPyConnection":
+    """A process's one empty database. To start one takes longer than to read and score a served request."""
+    import duckdb
+
+    return duckdb.connect(config=_DUCKDB_SETTINGS)
 
 
 def _sniff(database: "DuckDBPyConnection", path: Path, lines: _LineCounts) -> _CsvDialect:

@@ -21,6 +21,7 @@ from ...errors import InputError
 from ...settings.datasets import Dialect
 from ..arguments import Table
 from ..parts import ModelParts
+from .fields import with_known_fields
 from .staleness import Staleness
 
 
@@ -55,6 +56,7 @@ def read_log(model: ModelParts, source: Table | str | Path, dialect: Dialect) ->
         sheet = read_table(Path(source), dialect, needed)
     else:
         sheet = read_frame(source, dialect, "the history")
+    sheet = with_known_fields(model, sheet)
     labels = known_labels(model, sheet) if history.uses_labels else None
     log = log_of(model, sheet, labels)
     _require_times(history, sheet, log)
