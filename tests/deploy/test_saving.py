@@ -66,7 +66,6 @@ def test_a_saved_model_scores_with_only_what_it_lists_and_as_torch_does(tmp_path
         "rich",
     ]
     assert not any(name in listed for name in absent)
-    assert "threadpoolctl==" in listed
     script = (
         f"import sys; sys.modules.update(dict.fromkeys({absent})); sys.path.insert(0, 'model/wauc.zip')\n"
         "import wauc, pandas; assert 'wauc.zip' in wauc.__file__\n"

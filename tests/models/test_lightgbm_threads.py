@@ -7,8 +7,10 @@ import pytest
 import torch
 
 from toy_training import table, trainer_for
+from wauc.deploy.storage.runtime import requirements
 from wauc.methods.base import Task
 from wauc.methods.boosting import BoostedTrees
+from wauc.models.spec import ModelSpec
 from wauc.training.loop import network_logits
 
 # How many threads LightGBM would give its next loop, if the calling thread started one.
@@ -39,3 +41,7 @@ def test_a_refit_grows_every_tree_on_its_own_threads(elsewhere, monkeypatch):
     refit.run_epoch()
     refit.run_epoch()
     assert seen == [3] * 4
+
+
+def test_a_model_of_trees_lists_what_sets_its_threads():
+    assert any(line.startswith("threadpoolctl==") for line in requirements([ModelSpec("trees", (3,))], []))
