@@ -9,6 +9,7 @@ from .date import Date
 from .date_gap import DateGap
 from .duration import Duration, TimeOfDay
 from .embedding import Embedding, Meaning
+from .item_list import ItemList
 from .number import Number
 from .recent import Recent
 from .text import Text
@@ -22,6 +23,7 @@ KINDS: list[type[Column]] = [
     TimeOfDay,
     Duration,
     Date,
+    ItemList,
     Number,
     Text,
     Category,
