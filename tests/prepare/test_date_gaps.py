@@ -92,14 +92,14 @@ def test_settings_may_name_a_gap_or_its_date(prepare):
 @pytest.mark.parametrize("settings", [{"time": "visit"}, {"keep": ["visit", "booked"]}])
 def test_a_date_that_tells_the_label_only_through_its_gap_is_asked_about(settings, prepare):
     closed = VISIT + pd.to_timedelta(RANDOM.integers(5, size=SIZE) + 6 * VISITS.y, "D")
-    with pytest.raises(InputError, match="through the days from .*--drop closed_at.*--keep closed_at") as stop:
+    with pytest.raises(InputError, match=r"through the days from .*--drop closed_at.*--keep closed_at") as stop:
         prepare(VISITS.assign(closed_at=closed), **settings)
     assert len(str(stop.value).splitlines()) == 2
 
 
 def test_a_date_that_only_positives_have_cannot_hide_behind_its_gap(prepare):
     rows = VISITS.assign(closed_at=(VISIT + pd.to_timedelta(WAIT % 7, "D")).where(VISITS.y))
-    with pytest.raises(InputError, match="'closed_at' gives the label away. With") as stop:
+    with pytest.raises(InputError, match=r"'closed_at' gives the label away. With") as stop:
         prepare(rows, time="visit")
     assert len(str(stop.value).splitlines()) == 2
     assert "days from closed_at to visit" in gaps(prepare(rows, time="visit", keep="closed_at"))

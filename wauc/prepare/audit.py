@@ -10,7 +10,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ..data.columns import Category, Clock, Column, Date, DateGap, Number, Recent, Text, Typed
+from ..data.columns import Category, Clock, Column, Date, DateGap, Number, Recent, Typed
+from ..data.columns.tokens import Tokens
 from ..data.splitting.folds import FoldRows, against_rest, as_binary, cut_runs
 from ..errors import InputError
 from .entities import may_be_a_measure
@@ -119,7 +120,7 @@ class _Auditor:
                 continue
             for name, gap in self._gaps_of_adding(probe, others, suspects, _MUCH_FOR_A_GIVEAWAY).items():
                 column, _ = suspects[name][0]
-                is_text_beside_useless = isinstance(column, Text) and gap.feared < _MUCH
+                is_text_beside_useless = isinstance(column, Tokens) and gap.feared < _MUCH
                 if name in questions or is_text_beside_useless:
                     continue
                 how = f", through the {column.name}" if isinstance(column, DateGap) else ""
@@ -219,7 +220,7 @@ class _Auditor:
                 continue
             is_id = column.name in self.possible_ids and not may_be_a_measure(column)
             gives_away = screen.finds(column, values[sample], is_id)
-            if not gives_away and isinstance(column, Text):
+            if not gives_away and isinstance(column, Tokens):
                 gives_away = screen.finds_words(column.logit(values[sample], class_number))
             if not gives_away:
                 continue

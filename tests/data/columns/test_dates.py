@@ -101,7 +101,7 @@ def test_zeros_and_declared_codes_are_blank_and_a_faulty_date_is_refused():
 
 def test_digits_that_fit_two_layouts_are_refused_until_that_is_settled():
     cells = MONTHS.strftime("%d%m%Y")
-    with pytest.raises(InputError, match="could be DDMMYYYY or MMDDYYYY. Set `day_first`"):
+    with pytest.raises(InputError, match=r"could be DDMMYYYY or MMDDYYYY. Set `day_first`"):
         learnt(cells)
     assert list(learnt(cells, day_first=True)[1]) == days(MONTHS)
     with pytest.raises(InputError, match="could be YYMMDD or DDMMYY"):
