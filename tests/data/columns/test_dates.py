@@ -94,6 +94,8 @@ def test_zeros_and_declared_codes_are_blank_and_a_faulty_date_is_refused():
     assert np.isnan(learnt(cells, missing=["-1"])[1]).tolist() == [False] * len(DAYS) + [True] * 4
     with pytest.raises(InputError, match=r"'20250231' is not a date \(YYYYMMDD\)"):
         learnt([*DAYS.strftime("%Y%m%d"), "20250231"])
+    with pytest.raises(InputError, match="float32 has rounded"):
+        Date("a", None, [], layout="YYYYMMDD").read(sheet_of(np.float32([20250529])))
     values, problems = Date("a", None, [], layout="YYYYMMDDhhmmss").read(sheet_of([2025063213]))
     assert np.isnan(values[0])
     assert problems["with no readable date, taken as blank"][0]

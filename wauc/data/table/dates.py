@@ -6,11 +6,15 @@ import pyarrow.compute as pc
 
 from .date_numbers import LAYOUTS, NO_DATE, WITH_TIME, packed_days, serial_days, unix_days, with_plain_digits
 from .date_text import ANY_DATE, DAY_AND_MONTH, FIRST_SHORT_YEAR, SHORT_YEAR, parse_times
-from .sheet import Sheet, is_text, matches
+from .sheet import Sheet, flags, is_text, matches
 from .times import Times, days_since_1970
 
 # The stored order of day and month gives way only if this share of the new rows shows the other.
 _OVERRULING_SHARE = 1 / 3
+# Such a cell may yet have to be trimmed.
+_STARTS_WITH_DAY_OR_MONTH = r"^\D*\d\d?[-/.]\d\d?[-/.]"
+# Beyond this, a float32 holds only every second whole number.
+_EXACT_IN_FLOAT32 = 2**24
 
 
 def looks_like_dates(sheet: Sheet, name: str) -> bool:
@@ -64,12 +68,13 @@ def date_order(sheet: Sheet, name: str, usual: bool | None = None) -> bool | Non
 
     None if the order makes no difference. If it does, and nothing settles it, that is an error.
     """
-    if sheet.dialect.day_first is not None or _is_typed_date(sheet.column(name)):
+    column = sheet.column(name)
+    if sheet.dialect.day_first is not None or _is_typed_date(column):
         return sheet.dialect.day_first
+    if not is_text(column.type) or not matches(column, _STARTS_WITH_DAY_OR_MONTH).any():
+        return usual
     text, codes = _distinct_cells(sheet, name)
     numbers = pc.extract_regex(text, DAY_AND_MONTH)
-    if numbers.null_count == len(numbers):
-        return usual
     first, second = (field.cast(pa.float64()).to_numpy(zero_copy_only=False) for field in numbers.flatten())
     fits_day_first = not (second > 12).any()
     fits_month_first = not (first > 12).any()
@@ -77,8 +82,8 @@ def date_order(sheet: Sheet, name: str, usual: bool | None = None) -> bool | Non
 
     if usual is not None:
         is_contrary = (second if usual else first)[codes] > 12
-        filled_count = np.count_nonzero(text.is_valid().take(codes))
-        gives_way = fits_one_order and is_contrary.sum() / filled_count >= _OVERRULING_SHARE
+        is_filled = flags(text.is_valid())[codes]
+        gives_way = fits_one_order and is_contrary[is_filled].mean() >= _OVERRULING_SHARE
         return fits_day_first if gives_way else usual
     if fits_one_order:
         return fits_day_first
@@ -113,6 +118,9 @@ def _distinct_cells(sheet: Sheet, name: str) -> tuple[pa.Array, np.ndarray]:
 
 def _untyped_times(sheet: Sheet, name: str, day_first: bool, layout: str | None) -> Times:
     """The times of a column of text or numbers."""
+    if layout in LAYOUTS and sheet.column(name).type == pa.float32():
+        is_rounded = flags(pc.greater(sheet.column(name), _EXACT_IN_FLOAT32))
+        sheet.require(name, ~is_rounded, "{} is a date that float32 has rounded. Give the column as integers or text")
     text, codes = _distinct_cells(sheet, name)
     times = parse_times(text, day_first)
     if times.unreadable.any():
