@@ -42,7 +42,7 @@ class GapSettings:
         def is_gap(name: str) -> bool:
             return bool(_GAP_NAME.fullmatch(normal_name(name))) and sheet.key(name) not in sheet.headers
 
-        wordings = {}
+        wordings: dict[str, str] = {}
         reasons = []
         for entry in settings.reasons:
             columns, _, wording = entry.partition("=")
