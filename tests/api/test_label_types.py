@@ -61,6 +61,12 @@ def test_the_command_writes_the_type_and_the_monitor_reads_it(model, tmp_path):
     assert "decisions are those in the column 'decision'" in str(wauc.monitor(model, decided))
 
 
+def test_the_monitor_takes_no_flawless_decisions_for_a_persons(model):
+    places = np.repeat([0, 1, 2, model.passing], [40, 40, 40, 30])
+    later = pd.DataFrame({"x": places + np.linspace(0, 0.1, 150), "grade": np.array([2, 9, 10])[places]})
+    assert "knows more" not in str(wauc.monitor(model, later.join(model.predict(later))))
+
+
 def test_a_champion_whose_classes_stand_in_another_order_gives_each_its_chance(model):
     sheet = read_frame(graded([2, 9, 10], 1), Dialect())
     classes = read_classes(sheet, "grade", [])

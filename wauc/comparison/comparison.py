@@ -254,7 +254,8 @@ def monotone_note(params: Params, data: Dataset, compared: Collection[str]) -> s
     for column in schema.columns:
         if SCORECARD in compared and isinstance(column, Number) and column.direction and column.codes:
             codes = ", ".join(f"{code:.7g}" if code % 1 else f"{code:.0f}" for code in column.codes)
-            note += f" In a scorecard, the codes of {schema.headers[column.name]} ({codes}) stand outside that order."
+            header = schema.headers.get(column.name, column.name)
+            note += f" In a scorecard, the codes of {header} ({codes}) stand outside that order."
     left_out = [name for name in params.study.methods if name not in compared and name != ENSEMBLE]
     if left_out:
         note += f" Left out, as they cannot promise that: {', '.join(left_out)}."

@@ -80,7 +80,8 @@ class Model(ModelParts):
             A data frame with a row for each of `rows`, under a data frame's own index. Its columns are:
 
             - `score`: from 0 to 1. It ranks the rows, and need not be calibrated;
-            - `decision`: 1 to flag and 0 to pass or, under a cost table, the action's name;
+            - `decision`: 1 to flag and 0 to pass or, under a cost table, the action's name. If the actions are the
+              classes, it has the label's type;
             - `chance`: the calibrated probability of a positive. With more classes, each has a `chance_CLASS`;
             - `reason_1`, `reason_2` and so on, with `explain`;
             - `label_weight`, with `explore`: how many rows this one's label will stand for. What exploring is

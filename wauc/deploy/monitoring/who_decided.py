@@ -41,7 +41,7 @@ def model_decisions(
     `scoring` has just scored the sheet, which gave the `scores` and the `decision_column`.
     """
     anew = _decided_anew(scoring, rows, labels, scores, decision_column)
-    written = _stored_output(scoring, sheet, label, rows, labels, scores, notes)
+    written = _stored_output(scoring, sheet, label, rows, labels, anew, notes)
     if written:
         return _with_stored(scoring, sheet, rows, anew, written)
     was_stopped = labels.weights != 1
@@ -71,11 +71,11 @@ def _stored_output(
     label: str,
     rows: PricedRows,
     labels: LaterLabels,
-    scores: np.ndarray,
+    anew: ModelDecisions,
     notes: list[str],
 ) -> Written | None:
     """What `predict` wrote into the table for this model, unless nothing shows that, or a person has overruled it."""
-    written = written_by(scoring.model, sheet, scores, label)
+    written = written_by(scoring.model, sheet, anew.scores, label)
     if written is None:
         columns = decision_columns(scoring.model, sheet, label)
         if columns:
@@ -83,7 +83,9 @@ def _stored_output(
             notes.append(f"{unproven}, so the rows were decided again.")
         return None
     header = sheet.headers[written.column]
-    if _was_overruled(scoring, rows, labels, written):
+    # A nearly perfect model's own decisions would seem to know the labels too.
+    differs = (written.actions != anew.actions)[written.rows].any()
+    if differs and _was_overruled(scoring, rows, labels, written):
         notes.append(f"The column {header!r} knows more than the model did, so the rows were decided again.")
         return None
     note = f"The decisions are those in the column {header!r}"
