@@ -206,3 +206,10 @@ def test_several_classes(comparisons):
     assert report.model.roles.outcomes == ["abuse", "fine", "theft"]
     assert features(comparisons[0].data) == ["a", "b"]
     assert report.model.class_shares == pytest.approx(list(shares / shares.sum()), abs=0.005)
+
+
+@pytest.mark.parametrize("header", ["Label Weight", "labelWeight"])
+def test_label_weights_under_a_respelt_header_are_refused(header):
+    log = pd.DataFrame({"a": range(4), "bad": [0, 1, 0, 0], "decision": [0, 0, 0, 1], header: [1, 2, 1, 0]})
+    with pytest.raises(InputError, match="Name it label_weight"):
+        wauc.compare(log, "bad", "miss=5,alarm=1", **QUICK)

@@ -1,5 +1,7 @@
 """Which of a table's rows train, validate and test, and how much each weighs."""
 
+import re
+
 import numpy as np
 
 from ...errors import InputError
@@ -150,8 +152,19 @@ def read_weights(sheet: Sheet, name: str) -> np.ndarray:
 def given_label_weights(sheet: Sheet) -> np.ndarray:
     """The column that `predict --explore` wrote, with NaN for a row from before exploring began."""
     if LABEL_WEIGHT not in sheet.headers:
+        _refuse_respelt_label_weights(sheet)
         return np.full(len(sheet), np.nan)
     weights = read_numbers(sheet, LABEL_WEIGHT)
     is_negative = weights < 0
     sheet.require(LABEL_WEIGHT, ~is_negative, "{} is no weight, which must not be negative")
     return weights
+
+
+def _refuse_respelt_label_weights(sheet: Sheet) -> None:
+    """Stops at a header such as Label Weight beside the decisions, whose stopped rows would pass for labelled ones."""
+    if "decision" not in sheet.headers:
+        return
+    for name, header in sheet.headers.items():
+        if re.fullmatch(r"label\W?weight", name):
+            problem = f"the column {header!r} seems to be the one that `predict --explore` wrote"
+            raise InputError(f"{sheet.path}: {problem}. Name it {LABEL_WEIGHT} if it is, and anything else if not")
