@@ -29,8 +29,11 @@ def prepare(study: "Study", name: str) -> "Dataset":
 
 
 @contextmanager
-def scoring_mapper(address: str | None, model: "Model") -> Iterator[Mapper]:
-    """A `map` that scores on the cluster at `address`, or the built-in one if there is no address."""
+def scoring_mapper(address: str | None, model: "Model", gpu: bool = True) -> Iterator[Mapper]:
+    """A `map` that scores on the cluster at `address`, or the built-in one if there is no address.
+
+    `gpu` says whether a model's backbone may use the cluster's cards.
+    """
     if not address:
         yield map
         return
@@ -41,5 +44,5 @@ def scoring_mapper(address: str | None, model: "Model") -> Iterator[Mapper]:
 
     settings = SweepSection.parse({"address": address})
     sources = user_sources(model.import_paths)
-    with cluster_mapper(settings, sources, on_gpus=model.backbone is not None) as mapper:
+    with cluster_mapper(settings, sources, on_gpus=gpu and model.backbone is not None) as mapper:
         yield mapper

@@ -39,7 +39,7 @@ def test_training_on_the_cpu_never_starts_cuda_and_scores_without_tf32(monkeypat
     wauc.compare(images, np.arange(60) % 2, seeds=1, **ON_THE_CPU)
     assert {(True, "tf32"), (False, "ieee")} <= seen
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    with using_gpu(False):
+    with using_gpu(False), using_gpu(True):
         assert placement().device == "cpu"
     with pytest.raises(AssertionError, match="CUDA was started"):
         placement()

@@ -176,8 +176,8 @@ def placement() -> Placement:
 
 @contextmanager
 def using_gpu(is_allowed: bool) -> Iterator[None]:
-    """A context that says whether the features computed within it may use this machine's GPU."""
-    token = _MAY_USE_GPU.set(is_allowed)
+    """A context that says whether the features computed within it may use this machine's GPU. An outer no stands."""
+    token = _MAY_USE_GPU.set(is_allowed and _MAY_USE_GPU.get())
     try:
         yield
     finally:
