@@ -27,6 +27,7 @@ def predict(
         str | None, option("SHARE", "Let this share of the stopped rows through, as in 5%, and add `label_weight`.")
     ] = None,
     id: Annotated[str | None, option("COL", "Each row's id, by which --explore draws it.")] = None,
+    gpu: Annotated[bool, typer.Option(help="Let a pretrained backbone use a GPU.")] = True,
     dataset: DatasetName = None,
     address: Annotated[
         str | None, typer.Option(metavar="HOST:PORT", envvar="RAY_ADDRESS", help="Score a folder on this Ray cluster.")
@@ -37,6 +38,8 @@ def predict(
     day_first: DayFirst = None,
 ) -> None:
     """Add the winner's `score`, `decision` and `chance` to a new file."""
+    from wauc.models.frozen import using_gpu
+
     from ..export import predict as prediction
     from ..workflow.clustered import scoring_mapper
 
@@ -45,7 +48,8 @@ def predict(
     cluster = address if file.is_dir() else None
     if cluster:
         refuse_on_windows("predict --address")
-    mapper_for = partial(scoring_mapper, cluster)
-    prediction.predict(
-        folder, file, out, costs, dataset, dialect, capacity, explain, history, mapper_for, live, explore, id
-    )
+    mapper_for = partial(scoring_mapper, cluster, gpu=gpu)
+    with using_gpu(gpu):
+        prediction.predict(
+            folder, file, out, costs, dataset, dialect, capacity, explain, history, mapper_for, live, explore, id
+        )

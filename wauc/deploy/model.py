@@ -13,6 +13,7 @@ from ..data.roles import LABEL_WEIGHT
 from ..data.table.frames import read_frame
 from ..data.table.sheet import Sheet
 from ..errors import InputError, InputWarning
+from ..models.frozen import using_gpu
 from ..settings.datasets import Dialect
 from .arguments import CapacityLike, CostsLike, RowsLike, Table
 from .parts import ModelParts
@@ -59,6 +60,7 @@ class Model(ModelParts):
         live: bool | None = None,
         explore: float | str | None = None,
         id: str | None = None,
+        gpu: bool = True,
     ) -> pd.DataFrame:
         """Scores and decides new rows.
 
@@ -75,6 +77,7 @@ class Model(ModelParts):
                 that is done if the study was live, or if the call is too small to share out the capacity.
             explore: The share of the stopped rows to let through at random, such as "5%" or 0.05.
             id: The column by which exploring draws each row. By default, the id of training, or else the row's cells.
+            gpu: Whether a pretrained backbone may run on torch's current GPU. All else scores on the CPU.
 
         Returns:
             A data frame with a row for each of `rows`, under a data frame's own index. Its columns are:
@@ -102,7 +105,8 @@ class Model(ModelParts):
         """
         log = self.read_history(history)
         scoring = Scoring(self, costs, capacity, explain=explain, log=log, live=live, explore=explore, id=id)
-        return self.predict_with(scoring, rows)
+        with using_gpu(gpu):
+            return self.predict_with(scoring, rows)
 
     def predict_with(self, scoring: Scoring, rows: RowsLike | Sheet) -> pd.DataFrame:
         """Does what `predict` does, for a caller that goes on to read the request's doubts, as a server does.

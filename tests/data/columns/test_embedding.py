@@ -115,7 +115,7 @@ def test_the_encoders_stage_is_cached_and_resumes(encoder, tmp_path, capsys):
 
 
 @pytest.mark.slow
-def test_a_model_carries_its_encoder(encoder, tmp_path, comparisons):
+def test_a_model_carries_its_encoder(encoder, tmp_path, comparisons, monkeypatch):
     backbone, fresh = shutil.copytree(encoder[0], tmp_path / "encoder"), messages(100, 1)
     wauc.compare(messages(), "spam", backbone=backbone, test=fresh, refit=False, **QUICK).model.save(tmp_path / "model")
     with pytest.raises(InputError, match="encodes a table's text, and the data frame has none"):
@@ -125,3 +125,16 @@ def test_a_model_carries_its_encoder(encoder, tmp_path, comparisons):
     np.testing.assert_allclose(scored.score, comparisons[0].winner.scores["test"], atol=1e-5)
     assert scored.reason_2.str.startswith("the meaning of Message").any()
     assert "transformers==" in (tmp_path / "model/requirements.txt").read_text()
+
+    def start_cuda():
+        raise AssertionError("CUDA was started")
+
+    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
+    monkeypatch.setattr("wauc.models.precision.has_bfloat16", start_cuda)
+    model = wauc.load_model(tmp_path / "model")
+    assert model.predict(fresh, explain=2, gpu=False).equals(scored)
+    fresh.to_csv(tmp_path / "new.csv", index=False)
+    call("predict", "model", "new.csv", "--no-gpu", "--out", "scored.csv", cwd=tmp_path)
+    np.testing.assert_allclose(pd.read_csv(tmp_path / "scored.csv").score, scored.score, atol=1e-5)
+    with pytest.raises(AssertionError, match="CUDA was started"):
+        model.predict(fresh)
