@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from wauc.data.columns import Number
+from wauc.data.columns import Category, Number
 from wauc.data.encoding import Bands
 from wauc.data.schema import Schema
 from wauc.data.segments import Segment
@@ -53,6 +53,16 @@ def test_no_form_drifts_or_changes_its_band(values, trained_on):
             assert bands.edges == [0.1, 9.99, 19.99]
             # So ratios, and the hashes by which old rows are known, are the same too.
             assert later.tolist() == training.tolist()
+
+
+@pytest.mark.parametrize("trained_on", FORMS)
+def test_a_numeric_category_is_found_in_every_form(trained_on):
+    column, training = Category.learn(sheet_of(FORMS[trained_on](PRICES)), "fee", [])
+    for form in FORMS.values():
+        later, _ = column.digested(is_entity=False).read(sheet_of(form(PRICES)))
+        assert later.tolist() == training.tolist()
+    unseen, _ = column.read(sheet_of(FORMS["widened"](PRICES + 0.01)))
+    assert np.isnan(unseen).all()
 
 
 def test_real_drift_is_still_found_in_float32():

@@ -13,6 +13,7 @@ from decimal import Decimal
 import numpy as np
 
 from ...common.names import cased_name
+from ..precision import as_float32, as_written
 from .categories import NO, YES, without_zero_decimals
 
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?(e[-+]?\d{1,3})?")
@@ -64,9 +65,12 @@ class Spellings:
             return self._find_word(YES)
         if self._is_yes_or_no and value in NO:
             return self._find_word(NO)
-        if _NUMBER.fullmatch(value):
-            return self._find_number(value, may_be_rounded=rounded or "e" in value)
-        return np.nan
+        if not _NUMBER.fullmatch(value):
+            return np.nan
+        position = self._find_number(value, may_be_rounded=rounded or "e" in value)
+        if np.isnan(position) and "." in value:
+            return self._find_number(_across_float32(value), may_be_rounded=False)
+        return position
 
     def _find_word(self, synonyms: Collection[str]) -> float:
         return _only([self._by_name[word] for word in synonyms if word in self._by_name])
@@ -117,6 +121,15 @@ def _numeric_forms(number: str) -> tuple[str, str]:
     """The plainest spelling of a number, and that of the float nearest to it."""
     number = number.replace(",", ".")
     return _plainest(number), _plainest(repr(float(number)))
+
+
+def _across_float32(number: str) -> str:
+    """A fraction's spelling on the other side of float32: 9.989999771118164 for 9.99, and the reverse."""
+    value = np.array(float(number))
+    if not np.isfinite(value) or value == value.round():
+        return number
+    widened = as_float32(value)
+    return repr(float(as_written(value) if widened == value else widened))
 
 
 def _plainest(number: str) -> str:
