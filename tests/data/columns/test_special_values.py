@@ -55,6 +55,11 @@ def test_just_the_codes_are_found(name, codes):
     assert find_codes(*column_with(name, codes), None) == codes
 
 
+@pytest.mark.parametrize(("name", "value"), [("debt", 999), ("months", 365243), ("score", 0)])
+def test_what_may_be_an_amount_keeps_its_place_in_a_monotone_order(name, value):
+    assert find_codes(*column_with(name, [value]), None, is_monotone=True) == []
+
+
 def test_a_code_with_its_neighbours_risk_or_only_in_the_test_rows_is_none():
     assert find_codes(*column_with("months", [-9], risk=0.06), None) == []
     values, labels = column_with("months", [-9])

@@ -120,7 +120,8 @@ class Number(Column):
     ) -> tuple[Self, np.ndarray]:
         """The column with its special codes. All folds share them, so that their scorecards have the same bands."""
         known = ~folds.test
-        codes = find_codes(values[known], labels[known], None if weights is None else weights[known])
+        known_weights = None if weights is None else weights[known]
+        codes = find_codes(values[known], labels[known], known_weights, is_monotone=bool(self.direction))
         return replace(self, codes=codes), values
 
     def steps(

@@ -101,8 +101,13 @@ class _Tally:
         return special
 
 
-def find_codes(values: np.ndarray, labels: np.ndarray, weights: np.ndarray | None) -> list[float]:
-    """The codes among a column's values that have enough rows and a risk of their own, in order."""
+def find_codes(
+    values: np.ndarray, labels: np.ndarray, weights: np.ndarray | None, is_monotone: bool = False
+) -> list[float]:
+    """The codes among a column's values that have enough rows and a risk of their own, in order.
+
+    A code stands outside a monotone column's order. So there, a value that may be a real amount is never taken for one.
+    """
     weights = relative_weights(weights, labels)
     tally = _Tally.of(values, labels, None if weights is None else capped(weights, labels))
     common = tally.common(_LEAST_SHARE)
@@ -116,6 +121,8 @@ def find_codes(values: np.ndarray, labels: np.ndarray, weights: np.ndarray | Non
     is_outside = _outside_the_amounts(tally.values, is_common, has_form)
     by_chance = {}
     for place in common.tolist():
+        if is_monotone and not (is_outside[place] and (has_form[place] or tally.values[place] < 0)):
+            continue
         if is_outside[place]:
             by_chance[place] = _BY_CHANCE_OUTSIDE
         elif has_form[place] and tally.is_spike(place):
