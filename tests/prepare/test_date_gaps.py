@@ -45,7 +45,7 @@ def in_file_order(data, name):
 
 def test_a_saved_model_scores_explains_and_watches_the_gap(tmp_path):
     packed = VISITS.assign(visit=VISIT.dt.strftime("%d%m%Y").astype(int))
-    wauc.compare(packed, "y", "0.7", time="visit", **QUICK).model.save(tmp_path)
+    wauc.compare(packed, "y", "0.7", time="visit", monotone=f"{GAP}=+", **QUICK).model.save(tmp_path)
     model = wauc.load_model(tmp_path)
     rows = pd.DataFrame({"Booked": ["2026-01-02", "2026-02-01"], "visit": 3022026, "age": [0, 1]})
     scored = model.predict(rows, explain=1)

@@ -249,7 +249,7 @@ def monotone_note(params: Params, data: Dataset, compared: Collection[str]) -> s
     for column, direction in zip(schema.columns, schema.directions, strict=True):
         if direction:
             verb = "falls" if direction > 0 else "rises"
-            promises.append(f"never {verb} as {schema.headers[column.name]} rises")
+            promises.append(f"never {verb} as {schema.headers.get(column.name, column.name)} rises")
     note = f"The score {', and '.join(promises)}."
     for column in schema.columns:
         if SCORECARD in compared and isinstance(column, Number) and column.direction and column.codes:

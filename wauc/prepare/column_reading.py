@@ -48,6 +48,9 @@ def _read_columns(
         if name in entities and len(sheet.column(name).unique()) > MAX_CATEGORIES:
             # Its history is used all the same.
             continue
+        if name in measures and name not in given_kinds and Number.recognises(sheet, name):
+            # Its digits may happen to spell dates.
+            given_kinds[name] = Number
         kind = given_kinds.get(name) or _recognised_kind(sheet, name)
         if kind is None:
             warnings.append(_hardly_repeats(name))

@@ -19,7 +19,7 @@ from .draws import require_distinct_cells, row_draws
 from .explaining import Explaining
 from .exploring import parse_share
 from .looking_back import IndexedLog, look_back
-from .new_cells import read_amounts, read_as_given, read_days, read_features, read_row_weights
+from .new_cells import date_layout, read_amounts, read_as_given, read_days, read_features, read_row_weights
 from .settling import Settlement
 from .small_calls import holds_days
 from .tally import Tally
@@ -193,7 +193,8 @@ class Scoring(Terms):
         """The number of each row's queue, under a limit that is for each `per`."""
         roles = self.model.roles
         column = roles.queue_column(per, sheet.headers)
-        keys = queue_keys(sheet, column, roles.day_first, roles.zones if column == roles.day else None)
+        zones = roles.zones if column == roles.day else None
+        keys = queue_keys(sheet, column, roles.day_first, zones, date_layout(self.model, column))
         if self.model.schema and holds_days(column, roles, self.model.schema):
             self.tally.daily_groupings.add(per)
         return self.tally.numbered(keys)
