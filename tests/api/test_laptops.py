@@ -14,9 +14,12 @@ import wauc
 from deployed import trained_model
 from folders import put, refuse_to_remove_open_files
 from fraud_team import COSTS, GIVEN, QUICK
+from samples import tiny_dino
 from studies import ROOT, run
 from wauc.common import files
 from wauc.errors import InputError
+from wauc.models.frozen import FrozenBackbone
+from wauc.models.spec import describe_backbone
 from wauc.settings.presets import preset_params
 from wauc.sweep.job import Job
 
@@ -62,6 +65,15 @@ def test_nor_after_ctrl_c(compare_images, tmp_path, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         compare_images()
     assert not list(tmp_path.glob("wauc-*"))
+
+
+@pytest.mark.slow
+@needs_list_of_maps
+def test_a_saved_backbone_keeps_no_map_of_its_temporary_copy(tmp_path, monkeypatch):
+    folder, _ = tiny_dino(tmp_path)
+    backbone = FrozenBackbone(describe_backbone(folder, (3, 28, 28), 28), folder).in_memory()
+    refuse_to_remove_open_files(monkeypatch.setattr)
+    assert backbone(np.zeros((2, 3, 28, 28), np.uint8)).shape == (2, 32)
 
 
 def test_a_folder_that_finder_or_explorer_has_shown_is_still_empty(tmp_path):
