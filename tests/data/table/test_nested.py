@@ -70,7 +70,9 @@ def test_a_frames_objects_become_columns(frame):
 
 def test_maps_mixed_fields_and_cells_that_are_no_objects_lose_nothing():
     maps = pa.array([[("k", 1)], [("j", 2)], None], pa.map_(pa.string(), pa.int64()))
-    assert texts(opened(sheet_of(pa.table({"m": maps}))).sheet) == {"m.k": ["1", None, None], "m.j": [None, "2", None]}
+    for frame in (pa.table({"m": maps}), pa.table({"m": maps}).to_pandas()):
+        assert texts(opened(sheet_of(frame)).sheet) == {"m.k": ["1", None, None], "m.j": [None, "2", None]}
+    assert texts(opened(sheet_of({"m": ['{"k": "cut \\ud83d"}']})).sheet) == {"m.k": ["cut ?"]}
     mixed = pd.DataFrame({"m": [{"k": np.float64(1.5), "j": np.nan}, {"k": "high"}, "refused"]})
     assert texts(opened(sheet_of(mixed)).sheet) == {"m.k": ["1.5", "high", None], "m.(other)": [None, None, "refused"]}
 

@@ -73,6 +73,8 @@ def _as_array(column: pd.Series) -> pa.Array | pa.ChunkedArray:
         return values if pa.types.is_null(values.type) else values.dictionary_encode()
     if isinstance(column.dtype, pd.PeriodDtype):
         column = column.dt.start_time
+    if column.dtype == object and _holds_maps(column):
+        column = column.map(dict, na_action="ignore")
     with suppress(pa.ArrowException, TypeError, OverflowError):
         array = pa.array(column, from_pandas=True)
         if not isinstance(array.type, pa.BaseExtensionType):
@@ -80,3 +82,18 @@ def _as_array(column: pd.Series) -> pa.Array | pa.ChunkedArray:
     # Mixed objects and intervals have no plain type, but they do have a text.
     texts = column.astype(object).map(str, na_action="ignore")
     return pa.array(texts, pa.string(), from_pandas=True)
+
+
+def _holds_maps(column: pd.Series) -> bool:
+    """Whether each filled cell is a list of keys with their values, which is what pandas makes of Parquet's maps."""
+    has_pairs = False
+    for cell in column:
+        if isinstance(cell, list) and all(_is_key_and_value(pair) for pair in cell):
+            has_pairs = has_pairs or bool(cell)
+        elif cell is not None:
+            return False
+    return has_pairs
+
+
+def _is_key_and_value(pair: object) -> bool:
+    return isinstance(pair, tuple) and len(pair) == 2 and isinstance(pair[0], str)

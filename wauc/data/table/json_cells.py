@@ -44,9 +44,14 @@ def as_column(values: Sequence[object], kind: pa.DataType | None = None) -> pa.A
     """The values as a column of this type, or else of their own `column_type`."""
     if kind is None:
         kind = column_type(map(cell_type, values))
-    if kind == pa.string():
-        values = [as_text(value) for value in values]
-    return pa.array(values, kind)
+    if kind != pa.string():
+        return pa.array(values, kind)
+    texts = [as_text(value) for value in values]
+    try:
+        return pa.array(texts, kind)
+    except UnicodeEncodeError:
+        # JSON can hold half of an emoji, where a text was cut short.
+        return pa.array([text and text.encode(errors="replace") for text in texts], kind)
 
 
 def as_json_text(column: pa.Array | pa.ChunkedArray) -> pa.Array:

@@ -75,7 +75,7 @@ class Fields:
 
     def _add_struct(self, header: str, objects: pa.StructArray) -> None:
         for member, cells in zip(objects.type, objects.flatten(), strict=True):
-            member_header = f"{header}.{member.name.strip()}"
+            member_header = _field_header(header, member.name)
             if pa.types.is_struct(member.type):
                 self._add_struct(member_header, cells)
             elif _is_object_type(member.type):
@@ -126,14 +126,14 @@ def with_fields(sheet: Sheet, headers: Collection[str]) -> Sheet:
             wanted_by_column[_column_of_field(sheet, header)].append(header)
     wanted_by_column.pop("", None)
 
-    columns = {}
+    columns: dict[str, pa.Array] = {}
     for name, wanted in wanted_by_column.items():
         fields = Fields(sheet, name)
         takes_others = any(header.endswith(f".{OTHER}") for header in wanted)
         if fields.has_others and not fields.has_objects and not takes_others:
             continue
-        spellings = _Spellings(fields.filled_counts(), wanted)
-        columns |= {header: fields.column(spellings.find(header)) for header in wanted}
+        finder = _FieldFinder(fields.filled_counts(), wanted)
+        columns |= {header: fields.column(finder.find(header)) for header in wanted}
     return with_columns_added(sheet, columns)
 
 
@@ -145,7 +145,7 @@ def with_columns_added(sheet: Sheet, columns: dict[str, pa.Array]) -> Sheet:
     return replace(sheet, table=table)
 
 
-class _Spellings:
+class _FieldFinder:
     """Finds a wanted field among those that there are. Letter case counts only between fields that differ in it."""
 
     def __init__(self, found: Iterable[str], wanted: Collection[str]) -> None:
@@ -169,7 +169,7 @@ def _leaves(header: str, value: object, depth: int = 0) -> Iterator[tuple[str, o
     """Each filled field within a value, by its header."""
     if isinstance(value, dict) and depth < _DEEPEST:
         for key, member in value.items():
-            yield from _leaves(f"{header}.{str(key).strip()}", member, depth + 1)
+            yield from _leaves(_field_header(header, key), member, depth + 1)
     elif isinstance(value, list) and _is_list_of_objects(value) and depth < _DEEPEST:
         lists: dict[str, list[object]] = defaultdict(list)
         for element in value:
@@ -179,6 +179,10 @@ def _leaves(header: str, value: object, depth: int = 0) -> Iterator[tuple[str, o
     elif value is not None and value == value:
         # NaN is the one value that differs from itself.
         yield header, value
+
+
+def _field_header(header: str, key: object) -> str:
+    return f"{header}.{' '.join(str(key).split())}"
 
 
 def _is_list_of_objects(value: object) -> bool:

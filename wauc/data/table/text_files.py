@@ -30,16 +30,19 @@ _COMPRESSIONS = {
 }
 BYTE_ORDER_MARK = "\ufeff"
 _CTRL_Z = "\x1a"
+_SAVE_AGAIN = "Save the table as CSV or Parquet"
 
 
 def find_encoding(path: Path, shown: Path) -> str:
     """The likeliest encoding of a file, which messages call `shown`."""
     import chardet
 
-    detected = chardet.detect(_sample(path), include_encodings=_ENCODINGS, compat_names=False)
+    sample = _sample(path)
+    detected = chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)
     encoding = detected["encoding"]
     if encoding is None:
-        raise _not_text(shown)
+        cause = ", as it has NUL characters" if b"\0" in sample else ""
+        raise InputError(f"{shown} is not a text file{cause}. {_SAVE_AGAIN}")
     return "utf-8" if encoding == "ascii" else encoding
 
 
@@ -52,7 +55,7 @@ def text_blocks(path: Path, shown: Path, encoding: str) -> Iterator[str]:
                 if len(rest_of_line) == MAX_LINE:
                     raise InputError(f"{shown} has a line that is longer than the limit of {MAX_LINE:,} characters")
                 if "\0" in block:
-                    raise _not_text(shown)
+                    raise InputError(f"{shown} is not a text file, as it has NUL characters. {_SAVE_AGAIN}")
                 # Joined files keep their byte-order marks, and DOS tools end a file with Ctrl-Z.
                 yield (block + rest_of_line).replace(BYTE_ORDER_MARK, "").rstrip(_CTRL_Z)
     except UnicodeError as error:
@@ -95,7 +98,3 @@ def _sample(path: Path) -> bytes:
             if not block:
                 break
     return sample
-
-
-def _not_text(shown: Path) -> InputError:
-    return InputError(f"{shown} is not a text file. Save the table as CSV or Parquet")
