@@ -16,7 +16,7 @@ REQUIREMENTS = "requirements.txt"
 # The library's source, as a zip that Python can import from.
 CODE = "wauc.zip"
 # The packages that every model needs.
-ALWAYS_NEEDED = ("numpy", "scipy", "pandas", "pyarrow", "safetensors", "pydantic", "python-dateutil")
+ALWAYS_NEEDED = ("numpy", "scipy", "pandas", "pyarrow", "safetensors", "pydantic")
 # The package that scores a member or a backbone, by how its kind starts.
 NEEDED_BY_KIND = {
     "trees": "lightgbm",
