@@ -66,8 +66,9 @@ def test_a_format_gives_its_rows_and_no_others(name, tmp_path, monkeypatch):
         ("a.jsonl", json.dumps(dict.fromkeys(range(30_000))).encode(), "more than 20,000 different keys"),
         ("a.jsonl", b'{"a": 1}\n{"a": ', "line 2: this is not JSON"),
         ("a.jsonl", b'{"a": 1}\n{"a": 1, "a": 2}', "line 2: an object has the key 'a' twice"),
+        ("a.csv", b"a,b\n1,x\n2,y\0\n", "line 3 has a NUL character"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_file_that_cannot_be_read_says_why(name, content, expected, tmp_path):
     (tmp_path / name).write_bytes(content)

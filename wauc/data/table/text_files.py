@@ -41,23 +41,30 @@ def find_encoding(path: Path, shown: Path) -> str:
     detected = chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)
     encoding = detected["encoding"]
     if encoding is None:
-        cause = ", as it has NUL characters" if b"\0" in sample else ""
-        raise InputError(f"{shown} is not a text file{cause}. {_SAVE_AGAIN}")
+        if b"\0" in sample:
+            # Reading the lines finds the NUL, and names its line.
+            for _ in text_blocks(path, shown, "latin-1"):
+                pass
+        raise InputError(f"{shown} is not a text file. {_SAVE_AGAIN}")
     return "utf-8" if encoding == "ascii" else encoding
 
 
 def text_blocks(path: Path, shown: Path, encoding: str) -> Iterator[str]:
     """The text of a file in blocks of whole lines, all with the same line end. Messages call the file `shown`."""
+    lines_before = 0
     try:
         with io.TextIOWrapper(_open_bytes(path), encoding) as file:
             while block := file.read(_BLOCK_SIZE):
                 rest_of_line = file.readline(MAX_LINE)
                 if len(rest_of_line) == MAX_LINE:
                     raise InputError(f"{shown} has a line that is longer than the limit of {MAX_LINE:,} characters")
+                block += rest_of_line
                 if "\0" in block:
-                    raise InputError(f"{shown} is not a text file, as it has NUL characters. {_SAVE_AGAIN}")
+                    line = lines_before + block.count("\n", 0, block.index("\0")) + 1
+                    raise InputError(f"{shown} is not a text file, as line {line} has a NUL character. {_SAVE_AGAIN}")
+                lines_before += block.count("\n")
                 # Joined files keep their byte-order marks, and DOS tools end a file with Ctrl-Z.
-                yield (block + rest_of_line).replace(BYTE_ORDER_MARK, "").rstrip(_CTRL_Z)
+                yield block.replace(BYTE_ORDER_MARK, "").rstrip(_CTRL_Z)
     except UnicodeError as error:
         raise InputError(f"{shown} is not in {encoding} ({error}). Set `encoding`") from None
 
