@@ -3,6 +3,7 @@
 import io
 import json
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,12 @@ import pyarrow.parquet as pq
 import pytest
 
 from deployed import trained_model
+from wauc.data.columns import Category
+from wauc.data.schema import Schema
+from wauc.data.table.frames import read_frame
+from wauc.deploy.scoring.rounded_ids import rounded_ids
 from wauc.errors import InputError
+from wauc.settings.datasets import Dialect
 from wauc_pipelines.export.predict import predict
 from wauc_pipelines.tracking.signature import signature
 
@@ -113,6 +119,26 @@ def test_every_layout_gets_the_librarys_scores(name, logged, scores):
 def test_a_loaded_model_takes_what_the_library_does(logged, scores):
     for rows in (FRAME, FRAME.rename(columns=str.upper), FRAME.astype({"account": "Int64"}), ROWS, COLUMNS, TABLE):
         assert logged.predict(rows).score.tolist() == pytest.approx(scores)
+
+
+@pytest.mark.parametrize("spelling", [float, "{:.16e}".format])
+def test_an_id_that_a_float_has_rounded_is_taken_for_no_other(spelling):
+    ids = [str(2**53 + offset) for offset in (0, 1, 6)]
+    sheet = read_frame({"id": [spelling(float(name)) for name in ids]}, Dialect())
+    positions, _ = Category("id", ids).digested(is_entity=True).read(sheet)
+    np.testing.assert_array_equal(positions, [np.nan, np.nan, 2])
+
+
+def test_ids_in_short_floats_are_doubted(logged):
+    warnings = logged.predict(FRAME[:2].astype({"account": "float32"})).warning
+    assert ["a float may have rounded" in warning for warning in warnings] == [False, True]
+
+
+def test_an_entitys_id_in_a_float_is_doubted_if_the_float_cannot_hold_it():
+    history = SimpleNamespace(windows={"card": [1]})
+    sheet = read_frame({"card": [2.0**40, 2.0**60]}, Dialect())
+    (is_rounded,) = rounded_ids(Schema([], history=history), sheet)["card"].values()
+    assert is_rounded.tolist() == [False, True]
 
 
 def test_a_field_that_a_whole_request_lacks_is_blank(logged, scores):

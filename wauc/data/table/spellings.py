@@ -23,6 +23,8 @@ _SHORT_WHOLE_NUMBER = re.compile(r"[1-9][0-9]{0,14}")
 _PERSONAL = re.compile(r"\S@\S|(\d[ .-]?){7}")
 # The names of a missing value.
 _MISSING_NAMES = ("", "na")
+# From here on, a float no longer holds every whole number.
+_EXACT_INTEGERS_END = 2**53
 _DIGEST_BYTES = 10
 _KEY_BYTES = 16
 
@@ -55,10 +57,13 @@ class Spellings:
         and so may have lost its last digits.
         """
         value = without_zero_decimals(name)
+        if (rounded or "e" in value) and self._is_float_of_several(value):
+            # It may well equal one of them, and still have been another.
+            return np.nan
         for spelling in (name, value):
-            position = self._by_name.get(_digest(spelling, self._key))
-            if position is not None:
-                return position
+            digest = _digest(spelling, self._key)
+            if digest in self._by_name:
+                return self._by_name[digest]
         if value in _MISSING_NAMES:
             return self._find_word(_MISSING_NAMES)
         if self._is_yes_or_no and value in YES:
@@ -71,6 +76,13 @@ class Spellings:
         if np.isnan(position) and "." in value:
             return self._find_number(_across_float32(value), may_be_rounded=False)
         return position
+
+    def _is_float_of_several(self, name: str) -> bool:
+        """Whether a name is a long number that several categories round to."""
+        if not _NUMBER.fullmatch(name) or abs(float(name.replace(",", "."))) < _EXACT_INTEGERS_END:
+            return False
+        _, as_float = _numeric_forms(name)
+        return len(self._by_float.get(_digest(as_float, self._key), [])) > 1
 
     def _find_word(self, synonyms: Collection[str]) -> float:
         return _only([self._by_name[word] for word in synonyms if word in self._by_name])

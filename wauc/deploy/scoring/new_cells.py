@@ -11,6 +11,7 @@ from ...data.typed import join_columns, split_columns
 from ...decisions.costs import odd_amounts
 from ..drift import Profile
 from ..parts import ModelParts
+from .rounded_ids import rounded_ids
 from .tally import Tally
 
 _NO_ENTITY = "with a blank, and so with no history"
@@ -31,6 +32,8 @@ def read_features(model: ModelParts, schema: Schema, sheet: Sheet, tally: Tally)
         _fill_with_typical(model.profile, schema, sheet, rows, problems_by_column)
     for column, problems in zip(schema.columns, problems_by_column, strict=True):
         tally.add_problems(sheet, column.name, problems)
+    for name, problems in rounded_ids(schema, sheet).items():
+        tally.add_problems(sheet, name, problems)
     if schema.history:
         for entity in schema.history.always_named:
             tally.add_problems(sheet, entity, {_NO_ENTITY: read_categories(sheet, entity).among([""])})
