@@ -10,7 +10,8 @@ FEW_TREES = {"sweep.space.gbdt.num_leaves": 4, "sweep.space.gbdt.learning_rate":
 
 def compare_without_details(*arguments, **options):
     """`wauc.compare`, but that `details` is empty. Those tables score the test rows again for each column."""
-    with patch("wauc.api.details", return_value={}):
+    # A mock would keep the comparison, and with it the maps of its files.
+    with patch("wauc.api.details", lambda _: {}):
         return wauc.compare(*arguments, **options)
 
 

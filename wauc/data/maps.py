@@ -9,21 +9,21 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from weakref import WeakSet
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from ..common.parsing import PARSING
 
-# The maps that arrays still use.
-_open_maps: WeakSet[object] = WeakSet()
+# The maps that arrays still use, each with its file.
+_open_maps: WeakKeyDictionary[object, Path] = WeakKeyDictionary()
 
 
 def mapped_array(path: Path) -> np.ndarray:
     """The array in a .npy file, read-only. Its rows are read as they are used."""
     with PARSING:
         array = np.load(path, mmap_mode="r", allow_pickle=False)
-    _open_maps.add(array.base)
+        _open_maps[array.base] = path
     return np.asarray(array)
 
 
@@ -45,11 +45,16 @@ def folder_for_maps() -> Iterator[Path]:
         try:
             yield Path(folder)
         except BaseException as error:
-            if _open_maps:
+            if _has_open_maps(folder):
                 # After Ctrl-C, the interrupted functions' variables hold the arrays.
                 traceback.clear_frames(error.__traceback__)
             raise
         finally:
-            if _open_maps:
+            if _has_open_maps(folder):
                 # A finished job and its trainer refer to each other, and to the arrays.
                 gc.collect()
+
+
+def _has_open_maps(folder: str) -> bool:
+    with PARSING:
+        return any(path.is_relative_to(folder) for path in _open_maps.values())
