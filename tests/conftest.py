@@ -25,6 +25,7 @@ LONGEST = [
     "test_repro.py",
     "test_recovery.py",
     "test_own_data.py",
+    "test_workers_per_trial.py",
     "test_gpu_scheduling.py",
     "test_tune.py",
     "test_every_method.py",
