@@ -8,6 +8,8 @@ _SAMPLE = 1000
 _MOST_PLACES = 6
 # From here on, float32 rounds whole numbers too.
 _FIRST_ROUNDED_WHOLE = 2**24
+# Beyond this, float64 does so too, and a long id loses its last digits.
+EXACT_INTEGERS_END = 2**53
 
 
 def as_float32(values: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ from collections.abc import Collection
 import numpy as np
 
 from ..data.columns import Number
+from ..data.columns.number import are_smooth
 from .ids import counts_rows_off
 
 # So many amounts are picked.
@@ -14,9 +15,7 @@ _MOST_AMOUNTS = 2
 _LEAST_VALUES = 21
 # and no more than this share of it is negative.
 _MOST_NEGATIVE = 0.05
-# The counts of an amount's neighbouring values correlate more than this.
-_LEAST_CORRELATION = 0.2
-# With fewer rows than this for each value, the counts are too small to show that.
+# With fewer rows than this for each value, the counts are too small to show whether they are smooth.
 _ROWS_A_VALUE = 4
 
 _NAME_OF_A_CODE = re.compile(
@@ -68,5 +67,4 @@ def _are_spread_like_amounts(values: np.ndarray) -> bool:
         return False
     if len(values) < _ROWS_A_VALUE * len(distinct) or np.mean(values % 5 == 0) > 0.5:
         return True
-    deviations = np.log(counts) - np.log(counts).mean()
-    return bool(deviations[1:] @ deviations[:-1] > _LEAST_CORRELATION * (deviations @ deviations))
+    return are_smooth(counts)

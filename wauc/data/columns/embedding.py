@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..splitting.folds import FoldRows
+from ..table.lists import is_list
 from ..table.numbers import is_typed_number
 from ..table.sheet import Sheet, flags, is_text, matches
 from .base import Bin, Problems, Value
@@ -171,9 +172,7 @@ class Meaning(Embedding):
 
 
 def _holds_lists_of_numbers(column: pa.Array) -> bool:
-    kind = column.type
-    is_list = pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind)
-    return is_list and is_typed_number(pc.list_flatten(column))
+    return is_list(column.type) and is_typed_number(pc.list_flatten(column))
 
 
 def _have_one_length(lists: pa.Array) -> bool:

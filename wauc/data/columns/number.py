@@ -39,6 +39,13 @@ _SMALLEST_LONG_ID = 10_000
 _MOST_CORRELATION_OF_IDS = 0.2
 
 
+def are_smooth(counts: np.ndarray) -> bool:
+    """Whether sorted values are each about as common as their neighbours, as amounts are and ids need not be."""
+    deviations = np.log(counts) - np.log(counts).mean()
+    covariance_of_neighbours = deviations[1:] @ deviations[:-1]
+    return bool(covariance_of_neighbours > _MOST_CORRELATION_OF_IDS * (deviations @ deviations))
+
+
 @dataclass(frozen=True)
 class Number(Column):
     """A column whose values are its numbers."""
@@ -107,10 +114,7 @@ class Number(Column):
         are_long = distinct[0] >= _SMALLEST_LONG_ID
         if not are_counted_off and not are_long:
             return False
-        # Neighbouring amounts are about as common as each other, and neighbouring ids need not be.
-        deviations = np.log(counts) - np.log(counts).mean()
-        covariance_of_neighbours = deviations[1:] @ deviations[:-1]
-        return bool(covariance_of_neighbours <= _MOST_CORRELATION_OF_IDS * (deviations @ deviations))
+        return not are_smooth(counts)
 
     def without_trend(self) -> None:
         return None

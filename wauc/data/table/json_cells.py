@@ -8,9 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from ...errors import InputError
-
-# A longer id would lose its last digits in a float.
-_LARGEST_EXACT_INTEGER = 2**53
+from ..precision import EXACT_INTEGERS_END
 
 
 def object_of_pairs(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -24,7 +22,7 @@ def object_of_pairs(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def cell_type(value: object) -> type:
     """The type that a value counts as, which is text for a long id."""
-    is_long_id = type(value) is int and abs(value) > _LARGEST_EXACT_INTEGER
+    is_long_id = type(value) is int and abs(value) > EXACT_INTEGERS_END
     return str if is_long_id else type(value)
 
 

@@ -13,7 +13,7 @@ from decimal import Decimal
 import numpy as np
 
 from ...common.names import cased_name
-from ..precision import as_float32, as_written
+from ..precision import EXACT_INTEGERS_END, as_float32, as_written
 from .categories import NO, YES, without_zero_decimals
 
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?(e[-+]?\d{1,3})?")
@@ -23,8 +23,6 @@ _SHORT_WHOLE_NUMBER = re.compile(r"[1-9][0-9]{0,14}")
 _PERSONAL = re.compile(r"\S@\S|(\d[ .-]?){7}")
 # The names of a missing value.
 _MISSING_NAMES = ("", "na")
-# From here on, a float no longer holds every whole number.
-_EXACT_INTEGERS_END = 2**53
 _DIGEST_BYTES = 10
 _KEY_BYTES = 16
 
@@ -79,7 +77,7 @@ class Spellings:
 
     def _is_float_of_several(self, name: str) -> bool:
         """Whether a name is a long number that several categories round to."""
-        if not _NUMBER.fullmatch(name) or abs(float(name.replace(",", "."))) < _EXACT_INTEGERS_END:
+        if not _NUMBER.fullmatch(name) or abs(float(name.replace(",", "."))) < EXACT_INTEGERS_END:
             return False
         _, as_float = _numeric_forms(name)
         return len(self._by_float.get(_digest(as_float, self._key), [])) > 1

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from ...common.messages import first_line
 from ...common.names import normal_name
 from ...errors import InputError, suggest
+from ..precision import EXACT_INTEGERS_END
 from .rows import HEAD_ROWS, RawRows, find_header, table_body
 from .sheet import only_matching
 
@@ -20,8 +21,6 @@ if TYPE_CHECKING:
 
 # How fastexcel writes a number that it may have rounded.
 _MAYBE_ROUNDED = r"^-?(0|\d+\.\d+)$"
-# From here on, a float no longer holds every whole number.
-_EXACT_INTEGERS_END = 2**53
 
 
 class _HeaderFit(NamedTuple):
@@ -157,6 +156,6 @@ def _whole_if_possible(column: pa.ChunkedArray) -> pa.ChunkedArray:
     if not pa.types.is_floating(column.type):
         return column
     are_whole = pc.all(pc.equal(column, pc.floor(column))).as_py()
-    if are_whole and pc.max(pc.abs(column)).as_py() < _EXACT_INTEGERS_END:
+    if are_whole and pc.max(pc.abs(column)).as_py() < EXACT_INTEGERS_END:
         return column.cast(pa.int64())
     return column
