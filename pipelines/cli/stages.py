@@ -125,12 +125,12 @@ def report(
 ) -> None:
     """Write the tables, plots and verdict, and export the winner."""
     opened = _open_for_stage(study)
-    from ..workflow import running
+    from ..workflow import reporting
 
     if partial:
-        running.partial_report(opened)
+        reporting.partial_report(opened)
     else:
-        running.report(opened)
+        reporting.report(opened)
 
 
 @app.command()
@@ -180,7 +180,7 @@ def ui(port: Annotated[int, typer.Option(min=1, max=65535)] = 5000, study: Study
     """Serve the study's MLflow UI, on this machine only."""
     from ..study.study import Study
     from ..tracking.ui import serve
-    from ..workflow.running import restore_runs
+    from ..workflow.reporting import restore_runs
 
     opened = Study.open(study)
     restore_runs(opened)

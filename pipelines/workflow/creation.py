@@ -108,7 +108,7 @@ def _run_new_study(study: Study, in_process: bool) -> None:
     """
     from dvc.repo import Repo
 
-    from . import running
+    from . import reporting, running
 
     stop_on_signals()
     with chdir(study.folder), Repo(str(study.project)) as repo:
@@ -119,7 +119,7 @@ def _run_new_study(study: Study, in_process: bool) -> None:
         repo.commit("prepare", force=True)
         running.sweep(study, in_process, time.time())
         repo.commit("sweep", force=True)
-        running.report(study)
+        reporting.report(study)
         repo.commit("report", force=True)
 
 

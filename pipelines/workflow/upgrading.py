@@ -18,7 +18,7 @@ from ..study.scaffold import write_ignore_rules
 from ..study.study import Study
 from .checks import check_study
 from .dvc_inputs import write_inputs
-from .running import report
+from .reporting import report
 from .upstream import round_trip_yaml
 
 if TYPE_CHECKING:
