@@ -1,11 +1,12 @@
 """A race: every candidate runs on the first folds, and only those that can still win get more.
 
-A trial on the first folds is a heat. Each round waits for the one before and goes by its records alone, so a race
-repeats exactly wherever it runs.
+A trial on the first folds is a heat. Each round waits for the records that it goes by, and goes by those alone, so a
+race repeats exactly wherever it runs.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -74,6 +75,13 @@ class _Blend:
     trial_losses: dict[Trial, np.ndarray]
 
 
+class _Round(NamedTuple):
+    """Trials to start, and those of this round or an earlier one that must end before the next is chosen."""
+
+    trials: list[Trial]
+    awaited: list[Trial]
+
+
 class _Rounds:
     """The race of one comparison. `_rounds` tells it from start to end."""
 
@@ -95,17 +103,16 @@ class _Rounds:
         self._unended: list[Trial] = []
 
     def next_round(self, done: Done) -> list[Trial]:
-        """The trials of the next round, or none while the last round is still running."""
+        """The trials of the next round, or none while those that it goes by are still running."""
         self._done = done
-        while self._unended and self._unended[-1].id in done:
-            self._unended.pop()
-        if self._unended:
-            return []
-        for trials in self._coming_rounds:
-            if trials:
-                self._unended = list(trials)
-                return trials
-        self.is_over = True
+        while self._have_awaited_ended():
+            coming = next(self._coming_rounds, None)
+            if coming is None:
+                self.is_over = True
+                break
+            self._unended = list(coming.awaited)
+            if coming.trials:
+                return coming.trials
         return []
 
     def foreseen(self) -> list[Trial]:
@@ -115,10 +122,15 @@ class _Rounds:
             wanted += [(search, index) for search in self._searching]
         return [search.trial(search.drawn(index), sample=self._first_sample) for search, index in wanted]
 
-    def _rounds(self) -> Iterator[list[Trial]]:
+    def _have_awaited_ended(self) -> bool:
+        while self._unended and self._unended[-1].id in self._done:
+            self._unended.pop()
+        return not self._unended
+
+    def _rounds(self) -> Iterator[_Round]:
         # 1. Every candidate runs its defaults as a heat.
         defaults = [self._heat(search, 0) for search in self.searches]
-        yield defaults
+        yield _Round(defaults, awaited=defaults)
 
         # 2. Those that are not beaten get all folds, and the leaders run their other settings as heats.
         weights, beaten = self._standings(defaults)
@@ -130,15 +142,18 @@ class _Rounds:
         self._contending = [heat.search for heat in survivors]
         draws = [self._heat(search, index) for index in range(1, self._trials) for search in self._searching]
         others = [heat for heat in dict.fromkeys(draws) if heat not in defaults]
-        yield others + self._on_all_folds(survivors)
+        full_defaults = self._on_all_folds(survivors)
+        yield _Round(others + full_defaults, awaited=others)
 
-        # 3. The promising ones among those other settings get all folds.
+        # 3. The promising ones among those other settings get all folds, while the defaults' may still be training.
         self._contending = []
-        yield self._on_all_folds(self._promising(defaults, others))
+        full_others = self._on_all_folds(self._promising(defaults, others))
+        yield _Round(full_others, awaited=full_defaults + full_others)
 
         # 4. On a large table, the best trials get more rows.
         self._searching = []
-        yield from self._larger_samples()
+        for trials in self._larger_samples():
+            yield _Round(trials, awaited=trials)
 
     def _heat(self, search: Search, index: int) -> Trial:
         return search.trial(search.drawn(index), sample=self._first_sample, folds=self._heat_folds)
