@@ -7,7 +7,6 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import brentq
 from scipy.special import stdtrit
 
 from .bootstrap import Losses
@@ -142,6 +141,8 @@ def share_saved(losses: Losses, baseline: Losses) -> Interval:
 
 def _root(function: Callable[[float], float], start: float, furthest: float, otherwise: float) -> float:
     """Where a function is 0 between `start` and `furthest`, or `otherwise` if it keeps its sign."""
+    from scipy.optimize import brentq
+
     at_start = function(start)
     if abs(at_start) < 1e-15:
         return start
