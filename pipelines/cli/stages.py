@@ -45,13 +45,11 @@ def init(
 ) -> None:
     """Start a study, in which `dvc repro` does the rest."""
     from ..study.scaffold import parse_assignments
+    from ..sweep.counting import describe_size
     from ..workflow.creation import new_study
 
     study = new_study(folder, preset, parse_assignments(assignments or []), with_files=False)
     say(f"Made a study in {folder}. Run `dvc repro` there; its settings are in params.yaml.")
-    # This imports torch, which bad settings need not wait for.
-    from ..sweep.counting import describe_size
-
     say(f"{describe_size(study, with_files=False)} `wauc sweep --dry-run` there estimates their time.")
 
 

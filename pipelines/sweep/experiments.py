@@ -17,7 +17,6 @@ from wauc.sweep.search import Search
 from ..cluster.launcher import prepare_import
 from ..cluster.ray_internals import trial_maker
 from .results import tune_results
-from .tensorboard import log_events
 
 if TYPE_CHECKING:
     from ray.tune.experiment import Trial
@@ -68,6 +67,8 @@ class _Experiment:
         self._next_save = 0.0
 
     def log(self, record: Record) -> None:
+        from .tensorboard import log_events
+
         has_ended = record.status != "running"
         trial = self._trials.get(record.id)
         logged = trial.last_result.get("training_iteration", 0) if trial else 0

@@ -6,7 +6,7 @@ from typing import Any
 
 from wauc.comparison.record import Record
 from wauc.decisions.metrics import dotted
-from wauc.training.loop import rank
+from wauc.training.best_epoch import rank
 
 # What searchers and schedulers minimise, unless their arguments name another.
 METRIC = "best_val_objective"

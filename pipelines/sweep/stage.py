@@ -2,12 +2,13 @@
 
 import psutil
 
+from wauc.common.deferred import import_deferred
 from wauc.common.messages import say, warn
 from wauc.comparison.comparison import Comparison
 from wauc.comparison.store import CHECKPOINTS, LOGS, TrialStore
 from wauc.comparison.study_metrics import criterion_sources
+from wauc.models.lightgbm_library import load_lightgbm
 from wauc.sweep.dispatcher import Dispatcher
-from wauc.sweep.local import run_in_turn
 from wauc.sweep.plan import Plan
 
 from ..cluster.launcher import TrialSize, has_gpus, launch
@@ -86,6 +87,7 @@ def _run_trials(study: Study, plan: Plan, store_id: str, in_process: bool) -> No
     study.manifest.unlink(missing_ok=True)
     with StatusFile(study, dispatcher.figures) as status:
         if dispatcher.first_trials:
+            _import_libraries(plan, in_process)
             with Tracker(study, store_id) as tracker:
                 dispatcher.watchers = (tracker.log, experiments.log)
                 dispatcher.progress.listener = status.update
@@ -101,7 +103,17 @@ def _run_trials(study: Study, plan: Plan, store_id: str, in_process: bool) -> No
     dispatcher.folds.drop_traces()
 
 
+def _import_libraries(plan: Plan, in_process: bool) -> None:
+    """Imports what this process trains with, before MLflow's thread imports too. Refuses a LightGBM that is broken."""
+    if in_process:
+        import_deferred()
+    elif any(search.method.fixed_model == "trees" for search in plan.searches):
+        load_lightgbm()
+
+
 def _run_in_process(study: Study, dispatcher: Dispatcher) -> None:
+    from wauc.sweep.local import run_in_turn
+
     if study.params.sweep.scheduler_name or study.params.sweep.time_limit:
         warn("without Ray, no scheduler or time limit stops a trial")
     run_in_turn(dispatcher)

@@ -1,16 +1,16 @@
 """A trial's TensorBoard events, as Tune's own logger names them.
 
 That logger starts a thread for each trial and waits for the disk at each epoch, which slows a sweep of small trials.
+It also writes through tensorboardX, which imports torch.
 """
 
-import struct
 from pathlib import Path
 from typing import Any
 
-from tensorboardX.proto.event_pb2 import Event
-from tensorboardX.proto.summary_pb2 import Summary
-from tensorboardX.record_writer import masked_crc32c
-from tensorboardX.summary import hparams
+from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.plugins.hparams.summary_v2 import hparams_pb
+from tensorboard.summary.writer.record_writer import RecordWriter
 
 
 def log_events(
@@ -27,17 +27,13 @@ def log_events(
         events.append(Event(summary=summary, step=result["training_iteration"], wall_time=ended))
     if config and results:
         shown = {name: value if isinstance(value, int | float) else str(value) for name, value in config.items()}
-        events += [Event(summary=summary, wall_time=started) for summary in hparams(shown, _scalars(results[-1]))]
+        settings = hparams_pb(shown, trial_id=folder.name, start_time_secs=started)
+        events.append(Event(summary=settings, wall_time=started))
     with (folder / "events.out.tfevents.wauc").open("ab") as file:
+        writer = RecordWriter(file)
         for event in events:
-            file.write(_framed(event.SerializeToString()))
+            writer.write(event.SerializeToString())
 
 
 def _scalars(result: dict[str, Any]) -> dict[str, float]:
     return {f"ray/tune/{name}": value for name, value in result.items() if "val_" in name or name == "train_loss"}
-
-
-def _framed(content: bytes) -> bytes:
-    """The content as one record of a TensorBoard file: its length and itself, each with a checksum."""
-    length = struct.pack("<Q", len(content))
-    return b"".join(part + struct.pack("<I", masked_crc32c(part)) for part in (length, content))

@@ -7,9 +7,8 @@ from ray.tune.experiment import Trial
 
 from wauc.sweep.stacks import Stack
 
+from .job_messages import JobConfig, Update
 from .results import tune_results
-from .worker import JobConfig, Update, Worker
-from .worker_group import WorkerGroup
 
 # The key of a Tune trial's config that holds its `JobConfig`. The other keys are the trial's settings.
 JOB_CONFIG = "wauc"
@@ -38,6 +37,10 @@ class JobRunner(tune.Trainable):
         return tune.PlacementGroupFactory([{}] + [worker] * job_config.stack.workers)
 
     def setup(self, config: dict[str, Any]) -> None:
+        # These import torch, which the driver does without.
+        from .worker import Worker
+        from .worker_group import WorkerGroup
+
         job_config = config[JOB_CONFIG]
         self.worker = Worker(job_config.threads) if job_config.stack.workers == 1 else WorkerGroup()
         self.reset_config(config)

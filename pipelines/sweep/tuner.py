@@ -28,9 +28,9 @@ from ..cluster.launcher import Cluster
 from ..cluster.transfer import DriverFolder, WorkerStore
 from ..common.interrupts import raise_if_interrupted
 from ..study.study import Study
+from .job_messages import JobConfig, Update
 from .scheduling import Schedulers
 from .trainable import JOB_CONFIG, JobRunner, stack_of
-from .worker import JobConfig, Update
 
 # A stack whose worker dies is started again this often.
 _CRASHES_ALLOWED = 2

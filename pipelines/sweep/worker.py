@@ -7,10 +7,9 @@ import os
 import sys
 import time
 from contextlib import redirect_stderr, redirect_stdout, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import ray
 import torch
@@ -18,71 +17,21 @@ from ray.actor import ActorHandle
 from safetensors import SafetensorError
 
 from wauc.common.memory import release_memory
-from wauc.comparison.record import Record
 from wauc.comparison.store import CHECKPOINTS
 from wauc.data.dataset import Dataset
 from wauc.errors import InputError
 from wauc.sweep.failure import Failure
 from wauc.sweep.job import Job
-from wauc.sweep.stacks import Stack
 from wauc.training.checkpoints import Checkpoints
 from wauc.training.devices import training_device
 from wauc.training.process import tune_process
 from wauc.training.workers import WorkerLostError, Workers
 
 from ..cluster.process_group import join_process_group
-from ..cluster.transfer import DriverFolder, StorageError, WorkerStore
+from ..cluster.transfer import StorageError
+from .job_messages import JobConfig, Place, Update
 
 _REPORT_SECONDS = 3.0
-
-
-@dataclass(frozen=True, repr=False, kw_only=True)
-class JobConfig:
-    """A stack, with all else that a worker needs to run it. Tune would flatten a dictionary into the trial's name."""
-
-    stack: Stack
-    data: DriverFolder
-    backbone: DriverFolder | None
-    store: WorkerStore
-    threads: int
-    time_limit: float | None
-    checkpoint_seconds: float
-    import_paths: list[str]
-
-    @property
-    def cpus(self) -> int:
-        """The CPUs to ask Ray for. On one machine the idle cores are ours anyway, and asking costs a new worker."""
-        if self.store.is_remote and self.stack.threads:
-            return self.stack.threads
-        return self.threads
-
-    def __repr__(self) -> str:
-        return "stack"
-
-    def __deepcopy__(self, memo: object) -> "JobConfig":
-        return self
-
-
-@dataclass(frozen=True, repr=False)
-class Update:
-    """What a worker tells the driver after each step."""
-
-    # The records so far. Once `done`, they are in the store.
-    records: list[Record] = field(default_factory=list)
-    done: bool = True
-    failure: Failure | None = None
-    # The fault of the store or the node, which stops the sweep.
-    fatal: str = ""
-    out_of_gpu_memory: bool = False
-    printed: str = ""
-
-
-class Place(NamedTuple):
-    """Where a worker runs."""
-
-    node: str
-    # "cpu" or "cuda".
-    device: str
 
 
 class Worker:

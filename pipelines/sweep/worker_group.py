@@ -8,7 +8,8 @@ from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 from wauc.errors import InputError
 
 from ..cluster.key_values import KeyValues
-from .worker import JobConfig, Place, Update, Worker
+from .job_messages import JobConfig, Place, Update
+from .worker import Worker
 
 
 class WorkerGroup:

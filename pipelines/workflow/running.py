@@ -33,7 +33,6 @@ def estimate(study: Study) -> Iterator[str]:
 
 def sweep(study: Study, in_process: bool, started: float | None = None) -> None:
     """The `sweep` stage, after its checks. A time budget counts from `started`, or else from this process's start."""
-    # These import torch.
     from ..sweep import stage as sweep_stage
     from .checks import check_study
     from .upstream import require_joined

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from ..space import Settings
+from ..training.best_epoch import best_epoch, rank
 
 FORMAT = 4
 Status = Literal["running", "completed", "pruned", "diverged", "failed", "unfinished"]
@@ -60,8 +61,7 @@ class Record:
     @property
     def best_epoch(self) -> int:
         """The epoch of least objective, counted from 1. AUC breaks ties."""
-        ranks = [(epoch["objective"], -epoch["auc"]) for epoch in self.history]
-        return 1 + ranks.index(min(ranks))
+        return best_epoch(self.history)
 
     @property
     def best(self) -> dict[str, float]:
@@ -71,4 +71,4 @@ class Record:
     @cached_property
     def rank(self) -> tuple[float, float]:
         """A key that sorts the best trial first."""
-        return self.best["objective"], -self.best["auc"]
+        return rank(self.best)

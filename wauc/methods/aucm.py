@@ -4,13 +4,19 @@ As in that paper, a and b stand for the mean scores of the positives and of the 
 variable of the margin between them.
 """
 
-import torch
-from torch import Tensor
+from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
+from ..common.deferred import torch
 from ..space import FROM_ZERO, Choice, Range
 from ..training.batches import Batch, Classes
-from ..training.updates import blend_into, copy_into
+from ..training.updates import blend_into, copy_into, without_gradients
 from .gradient import GradientMethod
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
 
 # A new stage starts at each of these shares of the run, with the rate divided by `_RATE_DECAY`.
 _STAGE_STARTS = (0.5, 0.75)
@@ -84,7 +90,7 @@ class AUCMargin(GradientMethod):
         self._ascend_alpha(rate)
         blend_into(self.stage_means, self.variables, self.now["averaging"])
 
-    @torch.no_grad()
+    @without_gradients
     def _descend(self, gradients: list[Tensor], rate: Tensor) -> None:
         rate = self.per_weight(rate)
         rho = self.per_weight(self.rho)
@@ -98,7 +104,7 @@ class AUCMargin(GradientMethod):
             momentum.lerp_(direction, self.now["new_direction_share"])
             variable.addcmul_(momentum, rate, value=-1)
 
-    @torch.no_grad()
+    @without_gradients
     def _ascend_alpha(self, rate: Tensor) -> None:
         a, b = self.centres.split(1, dim=-1)
         self.alpha.add_(2 * rate * (self.margin + b - a - self.alpha))

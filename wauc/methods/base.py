@@ -1,18 +1,19 @@
 """What a method is given, and what the trainer asks of it."""
 
+from __future__ import annotations
+
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
-import torch
-from torch import Tensor
 
+from ..common.deferred import torch
 from ..data.encoding import Style
 from ..data.weights import capped, resample
 from ..models.rows import Rows
@@ -20,6 +21,10 @@ from ..models.spec import ModelSpec
 from ..options import TrainOptions
 from ..space import Settings, Space
 from ..training.workers import Workers
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
 
 # The setting by which boosted trees search with and without derived columns, so that their errors differ.
 DERIVED = "derived"
@@ -55,7 +60,7 @@ class Task:
     model: ModelSpec
     options: TrainOptions
     seed: int = 0
-    device: torch.device = torch.device("cpu")  # noqa: RUF009 (immutable)
+    device: torch.device = field(default_factory=lambda: torch.device("cpu"))
     # The processes that train the network together, if there are several. All are given the same task.
     workers: Workers | None = None
     # The folder of the pretrained weights that the network starts from.
@@ -106,7 +111,7 @@ class Task:
             return 1.0
         return float(capped(self.weights, self.labels).sum() / self.weights.sum())
 
-    def resampled(self) -> "Task":
+    def resampled(self) -> Task:
         """The task with no weights, in which each row comes about as often as it weighs."""
         if self.weights is None:
             return self

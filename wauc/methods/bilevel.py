@@ -4,10 +4,10 @@ wauc_terms.py has the maths. The settings `kappa`, `M`, `M_prime` and `beta` are
 `inner_steps` is its T.
 """
 
-from dataclasses import replace
-from typing import ClassVar
+from __future__ import annotations
 
-from torch import Tensor
+from dataclasses import replace
+from typing import TYPE_CHECKING, ClassVar
 
 from ..options import TrainOptions
 from ..space import FROM_ZERO, Choice, Range, Settings, Space
@@ -25,6 +25,10 @@ from .wauc_terms import (
     bilevel_loss,
     descend,
 )
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
 
 # The settings that only the penalty problem uses, and the paper's grid for each.
 _PENALTY_SETTINGS = ("kappa", "M", "M_prime")

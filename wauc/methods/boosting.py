@@ -1,14 +1,16 @@
 """Gradient-boosted trees, by LightGBM."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from scipy.special import expit, log_softmax
-from torch import Tensor
 
+from ..common.deferred import deferred
 from ..data.encoding import Style
 from ..models.lightgbm_library import load_lightgbm
 from ..models.lightgbm_threads import lightgbm_threads
@@ -20,7 +22,12 @@ from ..space import FROM_ONE, FROM_ZERO, Choice, Range, Settings, Space
 from .base import DERIVED, PATIENCE, Method, MulticlassStrategy, Task
 from .tailored import EMPHASIS_SPACE, LOGIT_GRID, emphasis
 
-lightgbm = load_lightgbm()
+if TYPE_CHECKING:
+    import lightgbm
+    from torch import Tensor
+else:
+    lightgbm = deferred("lightgbm", load_lightgbm)
+
 
 # The epochs share these out, so a short schedule for the networks does not weaken the trees.
 _TREES = 400

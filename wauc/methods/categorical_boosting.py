@@ -1,24 +1,31 @@
 """Boosted symmetric trees, by CatBoost, which also learns from pairs of categories."""
 
+from __future__ import annotations
+
 import math
 import tempfile
 import time
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import catboost
 import numpy as np
-import torch
-from torch import Tensor
 
+from ..common.deferred import deferred, torch
 from ..models.rows import Rows
 from ..models.tabular import catboost_pool
 from ..models.trees import as_tensor
 from ..options import TrainOptions
 from ..space import FROM_ZERO, Choice, Range, Settings
 from .base import DERIVED, PATIENCE, Method, Task
+
+if TYPE_CHECKING:
+    import catboost
+    from torch import Tensor
+else:
+    catboost = deferred("catboost")
+
 
 # The epochs share these out, so a short schedule for the networks does not weaken the trees.
 _TREES = 500

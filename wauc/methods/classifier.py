@@ -1,12 +1,13 @@
 """A user's scikit-learn classifier as a method."""
 
+from __future__ import annotations
+
 import pickle
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import has_fit_parameter
-from torch import Tensor
 
 from ..errors import InputError
 from ..models.rows import Rows
@@ -14,6 +15,9 @@ from ..models.tabular import estimator_logits, flat
 from ..models.trees import as_tensor
 from ..space import Argument, Settings
 from .base import Method
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 
 class Classifier(Method):

@@ -1,14 +1,15 @@
 """Random forests and extremely randomised trees, by scikit-learn."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Iterator, Sequence
 from itertools import repeat
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
-from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
-from torch import Tensor
 
+from ..common.deferred import deferred, torch
 from ..data.weights import capped
 from ..models.forest import forest_arrays, vote_logits
 from ..models.rows import Rows
@@ -16,6 +17,13 @@ from ..models.tabular import flat
 from ..options import TrainOptions
 from ..space import FROM_ONE, Choice, Range, Settings
 from .base import Method
+
+if TYPE_CHECKING:
+    from sklearn import ensemble
+    from torch import Tensor
+else:
+    ensemble = deferred("sklearn.ensemble")
+
 
 # The deadline is looked at after so many trees.
 _TREES_AT_A_TIME = 25
@@ -83,10 +91,12 @@ class Forest(Method):
         arrays = forest_arrays([estimator.tree_ for estimator in self.forest.estimators_], self.task.classes)
         return {name: torch.from_numpy(array) for name, array in arrays.items()}
 
-    def _empty_forest(self, rows: np.ndarray) -> RandomForestClassifier | ExtraTreesClassifier:
+    def _empty_forest(self, rows: np.ndarray) -> ensemble.RandomForestClassifier | ensemble.ExtraTreesClassifier:
         """A forest that keeps its trees from one call of `fit` to the next."""
         row_count, feature_count = rows.shape
-        forest_class = RandomForestClassifier if self.settings["splits"] == "best" else ExtraTreesClassifier
+        forest_class = (
+            ensemble.RandomForestClassifier if self.settings["splits"] == "best" else ensemble.ExtraTreesClassifier
+        )
         forest = forest_class(
             criterion="entropy",
             min_samples_leaf=self.settings["min_samples_leaf"],

@@ -1,26 +1,31 @@
 """The base of the methods that train a network on mini-batches."""
 
+from __future__ import annotations
+
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
-import torch
 from numpy.typing import ArrayLike
-from torch import Tensor
 
+from ..common.deferred import torch
 from ..common.messages import warn
-from ..models.network import Network
 from ..models.precision import float32_convolutions
 from ..models.rows import Rows, send
 from ..models.spec import BUILT_IN
 from ..space import FROM_ZERO, Range, Settings
 from ..training.batches import Batch, Batches, Selection
-from ..training.data_parallel import DataParallelNetwork
 from ..training.graphs import BATCHES_FOR_A_CAPTURE, CapturedStep, CaptureError, Recorder, checked_capture, cuda_graph
 from ..training.updates import copy_into
 from .base import Method, MulticlassStrategy, Task
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from ..models.network import Network
+
 
 # The paper's range of weight decay, under SGD.
 WEIGHT_DECAY = Range(1e-4, 1e-5, 1e-3, log=True, legal=FROM_ZERO)
@@ -40,6 +45,9 @@ def is_built_in(definition: object) -> bool:
 
 
 def _build_network(task: Task, members: int) -> Network:
+    from ..models.network import Network
+    from ..training.data_parallel import DataParallelNetwork
+
     if task.workers:
         return DataParallelNetwork(task.model, members, task.backbone, task.workers).to(task.device)
     return Network(task.model, members, task.backbone).to(task.device)

@@ -1,16 +1,24 @@
 """Logistic regression on splines of each column, by scikit-learn."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
-from sklearn.linear_model import LogisticRegression
-from torch import Tensor
 
+from ..common.deferred import deferred, torch
 from ..models.rows import Rows
 from ..models.tabular import flat
 from ..space import Settings
 from .base import Method, Task
+
+if TYPE_CHECKING:
+    from sklearn import linear_model
+    from torch import Tensor
+else:
+    linear_model = deferred("sklearn.linear_model")
+
 
 # scikit-learn's C is the inverse of the l2 penalty. It rises from just above the first of these to the second.
 _LEAST_C = 0.001
@@ -34,7 +42,8 @@ class Logistic(Method):
 
     def __init__(self, task: Task, settings: Sequence[Settings]) -> None:
         super().__init__(task, settings)
-        self.model = LogisticRegression(max_iter=1000, warm_start=True, tol=_TOLERANCE * task.capped_weight_share)
+        tolerance = _TOLERANCE * task.capped_weight_share
+        self.model = linear_model.LogisticRegression(max_iter=1000, warm_start=True, tol=tolerance)
 
     def run_epoch(self, epoch: int) -> None:
         path = np.geomspace(_LEAST_C, _GREATEST_C, self.task.options.epochs + 1)

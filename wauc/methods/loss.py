@@ -1,15 +1,16 @@
 """The base of the methods that are a loss, under an ordinary optimiser."""
 
+from __future__ import annotations
+
 from abc import abstractmethod
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
-from typing import Self, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar
 
 import numpy as np
-import torch
-from torch import Tensor, nn
 
+from ..common.deferred import torch
 from ..errors import InputError
 from ..options import TrainOptions
 from ..space import FROM_ZERO, Range, Settings, Space
@@ -39,7 +40,11 @@ from .variables import (
     without,
 )
 
-Kept = TypeVar("Kept", bound=Tensor | nn.Module)
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+Kept = TypeVar("Kept", bound="Tensor | torch.nn.Module")
 
 # What every loss searches, by optimiser.
 _OPTIMIZER_SPACES: dict[str, Space] = {
@@ -157,11 +162,11 @@ class LossMethod(GradientMethod):
             The same tensor or module.
         """
         rule = UpdateRule(ascend, bounds, lr)
-        if not isinstance(tensor, Tensor | nn.Module):
+        if not isinstance(tensor, torch.Tensor | torch.nn.Module):
             raise InputError(f"keep takes a tensor or a module, got a {type(tensor).__name__}")
         tensors = tensors_in(tensor)
         variables = [each for each in tensors if each.requires_grad]
-        if isinstance(tensor, Tensor) and not tensor.is_leaf:
+        if isinstance(tensor, torch.Tensor) and not tensor.is_leaf:
             raise InputError(f"keep was given {_COMPUTED_TENSOR}")
         if variables and self._is_set_up:
             raise InputError("keep was given a variable after `setup`, which is too late to train it. Make it there")
@@ -288,7 +293,9 @@ class LossMethod(GradientMethod):
         """The tensors to train beside the network. Those that `setup` assigned without `keep` are kept now."""
         attributes = self._attributes()
         for part in list(parts_of(attributes)):
-            if isinstance(part, nn.Module) or (isinstance(part, Tensor) and part.requires_grad and part.is_leaf):
+            if isinstance(part, torch.nn.Module):
+                self.keep(part)
+            if isinstance(part, torch.Tensor) and part.requires_grad and part.is_leaf:
                 self.keep(part)
         variables = [tensor for tensor in self.state() if tensor.requires_grad]
         for tensor in tensors_in(attributes):

@@ -3,14 +3,19 @@
 Logits and scores are (problems, rows), and losses (problems, 1).
 """
 
+from __future__ import annotations
+
 from abc import abstractmethod
+from typing import TYPE_CHECKING
 
-import torch
-from torch import Tensor
-
+from ..common.deferred import torch
 from ..space import FROM_ZERO, Choice, Range
 from ..training.batches import Classes
 from .loss import PAPER_EPOCHS, LossMethod
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
 
 # For so many epochs per `PAPER_EPOCHS`, a partial AUC loss weighs all pairs alike.
 _WARM_UP = Range(10, 3, 20, integer=True, legal=FROM_ZERO)

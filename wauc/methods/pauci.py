@@ -10,15 +10,23 @@ paper's symbols:
     omega      a penalty on gamma^2, which makes G strongly concave
 """
 
-import torch
-from scipy.special import logit
-from torch import Tensor, nn
-from torch.nn.functional import softplus
+from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
+from scipy.special import logit
+
+from ..common.deferred import torch
 from ..space import FROM_ONE, FROM_ZERO, Choice, Range, Settings, Space
 from ..training.batches import Batch, Classes
+from ..training.updates import without_gradients
 from .gradient import WEIGHT_DECAY, GradientMethod
 from .loss import LossMethod
+from .softplus import softplus
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
 
 # The bounds of the minimised scalars, in the order that `objective` unpacks them.
 _BOUNDS = {
@@ -155,7 +163,7 @@ class InstancewisePartialAUC(GradientMethod):
             gradient.addcmul_(weight.detach(), decay)
         return gradients
 
-    @torch.no_grad()
+    @without_gradients
     def _move(self, eta: Tensor) -> None:
         """Moves each variable the share eta of the way to where a projected step would take it."""
         *weight_estimates, scalar_estimate, gamma_estimate = self.estimates
@@ -190,10 +198,10 @@ class InstancewisePartialAUCLoss(LossMethod):
         starts = self.tensor([_balanced_start(member) for member in self.members]).repeat(problems_a_member, 1)
         # Each is (problems, 1).
         self.scalars = [
-            self.keep(nn.Parameter(start.clone()), bounds=bounds, lr=_VARIABLE_RATE)
+            self.keep(torch.nn.Parameter(start.clone()), bounds=bounds, lr=_VARIABLE_RATE)
             for start, bounds in zip(starts.split(1, dim=-1), _BOUNDS.values(), strict=True)
         ]
-        gamma = nn.Parameter(torch.zeros(self.problems, 1))
+        gamma = torch.nn.Parameter(torch.zeros(self.problems, 1))
         self.gamma = self.keep(gamma, ascend=True, bounds=(-1, 1), lr=_VARIABLE_RATE)
         self.kappa = self.column("kappa")
         self.omega = self.column("omega")

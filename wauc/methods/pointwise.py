@@ -4,12 +4,17 @@ Each is written with class means and the training share, so oversampling positiv
 Logits are (problems, rows), and losses (problems, 1).
 """
 
-from torch import Tensor
-from torch.nn.functional import softplus
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 from ..space import Choice
 from ..training.batches import Classes
 from .loss import COST_WARM_UP, LossMethod
+from .softplus import softplus
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 
 def _mean_log_losses(logits: Tensor, classes: Classes, weights: Tensor | None = None) -> tuple[Tensor, Tensor]:

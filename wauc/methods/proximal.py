@@ -4,18 +4,22 @@ The square loss over pairs is the saddle value of F (Ying, Wen and Lyu 2016), wh
 minimised in the weights and in a and b, the classes' mean scores. It is maximised in alpha, which is best at b - a.
 """
 
+from __future__ import annotations
+
 import math
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-import torch
-from torch import Tensor
-
+from ..common.deferred import torch
 from ..space import FROM_ZERO, Choice, Range
 from ..training.batches import Batch, Classes
-from ..training.updates import blend_into, copy_into
+from ..training.updates import blend_into, copy_into, without_gradients
 from .gradient import RESTART_STREAM, WEIGHT_DECAY, GradientMethod
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
 
 # Added to the root of AdaGrad's summed squares, before dividing by it.
 _ADAGRAD_EPSILON = 0.5
@@ -165,7 +169,7 @@ class PPDSG(ProximalStages):
         growth = 3 ** (stage - 1)
         return StageScale(rate_divisor=growth, length_multiple=growth)
 
-    @torch.no_grad()
+    @without_gradients
     def restart_alpha(self, finished_stage: int) -> None:
         """Sets alpha to its best value for the current weights, as estimated on fresh batches."""
         batch_count = min(3**finished_stage, self.batches.per_epoch)

@@ -1,17 +1,25 @@
 """An additive scorecard: points for each band of each column."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
-from scipy.optimize import minimize
 from scipy.special import expit, logit
-from torch import Tensor
 
+from ..common.deferred import deferred, torch
 from ..models.rows import Rows
 from ..models.tabular import flat
 from ..space import Settings
 from .base import Method, Task
+
+if TYPE_CHECKING:
+    from scipy import optimize
+    from torch import Tensor
+else:
+    optimize = deferred("scipy.optimize")
+
 
 # The penalty on the squared step between neighbouring bands, in the first epoch and in the last.
 _FIRST_PENALTY = 300.0
@@ -48,7 +56,7 @@ class Scorecard(Method):
         bounds = None
         if self.task.directions:
             bounds = [*(_STEP_BOUNDS[direction] for direction in self.task.directions), _UNBOUNDED]
-        result = minimize(
+        result = optimize.minimize(
             self._loss_and_gradient,
             self.coefficients,
             args=(flat(self.task.rows), penalty),

@@ -1,21 +1,30 @@
 """The one-pass linear learners as methods. Their "epochs" are equal parts of a single pass."""
 
+from __future__ import annotations
+
 import math
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from ..models.network import Network, restore_network
+from ..common.deferred import deferred, torch
 from ..models.rows import Rows
-from ..online import learners
 from ..options import TrainOptions
 from ..space import FROM_ZERO, Range, Settings
 from ..training.shuffling import shuffled_positions
 from .base import Method, Task
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from ..models import network
+    from ..online import learners
+else:
+    network = deferred("wauc.models.network")
+    learners = deferred("wauc.online.learners")
+
 
 # How many numbers are read from the rows at a time, so that memory does not grow with the rows.
 _VALUES_A_CHUNK = 1 << 21
@@ -33,7 +42,7 @@ class OnePassMethod(Method):
 
     def __init__(self, task: Task, settings: Sequence[Settings]) -> None:
         super().__init__(task, settings)
-        self._normalise = Network(task.model).inputs
+        self._normalise = network.Network(task.model).inputs
         # Centring and scaling are preprocessing: they read no label, and the learner still sees each row once.
         # Uncentred rows, such as pixels, spend most of their unit norm on an offset that ranks nothing.
         self.centre = self._mean_row()
@@ -56,7 +65,7 @@ class OnePassMethod(Method):
             self.learner.partial_fit(self._features(indices) - self.centre, self.task.labels[indices])
 
     def logits(self, rows: Rows) -> np.ndarray:
-        return rows.logits(restore_network(self.task.model, self.weights(0)).to(self.task.device))
+        return rows.logits(network.restore_network(self.task.model, self.weights(0)).to(self.task.device))
 
     def weights(self, member: int) -> dict[str, Tensor]:
         # A learner that has diverged gives NaN, which the trainer notices.

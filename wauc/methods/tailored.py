@@ -5,15 +5,22 @@ mean cost of deciding has a spike in w at each threshold, logit(1 - c). Here eac
 and w is called the emphasis.
 """
 
-import numpy as np
-import torch
-from scipy.special import logit
-from torch import Tensor
+from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.special import logit
+
+from ..common.deferred import torch
 from ..space import Range
 from ..training.batches import Classes
 from .loss import LossMethod
 from .pointwise import cross_entropy
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
 
 EMPHASIS_SPACE = {
     "floor": Range(0.15, 0.03, 0.5, log=True),

@@ -1,14 +1,21 @@
 """Competitors that carry a threshold per cost, but solve no bilevel problem."""
 
-import torch
-from scipy.special import betaincinv
-from torch import Tensor, nn
+from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
+from scipy.special import betaincinv
+
+from ..common.deferred import torch
 from ..decisions.cost_sets import DEFAULT_SIZE, quantile_levels
 from ..space import Choice, Range
 from ..training.batches import Classes
 from .loss import COST_WARM_UP, LossMethod
 from .wauc_terms import OuterProblem, SmoothInner, gaps_of, with_gradient
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
 
 # The paper's ranges for the sigmoids' steepness and the kernel's width.
 BETA = Range(7.0, 1, 10)
@@ -51,7 +58,7 @@ class ExpectedCost(LossMethod):
     def setup(self) -> None:
         # (problems, costs)
         starts = (1 - self.costs).repeat(len(self.members), 1)
-        self.thresholds = self.keep(nn.Parameter(starts), bounds=(0, 1))
+        self.thresholds = self.keep(torch.nn.Parameter(starts), bounds=(0, 1))
         self.warm_up = self.column("warm_up")
         self.beta = self.column("beta")[..., None]
 

@@ -1,15 +1,20 @@
 """A loss's own variables: the tensors, beside the network's weights, that its optimiser trains."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from numbers import Real
+from typing import TYPE_CHECKING
 
-import torch
-from torch import Tensor, nn
-
+from ..common.deferred import torch
 from ..errors import InputError
 from ..training.optimizers import StackOptimizer
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
 
 # The least and the greatest value. None leaves that side open.
 Bounds = tuple[float | None, float | None]
@@ -27,7 +32,7 @@ class UpdateRule:
         if self.bounds is not None and not _are_bounds(self.bounds):
             problem = "bounds must be (least, greatest), with None for an open side, such as (0, None)"
             raise InputError(f"keep: {problem}; got {self.bounds!r}")
-        if self.lr is not None and not isinstance(self.lr, Tensor):
+        if self.lr is not None and not isinstance(self.lr, torch.Tensor):
             if not (isinstance(self.lr, Real) and 0 < self.lr < math.inf):
                 raise InputError(f"keep: lr must be a finite number above 0, got {self.lr!r}")
 
@@ -74,7 +79,7 @@ def parts_of(holder: object) -> Iterator[object]:
             continue
         seen.add(id(part))
         yield part
-        if isinstance(part, nn.Module):
+        if isinstance(part, torch.nn.Module):
             # Not only its registered parameters: some libraries' losses hold their variables as plain attributes.
             waiting += vars(part).values()
         elif isinstance(part, dict):
@@ -85,7 +90,7 @@ def parts_of(holder: object) -> Iterator[object]:
 
 def tensors_in(holder: object) -> list[Tensor]:
     """The tensors among `parts_of` the object."""
-    return [part for part in parts_of(holder) if isinstance(part, Tensor)]
+    return [part for part in parts_of(holder) if isinstance(part, torch.Tensor)]
 
 
 def tensors_of_optimizers(holder: object) -> list[Tensor]:
@@ -115,7 +120,7 @@ def refuse_untrained(loss: Tensor, trained: Iterable[Tensor], holders: object) -
     held_ids = {id(tensor) for tensor in tensors_in(holders)}
     for leaf in without(leaves_of(loss), trained):
         # Any other leaf is made for this step alone, as for an inner gradient.
-        if isinstance(leaf, nn.Parameter) or id(leaf) in held_ids:
+        if isinstance(leaf, torch.nn.Parameter) or id(leaf) in held_ids:
             problem = f"the loss uses a variable of shape {tuple(leaf.shape)} that nothing trains"
             raise InputError(f"{problem}. Make it in `setup` and pass it through `keep`, or turn off its requires_grad")
 
@@ -131,8 +136,8 @@ def move_to(tensor: Tensor, device: torch.device) -> None:
     if tensor.device.type == device.type:
         return
     moved = tensor.detach().to(device).requires_grad_(tensor.requires_grad)
-    if isinstance(tensor, nn.Parameter):
-        moved = nn.Parameter(moved, tensor.requires_grad)
+    if isinstance(tensor, torch.nn.Parameter):
+        moved = torch.nn.Parameter(moved, tensor.requires_grad)
     torch.utils.swap_tensors(tensor, moved)
 
 

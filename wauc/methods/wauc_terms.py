@@ -10,19 +10,24 @@ Both problems see a score and a threshold only through their gap, s - tau, of sh
 derivative has a closed form, and no second backward pass is needed. The axis of problems may be left out.
 """
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
-import torch
-from torch import Tensor
-from torch.nn.functional import softplus
-
+from ..common.deferred import torch
 from ..training.batches import Classes
+from ..training.updates import without_gradients
 from .pointwise import cross_entropy
+from .softplus import softplus
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
 
 # A number, or a tensor with one for each problem. Where it meets the gaps, that tensor is (problems, 1, 1).
-Setting = Tensor | float
+Setting: TypeAlias = "Tensor | float"
 _Values = TypeVar("_Values", bound=Setting)
 
 # Added to the size of the inner problem's curvature before dividing by it, as that can be zero or negative.
@@ -42,7 +47,7 @@ def gaps_of(scores: Tensor, thresholds: Tensor) -> Tensor:
 
 def _per_gap(values: _Values) -> _Values:
     """The values in a shape that broadcasts over the gaps. Those with an axis of classes gain an axis of costs."""
-    if isinstance(values, Tensor) and values.ndim == 2:
+    if isinstance(values, torch.Tensor) and values.ndim == 2:
         return values.unsqueeze(-2)  # type: ignore[return-value]
     return values
 
@@ -215,7 +220,7 @@ class PenaltyInner:
 InnerProblem = SmoothInner | PenaltyInner
 
 
-@torch.no_grad()
+@without_gradients
 def descend(inner: InnerProblem, scores: Tensor, thresholds: Tensor, steps: int, rate: Setting) -> None:
     """Moves the thresholds, in place, by gradient steps on g that stay within [0, 1]."""
     for _ in range(steps):
@@ -263,6 +268,6 @@ def anchor_loss(logits: Tensor, classes: Classes, positive_share: Setting) -> Te
 
 
 def _entropy(share: Setting) -> Setting:
-    if isinstance(share, Tensor):
+    if isinstance(share, torch.Tensor):
         return -(share * share.log() + (1 - share) * (1 - share).log())
     return -(share * math.log(share) + (1 - share) * math.log(1 - share))

@@ -1,6 +1,8 @@
 """Which of torch's kernels a GPU runs."""
 
-import torch
+from __future__ import annotations
+
+from ..common.deferred import torch
 
 
 def use_prebuilt_kernels() -> None:

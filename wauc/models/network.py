@@ -15,7 +15,7 @@ from .precision import has_bfloat16
 from .pretrained import is_pretrained_kind, pretrained_network
 from .resnet import ResNet18
 from .spec import BACKBONE_WEIGHTS, ModelSpec
-from .trees import TabularModel
+from .tabular import SCORERS
 
 
 class Network(nn.Module):
@@ -90,6 +90,17 @@ class Network(nn.Module):
                 tensor = tensor[member : member + 1]
             weights[name] = tensor.to("cpu", copy=True, memory_format=torch.contiguous_format)
         return weights
+
+
+class TabularModel(nn.Module):
+    """A stored model of one of the kinds in `SCORERS`, which gives logits as a `Network` of one member does."""
+
+    def __init__(self, kind: str, weights: dict[str, Tensor]) -> None:
+        super().__init__()
+        self.scorer = SCORERS[kind]({name: tensor.numpy() for name, tensor in weights.items()})
+
+    def forward(self, rows: Tensor) -> Tensor:
+        return torch.from_numpy(self.scorer(rows.cpu().numpy())).float().unsqueeze(0)
 
 
 def restore_network(spec: ModelSpec, weights: dict[str, Tensor]) -> nn.Module:

@@ -1,11 +1,13 @@
 """The precision that a network computes in."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
-import torch
+from ..common.deferred import torch
 
 
 @cache

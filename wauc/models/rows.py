@@ -1,14 +1,21 @@
 """An array of rows as a tensor, and the ways in which it reaches a network on a device."""
 
+from __future__ import annotations
+
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
-from torch import Tensor
 
+from ..common.deferred import torch
+from ..training.updates import without_gradients
 from .kernels import use_prebuilt_kernels
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
 
 # What the rows leave free on a GPU, for the model. On a small card they leave half of it.
 _HEADROOM_BYTES = 4 << 30
@@ -78,7 +85,7 @@ class Rows:
             size = min(max(_PIXELS_A_CHUNK // (height * width), _FEWEST_IMAGES_A_CHUNK), _MOST_IMAGES_A_CHUNK)
         return (send(chunk, self.device) for chunk in self.tensor.split(size))
 
-    @torch.no_grad()
+    @without_gradients
     def logits(self, network: Callable[[Tensor], Tensor]) -> np.ndarray:
         """A network's output for all the rows, on the host: (members, rows), or (1, rows, classes)."""
         # One array is filled in. A list of small results would lie between the chunks' large activations, and the

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from ..common.deferred import import_deferred
 from ..comparison.criterion import Criterion
 from ..comparison.record import Record
 from ..comparison.store import TRACES, TrialStore
@@ -52,6 +53,7 @@ class Job:
         self.stack = stack
         self.data = data
         self.method = get_method(stack.method)
+        import_deferred()
         # Where it runs, for the records. A runner may add to this.
         self.place: dict[str, Any] = {"device": device.type}
         self._device = device

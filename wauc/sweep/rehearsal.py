@@ -2,10 +2,11 @@
 
 import traceback
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
 
+from ..common.deferred import torch
 from ..common.messages import first_line
 from ..errors import InputError, suggest
 from ..importing import is_import_path
@@ -13,8 +14,10 @@ from ..methods import get_method
 from ..methods.base import Task
 from ..methods.gradient import GradientMethod
 from ..methods.variables import tensors_of_optimizers, without
-from ..training.loop import Trainer
 from .candidates import Candidate
+
+if TYPE_CHECKING:
+    from ..training.loop import Trainer
 
 # The size of the made-up batch.
 _ROWS = 64
@@ -30,6 +33,8 @@ def rehearse(candidate: Candidate) -> None:
     method = get_method(candidate.method)
     if not issubclass(method, GradientMethod) and method.fixed_model != "estimator":
         return
+    from ..training.loop import Trainer
+
     settings = method.active_settings(candidate.drawn(0, 0))
     # The user's own model may expect the real columns.
     options = replace(candidate.options, model="linear", input_size=None, batch_size=_ROWS, compile=False)
@@ -53,7 +58,7 @@ def rehearse(candidate: Candidate) -> None:
             raise InputError(f"{candidate.name} fails on one batch: {_explained(error, candidate)}") from None
 
 
-def _train_one_batch(trainer: Trainer) -> None:
+def _train_one_batch(trainer: "Trainer") -> None:
     """Runs an epoch, and refuses a user's own step that gives a kept variable a gradient and never applies it."""
     variables = [tensor for tensor in trainer.method.state() if tensor.requires_grad]
     starts = [variable.detach().clone() for variable in variables]

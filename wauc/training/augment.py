@@ -1,8 +1,16 @@
 """Flips, crops and rotations of a whole batch of images in one resampling."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
-from torch import Tensor
-from torch.nn import functional
+
+from ..common.deferred import torch
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
 
 _MAX_DEGREES = 15
 # An eighth of the side: the usual 4 pixels of 32.
@@ -29,6 +37,7 @@ def draw_transforms(random: np.random.Generator, count: int, height: int, width:
 
 def transform(images: Tensor, maps: Tensor) -> Tensor:
     """The (count, channels, height, width) images in float32, each moved by its own of the (count, 2, 3) maps."""
+    functional = torch.nn.functional
     grid = functional.affine_grid(maps, list(images.shape), align_corners=False)
     # Nearest pixels stay as sharp as the test images; interpolation would blur only the training ones.
     return functional.grid_sample(images.float(), grid, mode="nearest", padding_mode="reflection", align_corners=False)

@@ -1,18 +1,23 @@
 """Class-stratified batches, taken by indexing one tensor."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable, Iterator
 from copy import copy
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
 
+from ..common.deferred import torch
 from ..data.weights import draw_by_weight
 from ..models.rows import Rows, send
 from .augment import draw_transforms, transform
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
 
 # Indices are sent to the device for this many batches at a time.
 _BATCHES_A_BLOCK = 1024
@@ -56,11 +61,11 @@ class Classes:
         return self._row_indices.repeat(heads)
 
     @property
-    def by_class(self) -> list["Classes"]:
+    def by_class(self) -> list[Classes]:
         """With more than two classes, the labels of each class against the rest."""
         return [against_rest.of_rows(self._row_indices) for against_rest in self._against_rest]
 
-    def of_rows(self, indices: Tensor | None) -> "Classes":
+    def of_rows(self, indices: Tensor | None) -> Classes:
         """The same labels, as those of a batch.
 
         Args:

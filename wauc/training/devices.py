@@ -1,24 +1,34 @@
 """Where networks train."""
 
+from __future__ import annotations
+
+import ctypes
 import os
+import sys
 import warnings
+from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 
-import torch
-
+from ..common.deferred import torch
 from ..errors import InputError
 
 # NVIDIA's driver lists the machine's cards here, whatever torch can see.
 _DRIVERS_CARDS = Path("/proc/driver/nvidia/gpus")
 # A container may see that list and yet have no card. It then lacks this file.
 _DRIVERS_DEVICE = Path("/dev/nvidiactl")
+# torch reaches a GPU through one of these libraries of NVIDIA's driver, or through a device of ROCm's or WSL's.
+_DRIVERS_LIBRARIES = ("libcuda.so.1", "nvcuda.dll")
+_OTHER_DRIVERS_DEVICES = (Path("/dev/kfd"), Path("/dev/dxg"))
 # What CUDA says when a card has no room for one more process: in exclusive mode, and with its memory taken.
 _CARD_IS_TAKEN = ("busy or unavailable", "out of memory")
 
 
 def has_gpu() -> bool:
     """Whether torch has a GPU. A card that torch cannot use is an `InputError`, as torch itself only warns."""
+    if "torch" not in sys.modules and not _has_driver():
+        # Planning a sweep asks this, and needs torch for nothing else.
+        return False
     with warnings.catch_warnings(record=True, action="always") as caught:
         if torch.cuda.is_available():
             return True
@@ -73,6 +83,17 @@ def _visible_cards(count: int) -> list[str]:
     # CUDA reads the list up to the first entry that is no card.
     cards = takewhile(lambda entry: entry != "" and not entry.startswith("-"), entries)
     return list(cards)[:count]
+
+
+def _has_driver() -> bool:
+    """Whether the machine has any part of a GPU's driver."""
+    if any(device.exists() for device in (_DRIVERS_DEVICE, *_OTHER_DRIVERS_DEVICES)):
+        return True
+    for library in _DRIVERS_LIBRARIES:
+        with suppress(OSError):
+            ctypes.CDLL(library)
+            return True
+    return False
 
 
 def _has_visible_card() -> bool:

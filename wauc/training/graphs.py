@@ -1,15 +1,20 @@
 """Captures a whole training step in a CUDA graph, so that it costs the host one launch in place of hundreds."""
 
+from __future__ import annotations
+
 import gc
 from collections.abc import Callable, Sequence
-
-import torch
-from torch import Tensor
+from typing import TYPE_CHECKING
 
 from ..common.collector import collector_paused
+from ..common.deferred import torch
 from ..common.messages import first_line
 from .batches import Selection
 from .updates import copy_into
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
 
 Step = Callable[[], None]
 # Records a step, and gives the function that repeats its operations on the same memory.

@@ -20,6 +20,7 @@ from ..models.network import restore_network
 from ..models.rows import Rows
 from ..models.spec import ModelSpec
 from ..space import Settings
+from .best_epoch import best_epoch, rank
 
 # From validation scores to metrics. The epoch of least "objective" is kept; "auc" breaks ties.
 Scorer = Callable[[np.ndarray], dict[str, float]]
@@ -53,12 +54,7 @@ class Outcome:
     @property
     def best_epoch(self) -> int:
         """The epoch that is kept, counted from 1."""
-        return 1 + min(range(len(self.history)), key=lambda epoch: rank(self.history[epoch]))
-
-
-def rank(metrics: dict[str, float]) -> tuple[float, float]:
-    """A key that sorts the best epoch's metrics first."""
-    return metrics["objective"], -metrics["auc"]
+        return best_epoch(self.history)
 
 
 def add_epoch(outcomes: Sequence[Outcome], scorers: Sequence[Scorer], epoch: Epoch) -> None:

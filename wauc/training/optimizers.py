@@ -3,14 +3,19 @@
 A step reads the schedule from tensors, never from Python numbers, so that it can be captured and replayed.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping, Sequence
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
-import torch
-from torch import Tensor, nn
-
+from ..common.deferred import torch
 from ..options import TrainOptions
+from .updates import without_gradients
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
 
 # Adam's constants, as torch has them by default.
 _BETA_1 = 0.9
@@ -113,7 +118,7 @@ class StackOptimizer:
         self._first_moment = torch.zeros_like(weights)
         self._second_moment = torch.zeros_like(weights)
 
-    @torch.no_grad()
+    @without_gradients
     def step(self, now: Mapping[str, Tensor]) -> None:
         """Applies the weights' gradient, and clears it. `now` holds the `step_scalars`."""
         gradient = self._weights.grad
@@ -151,7 +156,7 @@ class FusedOptimizer:
     def __init__(
         self,
         kind: str,
-        network: nn.Module,
+        network: torch.nn.Module,
         rate: float,
         decay: float,
         momentum: float = TrainOptions.momentum,

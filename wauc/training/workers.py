@@ -1,11 +1,16 @@
 """The processes that train one network together, and all that they send each other, through `torch.distributed`."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import torch
-from torch import Tensor, distributed
+from ..common.deferred import torch
+from .updates import without_gradients
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 
 class WorkerLostError(RuntimeError):
@@ -28,14 +33,14 @@ class Workers:
 
     def add_up(self, tensor: Tensor) -> None:
         """Replaces a contiguous tensor with its sum over all workers."""
-        _communicate(distributed.all_reduce, tensor)
+        _communicate(torch.distributed.all_reduce, tensor)
 
-    @torch.no_grad()
+    @without_gradients
     def copy_from_first(self, tensors: Iterable[Tensor]) -> None:
         """Overwrites each tensor with the first worker's."""
         for tensor in tensors:
             contiguous = tensor.detach().contiguous()
-            _communicate(distributed.broadcast, contiguous, src=0)
+            _communicate(torch.distributed.broadcast, contiguous, src=0)
             if not tensor.is_contiguous():
                 tensor.copy_(contiguous)
 
