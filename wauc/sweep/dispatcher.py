@@ -14,6 +14,7 @@ from ..comparison.store import CHECKPOINTS, LOGS
 from ..methods import get_method
 from .failure import Failure
 from .folds_apart import FoldTracker
+from .order import JobOrder
 from .plan import Plan
 from .progress import Progress
 from .search import Trial
@@ -49,6 +50,7 @@ class Dispatcher:
         self.folds = FoldTracker(plan.store)
         # The stacks of an interrupted sweep that have a checkpoint, which only their folds in step can use.
         self._checkpointed = set(plan.store.sizes(CHECKPOINTS))
+        self._order = JobOrder(plan)
         self._slots = 1
         self._cores = 1
         self._said: set[str] = set()
@@ -110,6 +112,7 @@ class Dispatcher:
             self._queue([])
             return
         records = self.plan.collect(stack.trials)
+        self._order.note(records)
         self._warn_of_surprises(stack, records)
         self.show(records)
         self.plan.store.delete(CHECKPOINTS, stack.key)
@@ -166,6 +169,8 @@ class Dispatcher:
             else:
                 jobs.append(self._with_idle_cores(stack, shared_by=len(stacks)))
         self.waiting += spread(jobs, self._idle_slots)
+        if jobs and self.plan.policy.continues_trials:
+            self.waiting = deque(self._order.sorted(self.waiting))
         self._queue_closing_jobs()
 
     def _queue_closing_jobs(self) -> None:

@@ -1,5 +1,8 @@
 """What holds under every policy, on real training in this process."""
 
+from dataclasses import replace
+from itertools import groupby
+
 import pytest
 import torch
 
@@ -96,6 +99,24 @@ def test_the_order_of_jobs_changes_no_choice_and_a_second_sweep_trains_nothing(f
     assert (jobs, results_of(again)) == (0, results_of(plan))
     reversed_plan, _ = carry_out(study, MemoryStore(), slots=3, last_first=True)
     assert results_of(reversed_plan) == results_of(plan)
+
+
+def test_a_race_runs_its_heats_first_and_then_the_longest_folds(folder):
+    study = study_of(folder, {"race": True})
+    store = MemoryStore()
+    dispatcher = Dispatcher(Plan(study.params, open_prepared(study), {"mine": study.candidates("mine")}, store))
+    dispatcher.begin(slots=1)
+    # The slower method is listed last.
+    seconds = {"ce": 1.0, "bce": 5.0}
+    while all(stack.first_spec.folds for stack in dispatcher.waiting):
+        stack = dispatcher.take(dispatcher.waiting[0])
+        outputs = Job(stack, Dataset.open(stack.data), store, torch.device("cpu")).run()
+        outputs.save(store)
+        for trial in outputs.trials:
+            store.save(replace(trial.record, seconds=seconds[stack.method]), trial.scores)
+        dispatcher.ended(stack)
+    jobs = ["heat" if stack.first_spec.folds else stack.method for stack in dispatcher.waiting]
+    assert [kind for kind, _ in groupby(jobs)] == ["heat", "bce", "ce"]
 
 
 def test_a_new_policy_needs_only_to_ask_and_to_say_when_it_is_over(folder, monkeypatch):
