@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-_SPEED = "startup evaluate streaming resnet wauc_epoch workers sweep stacking small_study scoring million explain"
+_SPEED = "startup evaluate streaming resnet wauc_epoch workers sweep stacking small_study cores scoring million explain"
 _SCALE = "scaling jane_street size beyond_memory image_folder driver cluster classes latency"
 MODULES = {
     **{name: f"benchmarks.speed.{name}" for name in _SPEED.split()},
