@@ -1,6 +1,7 @@
 """This also loads for the CUDA tests, on a machine with no install, Ray, MLflow or pydantic."""
 
 import gc
+import math
 import os
 import runpy
 import sys
@@ -81,6 +82,13 @@ def keep_subnormal_numbers():
     yield
     if "torch" in sys.modules:
         sys.modules["torch"].set_flush_denormal(False)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_spare_cores():
+    """The other test processes keep every core busy, and a child process would not see what a test has patched."""
+    if "wauc.sweep.spare_cores" in sys.modules:
+        sys.modules["wauc.sweep.spare_cores"]._LEAST_SECONDS_OF_WORK = math.inf
 
 
 @pytest.fixture(scope="session")

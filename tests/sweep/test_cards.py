@@ -13,7 +13,7 @@ import torch
 
 from comparing import CLAIMS
 from deployed import FEW_TREES, compare_without_details
-from wauc.sweep import cards
+from wauc.sweep import processes
 from wauc.sweep.local import _thread_pool
 from wauc.training import devices
 
@@ -104,7 +104,7 @@ def test_two_cards_give_one_cards_results(a_process_dies, notebook, comparisons,
 
 
 def test_a_trial_fails_if_its_process_dies_twice_and_the_sweep_goes_on(monkeypatch, comparisons):
-    monkeypatch.setattr(cards, "_serve", lambda parent: parent.send(None) or os._exit(7))
+    monkeypatch.setattr(processes, "_serve", lambda parent: parent.send(None) or os._exit(7))
     report = compare(2, ["ce", "logistic"])
     (failed,) = [record for record in comparisons[0].records.values() if record.method == "ce"]
     assert failed.status == "failed"
@@ -119,7 +119,7 @@ def test_networks_train_here_if_no_card_gets_a_process(starts_once, monkeypatch,
         parent.send(None if starts_once and not started.exists() else "the card is full")
         started.touch()
 
-    monkeypatch.setattr(cards, "_serve", serve)
+    monkeypatch.setattr(processes, "_serve", serve)
     monkeypatch.setattr("wauc.sweep.local._CRASHES_ALLOWED", 2)
     compare(2)
     assert {record.status for record in comparisons[0].records.values()} == {"completed"}
@@ -137,7 +137,7 @@ def test_ctrl_c_ends_busy_processes(monkeypatch):
     def interrupt(progress):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(cards, "_serve", lambda parent: parent.send(None) or time.sleep(600))
+    monkeypatch.setattr(processes, "_serve", lambda parent: parent.send(None) or time.sleep(600))
     monkeypatch.setattr("wauc.sweep.progress.Progress.show", interrupt)
     with pytest.raises(KeyboardInterrupt):
         compare(2, **{"sweep.race": False})
@@ -148,7 +148,7 @@ def test_ctrl_c_ends_busy_processes(monkeypatch):
     [(2, "ce", {"sweep.gpus_per_trial": 0}), (2, "ce", {"sweep.cpus": 1}), (2, "logistic", {}), (0, "ce", {})],
 )
 def test_no_process_starts_where_none_is_needed(gpus, method, settings, monkeypatch):
-    monkeypatch.setattr(cards, "Child", lambda *arguments: pytest.fail("a process was started"))
+    monkeypatch.setattr(processes, "Child", lambda *arguments: pytest.fail("a process was started"))
     assert compare(gpus, [method], **settings).model
 
 

@@ -1,11 +1,11 @@
-"""Runs a plan's trials without Ray: in this process, and with several GPUs in a child process for each."""
+"""Runs a plan's trials without Ray: in this process, and some networks in child processes."""
 
 import bdb
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -22,17 +22,19 @@ from ..settings.schema import Params
 from ..training.devices import card_names, training_device
 from ..training.process import tune_process
 from .candidates import Candidate
-from .cards import Card, UnusableCard, started_cards
+from .cards import started_cards
 from .dispatcher import Dispatcher
 from .failure import Failure
 from .job import Job
 from .plan import Plan
+from .processes import TrainingProcess, UnusableProcess
+from .spare_cores import SpareCores
 from .stacks import Stack
 from .tasks import forget_folds
 
 # While it waits for a stack to end, the calling thread renews the progress line this often.
 _PROGRESS_SECONDS = 0.5
-# How often a stack is started again after its card's process has died.
+# How often a stack is started again after its process has died.
 _CRASHES_ALLOWED = 1
 
 
@@ -40,8 +42,8 @@ class _Running(NamedTuple):
     """A stack that a thread has taken."""
 
     stack: Stack
-    # The card whose process trains it. Without one, the thread itself does.
-    card: Card | None
+    # The child process that trains it. Without one, the thread itself does.
+    process: TrainingProcess | None
 
 
 def sweep_in_memory(
@@ -59,7 +61,8 @@ def sweep_in_memory(
 def run_in_threads(dispatcher: Dispatcher, gpus: Sequence[str] = ()) -> None:
     """Runs all stacks on threads. Trees train side by side. Networks take turns, as they share torch's generator.
 
-    If `gpus` names several cards, each gets a process, and trains a network of its own.
+    If `gpus` names several cards, each gets a process, and trains a network of its own. So does a core that would
+    otherwise idle for long while networks wait.
     """
     sweep = dispatcher.plan.params.sweep
     cpus = sweep.cpus or joblib.cpu_count()
@@ -71,18 +74,26 @@ def run_in_threads(dispatcher: Dispatcher, gpus: Sequence[str] = ()) -> None:
     with (
         # A card's process needs a slot too.
         started_cards(dispatcher.plan, gpus[:slots]) as cards,
+        closing(SpareCores(dispatcher.plan.params, slots)) as spare_cores,
         _thread_pool(slots, sweep.cpus_per_trial, stop, uses_gpu=bool(gpus)) as pool,
     ):
         dispatcher.begin(slots, spare=spare, cores=slots * sweep.cpus_per_trial)
         while not dispatcher.finished:
-            while len(running) < slots and (taken := _next_to_run(dispatcher, cards, list(running.values()))):
+            while len(running) < slots:
+                taken = _next_to_run(dispatcher.waiting, list(running.values()), cards, spare_cores, slots)
+                if taken is None:
+                    spare_cores.start_if_worthwhile(dispatcher.waiting, idle_slots=slots - len(running))
+                    break
                 stack = dispatcher.take(taken.stack)
-                if taken.card:
-                    running[pool.submit(_run_on_card, dispatcher, stack, stop, taken.card)] = taken
+                spare_cores.note_start(stack)
+                if taken.process:
+                    running[pool.submit(_run_in_process, dispatcher, stack, stop, taken.process)] = taken
                 else:
                     running[pool.submit(_run_job, dispatcher, stack, stop)] = taken
             for future in wait(running, _PROGRESS_SECONDS, FIRST_COMPLETED).done:
-                _conclude(dispatcher, running.pop(future), future, cards)
+                ended = running.pop(future)
+                spare_cores.note_end(ended.stack)
+                _conclude(dispatcher, ended, future, cards)
             dispatcher.progress.show()
 
 
@@ -103,26 +114,42 @@ def run_in_turn(dispatcher: Dispatcher) -> None:
         forget_folds()
 
 
-def _next_to_run(dispatcher: Dispatcher, cards: list[Card], running: list[_Running]) -> _Running | None:
-    """The first waiting stack that can start now. Cards are served first, so that none idles behind the trees."""
-    busy_cards = [card for _, card in running]
-    free_cards = [card for card in cards if card not in busy_cards]
-    for stack in dispatcher.waiting:
+def _next_to_run(
+    waiting: Sequence[Stack], running: list[_Running], cards: list[TrainingProcess], spare_cores: SpareCores, slots: int
+) -> _Running | None:
+    """A waiting stack that can start now.
+
+    Trees can train on any slot, and networks only in a few places. So those places are served first: the cards, and
+    then this process's turn.
+    """
+    busy = [process for _, process in running]
+    free_cards = [card for card in cards if card not in busy]
+    for stack in waiting:
         if stack.gpu_share and free_cards:
             return _Running(stack, free_cards[0])
-    has_network_here = any(stack.model.is_network for stack, card in running if card is None)
-    for stack in dispatcher.waiting:
-        waits_for_card = stack.gpu_share and cards
-        waits_for_turn = has_network_here and stack.model.is_network
-        if not waits_for_card and not waits_for_turn:
+
+    without_card = [stack for stack in waiting if not (stack.gpu_share and cards)]
+    is_turn_free = not any(stack.model.is_network for stack, process in running if process is None)
+    if is_turn_free:
+        for stack in without_card:
+            if stack.model.is_network or slots == 1:
+                return _Running(stack, None)
+
+    free_spares = [process for process in spare_cores.ready if process not in busy]
+    for stack in without_card:
+        if not stack.model.is_network:
             return _Running(stack, None)
+        if free_spares and spare_cores.can_train(stack):
+            return _Running(stack, free_spares[0])
     return None
 
 
-def _run_on_card(dispatcher: Dispatcher, stack: Stack, stop: threading.Event, card: Card) -> Failure | None:
-    """Has a card's process train a stack, and stores its outputs. Returns why it failed, if it did."""
+def _run_in_process(
+    dispatcher: Dispatcher, stack: Stack, stop: threading.Event, process: TrainingProcess
+) -> Failure | None:
+    """Has a child process train a stack, and stores its outputs. Returns why it failed, if it did."""
     store = dispatcher.plan.store
-    result = card.train(stack, store, dispatcher.show, stop)
+    result = process.train(stack, store, dispatcher.show, stop)
     if isinstance(result, Failure):
         return result
     result.save(store)
@@ -152,14 +179,16 @@ def _run_job(
     return None
 
 
-def _conclude(dispatcher: Dispatcher, taken: _Running, future: Future[Failure | None], cards: list[Card]) -> None:
+def _conclude(
+    dispatcher: Dispatcher, taken: _Running, future: Future[Failure | None], cards: list[TrainingProcess]
+) -> None:
     """Tells the dispatcher how a stack ended. A card that can no longer be used is removed from `cards`."""
     stack = taken.stack
     try:
         failure = future.result()
-    except UnusableCard as error:
+    except UnusableProcess as error:
         warn(str(error))
-        cards[:] = [card for card in cards if card is not taken.card]
+        cards[:] = [card for card in cards if card is not taken.process]
         dispatcher.retry(stack, [stack])
     except ChildDied as death:
         if stack.crashes < _CRASHES_ALLOWED:

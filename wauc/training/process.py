@@ -27,11 +27,16 @@ class TorchSettings:
     # Whether products and convolutions of float32 may round to TF32.
     matmul_precision: str
     convolution_precision: str
+    # On a CPU: whether oneDNN is used, and how far its products and convolutions of float32 may round.
+    onednn_enabled: bool
+    onednn_matmul_precision: str
+    onednn_convolution_precision: str
 
     @classmethod
     def current(cls) -> "TorchSettings":
         """The settings of this process."""
         cudnn: Any = torch.backends.cudnn
+        onednn: Any = torch.backends.mkldnn
         return cls(
             default_dtype=torch.get_default_dtype(),
             deterministic=torch.get_deterministic_debug_mode(),
@@ -40,6 +45,9 @@ class TorchSettings:
             cudnn_benchmark=cudnn.benchmark,
             matmul_precision=torch.backends.cuda.matmul.fp32_precision,
             convolution_precision=cudnn.conv.fp32_precision,
+            onednn_enabled=onednn.enabled,
+            onednn_matmul_precision=onednn.matmul.fp32_precision,
+            onednn_convolution_precision=onednn.conv.fp32_precision,
         )
 
     def apply(self) -> None:
@@ -55,6 +63,10 @@ class TorchSettings:
         # Torch has an older switch for each. It refuses to read that one while the two disagree.
         torch.backends.cuda.matmul.allow_tf32 = self.matmul_precision == "tf32"
         cudnn.allow_tf32 = self.convolution_precision == "tf32"
+        onednn: Any = torch.backends.mkldnn
+        onednn.enabled = self.onednn_enabled
+        onednn.matmul.fp32_precision = self.onednn_matmul_precision
+        onednn.conv.fp32_precision = self.onednn_convolution_precision
 
 
 def tune_process(threads: int) -> None:
