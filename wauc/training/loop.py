@@ -236,5 +236,10 @@ def _contiguous_copy(tensor: Tensor) -> Tensor:
 
 def _seed(task: Task, seed: int) -> None:
     # Trees may be training in a thread beside a network, and must leave its generator alone.
-    if task.model.is_network:
+    if not task.model.is_network:
+        return
+    if task.device.type == "cpu":
+        # `torch.manual_seed` would also format the call stack, for each kind of accelerator that has not started.
+        torch.default_generator.manual_seed(seed)
+    else:
         torch.manual_seed(seed)
