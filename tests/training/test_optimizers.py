@@ -1,3 +1,5 @@
+from copy import deepcopy
+
 import pytest
 import torch
 from torch import nn
@@ -5,11 +7,14 @@ from torch import nn
 from wauc.options import TrainOptions
 from wauc.training.optimizers import FusedOptimizer, StackOptimizer, rate_factor, scheduled_factor, step_scalars
 
+ADAM_STATE = ["exp_avg", "exp_avg_sq", "step"]
 
-def torch_optimizer(kind, weights, rate, decay, momentum=0.9, nesterov=True):
+
+def torch_optimizer(kind, weights, rate, decay, momentum=0.9, nesterov=True, fused=None):
+    shared = {"weight_decay": decay, "fused": fused}
     if kind == "sgd":
-        return torch.optim.SGD(weights, rate, momentum, nesterov=nesterov and momentum > 0, weight_decay=decay)
-    return {"adam": torch.optim.Adam, "adamw": torch.optim.AdamW}[kind](weights, rate, weight_decay=decay)
+        return torch.optim.SGD(weights, rate, momentum, nesterov=nesterov and momentum > 0, **shared)
+    return {"adam": torch.optim.Adam, "adamw": torch.optim.AdamW}[kind](weights, rate, **shared)
 
 
 @pytest.mark.parametrize(
@@ -35,6 +40,25 @@ def test_optimisers_equal_torch(kind, more):
             optimizer.zero_grad()
     torch.testing.assert_close(stack, torch.stack(rows))
     torch.testing.assert_close(single.weight[0], rows[1])
+
+
+@pytest.mark.parametrize(
+    ("kind", "state_names"),
+    [("sgd", ["momentum_buffer"]), ("adam", ADAM_STATE), ("adamw", ADAM_STATE)],
+)
+def test_a_checkpoint_holds_the_state_of_torchs_fused_optimisers_to_the_last_bit(kind, state_names):
+    torch.manual_seed(0)
+    network = nn.Linear(5, 3)
+    twin = deepcopy(network)
+    ours = FusedOptimizer(kind, network, 0.25, 0.3, 0.9, True)
+    theirs = torch_optimizer(kind, twin.parameters(), torch.tensor(0.25), 0.3, fused=True)
+    for rows in torch.randn(4, 8, 5):
+        (network(rows).square().sum() + twin(rows).square().sum()).backward()
+        ours.step({"factor": torch.tensor(1.0)})
+        theirs.step()
+        theirs.zero_grad()
+    state = [theirs.state[weight][name] for weight in twin.parameters() for name in state_names]
+    torch.testing.assert_close([*network.parameters(), *ours.tensors()], [*twin.parameters(), *state], rtol=0, atol=0)
 
 
 @pytest.mark.parametrize(

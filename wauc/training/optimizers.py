@@ -151,7 +151,10 @@ class StackOptimizer:
 
 
 class FusedOptimizer:
-    """The same optimisers for one large model, by torch's fused kernels. `rate` is the peak rate."""
+    """The same optimisers for one large model, by torch's fused kernels. `rate` is the peak rate.
+
+    It calls torch's functions, as its optimiser classes import its compiler, which takes seconds in each process.
+    """
 
     def __init__(
         self,
@@ -162,55 +165,79 @@ class FusedOptimizer:
         momentum: float = TrainOptions.momentum,
         nesterov: bool = TrainOptions.nesterov,
     ) -> None:
+        self._kind = kind
         self._peak_rate = rate
-        weights: list[Tensor] = [weight for weight in network.parameters() if weight.requires_grad]
+        self._decay = decay
+        self._momentum = momentum
+        self._nesterov = nesterov and momentum > 0
+        self._weights: list[Tensor] = [weight for weight in network.parameters() if weight.requires_grad]
         # A tensor, which each step overwrites.
-        current_rate = torch.tensor(rate).to(weights[0].device)
-        if kind == "sgd":
-            self._optimizer = _fused_sgd(weights, current_rate, decay, momentum, nesterov)
-        else:
-            self._optimizer = _fused_adam(weights, current_rate, decay, is_decoupled=kind == "adamw")
+        self._rate = torch.tensor(rate).to(self._weights[0].device)
+        # Made now, not at the first step, so that a checkpoint has somewhere to load into.
+        self._states = {weight: self._first_state(weight) for weight in self._weights}
 
+    @without_gradients
     def step(self, now: Mapping[str, Tensor]) -> None:
         """Applies the weights' gradients, and clears them. `now` holds the `step_scalars`."""
-        (group,) = self._optimizer.param_groups
-        torch.mul(now["factor"], self._peak_rate, out=group["lr"])
-        self._optimizer.step()
-        self._optimizer.zero_grad()
+        torch.mul(now["factor"], self._peak_rate, out=self._rate)
+        weights = [weight for weight in self._weights if weight.grad is not None]
+        gradients = [weight.grad for weight in weights if weight.grad is not None]
+        if any(gradient.is_sparse for gradient in gradients):
+            raise RuntimeError("the optimiser takes no sparse gradients. Build the model with sparse=False")
+        if self._kind == "sgd":
+            self._sgd_step(weights, gradients)
+        else:
+            self._adam_step(weights, gradients)
+        for weight in weights:
+            weight.grad = None
 
     def tensors(self) -> list[Tensor]:
         """The state that a checkpoint must hold."""
-        return [tensor for state in self._optimizer.state.values() for tensor in state.values()]
+        return [tensor for state in self._states.values() for tensor in state.values()]
 
-
-def _fused_sgd(
-    weights: list[Tensor], rate: Tensor, decay: float, momentum: float, nesterov: bool
-) -> torch.optim.Optimizer:
-    """SGD whose state is made now, not at the first step, so that a checkpoint has somewhere to load into."""
-    if momentum == 0:
-        return torch.optim.SGD(weights, lr=rate, weight_decay=decay, fused=True)
-    optimizer = torch.optim.SGD(weights, lr=rate, momentum=momentum, nesterov=nesterov, weight_decay=decay, fused=True)
-    for weight in weights:
-        optimizer.state[weight] = {"momentum_buffer": torch.zeros_like(weight)}
-    return optimizer
-
-
-def _fused_adam(weights: list[Tensor], rate: Tensor, decay: float, is_decoupled: bool) -> torch.optim.Optimizer:
-    """Adam or AdamW whose state is made now, so that a checkpoint has somewhere to load into."""
-    optimizer_class = torch.optim.AdamW if is_decoupled else torch.optim.Adam
-    optimizer = optimizer_class(
-        weights,
-        lr=rate,
-        betas=(_BETA_1, _BETA_2),
-        eps=_EPSILON,
-        weight_decay=decay,
-        capturable=rate.is_cuda,
-        fused=True,
-    )
-    for weight in weights:
-        optimizer.state[weight] = {
-            "exp_avg": torch.zeros_like(weight),
-            "exp_avg_sq": torch.zeros_like(weight),
-            "step": torch.zeros((), device=rate.device),
+    def _first_state(self, weight: Tensor) -> dict[str, Tensor]:
+        if self._kind == "sgd":
+            return {"velocity": torch.zeros_like(weight)} if self._momentum else {}
+        return {
+            "first_moment": torch.zeros_like(weight),
+            "second_moment": torch.zeros_like(weight),
+            "steps": torch.zeros((), device=weight.device),
         }
-    return optimizer
+
+    def _sgd_step(self, weights: list[Tensor], gradients: list[Tensor]) -> None:
+        from torch.optim.sgd import sgd
+
+        sgd(
+            weights,
+            gradients,
+            [self._states[weight].get("velocity") for weight in weights],
+            fused=True,
+            lr=self._rate,
+            weight_decay=self._decay,
+            momentum=self._momentum,
+            nesterov=self._nesterov,
+            dampening=0,
+            maximize=False,
+        )
+
+    def _adam_step(self, weights: list[Tensor], gradients: list[Tensor]) -> None:
+        from torch.optim.adam import adam
+
+        states = [self._states[weight] for weight in weights]
+        adam(
+            weights,
+            gradients,
+            exp_avgs=[state["first_moment"] for state in states],
+            exp_avg_sqs=[state["second_moment"] for state in states],
+            max_exp_avg_sqs=[],
+            state_steps=[state["steps"] for state in states],
+            fused=True,
+            lr=self._rate,
+            weight_decay=self._decay,
+            decoupled_weight_decay=self._kind == "adamw",
+            beta1=_BETA_1,
+            beta2=_BETA_2,
+            eps=_EPSILON,
+            amsgrad=False,
+            maximize=False,
+        )
