@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -27,16 +27,13 @@ from wauc.settings.datasets import Dialect
 
 from .batches import ScoredBatch, scored_batches
 from .destination import check_destination
+from .threads import local_mapper
 from .writing import TableWriter
 
 # The last message counts the rows of at most so many actions.
 _MOST_ACTIONS_SHOWN = 10
 # How many rows got each value of the column `decision`.
 _DecisionCounts = Counter[int | str]
-
-
-def _in_this_process(model: Model) -> AbstractContextManager[Mapper]:
-    return nullcontext(map)
 
 
 def predict(
@@ -49,7 +46,7 @@ def predict(
     capacity: list[str] | str | None = None,
     explain: int = 0,
     history: Path | None = None,
-    mapper_for: Callable[[Model], AbstractContextManager[Mapper]] = _in_this_process,
+    mapper_for: Callable[[Model], AbstractContextManager[Mapper]] = local_mapper,
     live: bool | None = None,
     explore: str | None = None,
     id: str | None = None,

@@ -20,7 +20,7 @@ from wauc.data.table.formats import ARROW, JSON, PARQUET, format_suffix
 from wauc.data.table.json_cells import as_json_text
 from wauc.data.table.reader import cast_to_schema, common_schema
 from wauc.data.table.rows import unnamed
-from wauc.data.table.sheet import is_text
+from wauc.data.table.sheet import is_text, may_contain
 from wauc.errors import InputError
 
 # The suffixes of delimited text, each with its delimiter.
@@ -29,6 +29,10 @@ _DELIMITERS = {".csv": ",", ".txt": ",", "": ",", ".tsv": "\t"}
 _COMPRESSIONS = {".gz": "gzip", ".zst": "zstd"}
 # What pandas calls an index with no name, in Parquet and Arrow files.
 _UNNAMED_INDEX = "__index_level_0__"
+# Parquet gives up a column's dictionary at this size. With its own 1 MB, it would list a batch's ids and amounts.
+_DICTIONARY_BYTES = 1 << 16
+# Every `FORMULA` has one of these.
+_FORMULA_SIGNS = "=@+-"
 
 
 class TableWriter:
@@ -91,7 +95,7 @@ class TableWriter:
     def _write_all(self, sink: pa.NativeFile) -> None:
         schema = common_schema(self._schemas)
         if self._format in PARQUET:
-            with pq.ParquetWriter(sink, schema) as writer:
+            with pq.ParquetWriter(sink, schema, dictionary_pagesize_limit=_DICTIONARY_BYTES) as writer:
                 for table in self._final_batches(schema):
                     writer.write_table(table)
         elif self._format in ARROW:
@@ -132,9 +136,13 @@ def _write_delimited(sink: pa.NativeFile, table: pa.Table, delimiter: str, with_
 
 def _needs_quotes(table: pa.Table, delimiter: str) -> bool:
     """Whether any cell holds a quote, a line end or the delimiter."""
-    special = f'["\r\n{delimiter}]'
-    texts = (column for column in table.columns if is_text(column.type))
-    return any(pc.any(pc.match_substring_regex(column, special)).as_py() for column in texts)
+    special = f'"\r\n{delimiter}'
+    texts = (column for column in table.columns if is_text(column.type) and may_contain(column, special))
+    return any(_any_matches(column, f"[{special}]") for column in texts)
+
+
+def _any_matches(text: pa.ChunkedArray, pattern: str) -> bool:
+    return bool(pc.any(pc.match_substring_regex(text, pattern)).as_py())
 
 
 def _with_index_first(table: pa.Table, earlier_rows: int) -> pa.Table:
@@ -174,4 +182,7 @@ def _without_formulas(column: pa.ChunkedArray) -> pa.ChunkedArray:
         return pa.chunked_array([as_json_text(column)])
     if not is_text(kind):
         return column.cast(kind)
-    return pc.replace_substring_regex(column.cast(pa.large_string()), f"({FORMULA})", r"'\1", max_replacements=1)
+    text = column.cast(pa.large_string())
+    if not may_contain(text, _FORMULA_SIGNS) or not _any_matches(text, FORMULA):
+        return text
+    return pc.replace_substring_regex(text, f"({FORMULA})", r"'\1", max_replacements=1)

@@ -30,12 +30,15 @@ def prepare(study: "Study", name: str) -> "Dataset":
 
 @contextmanager
 def scoring_mapper(address: str | None, model: "Model", gpu: bool = True) -> Iterator[Mapper]:
-    """A `map` that scores on the cluster at `address`, or the built-in one if there is no address.
+    """A `map` that scores on the cluster at `address`, or on this machine if there is no address.
 
     `gpu` says whether a model's backbone may use the cluster's cards.
     """
     if not address:
-        yield map
+        from ..export.threads import local_mapper
+
+        with local_mapper(model) as mapper:
+            yield mapper
         return
     from wauc.common.sources import user_sources
     from wauc.settings.schema import SweepSection

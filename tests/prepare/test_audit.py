@@ -8,8 +8,10 @@ import pytest
 from scipy.special import expit
 
 from samples import prepared
+from wauc.data.columns import Number
 from wauc.data.dataset import SPLITS
 from wauc.errors import InputError
+from wauc.prepare.probe import Probe
 
 SIZE = 3000
 
@@ -279,3 +281,14 @@ def test_a_sample_with_weights_is_audited_as_the_rows_that_it_stands_for(random,
     rows = claims(random, 200_000, shift=4 * flag - 4.5).assign(flag=flag)
     rows = rows[rows.y | (random.random(200_000) < 0.005)]
     assert "flag" in features(prepare(rows.assign(w=np.where(rows.y, 1, 200)), weight="w"))
+
+
+def test_the_probe_scores_several_sets_of_rows_as_it_does_each(random):
+    rows = claims(random)
+    typed = [(Number(name), rows[name].to_numpy()) for name in "ab"]
+    training, *held_out = (np.arange(SIZE) % 3 == part for part in range(3))
+    probe = Probe(rows.y.to_numpy())
+    together = probe.predict_each(typed, training, held_out)
+    apart = [probe.predict(typed, training, mask) for mask in held_out]
+    np.testing.assert_array_equal(together.logits, np.concatenate([part.logits for part in apart]))
+    np.testing.assert_array_equal(together.labels, np.concatenate([rows.y[mask] for mask in held_out]))

@@ -162,8 +162,8 @@ class Cycles(Step):
     """A date's place in the year, the week and the day, as sines and cosines."""
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
-        phases = values[:, None] / _CYCLE_DAYS % 1
-        angles = 2 * np.pi * phases
+        turns = values[:, None] / _CYCLE_DAYS
+        angles = 2 * np.pi * (turns - np.floor(turns))
         return np.nan_to_num(np.hstack([np.sin(angles), np.cos(angles)]))
 
 
@@ -219,7 +219,10 @@ class Curves(Step):
         places = np.fmin(np.interp(values, pieces.knots, pieces.knot_numbers), len(self.knots))
         knots_before = places.astype(np.intp)
         fractions = (places - knots_before)[:, None]
-        return pieces.heights.take(knots_before, axis=0) + fractions * pieces.rises.take(knots_before, axis=0)
+        features = pieces.rises.take(knots_before, axis=0)
+        features *= fractions
+        features += pieces.heights.take(knots_before, axis=0)
+        return features
 
     @cached_property
     def _pieces(self) -> _Pieces:

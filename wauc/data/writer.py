@@ -88,7 +88,7 @@ class DatasetWriter(ExitStack):
         self.expected_rows = len(assigned)
         for index, split in enumerate(SPLITS):
             rows = np.flatnonzero(assigned == index)
-            self.append(split, {name: array[rows] for name, array in arrays.items()})
+            self.append(split, {name: array.take(rows, axis=0) for name, array in arrays.items()})
 
     def append_folds(
         self, folds: np.ndarray, arrays: Mapping[str, np.ndarray], unscored: np.ndarray | None = None
@@ -107,7 +107,7 @@ class DatasetWriter(ExitStack):
             assigned[unscored] = SPLITS.index("train")
             self.unscored = np.bincount(labels[unscored], minlength=int(labels.max()) + 1).tolist()
         order = np.argsort(folds, kind="stable")
-        in_order = {name: array[order] for name, array in arrays.items()}
+        in_order = {name: array.take(order, axis=0) for name, array in arrays.items()}
         in_order["fold"] = folds[order]
         self.append_splits(assigned[order], in_order)
 

@@ -14,8 +14,8 @@ from ..data.typed import split_columns
 
 # A larger batch is sampled, as more rows would hardly change the shares.
 _MOST_ROWS = 20_000
-# Bounds the memory that counting takes.
-_VALUES_AT_A_TIME = 1 << 20
+# Few enough to stay in the CPU's cache while they are counted.
+_VALUES_AT_A_TIME = 1 << 15
 # The chance of a false warning, over all columns.
 _FALSE_WARNINGS = 0.01
 # The least rise in a bin's share that is worth a warning.
@@ -92,15 +92,19 @@ class Profile:
         """How many of these typed rows lie in each bin. A large batch is sampled."""
         bins = self._bins
         step = len(rows) // _MOST_ROWS + 1
-        sample = schema.measure(rows[::step])
-        worth = np.ones(len(sample)) if weights is None else as_effective_rows(weights[::step])
+        # As (columns, rows), so that each bin's values lie together.
+        sample = np.ascontiguousarray(schema.measure(rows[::step]).T)
+        _, row_count = sample.shape
+        worth = np.ones(row_count) if weights is None else as_effective_rows(weights[::step])
         in_bins = np.zeros(len(bins.columns))
-        rows_at_a_time = _VALUES_AT_A_TIME // len(bins.columns) + 1
-        for start in range(0, len(sample), rows_at_a_time):
-            chunk = slice(start, start + rows_at_a_time)
-            values = sample[chunk, bins.columns]
-            is_inside = (values >= bins.lows) & (values <= bins.highs)
-            in_bins += worth[chunk] @ np.where(bins.is_for_blanks, np.isnan(values), is_inside)
+        bins_at_a_time = _VALUES_AT_A_TIME // max(row_count, 1) + 1
+        for start in range(0, len(bins.columns), bins_at_a_time):
+            chunk = slice(start, start + bins_at_a_time)
+            values = sample[bins.columns[chunk]]
+            is_inside = (values >= bins.lows[chunk, None]) & (values <= bins.highs[chunk, None])
+            is_for_blanks = bins.is_for_blanks[chunk]
+            is_inside[is_for_blanks] = np.isnan(values[is_for_blanks])
+            in_bins[chunk] = is_inside @ worth
         return Counts(in_bins, worth.sum())
 
     def changes(self, schema: Schema, counts: Counts) -> dict[str, str]:

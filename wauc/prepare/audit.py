@@ -265,25 +265,28 @@ class _Auditor:
         Half the rows of the last periods are scored by a model of all other rows, and by one of the earlier rows.
         """
         is_dated = self._usable & ~np.isnan(dates)
-        _, date_ranks, rows_by_date = np.unique(dates[is_dated], return_inverse=True, return_counts=True)
+        distinct_dates, rows_by_date = np.unique(dates[is_dated], return_counts=True)
         if len(rows_by_date) < _LEAST_DATES or np.isnan(dates).mean() > _MOST_MISSING_DATES:
             return None
-        periods = np.full(len(dates), -1)
-        periods[is_dated] = cut_runs(rows_by_date, np.ones(_PERIODS))[date_ranks]
+        period_of_date = cut_runs(rows_by_date, np.ones(_PERIODS))
+        # The first date of each period after the first, or infinity for a last period that has no dates.
+        starts = np.append(distinct_dates, np.inf)[np.searchsorted(period_of_date, np.arange(1, _PERIODS))]
+        periods = np.where(is_dated, np.searchsorted(starts, dates, "right"), -1)
         first_scored = _PERIODS - _SCORED_PERIODS
         is_scored = self._half & (periods >= first_scored)
 
-        at_random = []
+        scored_periods = []
         forward = []
         for period in range(first_scored, _PERIODS):
             is_earlier = is_dated & (periods < period)
             held_out = is_scored & (periods == period)
             if held_out.any() and probe.can_learn_from(is_earlier):
-                at_random.append(probe.predict(features, is_dated & ~is_scored, held_out))
+                scored_periods.append(held_out)
                 forward.append(probe.predict(features, is_earlier, held_out))
         if not forward:
             return None
-        return _Gap.between(Predictions.joined(at_random), Predictions.joined(forward))
+        at_random = probe.predict_each(features, is_dated & ~is_scored, scored_periods)
+        return _Gap.between(at_random, Predictions.joined(forward))
 
     @cached_property
     def _overall_probe(self) -> Probe | None:

@@ -115,7 +115,9 @@ def _stand_in_for_an_id(typed: list[Typed], ids: Collection[np.ndarray]) -> dict
             continue
         firsts = first_rows(codes[name])
         for other in seen:
-            if distinct_counts[other] < LEAST_ENTITIES or not _is_constant_within(firsts, codes[other]):
+            if other == name or distinct_counts[other] < LEAST_ENTITIES:
+                continue
+            if not _is_constant_within(firsts, codes[other]):
                 continue
             # A number that is worked out from another rises or falls with it.
             rank_correlation = pd.Series(seen[name]).corr(pd.Series(seen[other]), "spearman")

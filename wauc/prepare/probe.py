@@ -70,9 +70,17 @@ class Probe:
 
     def predict(self, typed: list[Typed], training: np.ndarray, held_out: np.ndarray, fold: int = 0) -> Predictions:
         """Learns from one mask of rows, and scores another. A column that is fitted by fold is used as in `fold`."""
+        return self.predict_each(typed, training, [held_out], fold)
+
+    def predict_each(
+        self, typed: list[Typed], training: np.ndarray, held_out: Sequence[np.ndarray], fold: int = 0
+    ) -> Predictions:
+        """What `predict` gives for each of several masks of `held_out` rows, joined. It learns only once."""
         lightgbm = load_lightgbm()
         train_rows, train_weights = self.sample(training, _TRAINING_ROWS)
-        held_rows, held_weights = self.sample(held_out, VALIDATION_ROWS)
+        held_samples = [self.sample(rows, VALIDATION_ROWS) for rows in held_out]
+        held_rows = np.concatenate([rows for rows, _ in held_samples])
+        held_weights = np.concatenate([weights for _, weights in held_samples])
         labels = self.labels[train_rows]
         positive_weight = train_weights[labels].mean()
         negative_weight = train_weights[~labels].mean()

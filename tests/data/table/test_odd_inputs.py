@@ -12,7 +12,9 @@ import pyarrow as pa
 import pytest
 
 import wauc
+from wauc.common.files import scratch_folder
 from wauc.data.columns import Number
+from wauc.data.table import delimited
 from wauc.data.table.growing_file import GrowingFile
 from wauc.data.table.reader import read_table
 from wauc.errors import InputError
@@ -105,11 +107,36 @@ def test_a_full_temporary_folder_is_named(tmp_path, monkeypatch):
     def fail(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr("wauc.data.table.delimited.Delimited._copy_as_utf8", fail)
+    monkeypatch.setattr("wauc.data.table.delimited._written_to", fail)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    FRAME.to_csv(tmp_path / "a.csv")
+    FRAME.to_csv(tmp_path / "a.csv", encoding="utf-16")
     with pytest.raises(InputError, match=f"the temporary folder {tmp_path} is full"):
         read_table(tmp_path / "a.csv", Dialect())
+
+
+LINES = 'a,b\n"two\nlines",é\n\nx,y\n'
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "is_copied"),
+    [
+        ("unix.csv", LINES, False),
+        ("windows.csv", LINES.replace("\n", "\r\n"), True),
+        ("not compressed.csv.gz", LINES, False),
+        ("old mac.csv", LINES.replace("\n", "\r"), True),
+        ("joined.csv", LINES.replace("x", "\ufeffx"), True),
+        ("dos.csv", LINES + "\x1a", True),
+        ("[a].csv", LINES, True),
+    ],
+)
+def test_a_file_is_copied_only_if_it_must_be_converted(tmp_path, monkeypatch, name, text, is_copied):
+    copies = []
+    monkeypatch.setattr(delimited, "scratch_folder", lambda: copies.append(name) or scratch_folder())
+    (tmp_path / "a.csv").write_text("another,file\n1,2\n")
+    (tmp_path / name).write_bytes(text.encode())
+    sheet = read_table(tmp_path / name, Dialect())
+    assert sheet.table.to_pydict() == {"a": ["two\nlines", "x"], "b": ["é", "y"]}
+    assert bool(copies) == is_copied
 
 
 def test_a_word_in_a_workbook_costs_no_digits(tmp_path):

@@ -104,7 +104,7 @@ class Category(Column):
         was_float = pa.types.is_floating(sheet.column(self.name).type)
         positions = np.array([self._spellings.find(name, rounded=was_float) for name in given.names], float)
         values = positions[given.codes]
-        is_new_blank = self.blanks(sheet, values)
+        is_new_blank = np.isnan(values) & given.among([""])
         is_unseen = np.isnan(values) & ~is_new_blank
         return values, {"of a rare or unseen category": is_unseen, NEW_BLANK: is_new_blank}
 

@@ -101,10 +101,12 @@ class Number(Column):
             yield f"the column {self.name!r} has {which}. If that is a code, list it under `missing`"
 
     def looks_like_an_entity(self, values: np.ndarray) -> bool:
-        distinct, counts = np.unique(without_blanks(values), return_counts=True)
-        repeats_often = len(distinct) <= counts.sum() / 2
-        are_whole = (distinct == np.round(distinct)).all()
-        if len(distinct) < LEAST_ENTITIES or not repeats_often or not are_whole:
+        present = without_blanks(values)
+        if (present != np.round(present)).any():
+            return False
+        distinct, counts = np.unique(present, return_counts=True)
+        repeats_often = len(distinct) <= len(present) / 2
+        if len(distinct) < LEAST_ENTITIES or not repeats_often:
             return False
         if ENTITY_NAME.search(self.name):
             return True

@@ -90,7 +90,8 @@ def row_hashes(columns: Sequence[np.ndarray]) -> np.ndarray:
     hashes = np.zeros(len(columns[0]), np.uint64)
     for values in columns:
         # All NaNs must have the same bits, and so must 0.0 and -0.0.
-        canonical = np.where(np.isnan(values), np.pi, values + 0.0)
+        canonical = values + 0.0
+        canonical[np.isnan(canonical)] = np.pi
         hashes ^= canonical.view(np.uint64)
         hashes *= _HASH_MULTIPLIER
         hashes ^= hashes >> np.uint64(31)
@@ -99,7 +100,11 @@ def row_hashes(columns: Sequence[np.ndarray]) -> np.ndarray:
 
 def identical_rows(columns: Sequence[np.ndarray]) -> np.ndarray:
     """A number for each row of some columns of floats, which identical rows share. Numbers go by first appearance."""
-    encoded = pa.array(row_hashes(columns)).dictionary_encode()
+    hashes = row_hashes(columns)
+    # Sorting shows that all rows differ in a fraction of the time that numbering them takes.
+    if np.diff(np.sort(hashes)).all():
+        return np.arange(len(hashes))
+    encoded = pa.array(hashes).dictionary_encode()
     return encoded.indices.to_numpy().astype(np.int64)
 
 
@@ -159,7 +164,7 @@ def share_out(units: np.ndarray, labels: np.ndarray, shares: Sequence[float], se
     filled = np.zeros((len(shares), class_count))
 
     # The largest units go first, each to where it adds least to the squared distance from the shares.
-    large_units = shuffled[unit_sizes[shuffled] > 1]
+    large_units = shuffled[(unit_sizes > 1)[shuffled]]
     scales = class_totals**2 * wanted_shares[:, None]
     for unit in large_units[np.argsort(-unit_sizes[large_units], kind="stable")]:
         added_distances = (counts[unit] * (2 * filled + counts[unit]) / scales).sum(axis=1)
@@ -169,7 +174,8 @@ def share_out(units: np.ndarray, labels: np.ndarray, shares: Sequence[float], se
 
     # Single rows then make up what each part lacks of their class.
     for label in range(class_count):
-        single_rows = shuffled[(unit_sizes[shuffled] == 1) & (counts[shuffled, label] == 1)]
+        is_single_row = (unit_sizes == 1) & (counts[:, label] == 1)
+        single_rows = shuffled[is_single_row[shuffled]]
         lacking = np.maximum(wanted_shares * class_totals[label] - filled[:, label], 0)
         part_of_unit[single_rows] = cut_runs(np.ones(len(single_rows)), lacking + 1e-9)
     return part_of_unit[units]
@@ -180,7 +186,7 @@ def stratified_folds(units: np.ndarray, labels: np.ndarray, folds: int, test_sha
     fold_shares = [(1 - test_share) / folds] * folds
     pieces = share_out(units, labels, [test_share, *fold_shares], seed)
     test_piece = 0
-    mixed_pieces = [piece for piece in range(folds + 1) if len(np.unique(labels[pieces == piece])) > 1]
+    mixed_pieces = [piece for piece in range(folds + 1) if np.count_nonzero(np.bincount(labels[pieces == piece])) > 1]
     if mixed_pieces and test_piece not in mixed_pieces:
         # Too few groups or positives to go round: the test rows take the smallest fold that has both classes.
         smallest = min(mixed_pieces, key=lambda piece: np.count_nonzero(pieces == piece))
@@ -213,5 +219,7 @@ def cut_runs(sizes: np.ndarray, shares: np.ndarray) -> np.ndarray:
 def renumbered(parts: np.ndarray) -> np.ndarray:
     """The parts, changed in place so that folds count from 0 with no gap. Too few units can leave a fold empty."""
     in_folds = parts >= 0
-    parts[in_folds] = dense_ranks(parts[in_folds])
+    folds = parts[in_folds]
+    new_numbers = np.cumsum(np.bincount(folds) > 0) - 1
+    parts[in_folds] = new_numbers[folds]
     return parts

@@ -54,14 +54,15 @@ def without_zero_decimals(name: str) -> str:
 
 def read_categories(sheet: Sheet, name: str, normal: Callable[[str], str] = normal_value) -> Categories:
     """The categories of a column. `normal` names a cell's category: with `normal_name`, 611 and 611.0 stay apart."""
-    column = sheet.column(name)
-    if pa.types.is_nested(column.type):
-        column = sheet.text(name)
     # Each distinct cell is read only once.
-    encoded = column.dictionary_encode("encode")
+    if pa.types.is_nested(sheet.column(name).type):
+        encoded = sheet.text(name).dictionary_encode("encode")
+        distinct, positions = encoded.dictionary, encoded.indices.to_numpy()
+    else:
+        distinct, positions = sheet.distinct(name)
     missing = {*MISSING, *map(normal_value, sheet.dialect.missing)}
     categories = []
-    for text in _texts(sheet, name, encoded.dictionary):
+    for text in _texts(sheet, name, distinct):
         if text is None or normal_value(text) in missing:
             categories.append("")
         else:
@@ -70,7 +71,7 @@ def read_categories(sheet: Sheet, name: str, normal: Callable[[str], str] = norm
     names = sorted(set(categories))
     code_of_name = {category: code for code, category in enumerate(names)}
     codes = np.array([code_of_name[category] for category in categories])
-    return Categories(names, codes[encoded.indices.to_numpy()])
+    return Categories(names, codes.take(positions))
 
 
 def read_codes(sheet: Sheet, name: str, keeps_case: bool) -> Categories:

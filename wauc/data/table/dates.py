@@ -71,7 +71,10 @@ def date_order(sheet: Sheet, name: str, usual: bool | None = None) -> bool | Non
     column = sheet.column(name)
     if sheet.dialect.day_first is not None or _is_typed_date(column):
         return sheet.dialect.day_first
-    if not is_text(column.type) or not matches(column, _STARTS_WITH_DAY_OR_MONTH).any():
+    if not is_text(column.type):
+        return usual
+    distinct, _ = sheet.distinct(name)
+    if not matches(distinct, _STARTS_WITH_DAY_OR_MONTH).any():
         return usual
     text, codes = _distinct_cells(sheet, name)
     numbers = pc.extract_regex(text, DAY_AND_MONTH)
@@ -112,8 +115,8 @@ def _without_missing_days(times: Times, missing: list[str], day_first: bool) -> 
 
 def _distinct_cells(sheet: Sheet, name: str) -> tuple[pa.Array, np.ndarray]:
     """The text of each distinct cell, so that it is read only once; and each row's position among those."""
-    encoded = sheet.column(name).dictionary_encode("encode")
-    return sheet.text(name, encoded.dictionary), encoded.indices.to_numpy()
+    distinct, positions = sheet.distinct(name)
+    return sheet.text(name, distinct), positions
 
 
 def _untyped_times(sheet: Sheet, name: str, day_first: bool, layout: str | None) -> Times:

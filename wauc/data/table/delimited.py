@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -15,8 +16,8 @@ import pyarrow.compute as pc
 from ...common.files import scratch_folder
 from ...errors import InputError
 from .rows import DELIMITERS, HEAD_ROWS, RawRows, lines_above_header, marking_last
-from .sheet import MAX_COLUMNS, flags, matches
-from .text_files import MAX_LINE, text_blocks
+from .sheet import MAX_COLUMNS, flags, matches, may_contain
+from .text_files import MAX_LINE, is_plain_utf8, text_blocks
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -37,8 +38,10 @@ _SAMPLE_ROWS = 20_480
 # Every cell is text, and rows may be short. Which rows are the header and the table is for `rows.py` to say.
 _AS_IT_STANDS = (
     "header = false, comment = '', all_varchar = true, nullstr = chr(1), hive_partitioning = false, parallel = false, "
-    f"max_line_size = {2 * MAX_LINE}, buffer_size = {4 * MAX_LINE}"
+    f"compression = 'none', max_line_size = {2 * MAX_LINE}, buffer_size = {4 * MAX_LINE}"
 )
+# DuckDB takes a path with any of these for a pattern, and cannot open one that is not Unicode.
+_NOT_LITERAL = re.compile(r"[*?\[\\\ud800-\udfff]")
 # A quotation mark, and one after a backslash.
 _QUOTING_MARKS = ('"', '\\"')
 # A mark within a cell, as in 5" pipe, opens nothing.
@@ -57,7 +60,7 @@ class _CsvDialect(NamedTuple):
 
 @dataclass
 class _LineCounts:
-    """What is noted of a file's lines while they are copied."""
+    """What is noted of a file's lines before they are parsed."""
 
     total: int = 0
     # The first block of lines, and how many of those are above the header.
@@ -65,7 +68,7 @@ class _LineCounts:
     titles: int = 0
     # The lines that are not empty.
     filled: int = 0
-    # The characters of the longest line.
+    # The bytes of the longest line.
     longest: int = 0
     # Whether the file holds more than white space.
     has_content: bool = False
@@ -76,8 +79,10 @@ class _LineCounts:
 
     def add(self, block: str) -> None:
         """Counts the next block of whole lines."""
-        lengths = np.fromiter(map(len, block.split("\n")), int)
+        characters = np.frombuffer(block.encode(), np.uint8)
+        line_ends = np.flatnonzero(characters == ord("\n"))
         # The last length is that of what follows the last line end.
+        lengths = np.diff(line_ends, prepend=-1, append=len(characters)) - 1
         empty_lines = self.total + np.flatnonzero(lengths[:-1] == 0)
         empty_before = len(self.filled_before_empty) + np.arange(len(empty_lines))
         self.filled_before_empty += (empty_lines - empty_before).tolist()
@@ -86,7 +91,8 @@ class _LineCounts:
         self.longest = max(self.longest, int(lengths.max()))
         self.has_content = self.has_content or bool(block.strip())
         for mark in _QUOTING_MARKS:
-            if mark in block:
+            # One character is found far more quickly than two.
+            if mark[0] in block and mark in block:
                 self.first_seen.setdefault(mark, self.total)
 
     def row_numbers(self, positions: np.ndarray) -> np.ndarray:
@@ -112,33 +118,43 @@ class Delimited:
         """Batches of about `batch_cells` cells, all as text. Where a row ends early, its other cells are null."""
         import duckdb
 
-        with scratch_folder() as folder:
-            copy = folder / "table.csv"
-            lines = self._copy_as_utf8(copy)
+        with self._as_plain_utf8() as (plain, lines):
             if not lines.has_content:
                 return
             try:
-                with _connect(copy, lines) as database:
-                    yield from self._parse(database, copy, lines, batch_cells)
+                with _connect(plain, lines) as database:
+                    yield from self._parse(database, plain, lines, batch_cells)
             except (duckdb.Error, pa.ArrowException, OSError) as error:
-                raise self._explained(str(error).replace(str(copy), str(self.shown))) from None
+                raise self._explained(str(error).replace(str(plain), str(self.shown))) from None
 
-    def _copy_as_utf8(self, copy: Path) -> _LineCounts:
-        """Copies the file, and counts its lines. DuckDB reads only UTF-8, with one kind of line end."""
+    @contextmanager
+    def _as_plain_utf8(self) -> Iterator[tuple[Path, _LineCounts]]:
+        """The file, or else a converted copy, with the counts of its lines.
+
+        DuckDB reads only UTF-8 with one kind of line end, and takes a byte-order mark for part of a quoted cell.
+        """
+        blocks = text_blocks(self.path, self.shown, self.encoding)
+        path = self.path.resolve()
+        if not _NOT_LITERAL.search(path.as_posix()) and is_plain_utf8(path, self.encoding):
+            yield path, self._count_lines(blocks)
+            return
+        with scratch_folder() as folder:
+            copy = folder / "table.csv"
+            yield copy, self._count_lines(_written_to(copy, blocks))
+
+    def _count_lines(self, blocks: Iterator[str]) -> _LineCounts:
         lines = _LineCounts()
-        with copy.open("w", encoding="utf-8", newline="") as file:
-            for block in text_blocks(self.path, self.shown, self.encoding):
-                if lines.total == 0:
-                    lines.head = block
-                    lines.titles = lines_above_header(block, self.expected)
-                lines.add(block)
-                file.write(block)
+        for block in blocks:
+            if lines.total == 0:
+                lines.head = block
+                lines.titles = lines_above_header(block, self.expected)
+            lines.add(block)
         return lines
 
     def _parse(
-        self, database: "DuckDBPyConnection", copy: Path, lines: _LineCounts, batch_cells: int
+        self, database: "DuckDBPyConnection", path: Path, lines: _LineCounts, batch_cells: int
     ) -> Iterator[RawRows]:
-        dialect = _sniff(database, copy, lines)
+        dialect = _sniff(database, path, lines)
         self.delimiter = dialect.delimiter
         width = _most_cells(lines.head, dialect)
         if width > MAX_COLUMNS:
@@ -146,7 +162,7 @@ class Delimited:
 
         columns = {f"column{position}": "VARCHAR" for position in range(width + _SPARE_COLUMNS)}
         options = "auto_detect = false, null_padding = true, delim = ?, quote = ?, escape = ?, columns = ?"
-        relation = database.sql(f"FROM read_csv(?, {options}, {_AS_IT_STANDS})", params=[str(copy), *dialect, columns])
+        relation = database.sql(f"FROM read_csv(?, {options}, {_AS_IT_STANDS})", params=[str(path), *dialect, columns])
 
         batch_rows = max(batch_cells // width, HEAD_ROWS)
         rows_read = 0
@@ -176,7 +192,7 @@ class Delimited:
         """How many further lines the rows fill, because their quoted cells hold line ends."""
         lines = 0
         for column, cells in enumerate(rows.table.columns):
-            if _has_line_ends(cells):
+            if may_contain(cells, "\n"):
                 lines += pc.sum(pc.count_substring_regex(cells, "\n+")).as_py() or 0
                 for row in np.flatnonzero(flags(pc.match_substring(cells, "\n"))).tolist():
                     self._refuse_swallowed_rows(rows, row, column)
@@ -223,11 +239,19 @@ class Delimited:
         return InputError(f"{self.shown}, row {match['line']}: {problem}")
 
 
-def _connect(copy: Path, lines: _LineCounts) -> "DuckDBPyConnection":
+def _written_to(path: Path, blocks: Iterator[str]) -> Iterator[str]:
+    """The same blocks, which are written to a file as they pass."""
+    with path.open("w", encoding="utf-8", newline="") as file:
+        for block in blocks:
+            file.write(block)
+            yield block
+
+
+def _connect(path: Path, lines: _LineCounts) -> "DuckDBPyConnection":
     """A connection with the memory that a file needs."""
     import duckdb
 
-    if copy.stat().st_size <= _SMALL_FILE_BYTES:
+    if path.stat().st_size <= _SMALL_FILE_BYTES:
         return _database_for_small_files(os.getpid()).cursor()
     # DuckDB holds thousands of rows at a time, however wide they are. A cell takes two characters or more.
     most_columns = min(lines.longest // 2, MAX_COLUMNS)
@@ -266,12 +290,3 @@ def _most_cells(text: str, dialect: _CsvDialect) -> int:
         # A cell of several lines makes one row of them.
         lines = _QUOTED_CELL.sub("", "\n".join(lines)).split("\n")
     return 1 + max(line.count(dialect.delimiter) for line in lines)
-
-
-def _has_line_ends(cells: pa.ChunkedArray) -> bool:
-    """Whether any cell may hold a line end. One search of all the bytes is far quicker than one in each cell."""
-    for chunk in cells.chunks:
-        _validity, _offsets, characters = chunk.buffers()
-        if characters is not None and b"\n" in bytes(characters):
-            return True
-    return False

@@ -119,9 +119,10 @@ def _rows_of_words(sheet: Sheet, name: str, words: Collection[str]) -> dict[str,
     wanted = [word for word in BLANK_LIKE if word in words and word not in declared_missing]
     if not wanted or not is_text(sheet.column(name).type):
         return {}
-    cells = pc.utf8_lower(pc.utf8_trim_whitespace(sheet.column(name)))
-    rows_of_words = {word: flags(pc.equal(cells, word)) for word in wanted}
-    return {word: has_word for word, has_word in rows_of_words.items() if has_word.any()}
+    distinct, positions = sheet.distinct(name)
+    cells = pc.utf8_lower(pc.utf8_trim_whitespace(distinct))
+    cells_of_words = {word: flags(pc.equal(cells, word)) for word in wanted}
+    return {word: is_word[positions] for word, is_word in cells_of_words.items() if is_word.any()}
 
 
 def _rearranged(found: Categories, names: list[str]) -> Categories:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -21,12 +22,12 @@ def namesakes_in(sheet: Sheet, name: str) -> Namesakes:
     """The values of a column that differ from another only in letter case."""
     if not is_text(sheet.column(name).type):
         return []
-    tally = sheet.column(name).value_counts()
-    spellings = sheet.text(name, tally.field("values"))
+    distinct, positions = sheet.distinct(name)
+    spellings = sheet.text(name, distinct)
     if pc.count_distinct(pc.utf8_lower(spellings)) == pc.count_distinct(spellings):
         return []
     rows_by_spelling: dict[str, int] = defaultdict(int)
-    for spelling, rows in zip(spellings.to_pylist(), tally.field("counts").to_pylist(), strict=True):
+    for spelling, rows in zip(spellings.to_pylist(), np.bincount(positions).tolist(), strict=True):
         if spelling:
             rows_by_spelling[spelling] += rows
     return namesakes_among(rows_by_spelling)

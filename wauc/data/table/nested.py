@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from ...common.names import normal_name
 from .json_cells import as_column, python_cells
-from .sheet import Sheet, is_text
+from .sheet import Sheet, is_text, may_contain
 
 # The field that has the cells which are no objects, in a column whose other cells are.
 OTHER = "(other)"
@@ -102,12 +102,14 @@ class Fields:
 
 def holds_objects(sheet: Sheet, name: str) -> bool:
     """Whether most of a column's filled cells are objects, or lists of them."""
+    # This spares nearly every column of a text file the joining of its batches.
+    batches = sheet.table[sheet.headers[sheet.find(name)]]
+    if pa.types.is_string(batches.type) and not may_contain(batches, "{"):
+        return False
     column = sheet.column(name)
     if not is_text(column.type):
         return _is_object_type(column.type)
-    _validity, _offsets, characters = column.buffers()
-    # One search of all the bytes spares nearly every column the rest.
-    if characters is None or b"{" not in bytes(characters):
+    if not may_contain(column, "{"):
         return False
     cells = [_decoded(text) for text in sheet.sample(name, _SAMPLE_CELLS).to_pylist() if text not in ("[]", "{}")]
     objects = sum(isinstance(cell, dict) or _is_list_of_objects(cell) for cell in cells)

@@ -19,7 +19,7 @@ from .number_text import (
     tidied,
     with_nulls,
 )
-from .sheet import Sheet, flags, is_text, matches
+from .sheet import Sheet, flags, is_text, matches, may_contain
 
 # A number as a program writes it, which Arrow reads by itself.
 _PLAIN_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
@@ -61,7 +61,8 @@ def are_bands(sheet: Sheet, name: str) -> bool:
     """Whether a column has a few values, of which many are words or ranges: 1, 2-10, over 10. Those are no typos."""
     if not is_text(sheet.column(name).type) or len(sheet.sample(name).unique()) > _MOST_BANDS:
         return False
-    distinct_text = sheet.text(name, sheet.column(name).unique())
+    distinct, _ = sheet.distinct(name)
+    distinct_text = sheet.text(name, distinct)
     values = tidied(with_nulls(distinct_text).drop_null().unique())
     words = int(np.count_nonzero(~are_numbers(values)))
     return words >= 2 and 3 * words >= len(values)
@@ -139,6 +140,8 @@ def decimal_mark(sheet: Sheet, name: str) -> str | None:
         return mark_of_sample
 
     # The sample may have missed the few cells that have a mark.
+    if not may_contain(cells, ",."):
+        return None
     has_comma = flags(pc.match_substring(cells, ","))
     has_mark = has_comma | flags(pc.match_substring(cells, "."))
     if not has_mark.any():
@@ -253,8 +256,9 @@ def _plain_values(sheet: Sheet, name: str) -> np.ndarray | None:
     cells = sheet.column(name)
     if not is_text(cells.type) or not matches(sheet.sample(name, _TRIAL_CELLS), _PLAIN_NUMBER).all():
         return None
+    is_blank = pc.is_in(cells, _PLAIN_BLANKS)
     try:
-        return as_floats(pc.if_else(pc.is_in(cells, _PLAIN_BLANKS), None, cells))
+        return as_floats(pc.if_else(is_blank, None, cells) if is_blank.true_count else cells)
     except pa.ArrowInvalid:
         return None
 

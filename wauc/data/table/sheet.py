@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +25,20 @@ _LONGEST_QUOTE = 80
 _TEXT_TYPE_IDS = {pa.string().id, pa.large_string().id, pa.string_view().id}
 # What a first column with no name is called: by this reader, by pandas, and in a format that allows the empty name.
 _UNNAMED_FIRST_COLUMN = ("column 1", "unnamed: 0", "")
+
+
+@dataclass
+class _Column:
+    """A column's cells, with what each kind of column would otherwise work out from them anew."""
+
+    name: str
+    cells: pa.Array
+    # The results of `Sheet.sample`, by their size.
+    samples: dict[int, pa.Array] = field(default_factory=dict)
+
+    @cached_property
+    def encoded(self) -> pa.DictionaryArray:
+        return self.cells.dictionary_encode("encode")
 
 
 @dataclass
@@ -72,7 +87,7 @@ class Sheet:
             self.headers[key] = header
 
         # The last column that was asked for. One is asked for many times in a row, and joining its batches copies it.
-        self._cached: dict[str, pa.Array] = {}
+        self._last_column: _Column | None = None
         # The columns that were read as times, by their name and how they were read. Several features may need one.
         self.parsed_times: dict[tuple[object, ...], Times] = {}
 
@@ -114,12 +129,12 @@ class Sheet:
 
     def column(self, name: str) -> pa.Array:
         """A column's cells as one array, with categories spelt out, and all text in one type."""
-        cells = self._cached.get(name)
-        if cells is None:
-            header = self.headers[self.find(name)]
-            cells = _as_one_array(self.table[header])
-            self._cached = {name: cells}
-        return cells
+        return self._column(name).cells
+
+    def distinct(self, name: str) -> tuple[pa.Array, np.ndarray]:
+        """A column's distinct cells, a null included, in order of appearance; and each row's position among them."""
+        encoded = self._column(name).encoded
+        return encoded.dictionary, encoded.indices.to_numpy()
 
     def text(self, name: str, cells: pa.Array | None = None) -> pa.Array:
         """The trimmed text of a column, or of some of its `cells`, with null for a missing value."""
@@ -137,6 +152,12 @@ class Sheet:
 
     def sample(self, name: str, size: int = _SAMPLE_CELLS) -> pa.Array:
         """The text of about `size` filled cells, from all over a column."""
+        samples = self._column(name).samples
+        if size not in samples:
+            samples[size] = self._draw_sample(name, size)
+        return samples[size]
+
+    def _draw_sample(self, name: str, size: int) -> pa.Array:
         column = self.column(name)
         step = max(len(column) // size, 1)
         spread = column.take(np.arange(0, len(column), step))
@@ -171,6 +192,14 @@ class Sheet:
             message += f" ({other_bad:,} more rows)"
         raise self.error(name, first_bad, message + advice)
 
+    def _column(self, name: str) -> _Column:
+        column = self._last_column
+        if column is None or column.name != name:
+            header = self.headers[self.find(name)]
+            column = _Column(name, _as_one_array(self.table[header]))
+            self._last_column = column
+        return column
+
     def _with_rows(self, table: pa.Table, rows: np.ndarray) -> "Sheet":
         """The sheet of `table`, which holds this sheet's rows at the sorted positions `rows`."""
         origins = []
@@ -197,6 +226,19 @@ def flags(array: pa.Array) -> np.ndarray:
 def matches(text: pa.Array, pattern: str) -> np.ndarray:
     """A mask of the texts in which a regular expression is found. A null has no match."""
     return flags(pc.match_substring_regex(text, pattern))
+
+
+def may_contain(text: pa.Array | pa.ChunkedArray, characters: str) -> bool:
+    """False if no text has any of these ASCII characters. One search of all bytes is far quicker than one in each cell.
+
+    The texts are of the type `string` or `large_string`.
+    """
+    for chunk in text.chunks if isinstance(text, pa.ChunkedArray) else [text]:
+        _validity, _offsets, buffer = chunk.buffers()
+        content = b"" if buffer is None else bytes(buffer)
+        if any(character in content for character in characters.encode()):
+            return True
+    return False
 
 
 def only_matching(text: pa.Array, pattern: str) -> pa.Array:

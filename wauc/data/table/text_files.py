@@ -1,5 +1,6 @@
 """Reads a file of text, perhaps compressed, in blocks of whole lines."""
 
+import codecs
 import io
 from collections.abc import Iterator
 from pathlib import Path
@@ -67,6 +68,19 @@ def text_blocks(path: Path, shown: Path, encoding: str) -> Iterator[str]:
                 yield block.replace(BYTE_ORDER_MARK, "").rstrip(_CTRL_Z)
     except UnicodeError as error:
         raise InputError(f"{shown} is not in {encoding} ({error}). Set `encoding`") from None
+
+
+def is_plain_utf8(path: Path, encoding: str) -> bool:
+    """Whether a file's bytes are just its `text_blocks` in UTF-8, so that another program can read it as it is."""
+    if codecs.lookup(encoding).name != "utf-8" or _compression(path):
+        return False
+    with path.open("rb") as file:
+        while block := file.read(_BLOCK_SIZE) + file.readline(MAX_LINE):
+            if b"\r" in block or _CTRL_Z.encode() in block:
+                return False
+            if not block.isascii() and BYTE_ORDER_MARK.encode() in block:
+                return False
+    return True
 
 
 def read_bytes(path: Path, most: int = -1) -> bytes:
