@@ -1,15 +1,17 @@
 """The actions of least total expected cost, where some actions may go to only so many rows."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from .actions import Decisions, cheapest
+from .contest import Contest
+from .price_bounds import PriceBounds
 from .queues import Queues
+from .transportation import best_parts
 
-# The solver's tolerances are absolute, so the gains are scaled to make the typical one this large.
-_TYPICAL_GAIN = 1000
+# A round that closes less than this share of the open choices costs more time than it saves the linear program.
+_LEAST_PROGRESS = 0.05
 
 
 def allot(expected: np.ndarray, limited: Sequence[Queues], weights: np.ndarray | None = None) -> Decisions:
@@ -49,57 +51,18 @@ def _gains(expected: np.ndarray, fallbacks: np.ndarray, action: int) -> np.ndarr
 def _solve_jointly(gains: list[np.ndarray], limited: Sequence[Queues], weights: np.ndarray) -> list[np.ndarray]:
     """For each limited action, the part of every row that it gets, where the actions compete for the same rows.
 
-    The linear program has a variable for each pair of an action and one of its candidate rows. It is a transportation
-    problem, so the simplex method splits no row if the weights are 1 and the quotas are whole numbers.
+    Ever tighter bounds on the prices decide the clear cases, and a linear program decides the rest.
     """
-    from scipy.optimize import linprog
-    from scipy.sparse import coo_array
-
-    quotas = [np.minimum(queues.quotas, weights.sum()) for queues in limited]
-    candidates = _candidate_rows(gains, limited, quotas, weights)
-    row_of_variable = np.concatenate(candidates)
-    variables = len(row_of_variable)
-
-    # The first constraints keep each queue within its quota.
-    quota_constraints = []
-    quota_count = 0
-    for queues, rows in zip(limited, candidates, strict=True):
-        quota_constraints.append(quota_count + queues.of_row[rows])
-        quota_count += len(queues.portions)
-    # The other constraints give each row out at most once.
-    distinct_rows, distinct_row_of_variable = np.unique(row_of_variable, return_inverse=True)
-    row_constraints = quota_count + distinct_row_of_variable
-
-    # So each variable is in two constraints.
-    coefficients = np.append(weights[row_of_variable], np.ones(variables))
-    constraint_numbers = np.concatenate([*quota_constraints, row_constraints])
-    variable_numbers = np.tile(np.arange(variables), 2)
-    upper_bounds = np.concatenate([*quotas, np.ones(len(distinct_rows))])
-    constraints = coo_array((coefficients, (constraint_numbers, variable_numbers)), (len(upper_bounds), variables))
-
-    candidate_gains = np.concatenate([gain[rows] for gain, rows in zip(gains, candidates, strict=True)])
-    worth = weights[row_of_variable] * candidate_gains
-    scale = _TYPICAL_GAIN / (np.median(worth) or worth.max() or 1)
-    solution = linprog(-scale * worth, constraints, upper_bounds, bounds=(0, 1), method="highs-ds")
-    parts = solution.x.round(9).clip(0, 1)
-
-    action_ends = np.cumsum([len(rows) for rows in candidates])
-    by_action = np.split(parts, action_ends[:-1])
-    return [np.bincount(rows, part, len(weights)) for rows, part in zip(candidates, by_action, strict=True)]
-
-
-def _candidate_rows(
-    gains: list[np.ndarray], limited: Sequence[Queues], quotas: list[np.ndarray], weights: np.ndarray
-) -> list[np.ndarray]:
-    """For each limited action, the rows that the best allotment might give it to.
-
-    A row is no candidate if more rows gain more from the action than all the quotas together can hold.
-    """
-    share_queues = all(np.array_equal(queues.of_row, limited[0].of_row) for queues in limited)
-    joint_quota = sum(quotas) if share_queues else sum(np.sum(by_queue) for by_queue in quotas)
-    candidates = []
-    for gain, queues in zip(gains, limited, strict=True):
-        ones = np.ones(len(queues.portions))
-        widened = replace(queues, whole_quotas=(joint_quota + 1) * ones, portions=ones)
-        candidates.append(np.flatnonzero(widened.fill(gain, weights)))
-    return candidates
+    contest = Contest(np.arange(len(weights)), weights, np.array(gains), tuple(limited))
+    parts = np.zeros(contest.gains.shape)
+    bounds = PriceBounds.of(contest)
+    is_progressing = True
+    while is_progressing:
+        bounds = bounds.tightened(contest)
+        is_open, is_given = bounds.choices(contest)
+        is_progressing = is_open.sum() < (1 - _LEAST_PROGRESS) * contest.open_choices
+        parts[:, contest.rows] = is_given
+        contest = contest.narrowed(is_open, is_given)
+    if contest.open_choices:
+        parts[:, contest.rows] = best_parts(contest)
+    return list(parts)

@@ -42,6 +42,11 @@ class Queues:
             quotas = np.floor(quotas + ROUNDING)
         return cls(action, of_row, quotas, portions)
 
+    @classmethod
+    def whole(cls, action: int, of_row: np.ndarray, quotas: np.ndarray) -> "Queues":
+        """Queues with these quotas, whose rows are all here."""
+        return cls(action, of_row, quotas, np.ones(len(quotas)))
+
     @property
     def quotas(self) -> np.ndarray:
         """For each queue, how much weight of these rows may get the action."""

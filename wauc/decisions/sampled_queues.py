@@ -15,6 +15,7 @@ from .actions import Decisions
 from .allotment import allot, free_actions
 from .prices import filling_prices
 from .queues import Queues
+from .ties import all_differ, tie_groups
 from .unseen_rows import chances_of_fitting
 
 # If the average queue's quota holds this many of the sample's rows, the sample's part of the quota is good enough.
@@ -88,13 +89,9 @@ def _share_ties(
 ) -> Decisions:
     """The decisions with equal parts for rows that cannot be told apart, as their real rows would come mixed."""
     # Rows share a group if they have the same expected costs and the same queues.
-    groups = np.zeros(len(expected), int)
-    for column in [*expected.T, *(queues.of_row for queues in limited)]:
-        _, codes = np.unique(column, return_inverse=True)
-        _, groups = np.unique(groups * len(codes) + codes, return_inverse=True)
-        all_rows_differ = groups.max() == len(groups) - 1
-        if all_rows_differ:
-            return decisions
+    groups = tie_groups([*expected.T, *(queues.of_row for queues in limited)])
+    if all_differ(groups):
+        return decisions
     group_weights = np.bincount(groups, weights).clip(_TINY)
     parts = {}
     for action, part in decisions.parts.items():
