@@ -7,7 +7,7 @@ from wauc.common.messages import first_line, warn
 from wauc.comparison.comparison import Comparison
 from wauc.errors import InputError, suggest
 from wauc.report.analysis import Analysis, Drawing
-from wauc.report.plots.style import as_png_and_pdf, for_a_page
+from wauc.report.plots.style import draw
 from wauc.report.tables.formats import print_grid
 
 from ..common.written import replace_files
@@ -83,9 +83,6 @@ def _compute(name: str, comparisons: list[Comparison]) -> Finding:
 
 def _rendered(name: str, finding: Finding) -> Analysis:
     """The finding with its plots drawn, and its rows as CSV."""
-    drawings = []
-    for title, figure in finding.plots.items():
-        png, pdf = as_png_and_pdf(figure)
-        drawings.append(Drawing(title, png, pdf, for_a_page(figure, png)))
+    drawings = [Drawing(title, *draw(figure)) for title, figure in finding.plots.items()]
     summary = finding.summary if finding.rows else ["No method of this study lends itself to this analysis."]
     return Analysis(name, _TITLES[name], summary, finding.tables, drawings, csv_text(finding.rows))

@@ -15,8 +15,10 @@ from wauc.report.documents import latex_document, markdown_document
 from wauc.report.page import Image, render_page
 from wauc.report.plots.comparisons import figures
 from wauc.report.plots.critical_difference import critical_difference_diagram
-from wauc.report.plots.style import Plot, as_png_and_pdf, for_a_page
+from wauc.report.plots.style import Plot
+from wauc.report.plots.winner import detail_figures
 from wauc.report.purpose import purpose_of
+from wauc.report.tables.frames import Details
 from wauc.report.tables.results import results_csv
 from wauc.report.tables.segments import segment_figures
 from wauc.report.tables.significance import Significance, significance
@@ -25,61 +27,92 @@ from wauc.report.words.labels import notes_on, with_notes
 
 from ..common.written import replace_files
 from .metrics import dvc_metrics
+from .plotter import Plotter
 
 # The contents of files, by their paths within the reports folder.
 Files = dict[str, str | bytes]
+# Plots in the page's order: the description of each, by the name of its files.
+_Descriptions = dict[str, str]
 
 
-def write_reports(comparisons: list[Comparison], analyses: list[Analysis], reports: Path) -> Files:
-    """Writes the report's files, and returns them. What users keep beside them stays."""
-    files = report_files(comparisons, analyses)
-    replace_files(reports, files)
-    # DVC requires these outputs, even of a report that has nothing to plot.
-    for name in ("plots", "paper"):
-        (reports / name).mkdir(exist_ok=True)
-    return files
+class Draft:
+    """A report on measured comparisons whose plots are being drawn. Other work can be done before `files` is called."""
+
+    def __init__(self, comparisons: list[Comparison], plotter: Plotter) -> None:
+        self._comparisons = comparisons
+        self._plotter = plotter
+        self._details: dict[Comparison, Details] = {}
+        self._plots: dict[Comparison, _Descriptions] = {}
+        purpose = purpose_of(comparisons)
+        for comparison in comparisons:
+            stem = _file_stem(comparison)
+            # First, so that these plots are drawn while the further tables are computed.
+            plots = self._queue(stem, figures(comparison, purpose))
+            further_tables = details(comparison, purpose)
+            self._details[comparison] = further_tables
+            self._plots[comparison] = self._queue(stem, detail_figures(comparison, further_tables)) | plots
+        self._tests = significance(comparisons)
+        self._diagrams = [self._queue(slug(test.name), _diagrams(test)) for test in self._tests]
+
+    def files(self, analyses: list[Analysis]) -> Files:
+        """All the files of the report."""
+        files = self._text_files(analyses)
+        drawings = self._plotter.drawings()
+        for name, drawn in drawings.items():
+            files[f"paper/{name}.pdf"] = drawn.pdf
+            files[f"plots/{name}.png"] = drawn.png
+        for analysis in analyses:
+            for drawing in analysis.drawings:
+                files[f"paper/{analysis.name}-{slug(drawing.title)}.pdf"] = drawing.pdf
+
+        def as_images(plots: _Descriptions) -> list[Image]:
+            return [Image(description, drawings[name].data_uri) for name, description in plots.items()]
+
+        images = {comparison: as_images(plots) for comparison, plots in self._plots.items()}
+        tests_with_images = list(zip(self._tests, map(as_images, self._diagrams), strict=True))
+        files["index.html"] = render_page(self._comparisons, images, self._details, tests_with_images, analyses)
+        return files
+
+    def _queue(self, stem: str, plots: Iterable[Plot]) -> _Descriptions:
+        """Hands plots to the plotter, under names that begin with `stem`."""
+        descriptions = {}
+        for plot in plots:
+            name = f"{stem}-{plot.name}"
+            self._plotter.add(name, plot.figure)
+            descriptions[name] = plot.description
+        return descriptions
+
+    def _text_files(self, analyses: list[Analysis]) -> Files:
+        """The files that hold no plot."""
+        comparisons = self._comparisons
+        files: Files = {
+            "results.csv": results_csv(comparisons),
+            "trials.csv": trials_csv(comparisons),
+            "segments.csv": csv_text(row for comparison in comparisons for row in segment_figures(comparison)),
+            # The times stand apart from the results, which are the same on every run.
+            "compute.csv": _compute_csv(comparisons),
+            "metrics.json": json.dumps(dvc_metrics(comparisons), indent=1),
+            "tables.md": markdown_document(comparisons, self._details, self._tests, analyses),
+            "tables.tex": latex_document(comparisons, self._tests, analyses),
+        }
+        files |= _dvc_plot_files(comparisons)
+        if test_rows := [row for test in self._tests for row in test.rows]:
+            files["paper/significance.csv"] = csv_text(test_rows)
+        return files
 
 
 def report_files(comparisons: list[Comparison], analyses: list[Analysis]) -> Files:
     """All the files of a report on these measured comparisons."""
-    purpose = purpose_of(comparisons)
-    further_tables = {comparison: details(comparison, purpose) for comparison in comparisons}
-    tests = significance(comparisons)
-    files: Files = {
-        "results.csv": results_csv(comparisons),
-        "trials.csv": trials_csv(comparisons),
-        "segments.csv": csv_text(row for comparison in comparisons for row in segment_figures(comparison)),
-        # The times stand apart from the results, which are the same on every run.
-        "compute.csv": _compute_csv(comparisons),
-        "metrics.json": json.dumps(dvc_metrics(comparisons), indent=1),
-        "tables.md": markdown_document(comparisons, further_tables, tests, analyses),
-        "tables.tex": latex_document(comparisons, tests, analyses),
-    }
-    files |= _dvc_plot_files(comparisons)
-    if test_rows := [row for test in tests for row in test.rows]:
-        files["paper/significance.csv"] = csv_text(test_rows)
-
-    images = {}
-    for comparison in comparisons:
-        plots = figures(comparison, further_tables[comparison], purpose)
-        images[comparison] = _add_plots(files, _file_stem(comparison), plots)
-    tests_with_images = [(test, _add_plots(files, slug(test.name), _diagrams(test))) for test in tests]
-    for analysis in analyses:
-        for drawing in analysis.drawings:
-            files[f"paper/{analysis.name}-{slug(drawing.title)}.pdf"] = drawing.pdf
-    files["index.html"] = render_page(comparisons, images, further_tables, tests_with_images, analyses)
-    return files
+    with Plotter() as plotter:
+        return Draft(comparisons, plotter).files(analyses)
 
 
-def _add_plots(files: Files, stem: str, plots: Iterable[Plot]) -> list[Image]:
-    """Adds each plot to the files, as a PDF and as a PNG. Returns the plots as the page holds them."""
-    images = []
-    for plot in plots:
-        png, pdf = as_png_and_pdf(plot.figure)
-        files[f"paper/{stem}-{plot.name}.pdf"] = pdf
-        files[f"plots/{stem}-{plot.name}.png"] = png
-        images.append(Image(plot.description, for_a_page(plot.figure, png)))
-    return images
+def write_reports(files: Files, reports: Path) -> None:
+    """Writes a report's files. What users keep beside them stays."""
+    replace_files(reports, files)
+    # DVC requires these outputs, even of a report that has nothing to plot.
+    for name in ("plots", "paper"):
+        (reports / name).mkdir(exist_ok=True)
 
 
 def _file_stem(comparison: Comparison) -> str:

@@ -23,6 +23,7 @@ from ..study.study import Study
 from . import tags
 from .alias import LOST, registered_name, staying_note, why_alias_stays
 from .connection import tracking_uri
+from .mlflow_internals import unchecked_requirements
 from .registry import LOADER_MODULE, Registry
 from .runs import Runs
 from .signature import input_example, signature
@@ -105,7 +106,7 @@ def _log_model(runs: Runs, run_id: str, winner: _Winner) -> str:
         tags={tags.KEY: winner.key},
         params={"dataset": model.dataset, "costs": model.costs, "method": model.method},
     )
-    with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
+    with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"), unchecked_requirements():
         saved = _save_as_pyfunc(model, winner, logged, Path(scratch))
         runs.client.log_model_artifacts(logged.model_id, str(saved))
     runs.client.log_outputs(run_id, [LoggedModelOutput(logged.model_id, step=0)])
@@ -119,20 +120,21 @@ def _save_as_pyfunc(model: Model, winner: _Winner, logged: "LoggedModel", scratc
 
     data = scratch / "data" / winner.folder.name
     _copy_model_files(winner.folder, data)
-    # The model carries its code, so it runs where wauc is not installed.
-    user_code = [source for source in user_sources(model.import_paths) if not is_installed(source)]
-    code = copy_code(scratch / "code", user_code)
     saved = scratch / "model"
     mlflow.pyfunc.save_model(
         str(saved),
         loader_module=LOADER_MODULE,
         data_path=str(data),
-        code_paths=[str(path) for path in code],
+        # With a list, even an empty one, the model imports from its folder `code`.
+        code_paths=[],
         mlflow_model=mlflow.models.Model(logged.artifact_location, logged.source_run_id, model_id=logged.model_id),
         pip_requirements=serving_requirements(model.requirements) if model.schema else model.requirements,
         signature=signature(model),
         input_example=input_example(model, winner.comparison.data),
     )
+    # The model carries its code, so it runs where wauc is not installed.
+    user_code = [source for source in user_sources(model.import_paths) if not is_installed(source)]
+    copy_code(saved / "code", user_code)
     return saved
 
 

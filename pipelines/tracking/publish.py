@@ -5,9 +5,8 @@ import math
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from wauc.common.files import digest, digest_files, write_atomically
+from wauc.common.files import digest, digest_files
 from wauc.comparison.comparison import Comparison
 from wauc.comparison.result import BASELINE, Result
 
@@ -18,9 +17,6 @@ from .entries import metric_key
 from .models import log_models
 from .provenance import dataset_input
 from .runs import Runs
-
-if TYPE_CHECKING:
-    from mlflow.entities import DatasetInput
 
 # The columns of results.csv that a summary has beside the study's metrics, each with the prefix `test_`.
 _FURTHER_FIGURES = (
@@ -42,36 +38,38 @@ _FURTHER_FIGURES = (
 _REPORT_IS_LOGGED = "logged"
 
 
-def publish(study: Study, comparisons: list[Comparison], report_files: Mapping[str, str | bytes]) -> None:
-    """Brings the study's experiment up to date with these measured comparisons, their report and their models.
+def publish_searches(study: Study, comparisons: list[Comparison]) -> Runs:
+    """Brings the runs of the trials and of their summaries up to date with these measured comparisons."""
+    runs = Runs(study, FileStore(study.storage).identity())
+    for comparison in comparisons:
+        keys = []
+        for result in comparison.results:
+            for trial in result.trials:
+                runs.log_trial(result, comparison.records[trial])
+            runs.log_summary(result, _summary_metrics(comparison, result), _summary_tags(comparison, result))
+            keys += [result.key, *result.trials]
+        runs.log_datasets(keys, [dataset_input(comparison.dataset, comparison.data)])
+    runs.mark_current({result.key for comparison in comparisons for result in comparison.results})
+    return runs
+
+
+def publish_report(
+    runs: Runs, study: Study, comparisons: list[Comparison], report_files: Mapping[str, str | bytes]
+) -> None:
+    """Logs the report and the models of these comparisons, to the runs that `publish_searches` gave.
 
     The report is uploaded from its files' contents, as users keep files of their own in its folder.
     """
-    runs = Runs(study, FileStore(study.storage).identity())
     datasets = {comparison.dataset: dataset_input(comparison.dataset, comparison.data) for comparison in comparisons}
-    for comparison in comparisons:
-        for result in comparison.results:
-            _log_search(runs, comparison, result, datasets[comparison.dataset])
-    runs.mark_current({result.key for comparison in comparisons for result in comparison.results})
-
     report_key = _report_key(study, comparisons)
     report_run = runs.ensure(report_key, "report", {tags.KIND: "report"})
-    runs.log_datasets(report_key, list(datasets.values()))
+    runs.log_datasets([report_key], list(datasets.values()))
     if not runs.is_up_to_date(report_key, _REPORT_IS_LOGGED, "FINISHED"):
         _upload_report(runs, report_run.id, report_files)
     log_models(runs, report_run.id, study, comparisons)
     runs.finish(report_key, _REPORT_IS_LOGGED)
     # What is still open was left by a sweep or a report that was killed.
     runs.close(succeeded=False)
-
-
-def _log_search(runs: Runs, comparison: Comparison, result: Result, dataset: "DatasetInput") -> None:
-    """Logs one method's trials, and the summary that is their parent."""
-    for trial in result.trials:
-        runs.log_trial(result, comparison.records[trial])
-    runs.log_summary(result, _summary_metrics(comparison, result), _summary_tags(comparison, result))
-    for key in (result.key, *result.trials):
-        runs.log_datasets(key, [dataset])
 
 
 def _summary_metrics(comparison: Comparison, result: Result) -> dict[str, float]:
@@ -124,5 +122,7 @@ def _report_key(study: Study, comparisons: list[Comparison]) -> str:
 def _upload_report(runs: Runs, run_id: str, report_files: Mapping[str, str | bytes]) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         for name, content in report_files.items():
-            write_atomically(Path(scratch, name), content)
+            path = Path(scratch, name)
+            path.parent.mkdir(exist_ok=True)
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
         runs.client.log_artifacts(run_id, scratch, "report")

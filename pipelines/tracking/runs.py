@@ -3,7 +3,7 @@
 Each trial has a run. Its parent is the summary of its method's search, which holds that method's test figures.
 """
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
@@ -13,7 +13,9 @@ from wauc.comparison.result import Result
 
 from ..study.study import Study
 from . import entries, tags
-from .connection import connect
+from .connection import connect, tracking_uri
+from .database import SQLITE
+from .mlflow_internals import copy_datasets
 from .provenance import source_tags
 
 if TYPE_CHECKING:
@@ -72,6 +74,7 @@ class Runs:
     def __init__(self, study: Study, store_id: str) -> None:
         self.client, self.experiment = connect(study)
         self.store_id = store_id
+        self._uri = tracking_uri(study)
         self._source_tags = source_tags(study)
         # The id is our own hexadecimal: no text of the user's enters this filter.
         stored = all_runs(self.client, self.experiment, f"tags.`{tags.STORE}` = '{store_id}'")
@@ -100,7 +103,10 @@ class Runs:
         self._set_status(run, status, ended=record.started + record.seconds)
 
     def log_summary(self, result: Result, figures: Mapping[str, float], run_tags: Mapping[str, object]) -> None:
-        """Gives a result's summary these figures and tags, and ends its run: as failed, if there are no figures."""
+        """Gives a result's summary these figures and tags, and ends its run: as failed, if there are no figures.
+
+        A summary that has changed is of the latest report, so it is tagged as current too.
+        """
         run_tags = {**run_tags, **self._source_tags}
         status = "FINISHED" if figures else "FAILED"
         content = digest(figures, run_tags)
@@ -109,7 +115,8 @@ class Runs:
         run = self._ensure_summary(result)
         outdated_keys = set(run.chosen_keys) - {entries.valid_key(name) for name in figures}
         metrics = entries.nan_metrics(outdated_keys) + entries.as_metrics(figures)
-        self._write(run, content, metrics, entries.summary_params(result), run_tags)
+        self._write(run, content, metrics, entries.summary_params(result), {**run_tags, tags.CURRENT: True})
+        run.current = str(True)
         self._set_status(run, status)
 
     def mark_current(self, keys: Collection[str]) -> None:
@@ -122,11 +129,18 @@ class Runs:
                 run.current = str(is_current)
                 self.client.set_tag(run.id, tags.CURRENT, run.current)
 
-    def log_datasets(self, key: str, datasets: list["DatasetInput"]) -> None:
-        """Names the datasets that a run used, unless the run has some already."""
-        run = self._runs[key]
-        if not run.has_dataset:
-            self.client.log_inputs(run.id, datasets)
+    def log_datasets(self, keys: Iterable[str], datasets: list["DatasetInput"]) -> None:
+        """Names the datasets that the runs with these keys used. A run that has some already is left as it is."""
+        lacking = [self._runs[key] for key in dict.fromkeys(keys) if not self._runs[key].has_dataset]
+        run_ids = [run.id for run in lacking]
+        if self._uri.startswith(SQLITE) and len(run_ids) > 1:
+            first, *others = run_ids
+            self.client.log_inputs(first, datasets)
+            copy_datasets(self._uri, first, others)
+        else:
+            for run_id in run_ids:
+                self.client.log_inputs(run_id, datasets)
+        for run in lacking:
             run.has_dataset = True
 
     def owns(self, run_id: str) -> bool:

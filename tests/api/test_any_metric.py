@@ -11,6 +11,7 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 import pytest
+from plots import without_plots
 from sklearn.metrics import average_precision_score, brier_score_loss, roc_auc_score
 
 import wauc
@@ -40,11 +41,6 @@ NOISE = np.random.default_rng(0).normal(0, 0.3, len(CLAIMS))
 QUICK = {"trials": 2, "folds": 2, "epochs": 3, "set": {"train.hidden": [4]}}
 CRITERION = "def squared_error(y_true, y_score):\n    return ((y_true - y_score) ** 2).mean()\n"
 COLUMN = "def margin(y_true, y_score):\n    return 100 * (y_score[y_true == 1].mean() - y_score[y_true == 0].mean())\n"
-
-
-def without_plots():
-    """They take most of a report's time."""
-    return patch("wauc_pipelines.report.stage.figures", return_value=[])
 
 
 def standardised(pauc, bound):
@@ -180,7 +176,7 @@ def test_across_datasets_the_least_of_a_loss_ranks_first(study):
 
 def test_the_plots_are_of_the_criterion(study):
     (comparison,) = map(measure, read_comparisons(Study.open(study.folder)))
-    labels = {plot.name: plot.figure.axes[0].get_ylabel() for plot in figures(comparison, {}, Purpose.METHODS)}
+    labels = {plot.name: plot.figure.axes[0].get_ylabel() for plot in figures(comparison, Purpose.METHODS)}
     assert (labels["learning"], labels["compute"]) == ("validation squared_error", "test squared_error")
 
 

@@ -8,6 +8,7 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 import pytest
+from plots import without_plots
 from safetensors.numpy import load_file
 from scipy import stats
 
@@ -81,8 +82,7 @@ def study(tmp_path_factory):
     synthesize(study / "raw/jane-street", "2020-parquet", rows=12_000, days=200, features=16)
     study.ready_to_sweep()
     study.call("sweep")
-    # Drawing the plots would take half the report's time, and no test here looks at their files.
-    with patch.object(report_stage, "figures", return_value=[]):
+    with without_plots():
         study.call("report")
     return study
 
@@ -167,7 +167,7 @@ def test_the_table_of_intervals_gives_profit_in_total(study):
 
 @pytest.mark.slow
 def test_the_plots_show_profit_beside_taking_every_trade(comparison, trades):
-    plots = {plot.name: plot.figure for plot in figures(comparison, {}, Purpose.METHODS)}
+    plots = {plot.name: plot.figure for plot in figures(comparison, Purpose.METHODS)}
     assert "savings" not in plots
     (every_trade,) = (line for line in plots["profit"].axes[0].lines if line.get_label() == "take every trade")
     assert every_trade.get_xdata()[0] == pytest.approx(trades["test"].earns.sum(), rel=1e-4)
@@ -178,7 +178,7 @@ def test_the_plots_show_profit_beside_taking_every_trade(comparison, trades):
 def test_taking_every_trade_is_resampled_once_for_a_whole_report(comparison):
     with (
         patch("wauc.comparison.profit.Bootstrap", wraps=Bootstrap) as bootstrap,
-        patch.object(report_stage, "figures", return_value=[]),
+        without_plots(),
     ):
         report_stage.report_files([replace(comparison)], [])
     assert bootstrap.call_count == 1

@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 
 from wauc.report.plots.critical_difference import critical_difference_diagram
-from wauc.report.plots.style import as_png_and_pdf
+from wauc.report.plots.style import draw
 from wauc.report.tables.significance import Significance
 
 
@@ -44,7 +44,7 @@ def test_the_figures_are_scipys_with_holms_correction():
     assert test.critical_difference == pytest.approx(1.25, abs=0.005)
     assert test.groups() == [(2, 3)]
     assert "5 of 6 pairs differ" in test.summary
-    assert as_png_and_pdf(critical_difference_diagram(test))[1].startswith(b"%PDF")
+    assert draw(critical_difference_diagram(test)).pdf.startswith(b"%PDF")
 
 
 def test_too_few_datasets_are_said_to_be_so():

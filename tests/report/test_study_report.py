@@ -5,9 +5,9 @@ import html
 import io
 import re
 from dataclasses import replace
-from unittest.mock import patch
 
 import pytest
+from plots import without_plots
 
 from samples import claims_frame
 from wauc.comparison.intervals import Interval
@@ -71,7 +71,7 @@ def measured(study):
 
 def files_of(comparisons, analyses=()):
     """The report's files, without the plots, which take most of its time."""
-    with patch.object(stage, "figures", return_value=[]):
+    with without_plots():
         return stage.report_files(comparisons, list(analyses))
 
 

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 from mlflow import MlflowClient
+from plots import without_plots
 
 import wauc
 from folders import contents, unpack
@@ -16,7 +17,6 @@ from servers import PASSWORD, free_port, mlflow_server
 from studies import ROOT, StudyFolder, call, empty_database
 from wauc.data.dataset import Dataset
 from wauc.settings.presets import changed_text
-from wauc_pipelines.report import stage as report_stage
 from wauc_pipelines.workflow import creation
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::wauc.errors.InputWarning")]
@@ -65,9 +65,7 @@ class Team:
 
 @pytest.fixture(scope="module", autouse=True)
 def no_plots():
-    """They would take most of each report's time."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(report_stage, "figures", lambda *_: [])
+    with without_plots():
         yield
 
 

@@ -22,6 +22,7 @@ def test_every_trial_is_a_run_under_its_sweep(study):
     for trial in [run for run in runs.values() if run.data.tags["wauc.kind"] == "trial"]:
         parent = runs[trial.data.tags["mlflow.parentRunId"]]
         assert parent.data.params["dataset"] == trial.data.params["dataset"]
+        assert [used.dataset.name for used in trial.inputs.dataset_inputs] == [trial.data.params["dataset"]]
         assert {"val_wauc", "val_cost", "val_auc"} <= trial.data.metrics.keys()
         assert "test_cost" in parent.data.metrics.keys() - trial.data.metrics.keys()
     commit = study.run("git", "rev-parse", "HEAD").strip()

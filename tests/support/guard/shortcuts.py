@@ -1,8 +1,8 @@
 """Spares the commands under test some work that is the same every time, and that few tests look at.
 
 - A plot is still drawn as a PNG, but without its automatic layout, and its PDF is only a placeholder.
-- A new MLflow database is a copy of one that MLflow made earlier in the session.
-- The list of installed packages, which MLflow makes before it saves or loads a model, is made once a session.
+- The command draws all plots itself, and starts no process for them.
+- The list of installed packages, which MLflow makes before it loads a model, is made once a session.
 
 They hold only while TEST_SHORTCUTS is 1, which `studies.py` sets for the commands that it runs.
 Every process that a test starts loads this file, so it imports next to nothing, and patches a module as that loads.
@@ -35,30 +35,36 @@ def _once_a_session(name, write):
 
 def _draw_cheaply(module):
     real_savefig = module.Figure.savefig
+    real_draw = module.Figure.draw
 
     def savefig(figure, file, **options):
-        if not _are_on():
-            real_savefig(figure, file, **options)
-        elif options.get("format") == "pdf":
+        if _are_on() and options.get("format") == "pdf":
             file.write(NO_PDF)
         else:
-            figure.set_layout_engine("none")
             real_savefig(figure, file, **options)
 
+    def draw(figure, renderer):
+        if _are_on():
+            figure.set_layout_engine("none")
+        real_draw(figure, renderer)
+
     module.Figure.savefig = savefig
+    module.Figure.draw = draw
 
 
-def _copy_an_empty_database(module):
-    real_create_tables = module.create_tables
+def _draw_without_a_child(module):
+    real_start = module.Plotter.start
+    real_queue = module.Plotter._queue
 
-    def create_tables(uri, artifacts):
-        if not _are_on():
-            real_create_tables(uri, artifacts)
-            return
-        empty = _once_a_session("empty.db", lambda path: real_create_tables(module.uri_of(path), path.parent))
-        module.file_of(uri).write_bytes(empty.read_bytes())
+    def start(plotter):
+        return None if _are_on() else real_start(plotter)
 
-    module.create_tables = create_tables
+    def queue(plotter, content):
+        # A drawing that is never begun falls to the command's own process.
+        return module.Future() if _are_on() else real_queue(plotter, content)
+
+    module.Plotter.start = start
+    module.Plotter._queue = queue
 
 
 def _list_packages_once(module):
@@ -77,7 +83,7 @@ def _list_packages_once(module):
 
 _PATCHES = {
     "matplotlib.figure": _draw_cheaply,
-    "wauc_pipelines.tracking.database": _copy_an_empty_database,
+    "wauc_pipelines.report.plotter": _draw_without_a_child,
     "importlib_metadata": _list_packages_once,
 }
 

@@ -13,12 +13,11 @@ from ...comparison.profit import TAKE_EVERY_TRADE
 from ...comparison.result import Result
 from ...decisions.ranking import Ranking, constant_losses
 from ..purpose import Purpose, ranking_metric, saving
-from ..tables.frames import Details
 from ..tables.ranks import is_no_worse_than_winner
 from ..words.labels import short_label
 from .searches import search_figures
 from .style import BLUE, COLOURS, DARK_GREY, GREY, Plot, Style, new_figure
-from .winner import detail_figures
+from .winner import calibration_figure
 
 # How many methods get a colour.
 _PICKED = 4
@@ -28,11 +27,12 @@ _COSTS = np.linspace(0, 1, 101)
 _ROC_POINTS = 300
 
 
-def figures(comparison: Comparison, details: Details, purpose: Purpose) -> Iterator[Plot]:
-    """All the plots of a measured comparison, in the page's order. Each is drawn when it is asked for."""
+def figures(comparison: Comparison, purpose: Purpose) -> Iterator[Plot]:
+    """The plots of a measured comparison, but for those of its further tables, in the page's order."""
     if not comparison.measured:
         return
-    yield from detail_figures(comparison, details)
+    if comparison.winner:
+        yield calibration_figure(comparison, comparison.winner)
     if ranking_metric(comparison) == "profit":
         yield Plot("profit", "Profit of each method, with 95% intervals", _profits(comparison))
     else:

@@ -3,13 +3,15 @@
 import base64
 import io
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import cycle, product
 from typing import Any, Literal, NamedTuple
 
 import matplotlib
 from matplotlib import font_manager
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
@@ -58,6 +60,16 @@ class Plot(NamedTuple):
     figure: Figure
 
 
+class Drawn(NamedTuple):
+    """A figure in the forms that a report needs."""
+
+    png: bytes
+    # With no date, so equal figures are equal files.
+    pdf: bytes
+    # For the page.
+    data_uri: str
+
+
 def new_figure(width: float = 5.4, height: float = 3.9) -> Figure:
     """An empty figure of this size in inches, which lays itself out. It needs no pyplot, and so no display."""
     return Figure((width, height), dpi=DPI, layout="constrained")
@@ -86,15 +98,20 @@ def line_styles(names: Iterable[str]) -> dict[str, Style]:
 
 def as_png(figure: Figure) -> bytes:
     """A figure as a PNG file. That names no software, so equal figures are equal files."""
-    return _saved(figure, "png", {"Software": None})
+    content = io.BytesIO()
+    with _missing_letters_allowed():
+        # `savefig` would draw the figure twice: once for its layout, and once for the file.
+        FigureCanvasAgg(figure).print_png(content, metadata={"Software": None})
+    return content.getvalue()
 
 
-def as_png_and_pdf(figure: Figure) -> tuple[bytes, bytes]:
-    """A figure as a PNG file, and as a PDF file with no date."""
+def draw(figure: Figure) -> Drawn:
+    """A figure as a PNG file, as a PDF file, and for a page."""
     png = as_png(figure)
-    # The layout is known now, and finding it again would take as long as the drawing.
-    figure.set_layout_engine("none")
-    return png, _saved(figure, "pdf", {"CreationDate": None})
+    # The layout is known now. With any engine, even "none", `savefig` would draw the figure twice.
+    with matplotlib.rc_context({"figure.autolayout": False, "figure.constrained_layout.use": False}):
+        figure.set_layout_engine(None)
+    return Drawn(png, _saved(figure, "pdf", {"CreationDate": None}), for_a_page(figure, png))
 
 
 def for_a_page(figure: Figure, png: bytes) -> str:
@@ -117,7 +134,13 @@ def _data_uri(media_type: str, content: bytes) -> str:
 
 def _saved(figure: Figure, kind: str, metadata: dict[str, Any]) -> bytes:
     content = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
+    with _missing_letters_allowed():
         figure.savefig(content, format=kind, metadata=metadata)
     return content.getvalue()
+
+
+@contextmanager
+def _missing_letters_allowed() -> Iterator[None]:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
+        yield

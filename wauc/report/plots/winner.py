@@ -20,16 +20,18 @@ _BINS = 10
 
 
 def detail_figures(comparison: Comparison, details: Details) -> Iterator[Plot]:
-    """A plot of each further table that has one, and then the winner's calibration."""
+    """A plot of each further table that has one."""
     drawers: dict[str, Callable[[pd.DataFrame], Figure]] = {"periods": _periods, "columns": _columns}
     if comparison.costs.is_binary:
         drawers["capacity"] = _capacity
     for name, frame in details.items():
         if name in drawers:
             yield Plot(name, frame.attrs["title"], drawers[name](frame))
-    if comparison.winner:
-        figure = _calibration(comparison, comparison.winner)
-        yield Plot("calibration", "Predicted chances against the share of positives", figure)
+
+
+def calibration_figure(comparison: Comparison, winner: Result) -> Plot:
+    """The plot of the winner's calibration."""
+    return Plot("calibration", "Predicted chances against the share of positives", _calibration(comparison, winner))
 
 
 def _heading_with(word: str, frame: pd.DataFrame) -> str:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from ...comparison.comparison import Comparison
 from ...comparison.result import Result
@@ -40,13 +41,15 @@ def worth_of_columns(comparison: Comparison, winner: Result) -> pd.DataFrame:
 
     unshuffled_loss = mean_loss(model.scores(features))
     extra_losses = {}
-    for column in columns:
-        shuffled = np.tile(features, repeats)
-        # This is a view, so writing to it changes `shuffled`.
-        values = split_columns(shuffled)[column]
-        values[:] = random.permutation(values)
-        losses = [mean_loss(scores) for scores in np.split(model.scores(shuffled), repeats)]
-        extra_losses[schema.columns[column].name] = float(np.mean(losses) - unshuffled_loss)
+    # The networks' products are small, and their threads would wait for the core on which the plots are drawn.
+    with threadpool_limits(1, user_api="blas"):
+        for column in columns:
+            shuffled = np.tile(features, repeats)
+            # This is a view, so writing to it changes `shuffled`.
+            values = split_columns(shuffled)[column]
+            values[:] = random.permutation(values)
+            losses = [mean_loss(scores) for scores in np.split(model.scores(shuffled), repeats)]
+            extra_losses[schema.columns[column].name] = float(np.mean(losses) - unshuffled_loss)
 
     rows = []
     for name in sorted(extra_losses, key=lambda name: extra_losses[name], reverse=True):

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
-from scipy.stats import rankdata
+import pandas as pd
 
 from ...comparison.comparison import Comparison
 from ...comparison.record import Record
@@ -36,7 +36,8 @@ def importances(space: _Space, trials: list[Record]) -> dict[str, float]:
     if not names or len(trials) < _trials_needed(names):
         return {}
     trials = trials[:: math.ceil(len(trials) / _MOST_TRIALS)]
-    ranks = rankdata([math.inf if trial.status == "diverged" else trial.best["objective"] for trial in trials])
+    objectives = [math.inf if trial.status == "diverged" else trial.best["objective"] for trial in trials]
+    ranks = pd.Series(objectives).rank().to_numpy()
     places = np.column_stack([_places(space[name], [trial.settings[name] for trial in trials]) for name in names])
     if _is_luck(places, ranks):
         return dict.fromkeys(names, 0.0)

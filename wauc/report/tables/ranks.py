@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy.stats import rankdata
+import pandas as pd
 
 from ...comparison.comparison import Comparison
 from ...comparison.result import Result
@@ -27,7 +27,7 @@ def mean_ranks(comparisons: list[Comparison]) -> dict[str, float]:
     """Each candidate's mean rank on the test rows, best first."""
     ranks_by_name: dict[str, list[float]] = {}
     for comparison in comparisons:
-        ranks = rankdata([ranking_key(comparison, result) for result in comparison.results])
+        ranks = pd.Series([ranking_key(comparison, result) for result in comparison.results]).rank()
         for result, rank in zip(comparison.results, ranks, strict=True):
             ranks_by_name.setdefault(result.name, []).append(rank)
     means = {name: float(np.mean(ranks)) for name, ranks in ranks_by_name.items()}

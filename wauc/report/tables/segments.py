@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import pandas as pd
 
@@ -20,10 +21,18 @@ _SHARES = {
     "false_negative_rate": "false negative rate",
     "calibration_gap": "mean chance less share of positives",
 }
+# Each measured comparison's rows, which the card, the page and segments.csv all show.
+_rows_by_comparison: WeakKeyDictionary[Comparison, list[dict[str, Any]]] = WeakKeyDictionary()
 
 
 def segment_figures(comparison: Comparison) -> list[dict[str, Any]]:
     """The rows of segments.csv: each group's figures on the test rows, as `predict` decides."""
+    if comparison not in _rows_by_comparison:
+        _rows_by_comparison[comparison] = _measure_segments(comparison)
+    return _rows_by_comparison[comparison]
+
+
+def _measure_segments(comparison: Comparison) -> list[dict[str, Any]]:
     winner = comparison.winner
     data = comparison.data
     if winner is None or not data.roles.segments:

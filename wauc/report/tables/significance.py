@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from ...common.messages import counted
 from ...comparison.comparison import Comparison, by_costs
@@ -95,8 +94,10 @@ class Significance:
     @property
     def critical_difference(self) -> float:
         """Nemenyi's critical difference: the least difference of mean ranks that is beyond chance."""
+        from scipy.stats import studentized_range
+
         methods = len(self.ranks)
-        quantile = stats.studentized_range.ppf(1 - _ALPHA, methods, np.inf) / math.sqrt(2)
+        quantile = studentized_range.ppf(1 - _ALPHA, methods, np.inf) / math.sqrt(2)
         return float(quantile * math.sqrt(methods * (methods + 1) / (6 * self.datasets)))
 
     @property
@@ -186,10 +187,12 @@ def _test_set(costs: str, comparisons: list[Comparison]) -> Significance:
 
 
 def _friedman(figures: pd.DataFrame) -> Outcome:
+    from scipy.stats import friedmanchisquare
+
     all_tie = (figures.nunique(axis=1) == 1).all()
     if all_tie:
         return _NO_DIFFERENCE
-    test = stats.friedmanchisquare(*figures.T.to_numpy())
+    test = friedmanchisquare(*figures.T.to_numpy())
     return Outcome(float(test.statistic), float(test.pvalue))
 
 
@@ -206,7 +209,9 @@ def _test_pairs(figures: pd.DataFrame, best_first: list[str]) -> list[Pair]:
 
 
 def _wilcoxon(first: pd.Series, second: pd.Series) -> Outcome:
+    from scipy.stats import wilcoxon
+
     if first.equals(second):
         return _NO_DIFFERENCE
-    test = stats.wilcoxon(first, second)
+    test = wilcoxon(first, second)
     return Outcome(float(test.statistic), float(test.pvalue))
