@@ -6,6 +6,7 @@ import pytest
 from scipy.special import expit
 
 import wauc
+from messages import messages
 from wauc.data.table.frames import read_frame
 from wauc.errors import InputError
 from wauc.prepare import intake
@@ -23,10 +24,10 @@ def rare(count, seed=0):
     return pd.DataFrame({"x": x, "y": (random.random(count) < chances).astype(int)}), chances
 
 
-def taken(frame, batch, **study):
+def taken(frame, batch, settings=SETTINGS, **study):
     batches = (read_frame(frame[start : start + batch], SETTINGS) for start in range(0, len(frame), batch))
     study = {"datasets": ["a"], "methods": ["ce"], "costs": ["0.9"], "sample": True, "sample_cells": 1} | study
-    return intake.take_in(batches, SETTINGS, StudySection.parse(study))
+    return intake.take_in(batches, settings, StudySection.parse(study))
 
 
 def test_a_sample_keeps_every_positive_and_is_the_same_in_any_batches(monkeypatch):
@@ -46,6 +47,28 @@ def test_a_table_that_cannot_fit_is_refused_with_what_it_needs(monkeypatch):
     monkeypatch.setattr(intake, "free_memory", lambda: 50_000_000)
     with pytest.raises(InputError, match=r"500,000 rows, and preparing it needs about 0\.1 GB.*study.sample to true"):
         taken(rare(500_000)[0], 100_000, sample=False)
+
+
+@pytest.mark.parametrize("as_lists", [False, True], ids=["text", "lists"])
+def test_text_that_cannot_fit_is_refused_unless_it_is_dropped_or_a_category(as_lists, monkeypatch):
+    notes = (messages(2000).Message + " ") * 20
+    frame = rare(2000)[0].assign(Note=notes.str.split() if as_lists else notes)
+    # Thrice the table's own size.
+    monkeypatch.setattr(intake, "free_memory", lambda: 3 * read_frame(frame, SETTINGS).table.nbytes)
+    with pytest.raises(InputError, match="2,000 rows, and preparing it needs about .* text or lists in Note. Shorten"):
+        taken(frame, 500)
+    for role in ("drop", "categories"):
+        assert len(taken(frame, 500, SETTINGS.model_copy(update={role: ["note"]}))) == 2000
+
+
+def test_vectors_and_long_categories_are_not_taken_to_need_the_memory_of_text(monkeypatch):
+    random = np.random.default_rng(0)
+    clauses = [f"clause {number} applies. " * 20 for number in range(10)]
+    frame = rare(2000)[0].assign(vector=list(random.normal(size=(2000, 50))), clause=random.choice(clauses, 2000))
+    monkeypatch.setattr(intake, "free_memory", lambda: 2 * read_frame(frame, SETTINGS).table.nbytes)
+    assert len(taken(frame, 500)) == 2000
+    with pytest.raises(InputError, match="text or lists in clause"):
+        taken(frame, 500, SETTINGS.model_copy(update={"text": ["clause"]}))
 
 
 @pytest.mark.slow

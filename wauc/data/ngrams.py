@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 # Words and their pairs are hashed to below this, and runs of characters to between it and its double.
 WORDS_END = 1 << 20
+HASHES = 2 * WORDS_END
 # Chinese, Japanese, Thai, Lao, Myanmar and Khmer put no space between words, so each character counts as one.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 # The punctuation of ASCII, but for the apostrophe, and that of Chinese and Japanese.
@@ -35,7 +36,28 @@ def _hashers() -> list["HashingVectorizer"]:
 
 def count_ngrams(texts: list[str]) -> sparse.csr_matrix:
     """The counts of the texts' n-grams, with a row for each text and a column for each hash."""
-    return sparse.hstack([hasher.transform(texts) for hasher in _hashers()], "csr")
+    word_hasher, _ = _hashers()
+    return sparse.hstack([word_hasher.transform(texts), _count_runs_of_characters(texts)], "csr")
+
+
+def _count_runs_of_characters(texts: list[str]) -> sparse.csr_matrix:
+    """No run crosses a space, so a text's counts are the sum of its words', and each distinct word is hashed once."""
+    _, run_hasher = _hashers()
+    code_of_word: dict[str, int] = {}
+    codes: list[int] = []
+    text_starts = [0]
+    for text in texts:
+        codes += [code_of_word.setdefault(word, len(code_of_word)) for word in text.split()]
+        text_starts.append(len(codes))
+    if not codes:
+        return sparse.csr_matrix((len(texts), WORDS_END), dtype=np.float32)
+    words_by_text = sparse.csr_matrix((np.ones(len(codes), np.float32), codes, text_starts))
+    runs_by_word = run_hasher.transform(code_of_word).tocoo()
+    # With a row for each hash that occurs, the product is small, and turning it round puts each text's hashes in order.
+    hashes, places = np.unique(runs_by_word.col, return_inverse=True)
+    words_by_run = sparse.csr_matrix((runs_by_word.data, (places, runs_by_word.row)))
+    counts = (words_by_run @ words_by_text.T).T.tocsr()
+    return sparse.csr_matrix((counts.data, hashes[counts.indices], counts.indptr), (len(texts), WORDS_END))
 
 
 def count_items(lists: list[list[str]]) -> sparse.csr_matrix:
@@ -57,15 +79,38 @@ def known_counts(counts: sparse.csr_matrix, vocabulary: np.ndarray) -> sparse.cs
     return sparse.csr_matrix((counts.data[is_known], places[is_known], row_starts), shape)
 
 
-def tf_idf(counts: sparse.csr_matrix, vocabulary: np.ndarray, rarities: np.ndarray) -> sparse.csr_matrix:
-    """Sublinear TF-IDF of `known_counts`. A row's words have length 1, and so have its runs of characters."""
-    weighted = (1 + np.log(counts.data)) * rarities[counts.indices]
-    rows = np.arange(counts.shape[0]).repeat(np.diff(counts.indptr))
-    is_run_of_characters = vocabulary[counts.indices] >= WORDS_END
-    half_rows = 2 * rows + is_run_of_characters
-    lengths = np.sqrt(np.bincount(half_rows, np.square(weighted)))
-    normalised = (weighted / lengths[half_rows]).astype(np.float32)
-    return sparse.csr_matrix((normalised, counts.indices, counts.indptr), counts.shape)
+def sublinear(counts: np.ndarray) -> np.ndarray:
+    """What a token counts for in a cell, where a repeat counts for less than the first."""
+    return 1 + np.log(counts)
+
+
+def tf_idf(
+    known: sparse.csr_matrix, token_weights: np.ndarray, word_count: int, lengths: np.ndarray
+) -> sparse.csr_matrix:
+    """Features from `known_counts`: the `sublinear` count, times the token's weight, over a length of the row's.
+
+    Args:
+        known: The counts.
+        token_weights: One for each token, such as its inverse document frequency.
+        word_count: How many tokens are words. They come before the runs of characters.
+        lengths: Two for each row, which divide its words and its runs of characters.
+    """
+    weighted = sublinear(known.data) * token_weights[known.indices]
+    features = (weighted / lengths.ravel()[_half_rows(known, word_count)]).astype(np.float32)
+    return sparse.csr_matrix((features, known.indices, known.indptr), known.shape)
+
+
+def euclidean_lengths(known: sparse.csr_matrix, token_weights: np.ndarray, word_count: int) -> np.ndarray:
+    """The lengths with which `tf_idf` gives a row's words the length 1, and its runs of characters too."""
+    weighted = sublinear(known.data) * token_weights[known.indices]
+    squares = np.bincount(_half_rows(known, word_count), np.square(weighted), minlength=2 * known.shape[0])
+    return np.sqrt(squares).reshape(-1, 2)
+
+
+def _half_rows(known: sparse.csr_matrix, word_count: int) -> np.ndarray:
+    """For each entry: twice its row, and one more for a run of characters."""
+    rows = np.arange(known.shape[0]).repeat(np.diff(known.indptr))
+    return 2 * rows + (known.indices >= word_count)
 
 
 def words_of(text: str) -> list[str]:

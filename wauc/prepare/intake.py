@@ -20,6 +20,7 @@ from ..data.table.sheet import Sheet
 from ..errors import InputError
 from ..settings.datasets import Dialect, TableSettings
 from ..settings.schema import StudySection
+from .token_memory import TokenMemory
 
 # However wide the table, a sample has this many rows.
 LEAST_ROWS = 250_000
@@ -73,19 +74,24 @@ def take_in(sheets: Iterator[Sheet], settings: TableSettings, study: StudySectio
         sample_size = max(study.sample_cells // len(first.headers), LEAST_ROWS)
 
     reservoir = _Reservoir(settings, sample_size)
+    tokens = TokenMemory.for_table(first, settings)
     row_count = 0
     bytes_for_all_rows = 0
     needed_bytes = 0.0
     for sheet in chain([first], sheets):
         row_count += len(sheet)
         bytes_for_all_rows += _bytes_to_prepare(sheet, settings)
-        kept_share = 1 if sample_size is None else min(sample_size / row_count, 1)
-        needed_bytes = max(needed_bytes, bytes_for_all_rows * kept_share)
+        tokens.add(sheet)
+        kept_rows = min(sample_size or row_count, row_count)
+        needed_bytes = max(needed_bytes, bytes_for_all_rows * kept_rows / row_count + tokens.bytes_for(kept_rows))
         # Once it is clear that the table will not fit, the other batches are only measured.
         if needed_bytes <= free_bytes:
             reservoir.add(sheet)
     if needed_bytes > free_bytes:
         fix = _way_to_save_memory(settings, study)
+        if 2 * tokens.bytes_for(kept_rows) > needed_bytes:
+            names = ", ".join(first.headers[name] for name in tokens.sizes)
+            fix = f"Most of that is for the text or lists in {names}. Shorten or drop those columns, give fewer rows"
         raise InputError(
             f"{first.path} has {row_count:,} rows, and preparing it needs about {needed_bytes / 1e9:,.1f} GB of "
             f"memory, where {free_bytes / 1e9:,.1f} GB is free. {fix}, or use a larger machine"

@@ -7,7 +7,7 @@ from unittest.mock import Mock
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
 from sklearn.metrics import roc_auc_score
 
 import wauc
@@ -15,7 +15,8 @@ from messages import CHINESE, CHINESE_SPAM, SPAM, messages
 from samples import prepared
 from studies import call, run
 from wauc.data import ngrams
-from wauc.data.columns import KINDS, tokens
+from wauc.data.columns import KINDS, Text, tokens
+from wauc.data.splitting.folds import TEST, FoldRows
 from wauc.data.table.frames import read_frame
 from wauc.errors import InputError, InputWarning
 from wauc.settings.datasets import Dialect
@@ -77,9 +78,39 @@ def test_the_features_are_scikit_learns_tf_idf():
     halves = [vocabulary < ngrams.WORDS_END, vocabulary >= ngrams.WORDS_END]
     assert (known != counts[:, vocabulary]).nnz == 0
     oracles = [TfidfTransformer(sublinear_tf=True).fit(known[:, half]) for half in halves]
-    ours = ngrams.tf_idf(known, vocabulary, np.concatenate([oracle.idf_ for oracle in oracles]))
+    rarities = np.concatenate([oracle.idf_ for oracle in oracles])
+    word_count = halves[0].sum()
+    ours = ngrams.tf_idf(known, rarities, word_count, ngrams.euclidean_lengths(known, rarities, word_count))
     for half, oracle in zip(halves, oracles, strict=True):
         np.testing.assert_allclose(ours[:, half].toarray(), oracle.transform(known[:, half]).toarray(), atol=1e-6)
+
+
+@pytest.mark.parametrize("texts", [["", "a  a a\tbanana!", "今天 晚上中奖", "", "banana bandana", ""], ["", " "]])
+def test_runs_of_characters_are_counted_as_scikit_learn_counts_them(texts):
+    plain = {"n_features": ngrams.WORDS_END, "alternate_sign": False, "norm": None}
+    expected = HashingVectorizer(analyzer="char_wb", ngram_range=(2, 4), **plain).transform(texts)
+    counts = ngrams.count_ngrams(texts)
+    assert counts.has_sorted_indices
+    assert (counts[:, ngrams.WORDS_END :] != expected).nnz == 0
+
+
+def fitted_text(frame):
+    """A column of a frame's messages, and its values."""
+    column, cells = Text.learn(read_frame(frame, Dialect()), "message", [])
+    folds = FoldRows.of(np.resize([0, 1, TEST], len(frame)), None, refits_on_test=True)
+    return column.fit(cells, frame.spam.to_numpy(bool), folds)
+
+
+def test_the_size_of_the_batches_changes_no_value(monkeypatch):
+    monkeypatch.setattr("wauc.data.columns.cross_fitting.MOST_ROWS", 100)
+    frame = pd.concat([messages(150), messages(150)[::3].assign(Message=None), messages(150)[::2]])
+    sheet = read_frame(frame, Dialect())
+    column, values = fitted_text(frame)
+    new_values, _ = column.read(sheet)
+    monkeypatch.setattr(tokens, "_BATCH_CHARACTERS", 1000)
+    monkeypatch.setattr("wauc.data.columns.text._ROWS_AT_A_TIME", 7)
+    np.testing.assert_array_equal(fitted_text(frame)[1], values)
+    np.testing.assert_array_equal(column.read(sheet)[0], new_values)
 
 
 def prepare_messages(tmp_path, frame, **settings):
@@ -186,4 +217,4 @@ def test_a_saved_model_scores_text_alike_alone_from_a_file_and_without_torch(mod
     listed = (tmp_path / "model/requirements.txt").read_text()
     assert ("scikit-learn==" in listed, "torch" in listed) == (True, False)
     script = "import sys, pandas, wauc; wauc.load_model('model').predict(pandas.read_parquet('a.parquet'), explain=1)"
-    run(sys.executable, "-c", f"{script}; assert 'torch' not in sys.modules", cwd=tmp_path)
+    run(sys.executable, "-c", f"{script}; assert not {{'torch', 'numba'}} & set(sys.modules)", cwd=tmp_path)

@@ -3,10 +3,9 @@
 import zlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from scipy import sparse
 
 from ..splitting.folds import FoldRows, against_rest
 from ..splitting.sampling import sample_by_class
@@ -17,10 +16,20 @@ MOST_ROWS = 50_000
 # The training rows are cut into this many parts, and each part gets the logits of a model of the others.
 _PARTS = 5
 
-# A row of features for each cell.
-Features: TypeAlias = np.ndarray | sparse.csr_matrix
+
+class Features(Protocol):
+    """A row of features for each cell, as in an array."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def __getitem__(self, rows: np.ndarray, /) -> Any: ...
+
+    def __matmul__(self, coefficients: np.ndarray, /) -> np.ndarray: ...
+
+
 # From the features, labels and any weights of some rows to a coefficient for each feature, and last the intercept.
-Learner = Callable[[Features, np.ndarray, np.ndarray | None], np.ndarray]
+Learner = Callable[[Any, np.ndarray, np.ndarray | None], np.ndarray]
 
 
 class LinearFit(NamedTuple):

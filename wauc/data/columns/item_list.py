@@ -95,9 +95,12 @@ class ItemList(Tokens):
     def _counts(self, cells: list[str]) -> sparse.csr_matrix:
         return count_items([_items(cell) for cell in cells])
 
-    def _weighted(self, known: sparse.csr_matrix) -> sparse.csr_matrix:
-        """An item counts as much in a long list as in a short one, and a repeat for less than the first."""
-        return sparse.csr_matrix((1 + np.log(known.data), known.indices, known.indptr), known.shape)
+    def _token_weights(self) -> np.ndarray:
+        return np.ones_like(self.arrays["rarities"])
+
+    def _lengths(self, known: sparse.csr_matrix) -> np.ndarray:
+        """An item counts as much in a long list as in a short one."""
+        return np.ones((known.shape[0], 2))
 
     def _summaries(self, cells: list[str]) -> np.ndarray:
         lists = [_items(cell) for cell in cells]

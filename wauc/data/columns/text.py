@@ -8,14 +8,16 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from ...common.names import normal_name
-from ..ngrams import count_ngrams, tf_idf, words_of
+from ...common.names import cased_name
+from ..ngrams import count_ngrams, euclidean_lengths, words_of
 from ..table.sheet import Sheet, is_text
 from .base import Value
 from .tokens import COMMON_TOKENS, Tokens
 
 # Only this many characters of a cell are read.
-_LONGEST_TEXT = 10_000
+LONGEST_TEXT = 10_000
+# Reading makes several copies of the cells, so it takes only this many at once.
+_ROWS_AT_A_TIME = 2000
 
 # Text is told from categories by this many cells, and from ids by about this many of their distinct values.
 _SAMPLE_CELLS = 20_000
@@ -59,7 +61,7 @@ class Text(Tokens):
         unrepeated = sum(count == 1 for count in counts.values())
         if unrepeated >= max(_UNREPEATED_SHARE * counts.total(), _LEAST_VALUES):
             return True
-        typical_words = np.median([len(words_of(text[:_LONGEST_TEXT])) for text in some_values])
+        typical_words = np.median([len(words_of(text[:LONGEST_TEXT])) for text in some_values])
         if unrepeated >= max(_UNREPEATED_PHRASES * counts.total(), _MANY_SENTENCES):
             return bool(typical_words >= _WORDS_IN_A_PHRASE)
         return len(counts) >= _MANY_SENTENCES and bool(typical_words >= _WORDS_IN_A_SENTENCE)
@@ -84,8 +86,11 @@ class Text(Tokens):
     def _counts(self, cells: list[str]) -> sparse.csr_matrix:
         return count_ngrams(cells)
 
-    def _weighted(self, known: sparse.csr_matrix) -> sparse.csr_matrix:
-        return tf_idf(known, self.arrays["vocabulary"], self.arrays["rarities"])
+    def _token_weights(self) -> np.ndarray:
+        return self.arrays["rarities"]
+
+    def _lengths(self, known: sparse.csr_matrix) -> np.ndarray:
+        return euclidean_lengths(known, self._token_weights(), self._word_count)
 
     def _summaries(self, cells: list[str]) -> np.ndarray:
         return np.log1p([len(text) for text in cells])
@@ -96,13 +101,19 @@ class Text(Tokens):
 
 def read_texts(sheet: Sheet, name: str) -> np.ndarray:
     """A column's texts, without what makes no difference between names. A blank is the empty text."""
-    encoded = sheet.text(name).dictionary_encode("encode")
-    texts = [_normal_text(cell or "") for cell in encoded.dictionary.to_pylist()]
-    return np.array(texts, object)[encoded.indices.to_numpy()]
+    column = sheet.column(name)
+    texts = np.empty(len(column), object)
+    for start in range(0, len(column), _ROWS_AT_A_TIME):
+        rows = slice(start, start + _ROWS_AT_A_TIME)
+        encoded = sheet.text(name, column[rows]).dictionary_encode("encode")
+        distinct = [_normal_text(cell or "") for cell in encoded.dictionary.to_pylist()]
+        texts[rows] = np.array(distinct, object)[encoded.indices.to_numpy()]
+    return texts
 
 
 def _normal_text(cell: str) -> str:
-    return normal_name(cell[:_LONGEST_TEXT])
+    """The `normal_name` of a cell's start, without that function's cache, which would keep the texts."""
+    return cased_name(cell[:LONGEST_TEXT]).casefold()
 
 
 def _without_placeholders(counts: Counter[str]) -> Counter[str]:
