@@ -3,8 +3,11 @@
 import subprocess
 import sys
 
-_SPEED = "startup evaluate streaming resnet wauc_epoch workers sweep stacking small_study cores scoring million explain"
-_SCALE = "scaling jane_street size beyond_memory image_folder driver cluster classes latency"
+_SPEED = (
+    "startup evaluate streaming resnet wauc_epoch workers sweep stacking small_study default_study cores scoring "
+    "million history explain"
+)
+_SCALE = "scaling jane_street size text limits beyond_memory image_folder driver cluster classes latency"
 MODULES = {
     **{name: f"benchmarks.speed.{name}" for name in _SPEED.split()},
     **{name: f"benchmarks.scale.{name}" for name in _SCALE.split()},

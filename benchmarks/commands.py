@@ -1,6 +1,7 @@
 """Whole commands, from process start to exit, and the synthetic studies that they run on."""
 
 import subprocess
+import sys
 import sysconfig
 import tempfile
 import time
@@ -54,6 +55,11 @@ def measure(*arguments: Any, watch_memory: bool = False) -> Usage:
         output = log.read()
     require(process.returncode == 0, f"{arguments} failed:\n{output}")
     return Usage(seconds, peak, private, largest, output)
+
+
+def import_tools() -> Usage:
+    """The baseline of a whole command: a process that only imports torch, Ray Tune, MLflow and DVC."""
+    return measure(sys.executable, "-c", "import torch, ray.tune, mlflow, dvc.repo")
 
 
 def mlp_study(folder: Path, training_rows: int, trials: int, stacked: bool = True) -> Path:

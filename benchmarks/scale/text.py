@@ -1,6 +1,18 @@
+"""The memory that a table of synthetic text takes to prepare, and ten times as much text."""
+
+import sys
+import tempfile
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 
+from wauc.settings.presets import params_text
+
+from ..commands import WAUC, measure
+from ..timing import require
+
+ROWS_IN_A_MEGABYTE = 1000
 WORDS = 200_000
 # English letters, from the commonest.
 LETTERS = list("etaoinshrdlcumwfgypbvkjxqz")
@@ -32,3 +44,26 @@ def reviews(megabytes: float, rows: int) -> pd.DataFrame:
     price, age = random.normal(size=(2, rows))
     is_bad = 2 * np.array(risks) + price + random.logistic(size=rows) > 2.5
     return pd.DataFrame({"review": texts, "price": price, "age": age, "bad": is_bad})
+
+
+def measure_text(megabytes: int, folder: Path) -> None:
+    reviews(megabytes, megabytes * ROWS_IN_A_MEGABYTE).to_csv(table := folder / "mine.csv", index=False)
+    (folder / "params.yaml").write_text(params_text("own-data", {"datasets.mine.label": "bad"}))
+    usage = measure(WAUC, "prepare", "--study", folder, watch_memory=True)
+    require("text" in usage.output, "the reviews were not read as text")
+    size = table.stat().st_size
+    print(
+        f"{size / 1e6:.0f} MB of text: prepare takes {usage.seconds:.0f} s and {usage.peak_bytes / 1e9:.2f} GB, "
+        f"{usage.peak_bytes / size:.0f}x the file",
+        flush=True,
+    )
+
+
+def main() -> None:
+    for megabytes in map(int, sys.argv[1:] or (25, 250)):
+        with tempfile.TemporaryDirectory() as scratch:
+            measure_text(megabytes, Path(scratch))
+
+
+if __name__ == "__main__":
+    main()

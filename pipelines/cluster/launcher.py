@@ -22,12 +22,14 @@ from ..common.privacy import switch_off_telemetry
 from ..common.sources import copy_code
 from .autoscaling import would_grow
 from .cleanup import marks, scratch_folder
-from .ray_internals import one_connection_attempt, without_api_server
+from .ray_internals import bare_head, one_connection_attempt, without_grace
 
 # Only small messages pass through Ray's object store. By default it would take 30% of the memory.
 _OBJECT_STORE_BYTES = 200 << 20
 # At least this many trials wait on a cluster that can grow, as waiting trials are what makes it add nodes.
 _WAITING_TRIALS = 64
+# What the workers of a sweep on this machine import as they start.
+_JOB_MODULES = ("wauc_pipelines.sweep.trainable", "wauc_pipelines.sweep.worker_group")
 _QUIET_TUNE = {
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
     "TUNE_DISABLE_SIGINT_HANDLER": "1",
@@ -147,7 +149,10 @@ def prepare_import(settings: SweepSection) -> None:
 
 @contextmanager
 def launch(
-    settings: SweepSection, user_sources: list[Path], sizes: Collection[TrialSize] = (TrialSize(),)
+    settings: SweepSection,
+    user_sources: list[Path],
+    sizes: Collection[TrialSize] = (TrialSize(),),
+    first_jobs: int = 0,
 ) -> Iterator[Cluster]:
     """Starts Ray or joins a cluster, for as long as the context lasts.
 
@@ -155,6 +160,7 @@ def launch(
         settings: The study's `sweep` section.
         user_sources: The user's own code, which is sent to a cluster's workers.
         sizes: What the trials will ask for.
+        first_jobs: How many jobs can start at once. On this machine, their workers start while Ray does.
     """
     address = cluster_address(settings)
     prepare_import(settings)
@@ -163,24 +169,27 @@ def launch(
     with scratch_folder() as scratch:
         try:
             if address is None:
-                _start_local(settings, scratch)
+                _start_local(settings, scratch, first_jobs)
             else:
                 uninstalled = [source for source in user_sources if not is_installed(source)]
                 _join(address, copy_code(scratch / "code", uninstalled))
             yield _describe_cluster(settings, sizes, address is not None, scratch)
         finally:
             # Ray ends the process if another thread frees one of its references while it shuts down.
-            with collector_paused():
+            with collector_paused(), without_grace():
                 ray.shutdown()
 
 
-def _start_local(settings: SweepSection, scratch: Path) -> None:
+def _start_local(settings: SweepSection, scratch: Path, first_jobs: int) -> None:
     import ray
 
+    workers = min(first_jobs, local_cpus(settings) // settings.cpus_per_trial)
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = str(settings.cpus_per_trial)
     os.environ.update(marks(scratch))
-    os.environ.update(RAY_preload_python_modules=f"{__package__}.preload")
-    with without_api_server():
+    os.environ["RAY_preload_python_modules"] = ",".join([f"{__package__}.preload", *(_JOB_MODULES if workers else ())])
+    # Ray would end an idle worker as soon as Tune has reserved the CPU that the worker is meant for.
+    os.environ["RAY_num_workers_soft_limit"] = str(workers or local_cpus(settings))
+    with bare_head(workers):
         ray.init(
             address="local",
             num_cpus=local_cpus(settings),

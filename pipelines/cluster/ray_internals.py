@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -35,6 +36,69 @@ def without_api_server() -> AbstractContextManager[None]:
     from ray._private.node import Node
 
     return _replaced(Node, "start_api_server", _nothing)
+
+
+@contextmanager
+def bare_head(workers: int) -> Iterator[None]:
+    """Has `ray.init` start only what a sweep on one machine uses, and so many workers ahead of their actors.
+
+    Left out are the API server, the dashboard's agent, the autoscaler's monitor and the monitor of logs. Each is a
+    Python process that imports Ray, and the node would wait for the agent.
+    """
+    from ray._private import ray_constants, services, utils
+    from ray._private.node import Node
+
+    start_process = services.start_ray_process
+    # The raylet must have an agent, and dies with it. A port of -1 says that the agent serves nothing there.
+    idle_agent = subprocess.list2cmdline([sys.executable, "-I", "-S", "-c", "import signal; signal.pause()"])
+    raylet_options = [
+        f"--dashboard_agent_command={idle_agent}",
+        "--metrics_agent_port=-1",
+        "--metrics_export_port=-1",
+        "--dashboard_agent_listen_port=-1",
+        f"--num_prestart_python_workers={workers}",
+    ]
+
+    def start_with_options(command: list[str], process_type: str, **options: Any) -> Any:
+        if process_type == ray_constants.PROCESS_TYPE_RAYLET:
+            command = [*command, *raylet_options]
+        return start_process(command, process_type, **options)
+
+    with (
+        without_api_server(),
+        _replaced(Node, "start_monitor", _nothing),
+        _replaced(Node, "start_log_monitor", _nothing),
+        # It imports the dashboard, only to choose the agent's options.
+        _replaced(utils, "get_dashboard_dependency_error", _nothing),
+        _replaced(services, "start_ray_process", start_with_options),
+    ):
+        yield
+
+
+@contextmanager
+def plain_actors() -> Iterator[None]:
+    """Lets Tune's actors take the workers that have already started. Those must have this process's environment.
+
+    By itself Tune passes some variables in a runtime environment, for which Ray starts new workers.
+    """
+    from ray.tune.execution import class_cache
+
+    with _replaced(class_cache, "DEFAULT_ENV_VARS", {}), _replaced(class_cache, "ENV_VARS_TO_PROPAGATE", set()):
+        yield
+
+
+@contextmanager
+def without_grace() -> Iterator[None]:
+    """Has `ray.shutdown` kill the processes that `ray.init` started. It would give each a second to end by itself."""
+    from ray._private.node import Node
+
+    kill_all = Node.kill_all_processes
+
+    def kill_at_once(node: Node, **options: Any) -> None:
+        kill_all(node, **options | {"allow_graceful": False})
+
+    with _replaced(Node, "kill_all_processes", kill_at_once):
+        yield
 
 
 def one_connection_attempt() -> AbstractContextManager[None]:

@@ -9,7 +9,7 @@ import os
 import time
 import warnings
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,7 @@ from wauc.sweep.failure import Failure
 from wauc.sweep.stacks import Stack
 
 from ..cluster.launcher import Cluster
+from ..cluster.ray_internals import plain_actors
 from ..cluster.transfer import DriverFolder, WorkerStore
 from ..common.interrupts import raise_if_interrupted
 from ..study.study import Study
@@ -205,7 +206,7 @@ def run_stacks(dispatcher: Dispatcher, cluster: Cluster, study: Study) -> None:
         ),
     )
     try:
-        with warnings.catch_warnings(), suppress(_Finished):
+        with warnings.catch_warnings(), suppress(_Finished), nullcontext() if cluster.is_remote else plain_actors():
             warnings.simplefilter("ignore")
             tuner.fit()
     except tune.TuneError as error:
