@@ -1,8 +1,5 @@
 """The `sweep` stage."""
 
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
-
 import psutil
 
 from wauc.common.deferred import import_deferred
@@ -90,9 +87,14 @@ def _run_trials(study: Study, plan: Plan, store_id: str, in_process: bool) -> No
     study.manifest.unlink(missing_ok=True)
     with StatusFile(study, dispatcher.figures) as status:
         if dispatcher.first_trials:
-            dispatcher.progress.listener = status.update
-            run = _run_in_process if in_process else _run_on_ray
-            run(study, dispatcher, _watched(dispatcher, Tracker(study, store_id), experiments))
+            _import_libraries(plan, in_process)
+            with Tracker(study, store_id) as tracker:
+                dispatcher.watchers = (tracker.log, experiments.log)
+                dispatcher.progress.listener = status.update
+                if in_process:
+                    _run_in_process(study, dispatcher)
+                else:
+                    _run_on_ray(study, dispatcher)
     dispatcher.progress.close()
     if dispatcher.logs:
         say(f"What the trials printed is in {plan.store.location}/{LOGS}")
@@ -101,44 +103,34 @@ def _run_trials(study: Study, plan: Plan, store_id: str, in_process: bool) -> No
     dispatcher.folds.drop_traces()
 
 
-@contextmanager
-def _watched(dispatcher: Dispatcher, tracker: Tracker, experiments: Experiments) -> Iterator[None]:
-    """A context in which the dispatcher's trials are logged to MLflow and to tune/."""
-    with tracker:
-        dispatcher.watchers = (tracker.log, experiments.log)
-        yield
+def _import_libraries(plan: Plan, in_process: bool) -> None:
+    """Imports what this process trains with, before MLflow's thread imports too. Refuses a LightGBM that is broken."""
+    if in_process:
+        import_deferred()
+    elif any(search.method.fixed_model == "trees" for search in plan.searches):
+        load_lightgbm()
 
 
-def _run_in_process(study: Study, dispatcher: Dispatcher, watched: AbstractContextManager[None]) -> None:
+def _run_in_process(study: Study, dispatcher: Dispatcher) -> None:
     from wauc.sweep.local import run_in_turn
 
     if study.params.sweep.scheduler_name or study.params.sweep.time_limit:
         warn("without Ray, no scheduler or time limit stops a trial")
-    # Before MLflow's thread starts, which imports too.
-    import_deferred()
-    with watched:
-        run_in_turn(dispatcher)
+    run_in_turn(dispatcher)
 
 
-def _run_on_ray(study: Study, dispatcher: Dispatcher, watched: AbstractContextManager[None]) -> None:
+def _run_on_ray(study: Study, dispatcher: Dispatcher) -> None:
     searches = dispatcher.plan.searches
     sources = [source for search in searches for source in search.candidate.user_sources()]
     sources += criterion_sources(study.params)
-    if any(search.method.fixed_model == "trees" for search in searches):
-        # For its one clear error, where a library that it needs is missing.
-        load_lightgbm()
-    sizes = trial_sizes(dispatcher.plan)
     # How many trials fit on the GPUs is known only once Ray runs.
     on_cpus = [trial for trial in dispatcher.first_trials if not trial.search.gpu_share]
     first_jobs = sum(trial.spec.folds or trial.search.data.folds for trial in on_cpus)
-    with ExitStack() as launched:
-        cluster = launched.enter_context(launch(study.params.sweep, list(dict.fromkeys(sources)), sizes, first_jobs))
+    with launch(study.params.sweep, list(dict.fromkeys(sources)), trial_sizes(dispatcher.plan), first_jobs) as cluster:
         # A batch system stops the cluster too, and Ray would wait for it for a minute, with the store locked.
         stop_on_signals(_CLEAN_UP_SECONDS if cluster.is_remote else 0)
         # Ray reads its network settings at import, so nothing may import it before the launcher does.
         from .tuner import run_stacks
 
-        # Ray is let go first, as MLflow's server may be slow to take the last runs.
-        with watched, launched:
-            dispatcher.begin(cluster.slots, spare=1, start_up_seconds=_WORKER_START_SECONDS, cores=cluster.cores)
-            run_stacks(dispatcher, cluster, study)
+        dispatcher.begin(cluster.slots, spare=1, start_up_seconds=_WORKER_START_SECONDS, cores=cluster.cores)
+        run_stacks(dispatcher, cluster, study)

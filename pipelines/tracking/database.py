@@ -63,6 +63,6 @@ def create_database(database: Path) -> None:
             return
         with tempfile.TemporaryDirectory(suffix=PARTIAL, prefix=".mlflow", dir=folder) as scratch:
             unfinished = Path(scratch, database.name)
-            create_tables(unfinished, uri_of(unfinished), folder / ARTIFACTS)
+            create_tables(uri_of(unfinished), folder / ARTIFACTS)
             (folder / f"{database.name}-journal").unlink(missing_ok=True)
             unfinished.replace(database)

@@ -1,30 +1,22 @@
 """What MLflow's client cannot do to a database, done through MLflow's private parts. The tests reach each function."""
 
-import sqlite3
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 # How long to wait for another process that is writing to the database.
 _LOCK_SECONDS = 30
-# The tables that MLflow's migrations have made at one revision. Running those migrations would take seconds.
-_TABLES = Path(__file__).parent / "templates" / "mlflow.sql"
 
 
-def create_tables(database: Path, uri: str, artifacts: Path) -> None:
-    """Makes MLflow's tables in a new SQLite file with this URI, runs any later migrations, and closes the file.
+def create_tables(uri: str, artifacts: Path) -> None:
+    """Makes MLflow's tables in a new database, and closes the database.
 
     A client would keep the file open, and put the default experiment's artifacts in the working directory.
     """
-    from mlflow.store.db.utils import _upgrade_db
     from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
-    from sqlalchemy import NullPool, create_engine
 
-    with closing(sqlite3.connect(database)) as connection:
-        connection.executescript(_TABLES.read_text())
-    _upgrade_db(create_engine(uri, poolclass=NullPool))
     store = SqlAlchemyStore(uri, artifacts.as_uri())
     store.engine.dispose()
 

@@ -228,10 +228,10 @@ def wait_until(condition, seconds, describe=lambda: ""):
 
 
 def empty_database():
-    """The bytes of a new mlflow.db."""
+    """The bytes of a new mlflow.db, which MLflow makes only once a session."""
     from wauc_pipelines.tracking.database import create_database
 
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, TEST_SHORTCUTS="1"):
         create_database(Path(folder, "mlflow.db"))
         return Path(folder, "mlflow.db").read_bytes()
 

@@ -2,6 +2,7 @@
 
 - A plot is still drawn as a PNG, but without its automatic layout, and its PDF is only a placeholder.
 - The command draws all plots itself, and starts no process for them.
+- A new MLflow database is a copy of one that MLflow made earlier in the session.
 - The list of installed packages, which MLflow makes before it loads a model, is made once a session.
 
 They hold only while TEST_SHORTCUTS is 1, which `studies.py` sets for the commands that it runs.
@@ -52,6 +53,19 @@ def _draw_cheaply(module):
     module.Figure.draw = draw
 
 
+def _copy_an_empty_database(module):
+    real_create_tables = module.create_tables
+
+    def create_tables(uri, artifacts):
+        if not _are_on():
+            real_create_tables(uri, artifacts)
+            return
+        empty = _once_a_session("empty.db", lambda path: real_create_tables(module.uri_of(path), path.parent))
+        module.file_of(uri).write_bytes(empty.read_bytes())
+
+    module.create_tables = create_tables
+
+
 def _draw_without_a_child(module):
     real_start = module.Plotter.start
     real_queue = module.Plotter._queue
@@ -83,6 +97,7 @@ def _list_packages_once(module):
 
 _PATCHES = {
     "matplotlib.figure": _draw_cheaply,
+    "wauc_pipelines.tracking.database": _copy_an_empty_database,
     "wauc_pipelines.report.plotter": _draw_without_a_child,
     "importlib_metadata": _list_packages_once,
 }
