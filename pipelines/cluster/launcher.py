@@ -28,8 +28,6 @@ from .ray_internals import bare_head, one_connection_attempt, without_grace
 _OBJECT_STORE_BYTES = 200 << 20
 # At least this many trials wait on a cluster that can grow, as waiting trials are what makes it add nodes.
 _WAITING_TRIALS = 64
-# What the workers of a sweep on this machine import as they start.
-_JOB_MODULES = ("wauc_pipelines.sweep.trainable", "wauc_pipelines.sweep.worker_group")
 _QUIET_TUNE = {
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
     "TUNE_DISABLE_SIGINT_HANDLER": "1",
@@ -186,7 +184,8 @@ def _start_local(settings: SweepSection, scratch: Path, first_jobs: int) -> None
     workers = min(first_jobs, local_cpus(settings) // settings.cpus_per_trial)
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = str(settings.cpus_per_trial)
     os.environ.update(marks(scratch))
-    os.environ["RAY_preload_python_modules"] = ",".join([f"{__package__}.preload", *(_JOB_MODULES if workers else ())])
+    preloaded = ["cluster.preload", "sweep.preload"] if workers else ["cluster.preload"]
+    os.environ["RAY_preload_python_modules"] = ",".join(f"wauc_pipelines.{module}" for module in preloaded)
     # Ray would end an idle worker as soon as Tune has reserved the CPU that the worker is meant for.
     os.environ["RAY_num_workers_soft_limit"] = str(workers or local_cpus(settings))
     with bare_head(workers):

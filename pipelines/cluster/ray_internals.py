@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
@@ -15,6 +16,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ray.tune import PlacementGroupFactory
     from ray.tune.experiment import Trial
+
+# How long to watch for a new raylet, before the waiting and any error are left to Ray.
+_RAYLET_SECONDS = 3
 
 
 @contextmanager
@@ -49,6 +53,7 @@ def bare_head(workers: int) -> Iterator[None]:
     from ray._private.node import Node
 
     start_process = services.start_ray_process
+    start_raylet = Node.start_raylet
     # The raylet must have an agent, and dies with it. A port of -1 says that the agent serves nothing there.
     idle_agent = subprocess.list2cmdline([sys.executable, "-I", "-S", "-c", "import signal; signal.pause()"])
     raylet_options = [
@@ -64,8 +69,16 @@ def bare_head(workers: int) -> Iterator[None]:
             command = [*command, *raylet_options]
         return start_process(command, process_type, **options)
 
+    def start_raylet_and_wait(node: Node, *arguments: Any, **options: Any) -> None:
+        """Ray itself looks for the new node only once a second."""
+        start_raylet(node, *arguments, **options)
+        deadline = time.monotonic() + _RAYLET_SECONDS
+        while not node.get_gcs_client().get_all_node_info() and time.monotonic() < deadline:
+            time.sleep(0.02)
+
     with (
         without_api_server(),
+        _replaced(Node, "start_raylet", start_raylet_and_wait),
         _replaced(Node, "start_monitor", _nothing),
         _replaced(Node, "start_log_monitor", _nothing),
         # It imports the dashboard, only to choose the agent's options.
