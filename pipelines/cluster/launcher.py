@@ -1,17 +1,15 @@
 """Starts Ray for a sweep: on loopback for one machine, or joined to a cluster."""
 
+import importlib
 import logging
 import os
 import time
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-import joblib
-
-from wauc.common.collector import collector_paused
 from wauc.common.messages import StageError, first_line, warn
 from wauc.common.sources import is_installed
 from wauc.errors import InputError
@@ -21,11 +19,10 @@ from wauc.settings.section import bad_setting
 from ..common.privacy import switch_off_telemetry
 from ..common.sources import copy_code
 from .autoscaling import would_grow
-from .cleanup import marks, scratch_folder
-from .ray_internals import bare_head, one_connection_attempt, without_grace
+from .cleanup import scratch_folder
+from .local_ray import LocalRay, local_cpus
+from .ray_internals import one_connection_attempt, shut_down
 
-# Only small messages pass through Ray's object store. By default it would take 30% of the memory.
-_OBJECT_STORE_BYTES = 200 << 20
 # At least this many trials wait on a cluster that can grow, as waiting trials are what makes it add nodes.
 _WAITING_TRIALS = 64
 _QUIET_TUNE = {
@@ -37,6 +34,8 @@ _QUIET_TUNE = {
     "RAY_CHDIR_TO_TRIAL_DIR": "0",
     "RAY_AIR_NEW_OUTPUT": "0",
 }
+# The Ray of a `head_start`, until it is taken over. A process can have only one.
+_started_ahead: list[closing[LocalRay]] = []
 
 
 class TrialSize(NamedTuple):
@@ -71,11 +70,6 @@ def cluster_address(settings: SweepSection) -> str | None:
             "or through `ray job submit`, with HOST:6379 or auto",
         )
     return None if address in (None, "", "local") else address
-
-
-def local_cpus(settings: SweepSection) -> int:
-    """How many of this machine's CPUs to use. By default, all within the process's affinity and container's quota."""
-    return settings.cpus or joblib.cpu_count()
 
 
 def check_local_resources(settings: SweepSection) -> None:
@@ -161,44 +155,39 @@ def launch(
         first_jobs: How many jobs can start at once. On this machine, their workers start while Ray does.
     """
     address = cluster_address(settings)
+    if address is None:
+        with _started_ahead.pop() if _started_ahead else _local_ray(settings, first_jobs) as local:
+            local.wait()
+            yield _describe_cluster(settings, sizes, False, local.scratch)
+        return
     prepare_import(settings)
-    import ray
-
     with scratch_folder() as scratch:
         try:
-            if address is None:
-                _start_local(settings, scratch, first_jobs)
-            else:
-                uninstalled = [source for source in user_sources if not is_installed(source)]
-                _join(address, copy_code(scratch / "code", uninstalled))
-            yield _describe_cluster(settings, sizes, address is not None, scratch)
+            uninstalled = [source for source in user_sources if not is_installed(source)]
+            _join(address, copy_code(scratch / "code", uninstalled))
+            yield _describe_cluster(settings, sizes, True, scratch)
         finally:
-            # Ray ends the process if another thread frees one of its references while it shuts down.
-            with collector_paused(), without_grace():
-                ray.shutdown()
+            shut_down()
 
 
-def _start_local(settings: SweepSection, scratch: Path, first_jobs: int) -> None:
-    import ray
+@contextmanager
+def head_start(settings: SweepSection, first_jobs: int) -> Iterator[None]:
+    """A context in which this machine's Ray starts in the background, for the first `launch` to take over."""
+    with _local_ray(settings, first_jobs) as local:
+        _started_ahead.append(closing(local))
+        try:
+            yield
+        finally:
+            _started_ahead.clear()
 
-    workers = min(first_jobs, local_cpus(settings) // settings.cpus_per_trial)
-    os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = str(settings.cpus_per_trial)
-    os.environ.update(marks(scratch))
-    preloaded = ["cluster.preload", "sweep.preload"] if workers else ["cluster.preload"]
-    os.environ["RAY_preload_python_modules"] = ",".join(f"wauc_pipelines.{module}" for module in preloaded)
-    # Ray would end an idle worker as soon as Tune has reserved the CPU that the worker is meant for.
-    os.environ["RAY_num_workers_soft_limit"] = str(workers or local_cpus(settings))
-    with bare_head(workers):
-        ray.init(
-            address="local",
-            num_cpus=local_cpus(settings),
-            num_gpus=settings.gpus,
-            object_store_memory=_OBJECT_STORE_BYTES,
-            include_dashboard=False,
-            log_to_driver=False,
-            logging_level=logging.CRITICAL,
-            _temp_dir=str(scratch),
-        )
+
+@contextmanager
+def _local_ray(settings: SweepSection, first_jobs: int) -> Iterator[LocalRay]:
+    prepare_import(settings)
+    # In this thread, as two that import at once may each find a package half imported.
+    importlib.import_module("ray")
+    with scratch_folder() as scratch, closing(LocalRay(settings, scratch, first_jobs)) as local:
+        yield local
 
 
 def _join(address: str, code: list[Path]) -> None:

@@ -6,12 +6,14 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
+
+from wauc.common.collector import collector_paused
 
 if TYPE_CHECKING:
     from ray.tune import PlacementGroupFactory
@@ -43,11 +45,12 @@ def without_api_server() -> AbstractContextManager[None]:
 
 
 @contextmanager
-def bare_head(workers: int) -> Iterator[None]:
+def bare_head(workers: int, variables: Mapping[str, str]) -> Iterator[None]:
     """Has `ray.init` start only what a sweep on one machine uses, and so many workers ahead of their actors.
 
     Left out are the API server, the dashboard's agent, the autoscaler's monitor and the monitor of logs. Each is a
-    Python process that imports Ray, and the node would wait for the agent.
+    Python process that imports Ray, and the node would wait for the agent. What does start gets these
+    environment variables, beside those of this process.
     """
     from ray._private import ray_constants, services, utils
     from ray._private.node import Node
@@ -67,6 +70,7 @@ def bare_head(workers: int) -> Iterator[None]:
     def start_with_options(command: list[str], process_type: str, **options: Any) -> Any:
         if process_type == ray_constants.PROCESS_TYPE_RAYLET:
             command = [*command, *raylet_options]
+        options["env_updates"] = {**(options.get("env_updates") or {}), **variables}
         return start_process(command, process_type, **options)
 
     def start_raylet_and_wait(node: Node, *arguments: Any, **options: Any) -> None:
@@ -84,25 +88,42 @@ def bare_head(workers: int) -> Iterator[None]:
         # It imports the dashboard, only to choose the agent's options.
         _replaced(utils, "get_dashboard_dependency_error", _nothing),
         _replaced(services, "start_ray_process", start_with_options),
+        # Its handler of SIGTERM would replace ours, at a moment that we do not choose.
+        _replaced(ray_constants, "RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True),
     ):
         yield
 
 
 @contextmanager
-def plain_actors() -> Iterator[None]:
-    """Lets Tune's actors take the workers that have already started. Those must have this process's environment.
+def keeping_workers() -> Iterator[None]:
+    """Has Tune use the workers that started with this machine's Ray, and not lose them.
 
-    By itself Tune passes some variables in a runtime environment, for which Ray starts new workers.
+    By itself Tune passes some variables in a runtime environment, for which Ray starts new workers. These have this
+    process's variables anyway. Tune also ends a worker that is nearly ready, to give its trial to one that is free.
     """
     from ray.tune.execution import class_cache
+    from ray.tune.execution.tune_controller import TuneController
 
-    with _replaced(class_cache, "DEFAULT_ENV_VARS", {}), _replaced(class_cache, "ENV_VARS_TO_PROPAGATE", set()):
+    reuse = TuneController._maybe_reuse_cached_actor
+
+    def reuse_unless_placed(controller: TuneController, trial: "Trial") -> bool:
+        own_actor = controller._trial_to_actor.get(trial)
+        is_placed = own_actor is not None and controller._actor_manager.is_actor_started(own_actor)
+        if is_placed and trial not in controller._resetting_trials:
+            return False
+        return reuse(controller, trial)
+
+    with (
+        _replaced(class_cache, "DEFAULT_ENV_VARS", {}),
+        _replaced(class_cache, "ENV_VARS_TO_PROPAGATE", set()),
+        _replaced(TuneController, "_maybe_reuse_cached_actor", reuse_unless_placed),
+    ):
         yield
 
 
-@contextmanager
-def without_grace() -> Iterator[None]:
-    """Has `ray.shutdown` kill the processes that `ray.init` started. It would give each a second to end by itself."""
+def shut_down() -> None:
+    """Leaves Ray, and kills any processes that `ray.init` started. Ray would give each a second to end by itself."""
+    import ray
     from ray._private.node import Node
 
     kill_all = Node.kill_all_processes
@@ -110,8 +131,9 @@ def without_grace() -> Iterator[None]:
     def kill_at_once(node: Node, **options: Any) -> None:
         kill_all(node, **options | {"allow_graceful": False})
 
-    with _replaced(Node, "kill_all_processes", kill_at_once):
-        yield
+    # Ray ends the process if another thread frees one of its references while it shuts down.
+    with collector_paused(), _replaced(Node, "kill_all_processes", kill_at_once):
+        ray.shutdown()
 
 
 def one_connection_attempt() -> AbstractContextManager[None]:

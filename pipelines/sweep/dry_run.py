@@ -8,7 +8,8 @@ from wauc.sweep.search import Trial
 from wauc.sweep.stacks import pack
 from wauc.training.process import tune_process
 
-from ..cluster.launcher import cluster_address, launch, local_cpus
+from ..cluster.launcher import cluster_address, launch
+from ..cluster.local_ray import local_cpus
 from ..records.store import FileStore
 from ..study.study import Study
 from .probing import estimate_seconds, probe_stack

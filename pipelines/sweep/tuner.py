@@ -25,7 +25,7 @@ from wauc.sweep.failure import Failure
 from wauc.sweep.stacks import Stack
 
 from ..cluster.launcher import Cluster
-from ..cluster.ray_internals import plain_actors
+from ..cluster.ray_internals import keeping_workers
 from ..cluster.transfer import DriverFolder, WorkerStore
 from ..common.interrupts import raise_if_interrupted
 from ..study.study import Study
@@ -205,8 +205,9 @@ def run_stacks(dispatcher: Dispatcher, cluster: Cluster, study: Study) -> None:
             verbose=0,
         ),
     )
+    workers_kept = nullcontext() if cluster.is_remote else keeping_workers()
     try:
-        with warnings.catch_warnings(), suppress(_Finished), nullcontext() if cluster.is_remote else plain_actors():
+        with warnings.catch_warnings(), suppress(_Finished), workers_kept:
             warnings.simplefilter("ignore")
             tuner.fit()
     except tune.TuneError as error:

@@ -8,7 +8,7 @@ import sys
 import sysconfig
 import tempfile
 import time
-from contextlib import chdir
+from contextlib import AbstractContextManager, chdir, nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -25,6 +25,7 @@ from wauc.settings.datasets import TableSettings
 from wauc.settings.own_data import for_many_classes
 from wauc.settings.presets import params_text, parse_yaml
 
+from ..cluster.launcher import cluster_address, head_start
 from ..common.interrupts import stop_on_signals
 from ..data.stage import describe
 from ..study.credentials import refuse_credentials
@@ -40,19 +41,31 @@ from .preparing import prepare
 from .resuming import resume
 from .upstream import join_upstream
 
+# While a file of up to this size is prepared, Ray starts. For a larger one, that would save little of the time.
+_SMALL_FILE_BYTES = 20_000_000
+
 
 def new_study(folder: Path, preset: str, changes: dict[str, Any], with_files: bool) -> Study:
     """Makes a study of the changed preset. With files, its data must be there already, and is prepared too.
 
     Nothing is written unless the settings, and any data, are good.
     """
-    text = params_text(preset, changes)
-    study = Study.from_settings(folder, parse_yaml(text))
+    return _create(_checked_study(folder, preset, changes, with_files), preset, changes, with_files)
+
+
+def _checked_study(folder: Path, preset: str, changes: dict[str, Any], with_files: bool) -> Study:
+    """The study that the changed preset would make. Bad settings, and a folder that is in use, are refused."""
+    study = Study.from_settings(folder, parse_yaml(params_text(preset, changes)))
     refuse_credentials(study.params)
     check_vacant(folder, study.datasets)
     check_outputs(study)
     check_study(study, with_files)
+    return study
 
+
+def _create(study: Study, preset: str, changes: dict[str, Any], with_files: bool) -> Study:
+    folder = study.folder
+    text = params_text(preset, changes)
     # The data is prepared aside, so that a bad file is refused with no half-made study left behind.
     with tempfile.TemporaryDirectory() as scratch:
         prepared = {}
@@ -91,14 +104,25 @@ def compare_file(path: Path, folder: Path, options: dict[str, Any], assigned: di
     if resume(folder, preset, changes, any_folds=has_default_folds):
         _run_dvc_repro(folder, in_process)
     else:
-        new_study(folder, preset, changes, with_files=True)
-        pyarrow.default_memory_pool().release_unused()
-        release_memory()
-        study = Study.open(folder)
-        _run_new_study(study, in_process)
+        study = _checked_study(folder, preset, changes, with_files=True)
+        with nullcontext() if in_process else _ray_while_preparing(study, path):
+            _create(study, preset, changes, with_files=True)
+            pyarrow.default_memory_pool().release_unused()
+            release_memory()
+            study = Study.open(folder)
+            _run_new_study(study, in_process)
         if study.params.study.analyses:
             _run_dvc_repro(folder, in_process)
     say(f"To score new rows: wauc predict {shlex.quote(str(folder))} FILE --out FILE")
+
+
+def _ray_while_preparing(study: Study, path: Path) -> AbstractContextManager[None]:
+    """A context that starts this machine's Ray at once, unless preparing the data may need the workers' memory."""
+    settings = study.params.sweep
+    if cluster_address(settings) or not path.is_file() or path.stat().st_size > _SMALL_FILE_BYTES:
+        return nullcontext()
+    # Even a race starts two folds of each method.
+    return head_start(settings, first_jobs=2 * len(study.params.study.methods))
 
 
 def _run_new_study(study: Study, in_process: bool) -> None:
