@@ -6,6 +6,7 @@ docs/results.md gives the protocol.
 import argparse
 import json
 import shutil
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -103,6 +104,13 @@ def peer_saving(task: Task, contest: Contest, table: pd.DataFrame) -> float:
     return max(contest.saving([script > 1 - cost for cost in contest.costs]) for script in chances)
 
 
+def timed_peer(task: Task, contest: Contest, table: pd.DataFrame) -> tuple[float, float]:
+    """The short script's saving, and its seconds from the table in memory to the fresh rows' decisions."""
+    began = time.perf_counter()
+    saving = peer_saving(task, contest, table)
+    return saving, time.perf_counter() - began
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, epilog="Other options go to `wauc compare`.")
     parser.add_argument("tasks", type=Path, help="A folder with index.csv and the tables that it lists.")
@@ -129,8 +137,11 @@ def main() -> None:
                 json.dumps({"asked": asked, "row": run_wauc(task, contest, arguments.out / name, task_options)})
             )
         rows[task.name] = json.loads(path.read_text())["row"] | {"kind": task.kind}
-        rows[task.name]["peer"] = np.nan if arguments.no_peer else peer_saving(task, contest, table)
-        print(name, *(f"{key} {rows[task.name][key]:.3f}" for key in ("wauc", "peer", "seconds")), flush=True)
+        row = rows[task.name]
+        row["peer"], row["peer_seconds"] = (np.nan, np.nan) if arguments.no_peer else timed_peer(task, contest, table)
+        row["time_ratio"] = row["seconds"] / row["peer_seconds"]
+        shown = ("wauc", "peer", "seconds", "peer_seconds", "time_ratio")
+        print(name, *(f"{key} {row[key]:.3f}" for key in shown), flush=True)
     table = pd.DataFrame.from_dict(rows, orient="index")
     means = table.groupby("kind")[["wauc", "peer"]].mean().rename(index="mean of {}".format)
     print(f"\n{pd.concat([table.drop(columns='kind'), means]).round(3).to_string(na_rep='')}")

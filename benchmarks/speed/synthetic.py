@@ -69,3 +69,38 @@ def payments(rows: int, seed: int = 0) -> Any:
     )
     risk += 0.5 * np.sin(codes[1]) + 0.4 * np.sin(codes[3]) + 0.6 * np.sin(codes[4]) + random.logistic(size=rows)
     return pa.table(columns | {"fraud": (risk > 6.08).astype(np.int8)})
+
+
+def normal_columns(rows: int, seed: int = 0) -> Any:
+    """An Arrow table of 20 normal columns, two of which interact, a category of 300 values, and 4.6% positives."""
+    import pyarrow as pa
+
+    random = np.random.default_rng(seed)
+    x = random.standard_normal((20, rows), np.float32)
+    shops = random.integers(300, size=rows)
+    columns = {f"x{at}": column for at, column in enumerate(x)}
+    columns["shop"] = pa.array([f"shop {code}" for code in range(300)]).take(shops)
+    risk = x[0] + 0.5 * x[1] - 0.8 * x[2] * x[3] + 0.2 * x[4:10].sum(axis=0) + 0.7 * np.sin(shops)
+    return pa.table(columns | {"fraud": (risk + random.logistic(size=rows) > 4).astype(np.int8)})
+
+
+def deliveries(rows: int, seed: int = 0) -> Any:
+    """A year's log, as an Arrow table: the time, four entities, a distance, and the label `y` for a late delivery.
+
+    Depots, regions and firms have good and bad days, which only their recent labels show.
+    """
+    import pyarrow as pa
+
+    random = np.random.default_rng(seed)
+    minutes = np.sort(random.integers(365 * 24 * 60, size=rows))
+    days, minute_of_day = np.divmod(minutes, 24 * 60)
+    distances = np.exp(random.normal(4, 0.7, rows)).round()
+    columns = {"time": pa.array(np.datetime64("2023-01-01", "s") + 60 * minutes), "distance": pa.array(distances)}
+    risk = 1.5 * minute_of_day / (24 * 60) + 0.3 * np.log(distances) + random.logistic(size=rows)
+    # Each entity's number of values, and the deviation of its daily risk.
+    entities = {"firm": (16, 0.5), "van": (4000, 0.0), "depot": (3, 0.9), "region": (100, 0.4)}
+    for name, (count, deviation) in entities.items():
+        codes = (count * random.random(rows) ** 2).astype(int)
+        columns[name] = pa.array([f"{name} {code}" for code in range(count)]).take(codes)
+        risk += random.normal(0, deviation, (count, 365))[codes, days]
+    return pa.table(columns | {"y": (risk > 4.7).astype(np.int8)})

@@ -50,7 +50,7 @@ def _set_up_process() -> None:
     switch_off_telemetry()
     # Importing torch, Ray and MLflow makes millions of objects that never die. Scanning them costs seconds, both while
     # the command runs and when it exits.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
     # Arrow's allocator reserves a gigabyte at a time, which counts against `ulimit -d` though it is never used.
     os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "64MiB")

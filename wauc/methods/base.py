@@ -201,6 +201,9 @@ class Method(ABC):
     trains_at_once: ClassVar[bool] = False
     # Whether `rewound` gives any epoch's weights from the last one's, so that only those need keeping.
     rewinds: ClassVar[bool] = False
+    # The defaults that a race takes on a large table, where they learn as well in less time. One that `space` lacks
+    # becomes a fixed setting there.
+    large_table_defaults: ClassVar[Settings] = {}
 
     # --- When stored trials of a built-in method are trained again. A user's source is tracked without these. ---
 

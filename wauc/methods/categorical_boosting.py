@@ -58,6 +58,7 @@ class CatBoost(Method):
         DERIVED: Choice(False, (False, True)),
         "max_ctr_complexity": Choice(2, (2,), integer=True, legal=(1, 8)),
     }
+    large_table_defaults = {"learning_rate": 0.1, "rsm": 0.3, "max_ctr_complexity": 1, "leaf_estimation_iterations": 1}
 
     def __init__(self, task: Task, settings: Sequence[Settings]) -> None:
         super().__init__(task, settings)

@@ -54,6 +54,7 @@ class Forest(Method):
         "breadth": Range(0.5, 0.3, 0.8, legal=(0.0, 1.0)),
         "trees": Choice(150, (150,), integer=True, legal=(1, 100_000)),
     }
+    large_table_defaults = {"splits": "random", "min_samples_leaf": 10, "trees": 50}
 
     @classmethod
     def known_settings(cls, options: TrainOptions) -> Sequence[Settings]:

@@ -39,10 +39,11 @@ class Logistic(Method):
     multiclass = "together"
     weighs_rows_by = "loss"
     libraries = ("scikit-learn",)
+    large_table_defaults = {"tolerance": 10 * _TOLERANCE}
 
     def __init__(self, task: Task, settings: Sequence[Settings]) -> None:
         super().__init__(task, settings)
-        tolerance = _TOLERANCE * task.capped_weight_share
+        tolerance = self.settings.get("tolerance", _TOLERANCE) * task.capped_weight_share
         self.model = linear_model.LogisticRegression(max_iter=1000, warm_start=True, tol=tolerance)
 
     def run_epoch(self, epoch: int) -> None:

@@ -3,6 +3,7 @@
 The probe is fitted with and without each, on a sample of every fold's rows. No test row has a say.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -37,11 +38,13 @@ class _Choice:
 
     @classmethod
     def tried(cls, probe: Probe, columns: dict[str, Typed], folds: FoldRows) -> "_Choice":
-        """The choice of these columns and rows, for which the probe is fitted in each fold."""
-        losses = [
-            probe.predict(list(columns.values()), folds.training[fold], validation, fold).log_loss()
-            for fold, validation in enumerate(folds.validation)
-        ]
+        """The choice of these columns and rows, for which the probe is fitted in each fold, side by side."""
+
+        def loss_in(fold: int) -> float:
+            return probe.predict(list(columns.values()), folds.training[fold], folds.validation[fold], fold).log_loss()
+
+        with ThreadPoolExecutor() as pool:
+            losses = list(pool.map(loss_in, range(len(folds.validation))))
         return cls(columns, folds, np.array(losses))
 
     def beats(self, other: "_Choice") -> bool:

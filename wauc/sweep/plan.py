@@ -14,7 +14,7 @@ from ..settings.schema import Params
 from ..settings.section import bad_setting
 from .candidates import Candidate, require_classes
 from .grid import grid_note
-from .policies import make_policy
+from .policies import make_policy, policy_class
 from .policies.searcher import SearcherFactory
 from .reuse import StoredTrials
 from .search import Done, Search, Trial
@@ -140,6 +140,7 @@ class Plan:
         """One dataset's searches, under each of its costs."""
         data, all_costs = self.inputs[dataset]
         require_classes(self.params, dataset, candidates, data.classes)
+        candidates = policy_class(self.params.sweep).adapted(candidates, data)
         note = monotone_note(self.params, data, {candidate.family for candidate in candidates})
         if note:
             say(note)

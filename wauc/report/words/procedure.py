@@ -77,7 +77,8 @@ def race(comparison: Comparison) -> Iterator[str]:
     heat = comparison.records[beaten[0].heats[0]]
     folds = f"the first {heat.folds} of {comparison.data.folds} folds"
     names = ", ".join(short_label(comparison, result) for result in beaten)
-    yield f"The methods raced. Clearly beaten on {folds}, and trained no further: {names}."
+    reason = "Beaten, or not worth their time," if heat.sample else "Clearly beaten"
+    yield f"The methods raced. {reason} on {folds}, and trained no further: {names}."
 
 
 def sampling(comparison: Comparison) -> Iterator[str]:

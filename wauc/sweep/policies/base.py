@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from typing import ClassVar
 
+from ...data.dataset import Dataset
+from ..candidates import Candidate
 from ..search import Deadline, Done, Search, Trial
 
 
@@ -17,6 +19,11 @@ class Policy(ABC):
     counts_ahead: ClassVar[bool] = False
     # Whether a trial on the first folds may be continued on the others. Its folds then train apart, and are kept.
     continues_trials: ClassVar[bool] = False
+
+    @classmethod
+    def adapted(cls, candidates: list[Candidate], data: Dataset) -> list[Candidate]:
+        """The candidates as this policy trains them on a dataset."""
+        return candidates
 
     @abstractmethod
     def ask(self, done: Done) -> list[Trial]:

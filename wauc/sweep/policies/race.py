@@ -4,7 +4,8 @@ A trial on the first folds is a heat. Each round waits for the records that it g
 race repeats exactly wherever it runs.
 """
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,11 +15,14 @@ from ...comparison.comparison import REFERENCE
 from ...comparison.criterion import Criterion, log_losses
 from ...comparison.ensemble import choose_members
 from ...comparison.result import SCORECARD
+from ...data.dataset import Dataset
 from ...decisions.calibration import to_scores
 from ...decisions.metrics import built_in_metrics
+from ..candidates import Candidate
 from ..search import Done, Search, Trial
 from ..selection import Selection
 from .base import Policy
+from .large_tables import quicker, slowness, worth_their_work
 
 # The first folds decide only if they have this many rows of each of the two commonest classes.
 _LEAST_ROWS_OF_A_CLASS = 30
@@ -27,14 +31,16 @@ _STANDARD_ERRORS = 2.0
 _USEFUL_WEIGHT = 0.15
 # How many candidates go on to search other settings.
 _LEADERS = 2
-# With no more trials than this, TabM leaves the search to the other leader.
+# With no more trials than this, TabM leaves the search to the other leader. On a large table, the slower does.
 _FEW_TRIALS = 3
 # How many of the best heats are offered to the blend that decides which other settings get all folds.
 _POOL_SIZE = 20
 # A large table's first sample has this many rows for each row outside the commonest class, within these bounds.
 _ROWS_PER_RARE_ROW = 4
 _FIRST_SAMPLE = (30_000, 80_000)
-# A sample grows by this factor, for as long as that lowers the blend's log-loss by this share.
+# A wide table's has fewer, down to that lower bound, to stay within so many cells.
+_FIRST_SAMPLE_CELLS = 2_000_000
+# A sample grows by this factor, for as long as that is expected to lower the blend's log-loss by this share.
 _GROWTH = 4
 _LEAST_GAIN = 0.01
 # How many members of the blend get a larger sample.
@@ -53,6 +59,10 @@ class Race(Policy):
     def __init__(self, selections: list[Selection], trials: int) -> None:
         self._races = [_Rounds(selection, trials) for selection in selections]
         self._race_of = {search: race for race in self._races for search in race.searches}
+
+    @classmethod
+    def adapted(cls, candidates: list[Candidate], data: Dataset) -> list[Candidate]:
+        return [quicker(candidate) for candidate in candidates] if any(data.unscored) else candidates
 
     def ask(self, done: Done) -> list[Trial]:
         return [trial for race in self._races for trial in race.next_round(done)]
@@ -134,6 +144,8 @@ class _Rounds:
 
         # 2. Those that are not beaten get all folds, and the leaders run their other settings as heats.
         weights, beaten = self._standings(defaults)
+        if self._first_sample:
+            weights, beaten = self._standings_by_work(defaults, beaten, self._first_sample)
         survivors = [heat for heat in self._completed(defaults) if heat not in beaten or _always_finishes(heat.search)]
         leaders = self._leaders([heat for heat in survivors if heat not in beaten], weights)
         # Defaults that diverged say nothing of a candidate's other settings.
@@ -170,6 +182,8 @@ class _Rounds:
         if self._distrusts_log_loss:
             by_promise = sorted(heats, key=self._rank)
         leaders = [heat.search for heat in by_promise if heat.search.result.space][:_LEADERS]
+        if self._trials <= _FEW_TRIALS and self._first_sample:
+            return sorted(leaders, key=slowness)[:1]
         # TabM costs the most, and a few other settings hardly change it.
         cheaper = [search for search in leaders if search.model.kind != "tabm"]
         if self._trials <= _FEW_TRIALS and cheaper:
@@ -180,10 +194,8 @@ class _Rounds:
         """The other settings that are their search's best, or are useful in the blend."""
         ranked = sorted(self._completed(defaults + others), key=self._rank)
         weights, _ = self._standings(defaults + ranked[:_POOL_SIZE])
-        best: dict[Search, Trial] = {}
-        for heat in ranked:
-            best.setdefault(heat.search, heat)
-        promising = [heat for heat in ranked if heat is best[heat.search] or weights.get(heat, 0) >= _USEFUL_WEIGHT]
+        best = _best_of_each_search(ranked)
+        promising = [heat for heat in ranked if heat in best or weights.get(heat, 0) >= _USEFUL_WEIGHT]
         return [heat for heat in promising if heat not in defaults]
 
     def _larger_samples(self) -> Iterator[list[Trial]]:
@@ -191,21 +203,57 @@ class _Rounds:
         all_rows = sum(self._data.classes_before_test)
         most_cells = _GROWN_SHARE_OF_CELLS * self._selection.study.sample_cells
         sample = self._first_sample
-        last_loss = np.inf
+        last_loss = math.inf
         while sample:
             pool = self._selection.contenders(self._done)
             if not pool:
                 return
             blend = self._blend(pool, folds=None)
             loss = self._selection.criterion.validation.mean(blend.losses)
-            has_paid = loss < (1 - _LEAST_GAIN) * last_loss
             larger = min(_GROWTH * sample, all_rows)
-            if not has_paid or larger * self._data.shape[0] > most_cells:
+            # The last step to all rows may be a short one, and then gains that much less.
+            expected_gain = (last_loss / loss - 1) * math.log(larger / sample, _GROWTH)
+            if not expected_gain > _LEAST_GAIN or larger * self._data.shape[0] > most_cells:
                 return
-            members = _main_members(blend.weights, sample)
+            members = self._main_members(pool, sample, larger)
             sample = larger if larger < all_rows else None
             last_loss = loss
             yield [member.search.trial(member.spec.settings, sample=sample) for member in members]
+
+    def _main_members(self, pool: list[Trial], sample: int, larger: int) -> list[Trial]:
+        """The trials of this sample size that get a larger one: the best of up to two searches, if worth their work."""
+        best = _best_of_each_search(sorted((trial for trial in pool if trial.spec.sample == sample), key=self._rank))
+        if not best:
+            return []
+        weights = self._blend(self._worth_their_work(best, larger, folds=None), folds=None).weights
+        heaviest, *others = sorted(weights, key=lambda trial: -weights[trial])[:_GROWN_MEMBERS]
+        return [heaviest, *(trial for trial in others if weights[trial] >= _USEFUL_WEIGHT)]
+
+    def _standings_by_work(
+        self, heats: list[Trial], beaten: set[Trial], sample: int
+    ) -> tuple[dict[Trial, float], set[Trial]]:
+        """The standings on a large table, where a heat that is not worth its work counts as beaten too."""
+        completed = sorted(self._completed(heats), key=self._rank)
+        if not completed:
+            return {}, beaten
+        finishing = [heat for heat in completed if _always_finishes(heat.search)]
+        offered = [heat for heat in completed if heat not in beaten or heat in finishing]
+        kept = self._worth_their_work(offered, sample, self._heat_folds, free=finishing)
+        weights = self._blend(kept, self._heat_folds).weights
+        return weights, {heat for heat in completed if heat not in kept or (heat in beaten and heat not in weights)}
+
+    def _worth_their_work(
+        self, trials: list[Trial], sample: int, folds: int | None, free: Sequence[Trial] = ()
+    ) -> list[Trial]:
+        """Those of the trials that are worth training on this sample. All are, unless a blend's log-loss can tell."""
+        if self._distrusts_log_loss or not self._selection.has_ensemble:
+            return trials
+        rows = self._criterion(folds).validation
+
+        def blend_loss(members: list[Trial]) -> float:
+            return rows.mean(self._blend(members, folds).losses)
+
+        return worth_their_work(trials, sample * self._data.shape[0], blend_loss, free)
 
     def _standings(self, heats: list[Trial]) -> tuple[dict[Trial, float], set[Trial]]:
         """The weights of the heats' best blend, and the heats that are clearly beaten."""
@@ -275,7 +323,8 @@ class _Rounds:
             return None
         class_counts = self._data.classes_before_test
         rare_rows = sum(class_counts) - max(class_counts)
-        return int(np.clip(_ROWS_PER_RARE_ROW * rare_rows, *_FIRST_SAMPLE))
+        wanted = min(_ROWS_PER_RARE_ROW * rare_rows, _FIRST_SAMPLE_CELLS // self._data.shape[0])
+        return int(np.clip(wanted, *_FIRST_SAMPLE))
 
 
 def _always_finishes(search: Search) -> bool:
@@ -283,12 +332,9 @@ def _always_finishes(search: Search) -> bool:
     return search.candidate.name == REFERENCE or search.candidate.method == SCORECARD
 
 
-def _main_members(weights: dict[Trial, float], sample: int) -> list[Trial]:
-    """The blend's heaviest member of this sample size, and the next candidate's if that is useful too."""
-    of_this_size = [trial for trial in weights if trial.spec.sample == sample]
-    lightest_first = sorted(of_this_size, key=lambda trial: weights[trial])
-    heaviest: dict[Search, Trial] = {}
-    for trial in lightest_first:
-        heaviest[trial.search] = trial
-    members = sorted(heaviest.values(), key=lambda trial: -weights[trial])
-    return members[:1] + [trial for trial in members[1:_GROWN_MEMBERS] if weights[trial] >= _USEFUL_WEIGHT]
+def _best_of_each_search(ranked: list[Trial]) -> list[Trial]:
+    """Each search's first trial in this list, in the list's order."""
+    best: dict[Search, Trial] = {}
+    for trial in ranked:
+        best.setdefault(trial.search, trial)
+    return list(best.values())
