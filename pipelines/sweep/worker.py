@@ -69,7 +69,10 @@ class Worker:
         self.job: Job | None = None
         # In the job's earlier steps.
         self.seconds_spent = 0.0
-        sys.path += [path for path in config.import_paths if path not in sys.path]
+        if config.import_paths:
+            # Ray puts the working directory first, where its files would hide installed packages and the study's.
+            last = list(dict.fromkeys([*config.import_paths, os.getcwd()]))
+            sys.path[:] = [path for path in sys.path if path not in last] + last
 
     def step(self) -> Update:
         """Trains on. It raises only if the process is of no further use."""

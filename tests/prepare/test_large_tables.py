@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from scipy.special import expit
 
@@ -43,6 +44,14 @@ def test_a_sample_keeps_every_positive_and_is_the_same_in_any_batches(monkeypatc
     assert len(taken(frame, 700, sample=False)) == 20_000
 
 
+def test_a_polars_frame_with_text_is_sampled_as_one_of_pandas_is(monkeypatch):
+    monkeypatch.setattr(intake, "LEAST_ROWS", 500)
+    frame = rare(3000)[0].assign(shop=["a", "b", "c"] * 1000, tags=[["new"]] * 3000, by=[{"name": "x"}] * 3000)
+    of_pandas, of_polars = (taken(rows, 700).table for rows in (frame, pl.from_pandas(frame)))
+    assert len(of_pandas) < 1000
+    assert of_polars.to_pylist() == of_pandas.to_pylist()
+
+
 def test_a_table_that_cannot_fit_is_refused_with_what_it_needs(monkeypatch):
     monkeypatch.setattr(intake, "free_memory", lambda: 50_000_000)
     with pytest.raises(InputError, match=r"500,000 rows, and preparing it needs about 0\.1 GB.*study.sample to true"):
@@ -55,7 +64,7 @@ def test_text_that_cannot_fit_is_refused_unless_it_is_dropped_or_a_category(as_l
     frame = rare(2000)[0].assign(Note=notes.str.split() if as_lists else notes)
     # Thrice the table's own size.
     monkeypatch.setattr(intake, "free_memory", lambda: 3 * read_frame(frame, SETTINGS).table.nbytes)
-    with pytest.raises(InputError, match="2,000 rows, and preparing it needs about .* text or lists in Note. Shorten"):
+    with pytest.raises(InputError, match=r"2,000 rows, and preparing it needs about .* text or lists in Note"):
         taken(frame, 500)
     for role in ("drop", "categories"):
         assert len(taken(frame, 500, SETTINGS.model_copy(update={role: ["note"]}))) == 2000

@@ -4,6 +4,8 @@ import json
 import sys
 import time
 import warnings
+from ctypes.util import find_library
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -22,6 +24,7 @@ from wauc.methods.base import Task
 from wauc.models.spec import describe_model
 from wauc.options import TrainOptions
 from wauc.space import defaults
+from wauc.training import devices
 from wauc.training.checkpoints import Checkpoints
 from wauc.training.devices import has_gpu, training_device
 
@@ -116,6 +119,16 @@ def test_a_worker_compiles_every_trial_in_one_graph_and_scores_eagerly(monkeypat
     assert len(graphs) == 10
     expected = outcome_of(finish(trainer_for("pauci", hidden=(11,), epochs=1, batch_size=320))).validation_logits
     np.testing.assert_allclose(outcome_of(trainer).validation_logits, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("driver", ["none", "a device", "a library"])
+def test_torch_is_asked_for_a_gpu_wherever_part_of_a_driver_is(driver, tmp_path, monkeypatch):
+    monkeypatch.setattr(devices, "sys", SimpleNamespace(modules={}))
+    monkeypatch.setattr(devices, "_DRIVERS_DEVICE", tmp_path if driver == "a device" else tmp_path / "absent")
+    monkeypatch.setattr(devices, "_OTHER_DRIVERS_DEVICES", ())
+    monkeypatch.setattr(devices, "_DRIVERS_LIBRARIES", [find_library("m") if driver == "a library" else "absent.so"])
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    assert has_gpu() == (driver != "none")
 
 
 def test_a_card_that_torch_cannot_use_stops_with_torchs_reason(monkeypatch):

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import sys
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from PIL import Image
 from safetensors.numpy import load_file
 from scipy.special import expit
 
-from studies import call
+from studies import call, run
 
 pytestmark = pytest.mark.slow
 
@@ -64,3 +65,12 @@ def test_predict_scores_images(study, tmp_path):
     model = json.loads(next((study / "model/digits").glob("*/model.json")).read_text())
     logits = load_file(study / f"trials/scores/{model['members'][0]['trial']}.safetensors")["test"][:5]
     assert list(pd.read_csv(study / "scored.csv").score) == pytest.approx(expit(logits), abs=1e-5)
+
+
+@pytest.mark.parametrize("command", ["check", "sweep"])
+def test_a_command_with_nothing_to_train_imports_neither_torch_nor_ray(study, command):
+    script = (
+        "import atexit, sys; from wauc_pipelines.cli import main; "
+        "atexit.register(lambda: print('imported:', {'torch', 'ray'} & set(sys.modules))); main()"
+    )
+    assert "imported: set()" in run(sys.executable, "-c", script, command, "--study", study.folder)

@@ -20,7 +20,7 @@ def test_a_driver_killed_while_ray_starts_leaves_nothing_behind(tmp_path):
         for process in command.processes():
             with suppress(psutil.Error):
                 arguments = process.cmdline()
-                if any(argument.endswith("/agent.py") for argument in arguments):
+                if any(argument.endswith("/agent/main.py") for argument in arguments):
                     return Path(
                         next(argument for argument in arguments if argument.startswith("--temp-dir=")).partition("=")[2]
                     )

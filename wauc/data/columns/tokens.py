@@ -12,7 +12,7 @@ from ..ngrams import HASHES, WORDS_END, known_counts, tf_idf
 from ..splitting.folds import FoldRows
 from ..table.sheet import Sheet
 from .base import Problems
-from .cross_fitting import LinearFit, LearningSample, cross_fit, learning_sample, linear_logits, parts_of
+from .cross_fitting import LearningSample, LinearFit, cross_fit, learning_sample, linear_logits, parts_of
 from .scored import UNUSUALNESS, Scored
 
 # Each of this many of the commonest words or codes has a feature of its own.

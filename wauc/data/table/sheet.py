@@ -22,6 +22,7 @@ MISSING = ("", "n/a", "#n/a", "nan", "null", "<na>", "\\n")
 _SAMPLE_CELLS = 2000
 # The characters of a bad cell that a message quotes.
 _LONGEST_QUOTE = 80
+_PLAIN_TYPES_OF_VIEWS = {pa.string_view().id: pa.large_string(), pa.binary_view().id: pa.large_binary()}
 _TEXT_TYPE_IDS = {pa.string().id, pa.large_string().id, pa.string_view().id}
 # What a first column with no name is called: by this reader, by pandas, and in a format that allows the empty name.
 _UNNAMED_FIRST_COLUMN = ("column 1", "unnamed: 0", "")
@@ -75,6 +76,9 @@ class Sheet:
     def __post_init__(self) -> None:
         if self.table.num_columns > MAX_COLUMNS:
             raise InputError(f"{self.path} has {self.table.num_columns:,} columns; the limit is {MAX_COLUMNS:,}")
+        schema = pa.schema(map(_without_views, self.table.schema), self.table.schema.metadata)
+        if schema != self.table.schema:
+            self.table = self.table.cast(schema)
         self.declared |= {column.name for column in self.table.schema if pa.types.is_dictionary(column.type)}
 
         name_counts = Counter(map(normal_name, self.table.column_names))
@@ -265,3 +269,17 @@ def _as_one_array(column: pa.ChunkedArray) -> pa.Array:
 def _plain_type(kind: pa.DataType) -> pa.DataType:
     """One type for all text, and for a column of nothing but nulls."""
     return pa.large_string() if is_text(kind) or pa.types.is_null(kind) else kind
+
+
+def _without_views(column: pa.Field) -> pa.Field:
+    """The field with plain text and bytes in place of the views that polars gives. Arrow cannot pick rows of those."""
+    kind = column.type
+    if kind.id in _PLAIN_TYPES_OF_VIEWS:
+        return column.with_type(_PLAIN_TYPES_OF_VIEWS[kind.id])
+    if pa.types.is_large_list(kind):
+        return column.with_type(pa.large_list(_without_views(kind.value_field)))
+    if pa.types.is_fixed_size_list(kind):
+        return column.with_type(pa.list_(_without_views(kind.value_field), kind.list_size))
+    if pa.types.is_struct(kind):
+        return column.with_type(pa.struct(map(_without_views, kind)))
+    return column

@@ -3,18 +3,18 @@
 Work is reckoned from the kind of model and the size of its sample, and never measured, so it is the same everywhere.
 """
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from ...methods import get_method
 from ...methods.gradient import GradientMethod
+from ...options import TrainOptions
 from ...space import Choice
 from ..candidates import Candidate
 from ..search import Search, Trial
 
-# An epoch of a large sample has many steps, and a network overfits it after this share of `train.epochs`.
-_SHARE_OF_EPOCHS = 0.2
+# An epoch of a large sample has many steps, so a network takes this many in place of the usual number.
+_EPOCHS = 4
 # About how many times as long as LightGBM these kinds of model take. Any other counts as 1.
 _SLOWNESS = {"tabm": 4.0, "catboost": 2.5}
 # To be worth its work, a member must lower the blend's log-loss by this share for each million cells that it learns
@@ -25,7 +25,7 @@ _GAIN_PER_MILLION_CELLS = 0.0004
 def quicker(candidate: Candidate) -> Candidate:
     """The candidate with its method's `large_table_defaults` and, for a network, fewer epochs.
 
-    A setting whose range the user has changed keeps that range and its default.
+    A setting whose range the user has changed keeps that range and its default, and so do the epochs.
     """
     method = get_method(candidate.method)
     unchanged = method.search_space(candidate.options)
@@ -38,8 +38,8 @@ def quicker(candidate: Candidate) -> Candidate:
             is_fixed = isinstance(setting, Choice) and len(setting.options) == 1
             space[name] = Choice(default, (default,)) if is_fixed else replace(setting, default=default)
     options = candidate.options
-    if issubclass(method, GradientMethod):
-        options = replace(options, epochs=math.ceil(_SHARE_OF_EPOCHS * options.epochs))
+    if issubclass(method, GradientMethod) and options.epochs == TrainOptions.epochs:
+        options = replace(options, epochs=_EPOCHS)
     return replace(candidate, space=space, options=options)
 
 
