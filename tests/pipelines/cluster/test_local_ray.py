@@ -1,5 +1,6 @@
 """The Ray that `wauc compare` starts while it prepares a table."""
 
+import re
 from contextlib import suppress
 
 import psutil
@@ -28,9 +29,7 @@ def test_the_first_workers_train_every_trial_and_no_file_of_the_users_hides_a_pa
     assert "failed" not in command.finish()
     workers = [name for name in programs.values() if name.startswith("ray::") and "Agent" not in name]
     assert len(workers) == 2
-    assert not any(
-        part in name for name in programs.values() for part in ("dashboard/", "DashboardAgent", "monitor.py")
-    )
+    assert not re.search(r"dashboard/|DashboardAgent|monitor\.py", "\n".join(programs.values()))
 
 
 def test_a_bad_table_gets_one_error_and_leaves_neither_ray_nor_a_study(tmp_path):

@@ -36,7 +36,7 @@ def losses(trees, tabm, both):
         "the quicker stands in",
         "one trains anyway",
         "both add",
-        "too little for that size",
+        "too little gain",
         "the slow one is better",
     ],
 )
