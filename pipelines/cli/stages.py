@@ -48,7 +48,7 @@ def init(
     from ..sweep.counting import describe_size
     from ..workflow.creation import new_study
 
-    study = new_study(folder, preset, parse_assignments(assignments or []), with_files=False)
+    study = new_study(folder, preset, parse_assignments(assignments or []))
     say(f"Made a study in {folder}. Run `dvc repro` there; its settings are in params.yaml.")
     say(f"{describe_size(study, with_files=False)} `wauc sweep --dry-run` there estimates their time.")
 

@@ -45,12 +45,9 @@ from .upstream import join_upstream
 _SMALL_FILE_BYTES = 20_000_000
 
 
-def new_study(folder: Path, preset: str, changes: dict[str, Any], with_files: bool) -> Study:
-    """Makes a study of the changed preset. With files, its data must be there already, and is prepared too.
-
-    Nothing is written unless the settings, and any data, are good.
-    """
-    return _create(_checked_study(folder, preset, changes, with_files), preset, changes, with_files)
+def new_study(folder: Path, preset: str, changes: dict[str, Any]) -> Study:
+    """Makes a study of the changed preset, whose data need not be there yet. Bad settings write nothing."""
+    return _create(_checked_study(folder, preset, changes, with_files=False), preset, changes, with_files=False)
 
 
 def _checked_study(folder: Path, preset: str, changes: dict[str, Any], with_files: bool) -> Study:
@@ -64,6 +61,7 @@ def _checked_study(folder: Path, preset: str, changes: dict[str, Any], with_file
 
 
 def _create(study: Study, preset: str, changes: dict[str, Any], with_files: bool) -> Study:
+    """Writes a checked study. With files, its data is prepared too, and nothing is written unless that is good."""
     folder = study.folder
     text = params_text(preset, changes)
     # The data is prepared aside, so that a bad file is refused with no half-made study left behind.
@@ -126,7 +124,7 @@ def _ray_while_preparing(study: Study, path: Path) -> AbstractContextManager[Non
 
 
 def _run_new_study(study: Study, in_process: bool) -> None:
-    """Runs the stages up to the report in this process, as each would otherwise import torch anew.
+    """Runs the stages up to the report in this process, as each would otherwise import its tools anew.
 
     Each stage is committed as it ends, so DVC knows all that it would after `dvc repro`.
     """

@@ -72,7 +72,7 @@ class TrainingProcess:
         self._child: Child | None = None
 
     def launch(self) -> Child:
-        """The process. One is started if there is none, without waiting for it."""
+        """The child that trains. It is started if it does not run yet, and may still be importing torch."""
         if self._child is None:
             self._child = Child(_serve, {"CUDA_VISIBLE_DEVICES": self._card})
             self._child.send(self._setup)

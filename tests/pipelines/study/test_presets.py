@@ -11,10 +11,10 @@ from wauc_pipelines.workflow.creation import new_study
 
 @pytest.mark.parametrize("preset", preset_names())
 def test_every_preset_is_valid_and_is_not_overwritten(preset, tmp_path):
-    new_study(tmp_path, preset, {}, with_files=False)
+    new_study(tmp_path, preset, {})
     assert "analytics = False" in (tmp_path / ".dvc/config").read_text()
     with pytest.raises(InputError, match="would overwrite"):
-        new_study(tmp_path, preset, {}, with_files=False)
+        new_study(tmp_path, preset, {})
 
 
 @pytest.mark.parametrize(
