@@ -24,7 +24,9 @@ _SILENT_SECONDS = 600
 # The system gives a process's start only to within a second or so.
 _START_TOLERANCE_SECONDS = 2
 # The figures of a sweep that is not running.
-_IDLE = {"running": 0, "busy_slots": 0, "seconds_left": None}
+_IDLE = {"running": 0, "busy_slots": 0, "seconds_left": None, "training": []}
+# How many of the models that are training get a line.
+_TRAININGS_SHOWN = 8
 
 
 class StatusFile:
@@ -67,7 +69,7 @@ def read_status(study: Study) -> dict[str, Any]:
     status = read_json(study.status, FORMAT, "The next sweep writes it again")
     if status["state"] == "running" and not _is_alive(status):
         status["state"] = "stopped"
-    return status if status["state"] == "running" else status | _IDLE
+    return _IDLE | status if status["state"] == "running" else status | _IDLE
 
 
 def describe_status(status: dict[str, Any]) -> str:
@@ -80,6 +82,7 @@ def describe_status(status: dict[str, Any]) -> str:
     if status["state"] == "running":
         left = "" if status["seconds_left"] is None else f" About {spoken_time(status['seconds_left'])} left."
         lines.append(f"{status['busy_slots']} of {status['slots']} slots are busy.{left}")
+        lines += _training_lines(status["training"])
 
     best_by_comparison = defaultdict(list)
     for trial in status["best"]:
@@ -90,6 +93,20 @@ def describe_status(status: dict[str, Any]) -> str:
     if status["state"] != "finished" and status["best"]:
         lines += ["", "`wauc report --partial` gives a report and a model from the trials so far."]
     return "\n".join(lines)
+
+
+def _training_lines(trainings: list[dict[str, Any]]) -> list[str]:
+    """A line for each of the first few models that are training."""
+    lines = []
+    for training in trainings[:_TRAININGS_SHOWN]:
+        rate = training["settings"].get("lr")
+        with_rate = f" with lr {rate:.2g}" if isinstance(rate, float) else ""
+        epoch = f"epoch {training['epoch']} of {training['epochs']}"
+        auc = f"validation AUC {training['val_auc']:.4f}"
+        lines.append(f"  {training['method']}{with_rate} on {training['dataset']}: {epoch}, {auc}")
+    if len(trainings) > _TRAININGS_SHOWN:
+        lines.append(f"  and {len(trainings) - _TRAININGS_SHOWN:,} more")
+    return lines
 
 
 def _table(best: list[dict[str, Any]]) -> list[str]:

@@ -139,7 +139,7 @@ def _kind(stack: Stack, data: Dataset) -> _Kind:
 
 def _work(stack: Stack, data: Dataset) -> float:
     """How many rows pass through a model in an epoch, over all of a stack's members."""
-    evaluations = getattr(get_method(stack.method), "evaluations", 1)
+    evaluations = get_method(stack.method).evaluations
     return data.training_rows_in(stack.first_spec.sample) * evaluations * len(stack.members)
 
 

@@ -1,5 +1,6 @@
 """What wauc tells the user along the way. Messages go to standard error, as standard output is for results."""
 
+import shutil
 import sys
 import time
 from collections.abc import Sequence
@@ -10,11 +11,13 @@ from .credentials import redact
 _LONGEST_ERROR = 300
 # A time is given in the next larger unit once it is this many of the smaller.
 _MOST_OF_A_UNIT = 90
-# Seconds between two progress lines. A log keeps every line, so it gets few.
+# From this many hours on, a time is given in days.
+_MOST_HOURS = 72
+# Seconds between two progress lines on a terminal.
 _TERMINAL_INTERVAL = 0.5
-_LOG_INTERVAL = 15
-# A progress line is padded to this width, so that it covers a longer one before it.
-_TERMINAL_WIDTH = 79
+# A log keeps every line. So it gets the next after this share of the time so far, within these bounds in seconds.
+_LOG_SHARE = 0.1
+_LOG_INTERVALS = (15, 300)
 
 
 class StageError(RuntimeError):
@@ -62,33 +65,43 @@ def first_line(error: BaseException) -> str:
 
 
 def spoken_time(seconds: float) -> str:
-    """How long some work takes, such as 40 s, 12 min or 2.5 h."""
+    """How long some work takes, such as 40 s, 12 min, 2.5 h or 19 days."""
     if seconds < _MOST_OF_A_UNIT:
         return f"{seconds:.0f} s"
     if seconds < _MOST_OF_A_UNIT * 60:
         return f"{seconds / 60:.0f} min"
-    return f"{seconds / 3600:.1f} h"
+    hours = seconds / 3600
+    if hours < _MOST_HOURS:
+        return f"{hours:.1f} h"
+    return f"{hours / 24:,.0f} days"
 
 
 class ProgressLine:
     """A line of progress, which is rewritten in place on a terminal, and added to a log now and then."""
 
     def __init__(self) -> None:
-        is_notebook = "ipykernel" in sys.modules
-        self._on_terminal = sys.stderr.isatty() or is_notebook
-        self._last_shown = time.monotonic()
+        self._in_notebook = "ipykernel" in sys.modules
+        self._on_terminal = sys.stderr.isatty() or self._in_notebook
+        self._began = self._last_shown = time.monotonic()
+        self._last_length = 0
 
     @property
     def is_due(self) -> bool:
         """Whether it is time to show the next line."""
-        interval = _TERMINAL_INTERVAL if self._on_terminal else _LOG_INTERVAL
-        return time.monotonic() - self._last_shown >= interval
+        waited = time.monotonic() - self._last_shown
+        if self._on_terminal:
+            return waited >= _TERMINAL_INTERVAL
+        shortest, longest = _LOG_INTERVALS
+        return waited >= min(max(_LOG_SHARE * (self._last_shown - self._began), shortest), longest)
 
     def show(self, line: str, last: bool = False) -> None:
         """Prints the line. On a terminal, only the `last` line stays."""
         self._last_shown = time.monotonic()
-        if self._on_terminal:
-            end = "\n" if last else ""
-            print("\r" + line.ljust(_TERMINAL_WIDTH), end=end, file=sys.stderr, flush=True)
-        else:
+        if not self._on_terminal:
             print(line, file=sys.stderr, flush=True)
+            return
+        if not (last or self._in_notebook):
+            # A line that wraps cannot be written over.
+            line = line[: shutil.get_terminal_size().columns - 1]
+        print("\r" + line.ljust(self._last_length), end="\n" if last else "", file=sys.stderr, flush=True)
+        self._last_length = len(line)

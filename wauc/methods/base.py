@@ -192,6 +192,8 @@ class Method(ABC):
     shared_settings: ClassVar[tuple[str, ...]] = ()
     # Whether it can go on from a checkpoint of `state`.
     resumable: ClassVar[bool] = False
+    # How often a step evaluates the loss.
+    evaluations: ClassVar[int] = 1
     # Whether it is worth a share of a GPU.
     trains_on_gpu: ClassVar[bool] = False
     # Whether it is quicker on `task.threads`, with the same result.

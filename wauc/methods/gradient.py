@@ -79,8 +79,6 @@ class GradientMethod(Method):
     trains_on_gpu = True
     multiclass: ClassVar[MulticlassStrategy | None] = "against-rest"
     weighs_rows_by = "draws"
-    # How often a step evaluates the loss.
-    evaluations: ClassVar[int] = 1
     # Whether batches keep the classes' natural ratio, whatever the option `positive_share` says.
     natural_ratio: ClassVar[bool] = False
 

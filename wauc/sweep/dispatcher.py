@@ -44,7 +44,8 @@ class Dispatcher:
         self.first_trials = plan.advance()
         self.watchers: Sequence[Watcher] = ()
         self.waiting: deque[Stack] = deque()
-        self.running: set[Stack] = set()
+        # In the order in which they were taken. Ray Tune takes some ahead, to have them ready for a free slot.
+        self.running: list[Stack] = []
         # By trial id, what the trials of this sweep have printed.
         self.logs: dict[str, str] = {}
         self.folds = FoldTracker(plan.store)
@@ -62,8 +63,9 @@ class Dispatcher:
 
     def figures(self) -> dict[str, Any]:
         """The progress, with what is running now."""
-        running = {trial for stack in self.running for trial in stack.trials}
-        load = {"running": len(running), "slots": self._slots, "busy_slots": min(len(self.running), self._slots)}
+        in_slots = self.running[: self._slots]
+        trials = {trial for stack in in_slots for trial in stack.trials}
+        load = {"running": len(trials), "slots": self._slots, "busy_slots": len(in_slots)}
         return self.progress.figures() | load
 
     def begin(self, slots: int, *, spare: int = 0, start_up_seconds: float = 0.0, cores: int = 1) -> None:
@@ -85,7 +87,7 @@ class Dispatcher:
     def take(self, stack: Stack) -> Stack:
         """Marks a waiting stack as running, and returns it."""
         self.waiting.remove(stack)
-        self.running.add(stack)
+        self.running.append(stack)
         return stack
 
     def show(self, records: list[Record]) -> None:

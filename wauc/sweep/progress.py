@@ -13,7 +13,7 @@ from .search import Search
 
 
 class _Trained(NamedTuple):
-    """How much of a trial this sweep has trained."""
+    """What this sweep has trained of a trial. The epochs that a checkpoint gave it are left out."""
 
     share_of_epochs: float
     seconds: float
@@ -27,6 +27,8 @@ class Progress:
         self._line = ProgressLine()
         self._began = time.monotonic()
         self._trained: dict[str, _Trained] = {}
+        # By trial id, the latest state of those that have reported an epoch and have not ended.
+        self._unended: dict[str, Record] = {}
         # Hears that time has passed, and may ask for the `figures`.
         self.listener: Callable[[], None] = lambda: None
 
@@ -36,14 +38,17 @@ class Progress:
             # The clock starts with the first trial, as starting Ray says nothing about their pace.
             running_for = time.time() - record.started
             self._began = max(self._began, time.monotonic() - running_for)
-        share = len(record.history) / record.options["epochs"] if record.status == "running" else 1.0
-        self._trained[record.id] = _Trained(share, record.seconds)
+        self._trained[record.id] = _trained_now(record)
+        if record.status == "running":
+            self._unended[record.id] = record
+        else:
+            self._unended.pop(record.id, None)
 
     def show(self) -> None:
         """Renews the line, if it is time to."""
         self.listener()
         if self._line.is_due:
-            self._line.show(f"{self._counts_text()}{self._estimate_text()}{self._leader_text()}")
+            self._line.show(f"{self._counts_text()}{self._epochs_text()}{self._estimate_text()}{self._leader_text()}")
 
     def figures(self) -> dict[str, Any]:
         """The progress as plain values, for `wauc status`."""
@@ -53,12 +58,13 @@ class Progress:
             "failed": statuses["failed"] + statuses["diverged"],
             "total": self._total(),
             "seconds_left": self._seconds_left(),
+            "training": [_state(search, record) for search, record in self._trainings()],
             "best": [_standing(search, record) for search, record in self._best_records().items()],
         }
 
     def close(self) -> None:
         """Shows the last line, with how many trials were trained and how many reused."""
-        trained = sum(trial.share_of_epochs == 1 for trial in list(self._trained.values()))
+        trained = len(self._trained) - len(self._unended)
         reused = max(len(self._plan.done) - trained, 0)
         self._line.show(f"{self._counts_text()}: {trained:,} trained now, {reused:,} reused", last=True)
 
@@ -72,6 +78,26 @@ class Progress:
         if statuses:
             text += f" ({', '.join(f'{count} {status}' for status, count in statuses.items())})"
         return text
+
+    def _epochs_text(self) -> str:
+        """How far the running trials are. If they differ in length, this is of the longest."""
+        records = [record for _, record in self._trainings()]
+        if not records:
+            return ""
+        epochs = max(record.options["epochs"] for record in records)
+        done = [len(record.history) for record in records if record.options["epochs"] == epochs]
+        if min(done) == max(done):
+            return f", at epoch {min(done)} of {epochs}"
+        return f", at epochs {min(done)} to {max(done)} of {epochs}"
+
+    def _trainings(self) -> list[tuple[Search, Record]]:
+        """The models that are training. One that serves trials under several costs comes once."""
+        by_training: dict[str, tuple[Search, Record]] = {}
+        for record in list(self._unended.values()):
+            trial = self._plan.known[record.id]
+            if record.history:
+                by_training.setdefault(trial.training_id, (trial.search, record))
+        return list(by_training.values())
 
     def _estimate_text(self) -> str:
         seconds = self._seconds_left()
@@ -126,9 +152,10 @@ class Progress:
             trials_done[trial.search] += share
             seconds_spent[trial.search] += seconds
             if trial.id not in plan.done:
-                trials_left[trial.search] += 1 - share
+                unended = self._unended.get(trial.id)
+                trials_left[trial.search] += 1 - (_share_done(unended) if unended else 0)
         all_seconds = sum(seconds_spent.values())
-        if not all_seconds:
+        if not all_seconds or not any(trials_done.values()):
             return None
 
         # A search that has not begun is taken to go at the others' pace, for the size of its data.
@@ -143,6 +170,29 @@ class Progress:
         return training_left * (time.monotonic() - self._began) / all_seconds
 
 
+def _share_done(record: Record) -> float:
+    """The share of a trial's epochs that are behind it."""
+    return len(record.history) / record.options["epochs"] if record.status == "running" else 1.0
+
+
+def _trained_now(record: Record) -> _Trained:
+    """A trial's progress and time, less those of any checkpoint that it began from."""
+    share_of_history = 1 - record.resumed_from / len(record.history) if record.history else 1.0
+    return _Trained(_share_done(record) * share_of_history, record.seconds * share_of_history)
+
+
+def _state(search: Search, record: Record) -> dict[str, Any]:
+    """A model that is training, as a row of `wauc status`."""
+    return {
+        "dataset": search.dataset,
+        "method": search.result.name,
+        "epoch": len(record.history),
+        "epochs": record.options["epochs"],
+        "val_auc": record.history[-1]["auc"],
+        "settings": record.settings,
+    }
+
+
 def _standing(search: Search, record: Record) -> dict[str, Any]:
     """A search's best trial, as a row of `wauc status`."""
     names = {"dataset": search.dataset, "costs": search.costs.spec, "method": search.result.name}
@@ -154,4 +204,4 @@ def _work_of_a_trial(search: Search) -> float:
     """How many values a trial's training reads. Trials under several costs may share one training."""
     shared_by = 1 if search.method.uses_costs else len(search.params.study.costs)
     values_an_epoch = search.data.training_rows * search.data.folds * math.prod(search.data.shape)
-    return values_an_epoch * search.candidate.options.epochs / shared_by
+    return values_an_epoch * search.method.evaluations * search.candidate.options.epochs / shared_by

@@ -7,8 +7,8 @@ from .loop import Trainer
 
 # Training runs this many times as long as a checkpoint takes, so checkpoints cost it 4% at most.
 _SPACING = 25
-# The speed of writing that is assumed until a checkpoint has been timed.
-_BYTES_A_SECOND = 200e6
+# Checkpoints write no more than this on average. A sweep of days would otherwise write terabytes.
+_BYTES_A_SECOND = 1e6
 
 
 class Checkpoints:
@@ -37,5 +37,5 @@ class Checkpoints:
     def _is_due(self, trainer: Trainer) -> bool:
         if not self._least_seconds:
             return True
-        seconds_to_save = self._seconds_to_save or trainer.checkpoint_bytes / _BYTES_A_SECOND
-        return time.monotonic() - self._saved_at >= max(self._least_seconds, _SPACING * seconds_to_save)
+        spacing = max(self._least_seconds, _SPACING * self._seconds_to_save, trainer.checkpoint_bytes / _BYTES_A_SECOND)
+        return time.monotonic() - self._saved_at >= spacing

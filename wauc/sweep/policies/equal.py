@@ -1,6 +1,7 @@
 """Equal trials: every candidate gets `sweep.trials` random draws from its space, or else its whole grid."""
 
 from collections import Counter
+from itertools import groupby
 
 from ..search import Done, Search, Trial
 from .base import Policy
@@ -17,7 +18,13 @@ class EqualTrials(Policy):
         self.given = Counter[Search]()
 
     def ask(self, done: Done) -> list[Trial]:
-        return [trial for search, total in self.totals.items() for trial in self.up_to(total, search, done)]
+        """A dataset's defaults come before its other settings, so that a partial report soon has every candidate."""
+        trials = []
+        for _, of_dataset in groupby(self.totals, key=lambda search: search.dataset):
+            by_search = [self.up_to(self.totals[search], search, done) for search in of_dataset]
+            trials += [trial for searched in by_search for trial in searched[:1]]
+            trials += [trial for searched in by_search for trial in searched[1:]]
+        return trials
 
     def is_over(self, search: Search) -> bool:
         return not self.trials_to_come(search) and not search.is_running
