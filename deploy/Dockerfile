@@ -1,5 +1,5 @@
 # The image of kuberay.yaml and rayjob.yaml. From the project's root:
-#   docker build --file deploy/Dockerfile --tag wauc:0.2.0 .
+#   docker build --file deploy/Dockerfile --tag wauc:0.3.0 .
 FROM debian:12-slim
 
 # LightGBM needs libgomp1, DVC needs git, and KubeRay's probes need wget. `train.compile` needs g++ and python3-dev.

@@ -1,6 +1,7 @@
 # A Ray cluster for wauc, for the KubeRay operator, 1.5.1 or later. docs/clusters.md says how far it is checked.
 #   kubectl apply -f kuberay.yaml
 # Then copy a study to /studies on the head pod, and run it with rayjob.yaml.
+# To read its token: kubectl get secret wauc -o jsonpath='{.data.auth_token}' | base64 -d
 # KubeRay starts Ray itself, so the head may query the cloud's metadata service.
 apiVersion: ray.io/v1
 kind: RayCluster
@@ -23,7 +24,7 @@ spec:
         containers:
           - name: head
             # Built from the Dockerfile here.
-            image: &image wauc:0.2.0
+            image: &image wauc:0.3.0
             env: *environment
             resources:
               limits: {cpu: "4", memory: 16Gi}

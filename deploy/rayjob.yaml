@@ -14,7 +14,7 @@ spec:
       restartPolicy: Never
       containers:
         - name: submitter
-          image: wauc:0.2.0
+          image: wauc:0.3.0
           env:
             - {name: RAY_AUTH_MODE, value: token}
             - {name: RAY_AUTH_TOKEN, valueFrom: {secretKeyRef: {name: wauc, key: auth_token}}}

@@ -1,3 +1,3 @@
 """The release's number, in a module that imports nothing."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

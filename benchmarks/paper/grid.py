@@ -1,4 +1,4 @@
-"""Sums up a study of several datasets and costs, such as `cifar-frozen`, as docs/results.md shows it."""
+"""Sums up a study of several datasets and costs, such as `cifar-frozen`, as docs/paper.md shows it."""
 
 import argparse
 from pathlib import Path

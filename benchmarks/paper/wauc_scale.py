@@ -1,4 +1,4 @@
-"""WAUC follows the scale of the scores, and the decisions do not. On synthetic scores, for docs/metrics.md."""
+"""WAUC follows the scale of the scores, and the decisions do not. On synthetic scores, for docs/reports.md."""
 
 import numpy as np
 from scipy.special import expit

@@ -25,7 +25,8 @@ _BAD_PATH = (errno.EACCES, errno.EROFS, errno.ENOTDIR, errno.EEXIST, errno.ENAME
 def main() -> None:
     """Runs the command line. An error that is no bug of wauc's ends in one message, with no traceback."""
     _set_up_process()
-    from . import next_month, own_data, predict, stages  # noqa: F401 (they register their commands)
+    # They register their commands, which the help lists in this order.
+    from . import own_data, predict, next_month, stages  # noqa: F401, I001
     from .app import app
 
     try:

@@ -53,7 +53,7 @@ def monitor(
     decimal: Decimal = None,
     day_first: DayFirst = None,
 ) -> None:
-    """Tell what the deployed model really saved, beside its promise."""
+    """Tell what a model really saved, beside its promise."""
     from dataclasses import asdict
 
     from wauc.common.files import write_atomically
@@ -100,7 +100,7 @@ def recalibrate(
     decimal: Decimal = None,
     day_first: DayFirst = None,
 ) -> None:
-    """Fit a model's chances and decision rule to newly labelled rows, with no training."""
+    """Fit a model's chances and decision rule to new labels. It trains nothing."""
     from wauc.common.messages import say, warn
     from wauc.deploy.monitoring.recalibration import recalibrate_table
 

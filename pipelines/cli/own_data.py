@@ -25,7 +25,7 @@ class _BuiltWhenUsed(TyperCommand):
 
 @app.command(cls=_BuiltWhenUsed)
 def compare() -> None:
-    """Compare methods on your own data, and leave an ordinary study behind."""
+    """Compare methods on your own data. It leaves an ordinary study behind."""
 
 
 @app.command()

@@ -37,7 +37,7 @@ def predict(
     decimal: Decimal = None,
     day_first: DayFirst = None,
 ) -> None:
-    """Add the winner's `score`, `decision` and `chance` to a new file."""
+    """Add the winner's `score`, `decision` and `chance` to a file."""
     from wauc.models.frozen import using_gpu
 
     from ..export import predict as prediction

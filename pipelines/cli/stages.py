@@ -55,7 +55,7 @@ def init(
 
 @app.command()
 def check(study: StudyFolder = Path()) -> None:
-    """Validate params.yaml, try your own methods and metrics, and tell DVC what each stage depends on."""
+    """Validate params.yaml. It also tries your own methods and metrics, and tells DVC what each stage depends on."""
     from ..workflow.checks import check_study, rehearse_user_methods, rehearse_user_metrics
     from ..workflow.dvc_inputs import write_inputs
     from ..workflow.preparing import check_champions
@@ -80,7 +80,7 @@ def upgrade(study: StudyFolder = Path()) -> None:
 
 @app.command()
 def prepare(datasets: Annotated[list[str] | None, typer.Argument()] = None, study: StudyFolder = Path()) -> None:
-    """Read, split and encode the named datasets, or all of the study's."""
+    """Read, split and encode the named datasets, or all."""
     from ..data.stage import describe
     from ..workflow import preparing
 
@@ -108,7 +108,7 @@ def sweep(
 
 @app.command()
 def status(as_json: AsJson = False, study: StudyFolder = Path()) -> None:
-    """Show how far the sweep is, and each method's best trial so far."""
+    """Show how far the sweep is, and each method's best trial."""
     from ..records.status import describe_status, read_status
     from ..study.study import Study
 
@@ -133,7 +133,7 @@ def report(
 
 @app.command()
 def analyse(name: str, study: StudyFolder = Path()) -> None:
-    """Run convergence, rates, sensitivity, penalty-gap or robustness."""
+    """Run one of the papers' analyses. NAME is convergence, rates, sensitivity, penalty-gap or robustness."""
     from ..analyses import stage
 
     lines = stage.analyse(_open_for_stage(study), name)
@@ -146,7 +146,7 @@ def whatif(
     capacity: CapacityOption = None,
     study: StudyFolder = Path(),
 ) -> None:
-    """Redo the comparison for other costs or another capacity, with no training."""
+    """Redo the comparison for other costs or another capacity. It trains nothing."""
     from wauc.comparison.whatif import what_if
     from wauc.data.costs import capacity_warning
     from wauc.decisions.capacity import limits_text
@@ -197,7 +197,7 @@ def node(
         Path | None, typer.Option(metavar="FILE", exists=True, help="For a head: Ray's YAML of the nodes to add.")
     ] = None,
 ) -> None:
-    """Run a node of a Ray cluster, with token authentication and no telemetry."""
+    """Run a node of a Ray cluster. It has token authentication, and no telemetry."""
     from ..cluster.node import run_node
 
     run_node(join, ip, port, cpus, gpus, jobs_port, autoscaling_config)

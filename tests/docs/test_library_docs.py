@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
+from pages import examples
 
 from wauc.methods import METHOD_NAMES, get_method
 
@@ -12,11 +13,11 @@ DOCS = Path(__file__).parents[2] / "docs"
 
 @pytest.mark.slow
 def test_every_example_runs_and_learns():
-    set_up, *examples = re.findall(r"```python\n(.*?)```", (DOCS / "library.md").read_text(), re.DOTALL)
+    set_up, *uses = examples("docs/library.md", "python")
     names = {}
     exec(set_up, names)
-    assert len(examples) >= 4
-    for example in examples:
+    assert len(uses) >= 4
+    for example in uses:
         exec(example, names)
         assert names.pop("metrics").auc > 0.9, example
 

@@ -1,17 +1,16 @@
 """What a user's loss may have: variables that train, the rows' indices, and a step of its own."""
 
-import re
 import sys
 from types import ModuleType
 
 import numpy as np
 import pytest
 import torch
+from pages import examples
 from torch import nn
 from torch.nn.functional import softplus
 
 from benchmarks.gpu.replay import replayed
-from studies import ROOT
 from toy_training import current_logits, finish, outcome_of, table, trainer_for
 from wauc.errors import InputError
 from wauc.methods import GradientMethod, LossMethod
@@ -37,7 +36,7 @@ def small_network(shape):
 def manual():
     """The examples of docs/extending.md, as the module `manual`."""
     module = ModuleType("manual")
-    for example in re.findall(r"```python\n(.*?)```", (ROOT / "docs/extending.md").read_text(), re.DOTALL):
+    for example in examples("docs/extending.md", "python"):
         exec(example, vars(module))
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(sys.modules, "manual", module)

@@ -9,7 +9,7 @@ from scipy.special import expit, logit, softmax
 from .logistic_fits import fit_logistic, fit_softmax
 from .ranking import Ranking
 
-# How thresholds are found. docs/metrics.md describes each rule.
+# How thresholds are found. docs/reports.md describes each rule.
 Rule = Literal["empirical", "calibrated", "auto"]
 
 # The folds of the cross-validation that chooses a rule.

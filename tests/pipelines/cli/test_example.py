@@ -1,4 +1,4 @@
-"""The commands of docs/example.md, as they stand there."""
+"""The worked example's commands in docs/start.md, as they stand there."""
 
 import json
 import re
@@ -7,13 +7,14 @@ import shutil
 
 import pandas as pd
 import pytest
+from pages import examples
 
 from servers import answers, browser_page, free_port, serving
-from studies import ROOT, StudyFolder, call, dvc, run
+from studies import StudyFolder, call, dvc, run
 
 pytestmark = pytest.mark.slow
 
-WRITE, COMPARE, *USES, SERVE, ASK = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/example.md").read_text(), re.DOTALL)
+WRITE, COMPARE, *USES, SERVE, ASK = examples("docs/start.md", "sh", "From a table to a served model")
 
 
 @pytest.fixture(scope="module")

@@ -1,4 +1,4 @@
-"""The commands of docs/time.md, as they stand there."""
+"""The worked example's commands in docs/time.md, as they stand there."""
 
 import json
 import re
@@ -10,14 +10,15 @@ import urllib.request
 import numpy as np
 import pandas as pd
 import pytest
+from pages import examples
 
 import wauc
 from servers import answers, free_port, serving
-from studies import ROOT, call, run
+from studies import call, run
 
 pytestmark = pytest.mark.slow
 
-WRITE, *COMMANDS = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/time.md").read_text(), re.DOTALL)
+WRITE, *COMMANDS = examples("docs/time.md", "sh", "A worked example")
 
 
 @pytest.fixture(scope="module")

@@ -1,15 +1,15 @@
-"""The commands of docs/monthly-example.md, as they stand there."""
+"""The worked example's commands in docs/monitoring.md, as they stand there."""
 
-import re
 import shlex
 
 import pandas as pd
 import pytest
+from pages import examples
 
 import wauc
-from studies import ROOT, StudyFolder, call, run
+from studies import StudyFolder, call, run
 
-STEPS = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/monthly-example.md").read_text(), re.DOTALL)
+STEPS = examples("docs/monitoring.md", "sh", "A worked example")
 
 
 @pytest.mark.slow

@@ -1,18 +1,18 @@
 """From a user's file to a model that runs elsewhere, with the method and model of docs/extending.md."""
 
 import json
-import re
 import urllib.request
 
 import numpy as np
 import pandas as pd
 import pytest
+from pages import examples
 from ruamel.yaml import YAML
 
 import wauc
 from samples import claims, claims_frame, write_csv
 from servers import answers, free_port, serving
-from studies import ROOT, StudyFolder, call, run
+from studies import StudyFolder, call, run
 from wauc.errors import InputWarning
 from wauc_pipelines.records.manifest import read_comparisons
 from wauc_pipelines.study.study import Study
@@ -27,10 +27,9 @@ def study(tmp_path_factory):
     folder = tmp_path_factory.mktemp("own")
     study = StudyFolder(folder / "study")
     study.source = write_csv(folder / "my claims.csv", claims(3000), "cp1252", delimiter=";")
-    manual = (ROOT / "docs/extending.md").read_text()
     study.folder.mkdir()
-    (study / "mine.py").write_text("\n".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)))
-    example = YAML(typ="safe").load(re.search(r"```yaml\n(.*?)```", manual, re.DOTALL)[1])
+    (study / "mine.py").write_text("\n".join(examples("docs/extending.md", "python")))
+    example = YAML(typ="safe").load(examples("docs/extending.md", "yaml")[0])
     methods = ",".join([*example["study"]["methods"], "gbdt", "ensemble"])
     options = ["--label", "Fraud", "--costs", RANGE, "--costs", BY_ROW, "--methods", methods]
     options += ["--trials", 2, "--seeds", 1, "--epochs", 4, "--no-refit"]

@@ -1,6 +1,5 @@
 """A head and two workers, each in a network namespace of its own with no route to anywhere else."""
 
-import re
 import shutil
 import sys
 import time
@@ -11,6 +10,7 @@ from itertools import product
 import numpy as np
 import psutil
 import pytest
+from pages import examples
 
 from namespaces import ADDRESSES, WITHIN_HOSTS, hosts, needs_namespaces, without
 from samples import claims_frame, tiny_dino
@@ -87,7 +87,7 @@ def test_one_trial_spans_two_hosts_and_resumes_after_a_worker_is_killed(study, u
 
 
 def test_the_manuals_min_max_loss_and_metric_run_a_grid_of_recipes_on_two_hosts(tmp_path):
-    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/extending.md").read_text(), re.DOTALL)
+    blocks = examples("docs/extending.md", "python")
     changes = {
         "study.methods": ["mine:Margin"],
         "study.select_by": "my_metrics:top_precision",
@@ -98,8 +98,8 @@ def test_the_manuals_min_max_loss_and_metric_run_a_grid_of_recipes_on_two_hosts(
         "sweep.space": {"all": {"optimizer": ["adam", "sgd"], "schedule": ["step", "cosine"]}},
     }
     study = StudyFolder.create(tmp_path / "study", changes)
-    (study / "mine.py").write_text(next(code for code in examples if "class Margin" in code))
-    (study / "my_metrics.py").write_text(next(code for code in examples if "def top_precision" in code))
+    (study / "mine.py").write_text(next(code for code in blocks if "class Margin" in code))
+    (study / "my_metrics.py").write_text(next(code for code in blocks if "def top_precision" in code))
     env = {"RAY_AUTH_TOKEN": uuid.uuid4().hex} | WITHIN_HOSTS
     with cluster(tmp_path, [study.folder], env) as (head, _):
         study.run(*head, "dvc", "repro", env=env)

@@ -58,7 +58,7 @@ recipes:
     label: PAUCI (narrow)
     group: Ours
     space: {k: {low: 2, high: 4}, nu: {low: 0.01, high: 0.1, log: true}, c1: {low: 0.5, high: 1}}
-  # Add this to study.methods to fine-tune a pretrained model.
+  # Add this to study.methods to fine-tune a pretrained model. So short a run wants a high mean rate, and no decay.
   pretrained:
     method: ce
     label: CE (pretrained)
