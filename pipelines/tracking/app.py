@@ -22,7 +22,7 @@ if (!location.hash) location.hash = %s;
 
 
 def create_app() -> "FastAPI":
-    """MLflow's web application, made to start on the study's list of methods."""
+    """MLflow's web application, made to start on the study's list of methods or trials."""
     import flask
     from mlflow.server import app as pages
 

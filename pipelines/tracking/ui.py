@@ -9,7 +9,7 @@ from wauc.errors import InputError
 from ..study.study import Study
 from .app import START_PAGE
 from .connection import artifact_root, connect, is_server, tracking_uri
-from .views import METHODS_VIEW, save_views
+from .views import save_views
 
 
 def serve(study: Study, port: int) -> None:
@@ -23,16 +23,16 @@ def serve(study: Study, port: int) -> None:
         return
     try:
         client, experiment = connect(study)
-        save_views(client, experiment, study.params.study.select_by, study.params.report.metrics or [])
+        view = save_views(client, experiment, study.params.study.select_by, study.params.report.metrics or [])
     except Exception as error:
         raise InputError(f"cannot open the tracking store {uri}: {first_line(error)}") from None
-    say(f"Open http://127.0.0.1:{port} for the methods. The menu Methods, at the top right, leads to the trials.")
+    say(f"Open http://127.0.0.1:{port} for the {view}. The menu at the top right has the other views.")
 
     environment = os.environ | {
         # In the environment, a password is hidden from other users' `ps`.
         "MLFLOW_BACKEND_STORE_URI": uri,
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
-        START_PAGE: f"/experiments/{experiment}/runs?viewStateShareKey={METHODS_VIEW}",
+        START_PAGE: f"/experiments/{experiment}/runs?viewStateShareKey={view}",
     }
     options = {
         "--app-name": "wauc",

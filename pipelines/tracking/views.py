@@ -20,8 +20,9 @@ if TYPE_CHECKING:
     from mlflow import MlflowClient
     from mlflow.entities import Run
 
-# The key of the view that the UI starts with.
-METHODS_VIEW = "methods"
+# The keys of the two views that the UI may start with.
+_METHODS_VIEW = "methods"
+_TRIALS_VIEW = "trials"
 # What the key of a view of a single comparison's trials starts with.
 _ONE_COMPARISON_PREFIX = "wauc-trials-"
 # MLflow keeps a view in a tag of the experiment, named by this prefix and the view's key.
@@ -44,17 +45,21 @@ class _View(NamedTuple):
     state: ViewState
 
 
-def save_views(client: "MlflowClient", experiment: str, select_by: str, columns: Sequence[str] = ()) -> None:
-    """Writes the views into the experiment, in place of an earlier call's. `columns` are further metrics to show."""
+def save_views(client: "MlflowClient", experiment: str, select_by: str, columns: Sequence[str] = ()) -> str:
+    """Writes the views into the experiment, in place of an earlier call's. `columns` are further metrics to show.
+
+    Returns the key of the view to start with. Until there is a report, only the trials have figures.
+    """
     summaries = list(all_runs(client, experiment, _CURRENT_SUMMARIES))
     trials = client.search_runs([experiment], _SEARCHED_TRIALS)
     groups = sorted({_group_of(run) for run in (*summaries, *trials)})
 
     figure = _leading_figure(summaries, select_by)
     _number_summaries(client, summaries, figure)
-    views = {METHODS_VIEW: _View("Methods", grouped(_methods_table(summaries, figure, [select_by, *columns]), groups))}
+    views = {_METHODS_VIEW: _View("Methods", grouped(_methods_table(summaries, figure, [select_by, *columns]), groups))}
     views |= _views_of_trials(trials, groups, select_by)
     _replace_views(client, experiment, views)
+    return _METHODS_VIEW if summaries else _TRIALS_VIEW
 
 
 def _replace_views(client: "MlflowClient", experiment: str, views: dict[str, _View]) -> None:
@@ -129,8 +134,8 @@ def _views_of_trials(trials: list["Run"], groups: list[Group], select_by: str) -
     """By key, a view of all trials and, among several comparisons, a view of each comparison's trials."""
     all_trials = _trials_table(trials, select_by)
     if len(groups) < 2:
-        return {"trials": _View("Trials", all_trials)}
-    views = {"trials": _View("Trials", grouped(all_trials, groups))}
+        return {_TRIALS_VIEW: _View("Trials", all_trials)}
+    views = {_TRIALS_VIEW: _View("Trials", grouped(all_trials, groups))}
     # The UI fetches 100 runs at a time, and the best 100 of a large study are all of its easiest comparison.
     for dataset, costs in groups:
         if _UNESCAPABLE.search(dataset + costs):

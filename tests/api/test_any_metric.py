@@ -157,7 +157,7 @@ def test_mlflow_and_tune_have_the_metrics_under_keys_with_no_colon(study):
         assert last["best_val_objective"] == last["best_val_chooser.squared_error"]
 
     client = study.client()
-    save_views(client, "1", "chooser:squared_error")
+    assert save_views(client, "1", "chooser:squared_error") == "methods"
     listed = client.search_runs(["1"], "tags.`wauc.kind` = 'sweep'", order_by=["tags.`wauc.order`"])
     errors = [run.data.metrics["test_chooser.squared_error"] for run in listed]
     assert errors == sorted(errors)

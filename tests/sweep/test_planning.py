@@ -1,5 +1,7 @@
 """The plan and its stacks, trained here in the test's own process."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -115,6 +117,18 @@ def test_files_cut_short_are_redone_and_no_others(tmp_path):
         (study / "trials" / path).write_bytes((study / "trials" / path).read_bytes()[:100])
     assert {trial for stack in carry_out(study) for trial in stack.trials} == {winner, *others[:2]}
     assert curves(study) == before
+
+
+def test_a_training_that_serves_several_costs_counts_whole_in_each_comparison(tmp_path):
+    changes = {"study.costs": ["0.9", "0.8", "0.7", "0.6"], "study.methods": ["ce"], "study.seeds": 1}
+    study = StudyFolder.create(tmp_path / "a", changes | {"sweep.trials": 1})
+    carry_out(study)
+    comparison = first_comparison(study)
+    (trial,) = comparison.winner.trials
+    # As if the training had taken 100 s, and its validation 4.
+    history = [epoch | {"seconds": 100.0} for epoch in comparison.records[trial].history]
+    comparison.records[trial] = replace(comparison.records[trial], history=history, seconds=104 / 4)
+    assert comparison.seconds(comparison.winner) == 100
 
 
 def test_a_dry_run_counts_and_trains_nothing(tmp_path, monkeypatch):

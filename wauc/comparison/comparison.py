@@ -147,7 +147,7 @@ class Comparison:
     def seconds(self, result: Result) -> float:
         """How long a result's trials trained. A heat that went on is counted in its full trial."""
         full_trials = [trial for trial in result.trials if not self.records[trial].folds]
-        return sum(self.records[trial].seconds for trial in [*self.stopped_heats(result), *full_trials])
+        return sum(self.records[trial].whole_seconds for trial in [*self.stopped_heats(result), *full_trials])
 
     def stopped_heats(self, result: Result) -> list[str]:
         """A result's heats that got no more folds. Its other heats are part of a full trial."""

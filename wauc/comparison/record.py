@@ -68,6 +68,12 @@ class Record:
         """The validation metrics of the best epoch."""
         return self.history[self.best_epoch - 1]
 
+    @property
+    def whole_seconds(self) -> float:
+        """Its time, with all of a training that it shared with trials under other costs. Methods are compared by it."""
+        training_seconds = self.history[-1].get("seconds", 0.0) if self.history else 0.0
+        return max(self.seconds, training_seconds)
+
     @cached_property
     def rank(self) -> tuple[float, float]:
         """A key that sorts the best trial first."""

@@ -13,6 +13,7 @@ from wauc.sweep.dispatcher import Dispatcher
 from wauc_pipelines.records.store import FileStore
 from wauc_pipelines.study.study import Study
 from wauc_pipelines.sweep.stage import plan_study
+from wauc_pipelines.tracking.views import save_views
 
 pytestmark = pytest.mark.slow
 
@@ -85,6 +86,7 @@ def test_a_running_sweep_shows_its_state_and_gives_a_partial_report_that_spoils_
     finally:
         sweep.kill()
     assert (status(study)["state"], status(study)["running"]) == ("stopped", 0)
+    assert save_views(study.client(), "1", "cost") == "trials"
     assert "--partial" in study.call("report", status=2)
     stale = study.stale_stages()
     stamps = study.stamps()

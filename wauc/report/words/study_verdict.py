@@ -83,7 +83,7 @@ def _test_figures(best: _Results, purpose: Purpose) -> str:
         heading = first.metrics[metric].heading
         article = "an" if heading[0].lower() in "aeiou" else "a"
         found = f"has {article} {heading} of {_range(show, values)}"
-    return f"{short_label(first, best[first])} does best on validation, and on the test rows it {found}"
+    return f"{short_label(first, best[first])} has the best mean on validation, and on the test rows it {found}"
 
 
 def _range(show: Show, values: list[float]) -> str:
