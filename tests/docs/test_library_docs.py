@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 import pytest
-from pages import examples
 
+from pages import examples
 from wauc.methods import METHOD_NAMES, get_method
 
 DOCS = Path(__file__).parents[2] / "docs"

@@ -4,8 +4,8 @@ import re
 from importlib.util import find_spec
 
 import pytest
-from pages import PAGES, commands
 
+from pages import PAGES, commands
 from studies import ROOT, call
 
 pytestmark = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

@@ -3,13 +3,17 @@
 import numpy as np
 import pandas as pd
 import pytest
-from pages import commands, examples
 from PIL import Image
 
+from benchmarks.paper import full_length
+from pages import commands, examples
 from samples import claims_frame
 from servers import answers, free_port, serving
 from studies import StudyFolder, call, dvc
+from wauc.comparison.measuring import measure
 from wauc.settings.presets import params_text, parse_yaml
+from wauc_pipelines.records.manifest import read_comparisons
+from wauc_pipelines.study.study import Study
 
 pytestmark = pytest.mark.slow
 
@@ -36,6 +40,9 @@ def test_the_papers_study_gives_a_table_with_every_row(tmp_path):
     methods = parse_yaml(params_text("cifar-lt", {}))["study"]["methods"]
     assert [row["method"] for row in study.results()] == methods
     assert "WAUC-Gau (anchored)" in (study / "reports/tables.tex").read_text()
+    comparisons = read_comparisons(Study.open(study.folder))
+    (bce,) = (line for line in full_length.table(measure(comparisons[0])).splitlines() if "BCE" in line)
+    assert f"| {float(study.results()[1]['auc']):.3f} (0.821) |" in bce
     port = free_port()
     with serving(*ui, "--port", port, cwd=study.folder, ready=lambda _: answers(f"http://127.0.0.1:{port}/health")):
         pass

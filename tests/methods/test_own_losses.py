@@ -6,11 +6,11 @@ from types import ModuleType
 import numpy as np
 import pytest
 import torch
-from pages import examples
 from torch import nn
 from torch.nn.functional import softplus
 
 from benchmarks.gpu.replay import replayed
+from pages import examples
 from toy_training import current_logits, finish, outcome_of, table, trainer_for
 from wauc.errors import InputError
 from wauc.methods import GradientMethod, LossMethod

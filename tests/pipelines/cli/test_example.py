@@ -7,8 +7,8 @@ import shutil
 
 import pandas as pd
 import pytest
-from pages import examples
 
+from pages import examples
 from servers import answers, browser_page, free_port, serving
 from studies import StudyFolder, call, dvc, run
 

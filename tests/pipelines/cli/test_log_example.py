@@ -10,9 +10,9 @@ import urllib.request
 import numpy as np
 import pandas as pd
 import pytest
-from pages import examples
 
 import wauc
+from pages import examples
 from servers import answers, free_port, serving
 from studies import call, run
 

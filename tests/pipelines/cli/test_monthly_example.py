@@ -4,9 +4,9 @@ import shlex
 
 import pandas as pd
 import pytest
-from pages import examples
 
 import wauc
+from pages import examples
 from studies import StudyFolder, call, run
 
 STEPS = examples("docs/monitoring.md", "sh", "A worked example")

@@ -6,10 +6,10 @@ import urllib.request
 import numpy as np
 import pandas as pd
 import pytest
-from pages import examples
 from ruamel.yaml import YAML
 
 import wauc
+from pages import examples
 from samples import claims, claims_frame, write_csv
 from servers import answers, free_port, serving
 from studies import StudyFolder, call, run

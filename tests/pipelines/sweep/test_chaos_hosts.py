@@ -10,9 +10,9 @@ from itertools import product
 import numpy as np
 import psutil
 import pytest
-from pages import examples
 
 from namespaces import ADDRESSES, WITHIN_HOSTS, hosts, needs_namespaces, without
+from pages import examples
 from samples import claims_frame, tiny_dino
 from servers import free_port, ray_node
 from studies import ROOT, StudyFolder, assert_same_curves, call, run
