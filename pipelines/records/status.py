@@ -24,7 +24,7 @@ _SILENT_SECONDS = 600
 # The system gives a process's start only to within a second or so.
 _START_TOLERANCE_SECONDS = 2
 # The figures of a sweep that is not running.
-_IDLE = {"running": 0, "busy_slots": 0, "seconds_left": None, "training": []}
+_IDLE: dict[str, Any] = {"running": 0, "busy_slots": 0, "seconds_left": None, "training": []}
 # How many of the models that are training get a line.
 _TRAININGS_SHOWN = 8
 

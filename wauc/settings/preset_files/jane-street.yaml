@@ -23,9 +23,9 @@ sweep:
   search: random
   scheduler: null
   space:
-    # The paper's literal method.
-    wauc-gau: {anchor: 0}
-    wauc-log: {anchor: 0}
+    # The paper's literal method. It gives no rate for the thresholds, so that runs from its authors' script's up to 1.
+    wauc-gau: {anchor: 0, inner_rate: {low: 2.0e-5, high: 1, log: true, default: 2.0e-5}}
+    wauc-log: {anchor: 0, inner_rate: {low: 2.0e-5, high: 1, log: true, default: 2.0e-5}}
     # The ranges of its appendix B.4, which are the other methods' defaults. Settings with k^3 > m are drawn again.
     pauci: {k: {low: 1, high: 10}, nu: {low: 0, high: 1, log: false}, c1: {low: 0, high: 1}}
   cpus_per_trial: 1
@@ -49,12 +49,12 @@ recipes:
     method: wauc-gau
     label: WAUC-Gau (anchored)
     group: Ours
-    space: {anchor: {low: 0.5, high: 5, log: true, default: 1}}
+    space: {anchor: {low: 0.5, high: 5, log: true, default: 1}, inner_rate: {low: 0.1, high: 1, default: 1}}
   wauc-log-anchored:
     method: wauc-log
     label: WAUC-Log (anchored)
     group: Ours
-    space: {anchor: {low: 0.5, high: 5, log: true, default: 1}}
+    space: {anchor: {low: 0.5, high: 5, log: true, default: 1}, inner_rate: {low: 0.1, high: 1, default: 1}}
   # Much of the paper's ranges saturates the scores, so this row searches the part that does not.
   pauci-narrow:
     method: pauci
