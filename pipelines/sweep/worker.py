@@ -151,7 +151,8 @@ class Worker:
         }
         if self._group:
             job.place["workers"] = self._nodes
-        self.checkpoints = Checkpoints(partial(config.store.write, CHECKPOINTS, stack.key), config.checkpoint_seconds)
+        write = partial(config.store.write, CHECKPOINTS, stack.key)
+        self.checkpoints = Checkpoints(write, config.checkpoint_seconds, may_be_paused=stack.scheduled)
         checkpoint = config.store.read(CHECKPOINTS, stack.key) if job.has_checkpoints and self._is_first else None
         if self._group:
             checkpoint = self._group.bytes_of_the_first(checkpoint or b"")

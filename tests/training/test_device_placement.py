@@ -170,14 +170,15 @@ def test_slow_checkpoints_are_spaced_out(monkeypatch):
     assert 0.03 < sum(now[1:]) / sum(now) < 0.05
 
 
-def test_large_checkpoints_are_spaced_out_on_a_quick_disk_too(monkeypatch):
+@pytest.mark.parametrize(("may_be_paused", "spacing"), [(False, 70), (True, 10)])
+def test_large_checkpoints_are_spaced_out_on_a_quick_disk_too(monkeypatch, may_be_paused, spacing):
     now, written = [0], []
     monkeypatch.setattr(time, "monotonic", lambda: now[0])
     trainer = SimpleNamespace(checkpoint_bytes=68e6, checkpoint=lambda: now[0])
-    checkpoints = Checkpoints(written.append, 5)
+    checkpoints = Checkpoints(written.append, 5, may_be_paused)
     for now[0] in range(10, 250, 10):
         checkpoints.save_if_due(trainer)
-    assert written == [70, 140, 210]
+    assert written == list(range(spacing, 250, spacing))
 
 
 def test_the_gpu_command_needs_four_libraries(tmp_path):

@@ -17,11 +17,13 @@ class Checkpoints:
     Args:
         write: Stores a checkpoint's bytes.
         least_seconds: The shortest time between two checkpoints. With 0, every epoch has one, whatever it costs.
+        may_be_paused: Whether a scheduler may send the trial back to its checkpoint. Their size is then no limit.
     """
 
-    def __init__(self, write: Callable[[bytes], None], least_seconds: float) -> None:
+    def __init__(self, write: Callable[[bytes], None], least_seconds: float, may_be_paused: bool = False) -> None:
         self._write = write
         self._least_seconds = least_seconds
+        self._may_be_paused = may_be_paused
         self._saved_at = time.monotonic()
         self._seconds_to_save = 0.0
 
@@ -37,5 +39,7 @@ class Checkpoints:
     def _is_due(self, trainer: Trainer) -> bool:
         if not self._least_seconds:
             return True
-        spacing = max(self._least_seconds, _SPACING * self._seconds_to_save, trainer.checkpoint_bytes / _BYTES_A_SECOND)
+        spacing = max(self._least_seconds, _SPACING * self._seconds_to_save)
+        if not self._may_be_paused:
+            spacing = max(spacing, trainer.checkpoint_bytes / _BYTES_A_SECOND)
         return time.monotonic() - self._saved_at >= spacing
