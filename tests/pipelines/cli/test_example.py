@@ -2,13 +2,12 @@
 
 import json
 import re
-import shlex
 import shutil
 
 import pandas as pd
 import pytest
 
-from pages import examples
+from pages import commands, examples
 from servers import answers, browser_page, free_port, serving
 from studies import StudyFolder, call, dvc, run
 
@@ -22,7 +21,7 @@ def example(tmp_path_factory):
     """The folder, and what each command printed."""
     folder = tmp_path_factory.mktemp("example")
     run("bash", "-c", WRITE, cwd=folder)
-    _, *arguments = shlex.split(COMPARE.replace("\\\n", ""))
+    _, *arguments = commands(COMPARE)[0]
     compared = call(*arguments, cwd=folder)
     # Each has a process of its own, in which no other command has imported anything.
     return folder, [compared, *(run("bash", "-c", step, cwd=folder) for step in USES)]

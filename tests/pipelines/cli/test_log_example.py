@@ -2,7 +2,6 @@
 
 import json
 import re
-import shlex
 import shutil
 import urllib.error
 import urllib.request
@@ -12,7 +11,7 @@ import pandas as pd
 import pytest
 
 import wauc
-from pages import examples
+from pages import commands, examples
 from servers import answers, free_port, serving
 from studies import call, run
 
@@ -25,7 +24,7 @@ WRITE, *COMMANDS = examples("docs/time.md", "sh", "A worked example")
 def example(tmp_path_factory):
     folder = tmp_path_factory.mktemp("example")
     run("bash", "-c", WRITE, cwd=folder)
-    return folder, [call(*shlex.split(command.replace("\\\n", ""))[1:], cwd=folder) for command in COMMANDS]
+    return folder, [call(*commands(command)[0][1:], cwd=folder) for command in COMMANDS]
 
 
 def test_it_goes_from_the_log_to_the_days_checks(example):

@@ -1,12 +1,10 @@
 """The worked example's commands in docs/monitoring.md, as they stand there."""
 
-import shlex
-
 import pandas as pd
 import pytest
 
 import wauc
-from pages import examples
+from pages import commands, examples
 from studies import StudyFolder, call, run
 
 STEPS = examples("docs/monitoring.md", "sh", "A worked example")
@@ -17,7 +15,7 @@ STEPS = examples("docs/monitoring.md", "sh", "A worked example")
 def test_the_loop_notices_the_attack_and_replaces_the_model(tmp_path):
     said = {}
     for step in STEPS:
-        program, *arguments = shlex.split(step.replace("\\\n", ""))
+        program, *arguments = commands(step)[0]
         if program == "wauc":
             said[arguments[0]] = call(*arguments, cwd=tmp_path, status=3 if "--fail" in arguments else 0)
         else:
