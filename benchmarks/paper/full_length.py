@@ -33,7 +33,7 @@ def chosen_trial(comparison: Comparison, result: Result) -> Record:
 def table(comparison: Comparison) -> str:
     """A measured comparison's test figures in Markdown, with the published ones in brackets."""
     published = published_figures()[comparison.dataset, paper_costs(comparison.costs.spec) or ""]
-    lines = ["| Method | WAUC | `cost` | `cost_oracle` | AUC | `cost` against CE |", "|---" * 6 + "|"]
+    lines = ["| Method | WAUC | `cost` | `cost_oracle` | AUC | `cost` against CE | Epoch |", "|---" * 7 + "|"]
     for result in comparison.results:
         cells = [short_label(comparison, result)]
         for ours, theirs in _BESIDE.items():
@@ -42,6 +42,7 @@ def table(comparison: Comparison) -> str:
                 cell += f" ({published[result.name][theirs]:.3f})"
             cells.append(cell)
         cells.append(_against_reference(comparison, result))
+        cells.append(str(chosen_trial(comparison, result).best_epoch))
         if result.winner:
             cells[0] = f"**{cells[0]}**"
         lines.append(f"| {' | '.join(cells)} |")
@@ -55,7 +56,7 @@ def _against_reference(comparison: Comparison, result: Result) -> str:
         return ""
     span = result.intervals["vs_ce"]
     value, low, high = (figure / comparison.reference.row["cost"] for figure in (span.value, span.low, span.high))
-    return f"{value:+.0%} ({low:+.0%} to {high:+.0%})"
+    return f"{value:+.1%} ({low:+.1%} to {high:+.1%})"
 
 
 def standing(comparison: Comparison, name: str) -> str:
@@ -69,13 +70,13 @@ def standing(comparison: Comparison, name: str) -> str:
 
 
 def settings(comparison: Comparison) -> str:
-    """A line for each row, with the epoch that was kept and the settings that differ from the defaults."""
+    """A line for each row, with its chosen settings, or those of them that differ from the defaults."""
     lines = []
     for result in comparison.results:
         trial = chosen_trial(comparison, result)
         defaults = comparison.records[result.searched[0]].settings
         changed = {name: value for name, value in trial.settings.items() if defaults.get(name) != value}
-        lines.append(f"{result.name}: epoch {trial.best_epoch}, {changed or f'the defaults {defaults}'}")
+        lines.append(f"{result.name}: {changed or f'the defaults {defaults}'}")
     return "\n".join(lines)
 
 
@@ -95,7 +96,7 @@ def learning_curves(comparisons: list[Comparison]) -> Figure:
                 costs = [epoch["cost"] for epoch in chosen_trial(comparison, result).history]
                 axes.plot(range(1, len(costs) + 1), costs, color=colour, label=short_label(comparison, result))
             axes.set(title=name, xlabel="epoch")
-            axes.legend(loc="upper right")
+            axes.legend(loc="best")
     return figure
 
 
@@ -105,10 +106,11 @@ def main() -> None:
     parser.add_argument("--curves", type=Path, default=Path("learning-curves.png"))
     arguments = parser.parse_args()
     comparisons = read_comparisons(Study.open(arguments.study))
-    for comparison in comparisons:
-        print(f"{comparison.dataset}, {comparison.costs.spec}", table(measure(comparison)), sep="\n\n", end="\n\n")
+    measured = [measure(comparison) for comparison in comparisons]
+    for comparison, with_figures in zip(comparisons, measured, strict=True):
+        print(f"{comparison.dataset}, {comparison.costs.spec}", table(with_figures), sep="\n\n", end="\n\n")
         print(*(standing(comparison, name) for name in _PAPERS_METHODS), settings(comparison), sep="\n", end="\n\n")
-    arguments.curves.write_bytes(as_png(learning_curves(comparisons)))
+    arguments.curves.write_bytes(as_png(learning_curves(measured)))
 
 
 if __name__ == "__main__":
