@@ -22,9 +22,9 @@ sweep:
   search: random
   scheduler: null
   space:
-    # The paper's literal method.
-    wauc-gau: {anchor: 0}
-    wauc-log: {anchor: 0}
+    # The paper's literal method. It gives no rate for the thresholds, so that runs from its authors' script's up to 1.
+    wauc-gau: {anchor: 0, inner_rate: {low: 2.0e-5, high: 1, log: true, default: 2.0e-5}}
+    wauc-log: {anchor: 0, inner_rate: {low: 2.0e-5, high: 1, log: true, default: 2.0e-5}}
   cpus_per_trial: 1
   gpus_per_trial: auto
   address: null
@@ -44,11 +44,12 @@ recipes:
     group: Smoothing
     space: {inner: smooth, bandwidth: 0.2}
     vary: {beta: [3, 5, 7, 9, 11]}
+  # The inner steps and the inner problem act only on thresholds that move, so those rows have a high `inner_rate`.
   steps:
     method: wauc-gau
     label: WAUC-Gau
     group: Inner steps
-    space: {inner: smooth, beta: 7, bandwidth: 0.2}
+    space: {inner: smooth, beta: 7, bandwidth: 0.2, inner_rate: {low: 0.1, high: 1, default: 1}}
     vary: {inner_steps: [2, 4, 6, 8, 10]}
   kernel:
     method: wauc-gau
@@ -60,5 +61,5 @@ recipes:
     method: wauc-gau
     label: WAUC-Gau
     group: Inner problem
-    space: {beta: 7, bandwidth: 0.2}
+    space: {beta: 7, bandwidth: 0.2, inner_rate: {low: 0.1, high: 1, default: 1}}
     vary: {inner: [smooth, penalty]}
