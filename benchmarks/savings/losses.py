@@ -24,7 +24,9 @@ from .tables import Contest, contests
 
 WIDE = ["beta(2,4)", "uniform(0.5,1)"]
 FEW = ["ce", "wauc-gau", "tailored"]
-ANCHORS = {"wauc-gau-literal": 0, "wauc-gau-tenth": 0.1, "wauc-gau-quarter": 0.25}
+# The literal method has the range of the paper's presets, which reaches down to thresholds that hardly move.
+LITERAL = {"anchor": 0, "inner_rate": {"low": 2e-5, "high": 1, "log": True, "default": 2e-5}}
+ANCHORS = {"wauc-gau-literal": LITERAL, "wauc-gau-tenth": {"anchor": 0.1}, "wauc-gau-quarter": {"anchor": 0.25}}
 ALL = [*FEW, "wauc-log", *ANCHORS, "bce", "exauc", "sqauc", "nwauc", "pauc-poly", "pauc-exp", "pauci"]
 ALL += ["cs-hinge", "adacos", "ecl"]
 SHIFTS = {"a third of the positives": 1 / 3, "three times the positives": 3}
@@ -41,7 +43,7 @@ def results(out: Path, contest: Contest) -> list[dict[str, Any]]:
             "train": {"model": model, "features": "typed", "epochs": 15},
             "sweep": {"trials": 4},
             "datasets": {"table": {"path": "table.csv", "label": "label", "split": [0.5, 0.2, 0.3]}},
-            "recipes": {name: {"method": "wauc-gau", "space": {"anchor": anchor}} for name, anchor in ANCHORS.items()},
+            "recipes": {name: {"method": "wauc-gau", "space": space} for name, space in ANCHORS.items()},
         }
         settings["study"] |= {"select_by": "weighted-log-loss", "thresholds": "calibrated"}
         if model == "linear":
