@@ -37,6 +37,8 @@ def test_jane_street_searches_what_cifar_lt_does_under_the_same_names(tmp_path):
 
     images = spaces("cifar-lt")
     trades = spaces("jane-street")
+    # Each preset has its own row of cross-entropy outside the paper's ranges.
+    del images["ce-faster"]
     assert images == {name: trades[name] for name in images}
     ranges = {name: (span.low, span.high) for name, span in trades["wauc-gau"].items() if isinstance(span, Range)}
     appendix_b4 = {"lr": (1e-5, 1e-2), "weight_decay": (1e-5, 1e-3), "bandwidth": (0.1, 0.5), "beta": (1, 10)}

@@ -3,7 +3,7 @@ study:
   name: cifar-lt
   datasets: [cifar10-lt-1, cifar10-lt-2, cifar10-lt-3, cifar100-lt-1, cifar100-lt-2, cifar100-lt-3]
   methods: [ce, bce, exauc, sqauc, nwauc, pauc-poly, pauc-exp, pauci, cs-hinge, adacos, ecl, wauc-gau, wauc-log,
-            wauc-gau-anchored, wauc-log-anchored, pauci-narrow]
+            wauc-gau-anchored, wauc-log-anchored, pauci-narrow, ce-faster]
   costs: ["normal(0.5,1)", "uniform(0.5,1)", "beta(2,4)"]
   seeds: 3
   select_by: cost
@@ -42,6 +42,12 @@ sources:
   cifar100: null
 
 recipes:
+  # The paper's rates end at 0.01, where cross-entropy wants more. That alone would favour a loss with a larger gradient.
+  ce-faster:
+    method: ce
+    label: CE (faster)
+    group: Ours
+    space: {lr: {low: 0.01, high: 0.3, log: true, default: 0.1}}
   wauc-gau-anchored:
     method: wauc-gau
     label: WAUC-Gau (anchored)
