@@ -35,7 +35,7 @@ def test_the_papers_study_gives_a_table_with_every_row(tmp_path):
     small += ["train.epochs=1", "train.batch_size=32", f"sources.cifar10={write_cifar(tmp_path / 'images')}"]
     call(*init[1:], *(f"--set={change}" for change in small), cwd=tmp_path)
     study = StudyFolder(tmp_path / folder)
-    assert "15 trials: 0 done, 15 to run.\nAbout " in study.call(*dry_run[1:])
+    assert "16 trials: 0 done, 16 to run.\nAbout " in study.call(*dry_run[1:])
     dvc(*repro[1:], cwd=study.folder)
     methods = parse_yaml(params_text("cifar-lt", {}))["study"]["methods"]
     assert [row["method"] for row in study.results()] == methods
